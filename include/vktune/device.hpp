@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "vktune/buffer.hpp"
+#include "vktune/gemm.hpp"
+#include "vktune/selection.hpp"
+
+namespace vktune {
+
+struct DeviceOptions {
+  /// The tuning database. Unset means `VKTUNE_DB`, or else the file in the user's data folder.
+  std::optional<std::filesystem::path> database{};
+};
+
+template <typename Range>
+concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+                    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
+
+/// A Vulkan device with one in-order stream of work. Copies share it, and any thread may call any member.
+class Device {
+ public:
+  /// The names of the usable devices, by index. GPUs come before CPU drivers.
+  static std::vector<std::string> names();
+
+  explicit Device(int index = 0, const DeviceOptions& options = {});
+
+  const std::string& name() const;
+
+  /// Uninitialised memory, aligned to 256 bytes. Throws `OutOfMemoryError`.
+  Buffer allocate(std::uint64_t bytes) const;
+
+  /// Queues a copy to the start of `target`. The source may be freed as soon as this returns.
+  void upload(Span target, const void* source, std::size_t bytes) const;
+
+  /// A new buffer that holds a copy of `values`.
+  template <HostArray Range>
+  Buffer upload(const Range& values) const {
+    const auto bytes = std::as_bytes(std::span(values));
+    Buffer buffer = allocate(bytes.size());
+    upload(buffer, bytes.data(), bytes.size());
+    return buffer;
+  }
+
+  /// Waits for the work queued so far, and copies from the start of `source`.
+  void download(void* target, Span source, std::size_t bytes) const;
+
+  template <typename Element>
+    requires std::is_trivially_copyable_v<Element>
+  std::vector<Element> download(Span source) const {
+    std::vector<Element> values(source.size() / sizeof(Element));
+    download(values.data(), source, values.size() * sizeof(Element));
+    return values;
+  }
+
+  /// Queues a product on the best known kernel. Throws `InputError` for sizes that the spans cannot hold.
+  void gemm(const Gemm& gemm) const;
+
+  /// What `gemm` would run, and why. Spans may be left empty, and then count as aligned.
+  Selection explain(const Gemm& gemm) const;
+
+  /// Hands the queued work to the GPU without waiting for it.
+  void flush() const;
+
+  /// Waits for the work queued so far.
+  void synchronize() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace vktune

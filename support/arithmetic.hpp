@@ -1,0 +1,33 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+
+namespace vktune {
+
+constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kMiB = 1024 * kKiB;
+constexpr std::uint64_t kGiB = 1024 * kMiB;
+
+template <std::integral Integer>
+constexpr Integer ceil_div(Integer value, Integer divisor) {
+  return (value / divisor) + (value % divisor > 0 ? 1 : 0);
+}
+
+template <std::integral Integer>
+constexpr Integer round_up(Integer value, Integer multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+/// The product, or nothing if it overflows.
+constexpr std::optional<std::int64_t> checked_product(std::initializer_list<std::int64_t> factors) {
+  std::int64_t product = 1;
+  for (const std::int64_t factor : factors) {
+    if (__builtin_mul_overflow(product, factor, &product)) return std::nullopt;
+  }
+  return product;
+}
+
+}  // namespace vktune

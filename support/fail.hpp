@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string_view>
+#include <utility>
+
+#include "vktune/error.hpp"
+
+namespace vktune {
+
+template <typename Exception = Error, typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw Exception(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Runs `action`, and puts `place` in front of the message of an InputError from it.
+template <typename Action>
+decltype(auto) with_context(std::string_view place, const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    fail<InputError>("{}: {}", place, error.what());
+  }
+}
+
+inline void warn(std::string_view message) {
+  fmt::print(stderr, "vktune: warning: {}\n", message);
+}
+
+}  // namespace vktune

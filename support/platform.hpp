@@ -1,0 +1,45 @@
+#pragma once
+
+// Paths and facts about the process. This file and process.hpp hold all that depends on the operating system.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace vktune {
+
+/// A variable's value, unless it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// Whether a variable is set to anything but 0.
+bool environment_flag(const char* name);
+
+/// vktune's folders in the user's XDG data and cache folders. A user with no home has none.
+std::optional<std::filesystem::path> data_folder();
+std::optional<std::filesystem::path> cache_folder();
+
+/// Installed files, found relative to the library so that an installation can move.
+std::filesystem::path worker_program();
+std::filesystem::path shipped_database_folder();
+
+/// The cores that this process may run on.
+unsigned core_count();
+
+/// The width of the terminal on stderr, if it is one.
+std::optional<int> terminal_columns();
+
+/// Turns the first SIGINT or SIGTERM into a flag. A second one ends the process.
+void catch_interrupts();
+bool interrupted();
+
+/// Remembers the process that made it, cheaply enough to ask on every call.
+class ForkGuard {
+ public:
+  ForkGuard();
+  bool forked() const;
+
+ private:
+  unsigned generation_;
+};
+
+}  // namespace vktune

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace vktune {
+
+std::string lowercase(std::string_view text);
+std::string_view trim(std::string_view text);
+
+/// The trimmed pieces between separators. Blank text has none.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// Text that is safe on a terminal: control characters become escapes.
+std::string printable(std::string_view text);
+
+/// A user's word for a message: printable, in quotes, and cut short if it is long.
+std::string quote(std::string_view text);
+
+std::string format_bytes(double bytes);
+std::string format_nanoseconds(double nanoseconds);
+
+/// Seconds from "90", "30s", "1.5m", "2min", "1h" or "500ms". Throws InputError.
+double parse_duration(std::string_view text);
+
+/// A 128-bit hash as 32 hexadecimal digits, the same on every machine.
+std::string digest(std::string_view bytes);
+
+}  // namespace vktune
