@@ -13,12 +13,25 @@
 
 namespace vktune {
 
-std::string lowercase(std::string_view text) {
+namespace {
+
+/// ASCII only, whatever the locale.
+std::string shift_letters(std::string_view text, char from, char to) {
   std::string result(text);
   for (char& letter : result) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    if (letter >= from && letter < from + 26) letter = static_cast<char>(letter - from + to);
   }
   return result;
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) {
+  return shift_letters(text, 'A', 'a');
+}
+
+std::string uppercase(std::string_view text) {
+  return shift_letters(text, 'a', 'A');
 }
 
 std::string_view trim(std::string_view text) {
@@ -37,6 +50,16 @@ std::vector<std::string> split(std::string_view text, char separator) {
     start = end + 1;
   }
   return pieces;
+}
+
+std::vector<std::pair<std::string, std::string>> split_assignments(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (const std::string& piece : split(text, ',')) {
+    const std::vector<std::string> sides = split(piece, '=');
+    if (sides.size() != 2) fail<InputError>("expected KEY=VALUE, not {}", quote(piece));
+    pairs.emplace_back(sides[0], sides[1]);
+  }
+  return pairs;
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {

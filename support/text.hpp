@@ -3,15 +3,21 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace vktune {
 
 std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
 std::string_view trim(std::string_view text);
 
 /// The trimmed pieces between separators. Blank text has none.
 std::vector<std::string> split(std::string_view text, char separator);
+
+/// The pairs of "a=1,b=2". Throws InputError.
+std::vector<std::pair<std::string, std::string>> split_assignments(std::string_view text);
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
 /// Text that is safe on a terminal: control characters become escapes.

@@ -1,0 +1,62 @@
+#include "generator/device_info.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace vktune {
+
+std::string_view to_string(DeviceKind kind) {
+  constexpr std::array kNames = {"discrete GPU", "integrated GPU", "other", "CPU"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+bool DeviceInfo::has_matrix(const MatrixShape& shape) const {
+  return std::ranges::find(matrices, shape) != matrices.end();
+}
+
+bool DeviceInfo::has_tensor(const MatrixShape& shape) const {
+  if (std::max({shape.m, shape.n, shape.k}) > tensor_max_size) return false;
+  return std::ranges::any_of(tensors, [&](const MatrixShape& unit) {
+    return unit.dtype == shape.dtype && unit.threads == shape.threads && shape.m % unit.m == 0 &&
+           shape.n % unit.n == 0 && shape.k % unit.k == 0;
+  });
+}
+
+Variables DeviceInfo::feature_variables() const {
+  return {{"HAS_STORAGE16", features.storage16},
+          {"HAS_FLOAT16", features.float16},
+          {"HAS_INT16", features.int16},
+          {"HAS_INT64", features.int64},
+          {"HAS_FLOAT16_RTE", features.float16_rte},
+          {"HAS_PRESERVE_NAN", features.preserve_nan},
+          {"HAS_SUBGROUP_SHUFFLE", features.subgroup_shuffle},
+          {"HAS_FIXED_SUBGROUPS", features.fixed_subgroups},
+          {"HAS_COOPERATIVE_MATRIX", features.cooperative_matrix},
+          {"HAS_COOPERATIVE_MATRIX2", features.cooperative_matrix2},
+          {"HAS_BFLOAT16_MATRIX", features.bfloat16_matrix}};
+}
+
+Variables DeviceInfo::variables() const {
+  constexpr std::int64_t kNvidia = 0x10de;
+  Variables variables = feature_variables();
+  variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},
+                                     {"is_nvidia", identity.vendor_id == kNvidia},
+                                     {"cores", cores},
+                                     {"memory_bytes", memory_bytes},
+                                     {"max_buffer_bytes", max_buffer_bytes},
+                                     {"max_threads", max_threads},
+                                     {"max_shared_bytes", max_shared_bytes},
+                                     {"subgroup_size", subgroup_size},
+                                     {"min_subgroup_size", min_subgroup_size},
+                                     {"max_subgroup_size", max_subgroup_size},
+                                     {"max_subgroups", max_subgroups},
+                                     {"tensor_shared_bytes", tensor_shared_bytes}});
+  return variables;
+}
+
+double DeviceInfo::estimate_seconds(double flops, double bytes) const {
+  const double speed = static_cast<double>(cores) * (kind == DeviceKind::cpu ? 1e9 : 3e10);
+  return std::max(flops, 12 * bytes) / speed;
+}
+
+}  // namespace vktune

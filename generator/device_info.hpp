@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generator/expression.hpp"
+#include "vktune/dtype.hpp"
+
+namespace vktune {
+
+/// In the order in which devices are numbered.
+enum class DeviceKind : std::uint8_t { discrete, integrated, other, cpu };
+
+std::string_view to_string(DeviceKind kind);
+
+/// A cooperative-matrix multiply with f32 accumulation.
+struct MatrixShape {
+  std::int64_t dtype = 0;  // a DType, as expressions hold it
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::int64_t threads = 0;  // of the workgroup, at workgroup scope
+
+  bool operator==(const MatrixShape&) const = default;
+};
+
+/// What a measurement is valid for. A device's index is no part of it.
+struct DeviceIdentity {
+  std::string name;
+  std::int64_t vendor_id = 0;
+  std::int64_t device_id = 0;
+  std::string driver;
+
+  bool same_model(const DeviceIdentity& other) const {
+    return vendor_id == other.vendor_id && device_id == other.device_id;
+  }
+};
+
+/// Optional features that both the device and this build's GLSL compiler have.
+struct DeviceFeatures {
+  bool storage16 = false;
+  bool float16 = false;
+  bool int16 = false;
+  bool int64 = false;
+  bool float16_rte = false;
+  bool preserve_nan = false;
+  bool subgroup_shuffle = false;
+  bool fixed_subgroups = false;  // full subgroups of a required size
+  bool cooperative_matrix = false;
+  bool cooperative_matrix2 = false;
+  bool bfloat16_matrix = false;
+};
+
+/// A device as plain data, so that configs can be checked against one that is not present.
+/// The defaults are the least that Vulkan 1.2 guarantees.
+struct DeviceInfo {
+  DeviceIdentity identity;
+  DeviceKind kind = DeviceKind::other;
+  std::int64_t cores = 1;  // multiprocessors or compute units; a guess where the driver does not say
+  std::int64_t max_threads = 128;
+  std::int64_t max_groups = 65535;
+  std::int64_t max_shared_bytes = 16384;
+  std::int64_t subgroup_size = 1;
+  std::int64_t min_subgroup_size = 1;
+  std::int64_t max_subgroup_size = 1;
+  std::int64_t max_subgroups = 128;  // per workgroup, with a required size
+  std::int64_t tensor_max_size = 0;
+  std::int64_t tensor_shared_bytes = 0;  // reserved by the driver for workgroup-scope matrices
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t max_buffer_bytes = 0;
+  DeviceFeatures features;
+  std::vector<MatrixShape> matrices;  // subgroup scope: exact sizes
+  std::vector<MatrixShape> tensors;   // workgroup scope: granularities
+  std::vector<std::string> lost;      // what the device offers and this build cannot use
+
+  bool has_matrix(const MatrixShape& shape) const;
+  bool has_tensor(const MatrixShape& shape) const;
+
+  /// The features as HAS_... variables.
+  Variables feature_variables() const;
+
+  /// All that manifests and shaders can ask about the device.
+  Variables variables() const;
+
+  /// A pessimistic time for some work, which paces submits.
+  double estimate_seconds(double flops, double bytes) const;
+};
+
+}  // namespace vktune

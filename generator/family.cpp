@@ -1,0 +1,25 @@
+#include "generator/family.hpp"
+
+#include "generator/gemm/gemm_problem.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+
+const Family& find_family(std::string_view name) {
+  static const auto* const kFamilies = new std::vector<Family>{gemm_family()};
+  std::vector<std::string> names;
+  for (const Family& family : *kFamilies) {
+    if (family.name == lowercase(trim(name))) return family;
+    names.push_back(family.name);
+  }
+  fail<InputError>("{} op {}; vktune tunes {}", lacks_kernels(name) ? "no kernels for the" : "unknown", quote(name),
+                   join(names, ", "));
+}
+
+bool lacks_kernels(std::string_view name) {
+  const std::string op = lowercase(trim(name));
+  return op == "conv" || op == "reduce" || op == "attention";
+}
+
+}  // namespace vktune

@@ -1,0 +1,86 @@
+#include "generator/field_reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+std::string describe(const Json& value) {
+  if (value.is_object()) return "an object";
+  if (value.is_array()) return "a list";
+  return value.is_string() ? "the text " + quote(value.get<std::string>()) : value.dump();
+}
+
+}  // namespace
+
+FieldReader::FieldReader(const Json& object) {
+  if (!object.is_object()) fail<InputError>("expected an object in braces, not {}", describe(object));
+  for (const auto& [key, value] : object.items()) {
+    if (!fields_.try_emplace(lowercase(trim(key)), key, &value).second) {
+      fail<InputError>("the key {} is given twice", quote(key));
+    }
+  }
+}
+
+void FieldReader::allow_only(const std::vector<std::string>& keys) const {
+  for (const auto& [key, field] : fields_) {
+    if (std::ranges::find(keys, key) == keys.end()) {
+      fail<InputError>("unknown key {}; the keys are {}", quote(field.first), join(keys, ", "));
+    }
+  }
+}
+
+const Json* FieldReader::find(const std::string& key) const {
+  const auto field = fields_.find(key);
+  return field == fields_.end() ? nullptr : field->second.second;
+}
+
+const Json& FieldReader::require(const std::string& key) const {
+  const Json* value = find(key);
+  if (value == nullptr) fail<InputError>("the key {} is missing", quote(key));
+  return *value;
+}
+
+std::int64_t FieldReader::integer(const std::string& key, std::int64_t least,
+                                  std::optional<std::int64_t> fallback) const {
+  if (fallback && find(key) == nullptr) return *fallback;
+  const Json& value = require(key);
+  if (!value.is_number() || value.get<double>() != std::floor(value.get<double>())) {
+    fail<InputError>("{} must be a whole number, not {}", quote(key), describe(value));
+  }
+  const auto number = value.get<double>();
+  if (number < static_cast<double>(least)) {
+    fail<InputError>("{} must be at least {}, not {}", quote(key), least, describe(value));
+  }
+  if (number >= 0x1p63) fail<InputError>("{} is too large: {} overflows 64 bits", quote(key), describe(value));
+  return value.get<std::int64_t>();
+}
+
+bool FieldReader::flag(const std::string& key, bool fallback) const {
+  const Json* value = find(key);
+  if (value == nullptr) return fallback;
+  const std::string word = lowercase(value->is_string() ? value->get<std::string>() : value->dump());
+  if (word == "true" || *value == 1) return true;
+  if (word == "false" || *value == 0) return false;
+  fail<InputError>("{} must be true or false, not {}", quote(key), describe(*value));
+}
+
+std::string FieldReader::text(const std::string& key, std::optional<std::string> fallback) const {
+  if (fallback && find(key) == nullptr) return *fallback;
+  const Json& value = require(key);
+  if (!value.is_string()) fail<InputError>("{} must be text in quotes, not {}", quote(key), describe(value));
+  return value.get<std::string>();
+}
+
+const Json& FieldReader::list(const std::string& key) const {
+  const Json& value = require(key);
+  if (!value.is_array()) fail<InputError>("{} must be a list in brackets, not {}", quote(key), describe(value));
+  return value;
+}
+
+}  // namespace vktune

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+
+#include "generator/family.hpp"
+#include "generator/problem.hpp"
+#include "vktune/gemm.hpp"
+
+namespace vktune {
+
+/// The limit on each size and leading dimension: a row's bytes then fit the 32 bits that shaders count them in.
+constexpr std::int64_t kMaxGemmSize = (std::int64_t{1} << 30) - 1;
+
+/// The tuning key.
+struct GemmShape {
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::int64_t batch = 1;
+  DType dtype = DType::f32;
+  bool trans_a = false;
+  bool trans_b = false;
+};
+
+/// How the matrices of one operand lie in memory, in elements.
+struct MatrixLayout {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t leading = 0;
+  std::int64_t stride = 0;
+  std::uint64_t address = 0;  // only its alignment matters to a plan
+};
+
+/// All that decides a GEMM's plan.
+struct GemmLayout {
+  GemmShape shape;
+  MatrixLayout a;
+  MatrixLayout b;
+  MatrixLayout c;
+  bool reads_c = false;
+  std::int64_t bias = 0;  // 0 for none, or 1 + BiasAxis
+  Activation activation = Activation::none;
+};
+
+/// Fills in the defaults. It checks nothing, as it runs on every dispatch.
+GemmLayout gemm_layout(const Gemm& gemm) noexcept;
+
+/// Checks sizes and strides; throws InputError. The operands are a, b, c and bias; the scalars are alpha and beta.
+Call gemm_call(const GemmLayout& layout);
+
+/// Checks the sizes; throws InputError.
+ProblemPtr gemm_problem(const GemmShape& shape);
+
+Family gemm_family();
+
+}  // namespace vktune

@@ -1,0 +1,67 @@
+#include "generator/shader_compiler.hpp"
+
+#include <cstring>
+#include <shaderc/shaderc.hpp>
+
+#include "support/disk_cache.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+const shaderc::Compiler& compiler() {
+  static const auto* const kCompiler = new shaderc::Compiler;  // never freed: threads may compile during exit
+  return *kCompiler;
+}
+
+/// With no optimiser: drivers have their own, and shaderc's has broken cooperative-matrix shaders.
+shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name) {
+  shaderc::CompileOptions options;
+  options.SetTargetEnvironment(shaderc_target_env_vulkan, shaderc_env_version_vulkan_1_2);
+  return compiler().CompileGlslToSpv(glsl, shaderc_compute_shader, name.c_str(), options);
+}
+
+Spirv compile_cached(const std::string& glsl, const std::string& name) {
+  const DiskCache cache("spirv");
+  const std::string key = VKTUNE_COMPILER_ID + glsl;
+  if (const auto bytes = cache.load(key)) {
+    Spirv spirv(bytes->size() / sizeof(std::uint32_t));
+    std::memcpy(spirv.data(), bytes->data(), spirv.size() * sizeof(std::uint32_t));
+    return spirv;
+  }
+  const shaderc::SpvCompilationResult result = run_compiler(glsl, name);
+  if (result.GetCompilationStatus() != shaderc_compilation_status_success) {
+    fail<CompileError>("{}", trim(result.GetErrorMessage()));
+  }
+  Spirv spirv(result.cbegin(), result.cend());
+  cache.store(key, as_bytes(spirv));
+  return spirv;
+}
+
+/// The compiler drops the functions that an empty main does not call, and with them the cooperative-matrix types
+/// that older versions of SPIRV-Cross cannot parse. Push constants and shared arrays stay.
+std::string interface_only(std::string glsl) {
+  glsl.insert(glsl.find('\n') + 1, "#define main kernel_main\n");
+  return glsl + "#undef main\nvoid main() {}\n";
+}
+
+}  // namespace
+
+CompiledShader compile_shader(const ShaderVariant& variant) {
+  const std::string glsl = variant.glsl();
+  const std::string& name = variant.source->path();
+  return {.spirv = compile_cached(glsl, name), .interface = reflect(compile_cached(interface_only(glsl), name))};
+}
+
+bool compiler_supports(const std::string& extension) {
+  const DiskCache cache("spirv");
+  const std::string key = VKTUNE_COMPILER_ID + extension;
+  if (const auto answer = cache.load(key)) return *answer == "yes";
+  const std::string glsl = fmt::format("#version 460\n#extension {} : require\nvoid main() {{}}\n", extension);
+  const bool supported = run_compiler(glsl, extension).GetCompilationStatus() == shaderc_compilation_status_success;
+  cache.store(key, supported ? "yes" : "no");
+  return supported;
+}
+
+}  // namespace vktune

@@ -1,0 +1,74 @@
+#include "generator/shader_source.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <sstream>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+std::set<std::string> upper_case_words(const std::string& text) {
+  std::set<std::string> words;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    line = line.substr(0, line.find("//"));
+    std::ranges::replace_if(line, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
+    for (const std::string& word : split(line, ' ')) {
+      if (!word.empty() && word[0] >= 'A' && word == uppercase(word)) words.insert(word);
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+ShaderSource::ShaderSource(std::string path, const FileReader& read) : path_(std::move(path)) {
+  expand(path_, read, 0);
+  for (const std::string& word : upper_case_words(text_)) macro_names_.emplace_back(word, Symbol(word));
+}
+
+void ShaderSource::expand(const std::string& path, const FileReader& read, int depth) {
+  if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
+  std::istringstream lines(read(path));
+  text_ += fmt::format("#line 1 \"{}\"\n", path);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (!trim(line).starts_with("#include")) {
+      text_ += line + '\n';
+      continue;
+    }
+    with_context(fmt::format("{}:{}", path, number), [&] {
+      const std::vector<std::string> pieces = split(line, '"');
+      if (pieces.size() < 3) fail<InputError>("expected #include \"FILE\"");
+      expand(pieces[1], read, depth + 1);
+    });
+    text_ += fmt::format("#line {} \"{}\"\n", number + 1, path);
+  }
+}
+
+Variables ShaderSource::defines(const Scope& scope) const {
+  Variables defines;
+  for (const auto& [name, symbol] : macro_names_) {
+    if (const auto value = scope.find(symbol)) defines.emplace_back(name, *value);
+  }
+  return defines;
+}
+
+std::string ShaderVariant::glsl() const {
+  std::string text = "#version 460\n#extension GL_GOOGLE_cpp_style_line_directive : require\n";
+  for (const auto& [name, value] : defines) text += fmt::format("#define {} {}\n", name, value);
+  return text + source->text();
+}
+
+std::string ShaderVariant::key() const {
+  std::string key = fmt::format("{} {}", source->path(), subgroup_size);
+  for (const auto& [name, value] : defines) key += fmt::format(" {}={}", name, value);
+  return key;
+}
+
+}  // namespace vktune

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "generator/expression.hpp"
+
+namespace vktune {
+
+/// Gives a file by its path under templates/. Throws InputError.
+using FileReader = std::function<std::string(const std::string& path)>;
+
+constexpr int kMaxIncludeDepth = 16;
+
+/// A shader with its includes expanded. #line directives keep each file's name and lines for error messages.
+class ShaderSource {
+ public:
+  ShaderSource(std::string path, const FileReader& read);
+
+  const std::string& path() const { return path_; }
+  const std::string& text() const { return text_; }
+
+  /// The scope's upper-case variables that the text mentions. Calls that differ only in others share a pipeline.
+  Variables defines(const Scope& scope) const;
+
+ private:
+  void expand(const std::string& path, const FileReader& read, int depth);
+
+  std::string path_;
+  std::string text_;
+  std::vector<std::pair<std::string, Symbol>> macro_names_;
+};
+
+/// A shader with a value for each macro: the unit of compilation.
+struct ShaderVariant {
+  std::shared_ptr<const ShaderSource> source;
+  Variables defines;
+  std::uint32_t subgroup_size = 0;  // 0 leaves it to the driver
+
+  /// Complete GLSL, which any compiler takes with no further arguments.
+  std::string glsl() const;
+
+  /// Tells variants apart within one process, more cheaply than `glsl`.
+  std::string key() const;
+};
+
+}  // namespace vktune

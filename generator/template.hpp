@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "generator/expression.hpp"
+#include "generator/shader_source.hpp"
+
+namespace vktune {
+
+struct Parameter {
+  std::string name;
+  Symbol symbol;
+  std::vector<std::int64_t> values;
+  std::int64_t default_value = 0;
+};
+
+struct Definition {
+  Symbol symbol;
+  Expression expression;
+};
+
+/// What can be decided once some number of leading parameters have values. A search prunes with it early.
+struct Stage {
+  std::vector<Definition> values;  // each after those that it uses
+  std::vector<Expression> constraints;
+  std::vector<Expression> worthwhile;  // heuristics: a config that fails one is legal, but not worth measuring
+};
+
+/// A config that the default rule may pick, and that a search starts from.
+struct Preset {
+  Expression rank;  // the highest wins; 0 or less means not for this problem
+  std::map<std::string, Expression> parameters;
+};
+
+struct BufferArgument {
+  std::string name;
+  Expression buffer;  // an operand's or a workspace's name evaluates to its index
+  bool is_written = false;
+};
+
+struct Pass {
+  std::shared_ptr<const ShaderSource> shader;
+  Expression when;
+  std::vector<Definition> values;  // in order; they hide the template's
+  Expression groups;
+  Expression subgroup_size;  // 0 leaves it to the driver
+  std::vector<BufferArgument> buffers;
+};
+
+/// GLSL with its manifest. docs/templates.md has the format.
+struct Template {
+  std::string name;
+  std::string family;  // empty for the kernels of verification, which are never candidates
+  std::string hash;    // of what runs, so not of value lists, constraints or presets
+  std::vector<Expression> requirements;
+  std::vector<Parameter> parameters;
+  std::vector<Stage> stages;  // one more than there are parameters
+  std::vector<Preset> presets;
+  std::vector<Definition> workspaces;
+  std::vector<Pass> passes;
+};
+
+/// Parses the manifest `name` + ".json". Throws InputError.
+Template parse_template(const std::string& name, const FileReader& read);
+
+}  // namespace vktune

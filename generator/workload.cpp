@@ -1,0 +1,107 @@
+#include "generator/workload.hpp"
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "generator/family.hpp"
+#include "support/embedded.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_problem(Workload& workload, const FieldReader& fields, const std::string& origin, std::vector<DType> dtypes) {
+  const Family& family = find_family(fields.text("op"));
+  std::vector<std::string> keys = family.keys;
+  keys.insert(keys.end(), {"op", "dtype", "count"});
+  fields.allow_only(keys);
+  if (fields.find("dtype") != nullptr) dtypes = {parse_dtype(fields.text("dtype"))};
+  const std::int64_t count = fields.integer("count", 0, 1);
+  for (const DType dtype : dtypes) {
+    workload.entries.push_back({.problem = family.parse(fields, dtype), .count = count, .origin = origin});
+  }
+}
+
+Json spec_to_json(std::string_view spec) {
+  const std::size_t colon = spec.find(':');
+  if (colon == std::string_view::npos) fail<InputError>("expected OP:KEY=VALUE,..., such as gemm:m=64,n=64,k=64");
+  Json object = {{"op", spec.substr(0, colon)}};
+  for (const auto& [key, text] : split_assignments(spec.substr(colon + 1))) {
+    if (object.contains(key)) fail<InputError>("the key {} is given twice", quote(key));
+    const bool numeric = text.find_first_not_of("0123456789+-.eE") == std::string::npos;
+    object[key] = numeric && Json::accept(text) ? Json::parse(text) : Json(text);
+  }
+  return object;
+}
+
+}  // namespace
+
+Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes) {
+  return with_context(origin, [&] {
+    const Json document = parse_json(bytes);
+    const FieldReader top(document);
+    top.allow_only({"name", "problems"});
+    Workload workload{.name = top.text("name", fs::path(origin).stem().string())};
+    const Json& problems = top.list("problems");
+    if (problems.empty()) fail<InputError>("'problems' is empty");
+    for (std::size_t i = 0; i < problems.size(); ++i) {
+      const std::string place = fmt::format("problem {}", i + 1);
+      with_context(place, [&] {
+        const FieldReader fields(problems[i]);
+        if (const std::string op = fields.text("op"); lacks_kernels(op)) {
+          ++workload.skipped[lowercase(trim(op))];
+        } else {
+          add_problem(workload, fields, fmt::format("{}: {}", origin, place), dtypes);
+        }
+      });
+    }
+    return workload;
+  });
+}
+
+Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes) {
+  const std::string origin = printable(file_or_name);
+  std::error_code error;
+  const fs::file_status status = fs::status(file_or_name, error);
+  const bool is_builtin = embedded_files().contains(fmt::format("workloads/{}.json", lowercase(file_or_name)));
+  // A model's checkout is often a folder with the workload's name.
+  if (is_builtin && (!fs::exists(status) || fs::is_directory(status))) {
+    return builtin_workload(lowercase(file_or_name), dtypes);
+  }
+  if (status.type() == fs::file_type::not_found) {
+    fail<InputError>("{}: no such file, and no such built-in workload ({})", origin,
+                     join(builtin_workload_names(), ", "));
+  }
+  return parse_workload(with_context(origin, [&] { return read_file(file_or_name, kMaxJsonBytes); }), origin, dtypes);
+}
+
+Workload builtin_workload(const std::string& name, const std::vector<DType>& dtypes) {
+  return parse_workload(embedded_files().at(fmt::format("workloads/{}.json", name)), name, dtypes);
+}
+
+std::vector<std::string> builtin_workload_names() {
+  std::vector<std::string> names;
+  for (const auto& [path, text] : embedded_files()) {
+    if (path.starts_with("workloads/")) names.push_back(fs::path(path).stem().string());
+  }
+  return names;
+}
+
+Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes) {
+  Workload workload{.name = "command line"};
+  for (const std::string& spec : specs) {
+    const std::string origin = "problem " + quote(spec);
+    with_context(origin, [&] { add_problem(workload, FieldReader(spec_to_json(spec)), origin, dtypes); });
+  }
+  return workload;
+}
+
+ProblemPtr parse_problem(const std::string& spec) {
+  return workload_from_specs({spec}, {DType::f32}).entries.front().problem;
+}
+
+}  // namespace vktune

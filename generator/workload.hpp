@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generator/problem.hpp"
+
+namespace vktune {
+
+struct WorkloadEntry {
+  ProblemPtr problem;
+  std::int64_t count = 1;  // calls per step
+  std::string origin{};    // such as "model.json: problem 3", for messages
+};
+
+struct Workload {
+  std::string name;
+  std::vector<WorkloadEntry> entries{};
+  std::map<std::string, int> skipped{};  // how many problems of each op that has no kernels
+};
+
+/// A problem with no dtype of its own appears once for each of `dtypes`. `origin` opens every error message.
+Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes);
+
+/// A file, or else a built-in workload.
+Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes);
+
+Workload builtin_workload(const std::string& name, const std::vector<DType>& dtypes);
+std::vector<std::string> builtin_workload_names();
+
+/// From specs such as "gemm:m=64,n=64,k=64", which have the fields of a workload file.
+Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes);
+
+/// The inverse of `Problem::key`.
+ProblemPtr parse_problem(const std::string& spec);
+
+}  // namespace vktune
