@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <limits>
@@ -66,6 +67,7 @@ enum class Expression::Operation : std::uint8_t {
   choose,
   either,
   both,
+  floor_pow2,
   has_matrix,
   has_tensor,
   equal,
@@ -116,11 +118,12 @@ class Expression::Parser {
                                                         {"*", Operation::multiply, 6},
                                                         {"/", Operation::divide, 6},
                                                         {"%", Operation::remainder, 6}}};
-  static constexpr std::array<Token, 6> kFunctions = {{{"min", Operation::min, 2},
+  static constexpr std::array<Token, 7> kFunctions = {{{"min", Operation::min, 2},
                                                        {"max", Operation::max, 2},
                                                        {"ceil_div", Operation::ceil_div, 2},
                                                        {"round_up", Operation::round_up, 2},
-                                                       {"has_matrix", Operation::has_matrix, 4},
+                                                       {"floor_pow2", Operation::floor_pow2, 1},
+{"has_matrix", Operation::has_matrix, 4},
                                                        {"has_tensor", Operation::has_tensor, 5}}};
 
   [[noreturn]] void reject(std::string_view expected) const {
@@ -234,6 +237,8 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
       return operand(0) != 0 || operand(1) != 0;
     case Operation::both:
       return operand(0) != 0 && operand(1) != 0;
+    case Operation::floor_pow2:
+      return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(operand(0), 1))));
     case Operation::has_matrix:
       return scope.device().has_matrix(shape(0));
     case Operation::has_tensor:

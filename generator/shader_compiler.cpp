@@ -41,8 +41,9 @@ Spirv compile_cached(const std::string& glsl, const std::string& name) {
 
 /// The compiler drops the functions that an empty main does not call, and with them the cooperative-matrix types
 /// that older versions of SPIRV-Cross cannot parse. Push constants and shared arrays stay.
+/// A shader hides global matrices behind INTERFACE_ONLY.
 std::string interface_only(std::string glsl) {
-  glsl.insert(glsl.find('\n') + 1, "#define main kernel_main\n");
+  glsl.insert(glsl.find('\n') + 1, "#define INTERFACE_ONLY\n#define main kernel_main\n");
   return glsl + "#undef main\nvoid main() {}\n";
 }
 

@@ -1,0 +1,46 @@
+// A subgroup's FRAGMENTS_M x FRAGMENTS_N accumulators, and their way out. Which thread holds which element is up to
+// the driver, so they pass through `scratch` a strip at a time and leave as wide, coalesced stores.
+
+#include "gemm/epilogue.glsl"
+
+FragmentC sums[FRAGMENTS_M][FRAGMENTS_N];
+
+// This subgroup's row and column in the workgroup's grid of subgroups.
+uvec2 subgroup_place() { return uvec2(gl_SubgroupID % SUBGROUPS_M, gl_SubgroupID / SUBGROUPS_M); }
+
+void clear_sums() {
+  [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) {
+    [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) sums[i][j] = FragmentC(0);
+  }
+}
+
+void store_strip(uint slab, uint start, uint first_row, uint first_column) {
+  const uint width = ALIGN_RESULT / BYTES_OF(RESULT_DTYPE);
+  for (uint first = 0; first < FM * STRIP * FN; first += SUBGROUP * width) {
+    const uint element = first + gl_SubgroupInvocationID * width;
+    if (FM * STRIP * FN % (SUBGROUP * width) != 0 && element >= FM * STRIP * FN) break;
+    const uint row = element / (STRIP * FN), column = element % (STRIP * FN);
+    const uint at = start + row * STRIP_PITCH + column / 4;
+    uvec4 low, high = uvec4(0);
+    if (width == 1) low = uvec4(scratch[at][column % 4]);
+    if (width == 2) low = column % 4 == 0 ? scratch[at].xyxy : scratch[at].zwzw;
+    if (width >= 4) low = scratch[at];
+    if (width == 8) high = scratch[at + 1];
+    store_results(slab, first_row + row, first_column + column, uintBitsToFloat(low), uintBitsToFloat(high), width);
+  }
+}
+
+void store_sums(Tile tile) {
+  const uvec2 corner = uvec2(tile.row, tile.column) + subgroup_place() * uvec2(FRAGMENTS_M * FM, FRAGMENTS_N * FN);
+  const uint start = gl_SubgroupID * FM * STRIP_PITCH;
+  [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) {
+    [[unroll]] for (uint j = 0; j < FRAGMENTS_N; j += STRIP) {
+      [[unroll]] for (uint part = 0; part < STRIP; ++part) {
+        coopMatStore(sums[i][j + part], scratch, start + part * FN / 4, STRIP_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+      }
+      subgroupBarrier();
+      store_strip(tile.slab, start, corner.x + i * FM, corner.y + j * FN);
+      subgroupBarrier();
+    }
+  }
+}

@@ -1,0 +1,76 @@
+// Rewrites A or B as the stream of fragments that packed.comp reads: [matrix][panel][k step][fragment of the panel],
+// padded with zeros. A panel is the lines of one subgroup's tile. A workgroup packs a 64 x 64 block.
+
+#include "common/prelude.glsl"
+#include "common/chunk.glsl"
+#include "common/matrix_types.glsl"
+
+layout(local_size_x = THREADS) in;
+
+layout(push_constant) uniform Arguments {
+  Address source, target;
+  Address stride_source;
+  uint lines, k, leading;
+  uint panel_size, panels, steps, first_group;
+} args;
+
+#define BYTES 2
+#define VECTOR 8
+const uint kSide = 64, kPitch = kSide / VECTOR + 1;
+shared uvec4 block[kSide * kPitch];
+
+#ifndef INTERFACE_ONLY
+#include "gemm/operand.glsl"
+#include "gemm/loader.glsl"
+#include "gemm/fragment.glsl"
+#include "gemm/packed_fragment.glsl"
+
+const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, ALIGN_SOURCE);
+const uint kChunks = CHUNKS_PER_THREAD(kSide);
+
+void stage_block(uint matrix, uint first_line, uint first_k) {
+  const Address source = advance_far(args.source, matrix, args.stride_source);
+  const Operand operand =
+      for_this_thread(kBlock, make_operand(source, args.leading, kBlock.k_contiguous, first_line, args.lines, first_k));
+  const int k_left = int(args.k) - int(first_k);
+  uvec4 chunks[kChunks];
+  if (min(operand.lines, k_left) >= int(kSide)) {
+    [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = fetch_interior(kBlock, operand, i);
+  } else {
+    [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = fetch_edge(kBlock, operand, i, k_left);
+  }
+  [[unroll]] for (uint i = 0; i < kChunks; ++i) block[chunk_row(kBlock, i) * kPitch + chunk_column(kBlock) / 8] = chunks[i];
+  barrier();
+}
+
+void main() {
+  const uint fragment_lines = IS_B == 1 ? FN : FM;
+  const uvec2 size = uvec2(args.panels * args.panel_size, args.steps);  // in fragments
+  const uvec2 block_size = uvec2(kSide / fragment_lines, kSide / FK);
+  const uvec2 blocks = CEIL_DIV(size, block_size);
+  const uint id = args.first_group + gl_WorkGroupID.x;
+  const uint matrix = id / (blocks.x * blocks.y), in_matrix = id % (blocks.x * blocks.y);
+  // Neighbouring workgroups read neighbouring memory.
+  const uvec2 corner = block_size * (kBlock.k_contiguous ? uvec2(in_matrix / blocks.y, in_matrix % blocks.y)
+                                                         : uvec2(in_matrix % blocks.x, in_matrix / blocks.x));
+  stage_block(matrix, corner.x * fragment_lines, corner.y * FK);
+
+  for (uint i = gl_SubgroupID; i < block_size.x * block_size.y; i += THREADS / SUBGROUP) {
+    const uvec2 in_block = uvec2(i % block_size.x, i / block_size.x), place = corner + in_block;
+    if (any(greaterThanEqual(place, size))) continue;
+    const uint panel = matrix * args.panels + place.x / args.panel_size;
+    const uint index = (panel * args.steps + place.y) * args.panel_size + place.x % args.panel_size;
+    const Address target = advance(args.target, index, FRAGMENT_BYTES(fragment_lines));
+    const uint at = fragment_offset(kBlock.k_contiguous, kPitch, in_block.x * fragment_lines, in_block.y * FK);
+#if IS_B
+    FragmentB fragment;
+    coopMatLoad(fragment, block, at, kPitch, STORED_AS(K_CONTIGUOUS));
+    STORE_PACKED(fragment, target, FN, FN)
+#else
+    FragmentA fragment;
+    coopMatLoad(fragment, block, at, kPitch, STORED_AS(1 - K_CONTIGUOUS));
+    STORE_PACKED(fragment, target, FM, FK)
+#endif
+  }
+}
+#endif

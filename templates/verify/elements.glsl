@@ -1,0 +1,20 @@
+// What the verification kernels share. A workgroup covers 1024 elements.
+
+#include "common/prelude.glsl"
+#include "common/chunk.glsl"
+
+layout(local_size_x = 128) in;
+
+#define FOR_EACH_ELEMENT(i)                                                           \
+  for (uint i = (args.first_group + gl_WorkGroupID.x) * 1024 + gl_LocalInvocationID.x, \
+            end = min(args.count, (i | 1023) + 1);                                     \
+       i < end; i += 128)
+
+// The bits of an input element: uniform in [-1, 1], then rounded. random_input in tuner/inspector.cpp is its twin.
+uint random_bits(uint index) {
+  uint hash = index * 0x9e3779b1u;
+  hash = (hash ^ hash >> 16) * 0x85ebca6bu;
+  hash = (hash ^ hash >> 13) * 0xc2b2ae35u;
+  const float value = float(int(hash ^ hash >> 16) >> 8) / 8388608;
+  return make_chunk(vec4(value, 0, 0, 0), vec4(0), DTYPE).x;
+}
