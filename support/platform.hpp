@@ -3,6 +3,7 @@
 // Paths and facts about the process. This file and process.hpp hold all that depends on the operating system.
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -41,5 +42,13 @@ class ForkGuard {
  private:
   unsigned generation_;
 };
+
+/// Takes ownership, but leaks the object in a forked child, where its destructor must not reach the driver.
+template <typename Object>
+std::shared_ptr<Object> share_until_fork(Object* object) {
+  return {object, [guard = ForkGuard()](Object* owned) {
+            if (!guard.forked()) delete owned;
+          }};
+}
 
 }  // namespace vktune

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "generator/device_info.hpp"
+
+namespace vktune {
+
+enum class Outcome : std::uint8_t { ok, wrong, compile_failed, crashed, timed_out, out_of_memory };
+
+std::string_view to_string(Outcome outcome);
+Outcome parse_outcome(std::string_view name);
+
+/// What came of running a config.
+struct Trial {
+  Outcome outcome = Outcome::ok;
+  double time_ns = 0;  // the median of the samples
+  double min_ns = 0;
+  double max_ns = 0;
+  std::int64_t samples = 0;
+  double max_error = 0;  // in tolerances
+  std::string message{};
+
+  /// A coarse timestamp can give 0 ns, which says nothing about speed.
+  bool is_timed() const { return outcome == Outcome::ok && time_ns > 0; }
+};
+
+struct Measurement {
+  std::string config;
+  std::string template_hash;
+  bool is_final = false;  // timed interleaved with the other finalists and the default
+  Trial trial;
+  double score_ns = 0;  // the time, corrected for drift of the GPU's clock since the problem's first measurement
+};
+
+struct Winner {
+  DeviceIdentity device;
+  std::string problem;  // its key
+  std::string config;
+  std::string template_hash;
+  double time_ns = 0;
+  std::string default_config;
+  double default_time_ns = 0;  // 0 if the default failed
+};
+
+}  // namespace vktune

@@ -1,0 +1,154 @@
+#include "db/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include <cctype>
+#include <type_traits>
+
+#include "support/clock.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A tuner waits its turn. A program that only wants kernels had better start without them.
+constexpr int kWriterWaitMs = 60'000;
+constexpr int kReaderWaitMs = 2'000;
+
+/// As a URI, so that no file name is taken for an option or for ":memory:".
+std::string to_uri(const fs::path& path) {
+  std::string uri = "file://";
+  for (const char letter : fs::absolute(path).generic_string()) {
+    const auto code = static_cast<unsigned char>(letter);
+    uri += std::isalnum(code) != 0 || letter == '/' ? std::string(1, letter) : fmt::format("%{:02X}", code);
+  }
+  return uri;
+}
+
+int bind_value(sqlite3_stmt* statement, int index, const SqlValue& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return sqlite3_bind_int64(statement, index, *integer);
+  if (const auto* real = std::get_if<double>(&value)) return sqlite3_bind_double(statement, index, *real);
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+  }
+  return sqlite3_bind_null(statement, index);
+}
+
+}  // namespace
+
+std::int64_t Row::integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
+
+double Row::real(int column) const {
+  return sqlite3_column_double(statement_, column);
+}
+
+std::string Row::text(int column) const {
+  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column));
+  return text == nullptr ? std::string() : std::string(text, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
+}
+
+Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  if (path_.empty()) fail<InputError>("the database's path is empty");
+  if (fs::exists(status) && !fs::is_regular_file(status)) fail<InputError>("{} is not a file, so it cannot be a database", name());
+  if (mode == Mode::write) {
+    fs::create_directories(fs::absolute(path_).parent_path(), error);
+    if (error) fail("cannot make the folder of {}: {}", name(), error.message());
+    open(to_uri(path_), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    if (sqlite3_db_readonly(handle_.get(), "main") == 1) fail("{} is read-only; copy it, or give another --db", name());
+    sqlite3_busy_timeout(handle_.get(), kWriterWaitMs);
+    return;
+  }
+  if (status.type() == fs::file_type::not_found) fail("there is no tuning database at {} (`vktune` makes one)", name());
+  // Not SQLITE_OPEN_READONLY: such a connection cannot remove the log files that it makes.
+  open(to_uri(path_), SQLITE_OPEN_READWRITE);
+  const bool has_log = fs::exists(fs::path(path_) += "-wal", error);
+  const bool read_only_file = sqlite3_db_readonly(handle_.get(), "main") == 1;
+  const auto read_only_folder = [&] {
+    const int result = sqlite3_exec(handle_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr);
+    return result == SQLITE_READONLY || result == SQLITE_CANTOPEN;
+  };
+  // With no log, the file is the whole database, and is readable even where a log cannot be made.
+  if (!has_log && (read_only_file || read_only_folder())) open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
+  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
+  run_script("PRAGMA query_only = ON");
+}
+
+Connection::~Connection() {
+  // Closing a connection in a forked child can undo the parent's transaction.
+  if (fork_guard_.forked()) static_cast<void>(handle_.release());  // NOLINT(bugprone-unused-return-value)
+}
+
+void Connection::open(const std::string& location, int flags) {
+  sqlite3* handle = nullptr;
+  const int result = sqlite3_open_v2(location.c_str(), &handle, flags | SQLITE_OPEN_URI, nullptr);
+  handle_.reset(handle);
+  check(result);
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);  // the file may be a stranger's
+}
+
+std::string Connection::name() const {
+  return printable(path_.string());
+}
+
+void Connection::check(int result) const {
+  if (result == SQLITE_OK || result == SQLITE_DONE) return;
+  if (result == SQLITE_NOTADB) fail<InputError>("{} is not a vktune database: it is not an SQLite file", name());
+  if (result == SQLITE_CORRUPT) fail<InputError>("{} is damaged: {}", name(), sqlite3_errmsg(handle_.get()));
+  fail("{}: {}", name(), sqlite3_errmsg(handle_.get()));
+}
+
+void Connection::run_script(const std::string& sql) {
+  check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Connection::run(const std::string& sql, SqlValues values, const std::function<void(const Row&)>& on_row) {
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
+  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement, sqlite3_finalize);
+  int index = 0;
+  for (const SqlValue& value : values) check(bind_value(statement, ++index, value));
+  int result = sqlite3_step(statement);
+  for (; result == SQLITE_ROW; result = sqlite3_step(statement)) {
+    if (on_row) on_row(Row(statement));
+  }
+  check(result);
+}
+
+std::int64_t Connection::integer(const std::string& sql, SqlValues values) {
+  std::int64_t result = 0;
+  run(sql, values, [&](const Row& row) { result = row.integer(0); });
+  return result;
+}
+
+void Connection::transaction(const std::function<void()>& body) {
+  run_script("BEGIN IMMEDIATE");
+  try {
+    body();
+    run_script("COMMIT");
+  } catch (...) {
+    sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+void Connection::enable_write_ahead_log() {
+  // The switch upgrades a read lock, for which SQLite does not call the busy handler.
+  const Clock::time_point deadline = seconds_from_now(kWriterWaitMs / 1000.0);
+  int result = SQLITE_BUSY;
+  while (result == SQLITE_BUSY && Clock::now() < deadline) {
+    result = sqlite3_exec(handle_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
+    if (result == SQLITE_BUSY) sqlite3_sleep(5);
+  }
+  check(result);
+  // A commit then survives the process's death without waiting for the disk.
+  run_script("PRAGMA synchronous = NORMAL");
+}
+
+}  // namespace vktune

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "support/platform.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace vktune {
+
+/// A bound parameter. Values never become part of SQL text.
+using SqlValue = std::variant<std::nullptr_t, std::int64_t, double, std::string>;
+using SqlValues = std::initializer_list<SqlValue>;
+
+/// The current row of a query. NULL reads as 0 or as empty text.
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+
+  std::int64_t integer(int column) const;
+  double real(int column) const;
+  std::string text(int column) const;
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
+/// Owns an SQLite connection, for one thread. Errors name the file; one that is not a sound database is an InputError.
+class Connection {
+ public:
+  enum class Mode : std::uint8_t { read, write };
+
+  /// Only `write` creates the file.
+  Connection(std::filesystem::path path, Mode mode);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  /// The path, for messages.
+  std::string name() const;
+
+  void run_script(const std::string& sql);
+  void run(const std::string& sql, SqlValues values = {}, const std::function<void(const Row&)>& on_row = {});
+
+  /// The first column of the last row, or 0 if there is none.
+  std::int64_t integer(const std::string& sql, SqlValues values = {});
+
+  /// Takes the write lock first, so that it never fails halfway on another writer. An exception rolls it back.
+  void transaction(const std::function<void()>& body);
+
+  /// Lets readers and a writer work at once.
+  void enable_write_ahead_log();
+
+ private:
+  void open(const std::string& location, int flags);
+  void check(int result) const;
+
+  std::filesystem::path path_;
+  ForkGuard fork_guard_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+}  // namespace vktune

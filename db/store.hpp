@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "db/records.hpp"
+#include "db/sqlite.hpp"
+#include "generator/workload.hpp"
+
+namespace vktune {
+
+/// A tuning database. Each change is one transaction, so any number of processes may share the file, and a killed one
+/// leaves no half of anything. docs/database.md has the tables.
+class Store {
+ public:
+  using Mode = Connection::Mode;
+
+  struct Run {
+    std::int64_t id = 0;
+    std::int64_t device_id = 0;
+  };
+
+  /// `write` creates or migrates the file. A foreign, damaged or newer file is an InputError, and is left as it is.
+  Store(const std::filesystem::path& path, Mode mode);
+
+  /// Of all devices, the newest first.
+  std::vector<Winner> winners();
+
+  /// Records the device, the workloads and their problems.
+  Run begin_run(const DeviceInfo& device, const std::vector<Workload>& workloads, double budget_seconds);
+  void end_run(const Run& run, const std::string& status);
+
+  /// Of the run's device and driver, from any run, in the order in which they were made.
+  std::vector<Measurement> measurements(const Run& run, const std::string& problem);
+
+  void add_measurement(const Run& run, const std::string& problem, const Measurement& measurement);
+  void set_winner(const Run& run, const Winner& winner);
+  void remove_winner(const Run& run, const std::string& problem);
+
+  /// Makes the changes of `body` one transaction.
+  void atomically(const std::function<void()>& body);
+
+ private:
+  std::int64_t problem_id(const std::string& key);
+  std::int64_t intern_problem(const Problem& problem);
+  std::int64_t intern_config(const std::string& text);
+
+  Connection connection_;
+  bool is_empty_ = false;
+  bool in_transaction_ = false;
+};
+
+}  // namespace vktune

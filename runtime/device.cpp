@@ -1,0 +1,58 @@
+#include "vktune/device.hpp"
+
+#include "generator/gemm/gemm_problem.hpp"
+#include "runtime/dispatcher.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+
+struct Device::State : Dispatcher {
+  using Dispatcher::Dispatcher;
+};
+
+std::vector<std::string> Device::names() {
+  const Instance instance;
+  std::vector<std::string> names;
+  for (const auto& device : instance.devices()) names.push_back(device->info().identity.name);
+  return names;
+}
+
+Device::Device(int index, const DeviceOptions& options) {
+  std::shared_ptr<Engine> engine = Engine::open(index);
+  const std::vector<Winner> winners = load_winners(options.database ? options.database : default_database_path());
+  state_ = share_until_fork(new State(std::move(engine), winners));
+}
+
+const std::string& Device::name() const {
+  return state_->engine().info().identity.name;
+}
+
+Buffer Device::allocate(std::uint64_t bytes) const {
+  return state_->engine().allocate(bytes);
+}
+
+void Device::upload(Span target, const void* source, std::size_t bytes) const {
+  state_->engine().upload(target, source, bytes);
+}
+
+void Device::download(void* target, Span source, std::size_t bytes) const {
+  state_->engine().download(target, source, bytes);
+}
+
+void Device::gemm(const Gemm& gemm) const {
+  with_context("gemm", [&] { dispatch_gemm(*state_, gemm); });
+}
+
+Selection Device::explain(const Gemm& gemm) const {
+  return with_context("gemm", [&] { return state_->explain(gemm_call(gemm_layout(gemm))); });
+}
+
+void Device::flush() const {
+  state_->engine().flush();
+}
+
+void Device::synchronize() const {
+  state_->engine().synchronize();
+}
+
+}  // namespace vktune

@@ -1,0 +1,165 @@
+#include "runtime/engine.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+namespace {
+
+constexpr std::uint64_t kStagingBytes = 16 * kMiB;
+
+// No CPU maps an address with this bit alone among its upper ones.
+constexpr std::uint64_t kGuardTag = std::uint64_t{1} << 55U;
+
+}  // namespace
+
+EngineOptions EngineOptions::from_environment() {
+  return {.stream = {.always_barrier = environment_flag("VKTUNE_ALWAYS_BARRIER")},
+          .guard_addresses = environment_flag("VKTUNE_GUARD_ADDRESSES")};
+}
+
+std::shared_ptr<Engine> Engine::open(int index, const EngineOptions& options) {
+  return share_until_fork(new Engine(index, options));
+}
+
+Engine::Engine(int index, const EngineOptions& options)
+    : address_tag_(options.guard_addresses ? kGuardTag : 0),
+      context_(index),
+      pipelines_(context_),
+      pool_(context_, [this] { stream_.wait(stream_.submit_to_wait()); }),
+      stream_(context_, options.stream) {}
+
+void Engine::check_not_forked() const {
+  if (fork_guard_.forked()) fail("the device was opened before this process forked, and cannot be used in the child; spawn it instead");
+}
+
+std::unique_lock<std::mutex> Engine::lock() {
+  check_not_forked();
+  return std::unique_lock(mutex_);
+}
+
+Buffer Engine::allocate(std::uint64_t bytes) {
+  const auto held = lock();
+  if (bytes == 0) return {};
+  return {shared_from_this(), Span(this, pool_.acquire(bytes) ^ address_tag_, bytes)};
+}
+
+void Engine::release(Span span) {
+  if (fork_guard_.forked()) return;
+  const std::scoped_lock held(mutex_);
+  pool_.release(span.address() ^ address_tag_);
+}
+
+void Engine::check_span(Span span, std::uint64_t bytes, std::string_view name) const {
+  if (span.size() < bytes) fail<InputError>("{} needs {} bytes, but its span has {}", name, bytes, span.size());
+  if (bytes > 0 && span.owner_ != this) fail<InputError>("{} belongs to another Device", name);
+}
+
+void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
+  check_not_forked();
+  check_span(target, bytes, "upload: the target");
+  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
+    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
+    const auto staging = std::make_shared<Allocation>(context_, size, MemoryUse::upload);
+    staging->write(static_cast<const std::byte*>(source) + done, size);
+    const auto held = lock();
+    stream_.copy(region(target, done), {.allocation = staging.get()}, size);
+    stream_.retain(staging);
+  }
+}
+
+void Engine::download(void* target, Span source, std::uint64_t bytes) {
+  check_not_forked();
+  check_span(source, bytes, "download: the source");
+  if (bytes == 0) return;
+  const Allocation staging(context_, std::min(kStagingBytes, bytes), MemoryUse::download);
+  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
+    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
+    auto held = lock();
+    stream_.copy({.allocation = &staging}, region(source, done), size);
+    stream_.release_to_host();
+    const Stream::Ticket ticket = stream_.submit_to_wait();
+    held.unlock();
+    stream_.wait(ticket);
+    staging.read(static_cast<std::byte*>(target) + done, size);
+  }
+}
+
+void Engine::copy(Span target, Span source) {
+  check_span(source, source.size(), "copy: the source");
+  check_span(target, source.size(), "copy: the target");
+  const auto held = lock();
+  if (source.size() > 0) stream_.copy(region(target), region(source), source.size());
+}
+
+void Engine::fill(Span target, std::uint32_t word) {
+  check_span(target, target.size(), "fill: the target");
+  const auto held = lock();
+  if (target.size() > 0) stream_.fill(region(target), target.size(), word);
+}
+
+std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, const Config& config) {
+  check_not_forked();
+  return std::make_shared<Executable>(space.plan(config), space.call(), info(), pipelines_);
+}
+
+void Engine::check_operands(const Executable& executable, std::span<const Span> operands) const {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Operand& operand = executable.operands()[i];
+    check_span(operands[i], operand.bytes, operand.name);
+    if (operand.bytes > 0 && operands[i].address() % size_of(operand.dtype) != 0) {
+      fail<InputError>("{} does not start on a multiple of its {}-byte elements", operand.name, size_of(operand.dtype));
+    }
+  }
+}
+
+void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars, Span workspace) {
+  std::array<std::uint64_t, kMaxBuffers + 1> addresses{};
+  for (std::size_t i = 0; i < operands.size(); ++i) addresses[i] = operands[i].address() ^ address_tag_;
+  if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
+  const auto held = lock();
+  addresses[operands.size()] = workspace.size() > 0 ? workspace.address() ^ address_tag_ : own_workspace(executable.workspace_bytes());
+  executable.record(stream_, addresses, scalars);
+}
+
+std::uint64_t Engine::own_workspace(std::uint64_t bytes) {
+  if (bytes > workspace_bytes_) {
+    if (std::exchange(workspace_bytes_, 0) > 0) pool_.release(workspace_address_);
+    workspace_address_ = pool_.acquire(bytes);
+    workspace_bytes_ = bytes;
+  }
+  return workspace_address_;
+}
+
+void Engine::timestamp(Timestamps& timestamps) {
+  const auto held = lock();
+  stream_.timestamp(timestamps);
+}
+
+void Engine::flush() {
+  const auto held = lock();
+  stream_.submit();
+}
+
+void Engine::synchronize() {
+  auto held = lock();
+  const Stream::Ticket ticket = stream_.submit_to_wait();
+  held.unlock();
+  stream_.wait(ticket);
+}
+
+void Engine::trim_pipelines(std::size_t limit) {
+  const auto held = lock();
+  stream_.wait(stream_.submit_to_wait());
+  pipelines_.trim(limit);
+}
+
+StreamCounters Engine::counters() {
+  const auto held = lock();
+  return stream_.counters();
+}
+
+}  // namespace vktune

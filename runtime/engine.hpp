@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "generator/search_space.hpp"
+#include "runtime/executable.hpp"
+#include "runtime/memory_pool.hpp"
+#include "runtime/pipeline_store.hpp"
+#include "runtime/vulkan/context.hpp"
+#include "runtime/vulkan/stream.hpp"
+#include "support/platform.hpp"
+#include "vktune/buffer.hpp"
+
+namespace vktune {
+
+struct EngineOptions {
+  StreamOptions stream{};
+
+  /// Hands out addresses that fault on the host. A CPU driver's real ones are host pointers, and would hide the bug.
+  bool guard_addresses = false;
+
+  /// From VKTUNE_ALWAYS_BARRIER and VKTUNE_GUARD_ADDRESSES.
+  static EngineOptions from_environment();
+};
+
+/// A device's memory, pipelines and stream, safe to share between threads. It runs whatever config it is given.
+class Engine : public std::enable_shared_from_this<Engine> {
+ public:
+  static std::shared_ptr<Engine> open(int index, const EngineOptions& options = EngineOptions::from_environment());
+
+  const Context& context() const { return context_; }
+  const DeviceInfo& info() const { return context_.info(); }
+
+  Buffer allocate(std::uint64_t bytes);
+  void upload(Span target, const void* source, std::uint64_t bytes);
+  void download(void* target, Span source, std::uint64_t bytes);
+
+  /// Copies all of `source`, which must not overlap the target.
+  void copy(Span target, Span source);
+
+  /// The span must start and end on a multiple of four bytes.
+  void fill(Span target, std::uint32_t word);
+
+  /// Compiles without holding up other threads.
+  std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config);
+
+  /// Throws InputError for a span that is too short, misaligned or of another device.
+  void check_operands(const Executable& executable, std::span<const Span> operands) const;
+
+  /// Queues the work, on spans that are known to fit. An empty `workspace` means the engine's own.
+  void run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars, Span workspace = {});
+
+  void timestamp(Timestamps& timestamps);
+  void flush();
+  void synchronize();
+
+  /// Waits, then destroys unused pipelines if there are more than `limit`.
+  void trim_pipelines(std::size_t limit);
+
+  StreamCounters counters();
+
+  /// Throws Error in a forked child, where the driver's state is not valid.
+  void check_not_forked() const;
+
+ private:
+  friend class Buffer;
+  Engine(int index, const EngineOptions& options);
+
+  std::unique_lock<std::mutex> lock();
+  void release(Span span);
+  void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
+  Region region(Span span, std::uint64_t offset = 0) const { return pool_.find((span.address() ^ address_tag_) + offset); }
+  std::uint64_t own_workspace(std::uint64_t bytes);
+
+  ForkGuard fork_guard_;
+  std::uint64_t address_tag_;
+  Context context_;
+  PipelineStore pipelines_;
+  std::mutex mutex_;  // for all below
+  MemoryPool pool_;
+  std::uint64_t workspace_address_ = 0;
+  std::uint64_t workspace_bytes_ = 0;
+  Stream stream_;  // last, so that it waits for the device before anything else is destroyed
+};
+
+}  // namespace vktune

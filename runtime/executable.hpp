@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "generator/plan.hpp"
+#include "runtime/pipeline_store.hpp"
+#include "runtime/vulkan/stream.hpp"
+
+namespace vktune {
+
+/// The most buffers that a call, or one of its passes, may have.
+constexpr std::size_t kMaxBuffers = 16;
+
+/// A plan made ready to record: pipelines, and push constants in which only addresses and scalars are left open.
+class Executable {
+ public:
+  /// Compiles what the store lacks. Throws CompileError.
+  Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines);
+
+  const std::vector<Operand>& operands() const { return operands_; }
+  std::uint64_t workspace_bytes() const { return workspace_bytes_; }
+
+  /// `addresses` has those of the operands, then that of the workspace. `scalars` follows Call::scalars.
+  void record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const float> scalars) const;
+
+ private:
+  struct Step {
+    std::shared_ptr<const Pipeline> pipeline;
+    std::array<std::byte, kMaxArgumentBytes> arguments{};
+    std::vector<std::pair<std::uint32_t, BufferUse>> buffers{};    // by offset in the arguments
+    std::vector<std::pair<std::uint32_t, std::size_t>> scalars{};  // likewise
+    std::optional<std::uint32_t> first_group{};                    // its offset, if the grid may be cut in slices
+    std::uint64_t groups = 0;
+    std::uint64_t slice_groups = 0;
+    double slice_seconds = 0;
+  };
+
+  static void bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call);
+
+  std::vector<Step> steps_;
+  std::vector<Operand> operands_;
+  std::uint64_t workspace_bytes_;
+};
+
+}  // namespace vktune

@@ -1,0 +1,87 @@
+#include "runtime/memory_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "generator/plan.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+/// Few sizes, so that blocks are reused; at most an eighth, or 2 MiB, is wasted.
+std::uint64_t block_size(std::uint64_t bytes) {
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, kBufferAlignment, 2 * kMiB));
+}
+
+std::string size_text(std::uint64_t bytes) {
+  return format_bytes(static_cast<double>(bytes));
+}
+
+}  // namespace
+
+MemoryPool::MemoryPool(const Context& context, std::function<void()> drain)
+    : context_(&context), drain_(std::move(drain)) {}
+
+std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
+  const DeviceInfo& device = context_->info();
+  const auto refusal = [&] {
+    return OutOfMemoryError(fmt::format("cannot allocate {} on {}: it has {}, of which {} is in use here, and at most {} in a buffer",
+                                        size_text(bytes), device.identity.name, size_text(device.memory_bytes),
+                                        size_text(used_bytes_), size_text(device.max_buffer_bytes)));
+  };
+  if (bytes > device.max_buffer_bytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
+  const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
+  if (const auto idle = idle_.find(size); idle != idle_.end() && !idle->second.empty()) {
+    const std::uint64_t address = idle->second.back();
+    idle->second.pop_back();
+    idle_bytes_ -= size;
+    used_bytes_ += size;
+    return address;
+  }
+  if (idle_bytes_ > device.memory_bytes / 8 || used_bytes_ + idle_bytes_ + size > device.memory_bytes) free_idle_blocks();
+  while (true) {
+    try {
+      return add_block(size);
+    } catch (const OutOfMemoryError&) {
+      if (idle_bytes_ == 0) throw refusal();
+      free_idle_blocks();
+    }
+  }
+}
+
+std::uint64_t MemoryPool::add_block(std::uint64_t size) {
+  auto block = std::make_unique<Allocation>(*context_, size, MemoryUse::device);
+  const std::uint64_t address = block->address();
+  blocks_.emplace(address, std::move(block));
+  used_bytes_ += size;
+  return address;
+}
+
+void MemoryPool::release(std::uint64_t address) {
+  const std::uint64_t size = blocks_.at(address)->size();
+  idle_[size].push_back(address);
+  used_bytes_ -= size;
+  idle_bytes_ += size;
+}
+
+Region MemoryPool::find(std::uint64_t address) const {
+  auto block = blocks_.upper_bound(address);
+  if (block == blocks_.begin() || address - (--block)->first >= block->second->size()) {
+    fail<InputError>("the span's buffer has been destroyed");
+  }
+  return {.allocation = block->second.get(), .offset = address - block->first};
+}
+
+void MemoryPool::free_idle_blocks() {
+  drain_();
+  for (const auto& [size, addresses] : idle_) {
+    for (const std::uint64_t address : addresses) blocks_.erase(address);
+  }
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+}  // namespace vktune

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "runtime/vulkan/allocation.hpp"
+
+namespace vktune {
+
+/// Device memory that is reused in stream order: a released block is handed out again at once, and the hazard
+/// tracker orders its old and new uses. Not thread-safe.
+class MemoryPool {
+ public:
+  /// `drain` waits for all queued work. It is called before idle blocks go back to the driver.
+  MemoryPool(const Context& context, std::function<void()> drain);
+
+  /// Returns the block's address. Throws OutOfMemoryError.
+  std::uint64_t acquire(std::uint64_t bytes);
+  void release(std::uint64_t address);
+
+  /// The block that holds an address.
+  Region find(std::uint64_t address) const;
+
+ private:
+  void free_idle_blocks();
+  std::uint64_t add_block(std::uint64_t size);
+
+  const Context* context_;
+  std::function<void()> drain_;
+  std::map<std::uint64_t, std::unique_ptr<Allocation>> blocks_;  // by address
+  std::map<std::uint64_t, std::vector<std::uint64_t>> idle_;     // addresses, by size
+  std::uint64_t used_bytes_ = 0;
+  std::uint64_t idle_bytes_ = 0;
+};
+
+}  // namespace vktune

@@ -1,0 +1,43 @@
+#include "runtime/vulkan/allocation.hpp"
+
+#include <vk_mem_alloc.h>
+
+#include "generator/plan.hpp"
+#include "runtime/vulkan/check.hpp"
+
+namespace vktune {
+
+Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse use)
+    : allocator_(context.allocator()), size_(bytes) {
+  const VkBufferCreateInfo buffer{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                  .size = bytes,
+                                  .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                           VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+  VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST};
+  if (use == MemoryUse::device) {
+    // Spilling to host memory would be a silent slowdown of a hundred times.
+    memory = {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE, .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+  } else if (use == MemoryUse::upload) {
+    memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
+  } else {
+    memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT;
+  }
+  check(vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, kBufferAlignment, &buffer_, &allocation_, nullptr),
+        "vmaCreateBuffer");
+  const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer_};
+  address_ = vkGetBufferDeviceAddress(context.device(), &address);
+}
+
+Allocation::~Allocation() {
+  vmaDestroyBuffer(allocator_, buffer_, allocation_);
+}
+
+void Allocation::write(const void* source, std::uint64_t bytes) const {
+  check(vmaCopyMemoryToAllocation(allocator_, source, allocation_, 0, bytes), "vmaCopyMemoryToAllocation");
+}
+
+void Allocation::read(void* target, std::uint64_t bytes) const {
+  check(vmaCopyAllocationToMemory(allocator_, allocation_, 0, target, bytes), "vmaCopyAllocationToMemory");
+}
+
+}  // namespace vktune

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vulkan/vulkan.h>
+
+#include <cstdint>
+
+#include "runtime/vulkan/context.hpp"
+
+struct VmaAllocation_T;
+
+namespace vktune {
+
+enum class MemoryUse : std::uint8_t { device, upload, download };
+
+/// Owns a VkBuffer and its memory. Destroy it only when the device has finished with it.
+class Allocation {
+ public:
+  /// Throws OutOfMemoryError.
+  Allocation(const Context& context, std::uint64_t bytes, MemoryUse use);
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation();
+
+  VkBuffer buffer() const { return buffer_; }
+  std::uint64_t address() const { return address_; }
+  std::uint64_t size() const { return size_; }
+
+  /// For upload and download memory: copy to or from its start.
+  void write(const void* source, std::uint64_t bytes) const;
+  void read(void* target, std::uint64_t bytes) const;
+
+ private:
+  VmaAllocator_T* allocator_;
+  VmaAllocation_T* allocation_ = nullptr;
+  VkBuffer buffer_ = VK_NULL_HANDLE;
+  std::uint64_t address_ = 0;
+  std::uint64_t size_;
+};
+
+/// A part of an allocation.
+struct Region {
+  const Allocation* allocation = nullptr;
+  std::uint64_t offset = 0;
+
+  std::uint64_t address() const { return allocation->address() + offset; }
+};
+
+}  // namespace vktune

@@ -1,0 +1,71 @@
+#include "runtime/vulkan/pipeline.hpp"
+
+#include "runtime/vulkan/check.hpp"
+#include "support/disk_cache.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+namespace {
+
+void check_limits(const std::string& name, const ShaderInterface& interface, const DeviceInfo& device) {
+  const auto at_most = [&](const char* what, std::int64_t used, std::int64_t limit) {
+    if (used > limit) fail<CompileError>("{} has {} {}, above the limit of {}", name, used, what, limit);
+  };
+  at_most("bytes of push constants", interface.argument_bytes, kMaxArgumentBytes);
+  at_most("bytes of shared memory", interface.shared_bytes, device.max_shared_bytes);
+  at_most("threads in a workgroup", interface.threads, device.max_threads);
+}
+
+std::string cache_data(VkDevice device, VkPipelineCache cache) {
+  std::size_t size = 0;
+  check(vkGetPipelineCacheData(device, cache, &size, nullptr), "vkGetPipelineCacheData");
+  std::string data(size, '\0');
+  check(vkGetPipelineCacheData(device, cache, &size, data.data()), "vkGetPipelineCacheData");
+  data.resize(size);
+  return data;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipeline_(context.device()) {
+  const CompiledShader shader = compile_shader(variant);
+  const std::string_view code = as_bytes(shader.spirv);
+  interface_ = shader.interface;
+  check_limits(variant.source->path(), interface_, context.info());
+
+  VkDevice device = context.device();
+  Handle<VkShaderModule, vkDestroyShaderModule> module(device);
+  const VkShaderModuleCreateInfo module_info{
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size(), .pCode = shader.spirv.data()};
+  check(vkCreateShaderModule(device, &module_info, nullptr, module.put()), "vkCreateShaderModule");
+
+  // A cache for each pipeline: threads and processes then share the folder with no lock and no merging.
+  const DiskCache disk("pipelines");
+  const std::string key = fmt::format("{} {} ", context.physical().pipeline_cache_id(), variant.subgroup_size).append(code);
+  const std::string stored = disk.load(key).value_or("");
+  Handle<VkPipelineCache, vkDestroyPipelineCache> cache(device);
+  const VkPipelineCacheCreateInfo cache_info{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, .initialDataSize = stored.size(), .pInitialData = stored.data()};
+  check(vkCreatePipelineCache(device, &cache_info, nullptr, cache.put()), "vkCreatePipelineCache");
+
+  VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                   .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                             .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                             .module = module.get(),
+                                             .pName = "main"},
+                                   .layout = context.pipeline_layout()};
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = variant.subgroup_size};
+  if (variant.subgroup_size != 0) {
+    chain(info.stage, subgroup);
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  const VkResult result = vkCreateComputePipelines(device, cache.get(), 1, &info, nullptr, pipeline_.put());
+  if (result != VK_SUCCESS) {
+    fail<CompileError>("the driver refused {} with VkResult {}", variant.source->path(), static_cast<int>(result));
+  }
+  if (stored.empty()) disk.store(key, cache_data(device, cache.get()));
+}
+
+}  // namespace vktune

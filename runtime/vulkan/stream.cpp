@@ -1,0 +1,196 @@
+#include "runtime/vulkan/stream.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "runtime/vulkan/check.hpp"
+#include "support/arithmetic.hpp"
+
+namespace vktune {
+namespace {
+
+// After a wait the first batch is small, so that the GPU starts at once. Batches then double, which spreads the cost
+// of a submit over many commands.
+constexpr int kFirstBatchCommands = 8;
+constexpr double kFirstBatchSeconds = 2e-3;
+constexpr int kMaxGrowth = 64;
+
+// These two bound how far the host runs ahead, and the memory that it holds meanwhile.
+constexpr std::size_t kMaxBatchesInFlight = 16;
+constexpr std::uint64_t kBatchStagingBytes = 16 * kMiB;
+
+VkAccessFlags writes_of(VkPipelineStageFlags stage) {
+  return stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_WRITE_BIT : VK_ACCESS_SHADER_WRITE_BIT;
+}
+
+VkAccessFlags accesses_of(VkPipelineStageFlags stage) {
+  return writes_of(stage) | (stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_READ_BIT : VK_ACCESS_SHADER_READ_BIT);
+}
+
+void memory_barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to, VkAccessFlags accesses) {
+  const VkMemoryBarrier barrier{
+      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = writes_of(from), .dstAccessMask = accesses};
+  vkCmdPipelineBarrier(commands, from, to, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+Access access(Region region, std::uint64_t bytes, bool is_write) {
+  return {.begin = region.address(), .end = region.address() + bytes, .is_write = is_write};
+}
+
+}  // namespace
+
+Stream::Stream(const Context& context, StreamOptions options)
+    : context_(&context), options_(options), timeline_(context.device()) {
+  vkGetDeviceQueue(context.device(), context.physical().queue_family(), 0, &queue_);
+  const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+  check(vkCreateSemaphore(context.device(), &info, nullptr, timeline_.put()), "vkCreateSemaphore");
+}
+
+Stream::~Stream() {
+  vkQueueWaitIdle(queue_);
+}
+
+void Stream::dispatch(VkPipeline pipeline, std::span<const std::byte> arguments, std::uint32_t groups,
+                      std::span<const Access> accesses, double seconds) {
+  order(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, accesses);
+  VkCommandBuffer buffer = commands();
+  if (std::exchange(bound_, pipeline) != pipeline) vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+  if (!arguments.empty()) {
+    vkCmdPushConstants(buffer, context_->pipeline_layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                       static_cast<std::uint32_t>(arguments.size()), arguments.data());
+  }
+  vkCmdDispatch(buffer, groups, 1, 1);
+  ++counters_.dispatches;
+  count_command(seconds);
+}
+
+void Stream::copy(Region target, Region source, std::uint64_t bytes) {
+  order(VK_PIPELINE_STAGE_TRANSFER_BIT, std::array{access(source, bytes, false), access(target, bytes, true)});
+  const VkBufferCopy range{.srcOffset = source.offset, .dstOffset = target.offset, .size = bytes};
+  vkCmdCopyBuffer(commands(), source.allocation->buffer(), target.allocation->buffer(), 1, &range);
+  count_command(context_->info().estimate_seconds(0, 2 * static_cast<double>(bytes)));
+}
+
+void Stream::fill(Region target, std::uint64_t bytes, std::uint32_t word) {
+  order(VK_PIPELINE_STAGE_TRANSFER_BIT, std::array{access(target, bytes, true)});
+  vkCmdFillBuffer(commands(), target.allocation->buffer(), target.offset, bytes, word);
+  count_command(context_->info().estimate_seconds(0, static_cast<double>(bytes)));
+}
+
+void Stream::timestamp(Timestamps& timestamps) {
+  barrier(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
+  hazards_.clear();
+  timestamps.write_next(commands());
+}
+
+void Stream::release_to_host() {
+  memory_barrier(commands(), VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+}
+
+void Stream::retain(std::shared_ptr<const Allocation> staging) {
+  commands();
+  recording_->staging_bytes += staging->size();
+  recording_->staging.push_back(std::move(staging));
+  if (recording_->staging_bytes >= kBatchStagingBytes) submit();
+}
+
+void Stream::order(VkPipelineStageFlags stage, std::span<const Access> accesses) {
+  // A barrier names only the stages on its two sides, which is the cheap kind, so a change of stage always needs one.
+  const bool forced = stage != stage_ || options_.always_barrier;
+  if (forced) hazards_.clear();
+  if (hazards_.add(accesses) || forced) barrier(stage);
+}
+
+void Stream::barrier(VkPipelineStageFlags next_stage) {
+  memory_barrier(commands(), stage_, next_stage, accesses_of(next_stage));
+  stage_ = next_stage;
+  ++counters_.barriers;
+}
+
+void Stream::count_command(double seconds) {
+  ++batch_commands_;
+  batch_seconds_ += seconds;
+  const bool full = batch_commands_ >= growth_ * kFirstBatchCommands || batch_seconds_ >= growth_ * kFirstBatchSeconds;
+  if (batch_seconds_ < kMaxSubmitSeconds / 2 && !(options_.submit_early && full)) return;
+  submit();
+  growth_ = std::min(2 * growth_, kMaxGrowth);
+}
+
+VkCommandBuffer Stream::commands() {
+  if (!recording_) begin_batch();
+  return recording_->commands;
+}
+
+void Stream::retire_finished_batches() {
+  if (in_flight_.size() >= kMaxBatchesInFlight) wait(in_flight_.front()->ticket);
+  Ticket finished = 0;
+  check(vkGetSemaphoreCounterValue(context_->device(), timeline_.get(), &finished), "vkGetSemaphoreCounterValue");
+  for (; !in_flight_.empty() && in_flight_.front()->ticket <= finished; in_flight_.pop_front()) {
+    Batch& batch = *in_flight_.front();
+    check(vkResetCommandPool(context_->device(), batch.pool.get(), 0), "vkResetCommandPool");
+    batch.staging.clear();
+    batch.staging_bytes = 0;
+    spare_.push_back(std::move(in_flight_.front()));
+  }
+}
+
+void Stream::begin_batch() {
+  retire_finished_batches();
+  VkDevice device = context_->device();
+  if (spare_.empty()) {
+    auto batch = std::make_unique<Batch>(Batch{.pool = decltype(Batch::pool)(device)});
+    const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                       .queueFamilyIndex = context_->physical().queue_family()};
+    check(vkCreateCommandPool(device, &pool, nullptr, batch->pool.put()), "vkCreateCommandPool");
+    const VkCommandBufferAllocateInfo buffer{
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = batch->pool.get(), .commandBufferCount = 1};
+    check(vkAllocateCommandBuffers(device, &buffer, &batch->commands), "vkAllocateCommandBuffers");
+    spare_.push_back(std::move(batch));
+  }
+  const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+  check(vkBeginCommandBuffer(spare_.back()->commands, &begin), "vkBeginCommandBuffer");
+  recording_ = std::move(spare_.back());
+  spare_.pop_back();
+}
+
+Stream::Ticket Stream::submit() {
+  if (!recording_) return last_ticket_;
+  std::unique_ptr<Batch> batch = std::move(recording_);
+  bound_ = VK_NULL_HANDLE;
+  batch_commands_ = 0;
+  batch_seconds_ = 0;
+  batch->ticket = last_ticket_ + 1;
+  check(vkEndCommandBuffer(batch->commands), "vkEndCommandBuffer");
+  const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                             .signalSemaphoreValueCount = 1,
+                                             .pSignalSemaphoreValues = &batch->ticket};
+  VkSemaphore timeline = timeline_.get();
+  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          .pNext = &signal,
+                          .commandBufferCount = 1,
+                          .pCommandBuffers = &batch->commands,
+                          .signalSemaphoreCount = 1,
+                          .pSignalSemaphores = &timeline};
+  check(vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+  ++counters_.submits;
+  in_flight_.push_back(std::move(batch));
+  return ++last_ticket_;
+}
+
+Stream::Ticket Stream::submit_to_wait() {
+  growth_ = 1;
+  return submit();
+}
+
+void Stream::wait(Ticket ticket) const {
+  VkSemaphore timeline = timeline_.get();
+  const VkSemaphoreWaitInfo info{
+      .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1, .pSemaphores = &timeline, .pValues = &ticket};
+  check(vkWaitSemaphores(context_->device(), &info, std::numeric_limits<std::uint64_t>::max()), "vkWaitSemaphores");
+}
+
+}  // namespace vktune

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <vulkan/vulkan.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/hazard_tracker.hpp"
+#include "runtime/vulkan/allocation.hpp"
+#include "runtime/vulkan/context.hpp"
+#include "runtime/vulkan/handle.hpp"
+#include "runtime/vulkan/timestamps.hpp"
+
+namespace vktune {
+
+/// The estimated work that one submit may hold. Watchdogs reset a GPU after about 2 s.
+constexpr double kMaxSubmitSeconds = 0.25;
+
+struct StreamOptions {
+  bool always_barrier = false;  // to tell a missing barrier from other faults
+  bool submit_early = true;     // off for timing, where a submit inside a sample could leave the GPU idle
+};
+
+struct StreamCounters {
+  std::uint64_t dispatches = 0;
+  std::uint64_t barriers = 0;
+  std::uint64_t submits = 0;
+};
+
+/// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for `wait`.
+class Stream {
+ public:
+  /// Names a submit.
+  using Ticket = std::uint64_t;
+
+  Stream(const Context& context, StreamOptions options);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  void dispatch(VkPipeline pipeline, std::span<const std::byte> arguments, std::uint32_t groups,
+                std::span<const Access> accesses, double seconds);
+  void copy(Region target, Region source, std::uint64_t bytes);
+  void fill(Region target, std::uint64_t bytes, std::uint32_t word);
+
+  /// After all earlier commands, and before all later ones.
+  void timestamp(Timestamps& timestamps);
+
+  /// Makes earlier copies visible to the host.
+  void release_to_host();
+
+  /// Frees staging memory once the commands so far have run.
+  void retain(std::shared_ptr<const Allocation> staging);
+
+  Ticket submit();
+
+  /// As `submit`, for a caller who will wait: the GPU is about to run dry, so the next batches start small.
+  Ticket submit_to_wait();
+
+  void wait(Ticket ticket) const;
+
+  const StreamCounters& counters() const { return counters_; }
+
+ private:
+  struct Batch {
+    Handle<VkCommandPool, vkDestroyCommandPool> pool;
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    Ticket ticket = 0;
+    std::vector<std::shared_ptr<const Allocation>> staging{};
+    std::uint64_t staging_bytes = 0;
+  };
+
+  VkCommandBuffer commands();
+  void begin_batch();
+  void retire_finished_batches();
+  void order(VkPipelineStageFlags stage, std::span<const Access> accesses);
+  void barrier(VkPipelineStageFlags next_stage);
+  void count_command(double seconds);
+
+  const Context* context_;
+  StreamOptions options_;
+  VkQueue queue_ = VK_NULL_HANDLE;
+  Handle<VkSemaphore, vkDestroySemaphore> timeline_;
+  Ticket last_ticket_ = 0;
+  std::unique_ptr<Batch> recording_;
+  std::deque<std::unique_ptr<Batch>> in_flight_;
+  std::vector<std::unique_ptr<Batch>> spare_;
+
+  HazardTracker hazards_;
+  VkPipelineStageFlags stage_ = VK_PIPELINE_STAGE_TRANSFER_BIT;  // of the commands since the last barrier
+  VkPipeline bound_ = VK_NULL_HANDLE;
+  int batch_commands_ = 0;
+  double batch_seconds_ = 0;
+  int growth_ = 1;  // the size of a batch, in multiples of the smallest
+  StreamCounters counters_;
+};
+
+}  // namespace vktune
