@@ -66,6 +66,12 @@ std::optional<std::string> SearchSpace::objection(const Config& config, Admit ad
   return failed == nullptr ? std::nullopt : std::optional(failed->text());
 }
 
+void SearchSpace::require_legal(const Config& config) const {
+  if (const auto need = objection(config)) {
+    fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(), call_.problem->key(), device_->identity.name, *need);
+  }
+}
+
 std::vector<Config> SearchSpace::presets() const {
   std::multimap<std::int64_t, Config, std::greater<>> ranked;
   for (const Template* kernel : templates_) {

@@ -32,6 +32,9 @@ class SearchSpace {
   /// The first condition that the config fails, if any.
   std::optional<std::string> objection(const Config& config, Admit admit = Admit::legal) const;
 
+  /// Throws InputError with the objection.
+  void require_legal(const Config& config) const;
+
   /// The legal presets, best first.
   std::vector<Config> presets() const;
 

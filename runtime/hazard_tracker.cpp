@@ -21,6 +21,7 @@ void HazardTracker::RangeSet::insert(const Access& access) {
 }
 
 bool HazardTracker::add(std::span<const Access> accesses) {
+  if (accesses.empty()) return false;
   // Past this many ranges, a barrier costs less than the bookkeeping.
   constexpr std::size_t kMostRanges = 4096;
   const auto conflicts = [&](const Access& access) {

@@ -6,11 +6,6 @@ ThreadPool::ThreadPool(unsigned threads) {
   for (unsigned i = 0; i < threads; ++i) threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 
-void ThreadPool::drop_waiting_tasks() {
-  const std::scoped_lock lock(mutex_);
-  waiting_.clear();
-}
-
 void ThreadPool::wait_until_idle() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return waiting_.empty() && running_ == 0; });

@@ -24,7 +24,6 @@ class ThreadPool {
     return result;
   }
 
-  void drop_waiting_tasks();
   void wait_until_idle();
 
  private:

@@ -1,0 +1,76 @@
+cmake_minimum_required(VERSION 3.25)
+project(vktune VERSION 0.1.0 LANGUAGES CXX)
+
+option(VKTUNE_TESTS "Build the tests and the benchmarks" OFF)
+option(VKTUNE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VKTUNE_WERROR "Make compiler warnings errors" OFF)
+set(VKTUNE_PRIVATE_PREFIXES "" CACHE STRING "Prefixes whose libraries are copied into the installation")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the installation's layout, because the library finds its worker by a relative path.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(dependencies)
+
+# What all of vktune's own code is compiled with.
+add_library(vktune_options INTERFACE)
+target_include_directories(vktune_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(vktune_options INTERFACE VKTUNE_VERSION="${PROJECT_VERSION}")
+# Vulkan's structures are meant to be zero where they are not named.
+target_compile_options(vktune_options INTERFACE -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
+                       -fno-semantic-interposition $<$<BOOL:${VKTUNE_WERROR}>:-Werror>)
+target_link_libraries(vktune_options INTERFACE fmt::fmt nlohmann_json::nlohmann_json Vulkan::Vulkan Threads::Threads)
+if(VKTUNE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* workloads/*.json)
+add_custom_command(
+  OUTPUT ${PROJECT_BINARY_DIR}/embedded.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp -P cmake/embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${embedded} cmake/embed.cmake
+  VERBATIM)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "_main\\.cpp$")
+add_library(vktune SHARED ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
+add_library(vktune::vktune ALIAS vktune)
+target_include_directories(vktune PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(vktune SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_features(vktune PUBLIC cxx_std_20)
+target_link_libraries(vktune PRIVATE vktune_options shaderc::shaderc spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
+set_target_properties(vktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_source_files_properties(runtime/vulkan/vma.cpp PROPERTIES COMPILE_OPTIONS "-w;-fvisibility=hidden")
+set_source_files_properties(generator/shader_compiler.cpp PROPERTIES COMPILE_DEFINITIONS VKTUNE_COMPILER_ID="${SHADERC_ID}")
+
+add_executable(vktune-worker tuner/worker_main.cpp)
+target_link_libraries(vktune-worker PRIVATE vktune vktune_options)
+set_target_properties(vktune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vktune)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(vktune-cli ${cli_sources})
+target_link_libraries(vktune-cli PRIVATE vktune vktune_options CLI11::CLI11)
+set_target_properties(vktune-cli PROPERTIES OUTPUT_NAME vktune)
+add_dependencies(vktune-cli vktune-worker)
+
+include(install)
+
+if(VKTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

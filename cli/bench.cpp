@@ -1,0 +1,107 @@
+#include "tuner/bench.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/json_output.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/table.hpp"
+#include "support/fail.hpp"
+#include "tuner/tuner.hpp"
+#include "tuner/worker_client.hpp"
+
+namespace vktune::cli {
+namespace {
+
+struct Item {
+  WorkloadEntry entry;
+  SearchSpace space;
+  Choice choice;
+  BenchResult result{};
+
+  bool verified() const { return result.chosen.outcome == Outcome::ok; }
+};
+
+std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
+  const Selector selector(library, target.device.identity, options.config ? std::vector<Winner>() : load_winners(database_path(options)));
+  std::vector<Item> items;
+  for (const WorkloadEntry& entry : target.entries()) {
+    const SearchSpace space(library, target.device, entry.problem->dense_call());
+    Choice choice = selector.choose(space);
+    if (options.config) {
+      choice.config = with_context("--config", [&] { return library.parse_config(*options.config); });
+      choice.selection.config = choice.config.text();
+      with_context(entry.origin, [&] { space.require_legal(choice.config); });
+    }
+    items.push_back({.entry = entry, .space = space, .choice = choice});
+  }
+  return items;
+}
+
+void print_json(const Options& options, const DeviceInfo& device, const std::vector<Item>& items) {
+  Json problems = Json::array();
+  for (const Item& item : items) {
+    const Problem& problem = *item.entry.problem;
+    const Trial& trial = item.result.chosen;
+    const auto known = [](double time_ns, double value) { return time_ns > 0 ? Json(value) : Json(); };
+    Json& object = problems.emplace_back(describe(item.entry, item.choice.selection));
+    if (options.config) object["source"] = "given";
+    object["verified"] = item.verified();
+    object["time_us"] = known(trial.time_ns, trial.time_ns / 1e3);
+    object["min_us"] = known(trial.time_ns, trial.min_ns / 1e3);
+    object["max_us"] = known(trial.time_ns, trial.max_ns / 1e3);
+    object["default_config"] = item.result.default_config;
+    object["default_time_us"] = known(item.result.default_time_ns, item.result.default_time_ns / 1e3);
+    object["tflops"] = trial.is_timed() ? Json(problem.flops() / trial.time_ns / 1e3) : Json();
+    object["gb_per_s"] = trial.is_timed() ? Json(problem.bytes() / trial.time_ns) : Json();
+    object["max_error"] = trial.max_error;
+    if (!item.verified()) object["error"] = trial.message;
+  }
+  print({{"device", device.identity.name}, {"driver", device.identity.driver}, {"problems", problems}});
+}
+
+void print_text(const Options& options, const DeviceInfo& device, const std::vector<Item>& items) {
+  std::vector<std::vector<std::string>> rows = {{"problem", "default", "time", "speed-up", "rate", "verified", "source", "config"}};
+  for (const Item& item : items) {
+    const Selection& selection = item.choice.selection;
+    auto& row = rows.emplace_back(speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns));
+    row.insert(row.begin(), item.entry.problem->key());
+    const std::string source = fmt::format("{}{}", to_string(selection.source), selection.stale ? " (stale)" : "");
+    row.insert(row.end(), {item.verified() ? "yes" : "NO", options.config ? "given" : source, selection.config});
+  }
+  fmt::print("Device: {}, {}\n\n", device.identity.name, device.identity.driver);
+  print_table("<>>>><<<", rows);
+}
+
+void measure(const Options& options, const DeviceInfo& device, std::vector<Item>& items) {
+  const auto count = static_cast<double>(items.size());
+  const double seconds = seconds_or(options.budget, "--budget", 0.3 * count) / count;
+  WorkerClient worker(options.device, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds));
+  ProgressBar bar;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    bar.update(static_cast<double>(i) / count, items[i].entry.problem->key());
+    items[i].result = bench(items[i].space, items[i].choice.config, device, worker, seconds);
+  }
+}
+
+}  // namespace
+
+int run_bench(const Options& options) {
+  const TemplateLibrary library;
+  const Target target = resolve_target(options);
+  for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
+  std::vector<Item> items = choose_configs(options, target, library);
+  measure(options, target.device, items);
+  (options.json ? print_json : print_text)(options, target.device, items);
+
+  int status = 0;
+  for (const Item& item : items) {
+    if (item.verified()) continue;
+    const Trial& trial = item.result.chosen;
+    fmt::print(stderr, "vktune: error: {}: {}: {}\n", item.entry.problem->key(), to_string(trial.outcome), trial.message);
+    status = 1;
+  }
+  return status;
+}
+
+}  // namespace vktune::cli

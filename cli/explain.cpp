@@ -1,0 +1,44 @@
+#include "cli/commands.hpp"
+#include "cli/json_output.hpp"
+#include "runtime/selector.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune::cli {
+namespace {
+
+void print_text(const Problem& problem, const Selection& selection, const Plan& plan) {
+  fmt::print("{}\n  config:  {}\n  source:  {}{}\n", problem.key(), selection.config, to_string(selection.source),
+             selection.stale ? " (stale)" : "");
+  fmt::print("  why:     {}\n", join(selection.reasons, "\n           "));
+  int number = 0;
+  for (const Dispatch& dispatch : plan.dispatches) {
+    fmt::print("  pass {}:  {}, {} workgroups\n", ++number, dispatch.shader.source->path(), dispatch.groups);
+  }
+  if (plan.workspace_bytes > 0) fmt::print("  memory:  {} of workspace\n", format_bytes(static_cast<double>(plan.workspace_bytes)));
+}
+
+}  // namespace
+
+int run_explain(const Options& options) {
+  const TemplateLibrary library;
+  const Target target = resolve_target(options);
+  const Selector selector(library, target.device.identity, load_winners(database_path(options)));
+  Json problems = Json::array();
+  for (const WorkloadEntry& entry : target.entries()) {
+    const SearchSpace space(library, target.device, entry.problem->dense_call());
+    const Choice choice = with_context(entry.origin, [&] { return selector.choose(space); });
+    const Plan plan = space.plan(choice.config);
+    if (!options.json) print_text(*entry.problem, choice.selection, plan);
+    Json& object = problems.emplace_back(describe(entry, choice.selection));
+    object["reasons"] = choice.selection.reasons;
+    object["workspace_bytes"] = plan.workspace_bytes;
+    for (const Dispatch& dispatch : plan.dispatches) {
+      object["passes"].push_back({{"shader", dispatch.shader.source->path()}, {"workgroups", dispatch.groups}});
+    }
+  }
+  if (options.json) print({{"device", target.device.identity.name}, {"problems", problems}});
+  return 0;
+}
+
+}  // namespace vktune::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/clock.hpp"
+
+namespace vktune::cli {
+
+/// A bar on stderr. On a terminal it redraws in place; in a log it is a line every few seconds.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void update(double fraction, const std::string& note);
+
+ private:
+  std::optional<int> columns_;
+  Clock::time_point next_draw_;
+};
+
+}  // namespace vktune::cli

@@ -1,0 +1,42 @@
+# What the scripts share. Source it; do not run it.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+environments=$root/.env
+
+say() { echo "vktune: $*" >&2; }
+die() {
+  say "error: $*"
+  exit 1
+}
+
+# Prints the conda tool to use. VKTUNE_SETUP=distribution ignores those that there are.
+conda_tool() {
+  [ "${VKTUNE_SETUP:-}" != distribution ] || return 1
+  type -P micromamba || type -P mamba || type -P conda
+}
+
+# is_current FOLDER FILE...: whether `mark_current` was last called with the same contents, in the same place.
+stamp_of() { { echo "$1"; shift; cat "$@"; } | cksum; }
+is_current() { [ "$(cat "$1/.stamp" 2>/dev/null)" = "$(stamp_of "$@")" ]; }
+mark_current() { stamp_of "$@" >"$1/.stamp"; }
+
+# create_environment FOLDER LIST: a conda environment with the pinned packages of LIST.
+create_environment() {
+  is_current "$1" "$2" && return
+  say "installing the packages of ${2#"$root"/} into ${1#"$root"/}"
+  rm -rf "$1"
+  "$(conda_tool)" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" >&2 </dev/null
+  mark_current "$1" "$2"
+}
+
+# Waits for other scripts that set up or build, and holds them off until this one ends.
+lock_checkout() {
+  mkdir -p "$environments"
+  exec 9>"$environments/lock"
+  flock 9
+}
+
+# Puts the environment's cmake, ctest and ninja first.
+use_build_tools() {
+  if conda_tool >/dev/null; then PATH=$environments/build/bin:$PATH; fi
+}

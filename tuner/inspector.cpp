@@ -1,0 +1,68 @@
+#include "tuner/inspector.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace vktune {
+
+double random_input(DType dtype, std::uint32_t seed, std::uint64_t index) {
+  std::uint32_t hash = (seed + static_cast<std::uint32_t>(index)) * 0x9e3779b1U;
+  hash = (hash ^ (hash >> 16U)) * 0x85ebca6bU;
+  hash = (hash ^ (hash >> 13U)) * 0xc2b2ae35U;
+  const float value = static_cast<float>(std::bit_cast<std::int32_t>(hash ^ (hash >> 16U)) >> 8) / 8388608;
+  return decode(dtype, encode(dtype, value));
+}
+
+Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& library)
+    : engine_(std::move(engine)), library_(&library), reports_(engine_->allocate(3 * sizeof(Report))) {
+  engine_->fill(reports_, 0);
+}
+
+void Inspector::fill_random(Span data, DType dtype, std::uint32_t seed) {
+  run({.kernel = &library_->find("verify/fill"), .data = data, .dtype = dtype, .seed = seed});
+}
+
+void Inspector::check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance) {
+  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .expected = expected, .tolerance = tolerance});
+}
+
+void Inspector::check_inputs(Span data, DType dtype, std::uint32_t seed) {
+  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .finding = Finding::inputs, .seed = seed});
+}
+
+void Inspector::check_margin(Span data, DType dtype) {
+  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .finding = Finding::margins,
+       .seed = dtype == DType::f32 ? kPoison : kPoison & 0xffffU});
+}
+
+std::array<Inspector::Report, 3> Inspector::collect() {
+  std::array<Report, 3> reports;
+  engine_->download(reports.data(), reports_, sizeof reports);
+  engine_->fill(reports_, 0);
+  return reports;
+}
+
+void Inspector::run(const Job& job) {
+  constexpr std::uint64_t kMostElements = std::uint64_t{1} << 28U;  // the kernels index in 32 bits
+  const std::uint64_t element = size_of(job.dtype);
+  const std::uint64_t elements = job.data.size() / element;
+  const auto finding = static_cast<std::uint64_t>(job.finding);
+  for (std::uint64_t first = 0; first < elements; first += kMostElements) {
+    const std::uint64_t count = std::min(kMostElements, elements - first);
+    const std::array spans = {job.data.subspan(first * element, count * element),
+                              job.expected.size() > 0 ? job.expected.subspan(first * 4, count * 4) : Span(),
+                              reports_.subspan(finding * sizeof(Report), sizeof(Report))};
+    const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
+    const Call call{.problem = nullptr,
+                    .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)}, {"AGAINST", finding}, {"count", count}, {"seed", seed}},
+                    .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
+                                 {.name = "expected", .bytes = spans[1].size()},
+                                 {.name = "report", .bytes = spans[2].size()}},
+                    .scalars = {{"absolute", job.tolerance.absolute}, {"relative", job.tolerance.relative}}};
+    const auto executable = engine_->prepare(SearchSpace(*library_, engine_->info(), call), Config::with_defaults(*job.kernel));
+    engine_->run(*executable, spans, std::array{call.scalars[0].second, call.scalars[1].second});
+  }
+}
+
+}  // namespace vktune

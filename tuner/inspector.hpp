@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "generator/problem.hpp"
+#include "generator/template_library.hpp"
+#include "runtime/engine.hpp"
+
+namespace vktune {
+
+/// A NaN whether it is read as f32, f16 or bf16, and one that no arithmetic produces.
+constexpr std::uint32_t kPoison = 0x7fd57fd5;
+
+/// The element that Inspector::fill_random writes at an index.
+double random_input(DType dtype, std::uint32_t seed, std::uint64_t index);
+
+/// Makes inputs and checks results on the device, so that a candidate costs one small download however large it is.
+class Inspector {
+ public:
+  enum class Finding : std::uint8_t { results, inputs, margins };
+
+  struct Report {
+    std::uint32_t failures = 0;
+    float worst_error = 0;  // in tolerances
+  };
+
+  Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& library);
+
+  void fill_random(Span data, DType dtype, std::uint32_t seed);
+
+  /// `expected` holds f32.
+  void check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance);
+  void check_inputs(Span data, DType dtype, std::uint32_t seed);
+  void check_margin(Span data, DType dtype);
+
+  /// Waits for the checks since the last call, and returns their reports by Finding.
+  std::array<Report, 3> collect();
+
+ private:
+  struct Job {
+    const Template* kernel = nullptr;
+    Span data;
+    DType dtype = DType::f32;
+    Finding finding = Finding::results;
+    std::uint32_t seed = 0;
+    Span expected{};
+    Tolerance tolerance{};
+  };
+
+  void run(const Job& job);
+
+  std::shared_ptr<Engine> engine_;
+  const TemplateLibrary* library_;
+  Buffer reports_;
+};
+
+}  // namespace vktune

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/records.hpp"
+#include "support/clock.hpp"
+#include "vktune/error.hpp"
+
+namespace vktune {
+
+/// Configs to verify and to time against each other. Problems and configs go by their text.
+struct Contest {
+  std::string problem;
+  std::vector<std::string> configs;
+
+  /// For a search: the first config is the candidate, and a second is the leader, which is already verified.
+  /// The timing is short, and stops early if the candidate is clearly slower.
+  bool is_screening = false;
+
+  double seconds = 0;      // of timing, when it is not a screening
+  double expected_ns = 0;  // a generous guess at one run, which scales the time limit
+};
+
+/// A problem cannot be measured, through no fault of any one config.
+class MeasurementError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs contests on a device.
+class Measurer {
+ public:
+  virtual ~Measurer() = default;
+
+  /// Starts compiling configs that will be measured soon.
+  virtual void prepare(const std::string& problem, const std::vector<std::string>& configs) = 0;
+
+  /// A trial for each config, or nothing if the deadline or an interrupt came first. A config whose time is unknown
+  /// because another one failed is `ok` with no samples. Throws MeasurementError.
+  virtual std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point deadline) = 0;
+};
+
+}  // namespace vktune

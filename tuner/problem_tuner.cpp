@@ -1,0 +1,209 @@
+#include "tuner/problem_tuner.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "support/fail.hpp"
+#include "tuner/timing.hpp"
+
+namespace vktune {
+namespace {
+
+constexpr std::size_t kFinalists = 3;
+constexpr double kFinalSeconds = 0.06;
+
+// To displace the default or the winner, a config must be faster by more than the noise.
+constexpr double kMargin = 0.99;
+
+std::vector<const Template*> allowed_templates(const SearchSpace& space, const std::vector<const Template*>& only) {
+  std::vector<const Template*> templates = space.templates();
+  if (!only.empty()) std::erase_if(templates, [&](const Template* kernel) { return std::ranges::count(only, kernel) == 0; });
+  return templates;
+}
+
+}  // namespace
+
+ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only,
+                           const std::vector<Winner>& winners)
+    : context_(&context),
+      space_(context.library, context.device, problem->dense_call()),
+      key_(problem->key()),
+      default_(space_.default_config()),
+      // Unseeded, so that processes that share a database try different configs.
+      search_(space_, allowed_templates(space_, only), std::random_device()()) {
+  for (Measurement& measurement : context.store.measurements(context.run, key_)) {
+    const std::optional<Config> config = context.library.adapt_config(measurement.config);
+    const bool expired = !config || config->kernel->hash != measurement.template_hash || space_.objection(*config);
+    if (expired || measurement.trial.outcome == Outcome::out_of_memory) continue;
+    search_.exclude(config->text());
+    if (measurement.trial.outcome != Outcome::ok) last_failure_ = measurement.trial.message;
+    latest_.insert_or_assign(config->text(), Latest{.config = *config, .measurement = std::move(measurement)});
+  }
+  for (const Winner& winner : winners) {
+    if (winner.problem != key_ || !winner.device.same_model(context.device.identity)) continue;
+    const auto known = latest_.find(winner.config);
+    const bool is_current = winner.device.driver == context.device.identity.driver && known != latest_.end() &&
+                            known->second.config.kernel->hash == winner.template_hash;
+    if (is_current) winner_ = winner;
+    if (!stale_winner_) stale_winner_ = winner.config;
+  }
+  if (winner_) stale_winner_.reset();
+  for (const Config& preset : space_.presets()) search_.suggest(preset);
+}
+
+std::vector<Config> ProblemTuner::first_candidates() const {
+  std::vector<Config> configs = {default_};
+  const std::optional<Config> stale = stale_winner_ ? context_->library.adapt_config(*stale_winner_) : std::nullopt;
+  if (stale && *stale != default_ && !space_.objection(*stale)) configs.push_back(*stale);
+  std::erase_if(configs, [&](const Config& config) { return latest_.contains(config.text()); });
+  return configs;
+}
+
+std::vector<Config> ProblemTuner::propose(std::size_t count) {
+  const std::vector<Ranked> ranked = ranking();
+  std::vector<Config> configs;
+  while (configs.size() < count) {
+    std::optional<Config> config = search_.propose(ranked);
+    if (!config) break;
+    configs.push_back(std::move(*config));
+  }
+  return configs;
+}
+
+void ProblemTuner::suggest(const Config& config) {
+  if (!space_.objection(config, Admit::worthwhile)) search_.suggest(config);
+}
+
+std::vector<Ranked> ProblemTuner::ranking() const {
+  std::vector<Ranked> ranked;
+  for (const auto& [text, latest] : latest_) {
+    if (latest.measurement.trial.is_timed()) ranked.push_back({.config = latest.config, .score_ns = latest.measurement.score_ns});
+  }
+  std::ranges::sort(ranked, {}, &Ranked::score_ns);
+  return ranked;
+}
+
+double ProblemTuner::expected_ns() const {
+  // A poor config is a few dozen times slower than the best, and the limit is for those that never end.
+  if (winner_) return 8 * std::max(winner_->time_ns, winner_->default_time_ns);
+  return 4e9 * context_->device.estimate_seconds(problem().flops(), problem().bytes());
+}
+
+void ProblemTuner::record(const Config& config, bool is_final, const Trial& trial, double scale) {
+  const Measurement measurement{.config = config.text(),
+                                .template_hash = config.kernel->hash,
+                                .is_final = is_final,
+                                .trial = trial,
+                                .score_ns = trial.time_ns * scale};
+  context_->store.add_measurement(context_->run, key_, measurement);
+  latest_.insert_or_assign(measurement.config, Latest{.config = config, .measurement = measurement});
+  search_.exclude(measurement.config);
+  if (trial.outcome == Outcome::ok) return;
+  last_failure_ = trial.message;
+  if (winner_ && winner_->config == measurement.config && trial.outcome != Outcome::out_of_memory) {
+    context_->store.remove_winner(context_->run, key_);
+    winner_.reset();
+  }
+}
+
+void ProblemTuner::screen(const Config& config) {
+  const std::vector<Ranked> ranked = ranking();
+  Contest contest{.problem = key_, .configs = {config.text()}, .is_screening = true, .expected_ns = expected_ns()};
+  if (!ranked.empty()) contest.configs.push_back(ranked.front().config.text());
+  const std::optional<std::vector<Trial>> trials = context_->measurer.measure(contest, context_->deadline);
+  if (!trials) return;
+  if (!ranked.empty() && trials->back().outcome != Outcome::ok) {
+    record(ranked.front().config, /*is_final=*/false, trials->back(), 1);
+    screen(config);
+    return;
+  }
+  // The leader ran beside it, so the leader's change is the clock's.
+  const bool has_control = !ranked.empty() && trials->back().is_timed();
+  record(config, /*is_final=*/false, trials->front(), has_control ? ranked.front().score_ns / trials->back().time_ns : 1);
+  ++context_->outcomes[trials->front().outcome];
+}
+
+/// In order of precedence: the default, the winner, then the leaders.
+std::vector<Config> ProblemTuner::finalists() const {
+  std::vector<Config> configs;
+  const auto add = [&](const std::string& text) {
+    const auto known = latest_.find(text);
+    if (known == latest_.end() || !known->second.measurement.trial.is_timed()) return;
+    if (std::ranges::count(configs, known->second.config) == 0) configs.push_back(known->second.config);
+  };
+  add(default_.text());
+  if (winner_) add(winner_->config);
+  const std::vector<Ranked> ranked = ranking();
+  for (std::size_t i = 0; i < std::min(kFinalists, ranked.size()); ++i) {
+    if (kMargin * ranked[i].score_ns < 1.1 * ranked.front().score_ns) add(ranked[i].config.text());
+  }
+  return configs;
+}
+
+bool ProblemTuner::needs_final() const {
+  const std::vector<Ranked> ranked = ranking();
+  if (ranked.empty()) return false;
+  if (!winner_ || winner_->default_config != default_.text()) return true;
+  const double bar = kMargin * latest_.at(winner_->config).measurement.score_ns;
+  return std::ranges::any_of(ranked, [&](const Ranked& entry) { return entry.score_ns < bar; });
+}
+
+double ProblemTuner::settle_seconds() const {
+  if (!needs_final()) return 0;
+  constexpr double kRunsEach = 6;  // verification, warm-up and three rounds, with one to spare
+  double total = 2 * kFinalSeconds;
+  for (const Config& config : finalists()) total += kRunsEach * latest_.at(config.text()).measurement.trial.time_ns / 1e9;
+  return total;
+}
+
+void ProblemTuner::settle() {
+  // A final that exposes a lucky sample or a fault can leave another config in the lead, which then needs its own.
+  constexpr int kMostFinals = 3;
+  for (int held = 0; (held < kMostFinals || !winner_) && needs_final() && !context_->must_stop(); ++held) {
+    const std::vector<Config> configs = finalists();
+    if (configs == std::vector{default_}) {
+      const double time_ns = latest_.at(default_.text()).measurement.trial.time_ns;
+      crown(default_, time_ns, time_ns);
+    } else {
+      hold_final();
+    }
+  }
+}
+
+void ProblemTuner::hold_final() {
+  const std::vector<Config> configs = finalists();
+  Contest contest{.problem = key_, .configs = {}, .seconds = kFinalSeconds, .expected_ns = expected_ns()};
+  for (const Config& config : configs) contest.configs.push_back(config.text());
+  const std::optional<std::vector<Trial>> answer = context_->measurer.measure(contest, context_->deadline);
+  if (!answer) return;
+  const std::vector<Trial>& trials = *answer;
+
+  std::vector<double> scales;
+  std::optional<std::size_t> best;
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    if (!trials[i].is_timed()) continue;
+    scales.push_back(latest_.at(contest.configs[i]).measurement.score_ns / trials[i].time_ns);
+    const bool holds_title = best && (configs[*best] == default_ || (winner_ && winner_->config == contest.configs[*best]));
+    if (!best || trials[i].time_ns < (holds_title ? kMargin : 1) * trials[*best].time_ns) best = i;
+  }
+  const double scale = scales.empty() ? 1 : median(scales);
+  context_->store.atomically([&] {
+    for (std::size_t i = 0; i < configs.size(); ++i) {
+      if (trials[i].outcome != Outcome::ok || trials[i].samples > 0) record(configs[i], /*is_final=*/true, trials[i], scale);
+    }
+    if (best) crown(configs[*best], trials[*best].time_ns, configs.front() == default_ ? trials.front().time_ns : 0);
+  });
+}
+
+void ProblemTuner::crown(const Config& config, double time_ns, double default_time_ns) {
+  winner_ = Winner{.device = context_->device.identity,
+                   .problem = key_,
+                   .config = config.text(),
+                   .template_hash = config.kernel->hash,
+                   .time_ns = time_ns,
+                   .default_config = default_.text(),
+                   .default_time_ns = default_time_ns};
+  context_->store.set_winner(context_->run, *winner_);
+}
+
+}  // namespace vktune

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/store.hpp"
+#include "tuner/measurer.hpp"
+#include "tuner/search.hpp"
+
+namespace vktune {
+
+/// What the problems of a run share.
+struct TuningContext {
+  const TemplateLibrary& library;
+  const DeviceInfo& device;
+  Store& store;
+  Store::Run run;
+  Measurer& measurer;
+  Clock::time_point deadline;
+  std::map<Outcome, int> outcomes{};  // of this run's candidates
+
+  bool must_stop() const { return interrupted() || Clock::now() >= deadline; }
+};
+
+/// The tuning of one problem: its measurements so far, its search and its winner. Every measurement is stored as it
+/// is made, so a new one of these goes on where the last one stopped.
+class ProblemTuner {
+ public:
+  /// `only` restricts the search to some templates. `winners` are all those of the database.
+  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only, const std::vector<Winner>& winners);
+  ProblemTuner(const ProblemTuner&) = delete;
+  ProblemTuner& operator=(const ProblemTuner&) = delete;
+  ~ProblemTuner() = default;
+
+  const Problem& problem() const { return *space_.call().problem; }
+  const std::string& key() const { return key_; }
+
+  /// Only one that is valid for this driver and these templates.
+  const std::optional<Winner>& winner() const { return winner_; }
+
+  /// Whether the run found it with a winner from another driver or an older template.
+  bool was_stale() const { return stale_winner_.has_value(); }
+
+  /// Why the last config that failed did.
+  const std::string& last_failure() const { return last_failure_; }
+
+  /// Those of the default and a stale winner that have not been measured yet.
+  std::vector<Config> first_candidates() const;
+
+  /// Up to `count` configs that have not been measured. None means that there are no more.
+  std::vector<Config> propose(std::size_t count);
+
+  /// Another problem's winner, to be tried early.
+  void suggest(const Config& config);
+
+  /// Verifies a config, times it against the leader, and stores the result.
+  void screen(const Config& config);
+
+  /// If a new config leads, or there is no winner, times the finalists and the default together and stores the winner.
+  void settle();
+
+  /// The time that `settle` would take now.
+  double settle_seconds() const;
+
+ private:
+  std::vector<Ranked> ranking() const;
+  std::vector<Config> finalists() const;
+  bool needs_final() const;
+  double expected_ns() const;
+  void record(const Config& config, bool is_final, const Trial& trial, double scale);
+  void hold_final();
+  void crown(const Config& config, double time_ns, double default_time_ns);
+
+  struct Latest {
+    Config config;
+    Measurement measurement;
+  };
+
+  TuningContext* context_;
+  SearchSpace space_;
+  std::string key_;
+  Config default_;
+  Search search_;
+  std::map<std::string, Latest> latest_;  // by config
+  std::optional<Winner> winner_;
+  std::optional<std::string> stale_winner_;
+  std::string last_failure_;
+};
+
+}  // namespace vktune

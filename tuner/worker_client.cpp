@@ -1,0 +1,96 @@
+#include "tuner/worker_client.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+#include "support/platform.hpp"
+#include "tuner/protocol.hpp"
+
+namespace vktune {
+
+struct WorkerClient::Attempt {
+  std::optional<std::vector<Trial>> trials{};
+  std::optional<Trial> failure{};  // neither this nor `trials`: out of time
+  Activity activity = Activity::setting_up;
+  std::size_t config = 0;
+  bool worker_died = false;
+};
+
+void WorkerClient::start() {
+  if (worker_) return;
+  worker_ = std::make_unique<ChildProcess>(worker_program());
+  worker_->channel().send(to_line({{"op", "open"}, {"device", device_}}));
+  sent_ = 0;
+}
+
+void WorkerClient::send_prepared() {
+  start();
+  for (; sent_ < prepared_.size(); ++sent_) {
+    const auto& [problem, config] = prepared_[sent_];
+    worker_->channel().send(to_line({{"op", "prepare"}, {"problem", problem}, {"configs", Json::array({config})}}));
+  }
+}
+
+void WorkerClient::prepare(const std::string& problem, const std::vector<std::string>& configs) {
+  for (const std::string& config : configs) prepared_.emplace_back(problem, config);
+  send_prepared();
+}
+
+WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_point deadline) {
+  const double runs = 8.0 * static_cast<double>(contest.configs.size());
+  const double run_limit = time_limit_seconds_ + contest.seconds + (runs * contest.expected_ns / 1e9);
+  const double compile_limit = std::max(60.0, time_limit_seconds_);
+  start();
+  worker_->channel().send(to_line(to_message(contest)));
+  Attempt result;
+  while (!result.failure) {
+    const bool runs_candidate = result.activity == Activity::verifying || result.activity == Activity::timing;
+    const double limit = runs_candidate ? run_limit : compile_limit + run_limit;
+    std::string line;
+    const Channel::Status status = worker_->channel().receive(line, std::min(deadline, seconds_from_now(limit)));
+    if (interrupted() || (status == Channel::Status::timed_out && Clock::now() >= deadline)) break;
+    if (status == Channel::Status::timed_out) {
+      result.failure = {.outcome = Outcome::timed_out, .message = fmt::format("no answer in {:.1f} s", limit)};
+    } else if (status == Channel::Status::closed) {
+      result.failure = {.outcome = Outcome::crashed, .message = "the worker ended: " + worker_->finish()};
+      result.worker_died = true;
+    } else if (const Json reply = Json::parse(line); reply.contains("error")) {
+      result.failure = {.outcome = Outcome::crashed, .message = reply["error"]};
+    } else if (reply.contains("doing")) {
+      result.activity = reply["doing"];
+      result.config = reply["config"];
+    } else if (reply.contains("trials")) {
+      result.trials.emplace();
+      for (const Json& trial : reply["trials"]) result.trials->push_back(trial_from(trial));
+      return result;
+    }
+  }
+  worker_.reset();
+  return result;
+}
+
+std::optional<std::vector<Trial>> WorkerClient::measure(const Contest& contest, Clock::time_point deadline) {
+  send_prepared();
+  std::erase_if(prepared_, [&](const auto& entry) {
+    return entry.first == contest.problem && std::ranges::count(contest.configs, entry.second) > 0;
+  });
+  sent_ = prepared_.size();
+  Attempt result = attempt(contest, deadline);
+  // The compile of a later config, or damage from an earlier one, may have been the cause. Ask a fresh worker that has
+  // nothing else to do. A hang or a lost device is not repeated, since it costs the whole machine seconds.
+  const bool was_running = result.activity == Activity::verifying || result.activity == Activity::timing;
+  if (result.failure && (result.worker_died || !was_running)) result = attempt(contest, deadline);
+  if (!result.failure) return result.trials;
+  if (result.activity == Activity::setting_up) fail<MeasurementError>("{}", result.failure->message);
+
+  // All contestants run during the timing. That of a screening has one newcomer; that of a final has no suspect.
+  const bool is_timing = result.activity == Activity::timing || result.config >= contest.configs.size();
+  if (is_timing && !contest.is_screening && contest.configs.size() > 1) {
+    fail<MeasurementError>("while timing verified configs: {}", result.failure->message);
+  }
+  std::vector<Trial> trials(contest.configs.size());
+  trials[is_timing ? 0 : result.config] = *result.failure;
+  return trials;
+}
+
+}  // namespace vktune

@@ -1,0 +1,160 @@
+// vktune-worker: the process in which candidates run, so that a crash or a hang costs only the candidate.
+
+#include <cstdlib>
+#include <map>
+
+#include "generator/workload.hpp"
+#include "support/fail.hpp"
+#include "support/process.hpp"
+#include "support/thread_pool.hpp"
+#include "tuner/fixture.hpp"
+#include "tuner/protocol.hpp"
+#include "tuner/timing.hpp"
+
+namespace vktune {
+namespace {
+
+using ExecutablePtr = std::shared_ptr<const Executable>;
+
+constexpr std::size_t kMostPipelines = 1024;
+constexpr double kClearLoss = 1.25;
+
+std::shared_ptr<Engine> open_for_timing(int device) {
+  EngineOptions options = EngineOptions::from_environment();
+  options.stream.submit_early = false;
+  return Engine::open(device, options);
+}
+
+class Worker {
+ public:
+  Worker(const Channel& parent, int device) : parent_(&parent), engine_(open_for_timing(device)) {}
+
+  void prepare(const std::string& problem, const std::vector<std::string>& configs) {
+    for (const std::string& config : configs) {
+      ahead_.try_emplace({problem, config}, compilers_.submit([this, problem, config] { return compile(problem, config); }));
+    }
+  }
+
+  std::vector<Trial> measure(const Contest& contest) {
+    announce(Activity::setting_up, 0);
+    engine_->trim_pipelines(kMostPipelines);
+    if (!fixture_ || fixture_->problem().key() != contest.problem) {
+      fixture_.reset();
+      warm_leader_.clear();
+      fixture_ = std::make_unique<Fixture>(engine_, library_, parse_problem(contest.problem));
+    }
+    std::vector<Trial> trials(contest.configs.size());
+    std::vector<ExecutablePtr> executables(trials.size());
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+      trials[i] = qualify(contest, i, executables[i]);
+      if (trials[i].outcome == Outcome::ok) continue;
+      // A wrong kernel may have damaged the inputs or the expected results.
+      if (trials[i].outcome == Outcome::wrong) fixture_.reset();
+      return trials;
+    }
+    // On a CPU driver, compilers would take the cores that are being timed.
+    announce(Activity::compiling, trials.size());
+    if (engine_->info().kind == DeviceKind::cpu) compilers_.wait_until_idle();
+    announce(Activity::timing, 0);
+    time(contest, executables, trials);
+    return trials;
+  }
+
+ private:
+  void announce(Activity activity, std::size_t config) const { parent_->send(to_line({{"doing", activity}, {"config", config}})); }
+
+  ExecutablePtr compile(const std::string& problem, const std::string& config) const {
+    return engine_->prepare(SearchSpace(library_, engine_->info(), parse_problem(problem)->dense_call()), library_.parse_config(config));
+  }
+
+  Trial qualify(const Contest& contest, std::size_t index, ExecutablePtr& executable) {
+    const std::string& config = contest.configs[index];
+    try {
+      announce(Activity::compiling, index);
+      const auto prepared = ahead_.extract({contest.problem, config});
+      executable = prepared ? prepared.mapped().get() : compile(contest.problem, config);
+    } catch (const Error& error) {
+      return {.outcome = Outcome::compile_failed, .message = error.what()};
+    }
+    try {
+      announce(Activity::verifying, index);
+      const bool is_leader = contest.is_screening && index > 0;
+      if (!is_leader) return fixture_->verify(*executable);
+      // Some drivers finish compiling in a pipeline's first run, which must not be a timed one.
+      if (std::exchange(warm_leader_, config) != config) fixture_->run(*executable);
+      return {};
+    } catch (const OutOfMemoryError& error) {
+      return {.outcome = Outcome::out_of_memory, .message = error.what()};
+    }
+  }
+
+  std::vector<double> sample(const std::vector<ExecutablePtr>& executables, const std::vector<Sample>& samples) {
+    Timestamps timestamps(engine_->context(), static_cast<std::uint32_t>(samples.size() + 1));
+    engine_->timestamp(timestamps);
+    for (const auto& [contestant, repeats] : samples) {
+      for (int i = 0; i < repeats; ++i) fixture_->run(*executables[contestant]);
+      engine_->timestamp(timestamps);
+    }
+    engine_->synchronize();
+    return timestamps.intervals();
+  }
+
+  void time(const Contest& contest, const std::vector<ExecutablePtr>& executables, std::vector<Trial>& trials) {
+    Race race([&](const std::vector<Sample>& samples) { return sample(executables, samples); }, trials.size());
+    const auto report = [&] {
+      for (std::size_t i = 0; i < trials.size(); ++i) race.report(i, trials[i]);
+    };
+    if (contest.is_screening) {
+      race.run(0.005, 0, 2);
+      report();
+      if (trials.front().min_ns < kClearLoss * trials.back().time_ns) race.run(0.02, 1, 5);
+    } else {
+      race.warm_up(contest.seconds / 4);
+      race.run(contest.seconds * 3 / 4, 3, 200);
+    }
+    report();
+  }
+
+  const Channel* parent_;
+  std::shared_ptr<Engine> engine_;
+  TemplateLibrary library_;
+  std::unique_ptr<Fixture> fixture_;
+  std::string warm_leader_;
+  std::map<std::pair<std::string, std::string>, std::shared_future<ExecutablePtr>> ahead_;
+  ThreadPool compilers_{core_count()};
+};
+
+void serve(Channel& parent) {
+  std::unique_ptr<Worker> worker;
+  for (std::string line; parent.receive(line) == Channel::Status::line;) {
+    try {
+      const Json request = Json::parse(line);
+      if (request.at("op") == "open") {
+        worker = std::make_unique<Worker>(parent, request.at("device"));
+        parent.send(to_line({{"ready", true}}));
+      } else if (worker && request.at("op") == "prepare") {
+        worker->prepare(request.at("problem"), request.at("configs"));
+      } else if (worker) {
+        Json trials = Json::array();
+        for (const Trial& trial : worker->measure(contest_from(request))) trials.push_back(to_message(trial));
+        parent.send(to_line({{"trials", trials}}));
+      }
+    } catch (const std::exception& error) {
+      parent.send(to_line({{"error", error.what()}}));
+    }
+  }
+  std::_Exit(0);  // with the parent gone, there is nothing to wait for
+}
+
+}  // namespace
+}  // namespace vktune
+
+int main() try {
+  const std::optional<int> socket = vktune::attach_to_parent();
+  if (!socket) vktune::fail("this program is started by vktune, not by hand");
+  vktune::Channel parent(*socket);
+  vktune::serve(parent);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "vktune-worker: %s\n", error.what());
+  return 2;
+}
