@@ -42,7 +42,7 @@ Json read_manifest(const std::string& path, const FileReader& read, int depth = 
       } else if (value.is_structured() && !manifest.contains(key)) {
         manifest[key] = value;
       } else if (value.is_object()) {
-        for (const auto& [name, item] : value.items()) manifest[key].emplace(name, item);
+        for (const auto& [name, item] : value.items()) manifest[key].emplace(name, Json(item));
       }
     }
   }

@@ -24,7 +24,7 @@ std::map<std::string, std::string> gather_files(const std::optional<fs::path>& o
   }
   if (!overlay) return files;
   if (!fs::is_directory(*overlay)) fail<InputError>("the template folder {} does not exist", quote(overlay->string()));
-  for (const fs::path path : fs::recursive_directory_iterator(*overlay)) {
+  for (const fs::path& path : fs::recursive_directory_iterator(*overlay)) {
     if (path.extension() != ".json" && path.extension() != ".comp" && path.extension() != ".glsl") continue;
     files[path.lexically_relative(*overlay).generic_string()] =
         with_context(path.string(), [&] { return read_file(path, kMaxJsonBytes); });
