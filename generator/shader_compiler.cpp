@@ -10,6 +10,8 @@
 namespace vktune {
 namespace {
 
+constexpr std::string_view kInterfaceOnly = "#define INTERFACE_ONLY\n#define main kernel_main\n";
+
 const shaderc::Compiler& compiler() {
   static const auto* const kCompiler = new shaderc::Compiler;  // never freed: threads may compile during exit
   return *kCompiler;
@@ -18,7 +20,9 @@ const shaderc::Compiler& compiler() {
 /// With no optimiser: drivers have their own, and shaderc's has broken cooperative-matrix shaders.
 shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name) {
   shaderc::CompileOptions options;
-  options.SetTargetEnvironment(shaderc_target_env_vulkan, shaderc_env_version_vulkan_1_2);
+  // Cooperative matrix 2 needs SPIR-V 1.6. All else stays at the baseline.
+  const bool needs_1_3 = glsl.find("#extension GL_NV_cooperative_matrix2") != std::string::npos && glsl.find(kInterfaceOnly) == std::string::npos;
+  options.SetTargetEnvironment(shaderc_target_env_vulkan, needs_1_3 ? shaderc_env_version_vulkan_1_3 : shaderc_env_version_vulkan_1_2);
   return compiler().CompileGlslToSpv(glsl, shaderc_compute_shader, name.c_str(), options);
 }
 
@@ -43,7 +47,7 @@ Spirv compile_cached(const std::string& glsl, const std::string& name) {
 /// that older versions of SPIRV-Cross cannot parse. Push constants and shared arrays stay.
 /// A shader hides global matrices behind INTERFACE_ONLY.
 std::string interface_only(std::string glsl) {
-  glsl.insert(glsl.find('\n') + 1, "#define INTERFACE_ONLY\n#define main kernel_main\n");
+  glsl.insert(glsl.find('\n') + 1, kInterfaceOnly);
   return glsl + "#undef main\nvoid main() {}\n";
 }
 

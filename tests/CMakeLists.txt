@@ -1,1 +1,12 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
 
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(vktune-tests ${test_sources})
+target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQLite::SQLite3)
+target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
+add_dependencies(vktune-tests vktune-cli)
+set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
+install(TARGETS vktune-tests RUNTIME DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
+
+gtest_discover_tests(vktune-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)

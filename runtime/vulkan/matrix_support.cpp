@@ -80,6 +80,7 @@ void PhysicalDevice::read_matrices([[maybe_unused]] VkInstance instance) {
 
 void PhysicalDevice::read_tensors([[maybe_unused]] VkInstance instance) {
 #ifdef VK_NV_cooperative_matrix2
+  if (properties_.apiVersion < VK_API_VERSION_1_3) return;
   if (!can_compile("VK_NV_cooperative_matrix2", "GL_NV_cooperative_matrix2", true)) return;
   const auto offered = query_features<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
       handle_, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);

@@ -166,6 +166,9 @@ VkDevice PhysicalDevice::create_device() const {
                                                       .cooperativeMatrixPerElementOperations = VK_TRUE,
                                                       .cooperativeMatrixTensorAddressing = VK_TRUE};
   enable(wanted.cooperative_matrix2, VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME, tensor);
+  // For the LocalSizeId of SPIR-V 1.6.
+  VkPhysicalDeviceMaintenance4Features local_size_id{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, .maintenance4 = VK_TRUE};
+  if (wanted.cooperative_matrix2) chain(core, local_size_id);
 #endif
 #ifdef VK_KHR_shader_bfloat16
   VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,

@@ -21,7 +21,7 @@ void main() {
   if (quad >= args.quads) return;
   const uint per_row = args.ld_partials / 4, per_slab = args.m * per_row;
   const uint matrix = quad / per_slab, in_slab = quad % per_slab;
-  const Load16 first = Load16(advance(args.partials, matrix * args.splits * per_slab + in_slab, 16));
+  Load16 first = Load16(advance(args.partials, matrix * args.splits * per_slab + in_slab, 16));
 
   // Eight loads are in flight at once.
   vec4 sum = vec4(0);

@@ -58,7 +58,7 @@ float finish_element(const in uint row, const in uint column, const in float sum
 
 void main() {
   const Tile tile = find_tile();
-  const Halves a = Halves(operand_a(tile).origin), b = Halves(operand_b(tile).origin);
+  Halves a = Halves(operand_a(tile).origin), b = Halves(operand_b(tile).origin);
   const uint rows = min(args.m - tile.row, BM), columns = min(args.n - tile.column, BN);
 
   BlockOf(float) sums = BlockOf(float)(0);
@@ -73,7 +73,7 @@ void main() {
   const uvec3 corner = uvec3(tile.row, tile.column, tile.slab);
 #if ALIGN_RESULT == 16 && (PARTIAL || DTYPE == F16 && HAS_FLOAT16_RTE)
   coopMatPerElementNV(sums, sums, finish_element, corner);
-  const Results results = Results(locate_result(tile.slab, tile.row, tile.column));
+  Results results = Results(locate_result(tile.slab, tile.row, tile.column));
   const uint leading = args.ld_result & ~(16 / BYTES_OF(RESULT_DTYPE) - 1);
   coopMatStoreTensorNV(BlockOf(Result)(sums), results.at, 0,
                        sliceTensorLayoutNV(LAYOUT(gl_CooperativeMatrixClampModeConstantNV, rows, columns, leading), 0, BM, 0, BN));

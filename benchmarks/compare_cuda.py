@@ -1,0 +1,60 @@
+#!/usr/bin/env python3
+"""Prints vktune's GEMM times beside those of PyTorch's cuBLAS, as Markdown.
+
+Usage: compare_cuda.py VKTUNE [FLAGS OF `vktune bench`]
+
+Each side runs in a process of its own, one after the other. This Python needs PyTorch with CUDA.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+# In FLOP per byte: below it, a problem is rated by bandwidth.
+MEMORY_BOUND = 10
+
+
+def run(command: list[str], stdin: str = "") -> str:
+    finished = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=False)
+    if finished.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed with status {finished.returncode}")
+    return finished.stdout
+
+
+def table_row(problem: dict[str, Any], cuda_us: float, copy_gb_per_s: float) -> str:
+    if 1e3 * problem["tflops"] < MEMORY_BOUND * problem["gb_per_s"]:
+        rate = f"{problem['gb_per_s']:.0f} GB/s, {problem['gb_per_s'] / copy_gb_per_s:.0%} of copy"
+    else:
+        rate = f"{problem['tflops']:.1f} TFLOP/s"
+    template = problem["config"].split(":")[0]
+    times = f"{problem['time_us']:.1f} | {cuda_us:.1f} | {cuda_us / problem['time_us']:.2f}"
+    return f"| {problem['problem']} | {times} | {rate} | {template}, {problem['source']} |"
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+        sys.exit(__doc__)
+    bench = run([sys.argv[1], "bench", "--json", *sys.argv[2:]])
+    cuda = json.loads(run([sys.executable, str(Path(__file__).with_name("cuda_gemm.py"))], bench))
+    vulkan = json.loads(bench)
+    pairs = list(zip(vulkan["problems"], cuda["time_us"], strict=True))
+
+    print(f"Vulkan: {vulkan['device']}, {vulkan['driver']}. CUDA: {cuda['device']}, PyTorch {cuda['torch']}.")
+    print(f"Copy bandwidth: {cuda['copy_gb_per_s']:.0f} GB/s.\n")
+    print("| problem | vktune, µs | cuBLAS, µs | × cuBLAS | vktune's rate | kernel |\n|---|--:|--:|--:|--:|---|")
+    for problem, cuda_us in pairs:
+        print(table_row(problem, cuda_us, cuda["copy_gb_per_s"]))
+    print()
+    for dtype in sorted({problem["dtype"] for problem, _ in pairs}):
+        chosen = [(problem, cuda_us) for problem, cuda_us in pairs if problem["dtype"] == dtype]
+        mean = statistics.geometric_mean(cuda_us / problem["time_us"] for problem, cuda_us in chosen)
+        ours = sum(problem["count"] * problem["time_us"] for problem, _ in chosen)
+        theirs = sum(problem["count"] * cuda_us for problem, cuda_us in chosen)
+        print(f"{dtype}: geometric mean {mean:.2f} × cuBLAS; by count × time {theirs / ours:.2f} ×.")
+
+
+if __name__ == "__main__":
+    main()

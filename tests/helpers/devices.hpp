@@ -1,0 +1,46 @@
+#pragma once
+
+#include "generator/device_info.hpp"
+#include "support/arithmetic.hpp"
+
+namespace vktune::test {
+
+/// The least that Vulkan 1.2 promises, with 16-bit storage.
+inline DeviceInfo minimal_device() {
+  return {.identity = {.name = "Minimal", .vendor_id = 1, .device_id = 1, .driver = "1"},
+          .kind = DeviceKind::integrated,
+          .cores = 4,
+          .memory_bytes = 4 * kGiB,
+          .max_buffer_bytes = kGiB,
+          .features = {.storage16 = true}};
+}
+
+/// As an H100's driver describes it.
+inline DeviceInfo hopper_device() {
+  DeviceInfo device{.identity = {.name = "Hopper", .vendor_id = 0x10de, .device_id = 0x2330, .driver = "580"},
+                    .kind = DeviceKind::discrete,
+                    .cores = 132,
+                    .max_threads = 1024,
+                    .max_groups = 2147483647,
+                    .max_shared_bytes = 49152,
+                    .subgroup_size = 32,
+                    .min_subgroup_size = 32,
+                    .max_subgroup_size = 32,
+                    .tensor_max_size = 1024,
+                    .tensor_shared_bytes = 8192,
+                    .memory_bytes = 80 * kGiB,
+                    .max_buffer_bytes = 80 * kGiB,
+                    .features = {true, true, true, true, true, true, true, true, true, true, true}};  // NOLINT(*-designated-initializers)
+  for (const DType type : {DType::f16, DType::bf16}) {
+    const auto dtype = static_cast<std::int64_t>(type);
+    device.matrices.push_back({.dtype = dtype, .m = 16, .n = 16, .k = 16});
+    for (const std::int64_t threads : {32, 64, 128, 256}) {
+      device.tensors.push_back({.dtype = dtype, .m = threads > 64 ? 32 : 16, .n = threads > 128 ? 32 : 16, .k = 16, .threads = threads});
+    }
+  }
+  device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 16});
+  device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 8});
+  return device;
+}
+
+}  // namespace vktune::test

@@ -1,0 +1,19 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "support/platform.hpp"
+#include "tests/helpers/scratch.hpp"
+
+int main(int argc, char** argv) {
+  // No test may touch the user's files, and all run with the runtime's checks on unless the caller says otherwise.
+  const vktune::test::Scratch home;
+  setenv("XDG_DATA_HOME", (home / "data").c_str(), 1);
+  setenv("VKTUNE_CACHE", (home / "cache").c_str(), 0);
+  setenv("VKTUNE_VALIDATION", "1", 0);
+  setenv("VKTUNE_GUARD_ADDRESSES", "1", 0);
+  unsetenv("VKTUNE_DB");
+  unsetenv("VKTUNE_TEMPLATES");
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}

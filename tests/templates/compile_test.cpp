@@ -1,0 +1,71 @@
+// The kernels for hardware that the test machine may lack must at least compile, and be what their manifests say.
+
+#include <gtest/gtest.h>
+
+#include "generator/shader_compiler.hpp"
+#include "generator/search_space.hpp"
+#include "generator/workload.hpp"
+#include "runtime/vulkan/context.hpp"
+#include "tests/helpers/devices.hpp"
+
+namespace vktune::test {
+namespace {
+
+void expect_plan_compiles(const SearchSpace& space, const Config& config, const DeviceInfo& device) {
+  SCOPED_TRACE(config.text() + " on " + space.call().problem->key());
+  for (const Dispatch& dispatch : space.plan(config).dispatches) {
+    const ShaderInterface interface = compile_shader(dispatch.shader).interface;
+    EXPECT_LE(interface.argument_bytes, kMaxArgumentBytes);
+    EXPECT_LE(interface.threads, device.max_threads);
+    EXPECT_LE(interface.shared_bytes, device.max_shared_bytes);
+    if (dispatch.shader.source->path() != config.kernel->name + ".comp") continue;
+    EXPECT_EQ(interface.threads, dispatch.scope.find(Symbol("THREADS")));
+    // The driver, not the shader, allocates the shared memory of workgroup-scope matrices.
+    if (config.kernel->name != "gemm/tensor") {
+      EXPECT_EQ(interface.shared_bytes, dispatch.scope.find(Symbol("shared_bytes")));
+    }
+  }
+}
+
+void expect_samples_compile(const DeviceInfo& device) {
+  const TemplateLibrary library;
+  std::mt19937_64 random(7);
+  for (const char* spec : {"gemm:m=512,n=512,k=4096,dtype=f16", "gemm:m=512,n=509,k=512,trans_b=1,dtype=bf16", "gemm:m=2,n=999,k=64",
+                           "gemm:m=8,n=512,k=512,trans_a=1,trans_b=1,dtype=bf16", "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16"}) {
+    const SearchSpace space(library, device, parse_problem(spec)->dense_call());
+    expect_plan_compiles(space, space.default_config(), device);
+    for (const Template* kernel : space.templates()) {
+      const auto config = space.find_random(*kernel, Admit::worthwhile, random, [](const Config&) { return true; });
+      if (config) expect_plan_compiles(space, *config, device);
+    }
+  }
+}
+
+TEST(Templates, CompileForTheLeastDevice) {
+  expect_samples_compile(minimal_device());
+}
+
+TEST(Templates, CompileForMatrixUnits) {
+  if (!compiler_supports("GL_EXT_bfloat16")) GTEST_SKIP() << "this shaderc is too old";
+  expect_samples_compile(hopper_device());
+}
+
+TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
+  const TemplateLibrary library;
+  for (const DeviceInfo& device : {minimal_device(), hopper_device()}) {
+    for (const std::string& name : builtin_workload_names()) {
+      for (const WorkloadEntry& entry : builtin_workload(name, {DType::f32, DType::f16, DType::bf16}).entries) {
+        const SearchSpace space(library, device, entry.problem->dense_call());
+        const Config config = space.default_config();
+        const Problem& problem = *entry.problem;
+        const bool wants_matrix_units = !device.matrices.empty() && problem.dtype() != DType::f32 && problem.flops() > 1e9;
+        const bool uses_them = config.kernel->name == "gemm/matrix" || config.kernel->name == "gemm/packed";
+        EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();
+        EXPECT_FALSE(space.plan(config).dispatches.empty());
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace vktune::test
