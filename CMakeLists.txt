@@ -71,6 +71,8 @@ include(install)
 
 if(VKTUNE_TESTS)
   enable_testing()
+  # conda-forge's GoogleTest and Google Benchmark need its newer C++ runtime, which the run path finds.
+  add_link_options(LINKER:--allow-shlib-undefined)
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
 endif()

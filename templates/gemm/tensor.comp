@@ -20,11 +20,12 @@
 layout(buffer_reference, buffer_reference_align = 16) readonly buffer Halves { Half at[]; };
 layout(buffer_reference, buffer_reference_align = 16) writeonly buffer Results { Result at[]; };
 
-// Masking the leading dimension changes nothing, but shows the compiler that rows are aligned.
+// Rounding a leading dimension changes no address, but shows the compiler that rows are aligned.
+#define ALIGNED(leading, unit) (((leading) + (unit) - 1) & ~uint((unit) - 1))
 #define LAYOUT(clamp_mode, rows, columns, leading) \
   setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2, clamp_mode), rows, columns), leading, 1)
 #define LAYOUT_OF(clamp_mode, k_contiguous, lines, leading) \
-  LAYOUT(clamp_mode, k_contiguous ? lines : tile.k_count, k_contiguous ? tile.k_count : lines, (leading) & ~7u)
+  LAYOUT(clamp_mode, k_contiguous ? lines : tile.k_count, k_contiguous ? tile.k_count : lines, ALIGNED(leading, 8))
 
 #if TRANS_A
 #define SLICE_A(whole, k) sliceTensorLayoutNV(whole, k, BK, 0, BM), createTensorViewNV(2, false, 1, 0)
@@ -74,7 +75,7 @@ void main() {
 #if ALIGN_RESULT == 16 && (PARTIAL || DTYPE == F16 && HAS_FLOAT16_RTE)
   coopMatPerElementNV(sums, sums, finish_element, corner);
   Results results = Results(locate_result(tile.slab, tile.row, tile.column));
-  const uint leading = args.ld_result & ~(16 / BYTES_OF(RESULT_DTYPE) - 1);
+  const uint leading = ALIGNED(args.ld_result, 16 / BYTES_OF(RESULT_DTYPE));
   coopMatStoreTensorNV(BlockOf(Result)(sums), results.at, 0,
                        sliceTensorLayoutNV(LAYOUT(gl_CooperativeMatrixClampModeConstantNV, rows, columns, leading), 0, BM, 0, BN));
 #else
