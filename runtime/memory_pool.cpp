@@ -11,9 +11,12 @@
 namespace vktune {
 namespace {
 
+// Kernels load whole chunks at the edges of an operand, and so read up to 16 bytes past its end.
+constexpr std::uint64_t kOverreadBytes = 16;
+
 /// Few sizes, so that blocks are reused; at most an eighth, or 2 MiB, is wasted.
 std::uint64_t block_size(std::uint64_t bytes) {
-  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, kBufferAlignment, 2 * kMiB));
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, kBufferAlignment, 2 * kMiB)) + kOverreadBytes;
 }
 
 std::string size_text(std::uint64_t bytes) {
@@ -32,7 +35,7 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
                                         size_text(bytes), device.identity.name, size_text(device.memory_bytes),
                                         size_text(used_bytes_), size_text(device.max_buffer_bytes)));
   };
-  if (bytes > device.max_buffer_bytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
+  if (bytes > device.max_buffer_bytes - kOverreadBytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
   const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
   if (const auto idle = idle_.find(size); idle != idle_.end() && !idle->second.empty()) {
     const std::uint64_t address = idle->second.back();

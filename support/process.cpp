@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <thread>
@@ -52,7 +53,8 @@ Channel::~Channel() {
   close(socket_);
 }
 
-void Channel::send(std::string_view line) const {
+void Channel::send(std::string_view line) {
+  const std::scoped_lock lock(sending_);
   const std::string message = std::string(line) + '\n';
   for (std::size_t done = 0; done < message.size();) {
     const ssize_t sent = ::send(socket_, &message[done], message.size() - done, MSG_NOSIGNAL);
@@ -63,10 +65,12 @@ void Channel::send(std::string_view line) const {
 
 Channel::Status Channel::receive(std::string& line, Clock::time_point deadline) {
   while (pending_.find('\n') == std::string::npos) {
-    const double left = seconds_until(deadline);
-    if (left <= 0 || interrupted()) return Status::timed_out;
+    const double left = interrupted() ? 0 : std::clamp(seconds_until(deadline), 0.0, 0.1);
     pollfd request{.fd = socket_, .events = POLLIN, .revents = 0};
-    if (poll(&request, 1, 1 + static_cast<int>(std::min(left, 0.1) * 1000)) <= 0) continue;
+    if (poll(&request, 1, static_cast<int>(std::ceil(left * 1000))) <= 0) {
+      if (left == 0) return Status::timed_out;
+      continue;
+    }
     std::array<char, 4096> block{};
     const ssize_t received = read(socket_, block.data(), block.size());
     if (received < 0 && errno == EINTR) continue;

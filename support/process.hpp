@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,14 +21,15 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
-  /// A peer that has gone is no error here: the next `receive` says so.
-  void send(std::string_view line) const;
+  /// From any thread. A peer that has gone is no error here: the next `receive` says so.
+  void send(std::string_view line);
 
   /// Waits for a line. An interrupt (see catch_interrupts) ends the wait as the deadline does.
   Status receive(std::string& line, Clock::time_point deadline = Clock::time_point::max());
 
  private:
   int socket_;
+  std::mutex sending_;
   std::string pending_;
 };
 

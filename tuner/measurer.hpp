@@ -15,12 +15,19 @@ struct Contest {
   std::string problem;
   std::vector<std::string> configs;
 
-  /// For a search: the first config is the candidate, and a second is the leader, which is already verified.
+  /// For a search: the first config is the candidate, and a second is the control, which is already verified.
   /// The timing is short, and stops early if the candidate is clearly slower.
   bool is_screening = false;
 
   double seconds = 0;      // of timing, when it is not a screening
   double expected_ns = 0;  // a generous guess at one run, which scales the time limit
+};
+
+struct Candidate {
+  std::string problem;
+  std::string config;
+
+  auto operator<=>(const Candidate&) const = default;
 };
 
 /// A problem cannot be measured, through no fault of any one config.
@@ -34,8 +41,11 @@ class Measurer {
  public:
   virtual ~Measurer() = default;
 
-  /// Starts compiling configs that will be measured soon.
-  virtual void prepare(const std::string& problem, const std::vector<std::string>& configs) = 0;
+  /// Starts compiling a config that will be measured soon.
+  virtual void prepare(const Candidate& candidate) = 0;
+
+  /// Waits until one of these prepared candidates has compiled, and returns the index of the first that has.
+  virtual std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) = 0;
 
   /// A trial for each config, or nothing if the deadline or an interrupt came first. A config whose time is unknown
   /// because another one failed is `ok` with no samples. Throws MeasurementError.

@@ -1,10 +1,10 @@
 #include "tuner/problem_tuner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "support/fail.hpp"
-#include "tuner/timing.hpp"
 
 namespace vktune {
 namespace {
@@ -14,6 +14,14 @@ constexpr double kFinalSeconds = 0.06;
 
 // To displace the default or the winner, a config must be faster by more than the noise.
 constexpr double kMargin = 0.99;
+
+/// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
+/// taken for noise: corrections for that would pile up, always in favour of later candidates.
+double drift_correction(double score_ns, const Trial& now) {
+  constexpr double kNoise = 0.04;
+  if (!now.is_timed() || std::abs((now.time_ns / score_ns) - 1) < kNoise) return 1;
+  return score_ns / now.time_ns;
+}
 
 std::vector<const Template*> allowed_templates(const SearchSpace& space, const std::vector<const Template*>& only) {
   std::vector<const Template*> templates = space.templates();
@@ -106,20 +114,27 @@ void ProblemTuner::record(const Config& config, bool is_final, const Trial& tria
   }
 }
 
-void ProblemTuner::screen(const Config& config) {
+std::optional<Ranked> ProblemTuner::control() const {
+  if (winner_) {
+    const Latest& latest = latest_.at(winner_->config);
+    if (latest.measurement.trial.is_timed()) return Ranked{.config = latest.config, .score_ns = latest.measurement.score_ns};
+  }
   const std::vector<Ranked> ranked = ranking();
+  return ranked.empty() ? std::nullopt : std::optional(ranked.front());
+}
+
+void ProblemTuner::screen(const Config& config) {
+  const std::optional<Ranked> rival = control();
   Contest contest{.problem = key_, .configs = {config.text()}, .is_screening = true, .expected_ns = expected_ns()};
-  if (!ranked.empty()) contest.configs.push_back(ranked.front().config.text());
+  if (rival) contest.configs.push_back(rival->config.text());
   const std::optional<std::vector<Trial>> trials = context_->measurer.measure(contest, context_->deadline);
   if (!trials) return;
-  if (!ranked.empty() && trials->back().outcome != Outcome::ok) {
-    record(ranked.front().config, /*is_final=*/false, trials->back(), 1);
+  if (rival && trials->back().outcome != Outcome::ok) {
+    record(rival->config, /*is_final=*/false, trials->back(), 1);
     screen(config);
     return;
   }
-  // The leader ran beside it, so the leader's change is the clock's.
-  const bool has_control = !ranked.empty() && trials->back().is_timed();
-  record(config, /*is_final=*/false, trials->front(), has_control ? ranked.front().score_ns / trials->back().time_ns : 1);
+  record(config, /*is_final=*/false, trials->front(), rival ? drift_correction(rival->score_ns, trials->back()) : 1);
   ++context_->outcomes[trials->front().outcome];
 }
 
@@ -178,15 +193,15 @@ void ProblemTuner::hold_final() {
   if (!answer) return;
   const std::vector<Trial>& trials = *answer;
 
-  std::vector<double> scales;
+  const std::optional<Ranked> rival = control();
+  double scale = 1;
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < configs.size(); ++i) {
     if (!trials[i].is_timed()) continue;
-    scales.push_back(latest_.at(contest.configs[i]).measurement.score_ns / trials[i].time_ns);
+    if (rival && rival->config == configs[i]) scale = drift_correction(rival->score_ns, trials[i]);
     const bool holds_title = best && (configs[*best] == default_ || (winner_ && winner_->config == contest.configs[*best]));
     if (!best || trials[i].time_ns < (holds_title ? kMargin : 1) * trials[*best].time_ns) best = i;
   }
-  const double scale = scales.empty() ? 1 : median(scales);
   context_->store.atomically([&] {
     for (std::size_t i = 0; i < configs.size(); ++i) {
       if (trials[i].outcome != Outcome::ok || trials[i].samples > 0) record(configs[i], /*is_final=*/true, trials[i], scale);

@@ -56,7 +56,7 @@ class ProblemTuner {
   /// Another problem's winner, to be tried early.
   void suggest(const Config& config);
 
-  /// Verifies a config, times it against the leader, and stores the result.
+  /// Verifies a config, times it against the winner, and stores the result.
   void screen(const Config& config);
 
   /// If a new config leads, or there is no winner, times the finalists and the default together and stores the winner.
@@ -67,6 +67,7 @@ class ProblemTuner {
 
  private:
   std::vector<Ranked> ranking() const;
+  std::optional<Ranked> control() const;
   std::vector<Config> finalists() const;
   bool needs_final() const;
   double expected_ns() const;

@@ -1,9 +1,9 @@
 #pragma once
 
 // The tuner and its worker exchange one JSON object a line. Requests have an "op":
-//   open     {device}             ->  {"ready"} or {"error"}
-//   prepare  {problem, configs}       no reply
-//   measure  {contest}            ->  any number of {"doing", "config"}, then {"trials"} or {"error"}
+//   open     {device}               no reply, unless {"error"}
+//   prepare  {problem, config}  ->  {"compiled"} at any later time
+//   measure  {contest}          ->  any number of {"doing", "config"}, then {"trials"} or {"error"}
 
 #include <nlohmann/json.hpp>
 

@@ -16,16 +16,18 @@ struct Task {
   std::unique_ptr<ProblemTuner> tuner;
   double count = 0;
   double spent_seconds = 0;
-  double candidate_seconds = 0;  // of its last batch
-  int batches = 0;
-  int pending_batches = 0;
+  double candidate_seconds = 0;  // a running mean
+  std::size_t proposed = 0;
+  std::size_t pending = 0;
+  std::size_t unsettled = 0;  // candidates since the last chance of a final
   bool is_exhausted = false;
   std::string error{};
 };
 
-struct Batch {
+struct Pending {
   Task* task = nullptr;
-  std::vector<Config> configs;
+  Config config;
+  Candidate candidate;
 };
 
 class Scheduler {
@@ -61,10 +63,13 @@ class Scheduler {
     std::size_t prepared = 0;
     for (std::size_t i = 0; i < order.size() && !context_->must_stop(); ++i) {
       for (; prepared < std::min(order.size(), i + batch_size()); ++prepared) {
-        prepare({.task = order[prepared], .configs = order[prepared]->tuner->first_candidates()});
+        const ProblemTuner& tuner = *order[prepared]->tuner;
+        for (const Config& config : tuner.first_candidates()) context_->measurer.prepare({.problem = tuner.key(), .config = config.text()});
       }
       Task& task = *order[i];
-      if (task.tuner->winner() || can_finish(task)) measure({.task = &task, .configs = task.tuner->first_candidates()});
+      if (!task.tuner->winner() && !can_finish(task)) continue;
+      for (const Config& config : task.tuner->first_candidates()) screen(task, config);
+      settle(task);
       if (const std::optional<Winner>& winner = task.tuner->winner(); winner && work(task) > largest_work_) {
         largest_work_ = work(task);
         slowness_ = winner->time_ns / 1e9 / largest_work_;
@@ -72,15 +77,27 @@ class Scheduler {
     }
   }
 
-  /// One batch compiles while the one before it is measured.
+  /// Keeps the compilers fed, and measures whichever candidate is ready. It stays with one problem while it can,
+  /// because a change means new inputs and a new reference result.
   void search() {
-    std::optional<Batch> current = next_batch();
+    Task* current = nullptr;
     while (!context_->must_stop()) {
-      std::optional<Batch> next = next_batch();
-      if (!current && !next) break;
-      if (current) measure(*current);
-      current = std::move(next);
+      std::erase_if(pending_, [&](const Pending& each) { return !each.task->error.empty() || !has_time_for_candidate(*each.task); });
+      while (pending_.size() <= batch_size() && propose_batch()) {
+      }
+      if (pending_.empty()) break;
+      const Clock::time_point start = Clock::now();
+      const Pending next = take_ready(current);
+      Task& task = *next.task;
+      if (Task* previous = std::exchange(current, &task); previous != nullptr && previous != current) settle(*previous);
+      screen(task, next.config);
+      const double seconds = seconds_since(start);
+      task.candidate_seconds += (seconds - task.candidate_seconds) / 4;
+      task.spent_seconds += seconds;
+      --task.pending;
+      if (++task.unsettled >= batch_size() / 2 || !has_time_for_candidate(task)) settle(task);
     }
+    if (current != nullptr) settle(*current);
   }
 
   TuningResult result() const {
@@ -90,13 +107,15 @@ class Scheduler {
       std::string error = task.error;
       if (error.empty() && !tuner.winner() && !tuner.last_failure().empty()) error = "no config has passed; the last: " + tuner.last_failure();
       result.problems.push_back({.problem = tuner.problem().shared_from_this(), .count = task.count, .winner = tuner.winner(), .error = error});
-      result.is_exhausted = result.is_exhausted && task.is_exhausted;
+      result.is_exhausted = result.is_exhausted && task.is_exhausted && task.pending == 0;
     }
     return result;
   }
 
  private:
-  std::size_t batch_size() const { return context_->device.kind == DeviceKind::cpu ? std::min(core_count() + 2, 8U) : std::max(2 * core_count(), 8U); }
+  std::size_t batch_size() const { return context_->device.kind == DeviceKind::cpu ? 4 : std::max(2 * core_count(), 8U); }
+
+  double seconds_per_candidate() const { return context_->device.kind == DeviceKind::cpu ? 0.5 : 0.5 / core_count(); }
 
   double work(const Task& task) const {
     return context_->device.estimate_seconds(task.tuner->problem().flops(), task.tuner->problem().bytes());
@@ -113,10 +132,9 @@ class Scheduler {
   /// of count x time. This is the next second's gain, up to a factor.
   std::pair<bool, double> priority(const Task& task) const {
     const std::optional<Winner>& winner = task.tuner->winner();
-    const bool is_urgent = !winner || (task.tuner->was_stale() && task.batches == 0);
-    const double batch_seconds = std::max(task.candidate_seconds * static_cast<double>(batch_size()), 0.5);
-    const double spent = task.spent_seconds + (task.pending_batches * batch_seconds) + 1;
-    return {is_urgent && task.batches < 2, task.count * (winner ? winner->time_ns : 1e9 * work(task)) / (spent * spent)};
+    const bool is_urgent = (!winner || task.tuner->was_stale()) && task.proposed == 0;
+    const double spent = task.spent_seconds + (static_cast<double>(task.pending) * std::max(task.candidate_seconds, seconds_per_candidate())) + 1;
+    return {is_urgent, task.count * (winner ? winner->time_ns : 1e9 * work(task)) / (spent * spent)};
   }
 
   bool has_time_for_candidate(const Task& task) const {
@@ -127,23 +145,34 @@ class Scheduler {
     return std::max(needed, task.candidate_seconds + task.tuner->settle_seconds()) < seconds_until(context_->deadline);
   }
 
-  std::optional<Batch> next_batch() {
-    while (true) {
-      Task* best = nullptr;
-      for (Task& task : tasks_) {
-        if (task.is_exhausted || !task.error.empty() || (best != nullptr && priority(task) <= priority(*best))) continue;
-        if (has_time_for_candidate(task)) best = &task;
-      }
-      if (best == nullptr) return std::nullopt;
-      suggest_neighbours(*best);
-      Batch batch{.task = best, .configs = best->tuner->propose(batch_size())};
-      best->is_exhausted = batch.configs.empty();
-      if (best->is_exhausted) continue;
-      ++best->batches;
-      ++best->pending_batches;
-      prepare(batch);
-      return batch;
+  /// Returns whether any problem is left to search.
+  bool propose_batch() {
+    Task* best = nullptr;
+    for (Task& task : tasks_) {
+      if (task.is_exhausted || !task.error.empty() || (best != nullptr && priority(task) <= priority(*best))) continue;
+      if (has_time_for_candidate(task)) best = &task;
     }
+    if (best == nullptr) return false;
+    suggest_neighbours(*best);
+    const std::vector<Config> configs = best->tuner->propose(batch_size() / 2);
+    for (const Config& config : configs) {
+      pending_.push_back({.task = best, .config = config, .candidate = {.problem = best->tuner->key(), .config = config.text()}});
+      context_->measurer.prepare(pending_.back().candidate);
+    }
+    best->is_exhausted = configs.empty();
+    best->proposed += configs.size();
+    best->pending += configs.size();
+    return true;
+  }
+
+  Pending take_ready(const Task* preferred) {
+    std::ranges::stable_partition(pending_, [&](const Pending& each) { return each.task == preferred; });
+    std::vector<Candidate> candidates;
+    for (const Pending& each : pending_) candidates.push_back(each.candidate);
+    const auto ready = pending_.begin() + static_cast<std::ptrdiff_t>(context_->measurer.first_ready(candidates, context_->deadline));
+    Pending taken = std::move(*ready);
+    pending_.erase(ready);
+    return taken;
   }
 
   void suggest_neighbours(Task& task) const {
@@ -164,31 +193,24 @@ class Scheduler {
     }
   }
 
-  void prepare(const Batch& batch) const {
-    std::vector<std::string> texts;
-    for (const Config& config : batch.configs) texts.push_back(config.text());
-    if (!texts.empty()) context_->measurer.prepare(batch.task->tuner->key(), texts);
-  }
-
-  void measure(const Batch& batch) {
-    Task& task = *batch.task;
-    const bool is_search = task.pending_batches > 0;
-    const Clock::time_point start = Clock::now();
+  /// A problem that cannot be measured is set aside, and the others go on.
+  void attempt(Task& task, const std::function<void()>& action) const {
+    if (context_->must_stop() || !task.error.empty()) return;
+    report_progress(task);
     try {
-      int done = 0;
-      for (const Config& config : batch.configs) {
-        if (context_->must_stop() || !task.error.empty() || (is_search && !has_time_for_candidate(task))) break;
-        report_progress(task);
-        task.tuner->screen(config);
-        if (is_search) task.candidate_seconds = seconds_since(start) / ++done;
-      }
-      if (task.error.empty()) task.tuner->settle();
+      action();
     } catch (const MeasurementError& error) {
       task.error = error.what();
     }
-    if (!is_search) return;
-    task.spent_seconds += seconds_since(start);
-    --task.pending_batches;
+  }
+
+  void screen(Task& task, const Config& config) const {
+    attempt(task, [&] { task.tuner->screen(config); });
+  }
+
+  void settle(Task& task) const {
+    attempt(task, [&] { task.tuner->settle(); });
+    task.unsettled = 0;
   }
 
   void report_progress(const Task& task) const {
@@ -201,6 +223,7 @@ class Scheduler {
   TuningContext* context_;
   const TuningOptions* options_;
   std::deque<Task> tasks_;
+  std::vector<Pending> pending_;  // being compiled
   std::vector<std::pair<ProblemPtr, std::string>> outside_winners_;
   double largest_work_ = 0;
   double slowness_ = 0;  // measured time over estimated

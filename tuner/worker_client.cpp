@@ -21,19 +21,42 @@ void WorkerClient::start() {
   worker_ = std::make_unique<ChildProcess>(worker_program());
   worker_->channel().send(to_line({{"op", "open"}, {"device", device_}}));
   sent_ = 0;
+  compiled_.clear();
 }
 
 void WorkerClient::send_prepared() {
   start();
   for (; sent_ < prepared_.size(); ++sent_) {
     const auto& [problem, config] = prepared_[sent_];
-    worker_->channel().send(to_line({{"op", "prepare"}, {"problem", problem}, {"configs", Json::array({config})}}));
+    worker_->channel().send(to_line({{"op", "prepare"}, {"problem", problem}, {"config", config}}));
   }
 }
 
-void WorkerClient::prepare(const std::string& problem, const std::vector<std::string>& configs) {
-  for (const std::string& config : configs) prepared_.emplace_back(problem, config);
+void WorkerClient::prepare(const Candidate& candidate) {
+  prepared_.push_back(candidate);
   send_prepared();
+}
+
+void WorkerClient::note_compiled(const Json& reply) {
+  compiled_.insert({.problem = reply["compiled"][0], .config = reply["compiled"][1]});
+}
+
+std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) {
+  send_prepared();
+  deadline = std::min(deadline, seconds_from_now(time_limit_seconds_));
+  while (true) {
+    const auto ready = std::ranges::find_if(candidates, [&](const Candidate& each) { return compiled_.contains(each); });
+    std::string line;
+    const Channel::Status status = worker_->channel().receive(line, ready == candidates.end() ? deadline : Clock::now());
+    const Json reply = status == Channel::Status::line ? Json::parse(line) : Json::object();
+    if (reply.contains("compiled")) {
+      note_compiled(reply);
+      continue;
+    }
+    // If the worker is in trouble, measuring any candidate finds out what kind.
+    if (reply.contains("error")) worker_.reset();
+    return ready == candidates.end() ? 0 : static_cast<std::size_t>(ready - candidates.begin());
+  }
 }
 
 WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_point deadline) {
@@ -43,11 +66,12 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
   start();
   worker_->channel().send(to_line(to_message(contest)));
   Attempt result;
+  Clock::time_point since = Clock::now();
   while (!result.failure) {
     const bool runs_candidate = result.activity == Activity::verifying || result.activity == Activity::timing;
     const double limit = runs_candidate ? run_limit : compile_limit + run_limit;
     std::string line;
-    const Channel::Status status = worker_->channel().receive(line, std::min(deadline, seconds_from_now(limit)));
+    const Channel::Status status = worker_->channel().receive(line, std::min(deadline, seconds_from_now(limit - seconds_since(since))));
     if (interrupted() || (status == Channel::Status::timed_out && Clock::now() >= deadline)) break;
     if (status == Channel::Status::timed_out) {
       result.failure = {.outcome = Outcome::timed_out, .message = fmt::format("no answer in {:.1f} s", limit)};
@@ -56,7 +80,10 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
       result.worker_died = true;
     } else if (const Json reply = Json::parse(line); reply.contains("error")) {
       result.failure = {.outcome = Outcome::crashed, .message = reply["error"]};
+    } else if (reply.contains("compiled")) {
+      note_compiled(reply);
     } else if (reply.contains("doing")) {
+      since = Clock::now();
       result.activity = reply["doing"];
       result.config = reply["config"];
     } else if (reply.contains("trials")) {
@@ -71,9 +98,11 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
 
 std::optional<std::vector<Trial>> WorkerClient::measure(const Contest& contest, Clock::time_point deadline) {
   send_prepared();
-  std::erase_if(prepared_, [&](const auto& entry) {
-    return entry.first == contest.problem && std::ranges::count(contest.configs, entry.second) > 0;
-  });
+  for (const std::string& config : contest.configs) {
+    const Candidate candidate{.problem = contest.problem, .config = config};
+    std::erase(prepared_, candidate);
+    compiled_.erase(candidate);
+  }
   sent_ = prepared_.size();
   Attempt result = attempt(contest, deadline);
   // The compile of a later config, or damage from an earlier one, may have been the cause. Ask a fresh worker that has

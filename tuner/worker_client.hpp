@@ -2,8 +2,10 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 #include <string>
 
+#include "support/json.hpp"
 #include "support/process.hpp"
 #include "tuner/measurer.hpp"
 
@@ -18,7 +20,8 @@ class WorkerClient final : public Measurer {
   explicit WorkerClient(int device, double time_limit_seconds = kDefaultTimeLimitSeconds)
       : device_(device), time_limit_seconds_(time_limit_seconds) {}
 
-  void prepare(const std::string& problem, const std::vector<std::string>& configs) override;
+  void prepare(const Candidate& candidate) override;
+  std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) override;
   std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point deadline) override;
 
  private:
@@ -26,13 +29,15 @@ class WorkerClient final : public Measurer {
 
   void start();
   void send_prepared();
+  void note_compiled(const Json& reply);
   Attempt attempt(const Contest& contest, Clock::time_point deadline);
 
   int device_;
   double time_limit_seconds_;
   std::unique_ptr<ChildProcess> worker_;
-  std::deque<std::pair<std::string, std::string>> prepared_;  // problem and config, not yet measured
-  std::size_t sent_ = 0;                                      // how many of those the worker has
+  std::deque<Candidate> prepared_;  // and not yet measured
+  std::size_t sent_ = 0;            // how many of those the worker has
+  std::set<Candidate> compiled_;    // those that it has finished
 };
 
 }  // namespace vktune

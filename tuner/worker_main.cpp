@@ -27,12 +27,20 @@ std::shared_ptr<Engine> open_for_timing(int device) {
 
 class Worker {
  public:
-  Worker(const Channel& parent, int device) : parent_(&parent), engine_(open_for_timing(device)) {}
+  Worker(Channel& parent, int device) : parent_(&parent), engine_(open_for_timing(device)) {}
 
-  void prepare(const std::string& problem, const std::vector<std::string>& configs) {
-    for (const std::string& config : configs) {
-      ahead_.try_emplace({problem, config}, compilers_.submit([this, problem, config] { return compile(problem, config); }));
-    }
+  void prepare(const Candidate& candidate) {
+    ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
+      const auto report = [&] { send({{"compiled", {candidate.problem, candidate.config}}}); };
+      try {
+        ExecutablePtr executable = compile(candidate);
+        report();
+        return executable;
+      } catch (const Error&) {
+        report();
+        throw;
+      }
+    }));
   }
 
   std::vector<Trial> measure(const Contest& contest) {
@@ -40,7 +48,7 @@ class Worker {
     engine_->trim_pipelines(kMostPipelines);
     if (!fixture_ || fixture_->problem().key() != contest.problem) {
       fixture_.reset();
-      warm_leader_.clear();
+      warm_control_.clear();
       fixture_ = std::make_unique<Fixture>(engine_, library_, parse_problem(contest.problem));
     }
     std::vector<Trial> trials(contest.configs.size());
@@ -61,27 +69,30 @@ class Worker {
   }
 
  private:
-  void announce(Activity activity, std::size_t config) const { parent_->send(to_line({{"doing", activity}, {"config", config}})); }
+  void send(const Json& message) const { parent_->send(to_line(message)); }
+  void announce(Activity activity, std::size_t config) const { send({{"doing", activity}, {"config", config}}); }
 
-  ExecutablePtr compile(const std::string& problem, const std::string& config) const {
-    return engine_->prepare(SearchSpace(library_, engine_->info(), parse_problem(problem)->dense_call()), library_.parse_config(config));
+  ExecutablePtr compile(const Candidate& candidate) const {
+    const SearchSpace space(library_, engine_->info(), parse_problem(candidate.problem)->dense_call());
+    return engine_->prepare(space, library_.parse_config(candidate.config));
   }
 
   Trial qualify(const Contest& contest, std::size_t index, ExecutablePtr& executable) {
     const std::string& config = contest.configs[index];
     try {
       announce(Activity::compiling, index);
-      const auto prepared = ahead_.extract({contest.problem, config});
-      executable = prepared ? prepared.mapped().get() : compile(contest.problem, config);
+      const Candidate candidate{.problem = contest.problem, .config = config};
+      const auto prepared = ahead_.extract(candidate);
+      executable = prepared ? prepared.mapped().get() : compile(candidate);
     } catch (const Error& error) {
       return {.outcome = Outcome::compile_failed, .message = error.what()};
     }
     try {
       announce(Activity::verifying, index);
-      const bool is_leader = contest.is_screening && index > 0;
-      if (!is_leader) return fixture_->verify(*executable);
+      const bool is_control = contest.is_screening && index > 0;
+      if (!is_control) return fixture_->verify(*executable);
       // Some drivers finish compiling in a pipeline's first run, which must not be a timed one.
-      if (std::exchange(warm_leader_, config) != config) fixture_->run(*executable);
+      if (std::exchange(warm_control_, config) != config) fixture_->run(*executable);
       return {};
     } catch (const OutOfMemoryError& error) {
       return {.outcome = Outcome::out_of_memory, .message = error.what()};
@@ -115,12 +126,12 @@ class Worker {
     report();
   }
 
-  const Channel* parent_;
+  Channel* parent_;
   std::shared_ptr<Engine> engine_;
   TemplateLibrary library_;
   std::unique_ptr<Fixture> fixture_;
-  std::string warm_leader_;
-  std::map<std::pair<std::string, std::string>, std::shared_future<ExecutablePtr>> ahead_;
+  std::string warm_control_;
+  std::map<Candidate, std::shared_future<ExecutablePtr>> ahead_;
   ThreadPool compilers_{core_count()};
 };
 
@@ -131,9 +142,8 @@ void serve(Channel& parent) {
       const Json request = Json::parse(line);
       if (request.at("op") == "open") {
         worker = std::make_unique<Worker>(parent, request.at("device"));
-        parent.send(to_line({{"ready", true}}));
       } else if (worker && request.at("op") == "prepare") {
-        worker->prepare(request.at("problem"), request.at("configs"));
+        worker->prepare({.problem = request.at("problem"), .config = request.at("config")});
       } else if (worker) {
         Json trials = Json::array();
         for (const Trial& trial : worker->measure(contest_from(request))) trials.push_back(to_message(trial));

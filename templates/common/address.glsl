@@ -5,6 +5,8 @@
 
 Address advance(Address at, uint count, uint bytes) { return at + uint64_t(count) * uint64_t(bytes); }
 Address advance_far(Address at, uint count, Address bytes) { return at + uint64_t(count) * bytes; }
+uint misalignment(Address at, uint bytes) { return uint(at) % bytes; }
+Address align_down(Address at, uint bytes) { return at - misalignment(at, bytes); }
 #else
 #define Address uvec2
 
@@ -17,6 +19,8 @@ Address advance(Address at, uint count, uint bytes) {
 Address advance_far(Address at, uint count, Address bytes) {
   return advance(at, count, bytes.x) + uvec2(0, count * bytes.y);
 }
+uint misalignment(Address at, uint bytes) { return at.x % bytes; }
+Address align_down(Address at, uint bytes) { return uvec2(at.x - misalignment(at, bytes), at.y); }
 #endif
 
 layout(buffer_reference, buffer_reference_align = 16) readonly buffer Load16 { uvec4 at[]; };

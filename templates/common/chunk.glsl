@@ -1,5 +1,8 @@
 // A chunk is up to 16 bytes of consecutive elements, held as raw bits in a uvec4.
 // Every `const` parameter is a compile-time constant, so each call folds to a few instructions.
+//
+// A chunk whose first element is valid may always be loaded whole: the runtime leaves room after every buffer.
+// So edges need no scalar code, only a clamped address and, where the rest would count, a mask.
 
 #include "common/address.glsl"
 
@@ -34,44 +37,17 @@ uvec4 load_chunk(Address at, const uint count, const uint dtype, const uint alig
   return chunk;
 }
 
-// As load_chunk, but only the first `valid` elements are read. The rest are zero.
-uvec4 load_edge_chunk(Address at, int valid, const uint count, const uint dtype, const uint alignment) {
-  if (valid >= int(count)) return load_chunk(at, count, dtype, alignment);
-  uvec4 chunk = uvec4(0);
-  [[dont_unroll]] for (int i = 0; i < valid; ++i) {
-    const uint bit = uint(i) * 8 * BYTES_OF(dtype);
-    chunk |= uvec4(equal(uvec4(bit / 32), uvec4(0, 1, 2, 3))) * (load_bits(at, i, dtype) << bit % 32);
-  }
-  return chunk;
+// Zeroes all but the first `valid` elements.
+uvec4 mask_chunk(uvec4 chunk, int valid, const uint dtype) {
+  const ivec4 halves = min(valid, 8) * int(BYTES_OF(dtype) / 2) - ivec4(0, 2, 4, 6);
+  return chunk & mix(mix(uvec4(0), uvec4(0xffffu), greaterThan(halves, ivec4(0))), uvec4(~0u), greaterThan(halves, ivec4(1)));
 }
 
-void store_chunk(Address at, uvec4 chunk, const uint count, const uint dtype, const uint alignment) {
-  const uint bytes = count * BYTES_OF(dtype);
-  const uint piece = min(bytes, alignment);
-  if (piece == 16) {
-    Store16(at).at[0] = chunk;
-  } else if (piece == 8) {
-    Store8(at).at[0] = chunk.xy;
-    if (bytes == 16) Store8(at).at[1] = chunk.zw;
-  } else {
-    [[unroll]] for (uint i = 0; i < 4; ++i) {
-      if (4 * i >= bytes) continue;
-      if (piece == 4) Store4(at).at[i] = chunk[i];
-      if (piece == 2) store_bits(at, 2 * i, chunk[i], dtype);
-      if (piece == 2 && bytes > 2) store_bits(at, 2 * i + 1, chunk[i] >> 16, dtype);
-    }
-  }
-}
-
-void store_edge_chunk(Address at, uvec4 chunk, int valid, const uint count, const uint dtype, const uint alignment) {
-  if (valid >= int(count)) {
-    store_chunk(at, chunk, count, dtype, alignment);
-    return;
-  }
-  [[dont_unroll]] for (int i = 0; i < valid; ++i) {
-    store_bits(at, i, chunk.x, dtype);
-    chunk = dtype == F32 ? chunk.yzwx : (chunk >> 16) | (chunk.yzwx << 16);
-  }
+// Stores the first `bytes` of a chunk, which `at` must be aligned to.
+void store_chunk(Address at, uvec4 chunk, const uint bytes) {
+  if (bytes == 16) Store16(at).at[0] = chunk;
+  if (bytes == 8) Store8(at).at[0] = chunk.xy;
+  if (bytes <= 4) store_bits(at, 0, chunk.x, bytes == 4 ? F32 : F16);
 }
 
 #include "common/convert.glsl"

@@ -3,6 +3,9 @@
 //   workgroup   ROWS thin lines by WIDTH wide lines
 //   slice       LANES threads, which cover WIDTH for one k; the slices take turns along K
 //   thread      CHUNKS chunks of each k, with UNROLL values of k in flight
+//
+// Where the stretches are not aligned, REALIGN still loads whole aligned chunks. The values of k that one slice takes
+// are all off by the same few elements, so it shifts its window by that skew, and the window is one chunk wider.
 
 #include "gemm/tile.glsl"
 
@@ -23,32 +26,36 @@ void multiply(Operand thin, uvec4 wide_chunks[CHUNKS], uint k) {
   }
 }
 
-void accumulate(Tile tile, uint slice, uint lane) {
+// Returns the skew.
+uint accumulate(Tile tile, uint slice, uint lane) {
+  if (slice >= tile.k_count) return 0;
   const Operand thin = thin_operand(tile), wide = wide_operand(tile);
+  const uint alignment = REALIGN == 1 ? VECTOR * BYTES : ALIGN_WIDE;
+  const Address first = locate(wide, false, 0, slice);
+  const uint skew = REALIGN == 1 ? misalignment(first, alignment) / BYTES : 0;
+  Address origins[CHUNKS];
+  [[unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
+    const uint place = (chunk * LANES + lane) * VECTOR;
+    origins[chunk] = advance(REALIGN == 1 ? align_down(first, alignment) : first, place < wide.lines + skew ? place : 0, BYTES);
+  }
+
   uvec4 chunks[UNROLL][CHUNKS];
-  uint k = slice;
-  if (wide.lines >= WIDTH) {
-    [[dont_unroll]] for (; k + (UNROLL - 1) * kSlices < tile.k_count; k += UNROLL * kSlices) {
-      [[unroll]] for (uint i = 0; i < UNROLL; ++i) {
-        const Address at = locate(wide, false, lane * VECTOR, k + i * kSlices);
-        [[unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
-          chunks[i][chunk] = load_chunk(advance(at, chunk * LANES * VECTOR, BYTES), VECTOR, DTYPE, ALIGN_WIDE);
-        }
-      }
-      [[unroll]] for (uint i = 0; i < UNROLL; ++i) multiply(thin, chunks[i], k + i * kSlices);
-    }
-  }
-  // The last workgroup must not hold up the rest, so it too keeps many loads in flight.
-  [[dont_unroll]] for (; k < tile.k_count; k += UNROLL * kSlices) {
+  const uint turns = CEIL_DIV(tile.k_count - slice, kSlices);
+  uint turn = 0;
+  [[dont_unroll]] for (; turn + UNROLL <= turns; turn += UNROLL) {
     [[unroll]] for (uint i = 0; i < UNROLL * CHUNKS; ++i) {
-      const uint line = (i % CHUNKS * LANES + lane) * VECTOR, this_k = k + i / CHUNKS * kSlices;
-      const int valid = this_k < tile.k_count ? wide.lines - int(line) : 0;
-      chunks[i / CHUNKS][i % CHUNKS] = load_edge_chunk(locate(wide, false, line, this_k), valid, VECTOR, DTYPE, ALIGN_WIDE);
+      const Address at = advance(origins[i % CHUNKS], (turn + i / CHUNKS) * kSlices, wide.pitch);
+      chunks[i / CHUNKS][i % CHUNKS] = load_chunk(at, VECTOR, DTYPE, alignment);
     }
-    [[unroll]] for (uint i = 0; i < UNROLL; ++i) {
-      if (k + i * kSlices < tile.k_count) multiply(thin, chunks[i], k + i * kSlices);
-    }
+    [[unroll]] for (uint i = 0; i < UNROLL; ++i) multiply(thin, chunks[i], slice + (turn + i) * kSlices);
   }
+  [[dont_unroll]] for (; turn < turns; ++turn) {
+    [[unroll]] for (uint i = 0; i < CHUNKS; ++i) {
+      chunks[0][i] = load_chunk(advance(origins[i], turn * kSlices, wide.pitch), VECTOR, DTYPE, alignment);
+    }
+    multiply(thin, chunks[0], slice + turn * kSlices);
+  }
+  return skew;
 }
 
 void main() {
@@ -58,12 +65,13 @@ void main() {
   }
 
   const Tile tile = find_tile();
-  accumulate(tile, slice, lane);
+  const uint skew = accumulate(tile, slice, lane);
 
   [[unroll]] for (uint row = 0; row < ROWS; ++row) {
     if (row > 0) barrier();
     [[unroll]] for (uint i = 0; i < CHUNKS * VECTOR; ++i) {
-      shares[slice][(i / VECTOR * LANES + lane) * VECTOR + i % VECTOR] = sums[row][i];
+      const uint line = (i / VECTOR * LANES + lane) * VECTOR + i % VECTOR - skew;  // wraps around before the tile
+      if (REALIGN == 0 || line < WIDTH) shares[slice][line] = sums[row][i];
     }
     barrier();
     for (uint line = thread; line < WIDTH; line += THREADS) {

@@ -19,11 +19,12 @@ shared float shares[kShares][ROWS * WIDTH];
 
 float sums[ROWS][LINES];
 
+// Only the first `valid` elements from k on exist, and the wide chunks are zero past them.
 void multiply(Operand thin, uvec4 wide_chunks[LINES], uint k, int valid) {
   [[unroll]] for (uint row = 0; row < ROWS; ++row) {
     const Address at = locate(thin, THIN_K_CONTIGUOUS == 1, clamp_line(thin, row), k);
 #if THIN_K_CONTIGUOUS
-    const uvec4 chunk = load_edge_chunk(at, valid, VECTOR, DTYPE, ALIGN_THIN);
+    const uvec4 chunk = mask_chunk(load_chunk(at, VECTOR, DTYPE, ALIGN_THIN), valid, DTYPE);
 #endif
     [[unroll]] for (uint i = 0; i < VECTOR; ++i) {
 #if THIN_K_CONTIGUOUS
@@ -54,10 +55,10 @@ void accumulate(Tile tile, uint team, uint lane) {
     }
     [[unroll]] for (uint i = 0; i < UNROLL; ++i) multiply(thin, chunks[i], k + lane * VECTOR + i * BK, VECTOR);
   }
-  [[dont_unroll]] for (; k < tile.k_count; k += BK) {
-    const int valid = int(tile.k_count - k) - int(lane * VECTOR);
+  [[dont_unroll]] for (; k + lane * VECTOR < tile.k_count; k += BK) {
+    const int valid = int(tile.k_count - k - lane * VECTOR);
     [[unroll]] for (uint line = 0; line < LINES; ++line) {
-      chunks[0][line] = load_edge_chunk(advance(lines[line], k, BYTES), valid, VECTOR, DTYPE, ALIGN_WIDE);
+      chunks[0][line] = mask_chunk(load_chunk(advance(lines[line], k, BYTES), VECTOR, DTYPE, ALIGN_WIDE), valid, DTYPE);
     }
     multiply(thin, chunks[0], k + lane * VECTOR, valid);
   }

@@ -25,19 +25,28 @@ float finish(float sum, Address at, uint row, uint column) {
   return sum;
 }
 
-// Stores `count` neighbours in a row, from a column that is a multiple of `count`. Those outside C are dropped.
-void store_results(uint slab, uint row, uint column, vec4 low, vec4 high, const uint count) {
+void store_result(uint slab, uint row, uint column, float sum) {
   if (row >= args.m || column >= args.n) return;
-  const uint valid = args.n - column;
   const Address at = locate_result(slab, row, column);
-  [[unroll]] for (uint i = 0; i < 8; ++i) {
-    if (i >= count) continue;
-    const uint inside = min(i, valid - 1);
-    const float result = finish(i < 4 ? low[i % 4] : high[i % 4], advance(at, inside, BYTES), row, column + inside);
-    if (i < 4) low[i % 4] = result;
-    else high[i % 4] = result;
-  }
-  store_edge_chunk(at, make_chunk(low, high, RESULT_DTYPE), int(valid), count, RESULT_DTYPE, ALIGN_RESULT);
+  store_chunk(at, make_chunk(vec4(finish(sum, at, row, column), 0, 0, 0), vec4(0), RESULT_DTYPE), BYTES_OF(RESULT_DTYPE));
 }
 
-void store_result(uint slab, uint row, uint column, float sum) { store_results(slab, row, column, vec4(sum), vec4(0), 1); }
+// Stores STORE_WIDTH neighbours in a row, from a column that is a multiple of it. The manifest picks a width that
+// divides n, so they are all inside C or all outside.
+void store_results(uint slab, uint row, uint column, vec4 low, vec4 high) {
+  if (row >= args.m || column >= args.n) return;
+  const Address at = locate_result(slab, row, column);
+  [[unroll]] for (uint i = 0; i < min(STORE_WIDTH, 4); ++i) low[i] = finish(low[i], advance(at, i, BYTES), row, column + i);
+#if STORE_WIDTH == 8
+  [[unroll]] for (uint i = 0; i < 4; ++i) high[i] = finish(high[i], advance(at, i + 4, BYTES), row, column + i + 4);
+#endif
+  store_chunk(at, make_chunk(low, high, RESULT_DTYPE), STORE_WIDTH * BYTES_OF(RESULT_DTYPE));
+}
+
+#if STORE_WIDTH <= 4
+void store_quad(uint slab, uint row, uint column, vec4 sums) {
+  [[unroll]] for (uint i = 0; i < 4; i += STORE_WIDTH) {
+    store_results(slab, row, column + i, vec4(sums[i], sums[(i + 1) % 4], sums.zw), vec4(0));
+  }
+}
+#endif

@@ -15,18 +15,19 @@ void clear_sums() {
 }
 
 void store_strip(uint slab, uint start, uint first_row, uint first_column) {
-  const uint width = ALIGN_RESULT / BYTES_OF(RESULT_DTYPE);
-  for (uint first = 0; first < FM * STRIP * FN; first += SUBGROUP * width) {
-    const uint element = first + gl_SubgroupInvocationID * width;
-    if (FM * STRIP * FN % (SUBGROUP * width) != 0 && element >= FM * STRIP * FN) break;
+  const uint kElements = FM * STRIP * FN, kSweep = SUBGROUP * STORE_WIDTH;
+  for (uint first = 0; first < kElements; first += kSweep) {
+    const uint element = first + gl_SubgroupInvocationID * STORE_WIDTH;
+    if (kElements % kSweep != 0 && element >= kElements) break;
     const uint row = element / (STRIP * FN), column = element % (STRIP * FN);
     const uint at = start + row * STRIP_PITCH + column / 4;
-    uvec4 low, high = uvec4(0);
-    if (width == 1) low = uvec4(scratch[at][column % 4]);
-    if (width == 2) low = column % 4 == 0 ? scratch[at].xyxy : scratch[at].zwzw;
-    if (width >= 4) low = scratch[at];
-    if (width == 8) high = scratch[at + 1];
-    store_results(slab, first_row + row, first_column + column, uintBitsToFloat(low), uintBitsToFloat(high), width);
+#if STORE_WIDTH <= 2
+    const uvec4 low = uvec4(scratch[at][column % 4], scratch[at][(column + STORE_WIDTH - 1) % 4], 0, 0);
+#else
+    const uvec4 low = scratch[at];
+#endif
+    const uvec4 high = STORE_WIDTH == 8 ? scratch[at + 1] : uvec4(0);
+    store_results(slab, first_row + row, first_column + column, uintBitsToFloat(low), uintBitsToFloat(high));
   }
 }
 

@@ -1,5 +1,6 @@
 // Reads a block of an operand, some lines by BK, with the whole workgroup. Rows and columns here are those of
-// memory. Neighbouring threads take neighbouring chunks of VECTOR elements, and what lies outside the matrix is zero.
+// memory. Neighbouring threads take neighbouring chunks of VECTOR elements.
+// Lines past the edge of the matrix repeat valid ones, which needs no branch; their results are never stored.
 
 // Compile-time constants.
 struct Block {
@@ -23,22 +24,19 @@ bool has_chunk(const Block block, uint chunk) {
   return (chunk + 1) * rows_per_sweep(block) <= block.rows || chunk_row(block, chunk) < block.rows;
 }
 
-// Moves the origin from the block's corner to this thread's first chunk.
-Operand for_this_thread(const Block block, Operand operand) {
-  operand.origin = locate(operand, true, chunk_row(block, 0), chunk_column(block));
-  return operand;
-}
-
-uvec4 fetch_interior(const Block block, Operand operand, uint chunk) {
+uvec4 fetch_chunk(const Block block, Operand operand, uint chunk) {
   if (!has_chunk(block, chunk)) return uvec4(0);
-  const Address at = advance(operand.origin, chunk * rows_per_sweep(block), operand.pitch);
-  return load_chunk(at, VECTOR, DTYPE, block.alignment);
+  uint row = chunk_row(block, chunk), column = chunk_column(block);
+  if (block.k_contiguous) row = min(row, operand.lines - 1);
+  if (!block.k_contiguous && column >= operand.lines) column = 0;
+  return load_chunk(advance(advance(operand.origin, column, BYTES), row, operand.pitch), VECTOR, DTYPE, block.alignment);
 }
 
-uvec4 fetch_edge(const Block block, Operand operand, uint chunk, int k_left) {
-  const int rows = min(block.k_contiguous ? operand.lines : k_left, int(block.rows));
-  const int columns = block.k_contiguous ? k_left : operand.lines;
-  const int valid = int(chunk_row(block, chunk)) < rows ? columns - int(chunk_column(block)) : 0;
-  const Address at = advance(operand.origin, chunk * rows_per_sweep(block), operand.pitch);
-  return load_edge_chunk(at, valid, VECTOR, DTYPE, block.alignment);
+// For a block of which only `k_left` > 0 values of k exist. The rest are zero.
+uvec4 fetch_last_chunk(const Block block, Operand operand, uint chunk, uint k_left) {
+  const uvec2 size = block.k_contiguous ? uvec2(operand.lines, k_left) : uvec2(k_left, operand.lines);
+  const uint row = chunk_row(block, chunk), column = chunk_column(block);
+  const Address at = advance(advance(operand.origin, column < size.y ? column : 0, BYTES), min(row, size.x - 1), operand.pitch);
+  const uvec4 bits = load_chunk(at, VECTOR, DTYPE, block.alignment);
+  return block.k_contiguous ? mask_chunk(bits, int(k_left) - int(column), DTYPE) : row < k_left ? bits : uvec4(0);
 }

@@ -4,7 +4,7 @@
 struct Operand {
   Address origin;
   uint pitch;  // bytes
-  int lines;   // from the origin to the edge of the matrix
+  uint lines;  // from the origin to the edge of the matrix
 };
 
 Address locate(Operand operand, const bool k_contiguous, uint line, uint k) {
@@ -12,7 +12,7 @@ Address locate(Operand operand, const bool k_contiguous, uint line, uint k) {
 }
 
 Operand make_operand(Address matrix, uint leading, const bool k_contiguous, uint line, uint lines, uint k) {
-  Operand operand = Operand(matrix, leading * BYTES, int(lines) - int(line));
+  Operand operand = Operand(matrix, leading * BYTES, lines - line);
   operand.origin = locate(operand, k_contiguous, line, k);
   return operand;
 }

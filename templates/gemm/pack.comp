@@ -1,5 +1,5 @@
 // Rewrites A or B as the stream of fragments that packed.comp reads: [matrix][panel][k step][fragment of the panel],
-// padded with zeros. A panel is the lines of one subgroup's tile. A workgroup packs a 64 x 64 block.
+// with zeros past K. A panel is the lines of one subgroup's tile. A workgroup packs a 64 x 64 block.
 
 #include "common/prelude.glsl"
 #include "common/chunk.glsl"
@@ -30,14 +30,12 @@ const uint kChunks = CHUNKS_PER_THREAD(kSide);
 
 void stage_block(uint matrix, uint first_line, uint first_k) {
   const Address source = advance_far(args.source, matrix, args.stride_source);
-  const Operand operand =
-      for_this_thread(kBlock, make_operand(source, args.leading, kBlock.k_contiguous, first_line, args.lines, first_k));
-  const int k_left = int(args.k) - int(first_k);
+  const Operand operand = make_operand(source, args.leading, kBlock.k_contiguous, first_line, args.lines, first_k);
   uvec4 chunks[kChunks];
-  if (min(operand.lines, k_left) >= int(kSide)) {
-    [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = fetch_interior(kBlock, operand, i);
+  if (first_line < args.lines && first_k < args.k) {
+    [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = fetch_last_chunk(kBlock, operand, i, args.k - first_k);
   } else {
-    [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = fetch_edge(kBlock, operand, i, k_left);
+    [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = uvec4(0);
   }
   [[unroll]] for (uint i = 0; i < kChunks; ++i) block[chunk_row(kBlock, i) * kPitch + chunk_column(kBlock) / 8] = chunks[i];
   barrier();

@@ -44,7 +44,7 @@ void main() {
   [[dont_unroll]] for (int k_left = int(tile.k_count); k_left > 0; k_left -= BK) {
     [[unroll]] for (uint step = 0; step < DEPTH; ++step) {
 #if FENCE == 2
-      if (k_left > int((step + DEPTH - 1) * FK))
+      if (k_left + int(args.k) > int(step))
 #endif
       load_step(a, b, step + DEPTH - 1);
 #if FENCE == 1

@@ -35,7 +35,7 @@ Address locate_piece(Address at, const uint piece_bytes, uint piece) {
       [[unroll]] for (uint word = 0; word < PIECE_BYTES(lines) / 4; ++word) {                                   \
         bits[word] = bits_of(Half2(fragment[8 * piece + 2 * word], fragment[8 * piece + 2 * word + 1]));        \
       }                                                                                                         \
-      store_chunk(locate_piece(address, PIECE_BYTES(lines), piece), bits, PIECE_BYTES(lines) / 4, F32, 16);     \
+      store_chunk(locate_piece(address, PIECE_BYTES(lines), piece), bits, PIECE_BYTES(lines));                  \
     }                                                                                                           \
   } else {                                                                                                      \
     coopMatStore(fragment, Fragments(address).at, 0, columns / 8, gl_CooperativeMatrixLayoutRowMajor);          \

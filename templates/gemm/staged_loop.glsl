@@ -7,16 +7,18 @@
 const uint kChunksA = CHUNKS_PER_THREAD(BM), kChunksB = CHUNKS_PER_THREAD(BN);
 uvec4 chunks_a[kChunksA], chunks_b[kChunksB];
 
-void fetch(inout Operand a, inout Operand b, bool is_interior, int k_left) {
-  if (is_interior && k_left >= BK) {
-    [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_interior(kBlockA, a, i);
-    [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_interior(kBlockB, b, i);
-  } else {
-    [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_edge(kBlockA, a, i, k_left);
-    [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_edge(kBlockB, b, i, k_left);
-  }
+void fetch_block(inout Operand a, inout Operand b) {
+  [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_chunk(kBlockA, a, i);
+  [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_chunk(kBlockB, b, i);
   a.origin = locate(a, kBlockA.k_contiguous, 0, BK);
   b.origin = locate(b, kBlockB.k_contiguous, 0, BK);
+}
+
+void fetch_last_block(Operand a, Operand b, uint first_k, uint k_left) {
+  a.origin = locate(a, kBlockA.k_contiguous, 0, first_k);
+  b.origin = locate(b, kBlockB.k_contiguous, 0, first_k);
+  [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_last_chunk(kBlockA, a, i, k_left);
+  [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_last_chunk(kBlockB, b, i, k_left);
 }
 
 void stage_chunks(uint stage) {
@@ -35,16 +37,18 @@ void switch_stage(inout uint stage) {
 }
 
 void accumulate(Tile tile) {
-  Operand a = for_this_thread(kBlockA, operand_a(tile)), b = for_this_thread(kBlockB, operand_b(tile));
-  const bool is_interior = a.lines >= BM && b.lines >= BN;
+  if (tile.k_count == 0) return;
+  Operand a = operand_a(tile), b = operand_b(tile);
+  // The last block, which alone may be partial, goes first. The loop then has no bounds to check.
+  const uint whole_blocks = (tile.k_count - 1) / BK;
   uint stage = 0;
-  fetch(a, b, is_interior, int(tile.k_count));
+  fetch_last_block(a, b, whole_blocks * BK, tile.k_count - whole_blocks * BK);
   stage_chunks(stage);
 #if PIPELINE
   load_fragments(0, stage, 0);
 #endif
-  [[dont_unroll]] for (int k_left = int(tile.k_count) - BK; k_left > -BK; k_left -= BK) {
-    if (k_left > 0) fetch(a, b, is_interior, k_left);
+  [[dont_unroll]] for (int left = int(whole_blocks); left >= 0; --left) {
+    if (left > 0) fetch_block(a, b);
 #if PIPELINE
     // Fragments run one substep ahead, so the last multiply of a block hides the barrier and the next block's reads.
     [[unroll]] for (uint substep = 0; substep < SUBSTEPS; ++substep) {

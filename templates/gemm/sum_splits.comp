@@ -32,5 +32,5 @@ void main() {
     }
     [[unroll]] for (uint i = 0; i < 8; ++i) sum += terms[i];
   }
-  store_results(matrix, in_slab / per_row, in_slab % per_row * 4, sum, vec4(0), 4);
+  store_quad(matrix, in_slab / per_row, in_slab % per_row * 4, sum);
 }

@@ -72,7 +72,7 @@ void main() {
   [[dont_unroll]] for (; k < tile.k_count; k += BK) MULTIPLY(gl_CooperativeMatrixClampModeConstantNV, k)
 
   const uvec3 corner = uvec3(tile.row, tile.column, tile.slab);
-#if ALIGN_RESULT == 16 && (PARTIAL || DTYPE == F16 && HAS_FLOAT16_RTE)
+#if PARTIAL || ALIGN_C == 16 && DTYPE == F16 && HAS_FLOAT16_RTE
   coopMatPerElementNV(sums, sums, finish_element, corner);
   Results results = Results(locate_result(tile.slab, tile.row, tile.column));
   const uint leading = ALIGNED(args.ld_result, 16 / BYTES_OF(RESULT_DTYPE));

@@ -78,7 +78,7 @@ void main() {
   [[unroll]] for (uint i = 0; i < TM; ++i) {
     const uint row = tile.row + 4 * (first_piece.x + i / 4 * LANES_M) + i % 4;
     [[unroll]] for (uint j = 0; j < TN / 4; ++j) {
-      store_results(tile.slab, row, tile.column + 4 * (first_piece.y + j * LANES_N), sums[i][j], vec4(0), 4);
+      store_quad(tile.slab, row, tile.column + 4 * (first_piece.y + j * LANES_N), sums[i][j]);
     }
   }
 }
