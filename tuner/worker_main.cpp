@@ -45,6 +45,7 @@ class Worker {
 
   std::vector<Trial> measure(const Contest& contest) {
     announce(Activity::setting_up, 0);
+    filler_ = {};
     engine_->trim_pipelines(kMostPipelines);
     if (!fixture_ || fixture_->problem().key() != contest.problem) {
       fixture_.reset();
@@ -65,7 +66,19 @@ class Worker {
     if (engine_->info().kind == DeviceKind::cpu) compilers_.wait_until_idle();
     announce(Activity::timing, 0);
     time(contest, executables, trials);
+    if (engine_->info().kind != DeviceKind::cpu && trials.back().is_timed() && trials.back().time_ns < 10e6) {
+      filler_ = {executables.back(), static_cast<int>(1 + (5e5 / trials.back().time_ns))};
+    }
     return trials;
+  }
+
+  /// A GPU that idles while the compilers work lowers its clock for seconds, and would be timed at that. So this runs a
+  /// moment of the last verified config. Returns whether there was one.
+  bool keep_busy() {
+    const auto& [executable, repeats] = filler_;
+    for (int i = 0; i < repeats; ++i) fixture_->run(*executable);
+    engine_->synchronize();
+    return repeats > 0;
   }
 
  private:
@@ -131,13 +144,24 @@ class Worker {
   TemplateLibrary library_;
   std::unique_ptr<Fixture> fixture_;
   std::string warm_control_;
+  std::pair<ExecutablePtr, int> filler_;  // and its repeats
   std::map<Candidate, std::shared_future<ExecutablePtr>> ahead_;
   ThreadPool compilers_{core_count()};
 };
 
+bool next_request(Channel& parent, Worker* worker, std::string& line) {
+  const Clock::time_point give_up = seconds_from_now(5);
+  Channel::Status status = parent.receive(line, seconds_from_now(0.002));
+  while (status == Channel::Status::timed_out) {
+    const bool is_busy = worker != nullptr && Clock::now() < give_up && worker->keep_busy();
+    status = parent.receive(line, is_busy ? Clock::now() : Clock::time_point::max());
+  }
+  return status == Channel::Status::line;
+}
+
 void serve(Channel& parent) {
   std::unique_ptr<Worker> worker;
-  for (std::string line; parent.receive(line) == Channel::Status::line;) {
+  for (std::string line; next_request(parent, worker.get(), line);) {
     try {
       const Json request = Json::parse(line);
       if (request.at("op") == "open") {

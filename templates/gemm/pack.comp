@@ -25,6 +25,13 @@ shared uvec4 block[kSide * kPitch];
 #include "gemm/fragment.glsl"
 #include "gemm/packed_fragment.glsl"
 
+#if IS_B
+#define Fragment FragmentB
+#else
+#define Fragment FragmentA
+#endif
+
+const uint kLines = IS_B == 1 ? FN : FM;  // of a fragment
 const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, ALIGN_SOURCE);
 const uint kChunks = CHUNKS_PER_THREAD(kSide);
 
@@ -41,34 +48,42 @@ void stage_block(uint matrix, uint first_line, uint first_k) {
   barrier();
 }
 
+void store_fragment(Address at, Fragment fragment) {
+  if (!IN_LANE_ORDER(fragment, kLines)) {
+    coopMatStore(fragment, Fragments(at).at, 0, (IS_B == 1 ? FN : FK) / 8, gl_CooperativeMatrixLayoutRowMajor);
+    return;
+  }
+  [[unroll]] for (uint piece = 0; piece < PIECES(kLines); ++piece) {
+    uvec4 bits = uvec4(0);
+    [[unroll]] for (uint word = 0; word < PIECE_WORDS(kLines); ++word) {
+      const uint element = element_of(IS_B == 0, piece, word);
+      bits[word] = bits_of(Half2(fragment[element], fragment[element + 1]));
+    }
+    store_chunk(locate_piece(at, kLines, piece), bits, 4 * PIECE_WORDS(kLines));
+  }
+}
+
 void main() {
-  const uint fragment_lines = IS_B == 1 ? FN : FM;
   const uvec2 size = uvec2(args.panels * args.panel_size, args.steps);  // in fragments
-  const uvec2 block_size = uvec2(kSide / fragment_lines, kSide / FK);
+  const uvec2 block_size = uvec2(kSide / kLines, kSide / FK);
   const uvec2 blocks = CEIL_DIV(size, block_size);
   const uint id = args.first_group + gl_WorkGroupID.x;
   const uint matrix = id / (blocks.x * blocks.y), in_matrix = id % (blocks.x * blocks.y);
   // Neighbouring workgroups read neighbouring memory.
   const uvec2 corner = block_size * (kBlock.k_contiguous ? uvec2(in_matrix / blocks.y, in_matrix % blocks.y)
                                                          : uvec2(in_matrix % blocks.x, in_matrix / blocks.x));
-  stage_block(matrix, corner.x * fragment_lines, corner.y * FK);
+  stage_block(matrix, corner.x * kLines, corner.y * FK);
 
   for (uint i = gl_SubgroupID; i < block_size.x * block_size.y; i += THREADS / SUBGROUP) {
     const uvec2 in_block = uvec2(i % block_size.x, i / block_size.x), place = corner + in_block;
     if (any(greaterThanEqual(place, size))) continue;
     const uint panel = matrix * args.panels + place.x / args.panel_size;
     const uint index = (panel * args.steps + place.y) * args.panel_size + place.x % args.panel_size;
-    const Address target = advance(args.target, index, FRAGMENT_BYTES(fragment_lines));
-    const uint at = fragment_offset(kBlock.k_contiguous, kPitch, in_block.x * fragment_lines, in_block.y * FK);
-#if IS_B
-    FragmentB fragment;
-    coopMatLoad(fragment, block, at, kPitch, STORED_AS(K_CONTIGUOUS));
-    STORE_PACKED(fragment, target, FN, FN)
-#else
-    FragmentA fragment;
-    coopMatLoad(fragment, block, at, kPitch, STORED_AS(1 - K_CONTIGUOUS));
-    STORE_PACKED(fragment, target, FM, FK)
-#endif
+    const Address target = advance(args.target, index, FRAGMENT_BYTES(kLines));
+    const uint at = fragment_offset(kBlock.k_contiguous, kPitch, in_block.x * kLines, in_block.y * FK);
+    Fragment fragment;
+    coopMatLoad(fragment, block, at, kPitch, STORED_AS(int(K_CONTIGUOUS == IS_B)));
+    store_fragment(target, fragment);
   }
 }
 #endif

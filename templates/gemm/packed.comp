@@ -18,15 +18,43 @@ shared uvec4 scratch[SUBGROUPS_M * SUBGROUPS_N * FM * STRIP_PITCH];
 
 const uint kStepBytesA = FRAGMENTS_M * FRAGMENT_BYTES(FM), kStepBytesB = FRAGMENTS_N * FRAGMENT_BYTES(FN);
 
-FragmentA ring_a[DEPTH][FRAGMENTS_M];
-FragmentB ring_b[DEPTH][FRAGMENTS_N];
+// Raw bits, not matrices: a compiler splits a matrix that lives around a loop into 16-bit pieces, and shuffles them.
+uvec4 ring_a[DEPTH][FRAGMENTS_M][PIECES(FM)], ring_b[DEPTH][FRAGMENTS_N][PIECES(FN)];
+
+// Macros, because GLSL has no function over several array or matrix types.
+#define LOAD_PIECES(pieces, address, lines)                                            \
+  [[unroll]] for (uint piece = 0; piece < PIECES(lines); ++piece) {                    \
+    pieces[piece] = load_chunk(locate_piece(address, lines, piece), PIECE_WORDS(lines), F32, 16); \
+  }
+
+#define MAKE_FRAGMENT(fragment, is_a, pieces, address, lines, columns)                                \
+  if (IN_LANE_ORDER(fragment, lines)) {                                                               \
+    [[unroll]] for (uint word = 0; word < PIECES(lines) * PIECE_WORDS(lines); ++word) {               \
+      const Half2 pair = halves_of(pieces[word / 4][word % 4]);                                       \
+      fragment[element_of(is_a, word / 4, word % 4)] = pair.x;                                        \
+      fragment[element_of(is_a, word / 4, word % 4) + 1] = pair.y;                                    \
+    }                                                                                                 \
+  } else {                                                                                            \
+    coopMatLoad(fragment, Fragments(address).at, 0, columns / 8, gl_CooperativeMatrixLayoutRowMajor); \
+  }
+
+Address locate_a(Address a, const uint step, const uint i) { return advance(a, step * FRAGMENTS_M + i, FRAGMENT_BYTES(FM)); }
+Address locate_b(Address b, const uint step, const uint j) { return advance(b, step * FRAGMENTS_N + j, FRAGMENT_BYTES(FN)); }
 
 void load_step(Address a, Address b, const uint step) {
-  [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) {
-    LOAD_PACKED(ring_a[step % DEPTH][i], advance(a, step * FRAGMENTS_M + i, FRAGMENT_BYTES(FM)), FM, FK)
-  }
+  [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) LOAD_PIECES(ring_a[step % DEPTH][i], locate_a(a, step, i), FM)
+  [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) LOAD_PIECES(ring_b[step % DEPTH][j], locate_b(b, step, j), FN)
+}
+
+void multiply_step(Address a, Address b, const uint step) {
+  FragmentB fragments_b[FRAGMENTS_N];
   [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) {
-    LOAD_PACKED(ring_b[step % DEPTH][j], advance(b, step * FRAGMENTS_N + j, FRAGMENT_BYTES(FN)), FN, FN)
+    MAKE_FRAGMENT(fragments_b[j], false, ring_b[step][j], locate_b(b, step, j), FN, FN)
+  }
+  [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) {
+    FragmentA fragment_a;
+    MAKE_FRAGMENT(fragment_a, true, ring_a[step][i], locate_a(a, step, i), FM, FK)
+    [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) sums[i][j] = coopMatMulAdd(fragment_a, fragments_b[j], sums[i][j]);
   }
 }
 
@@ -39,20 +67,26 @@ void main() {
   Address b = advance(advance_far(args.b, tile.matrix, args.stride_b), first_step.y, kStepBytesB);
 
   clear_sums();
-  [[unroll]] for (uint step = 0; step < DEPTH - 1; ++step) load_step(a, b, step);
+  [[unroll]] for (uint step = 0; step < DEPTH - 1 + X_FORM; ++step) load_step(a, b, step);
   // The last turn loads steps past the end of the panel, for which the workspace has room. They are never multiplied.
   [[dont_unroll]] for (int k_left = int(tile.k_count); k_left > 0; k_left -= BK) {
     [[unroll]] for (uint step = 0; step < DEPTH; ++step) {
+#if X_FORM
+      multiply_step(a, b, step);
+#endif
 #if FENCE == 2
       if (k_left + int(args.k) > int(step))
 #endif
-      load_step(a, b, step + DEPTH - 1);
+      load_step(a, b, step + DEPTH - 1 + X_FORM);
 #if FENCE == 1
       subgroupBarrier();
 #endif
-      [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) {
-        [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) sums[i][j] = coopMatMulAdd(ring_a[step][i], ring_b[step][j], sums[i][j]);
-      }
+#if FENCE == 4
+      if (k_left <= int((step + X_FORM) * FK)) break;
+#endif
+#if !X_FORM
+      multiply_step(a, b, step);
+#endif
     }
 #if FENCE == 3
     barrier();

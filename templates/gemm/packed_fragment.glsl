@@ -1,42 +1,22 @@
 // A fragment in a packed operand. In lane order, each thread's registers are stored side by side, so that one vector
 // load fills them and no shared memory is needed. Writer and reader need not know which elements a thread holds, only
 // that the type fixes it. Where threads hold copies of elements, or LANE_ORDER is 0, a fragment is stored row-major.
+// LANE_ORDER 2 swaps the middle words of A's chunks, which is the order of NVIDIA's registers.
 
 #define FRAGMENT_BYTES(lines) (lines * FK * 2)
-#define LANE_BYTES(lines) (FRAGMENT_BYTES(lines) / SUBGROUP)
-#define PIECE_BYTES(lines) min(LANE_BYTES(lines), 16)
-#define IN_LANE_ORDER(fragment, lines) (LANE_ORDER == 1 && fragment.length() * SUBGROUP == lines * FK)
+#define PIECE_WORDS(lines) min(FRAGMENT_BYTES(lines) / SUBGROUP / 4, 4)
+#define PIECES(lines) (FRAGMENT_BYTES(lines) / SUBGROUP / 4 / PIECE_WORDS(lines))
+#define IN_LANE_ORDER(fragment, lines) (LANE_ORDER > 0 && fragment.length() * SUBGROUP == lines * FK)
 
 layout(buffer_reference, buffer_reference_align = 16) buffer Fragments { uvec4 at[]; };
 
-Address locate_piece(Address at, const uint piece_bytes, uint piece) {
-  return advance(advance(at, gl_SubgroupInvocationID, piece_bytes), piece, SUBGROUP * piece_bytes);
+Address locate_piece(Address fragment, const uint lines, uint piece) {
+  const uint bytes = 4 * PIECE_WORDS(lines);
+  return advance(advance(fragment, gl_SubgroupInvocationID, bytes), piece, SUBGROUP * bytes);
 }
 
-// Macros, because GLSL has no function over several matrix types.
-#define LOAD_PACKED(fragment, address, lines, columns)                                                          \
-  if (IN_LANE_ORDER(fragment, lines)) {                                                                         \
-    [[unroll]] for (uint piece = 0; piece < LANE_BYTES(lines) / PIECE_BYTES(lines); ++piece) {                  \
-      const uvec4 bits = load_chunk(locate_piece(address, PIECE_BYTES(lines), piece), PIECE_BYTES(lines) / 4, F32, 16); \
-      [[unroll]] for (uint word = 0; word < PIECE_BYTES(lines) / 4; ++word) {                                   \
-        const Half2 pair = halves_of(bits[word]);                                                               \
-        fragment[8 * piece + 2 * word] = pair.x;                                                                \
-        fragment[8 * piece + 2 * word + 1] = pair.y;                                                            \
-      }                                                                                                         \
-    }                                                                                                           \
-  } else {                                                                                                      \
-    coopMatLoad(fragment, Fragments(address).at, 0, columns / 8, gl_CooperativeMatrixLayoutRowMajor);           \
-  }
-
-#define STORE_PACKED(fragment, address, lines, columns)                                                         \
-  if (IN_LANE_ORDER(fragment, lines)) {                                                                         \
-    [[unroll]] for (uint piece = 0; piece < LANE_BYTES(lines) / PIECE_BYTES(lines); ++piece) {                  \
-      uvec4 bits = uvec4(0);                                                                                    \
-      [[unroll]] for (uint word = 0; word < PIECE_BYTES(lines) / 4; ++word) {                                   \
-        bits[word] = bits_of(Half2(fragment[8 * piece + 2 * word], fragment[8 * piece + 2 * word + 1]));        \
-      }                                                                                                         \
-      store_chunk(locate_piece(address, PIECE_BYTES(lines), piece), bits, PIECE_BYTES(lines));                  \
-    }                                                                                                           \
-  } else {                                                                                                      \
-    coopMatStore(fragment, Fragments(address).at, 0, columns / 8, gl_CooperativeMatrixLayoutRowMajor);          \
-  }
+// The first of the two elements that a word of a piece holds.
+uint element_of(const bool is_a, const uint piece, const uint word) {
+  const bool swaps = is_a && LANE_ORDER == 2 && PIECE_WORDS(FM) == 4;
+  return 8 * piece + 2 * (swaps && word % 3 != 0 ? 3 - word : word);
+}
