@@ -15,6 +15,9 @@ constexpr double kFinalSeconds = 0.06;
 // To displace the default or the winner, a config must be faster by more than the noise.
 constexpr double kMargin = 0.99;
 
+// One config's times differ by less than this, unless the GPU's clock has changed.
+constexpr double kSlowClock = 0.85;
+
 /// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
 /// taken for noise: corrections for that would pile up, always in favour of later candidates.
 double drift_correction(double score_ns, const Trial& now) {
@@ -135,6 +138,7 @@ void ProblemTuner::screen(const Config& config) {
     return;
   }
   record(config, /*is_final=*/false, trials->front(), rival ? drift_correction(rival->score_ns, trials->back()) : 1);
+  if (winner_ && trials->back().is_timed() && trials->back().time_ns < kSlowClock * winner_->time_ns) has_slow_times_ = true;
   ++context_->outcomes[trials->front().outcome];
 }
 
@@ -158,7 +162,7 @@ std::vector<Config> ProblemTuner::finalists() const {
 bool ProblemTuner::needs_final() const {
   const std::vector<Ranked> ranked = ranking();
   if (ranked.empty()) return false;
-  if (!winner_ || winner_->default_config != default_.text()) return true;
+  if (!winner_ || has_slow_times_ || winner_->default_config != default_.text()) return true;
   const double bar = kMargin * latest_.at(winner_->config).measurement.score_ns;
   return std::ranges::any_of(ranked, [&](const Ranked& entry) { return entry.score_ns < bar; });
 }
@@ -176,7 +180,7 @@ void ProblemTuner::settle() {
   constexpr int kMostFinals = 3;
   for (int held = 0; (held < kMostFinals || !winner_) && needs_final() && !context_->must_stop(); ++held) {
     const std::vector<Config> configs = finalists();
-    if (configs == std::vector{default_}) {
+    if (!std::exchange(has_slow_times_, false) && configs == std::vector{default_}) {
       const double time_ns = latest_.at(default_.text()).measurement.trial.time_ns;
       crown(default_, time_ns, time_ns);
     } else {
@@ -206,7 +210,10 @@ void ProblemTuner::hold_final() {
     for (std::size_t i = 0; i < configs.size(); ++i) {
       if (trials[i].outcome != Outcome::ok || trials[i].samples > 0) record(configs[i], /*is_final=*/true, trials[i], scale);
     }
-    if (best) crown(configs[*best], trials[*best].time_ns, configs.front() == default_ ? trials.front().time_ns : 0);
+    if (!best) return;
+    const bool only_slower = winner_ && winner_->config == contest.configs[*best] && winner_->default_config == default_.text() &&
+                             winner_->time_ns < kSlowClock * trials[*best].time_ns;
+    if (!only_slower) crown(configs[*best], trials[*best].time_ns, configs.front() == default_ ? trials.front().time_ns : 0);
   });
 }
 

@@ -88,6 +88,7 @@ class ProblemTuner {
   std::map<std::string, Latest> latest_;  // by config
   std::optional<Winner> winner_;
   std::optional<std::string> stale_winner_;
+  bool has_slow_times_ = false;  // the winner was timed while the clock was down, and it is up again
   std::string last_failure_;
 };
 

@@ -67,30 +67,16 @@ void main() {
   Address b = advance(advance_far(args.b, tile.matrix, args.stride_b), first_step.y, kStepBytesB);
 
   clear_sums();
-  [[unroll]] for (uint step = 0; step < DEPTH - 1 + X_FORM; ++step) load_step(a, b, step);
+  [[unroll]] for (uint step = 0; step < DEPTH - 1; ++step) load_step(a, b, step);
   // The last turn loads steps past the end of the panel, for which the workspace has room. They are never multiplied.
   [[dont_unroll]] for (int k_left = int(tile.k_count); k_left > 0; k_left -= BK) {
     [[unroll]] for (uint step = 0; step < DEPTH; ++step) {
-#if X_FORM
+      load_step(a, b, step + DEPTH - 1);
+#if FENCE
+      subgroupBarrier();  // keeps the compiler from starting all of a turn's loads at once, which spills
+#endif
       multiply_step(a, b, step);
-#endif
-#if FENCE == 2
-      if (k_left + int(args.k) > int(step))
-#endif
-      load_step(a, b, step + DEPTH - 1 + X_FORM);
-#if FENCE == 1
-      subgroupBarrier();
-#endif
-#if FENCE == 4
-      if (k_left <= int((step + X_FORM) * FK)) break;
-#endif
-#if !X_FORM
-      multiply_step(a, b, step);
-#endif
     }
-#if FENCE == 3
-    barrier();
-#endif
     a = advance(a, DEPTH, kStepBytesA);
     b = advance(b, DEPTH, kStepBytesB);
   }

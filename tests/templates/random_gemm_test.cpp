@@ -86,7 +86,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
       const auto value = [&](const char* variable) { return scope.find(Symbol(variable)).value_or(1); };
       const std::int64_t sums = std::max(value("BM") * value("BN") / value("THREADS"), value("sum_registers"));
       const std::int64_t loads = std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
-      return value("PREFETCH") * sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) && value("DEPTH") * sums <= (is_cpu ? 64 : 512);
+      return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) && value("DEPTH") * sums <= (is_cpu ? 64 : 512);
     });
     if (!config) continue;
     --left;
