@@ -233,12 +233,13 @@ class Scheduler {
 
 TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary& library, const DeviceInfo& device,
                   Store& store, Measurer& measurer, const TuningOptions& options) {
+  const double closing_seconds = std::min(0.3, options.budget_seconds / 20);  // to stop the worker and print
   TuningContext context{.library = library,
                         .device = device,
                         .store = store,
                         .run = store.begin_run(device, workloads, options.budget_seconds),
                         .measurer = measurer,
-                        .deadline = seconds_from_now(options.budget_seconds - seconds_since(options.start))};
+                        .deadline = seconds_from_now(options.budget_seconds - closing_seconds - seconds_since(options.start))};
   Scheduler scheduler(context, options, workloads);
   scheduler.give_first_winners();
   if (!context.must_stop()) scheduler.search();

@@ -1,10 +1,10 @@
-// What candidates are compared with: the textbook tiled product of dense operands, one thread for each element,
-// stored as f32. It shares no tiling code with them. Each block's sum is added with Kahan's compensation.
+// What candidates are compared with: the textbook tiled product of dense operands, stored as f32. It shares no tiling
+// code with them. A thread owns 4 x 4 results, and adds each block's sums to them with Kahan's compensation.
 
 #include "common/prelude.glsl"
 #include "common/chunk.glsl"
 
-layout(local_size_x = SIDE, local_size_y = SIDE) in;
+layout(local_size_x = 8, local_size_y = 8) in;
 
 layout(push_constant) uniform Arguments {
   Address a, b, c;
@@ -12,7 +12,8 @@ layout(push_constant) uniform Arguments {
   uint m, n, k, first_group;
 } args;
 
-shared float block_a[SIDE][SIDE + 1], block_b[SIDE][SIDE + 1];
+const uint kSide = 32, kDepth = 8;
+shared vec4 block_a[kDepth][8], block_b[kDepth][8];
 
 // Element (row, column) of a matrix that is rows x columns once `transposed` has been applied.
 float element(Address matrix, const bool transposed, uint row, uint column, uint rows, uint columns) {
@@ -22,24 +23,32 @@ float element(Address matrix, const bool transposed, uint row, uint column, uint
 }
 
 void main() {
-  const uint tiles_m = CEIL_DIV(args.m, SIDE), tiles_n = CEIL_DIV(args.n, SIDE);
+  const uint tiles_m = CEIL_DIV(args.m, kSide), tiles_n = CEIL_DIV(args.n, kSide);
   const uint id = args.first_group + gl_WorkGroupID.x, x = gl_LocalInvocationID.x, y = gl_LocalInvocationID.y;
-  const uint matrix = id / (tiles_m * tiles_n), row = id / tiles_n % tiles_m * SIDE + y, column = id % tiles_n * SIDE + x;
+  const uint matrix = id / (tiles_m * tiles_n);
+  const uint row = id / tiles_n % tiles_m * kSide + 4 * y, column = id % tiles_n * kSide + 4 * x;
   const Address a = advance_far(args.a, matrix, args.stride_a), b = advance_far(args.b, matrix, args.stride_b);
 
-  precise float sum = 0, lost = 0;
-  for (uint first = 0; first < args.k; first += SIDE) {
-    block_a[y][x] = element(a, TRANS_A == 1, row, first + x, args.m, args.k);
-    block_b[y][x] = element(b, TRANS_B == 1, first + y, column, args.k, args.n);
+  precise mat4 sums = mat4(0), lost = mat4(0);  // [row][column]
+  for (uint first = 0; first < args.k; first += kDepth) {
+    vec4 from_a, from_b;
+    [[unroll]] for (uint i = 0; i < 4; ++i) {
+      from_a[i] = element(a, TRANS_A == 1, row + i, first + x, args.m, args.k);
+      from_b[i] = element(b, TRANS_B == 1, first + y, column + i, args.k, args.n);
+    }
+    block_a[x][y] = from_a;
+    block_b[y][x] = from_b;
     barrier();
-    float block_sum = lost;
-    [[unroll]] for (uint i = 0; i < SIDE; ++i) block_sum = fma(block_a[y][i], block_b[i][x], block_sum);
-    precise float total = sum + block_sum;
-    lost = block_sum - (total - sum);
-    sum = total;
+    mat4 block_sums = lost;
+    [[unroll]] for (uint i = 0; i < kDepth; ++i) block_sums += outerProduct(block_b[i][x], block_a[i][y]);
+    precise mat4 totals = sums + block_sums;
+    lost = block_sums - (totals - sums);
+    sums = totals;
     barrier();
   }
-  if (row >= args.m || column >= args.n) return;
   const Address c = advance_far(args.c, matrix, advance(Address(0), args.m, 4 * args.n));
-  store_bits(advance(c, row, 4 * args.n), column, floatBitsToUint(sum), F32);
+  for (uint i = 0; i < 16; ++i) {
+    if (row + i / 4 >= args.m || column + i % 4 >= args.n) continue;
+    store_bits(advance(c, row + i / 4, 4 * args.n), column + i % 4, floatBitsToUint(sums[i / 4][i % 4]), F32);
+  }
 }
