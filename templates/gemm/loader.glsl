@@ -24,12 +24,14 @@ bool has_chunk(const Block block, uint chunk) {
   return (chunk + 1) * rows_per_sweep(block) <= block.rows || chunk_row(block, chunk) < block.rows;
 }
 
-uvec4 fetch_chunk(const Block block, Operand operand, uint chunk) {
-  if (!has_chunk(block, chunk)) return uvec4(0);
+// If the block does not exist, it gives the chunk at the origin.
+uvec4 fetch_chunk(const Block block, Operand operand, uint chunk, bool exists) {
   uint row = chunk_row(block, chunk), column = chunk_column(block);
-  if (block.k_contiguous) row = min(row, operand.lines - 1);
-  if (!block.k_contiguous && column >= operand.lines) column = 0;
-  return load_chunk(advance(advance(operand.origin, column, BYTES), row, operand.pitch), VECTOR, DTYPE, block.alignment);
+  row = has_chunk(block, chunk) ? row : 0;
+  row = block.k_contiguous ? min(row, operand.lines - 1) : row;
+  column = block.k_contiguous || column < operand.lines ? column : 0;
+  const Address at = advance(advance(operand.origin, column, exists ? BYTES : 0), row, exists ? operand.pitch : 0);
+  return load_chunk(at, VECTOR, DTYPE, block.alignment);
 }
 
 // For a block of which only `k_left` > 0 values of k exist. The rest are zero.

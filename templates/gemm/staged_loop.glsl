@@ -6,15 +6,17 @@
 //
 // A compiler moves loads down toward their first use, but not around a loop. So FETCH_AT is tuned: the loads start
 // at the top of a turn (0), or at the end of the turn before, after the barrier (1) or ahead of it (2).
+// No branch may follow the multiplies in a turn: they would be moved past it, and all their operands spilled.
 
 const uint kChunksA = CHUNKS_PER_THREAD(BM), kChunksB = CHUNKS_PER_THREAD(BN);
 uvec4 chunks_a[kChunksA], chunks_b[kChunksB];
 
-void fetch_block(inout Operand a, inout Operand b) {
-  [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_chunk(kBlockA, a, i);
-  [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_chunk(kBlockB, b, i);
-  a.origin = locate(a, kBlockA.k_contiguous, 0, BK);
-  b.origin = locate(b, kBlockB.k_contiguous, 0, BK);
+// With no block left it reads one valid chunk over and over, which needs no branch.
+void fetch_block(inout Operand a, inout Operand b, bool has_more) {
+  [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_chunk(kBlockA, a, i, has_more);
+  [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_chunk(kBlockB, b, i, has_more);
+  a.origin = locate(a, kBlockA.k_contiguous, 0, has_more ? BK : 0);
+  b.origin = locate(b, kBlockB.k_contiguous, 0, has_more ? BK : 0);
 }
 
 void fetch_last_block(Operand a, Operand b, uint first_k, uint k_left) {
@@ -28,11 +30,11 @@ void stage_block(uint stage, inout Operand a, inout Operand b, bool has_more) {
   [[unroll]] for (uint i = 0; i < kChunksA; ++i) if (has_chunk(kBlockA, i)) stage_a(stage, i, chunks_a[i]);
   [[unroll]] for (uint i = 0; i < kChunksB; ++i) if (has_chunk(kBlockB, i)) stage_b(stage, i, chunks_b[i]);
 #if FETCH_AT == 2
-  if (has_more) fetch_block(a, b);
+  fetch_block(a, b, has_more);
 #endif
   barrier();
 #if FETCH_AT == 1
-  if (has_more) fetch_block(a, b);
+  fetch_block(a, b, has_more);
 #endif
 }
 
@@ -58,7 +60,7 @@ void accumulate(Tile tile) {
 #endif
   [[dont_unroll]] for (int left = int(whole_blocks); left >= 0; --left) {
 #if FETCH_AT == 0
-    if (left > 0) fetch_block(a, b);
+    if (left > 0) fetch_block(a, b, true);
 #endif
 #if PIPELINE
     // Fragments run one substep ahead, so a block's last multiply hides the barrier and the next block's reads.
