@@ -1,8 +1,8 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(vktune-dispatch-benchmark dispatch.cpp)
-target_link_libraries(vktune-dispatch-benchmark PRIVATE vktune vktune_options benchmark::benchmark)
-set_target_properties(vktune-dispatch-benchmark PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
-install(TARGETS vktune-dispatch-benchmark RUNTIME DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
+add_executable(vktune-benchmarks dispatch.cpp epilogue.cpp)
+target_link_libraries(vktune-benchmarks PRIVATE vktune vktune_options benchmark::benchmark)
+set_target_properties(vktune-benchmarks PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
+install(TARGETS vktune-benchmarks RUNTIME DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 install(PROGRAMS compare_cuda.py DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 install(FILES cuda_gemm.py targets.json DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)

@@ -6,6 +6,7 @@ find_package(SQLite3 3.35 REQUIRED)
 find_package(fmt 9 CONFIG REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(CLI11 2.1 CONFIG REQUIRED)
+find_package(SPIRV-Tools-opt CONFIG REQUIRED)
 find_package(spirv_cross_c_shared CONFIG REQUIRED)
 
 # These have no CMake package that all those sources ship.

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <shaderc/shaderc.hpp>
+#include <spirv-tools/optimizer.hpp>
 
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
@@ -17,13 +18,25 @@ const shaderc::Compiler& compiler() {
   return *kCompiler;
 }
 
-/// With no optimiser: drivers have their own, and shaderc's has broken cooperative-matrix shaders.
+/// With no optimiser: drivers have their own, and shaderc's takes longer than theirs.
 shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name) {
   shaderc::CompileOptions options;
   // Cooperative matrix 2 needs SPIR-V 1.6. All else stays at the baseline.
   const bool needs_1_3 = glsl.find("#extension GL_NV_cooperative_matrix2") != std::string::npos && glsl.find(kInterfaceOnly) == std::string::npos;
   options.SetTargetEnvironment(shaderc_target_env_vulkan, needs_1_3 ? shaderc_env_version_vulkan_1_3 : shaderc_env_version_vulkan_1_2);
   return compiler().CompileGlslToSpv(glsl, shaderc_compute_shader, name.c_str(), options);
+}
+
+/// NVIDIA's compiler inlines large functions only after it has unrolled loops. A loop that calls one then stays rolled,
+/// its register arrays go to memory, and the kernel is ten times slower. So it is given no calls.
+Spirv inline_functions(Spirv spirv) {
+  spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_3);
+  optimizer.SetMessageConsumer([](spv_message_level_t, const char*, const spv_position_t&, const char*) {});
+  optimizer.RegisterPassesFromFlags({"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive", "--eliminate-dead-functions"});
+  spvtools::OptimizerOptions options;
+  options.set_run_validator(false);
+  Spirv inlined;
+  return optimizer.Run(spirv.data(), spirv.size(), &inlined, options) ? inlined : spirv;
 }
 
 Spirv compile_cached(const std::string& glsl, const std::string& name) {
@@ -39,6 +52,7 @@ Spirv compile_cached(const std::string& glsl, const std::string& name) {
     fail<CompileError>("{}", trim(result.GetErrorMessage()));
   }
   Spirv spirv(result.cbegin(), result.cend());
+  if (glsl.find(kInterfaceOnly) == std::string::npos) spirv = inline_functions(std::move(spirv));
   cache.store(key, as_bytes(spirv));
   return spirv;
 }

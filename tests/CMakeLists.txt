@@ -3,7 +3,7 @@ include(GoogleTest)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(vktune-tests ${test_sources})
-target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQLite::SQLite3)
+target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQLite::SQLite3 SPIRV-Tools-opt)
 target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
 add_dependencies(vktune-tests vktune-cli)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")

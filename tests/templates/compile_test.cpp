@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <spirv-tools/libspirv.hpp>
+
 #include "generator/shader_compiler.hpp"
 #include "generator/search_space.hpp"
 #include "generator/workload.hpp"
@@ -11,10 +13,18 @@
 namespace vktune::test {
 namespace {
 
+std::string validation_errors(const Spirv& spirv) {
+  std::string errors;
+  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_3);
+  tools.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&, const char* text) { errors += text; });
+  return tools.Validate(spirv) ? errors : "invalid: " + errors;
+}
+
 void expect_plan_compiles(const SearchSpace& space, const Config& config, const DeviceInfo& device) {
   SCOPED_TRACE(config.text() + " on " + space.call().problem->key());
   for (const Dispatch& dispatch : space.plan(config).dispatches) {
-    const ShaderInterface interface = compile_shader(dispatch.shader).interface;
+    const auto [spirv, interface] = compile_shader(dispatch.shader);
+    EXPECT_EQ(validation_errors(spirv), "");
     EXPECT_LE(interface.argument_bytes, kMaxArgumentBytes);
     EXPECT_LE(interface.threads, device.max_threads);
     EXPECT_LE(interface.shared_bytes, device.max_shared_bytes);
