@@ -9,4 +9,9 @@ add_dependencies(vktune-tests vktune-cli)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests RUNTIME DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
-gtest_discover_tests(vktune-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+gtest_discover_tests(vktune-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+if(NOT VKTUNE_SANITIZE)
+  add_test(NAME Install.AProgramOutsideTheTreeGetsTheTunedKernel
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND})
+endif()

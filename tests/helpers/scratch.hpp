@@ -8,6 +8,7 @@
 
 #include "support/files.hpp"
 #include "support/json.hpp"
+#include "support/platform.hpp"
 
 namespace vktune::test {
 
@@ -38,6 +39,19 @@ class Scratch {
 
  private:
   std::filesystem::path path_;
+};
+
+/// Sets a variable for a while, for this process and those that it starts.
+class ScopedEnvironment {
+ public:
+  ScopedEnvironment(const char* name, const std::string& value) : name_(name), before_(environment(name)) { setenv(name, value.c_str(), 1); }
+  ScopedEnvironment(const ScopedEnvironment&) = delete;
+  ScopedEnvironment& operator=(const ScopedEnvironment&) = delete;
+  ~ScopedEnvironment() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
 };
 
 inline testing::AssertionResult has(const std::string& text, const std::vector<std::string>& words) {

@@ -1,0 +1,131 @@
+// The whole tuner, with its worker and database, against bad kernels and sudden ends. CPU drivers only.
+
+#include <gtest/gtest.h>
+#include <sys/prctl.h>
+
+#include <deque>
+#include <thread>
+
+#include "support/clock.hpp"
+#include "tests/helpers/command.hpp"
+#include "tests/helpers/sql.hpp"
+#include "tests/helpers/toy_template.hpp"
+
+namespace vktune::test {
+namespace {
+
+class Robustness : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (device < 0) GTEST_SKIP() << "these must not run on a GPU, and there is no CPU driver";
+  }
+
+  std::vector<std::string> tune_toy(std::vector<std::string> more = {}, const std::string& problem = "gemm:m=24,n=20,k=16") const {
+    more.insert(more.end(), {"--device", std::to_string(device), "--db", scratch / "a.db", "--only", "gemm/toy", "--problem", problem});
+    return more;
+  }
+
+  std::string query(const std::string& statement) const { return sql(scratch / "a.db", statement); }
+
+  int rows() const {
+    const std::string count = std::filesystem::exists(scratch / "a.db") ? query("SELECT count(*) FROM measurements WHERE stage = 'search'") : "0";
+    return count.starts_with("error") ? 0 : std::stoi(count);
+  }
+
+  void wait_for_rows(int count) const {
+    const Clock::time_point deadline = seconds_from_now(120);
+    while (rows() < count && Clock::now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+
+  int device = cpu_device();
+  Scratch scratch;
+  ScopedEnvironment templates{"VKTUNE_TEMPLATES", scratch / "templates"};
+};
+
+TEST_F(Robustness, BadCandidatesAreRecordedAsSuchAndNoneWins) {
+  write_toy_template(scratch, "0, 1, 10, 11, 12, 13, 14, 15, 16, 17");
+  const Finished finished = vktune(tune_toy({"--time-limit", "3s"}));
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  const auto outcome = [&](int mode) {
+    return query(fmt::format("SELECT outcome, message FROM measurements JOIN config_parameters USING (config_id) WHERE value = {} AND stage = 'search'", mode));
+  };
+  EXPECT_EQ(outcome(0), "ok|NULL");
+  EXPECT_EQ(outcome(1), "ok|NULL");
+  EXPECT_TRUE(has(outcome(kFastAndWrong), {"wrong|480 of 480 results"}));
+  EXPECT_TRUE(has(outcome(kOneElementOff), {"wrong|1 of 480 results"}));
+  EXPECT_EQ(outcome(kWritesPastTheEnd), "wrong|it wrote 1 elements outside its buffers");
+  EXPECT_TRUE(has(outcome(kChangesAnInput), {"wrong|", "changed 1 elements of its inputs"}));
+  EXPECT_TRUE(has(outcome(kReadsPastTheEnd), {"wrong|480 of 480 results"}));
+  EXPECT_TRUE(has(outcome(kCrashes), {"crashed|"}));
+  EXPECT_TRUE(has(outcome(kHangs), {"timed_out|"}));
+  EXPECT_TRUE(has(outcome(kDoesNotCompile), {"compile_failed|", "gemm/toy.comp:19"}));
+  EXPECT_EQ(query("SELECT config IN ('gemm/toy:MODE=0', 'gemm/toy:MODE=1') FROM best"), "1");
+  EXPECT_TRUE(has(finished.out, {"2 candidates verified", "5 wrong", "1 compile_failed", "1 crashed", "1 timed_out"}));
+
+  EXPECT_TRUE(has(vktune(tune_toy()).out, {"0 candidates verified", "no more to try"})) << "failures are not tried again";
+  const Finished bench = vktune({"bench", "--json", "--device", std::to_string(device), "--problem", "gemm:m=24,n=20,k=16", "--config", "gemm/toy:MODE=11"});
+  EXPECT_EQ(bench.status, 1);
+  EXPECT_TRUE(has(bench.out, {"\"verified\": false", "\"time_us\": null"}));
+}
+
+TEST_F(Robustness, AWrongReferenceIsCaughtOnTheHost) {
+  write_toy_template(scratch, "0");
+  scratch.write("templates/gemm/reference.json", R"({"values": {"MODE": 10}, "passes": [
+    {"shader": "gemm/toy.comp", "groups": 8, "reads": {"a": "a", "b": "b"}, "writes": {"c": "c"}}]})");
+  const Finished finished = vktune(tune_toy());
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_TRUE(has(finished.err, {"the reference kernel gives", "float64"}));
+  EXPECT_EQ(query("SELECT count(*) FROM winners"), "0");
+}
+
+TEST_F(Robustness, TheBudgetEndsEvenAHungCandidate) {
+  write_toy_template(scratch, "0, 16");
+  const Finished finished = vktune(tune_toy({"--budget", "8s", "--time-limit", "24h"}));
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_EQ(query("SELECT group_concat(DISTINCT outcome) FROM measurements"), "ok") << "running out of budget is not the candidate's failure";
+}
+
+TEST_F(Robustness, ARunGoesOnWhereAnInterruptedOrKilledOneStopped) {
+  std::string modes = "0";
+  for (int mode = 100; mode < 159; ++mode) modes += "," + std::to_string(mode);
+  write_toy_template(scratch, modes);
+
+  const Command interrupted(tune_toy());
+  wait_for_rows(3);
+  kill(-interrupted.pid(), SIGINT);
+  const Finished finished = interrupted.wait();
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_TRUE(has(finished.out, {"gemm/toy:MODE="}));
+  EXPECT_TRUE(has(finished.err, {"interrupted"}));
+
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const Command killed(tune_toy());
+  wait_for_rows(rows() + 3);
+  kill(killed.pid(), SIGKILL);
+  EXPECT_EQ(killed.wait().status, 128 + SIGKILL);
+  EXPECT_GT(waitpid(-killed.pid(), nullptr, 0), 0) << "the worker ends with its parent";
+  ASSERT_LT(rows(), 60);
+
+  EXPECT_EQ(vktune(tune_toy()).status, 0);
+  EXPECT_EQ(query("SELECT count(*), count(DISTINCT config_id), sum(outcome = 'ok') FROM measurements WHERE stage = 'search'"), "60|60|60");
+  EXPECT_EQ(query("SELECT status FROM runs; PRAGMA integrity_check"), "interrupted;started;finished;ok");
+}
+
+TEST_F(Robustness, EightTunersShareOneFileWhileOthersReadIt) {
+  write_toy_template(scratch, "0, 1, 2");
+  std::deque<Command> tuners;
+  for (int i = 1; i <= 8; ++i) tuners.emplace_back(tune_toy({"--time-limit", "2m"}, fmt::format("gemm:m={},n=8,k=8", 4 * i)));
+  wait_for_rows(1);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_FALSE(has(vktune({"explain", "--db", scratch / "a.db", "--problem", "gemm:m=4,n=8,k=8"}).err, {"warning"}));
+  }
+  for (const Command& tuner : tuners) {
+    const Finished finished = tuner.wait();
+    EXPECT_EQ(finished.status, 0) << finished.err;
+  }
+  EXPECT_EQ(rows(), 24);
+  EXPECT_EQ(query("SELECT count(*) FROM winners"), "8");
+}
+
+}  // namespace
+}  // namespace vktune::test

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Usage: install_test.sh BUILD SOURCE CMAKE
+# Installs, moves the installation, tunes with it, and builds the example against it outside the tree.
+set -euo pipefail
+build=$1 source=$2 cmake=$3
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export XDG_DATA_HOME=$scratch/data XDG_CACHE_HOME=$scratch/cache
+unset VKTUNE_DB VKTUNE_TEMPLATES VKTUNE_VALIDATION
+
+"$cmake" --install "$build" --prefix "$scratch/first" >/dev/null
+mv "$scratch/first" "$scratch/moved here"
+prefix="$scratch/moved here"
+if ldd "$prefix/bin/vktune" "$prefix/lib/vktune/vktune-worker" | grep -F -e "not found" -e "$source"; then exit 1; fi
+
+cp -r "$source/examples" "$scratch/example"
+"$cmake" -S "$scratch/example" -B "$scratch/example/build" -G Ninja "-DCMAKE_PREFIX_PATH=$prefix"
+"$cmake" --build "$scratch/example/build"
+"$scratch/example/build/linear_layer" | grep -F "(default) and got 42"
+
+"$prefix/bin/vktune" --problem gemm:m=128,n=384,k=256,trans_b=true --budget 10s
+"$scratch/example/build/linear_layer" | grep -F "(exact) and got 42"
+
+# A database beside the library serves users who have none.
+mkdir "$prefix/lib/vktune/shipped"
+mv "$XDG_DATA_HOME/vktune/tuned.db" "$prefix/lib/vktune/shipped/device.db"
+"$scratch/example/build/linear_layer" | grep -F "(exact) and got 42"
