@@ -14,7 +14,8 @@ constexpr std::int64_t kSize = 16;
 // Few enough that the stream never makes the host wait for the GPU, whose time is not the question here.
 constexpr int kCallsPerStep = 2000;
 
-/// Each call reads what the one before it wrote, so each needs a barrier. The argument is the number of distinct shapes.
+/// Each call reads what the one before it wrote, so each needs a barrier. The argument is the number of distinct
+/// shapes.
 void dependent_gemms(benchmark::State& state) {
   const vktune::Device device;
   const std::vector<float> zeros(kSize * kSize);

@@ -26,11 +26,13 @@ vktune::Buffer random_buffer(const vktune::Device& device, vktune::DType dtype, 
 void linear_layer(benchmark::State& state) {
   constexpr int kCallsPerStep = 50;
   const vktune::Device device;
-  vktune::Gemm gemm{.m = state.range(0), .n = 3072, .k = 768, .dtype = static_cast<vktune::DType>(state.range(1)), .trans_b = true};
+  vktune::Gemm gemm{
+      .m = state.range(0), .n = 3072, .k = 768, .dtype = static_cast<vktune::DType>(state.range(1)), .trans_b = true};
   const vktune::Buffer input = random_buffer(device, gemm.dtype, gemm.m * gemm.k);
   const vktune::Buffer weights = random_buffer(device, gemm.dtype, gemm.n * gemm.k);
   const vktune::Buffer bias = random_buffer(device, gemm.dtype, gemm.n);
-  const vktune::Buffer output = device.allocate(static_cast<std::uint64_t>(gemm.m * gemm.n) * vktune::size_of(gemm.dtype));
+  const vktune::Buffer output =
+      device.allocate(static_cast<std::uint64_t>(gemm.m * gemm.n) * vktune::size_of(gemm.dtype));
   gemm.a = input;
   gemm.b = weights;
   gemm.c = output;
@@ -49,4 +51,8 @@ void linear_layer(benchmark::State& state) {
 
 }  // namespace
 
-BENCHMARK(linear_layer)->ArgNames({"m", "dtype", "fused"})->ArgsProduct({{256, 2048}, {0, 1, 2}, {0, 1}})->UseRealTime()->Unit(benchmark::kMicrosecond);
+BENCHMARK(linear_layer)
+    ->ArgNames({"m", "dtype", "fused"})
+    ->ArgsProduct({{256, 2048}, {0, 1, 2}, {0, 1}})
+    ->UseRealTime()
+    ->Unit(benchmark::kMicrosecond);

@@ -23,7 +23,8 @@ struct Item {
 };
 
 std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
-  const Selector selector(library, target.device.identity, options.config ? std::vector<Winner>() : load_winners(database_path(options)));
+  const Selector selector(library, target.device.identity,
+                          options.config ? std::vector<Winner>() : load_winners(database_path(options)));
   std::vector<Item> items;
   for (const WorkloadEntry& entry : target.entries()) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());
@@ -61,10 +62,12 @@ void print_json(const Options& options, const DeviceInfo& device, const std::vec
 }
 
 void print_text(const Options& options, const DeviceInfo& device, const std::vector<Item>& items) {
-  std::vector<std::vector<std::string>> rows = {{"problem", "default", "time", "speed-up", "rate", "verified", "source", "config"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"problem", "default", "time", "speed-up", "rate", "verified", "source", "config"}};
   for (const Item& item : items) {
     const Selection& selection = item.choice.selection;
-    auto& row = rows.emplace_back(speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns));
+    auto& row =
+        rows.emplace_back(speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns));
     row.insert(row.begin(), item.entry.problem->key());
     const std::string source = fmt::format("{}{}", to_string(selection.source), selection.stale ? " (stale)" : "");
     row.insert(row.end(), {item.verified() ? "yes" : "NO", options.config ? "given" : source, selection.config});
@@ -98,7 +101,8 @@ int run_bench(const Options& options) {
   for (const Item& item : items) {
     if (item.verified()) continue;
     const Trial& trial = item.result.chosen;
-    fmt::print(stderr, "vktune: error: {}: {}: {}\n", item.entry.problem->key(), to_string(trial.outcome), trial.message);
+    fmt::print(stderr, "vktune: error: {}: {}: {}\n", item.entry.problem->key(), to_string(trial.outcome),
+               trial.message);
     status = 1;
   }
   return status;

@@ -25,16 +25,21 @@ std::vector<std::string> matrix_names(const DeviceInfo& device) {
 void print_text(std::size_t index, const DeviceInfo& device) {
   const auto size = [](auto bytes) { return format_bytes(static_cast<double>(bytes)); };
   fmt::print("{}: {}\n", index, device.identity.name);
-  fmt::print("   kind       {}{}\n", to_string(device.kind), device.identity.name.starts_with("llvmpipe") ? " (lavapipe)" : "");
-  fmt::print("   identity   {:04x}:{:04x}, {}\n", device.identity.vendor_id, device.identity.device_id, device.identity.driver);
+  fmt::print("   kind       {}{}\n", to_string(device.kind),
+             device.identity.name.starts_with("llvmpipe") ? " (lavapipe)" : "");
+  fmt::print("   identity   {:04x}:{:04x}, {}\n", device.identity.vendor_id, device.identity.device_id,
+             device.identity.driver);
   fmt::print("   memory     {}, at most {} in a buffer\n", size(device.memory_bytes), size(device.max_buffer_bytes));
-  fmt::print("   workgroup  {} threads, {} shared, subgroups of {}\n", device.max_threads, size(device.max_shared_bytes), device.subgroup_size);
+  fmt::print("   workgroup  {} threads, {} shared, subgroups of {}\n", device.max_threads,
+             size(device.max_shared_bytes), device.subgroup_size);
   fmt::print("   features   {}\n", join(feature_names(device), " "));
   fmt::print("   matrices   {}\n", device.matrices.empty() ? "none" : join(matrix_names(device), ", "));
   for (const std::string& loss : device.lost) fmt::print("   lost       {}\n", loss);
   if (device.lost.empty()) return;
-  fmt::print("              The portable kernels work, but the matrix units stay idle. To use them, install micromamba, mamba or\n"
-             "              conda and run ./vktune again, or build with the Vulkan SDK 1.4.313 or newer.\n");
+  fmt::print(
+      "              The portable kernels work, but the matrix units stay idle. To use them, install micromamba, mamba "
+      "or\n"
+      "              conda and run ./vktune again, or build with the Vulkan SDK 1.4.313 or newer.\n");
 }
 
 Json to_object(std::size_t index, const DeviceInfo& device) {

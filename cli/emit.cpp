@@ -10,15 +10,21 @@ namespace vktune::cli {
 namespace {
 
 /// A shader depends on its problem's dtype and layout. With only --config, the first built-in problem that fits serves.
-SearchSpace find_space(const Options& options, const Target& target, const TemplateLibrary& library, const std::optional<Config>& config) {
+SearchSpace find_space(const Options& options, const Target& target, const TemplateLibrary& library,
+                       const std::optional<Config>& config) {
   const std::vector<WorkloadEntry> entries = target.entries();
-  const auto space_of = [&](const WorkloadEntry& entry) { return SearchSpace(library, target.device, entry.problem->dense_call()); };
+  const auto space_of = [&](const WorkloadEntry& entry) {
+    return SearchSpace(library, target.device, entry.problem->dense_call());
+  };
   if (config && options.problems.empty() && options.workloads.empty()) {
-    const auto fitting = std::ranges::find_if(entries, [&](const WorkloadEntry& entry) { return !space_of(entry).objection(*config); });
+    const auto fitting =
+        std::ranges::find_if(entries, [&](const WorkloadEntry& entry) { return !space_of(entry).objection(*config); });
     return space_of(fitting == entries.end() ? entries.front() : *fitting);
   }
   if (entries.size() != 1) {
-    fail<InputError>("emit writes one shader, so give it one --problem in one dtype, or a --config; this selects {} problems", entries.size());
+    fail<InputError>(
+        "emit writes one shader, so give it one --problem in one dtype, or a --config; this selects {} problems",
+        entries.size());
   }
   return space_of(entries.front());
 }
@@ -31,7 +37,8 @@ std::size_t pick_pass(const Options& options, const Config& config, const Plan& 
     }
     return static_cast<std::size_t>(*options.pass - 1);
   }
-  const auto own = std::ranges::find(passes, config.kernel->name + ".comp", [](const Dispatch& pass) { return pass.shader.source->path(); });
+  const auto own = std::ranges::find(passes, config.kernel->name + ".comp",
+                                     [](const Dispatch& pass) { return pass.shader.source->path(); });
   return own == passes.end() ? 0 : static_cast<std::size_t>(own - passes.begin());
 }
 
@@ -49,7 +56,8 @@ int run_emit(const Options& options) {
   if (options.config) config = with_context("--config", [&] { return library.parse_config(*options.config); });
   const Target target = resolve_target(options);
   const SearchSpace space = find_space(options, target, library, config);
-  if (!config) config = Selector(library, target.device.identity, load_winners(database_path(options))).choose(space).config;
+  if (!config)
+    config = Selector(library, target.device.identity, load_winners(database_path(options))).choose(space).config;
   space.require_legal(*config);
 
   const Plan plan = space.plan(*config);

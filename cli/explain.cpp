@@ -15,7 +15,8 @@ void print_text(const Problem& problem, const Selection& selection, const Plan& 
   for (const Dispatch& dispatch : plan.dispatches) {
     fmt::print("  pass {}:  {}, {} workgroups\n", ++number, dispatch.shader.source->path(), dispatch.groups);
   }
-  if (plan.workspace_bytes > 0) fmt::print("  memory:  {} of workspace\n", format_bytes(static_cast<double>(plan.workspace_bytes)));
+  if (plan.workspace_bytes > 0)
+    fmt::print("  memory:  {} of workspace\n", format_bytes(static_cast<double>(plan.workspace_bytes)));
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ inline void print(const Json& document) {
 inline Json describe(const WorkloadEntry& entry, const Selection& selection) {
   const Problem& problem = *entry.problem;
   Json object = {{"problem", problem.key()}, {"op", problem.family()}};
-  for (const Field& field : problem.fields()) std::visit([&](const auto& value) { object[field.name] = value; }, field.value);
+  for (const Field& field : problem.fields())
+    std::visit([&](const auto& value) { object[field.name] = value; }, field.value);
   object["dtype"] = to_string(problem.dtype());
   object["count"] = entry.count;
   object["source"] = to_string(selection.source);

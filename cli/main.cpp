@@ -14,26 +14,43 @@ constexpr int kBadUsage = 2;
 
 void add_selection_flags(CLI::App& command, Options& options) {
   command.add_option("--device", options.device, "The device's number in `vktune devices` (default 0)")->type_name("N");
-  command.add_option("--workload", options.workloads, "A workload file, or one of: " + join(builtin_workload_names(), ", "))
-      ->type_name("FILE|NAME")->allow_extra_args(false);
-  command.add_option("--problem", options.problems, "One problem, such as gemm:m=64,n=64,k=64")->type_name("SPEC")->allow_extra_args(false);
-  command.add_option("--dtype", options.dtypes, "Any of f32,f16,bf16 (default f32; with no workload, f32,f16)")->type_name("LIST");
-  command.add_option("--db", options.database, "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")->type_name("PATH");
+  command
+      .add_option("--workload", options.workloads,
+                  "A workload file, or one of: " + join(builtin_workload_names(), ", "))
+      ->type_name("FILE|NAME")
+      ->allow_extra_args(false);
+  command.add_option("--problem", options.problems, "One problem, such as gemm:m=64,n=64,k=64")
+      ->type_name("SPEC")
+      ->allow_extra_args(false);
+  command.add_option("--dtype", options.dtypes, "Any of f32,f16,bf16 (default f32; with no workload, f32,f16)")
+      ->type_name("LIST");
+  command
+      .add_option("--db", options.database,
+                  "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
+      ->type_name("PATH");
 }
 
 void add_time_flags(CLI::App& command, Options& options, const char* budget_help) {
   command.add_option("--budget", options.budget, budget_help)->type_name("TIME");
-  command.add_option("--time-limit", options.time_limit, "When a config counts as hung (default 10s, more for large problems)")->type_name("TIME");
+  command
+      .add_option("--time-limit", options.time_limit,
+                  "When a config counts as hung (default 10s, more for large problems)")
+      ->type_name("TIME");
 }
 
 void add_tune_flags(CLI::App& command, Options& options) {
   add_selection_flags(command, options);
   add_time_flags(command, options, "How long to tune, such as 30s or 1h (default 2m)");
-  command.add_option("--only", options.only, "Search only these templates, such as gemm/tiled")->type_name("LIST")->delimiter(',')->allow_extra_args(false);
+  command.add_option("--only", options.only, "Search only these templates, such as gemm/tiled")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
 }
 
 void add_config_flag(CLI::App& command, Options& options) {
-  command.add_option("--config", options.config, "This config, not the one that dispatch picks, such as gemm/tiled:BM=32")->type_name("CONFIG");
+  command
+      .add_option("--config", options.config, "This config, not the one that dispatch picks, such as gemm/tiled:BM=32")
+      ->type_name("CONFIG");
 }
 
 int run(int argc, char** argv) {
@@ -56,8 +73,10 @@ int run(int argc, char** argv) {
   CLI::App& emit = *app.add_subcommand("emit", "Write a config's GLSL, SPIR-V or MSL");
   add_selection_flags(emit, options);
   add_config_flag(emit, options);
-  emit.add_option("--format", options.format, "The language (default glsl)")->transform(CLI::IsMember({"glsl", "spirv", "msl"}, CLI::ignore_case));
-  emit.add_option("--pass", options.pass, "Which of the plan's passes, from 1 (default: the template's own shader)")->type_name("N");
+  emit.add_option("--format", options.format, "The language (default glsl)")
+      ->transform(CLI::IsMember({"glsl", "spirv", "msl"}, CLI::ignore_case));
+  emit.add_option("--pass", options.pass, "Which of the plan's passes, from 1 (default: the template's own shader)")
+      ->type_name("N");
   emit.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
 
   try {

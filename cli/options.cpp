@@ -24,7 +24,9 @@ std::vector<DType> parse_dtypes(const std::string& list) {
 void report_skipped(const Workload& workload) {
   std::vector<std::string> counts;
   for (const auto& [op, count] : workload.skipped) counts.push_back(fmt::format("{} {}", count, op));
-  if (!counts.empty()) warn(fmt::format("{}: leaving out the problems that vktune has no kernels for: {}", printable(workload.name), join(counts, ", ")));
+  if (!counts.empty())
+    warn(fmt::format("{}: leaving out the problems that vktune has no kernels for: {}", printable(workload.name),
+                     join(counts, ", ")));
 }
 
 }  // namespace
@@ -36,19 +38,23 @@ std::vector<WorkloadEntry> Target::entries() const {
 }
 
 Target resolve_target(const Options& options) {
-  const std::vector<DType> given = options.dtypes ? with_context("--dtype", [&] { return parse_dtypes(*options.dtypes); }) : std::vector<DType>();
+  const std::vector<DType> given =
+      options.dtypes ? with_context("--dtype", [&] { return parse_dtypes(*options.dtypes); }) : std::vector<DType>();
   const std::vector<DType> dtypes = given.empty() ? std::vector{DType::f32} : given;
   Target target;
-  for (const std::string& name : options.workloads) report_skipped(target.workloads.emplace_back(load_workload(name, dtypes)));
+  for (const std::string& name : options.workloads)
+    report_skipped(target.workloads.emplace_back(load_workload(name, dtypes)));
   if (!options.problems.empty()) target.workloads.push_back(workload_from_specs(options.problems, dtypes));
-  if (!target.workloads.empty() && target.entries().empty()) fail<InputError>("the workload has no problem that vktune has kernels for");
+  if (!target.workloads.empty() && target.entries().empty())
+    fail<InputError>("the workload has no problem that vktune has kernels for");
 
   const Instance instance;
   target.device = instance.device(options.device).info();
   if (target.device.kind == DeviceKind::cpu) {
     const bool has_gpu = instance.device(0).info().kind != DeviceKind::cpu;
     const std::string& name = target.device.identity.name;
-    fmt::print(stderr, "vktune: {}running on {}{}, a CPU driver. Results are right, but times say nothing about a GPU.\n",
+    fmt::print(stderr,
+               "vktune: {}running on {}{}, a CPU driver. Results are right, but times say nothing about a GPU.\n",
                has_gpu ? "" : "no GPU found: ", name.starts_with("llvmpipe") ? "lavapipe, " : "", name);
   }
   if (target.workloads.empty()) target.workloads.push_back(default_workload(target.device, given));

@@ -33,7 +33,8 @@ void print_table(const std::string& alignment, const std::vector<std::vector<std
 std::vector<std::string> speed_cells(const Problem& problem, double default_ns, double time_ns) {
   const std::string default_time = default_ns > 0 ? format_nanoseconds(default_ns) : "-";
   if (time_ns <= 0) return {default_time, "-", "-", "-"};
-  return {default_time, format_nanoseconds(time_ns), default_ns > 0 ? fmt::format("{:.2f}x", default_ns / time_ns) : "-",
+  return {default_time, format_nanoseconds(time_ns),
+          default_ns > 0 ? fmt::format("{:.2f}x", default_ns / time_ns) : "-",
           problem.memory_bound() ? three_digits(problem.bytes() / time_ns) + " GB/s"
                                  : three_digits(problem.flops() / time_ns / 1e3) + " TFLOP/s"};
 }

@@ -14,12 +14,14 @@
 namespace vktune::cli {
 namespace {
 
-TuningResult tune_with_progress(const Target& target, const TemplateLibrary& library, Store& store, Measurer& measurer, TuningOptions options) {
+TuningResult tune_with_progress(const Target& target, const TemplateLibrary& library, Store& store, Measurer& measurer,
+                                TuningOptions options) {
   ProgressBar bar;
   options.on_progress = [&](const TuningProgress& progress) {
     const auto left = static_cast<std::int64_t>(std::ceil(std::max(progress.seconds_left, 0.0)));
-    bar.update(1 - (progress.seconds_left / options.budget_seconds),
-               fmt::format("{}:{:02} left  {} candidates  {}", left / 60, left % 60, progress.candidates, progress.problem));
+    bar.update(
+        1 - (progress.seconds_left / options.budget_seconds),
+        fmt::format("{}:{:02} left  {} candidates  {}", left / 60, left % 60, progress.candidates, progress.problem));
   };
   return tune(target.workloads, library, target.device, store, measurer, options);
 }
@@ -49,11 +51,15 @@ void print_summary(TuningResult result, double seconds) {
   for (const auto& [outcome, count] : result.outcomes) {
     if (outcome != Outcome::ok) failures += fmt::format(", {} {}", count, to_string(outcome));
   }
-  fmt::print("\n{} candidates verified in {:.1f} s ({:.1f} a second){}.{}\n", verified, seconds, verified / seconds, failures,
-             result.is_exhausted ? " There are no more to try." : "");
-  const auto unreached = std::ranges::count_if(result.problems, [](const auto& each) { return !each.winner && each.error.empty(); });
+  fmt::print("\n{} candidates verified in {:.1f} s ({:.1f} a second){}.{}\n", verified, seconds, verified / seconds,
+             failures, result.is_exhausted ? " There are no more to try." : "");
+  const auto unreached =
+      std::ranges::count_if(result.problems, [](const auto& each) { return !each.winner && each.error.empty(); });
   if (unreached > 0 && !interrupted()) {
-    warn(fmt::format("the budget was too short to verify {} of the problems, which dispatch serves untuned; run again, or give a longer --budget", unreached));
+    warn(
+        fmt::format("the budget was too short to verify {} of the problems, which dispatch serves untuned; run again, "
+                    "or give a longer --budget",
+                    unreached));
   }
 }
 
@@ -61,8 +67,10 @@ void print_summary(TuningResult result, double seconds) {
 
 int run_tune(const Options& options) {
   const TemplateLibrary library;
-  TuningOptions tuning{.budget_seconds = seconds_or(options.budget, "--budget", kDefaultBudgetSeconds), .start = options.start};
-  for (const std::string& name : options.only) tuning.only.push_back(with_context("--only", [&] { return &library.find(name); }));
+  TuningOptions tuning{.budget_seconds = seconds_or(options.budget, "--budget", kDefaultBudgetSeconds),
+                       .start = options.start};
+  for (const std::string& name : options.only)
+    tuning.only.push_back(with_context("--only", [&] { return &library.find(name); }));
   const double time_limit = seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds);
   const Target target = resolve_target(options);
   for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
@@ -74,7 +82,8 @@ int run_tune(const Options& options) {
   WorkerClient worker(options.device, time_limit);
   const TuningResult result = tune_with_progress(target, library, store, worker, tuning);
 
-  fmt::print("Device:   {}, {}\nDatabase: {}\n\n", target.device.identity.name, target.device.identity.driver, printable(path->string()));
+  fmt::print("Device:   {}, {}\nDatabase: {}\n\n", target.device.identity.name, target.device.identity.driver,
+             printable(path->string()));
   print_winners(result.problems);
   print_summary(result, seconds_since(options.start));
   for (const char* cache : {"spirv", "pipelines"}) DiskCache(cache).trim(512 * kMiB);
@@ -84,7 +93,8 @@ int run_tune(const Options& options) {
     if (!each.error.empty()) fmt::print(stderr, "vktune: error: {}: {}\n", each.problem->key(), each.error);
     failed = failed || !each.error.empty();
   }
-  if (interrupted()) fmt::print(stderr, "vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
+  if (interrupted())
+    fmt::print(stderr, "vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
   return failed || interrupted() ? 1 : 0;
 }
 

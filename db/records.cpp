@@ -9,7 +9,8 @@
 namespace vktune {
 namespace {
 
-constexpr std::array<std::string_view, 6> kOutcomes = {"ok", "wrong", "compile_failed", "crashed", "timed_out", "out_of_memory"};
+constexpr std::array<std::string_view, 6> kOutcomes = {"ok",      "wrong",     "compile_failed",
+                                                       "crashed", "timed_out", "out_of_memory"};
 
 }  // namespace
 

@@ -130,8 +130,9 @@ std::int64_t schema_version(Connection& connection, Migrations known) {
     fail<InputError>("{} is not a vktune database: it is another program's SQLite file", connection.name());
   }
   if (version > std::ssize(known)) {
-    fail<InputError>("{} has schema version {}, which is newer than the version {} that vktune {} knows; upgrade vktune",
-                     connection.name(), version, known.size(), VKTUNE_VERSION);
+    fail<InputError>(
+        "{} has schema version {}, which is newer than the version {} that vktune {} knows; upgrade vktune",
+        connection.name(), version, known.size(), VKTUNE_VERSION);
   }
   return version;
 }
@@ -142,7 +143,8 @@ void migrate(Connection& connection, Migrations known) {
     for (const std::string_view script : known.subspan(static_cast<std::size_t>(schema_version(connection, known)))) {
       connection.run_script(std::string(script));
     }
-    connection.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, known.size()));
+    connection.run_script(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, known.size()));
   });
 }
 
@@ -150,7 +152,8 @@ void create_family_view(Connection& connection, const Problem& problem) {
   // The names are the family's own, never a user's.
   std::string columns;
   for (const Field& field : problem.fields()) {
-    columns += fmt::format(", (SELECT value FROM problem_fields WHERE problem_id = id AND name = '{0}') AS \"{0}\"", field.name);
+    columns += fmt::format(", (SELECT value FROM problem_fields WHERE problem_id = id AND name = '{0}') AS \"{0}\"",
+                           field.name);
   }
   connection.run_script(fmt::format(
       "CREATE VIEW IF NOT EXISTS {0}_problems AS SELECT id AS problem_id, dtype{1} FROM problems WHERE family = '{0}'",

@@ -49,14 +49,16 @@ double Row::real(int column) const {
 
 std::string Row::text(int column) const {
   const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column));
-  return text == nullptr ? std::string() : std::string(text, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
+  return text == nullptr ? std::string()
+                         : std::string(text, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
 }
 
 Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
   std::error_code error;
   const fs::file_status status = fs::status(path_, error);
   if (path_.empty()) fail<InputError>("the database's path is empty");
-  if (fs::exists(status) && !fs::is_regular_file(status)) fail<InputError>("{} is not a file, so it cannot be a database", name());
+  if (fs::exists(status) && !fs::is_regular_file(status))
+    fail<InputError>("{} is not a file, so it cannot be a database", name());
   if (mode == Mode::write) {
     fs::create_directories(fs::absolute(path_).parent_path(), error);
     if (error) fail("cannot make the folder of {}: {}", name(), error.message());

@@ -46,7 +46,10 @@ std::vector<Winner> Store::winners() {
       "JOIN configs c ON c.id = w.config_id JOIN configs f ON f.id = w.default_config_id "
       "WHERE w.time_ns > 0 ORDER BY w.run_id DESC, p.id",
       {}, [&](const Row& row) {
-        winners.push_back({.device = {.name = row.text(0), .vendor_id = row.integer(1), .device_id = row.integer(2), .driver = row.text(3)},
+        winners.push_back({.device = {.name = row.text(0),
+                                      .vendor_id = row.integer(1),
+                                      .device_id = row.integer(2),
+                                      .driver = row.text(3)},
                            .problem = row.text(4),
                            .config = row.text(5),
                            .template_hash = row.text(6),
@@ -62,17 +65,20 @@ Store::Run Store::begin_run(const DeviceInfo& device, const std::vector<Workload
   const DeviceIdentity& identity = device.identity;
   atomically([&] {
     run.device_id = connection_.integer(
-        "INSERT INTO devices (name, vendor_id, device_id, driver, kind, cores, memory_bytes) VALUES (?, ?, ?, ?, ?, ?, ?) "
+        "INSERT INTO devices (name, vendor_id, device_id, driver, kind, cores, memory_bytes) VALUES (?, ?, ?, ?, ?, ?, "
+        "?) "
         "ON CONFLICT DO UPDATE SET name = excluded.name RETURNING id",
         {identity.name, identity.vendor_id, identity.device_id, identity.driver, std::string(to_string(device.kind)),
          device.cores, static_cast<std::int64_t>(device.memory_bytes)});
     run.id = connection_.integer("INSERT INTO runs (device_id, vktune_version, budget_s) VALUES (?, ?, ?) RETURNING id",
                                  {run.device_id, VKTUNE_VERSION, budget_seconds});
     for (const Workload& workload : workloads) {
-      const std::int64_t id = connection_.integer("INSERT INTO workloads (run_id, name) VALUES (?, ?) RETURNING id", {run.id, workload.name});
+      const std::int64_t id = connection_.integer("INSERT INTO workloads (run_id, name) VALUES (?, ?) RETURNING id",
+                                                  {run.id, workload.name});
       std::int64_t position = 0;
       for (const WorkloadEntry& entry : workload.entries) {
-        connection_.run("INSERT INTO workload_problems VALUES (?, ?, ?, ?)", {id, position++, intern_problem(*entry.problem), entry.count});
+        connection_.run("INSERT INTO workload_problems VALUES (?, ?, ?, ?)",
+                        {id, position++, intern_problem(*entry.problem), entry.count});
       }
     }
   });
@@ -81,7 +87,8 @@ Store::Run Store::begin_run(const DeviceInfo& device, const std::vector<Workload
 
 void Store::end_run(const Run& run, const std::string& status) {
   atomically([&] {
-    connection_.run("UPDATE runs SET status = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') WHERE id = ?", {status, run.id});
+    connection_.run("UPDATE runs SET status = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') WHERE id = ?",
+                    {status, run.id});
   });
 }
 
@@ -112,7 +119,8 @@ void Store::add_measurement(const Run& run, const std::string& problem, const Me
   atomically([&] {
     connection_.run(
         "INSERT INTO measurements (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, time_ns, "
-        "min_ns, max_ns, score_ns, samples, max_error, message) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
+        "min_ns, max_ns, score_ns, samples, max_error, message) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "nullif(?, ''))",
         {run.id, run.device_id, problem_id(problem), intern_config(measurement.config), measurement.template_hash,
          measurement.is_final ? "final" : "search", std::string(to_string(trial.outcome)), real_if(ok, trial.time_ns),
          real_if(ok, trial.min_ns), real_if(ok, trial.max_ns), real_if(ok, measurement.score_ns), trial.samples,
@@ -123,13 +131,16 @@ void Store::add_measurement(const Run& run, const std::string& problem, const Me
 void Store::set_winner(const Run& run, const Winner& winner) {
   atomically([&] {
     connection_.run("INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    {run.device_id, problem_id(winner.problem), run.id, intern_config(winner.config), winner.template_hash,
-                     winner.time_ns, intern_config(winner.default_config), real_if(winner.default_time_ns > 0, winner.default_time_ns)});
+                    {run.device_id, problem_id(winner.problem), run.id, intern_config(winner.config),
+                     winner.template_hash, winner.time_ns, intern_config(winner.default_config),
+                     real_if(winner.default_time_ns > 0, winner.default_time_ns)});
   });
 }
 
 void Store::remove_winner(const Run& run, const std::string& problem) {
-  atomically([&] { connection_.run("DELETE FROM winners WHERE device_id = ? AND problem_id = ?", {run.device_id, problem_id(problem)}); });
+  atomically([&] {
+    connection_.run("DELETE FROM winners WHERE device_id = ? AND problem_id = ?", {run.device_id, problem_id(problem)});
+  });
 }
 
 std::int64_t Store::problem_id(const std::string& key) {
@@ -138,9 +149,10 @@ std::int64_t Store::problem_id(const std::string& key) {
 
 std::int64_t Store::intern_problem(const Problem& problem) {
   if (const std::int64_t known = problem_id(problem.key()); known != 0) return known;
-  const std::int64_t id = connection_.integer(
-      "INSERT INTO problems (key, family, dtype, flops, bytes) VALUES (?, ?, ?, ?, ?) RETURNING id",
-      {problem.key(), std::string(problem.family()), std::string(to_string(problem.dtype())), problem.flops(), problem.bytes()});
+  const std::int64_t id =
+      connection_.integer("INSERT INTO problems (key, family, dtype, flops, bytes) VALUES (?, ?, ?, ?, ?) RETURNING id",
+                          {problem.key(), std::string(problem.family()), std::string(to_string(problem.dtype())),
+                           problem.flops(), problem.bytes()});
   for (const Field& field : problem.fields()) {
     const SqlValue value = std::visit([](const auto& each) { return SqlValue(each); }, field.value);
     connection_.run("INSERT INTO problem_fields VALUES (?, ?, ?)", {id, field.name, value});
@@ -150,9 +162,11 @@ std::int64_t Store::intern_problem(const Problem& problem) {
 }
 
 std::int64_t Store::intern_config(const std::string& text) {
-  if (const std::int64_t known = connection_.integer("SELECT id FROM configs WHERE text = ?", {text}); known != 0) return known;
+  if (const std::int64_t known = connection_.integer("SELECT id FROM configs WHERE text = ?", {text}); known != 0)
+    return known;
   const std::size_t colon = text.find(':');
-  const std::int64_t id = connection_.integer("INSERT INTO configs (text, template) VALUES (?, ?) RETURNING id", {text, text.substr(0, colon)});
+  const std::int64_t id = connection_.integer("INSERT INTO configs (text, template) VALUES (?, ?) RETURNING id",
+                                              {text, text.substr(0, colon)});
   if (colon == std::string::npos) return id;
   for (const auto& [name, value] : split_assignments(text.substr(colon + 1))) {
     connection_.run("INSERT INTO config_parameters VALUES (?, ?, ?)", {id, name, value});

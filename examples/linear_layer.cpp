@@ -17,13 +17,21 @@ int main() try {
   const vktune::Buffer bias = device.upload(std::vector<float>(kOutputs, 10));
   const vktune::Buffer output = device.allocate(sizeof(float) * kTokens * kOutputs);
 
-  const vktune::Gemm layer{.m = kTokens, .n = kOutputs, .k = kInputs, .trans_b = true,
-                           .a = input, .b = weights, .c = output, .bias = bias, .activation = vktune::Activation::relu};
+  const vktune::Gemm layer{.m = kTokens,
+                           .n = kOutputs,
+                           .k = kInputs,
+                           .trans_b = true,
+                           .a = input,
+                           .b = weights,
+                           .c = output,
+                           .bias = bias,
+                           .activation = vktune::Activation::relu};
   device.gemm(layer);
   const std::vector<float> results = device.download<float>(output);
 
   const vktune::Selection selection = device.explain(layer);
-  std::cout << device.name() << " ran " << selection.config << " (" << to_string(selection.source) << ") and got " << results[0] << '\n';
+  std::cout << device.name() << " ran " << selection.config << " (" << to_string(selection.source) << ") and got "
+            << results[0] << '\n';
   return std::ranges::all_of(results, [](float value) { return value == 42; }) ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

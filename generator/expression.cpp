@@ -123,7 +123,7 @@ class Expression::Parser {
                                                        {"ceil_div", Operation::ceil_div, 2},
                                                        {"round_up", Operation::round_up, 2},
                                                        {"floor_pow2", Operation::floor_pow2, 1},
-{"has_matrix", Operation::has_matrix, 4},
+                                                       {"has_matrix", Operation::has_matrix, 4},
                                                        {"has_tensor", Operation::has_tensor, 5}}};
 
   [[noreturn]] void reject(std::string_view expected) const {
@@ -157,8 +157,8 @@ class Expression::Parser {
   std::size_t binary(std::size_t lowest) {
     std::size_t left = unary();
     while (true) {
-      const auto* const token =
-          std::ranges::find_if(kOperators, [&](const Token& each) { return each.level >= lowest && accept(each.text); });
+      const auto* const token = std::ranges::find_if(
+          kOperators, [&](const Token& each) { return each.level >= lowest && accept(each.text); });
       if (token == kOperators.end()) return left;
       left = add({.operation = token->operation, .operands = {left, binary(token->level + 1)}});
     }
@@ -238,7 +238,8 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
     case Operation::both:
       return operand(0) != 0 && operand(1) != 0;
     case Operation::floor_pow2:
-      return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(operand(0), 1))));
+      return static_cast<std::int64_t>(
+          std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(operand(0), 1))));
     case Operation::has_matrix:
       return scope.device().has_matrix(shape(0));
     case Operation::has_tensor:

@@ -33,12 +33,13 @@ Plan make_plan(const Template& kernel, const Call& call, Scope scope) {
     if (!pass.when.holds(scope)) continue;
     Scope local = scope;
     for (const Definition& value : pass.values) local.set(value.symbol, value.expression.evaluate(local));
-    Dispatch dispatch{.shader = {.source = pass.shader,
-                                 .defines = pass.shader->defines(local),
-                                 .subgroup_size = static_cast<std::uint32_t>(evaluate_count(pass.subgroup_size, local))},
-                      .groups = evaluate_count(pass.groups, local),
-                      .buffers = {},
-                      .scope = local};
+    Dispatch dispatch{
+        .shader = {.source = pass.shader,
+                   .defines = pass.shader->defines(local),
+                   .subgroup_size = static_cast<std::uint32_t>(evaluate_count(pass.subgroup_size, local))},
+        .groups = evaluate_count(pass.groups, local),
+        .buffers = {},
+        .scope = local};
     for (const BufferArgument& argument : pass.buffers) {
       const std::uint64_t region = evaluate_count(argument.buffer, local);
       if (region >= regions.size()) fail<InputError>("{} is not a buffer", quote(argument.buffer.text()));

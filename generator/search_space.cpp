@@ -68,7 +68,8 @@ std::optional<std::string> SearchSpace::objection(const Config& config, Admit ad
 
 void SearchSpace::require_legal(const Config& config) const {
   if (const auto need = objection(config)) {
-    fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(), call_.problem->key(), device_->identity.name, *need);
+    fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(), call_.problem->key(), device_->identity.name,
+                     *need);
   }
 }
 

@@ -22,8 +22,10 @@ const shaderc::Compiler& compiler() {
 shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name) {
   shaderc::CompileOptions options;
   // Cooperative matrix 2 needs SPIR-V 1.6. All else stays at the baseline.
-  const bool needs_1_3 = glsl.find("#extension GL_NV_cooperative_matrix2") != std::string::npos && glsl.find(kInterfaceOnly) == std::string::npos;
-  options.SetTargetEnvironment(shaderc_target_env_vulkan, needs_1_3 ? shaderc_env_version_vulkan_1_3 : shaderc_env_version_vulkan_1_2);
+  const bool needs_1_3 = glsl.find("#extension GL_NV_cooperative_matrix2") != std::string::npos &&
+                         glsl.find(kInterfaceOnly) == std::string::npos;
+  options.SetTargetEnvironment(shaderc_target_env_vulkan,
+                               needs_1_3 ? shaderc_env_version_vulkan_1_3 : shaderc_env_version_vulkan_1_2);
   return compiler().CompileGlslToSpv(glsl, shaderc_compute_shader, name.c_str(), options);
 }
 
@@ -32,7 +34,8 @@ shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::s
 Spirv inline_functions(Spirv spirv) {
   spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_3);
   optimizer.SetMessageConsumer([](spv_message_level_t, const char*, const spv_position_t&, const char*) {});
-  optimizer.RegisterPassesFromFlags({"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive", "--eliminate-dead-functions"});
+  optimizer.RegisterPassesFromFlags({"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive",
+                                     "--eliminate-dead-functions"});
   spvtools::OptimizerOptions options;
   options.set_run_validator(false);
   Spirv inlined;

@@ -51,7 +51,8 @@ std::uint32_t size_in_shared_memory(const Module& module, spvc_type_id id) {
   for (unsigned i = 0; i < spvc_type_get_num_member_types(type); ++i) {
     bytes += size_in_shared_memory(module, spvc_type_get_member_type(type, i));
   }
-  for (unsigned i = 0; i < spvc_type_get_num_array_dimensions(type); ++i) bytes *= spvc_type_get_array_dimension(type, i);
+  for (unsigned i = 0; i < spvc_type_get_num_array_dimensions(type); ++i)
+    bytes *= spvc_type_get_array_dimension(type, i);
   return bytes;
 }
 
@@ -101,7 +102,8 @@ std::string translate_to_msl(const Spirv& spirv) {
   const Module module(spirv, SPVC_BACKEND_MSL);
   spvc_compiler_options options = nullptr;
   module.check(spvc_compiler_create_compiler_options(module.compiler(), &options));
-  module.check(spvc_compiler_options_set_uint(options, SPVC_COMPILER_OPTION_MSL_VERSION, SPVC_MAKE_MSL_VERSION(3, 0, 0)));
+  module.check(
+      spvc_compiler_options_set_uint(options, SPVC_COMPILER_OPTION_MSL_VERSION, SPVC_MAKE_MSL_VERSION(3, 0, 0)));
   module.check(spvc_compiler_install_compiler_options(module.compiler(), options));
   const char* text = nullptr;
   module.check(spvc_compiler_compile(module.compiler(), &text));

@@ -115,7 +115,8 @@ class StageBuilder {
     if (const auto known = placed_.find(symbol.index()); known != placed_.end()) return known->second;
     const auto value = std::ranges::find(values_, symbol, &Definition::symbol);
     if (value == values_.end()) return 0;  // the call or the device gives it
-    if (!entered_.insert(symbol.index()).second) fail<InputError>("the value {} depends on itself", quote(symbol.name()));
+    if (!entered_.insert(symbol.index()).second)
+      fail<InputError>("the value {} depends on itself", quote(symbol.name()));
     const std::size_t stage = latest_stage(value->expression);
     stages_[stage].values.push_back(*value);
     return placed_[symbol.index()] = stage;

@@ -91,7 +91,8 @@ Config TemplateLibrary::parse_config(std::string_view text, bool drop_unknown) c
       fail<InputError>("{} has no parameter {}; its defaults are {}", kernel.name, quote(name),
                        Config::with_defaults(kernel).text());
     }
-    const auto value = std::ranges::find(parameter->values, word, [](std::int64_t each) { return std::to_string(each); });
+    const auto value =
+        std::ranges::find(parameter->values, word, [](std::int64_t each) { return std::to_string(each); });
     if (value == parameter->values.end()) {
       fail<InputError>("{} of {} cannot be {}; its values are {}", parameter->name, kernel.name, quote(word),
                        fmt::join(parameter->values, ", "));

@@ -33,7 +33,8 @@ Engine::Engine(int index, const EngineOptions& options)
       stream_(context_, options.stream) {}
 
 void Engine::check_not_forked() const {
-  if (fork_guard_.forked()) fail("the device was opened before this process forked, and cannot be used in the child; spawn it instead");
+  if (fork_guard_.forked())
+    fail("the device was opened before this process forked, and cannot be used in the child; spawn it instead");
 }
 
 std::unique_lock<std::mutex> Engine::lock() {
@@ -116,12 +117,14 @@ void Engine::check_operands(const Executable& executable, std::span<const Span> 
   }
 }
 
-void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars, Span workspace) {
+void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars,
+                 Span workspace) {
   std::array<std::uint64_t, kMaxBuffers + 1> addresses{};
   for (std::size_t i = 0; i < operands.size(); ++i) addresses[i] = operands[i].address() ^ address_tag_;
   if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
   const auto held = lock();
-  addresses[operands.size()] = workspace.size() > 0 ? workspace.address() ^ address_tag_ : own_workspace(executable.workspace_bytes());
+  addresses[operands.size()] =
+      workspace.size() > 0 ? workspace.address() ^ address_tag_ : own_workspace(executable.workspace_bytes());
   executable.record(stream_, addresses, scalars);
 }
 

@@ -51,7 +51,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void check_operands(const Executable& executable, std::span<const Span> operands) const;
 
   /// Queues the work, on spans that are known to fit. An empty `workspace` means the engine's own.
-  void run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars, Span workspace = {});
+  void run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars,
+           Span workspace = {});
 
   void timestamp(Timestamps& timestamps);
   void flush();
@@ -72,7 +73,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::unique_lock<std::mutex> lock();
   void release(Span span);
   void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
-  Region region(Span span, std::uint64_t offset = 0) const { return pool_.find((span.address() ^ address_tag_) + offset); }
+  Region region(Span span, std::uint64_t offset = 0) const {
+    return pool_.find((span.address() ^ address_tag_) + offset);
+  }
   std::uint64_t own_workspace(std::uint64_t bytes);
 
   ForkGuard fork_guard_;

@@ -27,7 +27,8 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
       fail<CompileError>("{} has more than {} buffers", name, kMaxBuffers);
     }
     Step step{.pipeline = pipelines.get(dispatch.shader), .groups = dispatch.groups};
-    for (const ShaderArgument& argument : step.pipeline->interface().arguments) bind_argument(step, argument, dispatch, call);
+    for (const ShaderArgument& argument : step.pipeline->interface().arguments)
+      bind_argument(step, argument, dispatch, call);
     if (step.buffers.size() != dispatch.buffers.size()) {
       fail<CompileError>("{} lacks an argument that its manifest reads or writes", name);
     }
@@ -39,10 +40,13 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
                                         : device.estimate_seconds(0, bytes);
     const bool has_watchdog = device.kind != DeviceKind::cpu;
     const double slices = step.first_group && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;
-    step.slice_groups = std::min(ceil_div(step.groups, static_cast<std::uint64_t>(slices)), static_cast<std::uint64_t>(device.max_groups));
+    step.slice_groups = std::min(ceil_div(step.groups, static_cast<std::uint64_t>(slices)),
+                                 static_cast<std::uint64_t>(device.max_groups));
     step.slice_seconds = seconds * static_cast<double>(step.slice_groups) / static_cast<double>(step.groups);
-    if (step.slice_groups < step.groups && (!step.first_group || step.groups > std::numeric_limits<std::uint32_t>::max())) {
-      fail<CompileError>("{} cannot run {} workgroups; past {} it needs a 32-bit first_group argument", name, step.groups, device.max_groups);
+    if (step.slice_groups < step.groups &&
+        (!step.first_group || step.groups > std::numeric_limits<std::uint32_t>::max())) {
+      fail<CompileError>("{} cannot run {} workgroups; past {} it needs a 32-bit first_group argument", name,
+                         step.groups, device.max_groups);
     }
     steps_.push_back(std::move(step));
   }
@@ -50,7 +54,8 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
 
 void Executable::bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call) {
   const auto require = [&](bool holds, std::string_view complaint) {
-    if (!holds) fail<CompileError>("{}: the argument {} {}", dispatch.shader.source->path(), quote(argument.name), complaint);
+    if (!holds)
+      fail<CompileError>("{}: the argument {} {}", dispatch.shader.source->path(), quote(argument.name), complaint);
   };
   const auto buffer = std::ranges::find(dispatch.buffers, argument.name, &BufferUse::argument);
   const auto scalar = std::ranges::find_if(call.scalars, [&](const auto& each) { return each.first == argument.name; });
@@ -69,14 +74,16 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
     const std::optional<std::int64_t> found = dispatch.scope.find(Symbol(argument.name));
     require(found && !is_operand, "is not among the manifest's values, reads or writes");
     const std::int64_t value = found.value_or(0);
-    const bool fits = value >= std::numeric_limits<std::int32_t>::min() && value <= std::numeric_limits<std::uint32_t>::max();
+    const bool fits =
+        value >= std::numeric_limits<std::int32_t>::min() && value <= std::numeric_limits<std::uint32_t>::max();
     require(argument.size == 8 || (argument.size == 4 && fits), fmt::format("cannot hold {}", value));
     if (argument.size == 8) put(step.arguments, argument.offset, value);
     if (argument.size == 4) put(step.arguments, argument.offset, static_cast<std::uint32_t>(value));
   }
 }
 
-void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const float> scalars) const {
+void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses,
+                        std::span<const float> scalars) const {
   std::array<Access, kMaxBuffers> accesses;
   for (const Step& step : steps_) {
     std::array<std::byte, kMaxArgumentBytes> arguments = step.arguments;

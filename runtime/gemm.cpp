@@ -15,9 +15,16 @@ CallKey call_key(const GemmLayout& layout) {
     return static_cast<std::int64_t>(word);
   };
   const auto alignment = [](const MatrixLayout& matrix) { return std::countr_zero(matrix.address | 16U); };
-  return {shape.m, shape.n, shape.k, shape.batch,
-          layout.a.leading, layout.b.leading, layout.c.leading,
-          layout.a.stride, layout.b.stride, layout.c.stride,
+  return {shape.m,
+          shape.n,
+          shape.k,
+          shape.batch,
+          layout.a.leading,
+          layout.b.leading,
+          layout.c.leading,
+          layout.a.stride,
+          layout.b.stride,
+          layout.c.stride,
           pack(shape.dtype, shape.trans_a, shape.trans_b, layout.reads_c, layout.bias, layout.activation),
           pack(alignment(layout.a), alignment(layout.b), alignment(layout.c))};
 }
@@ -27,7 +34,8 @@ bool side_by_side(const MatrixLayout& input, const MatrixLayout& c, const GemmSh
   const std::int64_t pitch = c.leading;
   if (input.leading != pitch || pitch <= 0) return false;
   if (shape.batch > 1 && (input.stride % pitch != 0 || c.stride % pitch != 0)) return false;
-  const auto apart = static_cast<std::int64_t>(input.address - c.address) / static_cast<std::int64_t>(size_of(shape.dtype));
+  const auto apart =
+      static_cast<std::int64_t>(input.address - c.address) / static_cast<std::int64_t>(size_of(shape.dtype));
   const std::int64_t first_column = ((apart % pitch) + pitch) % pitch;
   return first_column >= c.columns && first_column + input.columns <= pitch;
 }
@@ -40,7 +48,8 @@ void check_no_overlap(const GemmLayout& layout, const std::vector<Operand>& oper
   for (const auto& [index, input] : {std::pair(0U, &layout.a), {1U, &layout.b}, {3U, &bias}}) {
     const std::uint64_t begin = std::max(input->address, layout.c.address);
     const std::uint64_t end = std::min(input->address + operands[index].bytes, layout.c.address + operands[kC].bytes);
-    if (begin < end && !side_by_side(*input, layout.c, layout.shape)) fail<InputError>("c overlaps {}", operands[index].name);
+    if (begin < end && !side_by_side(*input, layout.c, layout.shape))
+      fail<InputError>("c overlaps {}", operands[index].name);
   }
 }
 

@@ -31,9 +31,10 @@ MemoryPool::MemoryPool(const Context& context, std::function<void()> drain)
 std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
   const DeviceInfo& device = context_->info();
   const auto refusal = [&] {
-    return OutOfMemoryError(fmt::format("cannot allocate {} on {}: it has {}, of which {} is in use here, and at most {} in a buffer",
-                                        size_text(bytes), device.identity.name, size_text(device.memory_bytes),
-                                        size_text(used_bytes_), size_text(device.max_buffer_bytes)));
+    return OutOfMemoryError(
+        fmt::format("cannot allocate {} on {}: it has {}, of which {} is in use here, and at most {} in a buffer",
+                    size_text(bytes), device.identity.name, size_text(device.memory_bytes), size_text(used_bytes_),
+                    size_text(device.max_buffer_bytes)));
   };
   if (bytes > device.max_buffer_bytes - kOverreadBytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
   const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
@@ -44,7 +45,8 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
     used_bytes_ += size;
     return address;
   }
-  if (idle_bytes_ > device.memory_bytes / 8 || used_bytes_ + idle_bytes_ + size > device.memory_bytes) free_idle_blocks();
+  if (idle_bytes_ > device.memory_bytes / 8 || used_bytes_ + idle_bytes_ + size > device.memory_bytes)
+    free_idle_blocks();
   while (true) {
     try {
       return add_block(size);

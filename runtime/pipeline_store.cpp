@@ -27,7 +27,8 @@ void PipelineStore::trim(std::size_t limit) {
   const std::scoped_lock lock(mutex_);
   if (pipelines_.size() <= limit) return;
   std::erase_if(pipelines_, [](const auto& entry) {
-    return entry.second.wait_for(std::chrono::seconds(0)) == std::future_status::ready && entry.second.get().use_count() == 1;
+    return entry.second.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
+           entry.second.get().use_count() == 1;
   });
 }
 

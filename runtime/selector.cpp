@@ -63,12 +63,15 @@ Selector::Selector(const TemplateLibrary& library, DeviceIdentity device, const 
       continue;  // of a family that a later version added
     }
   }
-  std::ranges::stable_partition(entries_, [&](const Entry& entry) { return entry.winner.device.driver == device_.driver; });
+  std::ranges::stable_partition(entries_,
+                                [&](const Entry& entry) { return entry.winner.device.driver == device_.driver; });
 }
 
-std::optional<Config> Selector::admit(const Entry& entry, const SearchSpace& space, Admit admit, Selection& selection) const {
+std::optional<Config> Selector::admit(const Entry& entry, const SearchSpace& space, Admit admit,
+                                      Selection& selection) const {
   const Winner& winner = entry.winner;
-  const std::string subject = fmt::format("The winner of {} on {}", entry.problem->key(), printable(winner.device.name));
+  const std::string subject =
+      fmt::format("The winner of {} on {}", entry.problem->key(), printable(winner.device.name));
   std::optional<Config> config = library_->adapt_config(winner.config);
   if (!config) {
     selection.reasons.push_back(fmt::format("{}, {}, is not a config of any template.", subject, quote(winner.config)));
@@ -79,12 +82,14 @@ std::optional<Config> Selector::admit(const Entry& entry, const SearchSpace& spa
     return std::nullopt;
   }
   selection.reasons.push_back(fmt::format("{} is legal for this call. It took {} there, and the default {}.", subject,
-                                          format_nanoseconds(winner.time_ns), format_nanoseconds(winner.default_time_ns)));
+                                          format_nanoseconds(winner.time_ns),
+                                          format_nanoseconds(winner.default_time_ns)));
   const bool old_template = winner.template_hash != config->kernel->hash;
   selection.stale = old_template || winner.device.driver != device_.driver;
   if (selection.stale) {
-    selection.reasons.push_back(fmt::format("It is stale: it was tuned with another {}.",
-                                            old_template ? "version of the template" : "driver, " + printable(winner.device.driver)));
+    selection.reasons.push_back(
+        fmt::format("It is stale: it was tuned with another {}.",
+                    old_template ? "version of the template" : "driver, " + printable(winner.device.driver)));
   }
   return config;
 }
@@ -112,7 +117,8 @@ std::optional<Config> Selector::nearest(const SearchSpace& space, bool same_mode
     if (auto config = admit(*entry, space, Admit::worthwhile, selection)) return config;
   }
   if (neighbours.empty()) {
-    selection.reasons.push_back(fmt::format("No similar problem has been tuned on {}.", same_model ? "this device" : "another device of this vendor"));
+    selection.reasons.push_back(fmt::format("No similar problem has been tuned on {}.",
+                                            same_model ? "this device" : "another device of this vendor"));
   }
   return std::nullopt;
 }

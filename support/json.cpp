@@ -109,7 +109,8 @@ class StructureCheck : public nlohmann::json_sax<Json> {
 template <typename Text>
 Json parse_text(const Text& text) {
   // The parser takes a NUL for the end of the text, and would drop what follows.
-  if (text.find(typename Text::value_type{}) != Text::npos) fail<InputError>("not valid JSON: it holds a NUL character");
+  if (text.find(typename Text::value_type{}) != Text::npos)
+    fail<InputError>("not valid JSON: it holds a NUL character");
   StructureCheck check;
   Json::sax_parse(text, &check, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
   return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);

@@ -2,7 +2,8 @@
 
 namespace vktune {
 
-BenchResult bench(const SearchSpace& space, const Config& config, const DeviceInfo& device, Measurer& measurer, double seconds) {
+BenchResult bench(const SearchSpace& space, const Config& config, const DeviceInfo& device, Measurer& measurer,
+                  double seconds) {
   const Problem& problem = *space.call().problem;
   const std::string default_config = space.default_config().text();
   Contest contest{.problem = problem.key(),

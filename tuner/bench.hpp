@@ -15,6 +15,7 @@ struct BenchResult {
 };
 
 /// Verifies a config and times it in turns with the default, for about `seconds`. Stores nothing.
-BenchResult bench(const SearchSpace& space, const Config& config, const DeviceInfo& device, Measurer& measurer, double seconds);
+BenchResult bench(const SearchSpace& space, const Config& config, const DeviceInfo& device, Measurer& measurer,
+                  double seconds);
 
 }  // namespace vktune

@@ -52,10 +52,11 @@ void check_fixture_fits(const Problem& problem, const DeviceInfo& device) {
   const auto memory = static_cast<double>(device.memory_bytes);
   const auto per_buffer = static_cast<double>(device.max_buffer_bytes);
   if (total > memory || largest > per_buffer) {
-    fail<InputError>("{} is too large for {}: with its reference result it needs {} of memory, {} of it in one buffer, "
-                     "and the device has {}, at most {} in one buffer",
-                     problem.key(), device.identity.name, format_bytes(total), format_bytes(largest),
-                     format_bytes(memory), format_bytes(per_buffer));
+    fail<InputError>(
+        "{} is too large for {}: with its reference result it needs {} of memory, {} of it in one buffer, "
+        "and the device has {}, at most {} in one buffer",
+        problem.key(), device.identity.name, format_bytes(total), format_bytes(largest), format_bytes(memory),
+        format_bytes(per_buffer));
   }
 }
 
@@ -99,7 +100,8 @@ void Fixture::write_inputs() {
     engine_->fill(buffer, kPoison);
     inspector_.fill_random(first[i], call_.operands[i].dtype, seed_of(i));
     for (std::uint64_t made = 1; made < copies_; made *= 2) {
-      engine_->copy(buffer.subspan(kMargin + (made * pitch)), buffer.subspan(kMargin, std::min(made, copies_ - made) * pitch));
+      engine_->copy(buffer.subspan(kMargin + (made * pitch)),
+                    buffer.subspan(kMargin, std::min(made, copies_ - made) * pitch));
     }
   }
 }
@@ -141,8 +143,10 @@ void Fixture::check_expected_on_host(std::size_t operand) const {
       const double wanted = problem().host_result(operand, first + i, input);
       // Half the tolerance, which leaves the other half to the candidates.
       if (std::abs(values[i] - wanted) <= (tolerance.absolute + (tolerance.relative * std::abs(wanted))) / 2) continue;
-      fail("the reference kernel gives {} for element {}, but float64 gives {}, so nothing can be verified on this driver",
-           values[i], first + i, wanted);
+      fail(
+          "the reference kernel gives {} for element {}, but float64 gives {}, so nothing can be verified on this "
+          "driver",
+          values[i], first + i, wanted);
     }
   }
 }
@@ -177,7 +181,8 @@ Trial Fixture::verify(const Executable& executable) {
   const auto [wrong, changed, strayed] = inspector_.collect();
   std::vector<std::string> faults;
   if (wrong.failures > 0) {
-    faults.push_back(fmt::format("{} of {} results are wrong, by up to {:.3g} tolerances", wrong.failures, results, wrong.worst_error));
+    faults.push_back(fmt::format("{} of {} results are wrong, by up to {:.3g} tolerances", wrong.failures, results,
+                                 wrong.worst_error));
   }
   if (changed.failures > 0) faults.push_back(fmt::format("it changed {} elements of its inputs", changed.failures));
   if (strayed.failures > 0) faults.push_back(fmt::format("it wrote {} elements outside its buffers", strayed.failures));

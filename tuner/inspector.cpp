@@ -24,15 +24,26 @@ void Inspector::fill_random(Span data, DType dtype, std::uint32_t seed) {
 }
 
 void Inspector::check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance) {
-  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .expected = expected, .tolerance = tolerance});
+  run({.kernel = &library_->find("verify/check"),
+       .data = data,
+       .dtype = dtype,
+       .expected = expected,
+       .tolerance = tolerance});
 }
 
 void Inspector::check_inputs(Span data, DType dtype, std::uint32_t seed) {
-  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .finding = Finding::inputs, .seed = seed});
+  run({.kernel = &library_->find("verify/check"),
+       .data = data,
+       .dtype = dtype,
+       .finding = Finding::inputs,
+       .seed = seed});
 }
 
 void Inspector::check_margin(Span data, DType dtype) {
-  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .finding = Finding::margins,
+  run({.kernel = &library_->find("verify/check"),
+       .data = data,
+       .dtype = dtype,
+       .finding = Finding::margins,
        .seed = dtype == DType::f32 ? kPoison : kPoison & 0xffffU});
 }
 
@@ -55,12 +66,16 @@ void Inspector::run(const Job& job) {
                               reports_.subspan(finding * sizeof(Report), sizeof(Report))};
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
     const Call call{.problem = nullptr,
-                    .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)}, {"AGAINST", finding}, {"count", count}, {"seed", seed}},
+                    .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
+                                  {"AGAINST", finding},
+                                  {"count", count},
+                                  {"seed", seed}},
                     .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
                                  {.name = "expected", .bytes = spans[1].size()},
                                  {.name = "report", .bytes = spans[2].size()}},
                     .scalars = {{"absolute", job.tolerance.absolute}, {"relative", job.tolerance.relative}}};
-    const auto executable = engine_->prepare(SearchSpace(*library_, engine_->info(), call), Config::with_defaults(*job.kernel));
+    const auto executable =
+        engine_->prepare(SearchSpace(*library_, engine_->info(), call), Config::with_defaults(*job.kernel));
     engine_->run(*executable, spans, std::array{call.scalars[0].second, call.scalars[1].second});
   }
 }

@@ -28,7 +28,8 @@ double drift_correction(double score_ns, const Trial& now) {
 
 std::vector<const Template*> allowed_templates(const SearchSpace& space, const std::vector<const Template*>& only) {
   std::vector<const Template*> templates = space.templates();
-  if (!only.empty()) std::erase_if(templates, [&](const Template* kernel) { return std::ranges::count(only, kernel) == 0; });
+  if (!only.empty())
+    std::erase_if(templates, [&](const Template* kernel) { return std::ranges::count(only, kernel) == 0; });
   return templates;
 }
 
@@ -88,7 +89,8 @@ void ProblemTuner::suggest(const Config& config) {
 std::vector<Ranked> ProblemTuner::ranking() const {
   std::vector<Ranked> ranked;
   for (const auto& [text, latest] : latest_) {
-    if (latest.measurement.trial.is_timed()) ranked.push_back({.config = latest.config, .score_ns = latest.measurement.score_ns});
+    if (latest.measurement.trial.is_timed())
+      ranked.push_back({.config = latest.config, .score_ns = latest.measurement.score_ns});
   }
   std::ranges::sort(ranked, {}, &Ranked::score_ns);
   return ranked;
@@ -120,7 +122,8 @@ void ProblemTuner::record(const Config& config, bool is_final, const Trial& tria
 std::optional<Ranked> ProblemTuner::control() const {
   if (winner_) {
     const Latest& latest = latest_.at(winner_->config);
-    if (latest.measurement.trial.is_timed()) return Ranked{.config = latest.config, .score_ns = latest.measurement.score_ns};
+    if (latest.measurement.trial.is_timed())
+      return Ranked{.config = latest.config, .score_ns = latest.measurement.score_ns};
   }
   const std::vector<Ranked> ranked = ranking();
   return ranked.empty() ? std::nullopt : std::optional(ranked.front());
@@ -138,7 +141,8 @@ void ProblemTuner::screen(const Config& config) {
     return;
   }
   record(config, /*is_final=*/false, trials->front(), rival ? drift_correction(rival->score_ns, trials->back()) : 1);
-  if (winner_ && trials->back().is_timed() && trials->back().time_ns < kSlowClock * winner_->time_ns) has_slow_times_ = true;
+  if (winner_ && trials->back().is_timed() && trials->back().time_ns < kSlowClock * winner_->time_ns)
+    has_slow_times_ = true;
   ++context_->outcomes[trials->front().outcome];
 }
 
@@ -171,7 +175,8 @@ double ProblemTuner::settle_seconds() const {
   if (!needs_final()) return 0;
   constexpr double kRunsEach = 6;  // verification, warm-up and three rounds, with one to spare
   double total = 2 * kFinalSeconds;
-  for (const Config& config : finalists()) total += kRunsEach * latest_.at(config.text()).measurement.trial.time_ns / 1e9;
+  for (const Config& config : finalists())
+    total += kRunsEach * latest_.at(config.text()).measurement.trial.time_ns / 1e9;
   return total;
 }
 
@@ -203,17 +208,21 @@ void ProblemTuner::hold_final() {
   for (std::size_t i = 0; i < configs.size(); ++i) {
     if (!trials[i].is_timed()) continue;
     if (rival && rival->config == configs[i]) scale = drift_correction(rival->score_ns, trials[i]);
-    const bool holds_title = best && (configs[*best] == default_ || (winner_ && winner_->config == contest.configs[*best]));
+    const bool holds_title =
+        best && (configs[*best] == default_ || (winner_ && winner_->config == contest.configs[*best]));
     if (!best || trials[i].time_ns < (holds_title ? kMargin : 1) * trials[*best].time_ns) best = i;
   }
   context_->store.atomically([&] {
     for (std::size_t i = 0; i < configs.size(); ++i) {
-      if (trials[i].outcome != Outcome::ok || trials[i].samples > 0) record(configs[i], /*is_final=*/true, trials[i], scale);
+      if (trials[i].outcome != Outcome::ok || trials[i].samples > 0)
+        record(configs[i], /*is_final=*/true, trials[i], scale);
     }
     if (!best) return;
-    const bool only_slower = winner_ && winner_->config == contest.configs[*best] && winner_->default_config == default_.text() &&
+    const bool only_slower = winner_ && winner_->config == contest.configs[*best] &&
+                             winner_->default_config == default_.text() &&
                              winner_->time_ns < kSlowClock * trials[*best].time_ns;
-    if (!only_slower) crown(configs[*best], trials[*best].time_ns, configs.front() == default_ ? trials.front().time_ns : 0);
+    if (!only_slower)
+      crown(configs[*best], trials[*best].time_ns, configs.front() == default_ ? trials.front().time_ns : 0);
   });
 }
 

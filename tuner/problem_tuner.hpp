@@ -30,7 +30,8 @@ struct TuningContext {
 class ProblemTuner {
  public:
   /// `only` restricts the search to some templates. `winners` are all those of the database.
-  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only, const std::vector<Winner>& winners);
+  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only,
+               const std::vector<Winner>& winners);
   ProblemTuner(const ProblemTuner&) = delete;
   ProblemTuner& operator=(const ProblemTuner&) = delete;
   ~ProblemTuner() = default;

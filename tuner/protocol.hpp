@@ -32,8 +32,9 @@ inline Contest contest_from(const Json& message) {
 }
 
 inline Json to_message(const Trial& trial) {
-  return {{"outcome", trial.outcome}, {"time_ns", trial.time_ns},     {"min_ns", trial.min_ns}, {"max_ns", trial.max_ns},
-          {"samples", trial.samples}, {"max_error", trial.max_error}, {"message", trial.message}};
+  return {{"outcome", trial.outcome}, {"time_ns", trial.time_ns}, {"min_ns", trial.min_ns},
+          {"max_ns", trial.max_ns},   {"samples", trial.samples}, {"max_error", trial.max_error},
+          {"message", trial.message}};
 }
 
 inline Trial trial_from(const Json& message) {

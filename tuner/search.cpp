@@ -20,7 +20,8 @@ std::optional<Config> Search::propose(const std::vector<Ranked>& ranking) {
     const Template* kernel = pick_template(ranking);
     std::optional<Config> config = chance(0.8) ? vary(kernel, ranking) : std::nullopt;
     if (!config) {
-      config = space_->find_random(*kernel, Admit::worthwhile, random_, [&](const Config& each) { return !seen_.contains(each.text()); });
+      config = space_->find_random(*kernel, Admit::worthwhile, random_,
+                                   [&](const Config& each) { return !seen_.contains(each.text()); });
     }
     if (config) {
       seen_.insert(config->text());
@@ -31,7 +32,8 @@ std::optional<Config> Search::propose(const std::vector<Ranked>& ranking) {
   return std::nullopt;
 }
 
-/// A template gets attention by how close its best is to the leader. One with few results gets the benefit of the doubt.
+/// A template gets attention by how close its best is to the leader. One with few results gets the benefit of the
+/// doubt.
 const Template* Search::pick_template(const std::vector<Ranked>& ranking) {
   std::vector<double> weights;
   for (const Template* kernel : templates_) {

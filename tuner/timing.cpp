@@ -26,7 +26,8 @@ Race::Race(Sampler sampler, std::size_t contestants)
       const double time = first_ns_[sample.contestant] = times[sample.contestant] / sample.repeats;
       // A coarse timestamp reads 0 until the sample is longer than its tick.
       settled = settled && (time > 0 || sample.repeats == kMostRepeats);
-      sample.repeats = static_cast<int>(std::min<double>(time > 0 ? std::ceil(kSampleNs / time) : 8 * sample.repeats, kMostRepeats));
+      sample.repeats =
+          static_cast<int>(std::min<double>(time > 0 ? std::ceil(kSampleNs / time) : 8 * sample.repeats, kMostRepeats));
     }
   }
 }
@@ -53,14 +54,17 @@ void Race::warm_up(double seconds) {
 }
 
 void Race::run(double seconds, int least_rounds, int most_rounds) {
-  const std::vector<Sample> samples = schedule(static_cast<int>(std::clamp<double>(seconds / round_seconds(), least_rounds, most_rounds)));
+  const std::vector<Sample> samples =
+      schedule(static_cast<int>(std::clamp<double>(seconds / round_seconds(), least_rounds, most_rounds)));
   if (samples.empty()) return;
   const std::vector<double> times = sampler_(samples);
-  for (std::size_t i = 0; i < samples.size(); ++i) times_ns_[samples[i].contestant].push_back(times[i] / samples[i].repeats);
+  for (std::size_t i = 0; i < samples.size(); ++i)
+    times_ns_[samples[i].contestant].push_back(times[i] / samples[i].repeats);
 }
 
 void Race::report(std::size_t contestant, Trial& trial) const {
-  const std::vector<double> times = times_ns_[contestant].empty() ? std::vector{first_ns_[contestant]} : times_ns_[contestant];
+  const std::vector<double> times =
+      times_ns_[contestant].empty() ? std::vector{first_ns_[contestant]} : times_ns_[contestant];
   trial.time_ns = median(times);
   trial.min_ns = std::ranges::min(times);
   trial.max_ns = std::ranges::max(times);

@@ -40,7 +40,8 @@ class Scheduler {
       for (const WorkloadEntry& entry : workload.entries) {
         Task*& task = by_key[entry.problem->key()];
         if (task == nullptr) {
-          task = &tasks_.emplace_back(Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.only, winners)});
+          task = &tasks_.emplace_back(
+              Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.only, winners)});
         }
         task->count += static_cast<double>(entry.count);
       }
@@ -59,12 +60,14 @@ class Scheduler {
   void give_first_winners() {
     std::vector<Task*> order;
     for (Task& task : tasks_) order.push_back(&task);
-    std::ranges::stable_sort(order, {}, [&](const Task* task) { return std::pair(!task->tuner->was_stale(), work(*task)); });
+    std::ranges::stable_sort(order, {},
+                             [&](const Task* task) { return std::pair(!task->tuner->was_stale(), work(*task)); });
     std::size_t prepared = 0;
     for (std::size_t i = 0; i < order.size() && !context_->must_stop(); ++i) {
       for (; prepared < std::min(order.size(), i + batch_size()); ++prepared) {
         const ProblemTuner& tuner = *order[prepared]->tuner;
-        for (const Config& config : tuner.first_candidates()) context_->measurer.prepare({.problem = tuner.key(), .config = config.text()});
+        for (const Config& config : tuner.first_candidates())
+          context_->measurer.prepare({.problem = tuner.key(), .config = config.text()});
       }
       Task& task = *order[i];
       if (!task.tuner->winner() && !can_finish(task)) continue;
@@ -82,7 +85,9 @@ class Scheduler {
   void search() {
     Task* current = nullptr;
     while (!context_->must_stop()) {
-      std::erase_if(pending_, [&](const Pending& each) { return !each.task->error.empty() || !has_time_for_candidate(*each.task); });
+      std::erase_if(pending_, [&](const Pending& each) {
+        return !each.task->error.empty() || !has_time_for_candidate(*each.task);
+      });
       while (pending_.size() <= batch_size() && propose_batch()) {
       }
       if (pending_.empty()) break;
@@ -105,15 +110,21 @@ class Scheduler {
     for (const Task& task : tasks_) {
       const ProblemTuner& tuner = *task.tuner;
       std::string error = task.error;
-      if (error.empty() && !tuner.winner() && !tuner.last_failure().empty()) error = "no config has passed; the last: " + tuner.last_failure();
-      result.problems.push_back({.problem = tuner.problem().shared_from_this(), .count = task.count, .winner = tuner.winner(), .error = error});
+      if (error.empty() && !tuner.winner() && !tuner.last_failure().empty())
+        error = "no config has passed; the last: " + tuner.last_failure();
+      result.problems.push_back({.problem = tuner.problem().shared_from_this(),
+                                 .count = task.count,
+                                 .winner = tuner.winner(),
+                                 .error = error});
       result.is_exhausted = result.is_exhausted && task.is_exhausted && task.pending == 0;
     }
     return result;
   }
 
  private:
-  std::size_t batch_size() const { return context_->device.kind == DeviceKind::cpu ? 4 : std::max(2 * core_count(), 8U); }
+  std::size_t batch_size() const {
+    return context_->device.kind == DeviceKind::cpu ? 4 : std::max(2 * core_count(), 8U);
+  }
 
   double seconds_per_candidate() const { return context_->device.kind == DeviceKind::cpu ? 0.5 : 0.5 / core_count(); }
 
@@ -133,7 +144,9 @@ class Scheduler {
   std::pair<bool, double> priority(const Task& task) const {
     const std::optional<Winner>& winner = task.tuner->winner();
     const bool is_urgent = (!winner || task.tuner->was_stale()) && task.proposed == 0;
-    const double spent = task.spent_seconds + (static_cast<double>(task.pending) * std::max(task.candidate_seconds, seconds_per_candidate())) + 1;
+    const double spent =
+        task.spent_seconds +
+        (static_cast<double>(task.pending) * std::max(task.candidate_seconds, seconds_per_candidate())) + 1;
     return {is_urgent, task.count * (winner ? winner->time_ns : 1e9 * work(task)) / (spent * spent)};
   }
 
@@ -141,7 +154,8 @@ class Scheduler {
     const std::optional<Winner>& winner = task.tuner->winner();
     if (!winner) return can_finish(task);
     // The candidate, and the final that it may call for.
-    const double needed = task.candidate_seconds + 0.15 + (12 * std::max(winner->time_ns, winner->default_time_ns) / 1e9);
+    const double needed =
+        task.candidate_seconds + 0.15 + (12 * std::max(winner->time_ns, winner->default_time_ns) / 1e9);
     return std::max(needed, task.candidate_seconds + task.tuner->settle_seconds()) < seconds_until(context_->deadline);
   }
 
@@ -156,7 +170,8 @@ class Scheduler {
     suggest_neighbours(*best);
     const std::vector<Config> configs = best->tuner->propose(batch_size() / 2);
     for (const Config& config : configs) {
-      pending_.push_back({.task = best, .config = config, .candidate = {.problem = best->tuner->key(), .config = config.text()}});
+      pending_.push_back(
+          {.task = best, .config = config, .candidate = {.problem = best->tuner->key(), .config = config.text()}});
       context_->measurer.prepare(pending_.back().candidate);
     }
     best->is_exhausted = configs.empty();
@@ -169,7 +184,8 @@ class Scheduler {
     std::ranges::stable_partition(pending_, [&](const Pending& each) { return each.task == preferred; });
     std::vector<Candidate> candidates;
     for (const Pending& each : pending_) candidates.push_back(each.candidate);
-    const auto ready = pending_.begin() + static_cast<std::ptrdiff_t>(context_->measurer.first_ready(candidates, context_->deadline));
+    const auto ready =
+        pending_.begin() + static_cast<std::ptrdiff_t>(context_->measurer.first_ready(candidates, context_->deadline));
     Pending taken = std::move(*ready);
     pending_.erase(ready);
     return taken;
@@ -184,7 +200,8 @@ class Scheduler {
     for (const auto& [problem, config] : outside_winners_) consider(*problem, config);
     for (const Task& other : tasks_) {
       const std::optional<Winner>& winner = other.tuner->winner();
-      if (winner && &other != &task && winner->config != winner->default_config) consider(other.tuner->problem(), winner->config);
+      if (winner && &other != &task && winner->config != winner->default_config)
+        consider(other.tuner->problem(), winner->config);
     }
     int taken = 0;
     for (const auto& [distance, text] : configs) {
@@ -217,7 +234,8 @@ class Scheduler {
     if (!options_->on_progress) return;
     int candidates = 0;
     for (const auto& [outcome, count] : context_->outcomes) candidates += count;
-    options_->on_progress({.seconds_left = seconds_until(context_->deadline), .candidates = candidates, .problem = task.tuner->key()});
+    options_->on_progress(
+        {.seconds_left = seconds_until(context_->deadline), .candidates = candidates, .problem = task.tuner->key()});
   }
 
   TuningContext* context_;
@@ -234,12 +252,13 @@ class Scheduler {
 TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary& library, const DeviceInfo& device,
                   Store& store, Measurer& measurer, const TuningOptions& options) {
   const double closing_seconds = std::min(0.3, options.budget_seconds / 20);  // to stop the worker and print
-  TuningContext context{.library = library,
-                        .device = device,
-                        .store = store,
-                        .run = store.begin_run(device, workloads, options.budget_seconds),
-                        .measurer = measurer,
-                        .deadline = seconds_from_now(options.budget_seconds - closing_seconds - seconds_since(options.start))};
+  TuningContext context{
+      .library = library,
+      .device = device,
+      .store = store,
+      .run = store.begin_run(device, workloads, options.budget_seconds),
+      .measurer = measurer,
+      .deadline = seconds_from_now(options.budget_seconds - closing_seconds - seconds_since(options.start))};
   Scheduler scheduler(context, options, workloads);
   scheduler.give_first_winners();
   if (!context.must_stop()) scheduler.search();
@@ -249,7 +268,8 @@ TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary&
 
 Workload default_workload(const DeviceInfo& device, std::vector<DType> dtypes) {
   constexpr double kSlowestSeconds = 0.05;
-  if (dtypes.empty()) dtypes = device.features.storage16 ? std::vector{DType::f32, DType::f16} : std::vector{DType::f32};
+  if (dtypes.empty())
+    dtypes = device.features.storage16 ? std::vector{DType::f32, DType::f16} : std::vector{DType::f32};
   Workload workload = builtin_workload("default", dtypes);
   std::erase_if(workload.entries, [&](const WorkloadEntry& entry) {
     const Problem& problem = *entry.problem;

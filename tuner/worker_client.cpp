@@ -45,9 +45,11 @@ std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, 
   send_prepared();
   deadline = std::min(deadline, seconds_from_now(time_limit_seconds_));
   while (true) {
-    const auto ready = std::ranges::find_if(candidates, [&](const Candidate& each) { return compiled_.contains(each); });
+    const auto ready =
+        std::ranges::find_if(candidates, [&](const Candidate& each) { return compiled_.contains(each); });
     std::string line;
-    const Channel::Status status = worker_->channel().receive(line, ready == candidates.end() ? deadline : Clock::now());
+    const Channel::Status status =
+        worker_->channel().receive(line, ready == candidates.end() ? deadline : Clock::now());
     const Json reply = status == Channel::Status::line ? Json::parse(line) : Json::object();
     if (reply.contains("compiled")) {
       note_compiled(reply);
@@ -71,7 +73,8 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
     const bool runs_candidate = result.activity == Activity::verifying || result.activity == Activity::timing;
     const double limit = runs_candidate ? run_limit : compile_limit + run_limit;
     std::string line;
-    const Channel::Status status = worker_->channel().receive(line, std::min(deadline, seconds_from_now(limit - seconds_since(since))));
+    const Channel::Status status =
+        worker_->channel().receive(line, std::min(deadline, seconds_from_now(limit - seconds_since(since))));
     if (interrupted() || (status == Channel::Status::timed_out && Clock::now() >= deadline)) break;
     if (status == Channel::Status::timed_out) {
       result.failure = {.outcome = Outcome::timed_out, .message = fmt::format("no answer in {:.1f} s", limit)};

@@ -79,7 +79,8 @@ class GemmProblem final : public Problem {
   Tolerance tolerance(DType output) const override {
     constexpr double kRoundoff = 0x1p-24;
     const double truncation = shape_.dtype == DType::f32 ? 0 : kRoundoff * real(shape_.k) / 8;
-    return {.absolute = (4 * kRoundoff * real(shape_.k)) + (truncation * std::sqrt(real(shape_.k))), .relative = storage_roundoff(output) + truncation};
+    return {.absolute = (4 * kRoundoff * real(shape_.k)) + (truncation * std::sqrt(real(shape_.k))),
+            .relative = storage_roundoff(output) + truncation};
   }
 
  private:

@@ -71,7 +71,8 @@ VkInstance create_instance(bool validate) {
 
 Instance::Instance() {
   static const ForkGuard kFirstUse;
-  if (kFirstUse.forked()) fail("Vulkan was used before this process forked, and cannot be used in the child; spawn it instead");
+  if (kFirstUse.forked())
+    fail("Vulkan was used before this process forked, and cannot be used in the child; spawn it instead");
   // Drivers initialise globals as they load, and not all of them lock.
   static std::mutex loading;
   const std::scoped_lock lock(loading);
@@ -79,7 +80,8 @@ Instance::Instance() {
   instance_ = create_instance(validate);
   try {
     if (validate) {
-      const auto create = instance_function<PFN_vkCreateDebugUtilsMessengerEXT>(instance_, "vkCreateDebugUtilsMessengerEXT");
+      const auto create =
+          instance_function<PFN_vkCreateDebugUtilsMessengerEXT>(instance_, "vkCreateDebugUtilsMessengerEXT");
       check(create(instance_, &kMessenger, nullptr, &messenger_), "vkCreateDebugUtilsMessengerEXT");
     }
     find_devices();
@@ -95,7 +97,8 @@ Instance::~Instance() {
 
 void Instance::destroy() {
   if (messenger_ != VK_NULL_HANDLE) {
-    instance_function<PFN_vkDestroyDebugUtilsMessengerEXT>(instance_, "vkDestroyDebugUtilsMessengerEXT")(instance_, messenger_, nullptr);
+    instance_function<PFN_vkDestroyDebugUtilsMessengerEXT>(instance_, "vkDestroyDebugUtilsMessengerEXT")(
+        instance_, messenger_, nullptr);
   }
   vkDestroyInstance(instance_, nullptr);
 }
@@ -118,7 +121,8 @@ void Instance::find_devices() {
 const PhysicalDevice& Instance::device(int index) const {
   if (index >= 0 && std::cmp_less(index, devices_.size())) return *devices_[static_cast<std::size_t>(index)];
   std::string found;
-  for (std::size_t i = 0; i < devices_.size(); ++i) found += fmt::format("\n  {}: {}", i, devices_[i]->info().identity.name);
+  for (std::size_t i = 0; i < devices_.size(); ++i)
+    found += fmt::format("\n  {}: {}", i, devices_[i]->info().identity.name);
   for (const std::string& line : unusable_) found += "\n  not usable: " + line;
   fail<InputError>("there is no device {}. Choose one of these (`vktune devices` says more):{}", index, found);
 }

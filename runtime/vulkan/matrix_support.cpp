@@ -41,32 +41,33 @@ std::optional<std::int64_t> input_dtype(const Multiply& multiply, [[maybe_unused
 bool PhysicalDevice::can_compile(const char* device_extension, const char* glsl_extension, bool in_headers) {
   if (!offers(device_extension)) return false;
   if (in_headers && compiler_supports(glsl_extension)) return true;
-  info_.lost.push_back(fmt::format("{}: this build's {} too old", device_extension,
-                                   in_headers ? "shaderc is" : "Vulkan headers are"));
+  info_.lost.push_back(
+      fmt::format("{}: this build's {} too old", device_extension, in_headers ? "shaderc is" : "Vulkan headers are"));
   return false;
 }
 
 void PhysicalDevice::read_matrices([[maybe_unused]] VkInstance instance) {
 #ifdef VK_KHR_cooperative_matrix
   DeviceFeatures& features = info_.features;
-  features.cooperative_matrix =
-      can_compile("VK_KHR_cooperative_matrix", "GL_KHR_cooperative_matrix", true) && has_memory_model_ &&
-      features.float16 && features.storage16 &&
-      query_features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
-          handle_, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR).cooperativeMatrix != 0;
+  features.cooperative_matrix = can_compile("VK_KHR_cooperative_matrix", "GL_KHR_cooperative_matrix", true) &&
+                                has_memory_model_ && features.float16 && features.storage16 &&
+                                query_features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
+                                    handle_, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR)
+                                        .cooperativeMatrix != 0;
   if (!features.cooperative_matrix) return;
 #ifdef VK_KHR_shader_bfloat16
-  features.bfloat16_matrix =
-      can_compile("VK_KHR_shader_bfloat16", "GL_EXT_bfloat16", true) && features.int16 &&
-      query_features<VkPhysicalDeviceShaderBfloat16FeaturesKHR>(
-          handle_, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR).shaderBFloat16CooperativeMatrix != 0;
+  features.bfloat16_matrix = can_compile("VK_KHR_shader_bfloat16", "GL_EXT_bfloat16", true) && features.int16 &&
+                             query_features<VkPhysicalDeviceShaderBfloat16FeaturesKHR>(
+                                 handle_, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR)
+                                     .shaderBFloat16CooperativeMatrix != 0;
 #else
   can_compile("VK_KHR_shader_bfloat16", "GL_EXT_bfloat16", false);
 #endif
   const auto list = instance_function<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
       instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
-  const auto multiplies = enumerate([&](std::uint32_t* count, VkCooperativeMatrixPropertiesKHR* items) { list(handle_, count, items); },
-                                    VkCooperativeMatrixPropertiesKHR{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+  const auto multiplies =
+      enumerate([&](std::uint32_t* count, VkCooperativeMatrixPropertiesKHR* items) { list(handle_, count, items); },
+                VkCooperativeMatrixPropertiesKHR{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
   for (const auto& multiply : multiplies) {
     const auto dtype = input_dtype(multiply, features.bfloat16_matrix);
     if (!dtype || multiply.scope != VK_SCOPE_SUBGROUP_KHR) continue;
@@ -91,7 +92,8 @@ void PhysicalDevice::read_tensors([[maybe_unused]] VkInstance instance) {
   if (!info_.features.cooperative_matrix2) return;
 
   VkPhysicalDeviceProperties2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
-  VkPhysicalDeviceCooperativeMatrix2PropertiesNV limits{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV};
+  VkPhysicalDeviceCooperativeMatrix2PropertiesNV limits{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV};
   chain(core, limits);
   vkGetPhysicalDeviceProperties2(handle_, &core);
   info_.tensor_max_size = limits.cooperativeMatrixFlexibleDimensionsMaxDimension;
@@ -100,8 +102,9 @@ void PhysicalDevice::read_tensors([[maybe_unused]] VkInstance instance) {
   using Flexible = VkCooperativeMatrixFlexibleDimensionsPropertiesNV;
   const auto list = instance_function<PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV>(
       instance, "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV");
-  const auto multiplies = enumerate([&](std::uint32_t* count, Flexible* items) { list(handle_, count, items); },
-                                    Flexible{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
+  const auto multiplies =
+      enumerate([&](std::uint32_t* count, Flexible* items) { list(handle_, count, items); },
+                Flexible{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
   for (const Flexible& multiply : multiplies) {
     const auto dtype = input_dtype(multiply, info_.features.bfloat16_matrix);
     if (!dtype || multiply.scope != VK_SCOPE_WORKGROUP_KHR) continue;

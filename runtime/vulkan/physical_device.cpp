@@ -26,7 +26,8 @@ std::int64_t guess_cores(DeviceKind kind) {
 
 PhysicalDevice::PhysicalDevice(VkInstance instance, VkPhysicalDevice handle) : handle_(handle) {
   vkGetPhysicalDeviceProperties(handle_, &properties_);
-  info_.identity = {.name = properties_.deviceName, .vendor_id = properties_.vendorID, .device_id = properties_.deviceID};
+  info_.identity = {
+      .name = properties_.deviceName, .vendor_id = properties_.vendorID, .device_id = properties_.deviceID};
   info_.kind = kind_of(properties_.deviceType);
   if (properties_.apiVersion < VK_API_VERSION_1_2) {
     fail("{} has Vulkan 1.{}, not 1.2", info_.identity.name, VK_API_VERSION_MINOR(properties_.apiVersion));
@@ -58,7 +59,8 @@ void PhysicalDevice::read_features() {
   VkPhysicalDeviceFeatures2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   VkPhysicalDeviceVulkan11Features v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
   VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
   chain(core, v11);
   chain(core, v12);
   if (offers(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(core, sizes);
@@ -80,8 +82,10 @@ void PhysicalDevice::read_properties() {
   VkPhysicalDeviceVulkan12Properties v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceMaintenance4Properties buffers{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
                                                  .maxBufferSize = VK_WHOLE_SIZE};
-  VkPhysicalDeviceSubgroupSizeControlProperties sizes{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
-  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceSubgroupSizeControlProperties sizes{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceShaderCoreProperties2AMD amd{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
   chain(core, v11);
   chain(core, v12);
@@ -102,7 +106,8 @@ void PhysicalDevice::read_properties() {
   info_.subgroup_size = info_.min_subgroup_size = info_.max_subgroup_size = v11.subgroupSize;
 
   DeviceFeatures& features = info_.features;
-  features.fixed_subgroups = features.fixed_subgroups && (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  features.fixed_subgroups =
+      features.fixed_subgroups && (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   if (features.fixed_subgroups) {
     info_.min_subgroup_size = sizes.minSubgroupSize;
     info_.max_subgroup_size = sizes.maxSubgroupSize;
@@ -150,30 +155,34 @@ VkDevice PhysicalDevice::create_device() const {
     extensions.push_back(extension);
     chain(core, features);
   };
-  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-                                                    .subgroupSizeControl = VK_TRUE,
-                                                    .computeFullSubgroups = VK_TRUE};
+  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+      .subgroupSizeControl = VK_TRUE,
+      .computeFullSubgroups = VK_TRUE};
   enable(wanted.fixed_subgroups, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, sizes);
 #ifdef VK_KHR_cooperative_matrix
-  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
-                                                      .cooperativeMatrix = VK_TRUE};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, .cooperativeMatrix = VK_TRUE};
   enable(wanted.cooperative_matrix, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, matrix);
 #endif
 #ifdef VK_NV_cooperative_matrix2
-  VkPhysicalDeviceCooperativeMatrix2FeaturesNV tensor{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV,
-                                                      .cooperativeMatrixWorkgroupScope = VK_TRUE,
-                                                      .cooperativeMatrixFlexibleDimensions = VK_TRUE,
-                                                      .cooperativeMatrixPerElementOperations = VK_TRUE,
-                                                      .cooperativeMatrixTensorAddressing = VK_TRUE};
+  VkPhysicalDeviceCooperativeMatrix2FeaturesNV tensor{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV,
+      .cooperativeMatrixWorkgroupScope = VK_TRUE,
+      .cooperativeMatrixFlexibleDimensions = VK_TRUE,
+      .cooperativeMatrixPerElementOperations = VK_TRUE,
+      .cooperativeMatrixTensorAddressing = VK_TRUE};
   enable(wanted.cooperative_matrix2, VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME, tensor);
   // For the LocalSizeId of SPIR-V 1.6.
-  VkPhysicalDeviceMaintenance4Features local_size_id{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, .maintenance4 = VK_TRUE};
+  VkPhysicalDeviceMaintenance4Features local_size_id{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES,
+                                                     .maintenance4 = VK_TRUE};
   if (wanted.cooperative_matrix2) chain(core, local_size_id);
 #endif
 #ifdef VK_KHR_shader_bfloat16
-  VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,
-                                                     .shaderBFloat16Type = VK_TRUE,
-                                                     .shaderBFloat16CooperativeMatrix = VK_TRUE};
+  VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,
+      .shaderBFloat16Type = VK_TRUE,
+      .shaderBFloat16CooperativeMatrix = VK_TRUE};
   enable(wanted.bfloat16_matrix, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME, bfloat16);
 #endif
 

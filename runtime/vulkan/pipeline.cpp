@@ -41,11 +41,13 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
 
   // A cache for each pipeline: threads and processes then share the folder with no lock and no merging.
   const DiskCache disk("pipelines");
-  const std::string key = fmt::format("{} {} ", context.physical().pipeline_cache_id(), variant.subgroup_size).append(code);
+  const std::string key =
+      fmt::format("{} {} ", context.physical().pipeline_cache_id(), variant.subgroup_size).append(code);
   const std::string stored = disk.load(key).value_or("");
   Handle<VkPipelineCache, vkDestroyPipelineCache> cache(device);
-  const VkPipelineCacheCreateInfo cache_info{
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, .initialDataSize = stored.size(), .pInitialData = stored.data()};
+  const VkPipelineCacheCreateInfo cache_info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                             .initialDataSize = stored.size(),
+                                             .pInitialData = stored.data()};
   check(vkCreatePipelineCache(device, &cache_info, nullptr, cache.put()), "vkCreatePipelineCache");
 
   VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,

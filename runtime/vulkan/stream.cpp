@@ -25,10 +25,12 @@ VkAccessFlags writes_of(VkPipelineStageFlags stage) {
 }
 
 VkAccessFlags accesses_of(VkPipelineStageFlags stage) {
-  return writes_of(stage) | (stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_READ_BIT : VK_ACCESS_SHADER_READ_BIT);
+  return writes_of(stage) |
+         (stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_READ_BIT : VK_ACCESS_SHADER_READ_BIT);
 }
 
-void memory_barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to, VkAccessFlags accesses) {
+void memory_barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to,
+                    VkAccessFlags accesses) {
   const VkMemoryBarrier barrier{
       .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = writes_of(from), .dstAccessMask = accesses};
   vkCmdPipelineBarrier(commands, from, to, 0, 1, &barrier, 0, nullptr, 0, nullptr);
@@ -145,8 +147,9 @@ void Stream::begin_batch() {
     const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                        .queueFamilyIndex = context_->physical().queue_family()};
     check(vkCreateCommandPool(device, &pool, nullptr, batch->pool.put()), "vkCreateCommandPool");
-    const VkCommandBufferAllocateInfo buffer{
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = batch->pool.get(), .commandBufferCount = 1};
+    const VkCommandBufferAllocateInfo buffer{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                             .commandPool = batch->pool.get(),
+                                             .commandBufferCount = 1};
     check(vkAllocateCommandBuffers(device, &buffer, &batch->commands), "vkAllocateCommandBuffers");
     spare_.push_back(std::move(batch));
   }
@@ -188,8 +191,10 @@ Stream::Ticket Stream::submit_to_wait() {
 
 void Stream::wait(Ticket ticket) const {
   VkSemaphore timeline = timeline_.get();
-  const VkSemaphoreWaitInfo info{
-      .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1, .pSemaphores = &timeline, .pValues = &ticket};
+  const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                 .semaphoreCount = 1,
+                                 .pSemaphores = &timeline,
+                                 .pValues = &ticket};
   check(vkWaitSemaphores(context_->device(), &info, std::numeric_limits<std::uint64_t>::max()), "vkWaitSemaphores");
 }
 

@@ -31,7 +31,8 @@ struct StreamCounters {
   std::uint64_t submits = 0;
 };
 
-/// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for `wait`.
+/// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for
+/// `wait`.
 class Stream {
  public:
   /// Names a submit.

@@ -11,9 +11,11 @@
 namespace vktune::test {
 namespace {
 
-testing::AssertionResult exits(int status, const std::vector<std::string>& arguments, const std::vector<std::string>& words) {
+testing::AssertionResult exits(int status, const std::vector<std::string>& arguments,
+                               const std::vector<std::string>& words) {
   const Finished finished = vktune(arguments);
-  if (finished.status != status) return testing::AssertionFailure() << "exit " << finished.status << ": " << finished.err;
+  if (finished.status != status)
+    return testing::AssertionFailure() << "exit " << finished.status << ": " << finished.err;
   return has(status == 0 ? finished.out : finished.err, words);
 }
 
@@ -22,12 +24,14 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
   const ScopedEnvironment database("VKTUNE_DB", scratch / "tuned.db");
   const ScopedEnvironment templates("VKTUNE_TEMPLATES", scratch / "templates");
   write_toy_template(scratch, "0, 2");
-  EXPECT_TRUE(exits(0, {"tune", "--problem", "gemm:m=32,n=32,k=32", "--only", "gemm/toy"}, {"default", "best", "speed-up", "GB/s", "gemm/toy"}));
+  EXPECT_TRUE(exits(0, {"tune", "--problem", "gemm:m=32,n=32,k=32", "--only", "gemm/toy"},
+                    {"default", "best", "speed-up", "GB/s", "gemm/toy"}));
   // The one that needs 16-byte alignment, whichever was faster.
   sql(scratch / "tuned.db", "UPDATE winners SET config_id = (SELECT id FROM configs WHERE text = 'gemm/toy:MODE=2')");
 
   const std::string before = scratch.read("tuned.db");
-  const auto workload = scratch.write("w.json", R"({"problems": [{"op": "gemm", "m": 40, "n": 32, "k": 32}, {"op": "conv"},
+  const auto workload =
+      scratch.write("w.json", R"({"problems": [{"op": "gemm", "m": 40, "n": 32, "k": 32}, {"op": "conv"},
       {"op": "gemm", "m": 32, "n": 32, "k": 32}, {"op": "gemm", "m": 32, "n": 32, "k": 33}]})");
   const Finished bench = vktune({"bench", "--workload", workload, "--json", "--budget", "0.1"});
   EXPECT_TRUE(has(bench.err, {"leaving out", "1 conv"}));
@@ -40,7 +44,8 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
     EXPECT_GT(problem["default_time_us"], 0);
   }
   EXPECT_EQ(picks, "nearest gemm/toy:MODE=2; exact gemm/toy:MODE=2; default gemm/toy:MODE=0; ");
-  EXPECT_TRUE(exits(0, {"explain", "--workload", workload}, {"source:  nearest", "source:  exact", "it needs MODE != 2 || ALIGN_A == 16"}));
+  EXPECT_TRUE(exits(0, {"explain", "--workload", workload},
+                    {"source:  nearest", "source:  exact", "it needs MODE != 2 || ALIGN_A == 16"}));
   EXPECT_EQ(Device().explain({.m = 32, .n = 32, .k = 32}).config, "gemm/toy:MODE=2");
   EXPECT_TRUE(scratch.read("tuned.db") == before);
 
@@ -50,26 +55,34 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
 
 TEST(Commands, TunesTheBuiltInTemplatesAndNeverMakesAProblemSlower) {
   const Scratch scratch;
-  const Finished finished = vktune({"--device", "0", "--db", scratch / "a.db", "--problem", "gemm:m=1,n=96,k=100", "--dtype", "f32,BF16", "--budget", "15s"});
+  const Finished finished = vktune({"--device", "0", "--db", scratch / "a.db", "--problem", "gemm:m=1,n=96,k=100",
+                                    "--dtype", "f32,BF16", "--budget", "15s"});
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_TRUE(has(finished.err, {"left"}));
   EXPECT_EQ(static_cast<bool>(has(finished.err, {"no GPU found"})), cpu_device() == 0);
-  EXPECT_EQ(sql(scratch / "a.db", "SELECT count(*), min(speedup) >= 1 FROM best; SELECT DISTINCT outcome FROM measurements"), "2|1;ok");
+  EXPECT_EQ(
+      sql(scratch / "a.db", "SELECT count(*), min(speedup) >= 1 FROM best; SELECT DISTINCT outcome FROM measurements"),
+      "2|1;ok");
 }
 
 TEST(Commands, EmitsEachLanguage) {
   const Scratch scratch;
   EXPECT_TRUE(exits(0, {"emit", "--config", "gemm/tiled:BM=32"}, {"#version 460", "#define BM 32\n", "void main"}));
-  for (const char* problem : {"gemm:m=64,n=64,k=64", "gemm:m=1,n=64,k=64,dtype=f16", "gemm:m=1,n=64,k=64,trans_b=1,dtype=bf16"}) {
-    EXPECT_TRUE(exits(0, {"emit", "--problem", problem, "--format", "MSL"}, {"#include <metal_stdlib>", "kernel void"}));
+  for (const char* problem :
+       {"gemm:m=64,n=64,k=64", "gemm:m=1,n=64,k=64,dtype=f16", "gemm:m=1,n=64,k=64,trans_b=1,dtype=bf16"}) {
+    EXPECT_TRUE(
+        exits(0, {"emit", "--problem", problem, "--format", "MSL"}, {"#include <metal_stdlib>", "kernel void"}));
   }
-  EXPECT_TRUE(exits(0, {"emit", "--config", "gemm/tiled:SPLIT_K=2", "--pass", "2", "--format", "spirv", "--out", scratch / "a.spv"}, {}));
+  EXPECT_TRUE(exits(
+      0, {"emit", "--config", "gemm/tiled:SPLIT_K=2", "--pass", "2", "--format", "spirv", "--out", scratch / "a.spv"},
+      {}));
   EXPECT_TRUE(scratch.read("a.spv").starts_with("\x03\x02\x23\x07"));
   EXPECT_TRUE(has(scratch.read("a.spv"), {"ld_partials"}));
   EXPECT_TRUE(exits(2, {"emit", "--config", "gemm/tiled", "--pass", "2"}, {"passes are 1 to 1"}));
   EXPECT_TRUE(exits(2, {"emit", "--config", "gemm/dot", "--problem", "gemm:m=99,n=99,k=9"}, {"it needs"}));
   if (cpu_device() == 0 && compiler_supports("GL_KHR_cooperative_matrix")) {
-    EXPECT_TRUE(exits(2, {"emit", "--config", "gemm/matrix:SUBGROUP=8,FM=8,FN=8,FK=8", "--format", "msl"}, {"portable"}));
+    EXPECT_TRUE(
+        exits(2, {"emit", "--config", "gemm/matrix:SUBGROUP=8,FM=8,FN=8,FK=8", "--format", "msl"}, {"portable"}));
   }
 }
 

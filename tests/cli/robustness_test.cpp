@@ -1,5 +1,6 @@
 // The whole tuner, with its worker and database, against bad kernels and sudden ends. CPU drivers only.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
 
@@ -20,15 +21,19 @@ class Robustness : public testing::Test {
     if (device < 0) GTEST_SKIP() << "these must not run on a GPU, and there is no CPU driver";
   }
 
-  std::vector<std::string> tune_toy(std::vector<std::string> more = {}, const std::string& problem = "gemm:m=24,n=20,k=16") const {
-    more.insert(more.end(), {"--device", std::to_string(device), "--db", scratch / "a.db", "--only", "gemm/toy", "--problem", problem});
+  std::vector<std::string> tune_toy(std::vector<std::string> more = {},
+                                    const std::string& problem = "gemm:m=24,n=20,k=16") const {
+    more.insert(more.end(), {"--device", std::to_string(device), "--db", scratch / "a.db", "--only", "gemm/toy",
+                             "--problem", problem});
     return more;
   }
 
   std::string query(const std::string& statement) const { return sql(scratch / "a.db", statement); }
 
   int rows() const {
-    const std::string count = std::filesystem::exists(scratch / "a.db") ? query("SELECT count(*) FROM measurements WHERE stage = 'search'") : "0";
+    const std::string count = std::filesystem::exists(scratch / "a.db")
+                                  ? query("SELECT count(*) FROM measurements WHERE stage = 'search'")
+                                  : "0";
     return count.starts_with("error") ? 0 : std::stoi(count);
   }
 
@@ -47,7 +52,10 @@ TEST_F(Robustness, BadCandidatesAreRecordedAsSuchAndNoneWins) {
   const Finished finished = vktune(tune_toy({"--time-limit", "3s"}));
   EXPECT_EQ(finished.status, 0) << finished.err;
   const auto outcome = [&](int mode) {
-    return query(fmt::format("SELECT outcome, message FROM measurements JOIN config_parameters USING (config_id) WHERE value = {} AND stage = 'search'", mode));
+    return query(
+        fmt::format("SELECT outcome, message FROM measurements JOIN config_parameters USING (config_id) WHERE value = "
+                    "{} AND stage = 'search'",
+                    mode));
   };
   EXPECT_EQ(outcome(0), "ok|NULL");
   EXPECT_EQ(outcome(1), "ok|NULL");
@@ -62,8 +70,10 @@ TEST_F(Robustness, BadCandidatesAreRecordedAsSuchAndNoneWins) {
   EXPECT_EQ(query("SELECT config IN ('gemm/toy:MODE=0', 'gemm/toy:MODE=1') FROM best"), "1");
   EXPECT_TRUE(has(finished.out, {"2 candidates verified", "5 wrong", "1 compile_failed", "1 crashed", "1 timed_out"}));
 
-  EXPECT_TRUE(has(vktune(tune_toy()).out, {"0 candidates verified", "no more to try"})) << "failures are not tried again";
-  const Finished bench = vktune({"bench", "--json", "--device", std::to_string(device), "--problem", "gemm:m=24,n=20,k=16", "--config", "gemm/toy:MODE=11"});
+  EXPECT_TRUE(has(vktune(tune_toy()).out, {"0 candidates verified", "no more to try"}))
+      << "failures are not tried again";
+  const Finished bench = vktune({"bench", "--json", "--device", std::to_string(device), "--problem",
+                                 "gemm:m=24,n=20,k=16", "--config", "gemm/toy:MODE=11"});
   EXPECT_EQ(bench.status, 1);
   EXPECT_TRUE(has(bench.out, {"\"verified\": false", "\"time_us\": null"}));
 }
@@ -82,7 +92,8 @@ TEST_F(Robustness, TheBudgetEndsEvenAHungCandidate) {
   write_toy_template(scratch, "0, 16");
   const Finished finished = vktune(tune_toy({"--budget", "8s", "--time-limit", "24h"}));
   EXPECT_EQ(finished.status, 0);
-  EXPECT_EQ(query("SELECT group_concat(DISTINCT outcome) FROM measurements"), "ok") << "running out of budget is not the candidate's failure";
+  EXPECT_EQ(query("SELECT group_concat(DISTINCT outcome) FROM measurements"), "ok")
+      << "running out of budget is not the candidate's failure";
 }
 
 TEST_F(Robustness, ARunGoesOnWhereAnInterruptedOrKilledOneStopped) {
@@ -107,14 +118,17 @@ TEST_F(Robustness, ARunGoesOnWhereAnInterruptedOrKilledOneStopped) {
   ASSERT_LT(rows(), 60);
 
   EXPECT_EQ(vktune(tune_toy()).status, 0);
-  EXPECT_EQ(query("SELECT count(*), count(DISTINCT config_id), sum(outcome = 'ok') FROM measurements WHERE stage = 'search'"), "60|60|60");
+  EXPECT_EQ(
+      query("SELECT count(*), count(DISTINCT config_id), sum(outcome = 'ok') FROM measurements WHERE stage = 'search'"),
+      "60|60|60");
   EXPECT_EQ(query("SELECT status FROM runs; PRAGMA integrity_check"), "interrupted;started;finished;ok");
 }
 
 TEST_F(Robustness, EightTunersShareOneFileWhileOthersReadIt) {
   write_toy_template(scratch, "0, 1, 2");
   std::deque<Command> tuners;
-  for (int i = 1; i <= 8; ++i) tuners.emplace_back(tune_toy({"--time-limit", "2m"}, fmt::format("gemm:m={},n=8,k=8", 4 * i)));
+  for (int i = 1; i <= 8; ++i)
+    tuners.emplace_back(tune_toy({"--time-limit", "2m"}, fmt::format("gemm:m={},n=8,k=8", 4 * i)));
   wait_for_rows(1);
   for (int i = 0; i < 3; ++i) {
     EXPECT_FALSE(has(vktune({"explain", "--db", scratch / "a.db", "--problem", "gemm:m=4,n=8,k=8"}).err, {"warning"}));

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "db/schema.hpp"
@@ -20,16 +21,24 @@ namespace fs = std::filesystem;
 const char* const kProblem = "gemm:m=8,n=16,k=32,trans_b=1,dtype=f16";
 
 Store::Run begin(Store& store, const std::string& name = "model") {
-  return store.begin_run(hopper_device(), {{.name = name, .entries = {{.problem = parse_problem(kProblem), .count = 12}}}}, 30);
+  return store.begin_run(hopper_device(),
+                         {{.name = name, .entries = {{.problem = parse_problem(kProblem), .count = 12}}}}, 30);
 }
 
 void write_sample(const fs::path& path) {
   Store store(path, Store::Mode::write);
   const Store::Run run = begin(store);
-  store.add_measurement(run, kProblem, {.config = "gemm/tiled:BM=32", .template_hash = "h", .trial = {.time_ns = 4000}});
-  store.add_measurement(run, kProblem, {.config = "gemm/tiled:BM=16", .template_hash = "h", .trial = {.outcome = Outcome::wrong, .message = "bad"}});
-  store.set_winner(run, {.problem = kProblem, .config = "gemm/tiled:BM=32", .template_hash = "h", .time_ns = 4000,
-                         .default_config = "gemm/tiled:BM=64", .default_time_ns = 8000});
+  store.add_measurement(run, kProblem,
+                        {.config = "gemm/tiled:BM=32", .template_hash = "h", .trial = {.time_ns = 4000}});
+  store.add_measurement(
+      run, kProblem,
+      {.config = "gemm/tiled:BM=16", .template_hash = "h", .trial = {.outcome = Outcome::wrong, .message = "bad"}});
+  store.set_winner(run, {.problem = kProblem,
+                         .config = "gemm/tiled:BM=32",
+                         .template_hash = "h",
+                         .time_ns = 4000,
+                         .default_config = "gemm/tiled:BM=64",
+                         .default_time_ns = 8000});
   store.end_run(run, "finished");
 }
 
@@ -45,10 +54,16 @@ TEST(Store, HasColumnsThatAUserCanQuery) {
   const fs::path path = scratch / "new/folder/what?100%#.db";
   write_sample(path);
   EXPECT_EQ(sql(path, "PRAGMA application_id; PRAGMA user_version"), "1447777358;1");
-  EXPECT_EQ(sql(path, "SELECT m, n, k, trans_b, dtype, speedup, time_us FROM best JOIN gemm_problems USING (problem_id)"), "8|16|32|1|f16|2.0|4.0");
-  EXPECT_EQ(sql(path, "SELECT outcome, time_ns, message, value + 1 FROM measurements JOIN config_parameters USING (config_id) ORDER BY id"),
+  EXPECT_EQ(
+      sql(path, "SELECT m, n, k, trans_b, dtype, speedup, time_us FROM best JOIN gemm_problems USING (problem_id)"),
+      "8|16|32|1|f16|2.0|4.0");
+  EXPECT_EQ(sql(path,
+                "SELECT outcome, time_ns, message, value + 1 FROM measurements JOIN config_parameters USING "
+                "(config_id) ORDER BY id"),
             "ok|4000.0|NULL|33;wrong|NULL|bad|17");
-  EXPECT_EQ(sql(path, "SELECT name, count, status FROM workloads w JOIN workload_problems ON workload_id = w.id JOIN runs r ON r.id = run_id"),
+  EXPECT_EQ(sql(path,
+                "SELECT name, count, status FROM workloads w JOIN workload_problems ON workload_id = w.id JOIN runs r "
+                "ON r.id = run_id"),
             "model|12|finished");
   EXPECT_EQ(std::distance(fs::directory_iterator(path.parent_path()), {}), 1) << "a closed database is one file";
 }
@@ -68,8 +83,10 @@ TEST(Store, RefusesWhatIsNotItsOwnAndLeavesItAlone) {
   for (const char* name : {"newer.db", "cut.db"}) write_sample(scratch / name);
   sql(scratch / "newer.db", "PRAGMA user_version = 99");
   fs::resize_file(scratch / "cut.db", fs::file_size(scratch / "cut.db") / 3);
-  const std::vector<std::pair<std::string, std::string>> cases = {
-      {"text.db", "not an SQLite file"}, {"foreign.db", "another program's"}, {"newer.db", "schema version 99"}, {"cut.db", "damaged"}};
+  const std::vector<std::pair<std::string, std::string>> cases = {{"text.db", "not an SQLite file"},
+                                                                  {"foreign.db", "another program's"},
+                                                                  {"newer.db", "schema version 99"},
+                                                                  {"cut.db", "damaged"}};
   for (const auto& [name, word] : cases) {
     const fs::path path = scratch / name;
     const std::string before = scratch.read(name);
@@ -160,7 +177,8 @@ TEST(Store, EightWritersAndTwoReadersLoseNothing) {
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
   }
-  EXPECT_EQ(sql(path, "SELECT count(*), count(DISTINCT run_id), count(DISTINCT config_id) FROM measurements"), "800|8|100");
+  EXPECT_EQ(sql(path, "SELECT count(*), count(DISTINCT run_id), count(DISTINCT config_id) FROM measurements"),
+            "800|8|100");
 }
 
 }  // namespace

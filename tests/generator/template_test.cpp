@@ -26,7 +26,8 @@ TEST(Expression, FollowsC) {
   EXPECT_EQ(evaluate("!x != 0 && 1 / 0"), 0);
   EXPECT_EQ(evaluate("ceil_div(x, 2) + round_up(x, 5) + floor_pow2(x) + min(x, 1) + max(x, 100)"), 119);
   EXPECT_EQ(evaluate("9007199254740993 * 2"), 18014398509481986);
-  EXPECT_EQ(evaluate("has_matrix(F16, 16, 8, 8) + 2 * has_matrix(BF16, 16, 8, 8) + 4 * has_tensor(F16, 64, 32, 16, 256)"), 5);
+  EXPECT_EQ(
+      evaluate("has_matrix(F16, 16, 8, 8) + 2 * has_matrix(BF16, 16, 8, 8) + 4 * has_tensor(F16, 64, 32, 16, 256)"), 5);
 }
 
 TEST(Expression, NamesWhatIsWrong) {
@@ -70,7 +71,8 @@ TEST(Template, CompileErrorsNameTheFileAndLine) {
   const TemplateLibrary library(scratch / "templates");
   DeviceInfo device = minimal_device();
   device.kind = DeviceKind::cpu;
-  const Plan plan = SearchSpace(library, device, parse_problem("gemm:m=4,n=4,k=4")->dense_call()).plan(library.parse_config("gemm/toy:MODE=17"));
+  const Plan plan = SearchSpace(library, device, parse_problem("gemm:m=4,n=4,k=4")->dense_call())
+                        .plan(library.parse_config("gemm/toy:MODE=17"));
   EXPECT_TRUE(throws<CompileError>([&] { compile_shader(plan.dispatches[0].shader); }, {"gemm/toy.comp:19"}));
 }
 
@@ -92,7 +94,8 @@ TEST(SearchSpace, VisitsExactlyTheLegalConfigs) {
   const Template& kernel = library.find("gemm/tensor");
   std::set<std::string> visited;
   std::mt19937_64 random(1);
-  space.find_random(kernel, Admit::worthwhile, random, [&](const Config& config) { return !visited.insert(config.text()).second; });
+  space.find_random(kernel, Admit::worthwhile, random,
+                    [&](const Config& config) { return !visited.insert(config.text()).second; });
 
   std::vector<Config> all = {Config::with_defaults(kernel)};
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
@@ -118,7 +121,8 @@ TEST(SearchSpace, PrunesByTheDeviceBeforeCompiling) {
   const Call call = parse_problem("gemm:m=512,n=512,k=512,dtype=f16")->dense_call();
   const SearchSpace space(library, device, call);
   EXPECT_EQ(space.objection(library.parse_config("gemm/tiled")), "THREADS <= max_threads");
-  EXPECT_EQ(space.objection(library.parse_config("gemm/tiled:TM=8,BK=32,STAGES=2")), "shared_bytes <= max_shared_bytes");
+  EXPECT_EQ(space.objection(library.parse_config("gemm/tiled:TM=8,BK=32,STAGES=2")),
+            "shared_bytes <= max_shared_bytes");
   EXPECT_TRUE(has(space.objection(library.parse_config("gemm/matrix")).value_or(""), {"HAS_COOPERATIVE_MATRIX"}));
   device.features.storage16 = false;
   EXPECT_TRUE(throws<InputError>([&] { SearchSpace(library, device, call).default_config(); }, {"16-bit storage"}));

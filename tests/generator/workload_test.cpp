@@ -17,19 +17,22 @@ const char* const kPlain = R"({"name": "w", "problems": [
 std::string summary(const std::string& bytes) {
   const Workload workload = parse_workload(bytes, "w.json", {DType::f32, DType::f16});
   std::string text = workload.name;
-  for (const WorkloadEntry& entry : workload.entries) text += " " + entry.problem->key() + "*" + std::to_string(entry.count);
+  for (const WorkloadEntry& entry : workload.entries)
+    text += " " + entry.problem->key() + "*" + std::to_string(entry.count);
   return text;
 }
 
 std::string widen(const std::string& text, std::size_t unit, bool big_endian) {
   std::string bytes;
-  for (const char letter : text) bytes += big_endian ? std::string(unit - 1, '\0') + letter : letter + std::string(unit - 1, '\0');
+  for (const char letter : text)
+    bytes += big_endian ? std::string(unit - 1, '\0') + letter : letter + std::string(unit - 1, '\0');
   return bytes;
 }
 
 testing::AssertionResult refuses_problem(const std::string& fields, std::vector<std::string> words) {
   words.insert(words.end(), {"w.json", "problem 2"});
-  return throws<InputError>([&] { summary(R"({"problems": [{"op": "gemm", "m": 1, "n": 1, "k": 1}, {)" + fields + "}]}"); }, words);
+  return throws<InputError>(
+      [&] { summary(R"({"problems": [{"op": "gemm", "m": 1, "n": 1, "k": 1}, {)" + fields + "}]}"); }, words);
 }
 
 TEST(Workload, ExpandsDtypesAndKeepsTheOrder) {
@@ -103,7 +106,8 @@ TEST(Workload, AKeyIsASpecOfItsProblem) {
   const std::string key = "gemm:batch=3,m=4,n=5,k=6,trans_a=1,dtype=f16";
   EXPECT_EQ(parse_problem(key)->key(), key);
   EXPECT_EQ(parse_problem("GEMM: k=6.0, N=5, m=4, batch=3, trans_a=True, trans_b=false, dtype=fp16")->key(), key);
-  for (const char* bad : {"gemm", "gemm:m", "gemm:m=1,m=1,n=1,k=1", "gemm:m=1,n=1,k=", "gemm:m=1,n=1,k=1e999", "conv:m=1"}) {
+  for (const char* bad :
+       {"gemm", "gemm:m", "gemm:m=1,m=1,n=1,k=1", "gemm:m=1,n=1,k=", "gemm:m=1,n=1,k=1e999", "conv:m=1"}) {
     EXPECT_TRUE(throws<InputError>([&] { parse_problem(bad); }, {bad}));
   }
 }

@@ -44,8 +44,11 @@ class Command {
   Finished wait() const {
     int status = 0;
     waitpid(pid_, &status, 0);
-    Finished finished{.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), .out = files_.read("out"), .err = files_.read("err")};
-    for (const char* complaint : {"vktune: validation:", "runtime error:"}) EXPECT_FALSE(has(finished.err, {complaint})) << finished.err;
+    Finished finished{.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                      .out = files_.read("out"),
+                      .err = files_.read("err")};
+    for (const char* complaint : {"vktune: validation:", "runtime error:"})
+      EXPECT_FALSE(has(finished.err, {complaint})) << finished.err;
     return finished;
   }
 
@@ -61,7 +64,8 @@ inline Finished vktune(const std::vector<std::string>& arguments) {
 /// The number of a CPU driver, on which a test may crash or hang a kernel; -1 if there is none.
 inline int cpu_device() {
   const Instance instance;
-  return instance.devices().back()->info().kind == DeviceKind::cpu ? static_cast<int>(instance.devices().size()) - 1 : -1;
+  return instance.devices().back()->info().kind == DeviceKind::cpu ? static_cast<int>(instance.devices().size()) - 1
+                                                                   : -1;
 }
 
 }  // namespace vktune::test

@@ -30,12 +30,14 @@ inline DeviceInfo hopper_device() {
                     .tensor_shared_bytes = 8192,
                     .memory_bytes = 80 * kGiB,
                     .max_buffer_bytes = 80 * kGiB,
-                    .features = {true, true, true, true, true, true, true, true, true, true, true}};  // NOLINT(*-designated-initializers)
+                    .features = {true, true, true, true, true, true, true, true, true, true,
+                                 true}};  // NOLINT(*-designated-initializers)
   for (const DType type : {DType::f16, DType::bf16}) {
     const auto dtype = static_cast<std::int64_t>(type);
     device.matrices.push_back({.dtype = dtype, .m = 16, .n = 16, .k = 16});
     for (const std::int64_t threads : {32, 64, 128, 256}) {
-      device.tensors.push_back({.dtype = dtype, .m = threads > 64 ? 32 : 16, .n = threads > 128 ? 32 : 16, .k = 16, .threads = threads});
+      device.tensors.push_back(
+          {.dtype = dtype, .m = threads > 64 ? 32 : 16, .n = threads > 128 ? 32 : 16, .k = 16, .threads = threads});
     }
   }
   device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 16});

@@ -40,13 +40,15 @@ float rounded(DType dtype, float value) {
 
 }  // namespace
 
-GemmCase::GemmCase(std::shared_ptr<Engine> engine, const Gemm& gemm, std::array<std::int64_t, 4> offsets, std::uint64_t seed)
+GemmCase::GemmCase(std::shared_ptr<Engine> engine, const Gemm& gemm, std::array<std::int64_t, 4> offsets,
+                   std::uint64_t seed)
     : engine_(std::move(engine)), gemm_(gemm) {
   std::mt19937_64 random(seed);
   std::uniform_real_distribution<float> uniform(-1, 1);
   const GemmLayout layout = gemm_layout(gemm);
   const std::int64_t bias_length = gemm.bias_axis == BiasAxis::row ? gemm.m : gemm.n;
-  const std::array matrices = {layout.a, layout.b, layout.c, MatrixLayout{.rows = gemm.bias ? 1 : 0, .columns = bias_length}};
+  const std::array matrices = {layout.a, layout.b, layout.c,
+                               MatrixLayout{.rows = gemm.bias ? 1 : 0, .columns = bias_length}};
   const std::vector<Operand> operands = call().operands;
   std::array<Span, 4> spans;
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
@@ -56,7 +58,8 @@ GemmCase::GemmCase(std::shared_ptr<Engine> engine, const Gemm& gemm, std::array<
     array.values.assign(static_cast<std::size_t>(array.start + kMargin) + operands[i].elements(), NAN);
     const bool is_read = i != 2 || gemm.beta != 0;
     for (std::int64_t line = 0; is_read && line < gemm.batch * matrix.rows; ++line) {
-      const std::int64_t first = array.start + (line / matrix.rows * matrix.stride) + (line % matrix.rows * matrix.leading);
+      const std::int64_t first =
+          array.start + (line / matrix.rows * matrix.stride) + (line % matrix.rows * matrix.leading);
       for (std::int64_t column = 0; column < matrix.columns; ++column) {
         array.values.at(static_cast<std::size_t>(first + column)) = rounded(gemm.dtype, uniform(random));
       }
@@ -127,7 +130,8 @@ std::vector<std::uint32_t> GemmCase::result_bits() const {
   std::vector<char> bytes(c.buffer.size());
   engine_->download(bytes.data(), c.buffer, bytes.size());
   std::vector<std::uint32_t> bits(c.values.size());
-  for (std::size_t i = 0; i < bits.size(); ++i) std::memcpy(&bits[i], &bytes[i * size_of(gemm_.dtype)], size_of(gemm_.dtype));
+  for (std::size_t i = 0; i < bits.size(); ++i)
+    std::memcpy(&bits[i], &bytes[i * size_of(gemm_.dtype)], size_of(gemm_.dtype));
   return bits;
 }
 
@@ -143,11 +147,15 @@ testing::AssertionResult GemmCase::check() const {
     const double actual = decode(gemm_.dtype, std::exchange(bits[index], untouched));
     const auto [wanted, magnitude] = expected(matrix, row, column);
     const double allowed = (storage_roundoff(gemm_.dtype) * std::abs(wanted)) + (0x1p-20 * magnitude);
-    const bool matches = std::isfinite(wanted) ? std::abs(actual - wanted) <= allowed : actual == wanted || (std::isnan(actual) && std::isnan(wanted));
-    if (!matches) return testing::AssertionFailure() << fmt::format("C[{}][{}][{}] is {}, not {}", matrix, row, column, actual, wanted);
+    const bool matches = std::isfinite(wanted) ? std::abs(actual - wanted) <= allowed
+                                               : actual == wanted || (std::isnan(actual) && std::isnan(wanted));
+    if (!matches)
+      return testing::AssertionFailure() << fmt::format("C[{}][{}][{}] is {}, not {}", matrix, row, column, actual,
+                                                        wanted);
   }
   const auto stray = std::ranges::find_if(bits, [&](std::uint32_t each) { return each != untouched; });
-  if (stray != bits.end()) return testing::AssertionFailure() << "a write outside C, at " << stray - bits.begin() - arrays_[2].start;
+  if (stray != bits.end())
+    return testing::AssertionFailure() << "a write outside C, at " << stray - bits.begin() - arrays_[2].start;
   return testing::AssertionSuccess();
 }
 

@@ -18,7 +18,8 @@ namespace vktune::test {
 class GemmCase {
  public:
   /// Only the spans of `gemm` are filled in; a set `bias` asks for one. Offsets are of a, b, c and bias, in elements.
-  GemmCase(std::shared_ptr<Engine> engine, const Gemm& gemm, std::array<std::int64_t, 4> offsets = {}, std::uint64_t seed = 1);
+  GemmCase(std::shared_ptr<Engine> engine, const Gemm& gemm, std::array<std::int64_t, 4> offsets = {},
+           std::uint64_t seed = 1);
 
   const Gemm& gemm() const { return gemm_; }
   Call call() const;

@@ -44,7 +44,9 @@ class Scratch {
 /// Sets a variable for a while, for this process and those that it starts.
 class ScopedEnvironment {
  public:
-  ScopedEnvironment(const char* name, const std::string& value) : name_(name), before_(environment(name)) { setenv(name, value.c_str(), 1); }
+  ScopedEnvironment(const char* name, const std::string& value) : name_(name), before_(environment(name)) {
+    setenv(name, value.c_str(), 1);
+  }
   ScopedEnvironment(const ScopedEnvironment&) = delete;
   ScopedEnvironment& operator=(const ScopedEnvironment&) = delete;
   ~ScopedEnvironment() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
@@ -56,7 +58,8 @@ class ScopedEnvironment {
 
 inline testing::AssertionResult has(const std::string& text, const std::vector<std::string>& words) {
   for (const std::string& word : words) {
-    if (text.find(word) == std::string::npos) return testing::AssertionFailure() << "no \"" << word << "\" in: " << text;
+    if (text.find(word) == std::string::npos)
+      return testing::AssertionFailure() << "no \"" << word << "\" in: " << text;
   }
   return testing::AssertionSuccess();
 }

@@ -21,7 +21,8 @@ inline std::string sql(const std::filesystem::path& path, const std::string& sta
     }
     return 0;
   };
-  if (sqlite3_exec(database, statements.c_str(), add_row, &text, nullptr) != SQLITE_OK) text = std::string("error: ") + sqlite3_errmsg(database);
+  if (sqlite3_exec(database, statements.c_str(), add_row, &text, nullptr) != SQLITE_OK)
+    text = std::string("error: ") + sqlite3_errmsg(database);
   sqlite3_close(database);
   return text;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <string>
 
 #include "tests/helpers/scratch.hpp"
@@ -23,14 +21,14 @@ enum ToyMode : std::uint8_t {
 /// Writes gemm/toy: a naive f32 GEMM that compiles in a moment, and is the default for dense, untransposed problems.
 /// Modes from 12 on are for CPU drivers only.
 inline void write_toy_template(const Scratch& folder, const std::string& modes, const std::string& comment = "") {
-  folder.write("templates/gemm/toy.json", fmt::format(R"({{
+  const std::string parameters = R"("parameters": {"MODE": {"default": 0, "values": [)" + modes + "]}},";
+  folder.write("templates/gemm/toy.json", "{" + parameters + R"json(
     "family": "gemm",
     "requires": ["DTYPE == F32 && !TRANS_A && !TRANS_B && batch == 1"],
-    "parameters": {{"MODE": {{"values": [{}], "default": 0}}}},
     "constraints": ["MODE != 2 || ALIGN_A == 16", "MODE < 12 || is_cpu"],
-    "presets": [{{"rank": 1000}}],
-    "passes": [{{"shader": "gemm/toy.comp", "groups": "MODE == 16 ? 60000 : ceil_div(m * n, 64)",
-                "reads": {{"a": "a", "b": "b"}}, "writes": {{"c": "c"}}}}]}})", modes));
+    "presets": [{"rank": 1000}],
+    "passes": [{"shader": "gemm/toy.comp", "groups": "MODE == 16 ? 60000 : ceil_div(m * n, 64)",
+                "reads": {"a": "a", "b": "b"}, "writes": {"c": "c"}}]})json");
   folder.write("templates/gemm/toy.comp", R"(#include "common/prelude.glsl"
 #include "common/chunk.glsl"
 layout(local_size_x = 64) in;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <thread>
 
@@ -28,7 +29,8 @@ Floats multiply(const Device& device, Gemm gemm, const Floats& a, const Floats& 
 TEST(Device, MultipliesWithNoDatabase) {
   const Device device;
   EXPECT_EQ(device.name(), Device::names().front());
-  EXPECT_EQ(multiply(device, {.m = 2, .n = 2, .k = 3}, {1, 2, 3, 4, 5, 6}, {1, 0, 0, 1, 1, 1}, Floats(4, NAN)), (Floats{4, 5, 10, 11}));
+  EXPECT_EQ(multiply(device, {.m = 2, .n = 2, .k = 3}, {1, 2, 3, 4, 5, 6}, {1, 0, 0, 1, 1, 1}, Floats(4, NAN)),
+            (Floats{4, 5, 10, 11}));
   EXPECT_EQ(device.explain({.m = 2, .n = 2, .k = 3}).source, Source::default_rule);
 }
 
@@ -43,11 +45,13 @@ TEST(Device, HandlesEmptyProducts) {
 
 TEST(Device, CoversEdgeTilesAndMoreWorkgroupsThanTheGridHolds) {
   const Device device;
-  const Floats zeros = multiply(device, {.m = 9, .n = 32769, .k = 1, .batch = 11, .stride_b = 0}, Floats(99), Floats(32769, 1), Floats(99UL * 32769, 1));
+  const Floats zeros = multiply(device, {.m = 9, .n = 32769, .k = 1, .batch = 11, .stride_b = 0}, Floats(99),
+                                Floats(32769, 1), Floats(99UL * 32769, 1));
   EXPECT_EQ(std::ranges::count(zeros, 0), zeros.size());
   Floats counting(70000);
   std::iota(counting.begin(), counting.end(), 0.0F);
-  EXPECT_TRUE(multiply(device, {.m = 1, .n = 1, .k = 1, .batch = 70000}, counting, Floats(70000, 1), Floats(70000)) == counting);
+  EXPECT_TRUE(multiply(device, {.m = 1, .n = 1, .k = 1, .batch = 70000}, counting, Floats(70000, 1), Floats(70000)) ==
+              counting);
 }
 
 TEST(Device, AnUploadOutlivesItsSourceAndSpansSeveralStagingBuffers) {
@@ -105,7 +109,8 @@ TEST(Device, ServesSeveralThreadsAtOnce) {
     threads.emplace_back([&device, thread] {
       for (std::size_t k = 4; k <= 200; k += 4) {
         const auto value = static_cast<float>(thread);
-        const Floats result = multiply(device, {.m = 2, .n = 8, .k = static_cast<std::int64_t>(k)}, Floats(2 * k, value), Floats(8 * k, 1), Floats(16));
+        const Floats result = multiply(device, {.m = 2, .n = 8, .k = static_cast<std::int64_t>(k)},
+                                       Floats(2 * k, value), Floats(8 * k, 1), Floats(16));
         ASSERT_EQ(result, Floats(16, value * static_cast<float>(k)));
       }
     });
@@ -117,7 +122,8 @@ TEST(Device, SaysSoInAForkedChildAndLeavesTheParentAlone) {
   Buffer buffer = device->upload(Floats{1, 2});
   const pid_t child = fork();
   if (child == 0) {
-    const bool refused = throws<Error>([&] { device->download<float>(buffer); }, {"forked"}) && throws<Error>([] { const Device another; }, {"forked"});
+    const bool refused = throws<Error>([&] { device->download<float>(buffer); }, {"forked"}) &&
+                         throws<Error>([] { const Device another; }, {"forked"});
     buffer = {};
     device.reset();
     _exit(refused ? 0 : 1);

@@ -17,7 +17,11 @@ class Selecting : public testing::Test {
  protected:
   Winner winner(const std::string& problem, const std::string& config) const {
     const Config parsed = library.parse_config(config);
-    return {.device = device.identity, .problem = problem, .config = parsed.text(), .template_hash = parsed.kernel->hash, .time_ns = 1};
+    return {.device = device.identity,
+            .problem = problem,
+            .config = parsed.text(),
+            .template_hash = parsed.kernel->hash,
+            .time_ns = 1};
   }
 
   Selection choose(const std::vector<Winner>& winners, const Call& call = parse_problem(kProblem)->dense_call()) const {
@@ -31,7 +35,8 @@ class Selecting : public testing::Test {
 TEST_F(Selecting, GoesFromExactToNearestToSimilarDeviceToDefault) {
   std::vector winners = {winner(kProblem, "gemm/tiled:BM=16"), winner(kProblem, "gemm/tiled:BM=32"),
                          winner("gemm:m=2048,n=512,k=512,dtype=f16", "gemm/tiled:BN=16"),
-                         winner("gemm:m=600,n=512,k=512,dtype=f16", "gemm/tiled:BN=32"), winner(kProblem, "gemm/tensor")};
+                         winner("gemm:m=600,n=512,k=512,dtype=f16", "gemm/tiled:BN=32"),
+                         winner(kProblem, "gemm/tensor")};
   winners[0].device.vendor_id = 0x1002;
   winners[1].device.device_id += 1;
   for (const Source source : {Source::exact, Source::nearest, Source::nearest, Source::similar_device}) {
@@ -45,19 +50,24 @@ TEST_F(Selecting, GoesFromExactToNearestToSimilarDeviceToDefault) {
 }
 
 TEST_F(Selecting, IgnoresWinnersOfOtherDtypesLayoutsAndFarSizes) {
-  EXPECT_EQ(choose({winner("gemm:m=512,n=512,k=512,dtype=f32", "gemm/tiled"), winner("gemm:m=512,n=512,k=512,trans_a=1,dtype=f16", "gemm/tiled"),
-                    winner("gemm:m=16,n=16,k=16,dtype=f16", "gemm/tiled:BM=16,BN=32")}).source, Source::default_rule);
+  EXPECT_EQ(choose({winner("gemm:m=512,n=512,k=512,dtype=f32", "gemm/tiled"),
+                    winner("gemm:m=512,n=512,k=512,trans_a=1,dtype=f16", "gemm/tiled"),
+                    winner("gemm:m=16,n=16,k=16,dtype=f16", "gemm/tiled:BM=16,BN=32")})
+                .source,
+            Source::default_rule);
 }
 
 TEST_F(Selecting, PassesOverAWinnerThatNeedsAlignmentTheCallLacks) {
   const std::vector winners = {winner(kProblem, "gemm/tensor")};
-  const GemmLayout aligned = gemm_layout({.m = 512, .n = 512, .k = 512, .dtype = DType::f16, .beta = 1, .activation = Activation::gelu});
+  const GemmLayout aligned =
+      gemm_layout({.m = 512, .n = 512, .k = 512, .dtype = DType::f16, .beta = 1, .activation = Activation::gelu});
   EXPECT_EQ(choose(winners, gemm_call(aligned)).source, Source::exact) << "the epilogue is no part of the key";
   GemmLayout odd_stride = aligned;
   odd_stride.a.leading = 513;
   GemmLayout odd_offset = aligned;
   odd_offset.b.address = 2;
-  for (const Call& call : {gemm_call(odd_stride), gemm_call(odd_offset), parse_problem("gemm:m=512,n=512,k=511,dtype=f16")->dense_call()}) {
+  for (const Call& call : {gemm_call(odd_stride), gemm_call(odd_offset),
+                           parse_problem("gemm:m=512,n=512,k=511,dtype=f16")->dense_call()}) {
     const Selection selection = choose(winners, call);
     EXPECT_EQ(selection.source, Source::default_rule);
     EXPECT_TRUE(has(join(selection.reasons, " "), {"ALIGN_A == 16"}));

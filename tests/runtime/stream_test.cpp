@@ -26,7 +26,8 @@ TEST(Stream, PlacesBarriersOnlyWhereRangesConflict) {
   engine->fill(memory, 0);
   const auto barriers_for = [&](std::uint64_t a, std::uint64_t c) {
     const std::uint64_t before = engine->counters().barriers;
-    dispatch_gemm(dispatcher, product(memory.subspan(a * kBytes), memory.subspan(a * kBytes), memory.subspan(c * kBytes)));
+    dispatch_gemm(dispatcher,
+                  product(memory.subspan(a * kBytes), memory.subspan(a * kBytes), memory.subspan(c * kBytes)));
     return engine->counters().barriers - before;
   };
   EXPECT_EQ(barriers_for(0, 1), 1) << "after the fill";
@@ -71,7 +72,8 @@ std::pair<std::vector<Matrix>, std::vector<Matrix>> run_random_program(const Eng
       engine->upload(result, values.data(), kBytes);
     } else {
       for (std::size_t i = 0; i < values.size() * kSize; ++i) {
-        values[i / kSize] += host[a][(i / kSize / kSize * kSize) + (i % kSize)] * host[b][(i % kSize * kSize) + (i / kSize % kSize)];
+        values[i / kSize] +=
+            host[a][(i / kSize / kSize * kSize) + (i % kSize)] * host[b][(i % kSize * kSize) + (i / kSize % kSize)];
       }
       dispatch_gemm(dispatcher, product(buffers[a], buffers[b], result));
     }
@@ -121,8 +123,9 @@ TEST(Stream, RefusesMoreThanTheGuaranteedPushConstants) {
   scratch.write("big.comp", "layout(push_constant) uniform Arguments { uint words[33]; };\nvoid main() {}\n");
   const auto engine = Engine::open(0);
   const TemplateLibrary library(scratch.path());
-  EXPECT_TRUE(throws<CompileError>([&] { engine->prepare(SearchSpace(library, engine->info(), {}), library.parse_config("big")); },
-                                   {"132 bytes of push constants", "128"}));
+  EXPECT_TRUE(throws<CompileError>(
+      [&] { engine->prepare(SearchSpace(library, engine->info(), {}), library.parse_config("big")); },
+      {"132 bytes of push constants", "128"}));
 }
 
 TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {

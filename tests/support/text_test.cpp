@@ -32,7 +32,8 @@ TEST(DType, EveryHalfSurvivesARoundTrip) {
   for (const DType dtype : {DType::f16, DType::bf16}) {
     for (std::uint32_t bits = 0; bits <= 0xffff; ++bits) {
       const float value = decode(dtype, bits);
-      ASSERT_TRUE(std::isnan(value) ? std::isnan(decode(dtype, encode(dtype, value))) : encode(dtype, value) == bits) << bits;
+      ASSERT_TRUE(std::isnan(value) ? std::isnan(decode(dtype, encode(dtype, value))) : encode(dtype, value) == bits)
+          << bits;
     }
   }
 }

@@ -4,8 +4,8 @@
 
 #include <spirv-tools/libspirv.hpp>
 
-#include "generator/shader_compiler.hpp"
 #include "generator/search_space.hpp"
+#include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
 #include "runtime/vulkan/context.hpp"
 #include "tests/helpers/devices.hpp"
@@ -16,7 +16,8 @@ namespace {
 std::string validation_errors(const Spirv& spirv) {
   std::string errors;
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_3);
-  tools.SetMessageConsumer([&](spv_message_level_t, const char*, const spv_position_t&, const char* text) { errors += text; });
+  tools.SetMessageConsumer(
+      [&](spv_message_level_t, const char*, const spv_position_t&, const char* text) { errors += text; });
   return tools.Validate(spirv) ? errors : "invalid: " + errors;
 }
 
@@ -40,8 +41,9 @@ void expect_plan_compiles(const SearchSpace& space, const Config& config, const 
 void expect_samples_compile(const DeviceInfo& device) {
   const TemplateLibrary library;
   std::mt19937_64 random(7);
-  for (const char* spec : {"gemm:m=512,n=512,k=4096,dtype=f16", "gemm:m=512,n=509,k=512,trans_b=1,dtype=bf16", "gemm:m=2,n=999,k=64",
-                           "gemm:m=8,n=512,k=512,trans_a=1,trans_b=1,dtype=bf16", "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16"}) {
+  for (const char* spec :
+       {"gemm:m=512,n=512,k=4096,dtype=f16", "gemm:m=512,n=509,k=512,trans_b=1,dtype=bf16", "gemm:m=2,n=999,k=64",
+        "gemm:m=8,n=512,k=512,trans_a=1,trans_b=1,dtype=bf16", "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16"}) {
     const SearchSpace space(library, device, parse_problem(spec)->dense_call());
     expect_plan_compiles(space, space.default_config(), device);
     for (const Template* kernel : space.templates()) {
@@ -68,7 +70,8 @@ TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
         const SearchSpace space(library, device, entry.problem->dense_call());
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
-        const bool wants_matrix_units = !device.matrices.empty() && problem.dtype() != DType::f32 && problem.flops() > 1e9;
+        const bool wants_matrix_units =
+            !device.matrices.empty() && problem.dtype() != DType::f32 && problem.flops() > 1e9;
         const bool uses_them = config.kernel->name == "gemm/matrix" || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();
         EXPECT_FALSE(space.plan(config).dispatches.empty());

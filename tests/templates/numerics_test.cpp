@@ -84,17 +84,21 @@ TEST_F(Numerics, ActivationsKeepNanAndDoNotOverflow) {
 TEST_F(Numerics, StoresRoundToNearestEven) {
   // Times 1.5, the odd ones land halfway between two halves.
   for (const bool bare : {false, true}) {
-    EXPECT_EQ(through_epilogue({1365, 1366, 1367, 1369, 1370, -1370, 43648, 0x1p-24F, 0x3p-24F}, {.dtype = DType::f16, .beta = 1.5F}, bare),
+    EXPECT_EQ(through_epilogue({1365, 1366, 1367, 1369, 1370, -1370, 43648, 0x1p-24F, 0x3p-24F},
+                               {.dtype = DType::f16, .beta = 1.5F}, bare),
               (std::vector<float>{2048, 2048, 2050, 2054, 2056, -2056, 65472, 0x2p-24F, 0x4p-24F}));
   }
-  EXPECT_EQ(through_epilogue({171, 174, 178, -178}, {.dtype = DType::bf16, .beta = 1.5F}), (std::vector<float>{256, 260, 268, -268}));
+  EXPECT_EQ(through_epilogue({171, 174, 178, -178}, {.dtype = DType::bf16, .beta = 1.5F}),
+            (std::vector<float>{256, 260, 268, -268}));
 }
 
 TEST_F(Numerics, PortableKernelsNeedNoOptionalFeature) {
   for (const bool trans_b : {false, true}) {
-    GemmCase test(engine, {.m = 3, .n = 37, .k = 70, .batch = 2, .dtype = DType::f16, .trans_b = trans_b, .beta = 1}, {1, 0, 3, 0});
+    GemmCase test(engine, {.m = 3, .n = 37, .k = 70, .batch = 2, .dtype = DType::f16, .trans_b = trans_b, .beta = 1},
+                  {1, 0, 3, 0});
     const SearchSpace choices = space(test, /*bare=*/true);
-    for (const char* config : {trans_b ? "gemm/dot:SPLIT_K=2,LANES=4" : "gemm/axpy:VECTOR=8,ROWS=2", "gemm/tiled:BM=16,BN=32"}) {
+    for (const char* config :
+         {trans_b ? "gemm/dot:SPLIT_K=2,LANES=4" : "gemm/axpy:VECTOR=8,ROWS=2", "gemm/tiled:BM=16,BN=32"}) {
       test.run(choices, library.parse_config(config));
       EXPECT_TRUE(test.check()) << config;
     }

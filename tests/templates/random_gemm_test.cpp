@@ -45,7 +45,9 @@ class CaseMaker {
   }
 
  private:
-  std::int64_t between(std::int64_t least, std::int64_t most) { return std::uniform_int_distribution(least, most)(random_); }
+  std::int64_t between(std::int64_t least, std::int64_t most) {
+    return std::uniform_int_distribution(least, most)(random_);
+  }
   bool one_in(std::int64_t count) { return between(1, count) == 1; }
   std::int64_t size() { return one_in(4) ? round_up<std::int64_t>(between(1, largest_), 32) : between(1, largest_); }
   std::int64_t padding() { return one_in(2) ? 0 : unit_ * between(1, 6); }
@@ -68,11 +70,13 @@ TEST_P(RandomGemm, MatchesFloat64) {
   const TemplateLibrary library;
   const Template& kernel = library.find("gemm/" + name);
   const DeviceInfo& device = engine->info();
-  if ((name == "tensor" && !device.features.cooperative_matrix2) || ((name == "matrix" || name == "packed") && device.matrices.empty())) {
+  if ((name == "tensor" && !device.features.cooperative_matrix2) ||
+      ((name == "matrix" || name == "packed") && device.matrices.empty())) {
     GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
   }
   const bool is_cpu = device.kind == DeviceKind::cpu;
-  CaseMaker maker((1000 * setting("VKTUNE_TEST_SEED", 0)) + (100 * name.size()) + static_cast<std::uint64_t>(part), is_cpu ? 100 : 300);
+  CaseMaker maker((1000 * setting("VKTUNE_TEST_SEED", 0)) + (100 * name.size()) + static_cast<std::uint64_t>(part),
+                  is_cpu ? 100 : 300);
   std::uint64_t left = 3 * setting("VKTUNE_TEST_ROUNDS", 1);
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 100000) << "no problem suits the template";
@@ -80,13 +84,16 @@ TEST_P(RandomGemm, MatchesFloat64) {
     GemmCase test(engine, gemm, offsets, maker.random()());
     const SearchSpace space(library, device, test.call());
     if (std::ranges::count(space.templates(), &kernel) == 0) continue;
-    // Legal, not just worthwhile: dispatch may be given any of these. Only those that take minutes to compile are left out.
+    // Legal, not just worthwhile: dispatch may be given any of these. Only those that take minutes to compile are left
+    // out.
     const auto config = space.find_random(kernel, Admit::legal, maker.random(), [&](const Config& each) {
       const Scope scope = space.plan(each).dispatches.front().scope;
       const auto value = [&](const char* variable) { return scope.find(Symbol(variable)).value_or(1); };
       const std::int64_t sums = std::max(value("BM") * value("BN") / value("THREADS"), value("sum_registers"));
-      const std::int64_t loads = std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
-      return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) && value("DEPTH") * sums <= (is_cpu ? 64 : 512);
+      const std::int64_t loads =
+          std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
+      return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) &&
+             value("DEPTH") * sums <= (is_cpu ? 64 : 512);
     });
     if (!config) continue;
     --left;
@@ -100,8 +107,11 @@ TEST_P(RandomGemm, MatchesFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
-                         testing::Combine(testing::Values("tiled", "matrix", "packed", "tensor", "dot", "axpy"), testing::Range(0, 3)),
-                         [](const auto& each) { return std::get<0>(each.param) + std::to_string(std::get<1>(each.param)); });
+                         testing::Combine(testing::Values("tiled", "matrix", "packed", "tensor", "dot", "axpy"),
+                                          testing::Range(0, 3)),
+                         [](const auto& each) {
+                           return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));
+                         });
 
 }  // namespace
 }  // namespace vktune::test

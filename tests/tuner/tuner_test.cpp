@@ -4,6 +4,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <thread>
 
 #include "tests/helpers/devices.hpp"
@@ -23,7 +26,9 @@ class SimulatedDevice : public Measurer {
   std::chrono::milliseconds delay{0};
 
   void prepare(const Candidate& /*candidate*/) override {}
-  std::size_t first_ready(const std::vector<Candidate>& /*candidates*/, Clock::time_point /*deadline*/) override { return 0; }
+  std::size_t first_ready(const std::vector<Candidate>& /*candidates*/, Clock::time_point /*deadline*/) override {
+    return 0;
+  }
 
   std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point /*deadline*/) override {
     const auto mode = [](const std::string& config) { return std::stoi(config.substr(config.find('=') + 1)); };
@@ -40,7 +45,8 @@ class SimulatedDevice : public Measurer {
 
 class Tuning : public testing::Test {
  protected:
-  TuningResult run(const std::string& modes, const std::vector<std::string>& problems = {kProblem}, double budget = 60) {
+  TuningResult run(const std::string& modes, const std::vector<std::string>& problems = {kProblem},
+                   double budget = 60) {
     write_toy_template(scratch, modes, shader_comment);
     const TemplateLibrary library(scratch / "templates");
     Store store(scratch / "a.db", Store::Mode::write);
@@ -81,7 +87,8 @@ TEST_F(Tuning, ALuckySampleDoesNotWin) {
 
 TEST_F(Tuning, AFinalistThatFailsItsSecondVerificationDoesNotWin) {
   simulated.trial = [](const Contest& contest, int mode) {
-    return Trial{.outcome = mode == 2 && !contest.is_screening ? Outcome::wrong : Outcome::ok, .time_ns = 4000.0 - (1000 * mode)};
+    return Trial{.outcome = mode == 2 && !contest.is_screening ? Outcome::wrong : Outcome::ok,
+                 .time_ns = 4000.0 - (1000 * mode)};
   };
   run("0, 1, 2");
   EXPECT_EQ(best(), "gemm/toy:MODE=1|3.0|4.0");
@@ -105,7 +112,9 @@ TEST_F(Tuning, ZeroNanosecondsNeverWins) {
 }
 
 TEST_F(Tuning, AFailingDefaultDoesNotStopTheSearch) {
-  simulated.trial = [](const Contest&, int mode) { return Trial{.outcome = mode == 0 ? Outcome::crashed : Outcome::ok, .time_ns = 1000, .message = "why"}; };
+  simulated.trial = [](const Contest&, int mode) {
+    return Trial{.outcome = mode == 0 ? Outcome::crashed : Outcome::ok, .time_ns = 1000, .message = "why"};
+  };
   EXPECT_TRUE(has(run("0").problems[0].error, {"no config has passed", "why"}));
   EXPECT_EQ(run("0, 1").problems[0].error, "");
   EXPECT_EQ(best(), "gemm/toy:MODE=1|1.0|NULL");
@@ -124,7 +133,9 @@ TEST_F(Tuning, AGrownSpaceMeasuresOnlyTheNewConfigs) {
 }
 
 TEST_F(Tuning, StaleWinnersAreRetunedFirstAndFailuresExpire) {
-  simulated.trial = [](const Contest&, int mode) { return Trial{.outcome = mode == 1 ? Outcome::wrong : Outcome::ok, .time_ns = 9000.0 - (mode == 3 ? 5000 : 0)}; };
+  simulated.trial = [](const Contest&, int mode) {
+    return Trial{.outcome = mode == 1 ? Outcome::wrong : Outcome::ok, .time_ns = 9000.0 - (mode == 3 ? 5000 : 0)};
+  };
   run("0, 1, 2, 3");
   for (std::string* changed : {&shader_comment, &device.identity.driver}) {
     *changed += " and newer";
@@ -137,7 +148,9 @@ TEST_F(Tuning, StaleWinnersAreRetunedFirstAndFailuresExpire) {
 }
 
 TEST_F(Tuning, EveryProblemGetsAWinnerBeforeTheHeaviestGetsTheRest) {
-  simulated.trial = [](const Contest& contest, int /*mode*/) { return Trial{.time_ns = contest.problem.starts_with("gemm:m=2,") ? 1e5 : 1e3}; };
+  simulated.trial = [](const Contest& contest, int /*mode*/) {
+    return Trial{.time_ns = contest.problem.starts_with("gemm:m=2,") ? 1e5 : 1e3};
+  };
   simulated.delay = std::chrono::milliseconds(5);
   std::string modes = "0";
   for (int mode = -5000; mode < 0; ++mode) modes += "," + std::to_string(mode);
@@ -149,13 +162,15 @@ TEST_F(Tuning, EveryProblemGetsAWinnerBeforeTheHeaviestGetsTheRest) {
     EXPECT_EQ(simulated.screened[i].second, 0);
   }
   EXPECT_TRUE(simulated.screened[3].first.starts_with("gemm:m=3,"));
-  EXPECT_EQ(std::ranges::count(simulated.screened, "gemm:m=1,n=8,k=8,dtype=f32", &std::pair<std::string, int>::first), 1);
+  EXPECT_EQ(std::ranges::count(simulated.screened, "gemm:m=1,n=8,k=8,dtype=f32", &std::pair<std::string, int>::first),
+            1);
 }
 
 TEST(DefaultWorkload, SuitsTheDevice) {
   const auto largest = [](const DeviceInfo& device) {
     double flops = 0;
-    for (const WorkloadEntry& entry : default_workload(device, {}).entries) flops = std::max(flops, entry.problem->flops());
+    for (const WorkloadEntry& entry : default_workload(device, {}).entries)
+      flops = std::max(flops, entry.problem->flops());
     return flops;
   };
   DeviceInfo cpu = minimal_device();
@@ -167,15 +182,17 @@ TEST(DefaultWorkload, SuitsTheDevice) {
 
 TEST(Race, TakesMediansOfInterleavedSamplesFromACoarseClock) {
   std::vector<std::size_t> order;
-  Race race([&](const std::vector<Sample>& samples) {
-    std::vector<double> times;
-    for (const auto& [contestant, repeats] : samples) {
-      order.push_back(contestant);
-      const double outlier = order.size() % 11 == 0 ? 5 : 1;
-      times.push_back(1e4 * std::floor(outlier * repeats * (contestant == 0 ? 1000 : 2000) / 1e4));
-    }
-    return times;
-  }, 2);
+  Race race(
+      [&](const std::vector<Sample>& samples) {
+        std::vector<double> times;
+        for (const auto& [contestant, repeats] : samples) {
+          order.push_back(contestant);
+          const double outlier = order.size() % 11 == 0 ? 5 : 1;
+          times.push_back(1e4 * std::floor(outlier * repeats * (contestant == 0 ? 1000 : 2000) / 1e4));
+        }
+        return times;
+      },
+      2);
   order.clear();
   race.run(1, 9, 9);
   EXPECT_EQ(std::vector(order.begin(), order.begin() + 6), (std::vector<std::size_t>{0, 1, 1, 0, 0, 1}));
