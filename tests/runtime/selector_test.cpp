@@ -34,7 +34,7 @@ class Selecting : public testing::Test {
 
 TEST_F(Selecting, GoesFromExactToNearestToSimilarDeviceToDefault) {
   std::vector winners = {winner(kProblem, "gemm/tiled:BM=16"), winner(kProblem, "gemm/tiled:BM=32"),
-                         winner("gemm:m=2048,n=512,k=512,dtype=f16", "gemm/tiled:BN=16"),
+                         winner("gemm:m=2048,n=512,k=512,dtype=f16", "gemm/tiled:BK=8"),
                          winner("gemm:m=600,n=512,k=512,dtype=f16", "gemm/tiled:BN=32"),
                          winner(kProblem, "gemm/tensor")};
   winners[0].device.vendor_id = 0x1002;

@@ -139,7 +139,7 @@ TEST_F(Tuning, StaleWinnersAreRetunedFirstAndFailuresExpire) {
   run("0, 1, 2, 3");
   for (std::string* changed : {&shader_comment, &device.identity.driver}) {
     *changed += " and newer";
-    const std::string fresh = changed == &shader_comment ? "gemm:m=2,n=2,k=2" : "gemm:m=3,n=3,k=3";
+    const std::string fresh = changed == &shader_comment ? "gemm:m=2,n=2,k=4" : "gemm:m=3,n=3,k=4";
     run("0, 1, 2, 3", {fresh, kProblem});
     ASSERT_EQ(simulated.screened.size(), 8);
     EXPECT_EQ(simulated.screened[0], std::pair(std::string(kProblem), 0));
