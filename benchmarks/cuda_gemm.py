@@ -61,7 +61,7 @@ def copy_gb_per_s() -> float:
     """Read plus write, of 1 GiB. A kernel does it, because a graph would hand copy_ to the slower copy engine."""
     source = torch.rand(1 << 28, device="cuda")
     target = torch.empty_like(source)
-    return 2 * source.nbytes / time_us(lambda _: torch.neg(source, out=target), 4) / 1e3
+    return 2 * int(source.nbytes) / time_us(lambda _: torch.neg(source, out=target), 4) / 1e3
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ CREATE TABLE winners (
   time_ns REAL NOT NULL CHECK (time_ns > 0),
   default_config_id INTEGER NOT NULL REFERENCES configs,
   default_time_ns REAL,
-  PRIMARY KEY (device_id, problem_id)
+  PRIMARY KEY (problem_id, device_id)
 ) WITHOUT ROWID;
 CREATE VIEW best AS
 SELECT d.name AS device, d.driver, p.id AS problem_id, p.key AS problem, c.text AS config,

@@ -37,15 +37,16 @@ void Store::atomically(const std::function<void()>& body) {
   connection_.transaction(body);
 }
 
-std::vector<Winner> Store::winners() {
+std::vector<Winner> Store::winners(const std::string& problem) {
   std::vector<Winner> winners;
   if (is_empty_) return winners;
   connection_.run(
       "SELECT d.name, d.vendor_id, d.device_id, d.driver, p.key, c.text, w.template_hash, w.time_ns, f.text, "
       "w.default_time_ns FROM winners w JOIN devices d ON d.id = w.device_id JOIN problems p ON p.id = w.problem_id "
       "JOIN configs c ON c.id = w.config_id JOIN configs f ON f.id = w.default_config_id "
-      "WHERE w.time_ns > 0 ORDER BY w.run_id DESC, p.id",
-      {}, [&](const Row& row) {
+      "WHERE w.time_ns > 0 AND " +
+          std::string(problem.empty() ? "'' = ?" : "p.key = ?") + " ORDER BY w.run_id DESC, p.id",
+      {problem}, [&](const Row& row) {
         winners.push_back({.device = {.name = row.text(0),
                                       .vendor_id = row.integer(1),
                                       .device_id = row.integer(2),
@@ -137,9 +138,10 @@ void Store::set_winner(const Run& run, const Winner& winner) {
   });
 }
 
-void Store::remove_winner(const Run& run, const std::string& problem) {
+void Store::remove_winner(const Run& run, const Winner& winner) {
   atomically([&] {
-    connection_.run("DELETE FROM winners WHERE device_id = ? AND problem_id = ?", {run.device_id, problem_id(problem)});
+    connection_.run("DELETE FROM winners WHERE device_id = ? AND problem_id = ? AND config_id = ?",
+                    {run.device_id, problem_id(winner.problem), intern_config(winner.config)});
   });
 }
 

@@ -25,8 +25,8 @@ class Store {
   /// `write` creates or migrates the file. A foreign, damaged or newer file is an InputError, and is left as it is.
   Store(const std::filesystem::path& path, Mode mode);
 
-  /// Of all devices, the newest first.
-  std::vector<Winner> winners();
+  /// Of all devices, the newest first. An empty `problem` means all.
+  std::vector<Winner> winners(const std::string& problem = "");
 
   /// Records the device, the workloads and their problems.
   Run begin_run(const DeviceInfo& device, const std::vector<Workload>& workloads, double budget_seconds);
@@ -37,7 +37,7 @@ class Store {
 
   void add_measurement(const Run& run, const std::string& problem, const Measurement& measurement);
   void set_winner(const Run& run, const Winner& winner);
-  void remove_winner(const Run& run, const std::string& problem);
+  void remove_winner(const Run& run, const Winner& winner);
 
   /// Makes the changes of `body` one transaction.
   void atomically(const std::function<void()>& body);

@@ -196,9 +196,14 @@ class Expression::Parser {
     Node node{.operation = function->operation};
     for (std::size_t i = 1; i <= function->level; ++i) {
       node.operands.push_back(conditional());
-      expect(i == function->level ? ")" : ",");
+      if (i < function->level) expect(",");
     }
-    return add(std::move(node));
+    std::size_t result = add(node);
+    while ((node.operation == Operation::min || node.operation == Operation::max) && accept(",")) {
+      result = add({.operation = node.operation, .operands = {result, conditional()}});
+    }
+    expect(")");
+    return result;
   }
 
   std::string_view text_;

@@ -16,6 +16,14 @@ std::string describe(const Json& value) {
   return value.is_string() ? "the text " + quote(value.get<std::string>()) : value.dump();
 }
 
+/// A number in quotes, as a spreadsheet or the command line gives it, is that number.
+Json unquoted(const Json& value) {
+  if (!value.is_string()) return value;
+  const std::string text(trim(value.get<std::string>()));
+  return text.find_first_not_of("0123456789+-.eE") == std::string::npos && Json::accept(text) ? Json::parse(text)
+                                                                                              : value;
+}
+
 }  // namespace
 
 FieldReader::FieldReader(const Json& object) {
@@ -49,7 +57,7 @@ const Json& FieldReader::require(const std::string& key) const {
 std::int64_t FieldReader::integer(const std::string& key, std::int64_t least,
                                   std::optional<std::int64_t> fallback) const {
   if (fallback && find(key) == nullptr) return *fallback;
-  const Json& value = require(key);
+  const Json value = unquoted(require(key));
   if (!value.is_number() || value.get<double>() != std::floor(value.get<double>())) {
     fail<InputError>("{} must be a whole number, not {}", quote(key), describe(value));
   }
@@ -65,8 +73,8 @@ bool FieldReader::flag(const std::string& key, bool fallback) const {
   const Json* value = find(key);
   if (value == nullptr) return fallback;
   const std::string word = lowercase(value->is_string() ? value->get<std::string>() : value->dump());
-  if (word == "true" || *value == 1) return true;
-  if (word == "false" || *value == 0) return false;
+  if (word == "true" || unquoted(*value) == 1) return true;
+  if (word == "false" || unquoted(*value) == 0) return false;
   fail<InputError>("{} must be true or false, not {}", quote(key), describe(*value));
 }
 

@@ -33,7 +33,7 @@ Json read_manifest(const std::string& path, const FileReader& read, int depth = 
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
   Json manifest = parse_json(read(path));
   FieldReader(manifest).allow_only({"description", "family", "include", "requires", "parameters", "values",
-                                    "constraints", "worthwhile", "presets", "workspace", "passes"});
+                                    "constraints", "worthwhile", "presets", "preset_values", "workspace", "passes"});
   for (const std::string other : section(manifest, "include")) {
     const Json part = with_context(other, [&] { return read_manifest(other, read, depth + 1); });
     for (const auto& [key, value] : part.items()) {
@@ -142,7 +142,9 @@ Template build_template(const std::string& name, const FileReader& read) {
   for (const Json& item : manifest.at("passes")) result.passes.push_back(parse_pass(item, read));
   result.workspaces = definitions(section(manifest, "workspace"));
 
-  StageBuilder builder(result.parameters, definitions(section(manifest, "values")));
+  Json values = section(manifest, "preset_values");
+  values.update(section(manifest, "values"));
+  StageBuilder builder(result.parameters, definitions(values));
   for (const auto& [key, list] : {std::pair("constraints", &Stage::constraints), {"worthwhile", &Stage::worthwhile}}) {
     for (const Json& item : section(manifest, key)) {
       const Expression condition = expression(item);

@@ -32,8 +32,7 @@ Json spec_to_json(std::string_view spec) {
   Json object = {{"op", spec.substr(0, colon)}};
   for (const auto& [key, text] : split_assignments(spec.substr(colon + 1))) {
     if (object.contains(key)) fail<InputError>("the key {} is given twice", quote(key));
-    const bool numeric = text.find_first_not_of("0123456789+-.eE") == std::string::npos;
-    object[key] = numeric && Json::accept(text) ? Json::parse(text) : Json(text);
+    object[key] = text;
   }
   return object;
 }
@@ -102,6 +101,14 @@ Workload workload_from_specs(const std::vector<std::string>& specs, const std::v
 
 ProblemPtr parse_problem(const std::string& spec) {
   return workload_from_specs({spec}, {DType::f32}).entries.front().problem;
+}
+
+ProblemPtr parse_stored_problem(const std::string& key) {
+  try {
+    return parse_problem(key);
+  } catch (const InputError&) {
+    return nullptr;
+  }
 }
 
 }  // namespace vktune

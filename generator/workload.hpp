@@ -37,4 +37,7 @@ Workload workload_from_specs(const std::vector<std::string>& specs, const std::v
 /// The inverse of `Problem::key`.
 ProblemPtr parse_problem(const std::string& spec);
 
+/// The same for a key from a database. Null if it is of a family that this version lacks.
+ProblemPtr parse_stored_problem(const std::string& key);
+
 }  // namespace vktune

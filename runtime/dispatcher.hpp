@@ -27,14 +27,15 @@ class Dispatcher {
   std::shared_ptr<const Executable> executable(const CallKey& key, const Describe& describe) {
     engine_->check_not_forked();
     if (auto cached = plans_.find(key)) return cached;
-    const SearchSpace choices = space(describe());
-    auto executable = engine_->prepare(choices, selector_.choose(choices).config);
+    auto executable = build(describe());
     plans_.insert(key, executable);
     return executable;
   }
 
  private:
   SearchSpace space(Call call) const { return {library_, engine_->info(), std::move(call)}; }
+
+  std::shared_ptr<const Executable> build(Call call) const;
 
   std::shared_ptr<Engine> engine_;
   TemplateLibrary library_;

@@ -109,11 +109,7 @@ std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, cons
 
 void Engine::check_operands(const Executable& executable, std::span<const Span> operands) const {
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    const Operand& operand = executable.operands()[i];
-    check_span(operands[i], operand.bytes, operand.name);
-    if (operand.bytes > 0 && operands[i].address() % size_of(operand.dtype) != 0) {
-      fail<InputError>("{} does not start on a multiple of its {}-byte elements", operand.name, size_of(operand.dtype));
-    }
+    check_span(operands[i], executable.operands()[i].bytes, executable.operands()[i].name);
   }
 }
 
@@ -123,18 +119,14 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
   for (std::size_t i = 0; i < operands.size(); ++i) addresses[i] = operands[i].address() ^ address_tag_;
   if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
   const auto held = lock();
-  addresses[operands.size()] =
-      workspace.size() > 0 ? workspace.address() ^ address_tag_ : own_workspace(executable.workspace_bytes());
-  executable.record(stream_, addresses, scalars);
-}
-
-std::uint64_t Engine::own_workspace(std::uint64_t bytes) {
-  if (bytes > workspace_bytes_) {
-    if (std::exchange(workspace_bytes_, 0) > 0) pool_.release(workspace_address_);
-    workspace_address_ = pool_.acquire(bytes);
-    workspace_bytes_ = bytes;
+  if (workspace.size() > 0 || executable.workspace_bytes() == 0) {
+    addresses[operands.size()] = workspace.address() ^ address_tag_;
+  } else {
+    // Nothing else is recorded before this work, so the block can go back to the pool at once.
+    addresses[operands.size()] = pool_.acquire(executable.workspace_bytes());
+    pool_.release(addresses[operands.size()]);
   }
-  return workspace_address_;
+  executable.record(stream_, addresses, scalars);
 }
 
 void Engine::timestamp(Timestamps& timestamps) {

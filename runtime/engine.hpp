@@ -47,10 +47,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Compiles without holding up other threads.
   std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config);
 
-  /// Throws InputError for a span that is too short, misaligned or of another device.
+  /// Throws InputError for a span that is too short or of another device.
   void check_operands(const Executable& executable, std::span<const Span> operands) const;
 
-  /// Queues the work, on spans that are known to fit. An empty `workspace` means the engine's own.
+  /// Queues the work, on spans that are known to fit. An empty `workspace` means one from the pool.
   void run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars,
            Span workspace = {});
 
@@ -76,7 +76,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Region region(Span span, std::uint64_t offset = 0) const {
     return pool_.find((span.address() ^ address_tag_) + offset);
   }
-  std::uint64_t own_workspace(std::uint64_t bytes);
 
   ForkGuard fork_guard_;
   std::uint64_t address_tag_;
@@ -84,8 +83,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
   PipelineStore pipelines_;
   std::mutex mutex_;  // for all below
   MemoryPool pool_;
-  std::uint64_t workspace_address_ = 0;
-  std::uint64_t workspace_bytes_ = 0;
   Stream stream_;  // last, so that it waits for the device before anything else is destroyed
 };
 

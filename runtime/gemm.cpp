@@ -15,18 +15,19 @@ CallKey call_key(const GemmLayout& layout) {
     return static_cast<std::int64_t>(word);
   };
   const auto alignment = [](const MatrixLayout& matrix) { return std::countr_zero(matrix.address | 16U); };
-  return {shape.m,
-          shape.n,
-          shape.k,
-          shape.batch,
-          layout.a.leading,
-          layout.b.leading,
-          layout.c.leading,
-          layout.a.stride,
-          layout.b.stride,
-          layout.c.stride,
-          pack(shape.dtype, shape.trans_a, shape.trans_b, layout.reads_c, layout.bias, layout.activation),
-          pack(alignment(layout.a), alignment(layout.b), alignment(layout.c))};
+  return {
+      shape.m,
+      shape.n,
+      shape.k,
+      shape.batch,
+      layout.a.leading,
+      layout.b.leading,
+      layout.c.leading,
+      layout.a.stride,
+      layout.b.stride,
+      layout.c.stride,
+      pack(shape.dtype, shape.trans_a, shape.trans_b, layout.reads_c, layout.bias, layout.activation),
+      pack(alignment(layout.a), alignment(layout.b), alignment(layout.c), layout.bias_address % size_of(shape.dtype))};
 }
 
 /// Whether two blocks of one larger matrix have no column in common, as in a blocked factorisation.

@@ -55,16 +55,20 @@ std::vector<Winner> load_winners(const std::optional<fs::path>& user_database) {
 
 Selector::Selector(const TemplateLibrary& library, DeviceIdentity device, const std::vector<Winner>& winners)
     : library_(&library), device_(std::move(device)) {
+  // An older driver's winner may be one that this driver was found to run wrongly, so a retuned problem forgets it.
+  const auto is_current = [&](const Winner& winner) {
+    return winner.device.same_model(device_) && winner.device.driver == device_.driver;
+  };
+  std::set<std::string> retuned;
   for (const Winner& winner : winners) {
-    if (winner.device.vendor_id != device_.vendor_id) continue;
-    try {
-      entries_.push_back({.problem = parse_problem(winner.problem), .winner = winner});
-    } catch (const InputError&) {
-      continue;  // of a family that a later version added
-    }
+    if (is_current(winner)) retuned.insert(winner.problem);
   }
-  std::ranges::stable_partition(entries_,
-                                [&](const Entry& entry) { return entry.winner.device.driver == device_.driver; });
+  for (const Winner& winner : winners) {
+    if (winner.device.vendor_id != device_.vendor_id || (!is_current(winner) && retuned.contains(winner.problem)))
+      continue;
+    if (ProblemPtr problem = parse_stored_problem(winner.problem))
+      entries_.push_back({.problem = problem, .winner = winner});
+  }
 }
 
 std::optional<Config> Selector::admit(const Entry& entry, const SearchSpace& space, Admit admit,

@@ -26,7 +26,7 @@ struct Choice {
 /// default. Immutable, so threads may share it. The library must outlive it.
 class Selector {
  public:
-  /// Of two winners for one problem and driver, the earlier in the list is preferred.
+  /// Of two winners for one problem, this driver's and then the earlier in the list is preferred.
   Selector(const TemplateLibrary& library, DeviceIdentity device, const std::vector<Winner>& winners);
 
   Choice choose(const SearchSpace& space) const;

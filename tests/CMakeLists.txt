@@ -1,17 +1,25 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+add_library(vktune-faults MODULE helpers/fault_injector.cpp)
+target_link_libraries(vktune-faults PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
+set_target_properties(vktune-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX fault_injector)
 add_executable(vktune-tests ${test_sources})
 target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQLite::SQLite3 SPIRV-Tools-opt)
 target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
-add_dependencies(vktune-tests vktune-cli)
+add_dependencies(vktune-tests vktune-cli vktune-faults)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
-install(TARGETS vktune-tests RUNTIME DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
+install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
 gtest_discover_tests(vktune-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
 if(NOT VKTUNE_SANITIZE)
   add_test(NAME Install.AProgramOutsideTheTreeGetsTheTunedKernel
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND})
+endif()
+if(VKTUNE_PRIVATE_PREFIXES AND NOT VKTUNE_SANITIZE)
+  add_test(NAME Install.ABundleNeedsNothingFromTheTree COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${PROJECT_SOURCE_DIR})
 endif()

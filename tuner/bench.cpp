@@ -9,7 +9,7 @@ BenchResult bench(const SearchSpace& space, const Config& config, const DeviceIn
   Contest contest{.problem = problem.key(),
                   .configs = {config.text()},
                   .seconds = seconds,
-                  .expected_ns = 4e9 * device.estimate_seconds(problem.flops(), problem.bytes())};
+                  .expected_ns = generous_ns(problem, device)};
   if (default_config != config.text()) contest.configs.push_back(default_config);
   const auto measure = [&] {
     const auto trials = measurer.measure(contest, Clock::time_point::max());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "db/records.hpp"
+#include "generator/problem.hpp"
 #include "support/clock.hpp"
 #include "vktune/error.hpp"
 
@@ -22,6 +23,11 @@ struct Contest {
   double seconds = 0;      // of timing, when it is not a screening
   double expected_ns = 0;  // a generous guess at one run, which scales the time limit
 };
+
+/// For Contest::expected_ns, when nothing has been measured.
+inline double generous_ns(const Problem& problem, const DeviceInfo& device) {
+  return 4e9 * device.estimate_seconds(problem.flops(), problem.bytes());
+}
 
 struct Candidate {
   std::string problem;

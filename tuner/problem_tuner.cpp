@@ -35,32 +35,53 @@ std::vector<const Template*> allowed_templates(const SearchSpace& space, const s
 
 }  // namespace
 
-ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only,
-                           const std::vector<Winner>& winners)
+ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only)
     : context_(&context),
       space_(context.library, context.device, problem->dense_call()),
       key_(problem->key()),
       default_(space_.default_config()),
       // Unseeded, so that processes that share a database try different configs.
       search_(space_, allowed_templates(space_, only), std::random_device()()) {
-  for (Measurement& measurement : context.store.measurements(context.run, key_)) {
-    const std::optional<Config> config = context.library.adapt_config(measurement.config);
-    const bool expired = !config || config->kernel->hash != measurement.template_hash || space_.objection(*config);
-    if (expired || measurement.trial.outcome == Outcome::out_of_memory) continue;
-    search_.exclude(config->text());
-    if (measurement.trial.outcome != Outcome::ok) last_failure_ = measurement.trial.message;
-    latest_.insert_or_assign(config->text(), Latest{.config = *config, .measurement = std::move(measurement)});
+  load();
+  for (const Winner& winner : context.store.winners(key_)) {
+    if (!winner_ && !stale_winner_ && winner.device.same_model(context.device.identity)) stale_winner_ = winner.config;
   }
-  for (const Winner& winner : winners) {
-    if (winner.problem != key_ || !winner.device.same_model(context.device.identity)) continue;
-    const auto known = latest_.find(winner.config);
-    const bool is_current = winner.device.driver == context.device.identity.driver && known != latest_.end() &&
-                            known->second.config.kernel->hash == winner.template_hash;
-    if (is_current) winner_ = winner;
-    if (!stale_winner_) stale_winner_ = winner.config;
-  }
-  if (winner_) stale_winner_.reset();
   for (const Config& preset : space_.presets()) search_.suggest(preset);
+}
+
+std::optional<Config> ProblemTuner::current_config(const std::string& text, const std::string& template_hash) const {
+  const std::optional<Config> config = context_->library.adapt_config(text);
+  return config && config->kernel->hash == template_hash && !space_.objection(*config) ? config : std::nullopt;
+}
+
+std::optional<Winner> ProblemTuner::stored_winner() const {
+  const DeviceIdentity& device = context_->device.identity;
+  for (const Winner& winner : context_->store.winners(key_)) {
+    const bool is_ours = winner.device.same_model(device) && winner.device.driver == device.driver;
+    if (is_ours && current_config(winner.config, winner.template_hash)) return winner;
+  }
+  return std::nullopt;
+}
+
+void ProblemTuner::load() {
+  winner_ = stored_winner();  // first, so that its measurements are among those that follow
+  for (const Measurement& measurement : context_->store.measurements(context_->run, key_)) {
+    const std::optional<Config> config = current_config(measurement.config, measurement.template_hash);
+    if (config && measurement.trial.outcome != Outcome::out_of_memory) remember(*config, measurement);
+  }
+  if (winner_ && !latest_.contains(winner_->config)) winner_.reset();
+}
+
+void ProblemTuner::remember(const Config& config, const Measurement& measurement) {
+  const std::string text = config.text();
+  search_.exclude(text);
+  if (measurement.trial.outcome != Outcome::ok) last_failure_ = measurement.trial.message;
+  if (!latest_.insert_or_assign(text, Latest{.config = config, .measurement = measurement}).second) {
+    std::erase_if(ranking_, [&](const Ranked& entry) { return entry.config == config; });
+  }
+  if (!measurement.trial.is_timed()) return;
+  const auto place = std::ranges::upper_bound(ranking_, measurement.score_ns, {}, &Ranked::score_ns);
+  ranking_.insert(place, {.config = config, .score_ns = measurement.score_ns});
 }
 
 std::vector<Config> ProblemTuner::first_candidates() const {
@@ -72,10 +93,9 @@ std::vector<Config> ProblemTuner::first_candidates() const {
 }
 
 std::vector<Config> ProblemTuner::propose(std::size_t count) {
-  const std::vector<Ranked> ranked = ranking();
   std::vector<Config> configs;
   while (configs.size() < count) {
-    std::optional<Config> config = search_.propose(ranked);
+    std::optional<Config> config = search_.propose(ranking_);
     if (!config) break;
     configs.push_back(std::move(*config));
   }
@@ -86,20 +106,10 @@ void ProblemTuner::suggest(const Config& config) {
   if (!space_.objection(config, Admit::worthwhile)) search_.suggest(config);
 }
 
-std::vector<Ranked> ProblemTuner::ranking() const {
-  std::vector<Ranked> ranked;
-  for (const auto& [text, latest] : latest_) {
-    if (latest.measurement.trial.is_timed())
-      ranked.push_back({.config = latest.config, .score_ns = latest.measurement.score_ns});
-  }
-  std::ranges::sort(ranked, {}, &Ranked::score_ns);
-  return ranked;
-}
-
 double ProblemTuner::expected_ns() const {
   // A poor config is a few dozen times slower than the best, and the limit is for those that never end.
   if (winner_) return 8 * std::max(winner_->time_ns, winner_->default_time_ns);
-  return 4e9 * context_->device.estimate_seconds(problem().flops(), problem().bytes());
+  return generous_ns(problem(), context_->device);
 }
 
 void ProblemTuner::record(const Config& config, bool is_final, const Trial& trial, double scale) {
@@ -109,12 +119,10 @@ void ProblemTuner::record(const Config& config, bool is_final, const Trial& tria
                                 .trial = trial,
                                 .score_ns = trial.time_ns * scale};
   context_->store.add_measurement(context_->run, key_, measurement);
-  latest_.insert_or_assign(measurement.config, Latest{.config = config, .measurement = measurement});
-  search_.exclude(measurement.config);
-  if (trial.outcome == Outcome::ok) return;
-  last_failure_ = trial.message;
-  if (winner_ && winner_->config == measurement.config && trial.outcome != Outcome::out_of_memory) {
-    context_->store.remove_winner(context_->run, key_);
+  remember(config, measurement);
+  const bool is_faulty = trial.outcome != Outcome::ok && trial.outcome != Outcome::out_of_memory;
+  if (is_faulty && winner_ && winner_->config == measurement.config) {
+    context_->store.remove_winner(context_->run, *winner_);
     winner_.reset();
   }
 }
@@ -125,8 +133,7 @@ std::optional<Ranked> ProblemTuner::control() const {
     if (latest.measurement.trial.is_timed())
       return Ranked{.config = latest.config, .score_ns = latest.measurement.score_ns};
   }
-  const std::vector<Ranked> ranked = ranking();
-  return ranked.empty() ? std::nullopt : std::optional(ranked.front());
+  return ranking_.empty() ? std::nullopt : std::optional(ranking_.front());
 }
 
 void ProblemTuner::screen(const Config& config) {
@@ -156,19 +163,17 @@ std::vector<Config> ProblemTuner::finalists() const {
   };
   add(default_.text());
   if (winner_) add(winner_->config);
-  const std::vector<Ranked> ranked = ranking();
-  for (std::size_t i = 0; i < std::min(kFinalists, ranked.size()); ++i) {
-    if (kMargin * ranked[i].score_ns < 1.1 * ranked.front().score_ns) add(ranked[i].config.text());
+  for (std::size_t i = 0; i < std::min(kFinalists, ranking_.size()); ++i) {
+    if (kMargin * ranking_[i].score_ns < 1.1 * ranking_.front().score_ns) add(ranking_[i].config.text());
   }
   return configs;
 }
 
 bool ProblemTuner::needs_final() const {
-  const std::vector<Ranked> ranked = ranking();
-  if (ranked.empty()) return false;
+  if (ranking_.empty()) return false;
   if (!winner_ || has_slow_times_ || winner_->default_config != default_.text()) return true;
-  const double bar = kMargin * latest_.at(winner_->config).measurement.score_ns;
-  return std::ranges::any_of(ranked, [&](const Ranked& entry) { return entry.score_ns < bar; });
+  const Measurement& holder = latest_.at(winner_->config).measurement;
+  return !holder.trial.is_timed() || ranking_.front().score_ns < kMargin * holder.score_ns;
 }
 
 double ProblemTuner::settle_seconds() const {
@@ -227,14 +232,22 @@ void ProblemTuner::hold_final() {
 }
 
 void ProblemTuner::crown(const Config& config, double time_ns, double default_time_ns) {
-  winner_ = Winner{.device = context_->device.identity,
-                   .problem = key_,
-                   .config = config.text(),
-                   .template_hash = config.kernel->hash,
-                   .time_ns = time_ns,
-                   .default_config = default_.text(),
-                   .default_time_ns = default_time_ns};
-  context_->store.set_winner(context_->run, *winner_);
+  context_->store.atomically([&] {
+    // Another process may have crowned a config meanwhile. That one keeps the title until it loses a final.
+    const std::optional<Winner> stored = stored_winner();
+    if (stored && stored->config != config.text() && (!winner_ || winner_->config != stored->config)) {
+      load();
+      if (winner_) return;
+    }
+    winner_ = Winner{.device = context_->device.identity,
+                     .problem = key_,
+                     .config = config.text(),
+                     .template_hash = config.kernel->hash,
+                     .time_ns = time_ns,
+                     .default_config = default_.text(),
+                     .default_time_ns = default_time_ns};
+    context_->store.set_winner(context_->run, *winner_);
+  });
 }
 
 }  // namespace vktune

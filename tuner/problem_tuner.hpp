@@ -29,9 +29,8 @@ struct TuningContext {
 /// is made, so a new one of these goes on where the last one stopped.
 class ProblemTuner {
  public:
-  /// `only` restricts the search to some templates. `winners` are all those of the database.
-  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only,
-               const std::vector<Winner>& winners);
+  /// `only` restricts the search to some templates.
+  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only);
   ProblemTuner(const ProblemTuner&) = delete;
   ProblemTuner& operator=(const ProblemTuner&) = delete;
   ~ProblemTuner() = default;
@@ -67,7 +66,10 @@ class ProblemTuner {
   double settle_seconds() const;
 
  private:
-  std::vector<Ranked> ranking() const;
+  std::optional<Config> current_config(const std::string& text, const std::string& template_hash) const;
+  std::optional<Winner> stored_winner() const;
+  void load();
+  void remember(const Config& config, const Measurement& measurement);
   std::optional<Ranked> control() const;
   std::vector<Config> finalists() const;
   bool needs_final() const;
@@ -87,6 +89,7 @@ class ProblemTuner {
   Config default_;
   Search search_;
   std::map<std::string, Latest> latest_;  // by config
+  std::vector<Ranked> ranking_;           // the timed ones, fastest first
   std::optional<Winner> winner_;
   std::optional<std::string> stale_winner_;
   bool has_slow_times_ = false;  // the winner was timed while the clock was down, and it is up again

@@ -34,25 +34,21 @@ class Scheduler {
  public:
   Scheduler(TuningContext& context, const TuningOptions& options, const std::vector<Workload>& workloads)
       : context_(&context), options_(&options) {
-    const std::vector<Winner> winners = context.store.winners();
     std::map<std::string, Task*> by_key;
     for (const Workload& workload : workloads) {
       for (const WorkloadEntry& entry : workload.entries) {
         Task*& task = by_key[entry.problem->key()];
         if (task == nullptr) {
-          task = &tasks_.emplace_back(
-              Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.only, winners)});
+          task =
+              &tasks_.emplace_back(Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.only)});
         }
         task->count += static_cast<double>(entry.count);
       }
     }
-    for (const Winner& winner : winners) {
+    for (const Winner& winner : context.store.winners()) {
       if (by_key.contains(winner.problem) && winner.device.same_model(context.device.identity)) continue;
-      try {
-        outside_winners_.emplace_back(parse_problem(winner.problem), winner.config);
-      } catch (const InputError&) {
-        continue;  // of a family that a later version added
-      }
+      if (ProblemPtr problem = parse_stored_problem(winner.problem))
+        outside_winners_.emplace_back(problem, winner.config);
     }
   }
 

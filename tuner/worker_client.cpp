@@ -68,16 +68,20 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
   start();
   worker_->channel().send(to_line(to_message(contest)));
   Attempt result;
-  Clock::time_point since = Clock::now();
+  double waited = 0;  // since the worker's last step
   while (!result.failure) {
     const bool runs_candidate = result.activity == Activity::verifying || result.activity == Activity::timing;
     const double limit = runs_candidate ? run_limit : compile_limit + run_limit;
     std::string line;
-    const Channel::Status status =
-        worker_->channel().receive(line, std::min(deadline, seconds_from_now(limit - seconds_since(since))));
+    // In slices, so that time spent suspended, as by Ctrl-Z, does not count against the candidate.
+    constexpr double kSlice = 0.1;
+    const Clock::time_point before = Clock::now();
+    const Channel::Status status = worker_->channel().receive(line, std::min(deadline, seconds_from_now(kSlice)));
+    waited += std::min(seconds_since(before), 2 * kSlice);
     if (interrupted() || (status == Channel::Status::timed_out && Clock::now() >= deadline)) break;
     if (status == Channel::Status::timed_out) {
-      result.failure = {.outcome = Outcome::timed_out, .message = fmt::format("no answer in {:.1f} s", limit)};
+      if (waited > limit)
+        result.failure = {.outcome = Outcome::timed_out, .message = fmt::format("no answer in {:.1f} s", limit)};
     } else if (status == Channel::Status::closed) {
       result.failure = {.outcome = Outcome::crashed, .message = "the worker ended: " + worker_->finish()};
       result.worker_died = true;
@@ -86,7 +90,7 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
     } else if (reply.contains("compiled")) {
       note_compiled(reply);
     } else if (reply.contains("doing")) {
-      since = Clock::now();
+      waited = 0;
       result.activity = reply["doing"];
       result.config = reply["config"];
     } else if (reply.contains("trials")) {
@@ -115,13 +119,24 @@ std::optional<std::vector<Trial>> WorkerClient::measure(const Contest& contest, 
   if (!result.failure) return result.trials;
   if (result.activity == Activity::setting_up) fail<MeasurementError>("{}", result.failure->message);
 
-  // All contestants run during the timing. That of a screening has one newcomer; that of a final has no suspect.
-  const bool is_timing = result.activity == Activity::timing || result.config >= contest.configs.size();
-  if (is_timing && !contest.is_screening && contest.configs.size() > 1) {
-    fail<MeasurementError>("while timing verified configs: {}", result.failure->message);
-  }
   std::vector<Trial> trials(contest.configs.size());
-  trials[is_timing ? 0 : result.config] = *result.failure;
+  if (result.activity != Activity::timing && result.config < trials.size()) {
+    trials[result.config] = *result.failure;
+    return trials;
+  }
+  // All contestants run during the timing. The newcomer is to blame, unless one of the others fails alone.
+  const std::size_t newcomer = contest.is_screening ? 0 : trials.size() - 1;
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (i == newcomer) continue;
+    Contest alone = contest;
+    alone.configs = {contest.configs[i]};
+    const std::optional<std::vector<Trial>> answer = measure(alone, deadline);
+    if (!answer) return std::nullopt;
+    if (answer->front().outcome == Outcome::ok) continue;
+    trials[i] = answer->front();
+    return trials;
+  }
+  trials[newcomer] = *result.failure;
   return trials;
 }
 

@@ -97,6 +97,10 @@ class Worker {
       const Candidate candidate{.problem = contest.problem, .config = config};
       const auto prepared = ahead_.extract(candidate);
       executable = prepared ? prepared.mapped().get() : compile(candidate);
+    } catch (const OutOfMemoryError& error) {
+      return {.outcome = Outcome::out_of_memory, .message = error.what()};
+    } catch (const DeviceLostError&) {
+      throw;
     } catch (const Error& error) {
       return {.outcome = Outcome::compile_failed, .message = error.what()};
     }
@@ -106,6 +110,7 @@ class Worker {
       if (!is_control) return fixture_->verify(*executable);
       // Some drivers finish compiling in a pipeline's first run, which must not be a timed one.
       if (std::exchange(warm_control_, config) != config) fixture_->run(*executable);
+      engine_->synchronize();
       return {};
     } catch (const OutOfMemoryError& error) {
       return {.outcome = Outcome::out_of_memory, .message = error.what()};

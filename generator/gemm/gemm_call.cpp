@@ -14,7 +14,7 @@ MatrixLayout matrix_layout(std::int64_t rows, std::int64_t columns, bool transpo
   if (transposed) std::swap(rows, columns);
   const std::int64_t row_step = leading.value_or(columns);
   // Where this overflows, gemm_call refuses the sizes.
-  const std::int64_t back_to_back = checked_product({rows, row_step}).value_or(0);
+  const std::int64_t back_to_back = checked_product({rows, std::max(row_step, columns)}).value_or(0);
   return {.rows = rows,
           .columns = columns,
           .leading = row_step,
@@ -27,7 +27,13 @@ std::int64_t extent(const MatrixLayout& matrix) {
   return matrix.rows == 0 || matrix.columns == 0 ? 0 : ((matrix.rows - 1) * matrix.leading) + matrix.columns;
 }
 
+void check_alignment(std::string_view name, std::uint64_t address, DType dtype) {
+  if (address % size_of(dtype) != 0)
+    fail<InputError>("{} does not start on a multiple of its {}-byte elements", name, size_of(dtype));
+}
+
 void add_operand(Call& call, const std::string& name, MatrixLayout matrix, const GemmShape& shape) {
+  check_alignment(name, matrix.address, shape.dtype);
   // A step that is never taken is free to be anything, and must not cost alignment.
   if (matrix.rows <= 1) matrix.leading = matrix.columns;
   if (shape.batch <= 1) matrix.stride = 0;
@@ -75,6 +81,7 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
           .c = matrix_layout(gemm.m, gemm.n, false, gemm.c, gemm.ldc, gemm.stride_c),
           .reads_c = gemm.beta != 0,
           .bias = gemm.bias ? 1 + static_cast<std::int64_t>(gemm.bias_axis) : 0,
+          .bias_address = gemm.bias ? gemm.bias->address() : 0,
           .activation = gemm.activation};
 }
 
@@ -100,6 +107,7 @@ Call gemm_call(const GemmLayout& layout) {
   add_operand(call, "b", layout.b, shape);
   add_operand(call, "c", layout.c, shape);
   check_outputs_are_apart(layout.c, shape.batch);
+  check_alignment("bias", layout.bias_address, shape.dtype);
   const auto bias_length = static_cast<std::uint64_t>(layout.bias == 1 ? shape.n : shape.m);
   call.operands.push_back(
       {.name = "bias", .dtype = shape.dtype, .bytes = layout.bias == 0 ? 0 : bias_length * size_of(shape.dtype)});

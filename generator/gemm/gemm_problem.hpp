@@ -39,6 +39,7 @@ struct GemmLayout {
   MatrixLayout c;
   bool reads_c = false;
   std::int64_t bias = 0;  // 0 for none, or 1 + BiasAxis
+  std::uint64_t bias_address = 0;
   Activation activation = Activation::none;
 };
 

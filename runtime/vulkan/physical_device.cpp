@@ -102,7 +102,10 @@ void PhysicalDevice::read_properties() {
   info_.max_threads = std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]);
   info_.max_groups = limits.maxComputeWorkGroupCount[0];
   info_.max_shared_bytes = limits.maxComputeSharedMemorySize;
-  info_.max_buffer_bytes = std::min(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
+  // Past maxMemoryAllocationSize an allocation is only not promised. NVIDIA's is under 4 GiB, and larger ones work.
+  const bool tries_larger = info_.kind == DeviceKind::discrete && buffers.maxBufferSize != VK_WHOLE_SIZE;
+  info_.max_buffer_bytes =
+      tries_larger ? buffers.maxBufferSize : std::min(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
   info_.subgroup_size = info_.min_subgroup_size = info_.max_subgroup_size = v11.subgroupSize;
 
   DeviceFeatures& features = info_.features;

@@ -64,6 +64,10 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
   const VkResult result = vkCreateComputePipelines(device, cache.get(), 1, &info, nullptr, pipeline_.put());
+  if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
+      result == VK_ERROR_DEVICE_LOST) {
+    throw_vulkan_error(result, "vkCreateComputePipelines");
+  }
   if (result != VK_SUCCESS) {
     fail<CompileError>("the driver refused {} with VkResult {}", variant.source->path(), static_cast<int>(result));
   }

@@ -25,10 +25,14 @@ float finish(float sum, Address at, uint row, uint column) {
   return sum;
 }
 
+void store_finished(Address at, float result) {
+  store_chunk(at, make_chunk(vec4(result, 0, 0, 0), vec4(0), RESULT_DTYPE), BYTES_OF(RESULT_DTYPE));
+}
+
 void store_result(uint slab, uint row, uint column, float sum) {
   if (row >= args.m || column >= args.n) return;
   const Address at = locate_result(slab, row, column);
-  store_chunk(at, make_chunk(vec4(finish(sum, at, row, column), 0, 0, 0), vec4(0), RESULT_DTYPE), BYTES_OF(RESULT_DTYPE));
+  store_finished(at, finish(sum, at, row, column));
 }
 
 // Stores STORE_WIDTH neighbours in a row, from a column that is a multiple of it. The manifest picks a width that

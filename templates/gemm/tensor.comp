@@ -47,9 +47,10 @@ layout(buffer_reference, buffer_reference_align = 16) writeonly buffer Results {
     sums = coopMatMulAdd(block_a, block_b, sums);                                                                   \
   }
 
-float store_element(const in uint row, const in uint column, const in float sum, const in uvec3 corner) {
-  store_result(corner.z, corner.x + row, corner.y + column, sum);
-  return sum;
+float store_element(const in uint row, const in uint column, const in float result, const in uvec3 corner) {
+  const uvec2 place = corner.xy + uvec2(row, column);
+  if (place.x < args.m && place.y < args.n) store_finished(locate_result(corner.z, place.x, place.y), result);
+  return result;
 }
 
 float finish_element(const in uint row, const in uint column, const in float sum, const in uvec3 corner) {
@@ -72,8 +73,11 @@ void main() {
   [[dont_unroll]] for (; k < tile.k_count; k += BK) MULTIPLY(gl_CooperativeMatrixClampModeConstantNV, k)
 
   const uvec3 corner = uvec3(tile.row, tile.column, tile.slab);
-#if PARTIAL || ALIGN_C == 16 && DTYPE == F16 && HAS_FLOAT16_RTE
   coopMatPerElementNV(sums, sums, finish_element, corner);
+#if READS_C
+  barrier();  // a driver may visit an element more than once, so C is read in full before any of it is written
+#endif
+#if PARTIAL || ALIGN_C == 16 && DTYPE == F16 && HAS_FLOAT16_RTE
   Results results = Results(locate_result(tile.slab, tile.row, tile.column));
   const uint leading = ALIGNED(args.ld_result, 16 / BYTES_OF(RESULT_DTYPE));
   coopMatStoreTensorNV(BlockOf(Result)(sums), results.at, 0,

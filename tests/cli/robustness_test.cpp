@@ -11,6 +11,7 @@
 #include "tests/helpers/command.hpp"
 #include "tests/helpers/sql.hpp"
 #include "tests/helpers/toy_template.hpp"
+#include "tuner/worker_client.hpp"
 
 namespace vktune::test {
 namespace {
@@ -76,6 +77,39 @@ TEST_F(Robustness, BadCandidatesAreRecordedAsSuchAndNoneWins) {
                                  "gemm:m=24,n=20,k=16", "--config", "gemm/toy:MODE=11"});
   EXPECT_EQ(bench.status, 1);
   EXPECT_TRUE(has(bench.out, {"\"verified\": false", "\"time_us\": null"}));
+}
+
+TEST_F(Robustness, ALostDeviceOrALateCrashIsLaidOnTheRightConfig) {
+  write_toy_template(scratch, "0, 1, 18, 19");
+  const ScopedEnvironment faults(
+      "LD_PRELOAD", std::filesystem::read_symlink("/proc/self/exe").replace_filename("libvktune-faults.so"));
+  const ScopedEnvironment link_order("ASAN_OPTIONS", "verify_asan_link_order=0");
+  WorkerClient worker(device);
+  const auto outcomes = [&](const std::vector<int>& modes, bool is_screening) {
+    Contest contest{.problem = "gemm:m=8,n=8,k=8", .configs = {}, .is_screening = is_screening};
+    for (const int mode : modes) contest.configs.push_back(fmt::format("gemm/toy:MODE={}", mode));
+    const std::vector<Trial> trials = worker.measure(contest, Clock::time_point::max()).value();
+    std::string text;
+    for (const Trial& trial : trials) text += fmt::format("{}({}) ", to_string(trial.outcome), trial.message);
+    return text;
+  };
+  EXPECT_EQ(outcomes({kLosesTheDevice, 0}, true), "crashed(vkWaitSemaphores: the device was lost) ok() ");
+  EXPECT_EQ(outcomes({1, 0}, true), "ok() ok() ");
+  EXPECT_EQ(outcomes({kCrashesWhenTimed, 0}, true), "crashed(the worker ended: Aborted) ok() ");
+  EXPECT_EQ(outcomes({1, kCrashesWhenTimed}, true), "ok() crashed(the worker ended: Aborted) ");
+  EXPECT_EQ(outcomes({0, kCrashesWhenTimed, 1}, false), "ok() crashed(the worker ended: Aborted) ok() ");
+}
+
+TEST_F(Robustness, TimeSpentSuspendedIsNotAHang) {
+  write_toy_template(scratch, "0, 1, 2, 3, 4, 5");
+  const Command command(tune_toy({"--time-limit", "2s"}, "gemm:m=128,n=128,k=512"));
+  wait_for_rows(2);
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  kill(-command.pid(), SIGSTOP);
+  std::this_thread::sleep_for(std::chrono::seconds(8));
+  kill(-command.pid(), SIGCONT);
+  EXPECT_EQ(command.wait().status, 0);
+  EXPECT_EQ(query("SELECT DISTINCT outcome FROM measurements"), "ok");
 }
 
 TEST_F(Robustness, AWrongReferenceIsCaughtOnTheHost) {

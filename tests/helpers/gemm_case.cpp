@@ -109,7 +109,7 @@ double GemmCase::at(std::size_t operand, std::int64_t index) const {
 
 /// The result, and the sum of the magnitudes that went into it.
 std::pair<double, double> GemmCase::expected(std::int64_t matrix, std::int64_t row, std::int64_t column) const {
-  const auto [shape, a, b, c, reads_c, bias, activation] = gemm_layout(gemm_);
+  const auto [shape, a, b, c, reads_c, bias, bias_address, activation] = gemm_layout(gemm_);
   double sum = 0;
   double magnitude = 1;
   const auto add = [&](double term) {

@@ -16,18 +16,20 @@ enum ToyMode : std::uint8_t {
   kCrashes = 15,
   kHangs = 16,
   kDoesNotCompile = 17,
+  kLosesTheDevice = 18,  // these two need the fault injector
+  kCrashesWhenTimed = 19,
 };
 
 /// Writes gemm/toy: a naive f32 GEMM that compiles in a moment, and is the default for dense, untransposed problems.
-/// Modes from 12 on are for CPU drivers only.
+/// Modes that misbehave are for CPU drivers only.
 inline void write_toy_template(const Scratch& folder, const std::string& modes, const std::string& comment = "") {
   const std::string parameters = R"("parameters": {"MODE": {"default": 0, "values": [)" + modes + "]}},";
   folder.write("templates/gemm/toy.json", "{" + parameters + R"json(
     "family": "gemm",
     "requires": ["DTYPE == F32 && !TRANS_A && !TRANS_B && batch == 1"],
-    "constraints": ["MODE != 2 || ALIGN_A == 16", "MODE < 12 || is_cpu"],
+    "constraints": ["MODE != 2 || ALIGN_A == 16", "MODE < 12 || MODE == 17 || is_cpu"],
     "presets": [{"rank": 1000}],
-    "passes": [{"shader": "gemm/toy.comp", "groups": "MODE == 16 ? 60000 : ceil_div(m * n, 64)",
+    "passes": [{"shader": "gemm/toy.comp", "groups": "MODE == 16 ? 60000 : MODE == 18 || MODE == 19 ? 100 + MODE : ceil_div(m * n, 64)",
                 "reads": {"a": "a", "b": "b"}, "writes": {"c": "c"}}]})json");
   folder.write("templates/gemm/toy.comp", R"(#include "common/prelude.glsl"
 #include "common/chunk.glsl"

@@ -43,6 +43,11 @@ TEST(Device, HandlesEmptyProducts) {
   EXPECT_EQ(multiply(device, {.m = 1, .n = 2, .k = 1, .alpha = 0, .beta = 2}, {NAN}, {1, 1}, {1, 2}), (Floats{2, 4}));
 }
 
+TEST(Device, IgnoresTheLeadingDimensionOfASingleRow) {
+  EXPECT_EQ(multiply(Device(), {.m = 1, .n = 1, .k = 2, .batch = 2, .lda = 1}, {1, 2, 10, 20}, Floats(4, 1), Floats(2)),
+            (Floats{3, 30}));
+}
+
 TEST(Device, CoversEdgeTilesAndMoreWorkgroupsThanTheGridHolds) {
   const Device device;
   const Floats zeros = multiply(device, {.m = 9, .n = 32769, .k = 1, .batch = 11, .stride_b = 0}, Floats(99),
@@ -86,6 +91,9 @@ TEST(Device, RefusesBadCallsAndChangesNothing) {
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.b = gemm.c.subspan(60); }, "c overlaps b"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.a = gemm.a.subspan(2); }, "multiple of its 4-byte elements"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.bias = gemm.a.subspan(0, 12); }, "bias needs 16 bytes"));
+  EXPECT_TRUE(
+      refuses([](Gemm& gemm) { gemm.m = 1, gemm.trans_b = true, gemm.b = gemm.b.subspan(2); }, "b does not start"));
+  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.bias = gemm.a.subspan(1); }, "bias does not start"));
   const Buffer foreign = Device().upload(Floats(16));
   EXPECT_TRUE(refuses([&](Gemm& gemm) { gemm.b = foreign; }, "another Device"));
   EXPECT_TRUE(throws<InputError>([&] { output.subspan(100, 29); }, {"do not fit"}));

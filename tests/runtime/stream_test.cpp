@@ -128,6 +128,21 @@ TEST(Stream, RefusesMoreThanTheGuaranteedPushConstants) {
       {"132 bytes of push constants", "128"}));
 }
 
+TEST(Dispatcher, RunsTheDefaultIfAWinnerDoesNotCompile) {
+  const Scratch scratch;
+  const ScopedEnvironment templates("VKTUNE_TEMPLATES", scratch / "templates");
+  write_toy_template(scratch, "0, 17");
+  const auto engine = Engine::open(0);
+  Dispatcher dispatcher(
+      engine,
+      {{.device = engine->info().identity, .problem = "gemm:m=8,n=8,k=8,dtype=f32", .config = "gemm/toy:MODE=17"}});
+  const GemmCase test(engine, {.m = 8, .n = 8, .k = 8});
+  testing::internal::CaptureStderr();
+  dispatch_gemm(dispatcher, test.gemm());
+  EXPECT_TRUE(has(testing::internal::GetCapturedStderr(), {"MODE=17 does not compile"}));
+  EXPECT_TRUE(test.check());
+}
+
 TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {
   const auto engine = Engine::open(0);
   PipelineStore pipelines(engine->context());

@@ -120,6 +120,20 @@ TEST_F(Tuning, AFailingDefaultDoesNotStopTheSearch) {
   EXPECT_EQ(best(), "gemm/toy:MODE=1|1.0|NULL");
 }
 
+TEST_F(Tuning, KeepsABetterWinnerThatAnotherProcessFoundMeanwhile) {
+  bool other_has_run = false;
+  simulated.trial = [&](const Contest&, int mode) {
+    if (!std::exchange(other_has_run, true)) run("0, 1, 2");
+    return Trial{.time_ns = 4000.0 - (1000 * mode)};
+  };
+  write_toy_template(scratch, "0, 1, 2");
+  const TemplateLibrary library(scratch / "templates");
+  Store store(scratch / "a.db", Store::Mode::write);
+  tune({workload_from_specs({kProblem}, {DType::f32})}, library, device, store, simulated,
+       {.only = {&library.find("gemm/dot")}});
+  EXPECT_EQ(best(), "gemm/toy:MODE=2|2.0|4.0");
+}
+
 TEST_F(Tuning, AGrownSpaceMeasuresOnlyTheNewConfigs) {
   set_times({{0, 4000}, {1, 3000}, {2, 5000}});
   run("0, 1");
