@@ -256,10 +256,11 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
 
 std::int64_t Expression::apply(Operation operation, std::int64_t left, std::int64_t right) const {
   const auto check = [&](bool overflowed) {
-    if (overflowed) fail<ArithmeticError>("{} overflows or divides by zero", quote(text_));
+    if (overflowed) fail<ArithmeticError>("{} overflows", quote(text_));
   };
   const auto divisor = [&] {
-    check(right == 0 || left == std::numeric_limits<std::int64_t>::min());
+    if (right == 0 || left == std::numeric_limits<std::int64_t>::min())
+      fail<ArithmeticError>("{} divides by zero", quote(text_));
     return right;
   };
   std::int64_t result = 0;

@@ -74,8 +74,8 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
     const std::optional<std::int64_t> found = dispatch.scope.find(Symbol(argument.name));
     require(found && !is_operand, "is not among the manifest's values, reads or writes");
     const std::int64_t value = found.value_or(0);
-    const bool fits =
-        value >= std::numeric_limits<std::int32_t>::min() && value <= std::numeric_limits<std::uint32_t>::max();
+    const bool fits = value >= std::numeric_limits<std::int32_t>::min() &&
+                      std::cmp_less_equal(value, std::numeric_limits<std::uint32_t>::max());
     require(argument.size == 8 || (argument.size == 4 && fits), fmt::format("cannot hold {}", value));
     if (argument.size == 8) put(step.arguments, argument.offset, value);
     if (argument.size == 4) put(step.arguments, argument.offset, static_cast<std::uint32_t>(value));

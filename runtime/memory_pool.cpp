@@ -73,8 +73,9 @@ void MemoryPool::release(std::uint64_t address) {
 }
 
 Region MemoryPool::find(std::uint64_t address) const {
-  auto block = blocks_.upper_bound(address);
-  if (block == blocks_.begin() || address - (--block)->first >= block->second->size()) {
+  const auto next = blocks_.upper_bound(address);
+  const auto block = next == blocks_.begin() ? next : std::prev(next);
+  if (block == next || address - block->first >= block->second->size()) {
     fail<InputError>("the span's buffer has been destroyed");
   }
   return {.allocation = block->second.get(), .offset = address - block->first};

@@ -66,7 +66,7 @@ Selector::Selector(const TemplateLibrary& library, DeviceIdentity device, const 
   for (const Winner& winner : winners) {
     if (winner.device.vendor_id != device_.vendor_id || (!is_current(winner) && retuned.contains(winner.problem)))
       continue;
-    if (ProblemPtr problem = parse_stored_problem(winner.problem))
+    if (const ProblemPtr problem = parse_stored_problem(winner.problem))
       entries_.push_back({.problem = problem, .winner = winner});
   }
 }

@@ -60,10 +60,10 @@ void check_fixture_fits(const Problem& problem, const DeviceInfo& device) {
   }
 }
 
-Fixture::Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library, ProblemPtr problem)
+Fixture::Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library, const Problem& problem)
     : engine_(std::move(engine)),
       inspector_(engine_, library),
-      call_(problem->dense_call()),
+      call_(problem.dense_call()),
       copies_(input_copies(call_, engine_->info())) {
   for (const auto& [name, value] : call_.scalars) scalars_.push_back(value);
   for (const Operand& operand : call_.operands) {

@@ -16,7 +16,7 @@ void check_fixture_fits(const Problem& problem, const DeviceInfo& device);
 class Fixture {
  public:
   /// Runs the family's reference kernel, and throws Error if that disagrees with float64 on the host.
-  Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library, ProblemPtr problem);
+  Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library, const Problem& problem);
 
   const Problem& problem() const { return *call_.problem; }
   Engine& engine() const { return *engine_; }

@@ -121,7 +121,7 @@ void ProblemTuner::record(const Config& config, bool is_final, const Trial& tria
   context_->store.add_measurement(context_->run, key_, measurement);
   remember(config, measurement);
   const bool is_faulty = trial.outcome != Outcome::ok && trial.outcome != Outcome::out_of_memory;
-  if (is_faulty && winner_ && winner_->config == measurement.config) {
+  if (is_faulty && is_winner(config)) {
     context_->store.remove_winner(context_->run, *winner_);
     winner_.reset();
   }
@@ -207,28 +207,34 @@ void ProblemTuner::hold_final() {
   if (!answer) return;
   const std::vector<Trial>& trials = *answer;
 
-  const std::optional<Ranked> rival = control();
   double scale = 1;
+  if (const std::optional<Ranked> rival = control()) {
+    const auto place = static_cast<std::size_t>(std::ranges::find(configs, rival->config) - configs.begin());
+    scale = drift_correction(rival->score_ns, trials.at(place));
+  }
+  const std::optional<std::size_t> best = judge(configs, trials);
+  context_->store.atomically([&] {
+    for (std::size_t i = 0; i < configs.size(); ++i) {
+      const bool has_run = trials[i].outcome != Outcome::ok || trials[i].samples > 0;
+      if (has_run) record(configs[i], /*is_final=*/true, trials[i], scale);
+    }
+    if (!best) return;
+    const bool only_slower = is_winner(configs[*best]) && winner_->default_config == default_.text() &&
+                             winner_->time_ns < kSlowClock * trials[*best].time_ns;
+    const double default_time_ns = configs.front() == default_ ? trials.front().time_ns : 0;
+    if (!only_slower) crown(configs[*best], trials[*best].time_ns, default_time_ns);
+  });
+}
+
+std::optional<std::size_t> ProblemTuner::judge(const std::vector<Config>& configs,
+                                               const std::vector<Trial>& trials) const {
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < configs.size(); ++i) {
     if (!trials[i].is_timed()) continue;
-    if (rival && rival->config == configs[i]) scale = drift_correction(rival->score_ns, trials[i]);
-    const bool holds_title =
-        best && (configs[*best] == default_ || (winner_ && winner_->config == contest.configs[*best]));
+    const bool holds_title = best && (configs[*best] == default_ || is_winner(configs[*best]));
     if (!best || trials[i].time_ns < (holds_title ? kMargin : 1) * trials[*best].time_ns) best = i;
   }
-  context_->store.atomically([&] {
-    for (std::size_t i = 0; i < configs.size(); ++i) {
-      if (trials[i].outcome != Outcome::ok || trials[i].samples > 0)
-        record(configs[i], /*is_final=*/true, trials[i], scale);
-    }
-    if (!best) return;
-    const bool only_slower = winner_ && winner_->config == contest.configs[*best] &&
-                             winner_->default_config == default_.text() &&
-                             winner_->time_ns < kSlowClock * trials[*best].time_ns;
-    if (!only_slower)
-      crown(configs[*best], trials[*best].time_ns, configs.front() == default_ ? trials.front().time_ns : 0);
-  });
+  return best;
 }
 
 void ProblemTuner::crown(const Config& config, double time_ns, double default_time_ns) {

@@ -47,7 +47,7 @@ class Scheduler {
     }
     for (const Winner& winner : context.store.winners()) {
       if (by_key.contains(winner.problem) && winner.device.same_model(context.device.identity)) continue;
-      if (ProblemPtr problem = parse_stored_problem(winner.problem))
+      if (const ProblemPtr problem = parse_stored_problem(winner.problem))
         outside_winners_.emplace_back(problem, winner.config);
     }
   }

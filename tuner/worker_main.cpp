@@ -50,7 +50,7 @@ class Worker {
     if (!fixture_ || fixture_->problem().key() != contest.problem) {
       fixture_.reset();
       warm_control_.clear();
-      fixture_ = std::make_unique<Fixture>(engine_, library_, parse_problem(contest.problem));
+      fixture_ = std::make_unique<Fixture>(engine_, library_, *parse_problem(contest.problem));
     }
     std::vector<Trial> trials(contest.configs.size());
     std::vector<ExecutablePtr> executables(trials.size());

@@ -97,7 +97,7 @@ TEST(Stream, GivesTheSameResultsAsWithABarrierEverywhere) {
 TEST(Stream, SubmitsLongWorkInPiecesWithoutBeingAsked) {
   const auto engine = Engine::open(0);
   const TemplateLibrary library;
-  GemmCase test(engine, {.m = 256, .n = 256, .k = 512});
+  const GemmCase test(engine, {.m = 256, .n = 256, .k = 512});
   // As if it were a GPU so slow that this one product would trip its watchdog.
   DeviceInfo slow = engine->info();
   slow.kind = DeviceKind::integrated;
