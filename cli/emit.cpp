@@ -19,7 +19,12 @@ SearchSpace find_space(const Options& options, const Target& target, const Templ
   if (config && options.problems.empty() && options.workloads.empty()) {
     const auto fitting =
         std::ranges::find_if(entries, [&](const WorkloadEntry& entry) { return !space_of(entry).objection(*config); });
-    return space_of(fitting == entries.end() ? entries.front() : *fitting);
+    if (fitting != entries.end()) return space_of(*fitting);
+    // Then one that at least suits the template, so that the error is about the config.
+    const auto suiting = std::ranges::find_if(entries, [&](const WorkloadEntry& entry) {
+      return std::ranges::count(space_of(entry).templates(), config->kernel) > 0;
+    });
+    return space_of(suiting == entries.end() ? entries.front() : *suiting);
   }
   if (entries.size() != 1) {
     fail<InputError>(

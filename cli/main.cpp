@@ -25,8 +25,9 @@ void add_selection_flags(CLI::App& command, Options& options) {
   command.add_option("--dtype", options.dtypes, "Any of f32,f16,bf16 (default f32; with no workload, f32,f16)")
       ->type_name("LIST");
   command
-      .add_option("--db", options.database,
-                  "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
+      .add_option_function<std::string>(
+          "--db", [&options](const std::string& path) { options.database = path; },
+          "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
       ->type_name("PATH");
 }
 

@@ -62,6 +62,7 @@ Target resolve_target(const Options& options) {
 }
 
 std::optional<std::filesystem::path> database_path(const Options& options) {
+  if (options.database && options.database->empty()) fail<InputError>("--db is empty");
   return options.database ? std::filesystem::path(*options.database) : default_database_path();
 }
 

@@ -39,8 +39,8 @@ void print_winners(const std::vector<TunedProblem>& problems) {
     best_total += count * shown.time_ns;
   }
   if (problems.size() > 1 && best_total > 0) {
-    rows.push_back({"total (count x time)", "", format_nanoseconds(default_total), format_nanoseconds(best_total),
-                    fmt::format("{:.2f}x", default_total / best_total)});
+    rows.push_back({"total of those tuned (count x time)", "", format_nanoseconds(default_total),
+                    format_nanoseconds(best_total), fmt::format("{:.2f}x", default_total / best_total)});
   }
   print_table("<>>>>><", rows);
 }
@@ -56,10 +56,9 @@ void print_summary(TuningResult result, double seconds) {
   const auto unreached =
       std::ranges::count_if(result.problems, [](const auto& each) { return !each.winner && each.error.empty(); });
   if (unreached > 0 && !interrupted()) {
-    warn(
-        fmt::format("the budget was too short to verify {} of the problems, which dispatch serves untuned; run again, "
-                    "or give a longer --budget",
-                    unreached));
+    warn(fmt::format(
+        "the budget was too short to verify {} of the problems, which dispatch serves untuned; give a longer --budget",
+        unreached));
   }
 }
 

@@ -18,6 +18,15 @@ constexpr double kMargin = 0.99;
 // One config's times differ by less than this, unless the GPU's clock has changed.
 constexpr double kSlowClock = 0.85;
 
+/// Whether a challenger is ahead by more than the noise, which on a busy machine is far more than the margin.
+bool clearly_faster(const Trial& challenger, const Trial& holder) {
+  const auto uncertainty = [](const Trial& trial) {
+    return (trial.max_ns - trial.min_ns) / (3 * std::sqrt(static_cast<double>(trial.samples)));
+  };
+  return challenger.time_ns <
+         std::min(kMargin * holder.time_ns, holder.time_ns - uncertainty(holder) - uncertainty(challenger));
+}
+
 /// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
 /// taken for noise: corrections for that would pile up, always in favour of later candidates.
 double drift_correction(double score_ns, const Trial& now) {
@@ -149,7 +158,7 @@ void ProblemTuner::screen(const Config& config) {
   }
   record(config, /*is_final=*/false, trials->front(), rival ? drift_correction(rival->score_ns, trials->back()) : 1);
   if (winner_ && trials->back().is_timed() && trials->back().time_ns < kSlowClock * winner_->time_ns)
-    has_slow_times_ = true;
+    owes_final_ = true;
   ++context_->outcomes[trials->front().outcome];
 }
 
@@ -166,14 +175,25 @@ std::vector<Config> ProblemTuner::finalists() const {
   for (std::size_t i = 0; i < std::min(kFinalists, ranking_.size()); ++i) {
     if (kMargin * ranking_[i].score_ns < 1.1 * ranking_.front().score_ns) add(ranking_[i].config.text());
   }
+  if (const Ranked* entry = challenger()) add(entry->config.text());
   return configs;
+}
+
+/// The best config that is ahead of the winner. One that has lost a final is none, or it would win by luck in the end.
+const Ranked* ProblemTuner::challenger() const {
+  if (!winner_) return nullptr;
+  const double bar = kMargin * latest_.at(winner_->config).measurement.score_ns;
+  for (const Ranked& entry : ranking_) {
+    if (entry.score_ns >= bar) break;
+    if (!latest_.at(entry.config.text()).measurement.is_final) return &entry;
+  }
+  return nullptr;
 }
 
 bool ProblemTuner::needs_final() const {
   if (ranking_.empty()) return false;
-  if (!winner_ || has_slow_times_ || winner_->default_config != default_.text()) return true;
-  const Measurement& holder = latest_.at(winner_->config).measurement;
-  return !holder.trial.is_timed() || ranking_.front().score_ns < kMargin * holder.score_ns;
+  if (!winner_ || owes_final_ || winner_->default_config != default_.text()) return true;
+  return !latest_.at(winner_->config).measurement.trial.is_timed() || challenger() != nullptr;
 }
 
 double ProblemTuner::settle_seconds() const {
@@ -190,7 +210,7 @@ void ProblemTuner::settle() {
   constexpr int kMostFinals = 3;
   for (int held = 0; (held < kMostFinals || !winner_) && needs_final() && !context_->must_stop(); ++held) {
     const std::vector<Config> configs = finalists();
-    if (!std::exchange(has_slow_times_, false) && configs == std::vector{default_}) {
+    if (!std::exchange(owes_final_, false) && configs == std::vector{default_}) {
       const double time_ns = latest_.at(default_.text()).measurement.trial.time_ns;
       crown(default_, time_ns, time_ns);
     } else {
@@ -232,7 +252,8 @@ std::optional<std::size_t> ProblemTuner::judge(const std::vector<Config>& config
   for (std::size_t i = 0; i < configs.size(); ++i) {
     if (!trials[i].is_timed()) continue;
     const bool holds_title = best && (configs[*best] == default_ || is_winner(configs[*best]));
-    if (!best || trials[i].time_ns < (holds_title ? kMargin : 1) * trials[*best].time_ns) best = i;
+    if (!best || (holds_title ? clearly_faster(trials[i], trials[*best]) : trials[i].time_ns < trials[*best].time_ns))
+      best = i;
   }
   return best;
 }
@@ -243,6 +264,7 @@ void ProblemTuner::crown(const Config& config, double time_ns, double default_ti
     const std::optional<Winner> stored = stored_winner();
     if (stored && stored->config != config.text() && (!winner_ || winner_->config != stored->config)) {
       load();
+      owes_final_ = true;
       if (winner_) return;
     }
     winner_ = Winner{.device = context_->device.identity,

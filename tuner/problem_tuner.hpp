@@ -72,6 +72,7 @@ class ProblemTuner {
   void remember(const Config& config, const Measurement& measurement);
   std::optional<Ranked> control() const;
   std::vector<Config> finalists() const;
+  const Ranked* challenger() const;
   bool needs_final() const;
   double expected_ns() const;
   void record(const Config& config, bool is_final, const Trial& trial, double scale);
@@ -94,7 +95,7 @@ class ProblemTuner {
   std::vector<Ranked> ranking_;           // the timed ones, fastest first
   std::optional<Winner> winner_;
   std::optional<std::string> stale_winner_;
-  bool has_slow_times_ = false;  // the winner was timed while the clock was down, and it is up again
+  bool owes_final_ = false;  // the winner was timed at a low clock, or is another process's
   std::string last_failure_;
 };
 

@@ -99,6 +99,7 @@ TEST(Commands, BadUsageExitsWithTwoAndMakesNoDatabase) {
   EXPECT_TRUE(exits(2, {"--dtype", "f32,f8"}, {"--dtype", "'f8'"}));
   EXPECT_TRUE(exits(2, {"--only", "gemm/fast"}, {"'gemm/fast'", "gemm/tiled"}));
   EXPECT_TRUE(exits(2, {"--problem", "gemm:m=1.5,n=1,k=1"}, {"'m'", "1.5"}));
+  EXPECT_TRUE(exits(2, {"--db", ""}, {"--db"}));
   EXPECT_TRUE(exits(2, {"tuen"}, {"tuen"}));
   EXPECT_TRUE(exits(2, {"--db", scratch.path()}, {"not a file"}));
   EXPECT_FALSE(std::filesystem::exists(scratch / "a.db"));

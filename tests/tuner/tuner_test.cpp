@@ -85,6 +85,16 @@ TEST_F(Tuning, ALuckySampleDoesNotWin) {
   EXPECT_EQ(best(), "gemm/toy:MODE=0|4.0|4.0") << "and a gain within the noise does not displace the default";
 }
 
+TEST_F(Tuning, AGainWithinTheSpreadOfTheSamplesDoesNotWin) {
+  simulated.trial = [](const Contest&, int mode) {
+    return Trial{.time_ns = 4000.0 - (200 * mode), .min_ns = 3000, .max_ns = 5000};
+  };
+  run("0, 1");
+  EXPECT_EQ(best(), "gemm/toy:MODE=0|4.0|4.0");
+  EXPECT_EQ(sql(scratch / "a.db", "SELECT count(*) FROM measurements WHERE stage = 'final'"), "2")
+      << "nor gets a second chance";
+}
+
 TEST_F(Tuning, AFinalistThatFailsItsSecondVerificationDoesNotWin) {
   simulated.trial = [](const Contest& contest, int mode) {
     return Trial{.outcome = mode == 2 && !contest.is_screening ? Outcome::wrong : Outcome::ok,
@@ -176,8 +186,10 @@ TEST_F(Tuning, EveryProblemGetsAWinnerBeforeTheHeaviestGetsTheRest) {
     EXPECT_EQ(simulated.screened[i].second, 0);
   }
   EXPECT_TRUE(simulated.screened[3].first.starts_with("gemm:m=3,"));
-  EXPECT_EQ(std::ranges::count(simulated.screened, "gemm:m=1,n=8,k=8,dtype=f32", &std::pair<std::string, int>::first),
-            1);
+  const auto candidates = [&](const std::string& start) {
+    return std::ranges::count_if(simulated.screened, [&](const auto& each) { return each.first.starts_with(start); });
+  };
+  EXPECT_GT(candidates("gemm:m=3,"), candidates("gemm:m=1,") + candidates("gemm:m=2,"));
 }
 
 TEST(DefaultWorkload, SuitsTheDevice) {
