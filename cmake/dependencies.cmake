@@ -22,13 +22,14 @@ set_target_properties(shaderc::shaderc PROPERTIES IMPORTED_LOCATION ${SHADERC_LI
 file(SHA1 ${SHADERC_LIBRARY} SHADERC_ID)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${SHADERC_LIBRARY})
 
-# Debian 12's libshaderc.so leaves it to its user to link glslang.
+# Debian 12's libshaderc.so lacks most of glslang, and crashes when it is given it. The static libraries work.
 include(CheckCXXSourceCompiles)
 set(CMAKE_REQUIRED_LIBRARIES shaderc::shaderc)
 check_cxx_source_compiles("#include <shaderc/shaderc.h>\nint main() { shaderc_compiler_initialize(); }" SHADERC_LINKS_ALONE)
 unset(CMAKE_REQUIRED_LIBRARIES)
-find_library(GLSLANG_PART_LIBRARY libMachineIndependent.a)
-if(NOT SHADERC_LINKS_ALONE AND GLSLANG_PART_LIBRARY)
+if(NOT SHADERC_LINKS_ALONE)
+  find_library(SHADERC_STATIC_LIBRARY libshaderc_combined.a REQUIRED)
+  set_target_properties(shaderc::shaderc PROPERTIES IMPORTED_LOCATION ${SHADERC_STATIC_LIBRARY})
   target_link_libraries(shaderc::shaderc INTERFACE
     "$<LINK_GROUP:RESCAN,-lglslang,-lSPIRV,-lMachineIndependent,-lGenericCodeGen,-lOGLCompiler,-lOSDependent,-lSPIRV-Tools-opt,-lSPIRV-Tools>")
 endif()
