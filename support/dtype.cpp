@@ -1,10 +1,13 @@
 #include "vktune/dtype.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 
 #include "support/fail.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -31,29 +34,41 @@ float decode_half(std::uint32_t bits) {
   return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
 }
 
+// By DType: its name, then other spellings.
+constexpr std::array<std::array<std::string_view, 3>, kDTypes> kNames = {{{"f32", "fp32", "float32"},
+                                                                          {"f16", "fp16", "float16"},
+                                                                          {"bf16", "bfloat16"},
+                                                                          {"f64", "fp64", "float64"},
+                                                                          {"i64", "int64"},
+                                                                          {"i32", "int32"},
+                                                                          {"i16", "int16"},
+                                                                          {"i8", "int8"},
+                                                                          {"u8", "uint8"},
+                                                                          {"bool", "boolean"}}};
+
+void require_narrow_float(DType dtype) {
+  if (dtype > DType::bf16) fail<InputError>("encode and decode take f32, f16 and bf16, not {}", to_string(dtype));
+}
+
 }  // namespace
 
 std::string_view to_string(DType dtype) {
-  switch (dtype) {
-    case DType::f32:
-      return "f32";
-    case DType::f16:
-      return "f16";
-    case DType::bf16:
-      return "bf16";
-  }
-  fail<InputError>("{} is not a dtype", static_cast<int>(dtype));
+  if (dtype > DType::boolean) fail<InputError>("{} is not a dtype", static_cast<int>(dtype));
+  return kNames.at(static_cast<std::size_t>(dtype)).front();
 }
 
 DType parse_dtype(std::string_view name) {
   const std::string word = lowercase(trim(name));
-  if (word == "f32" || word == "fp32" || word == "float32") return DType::f32;
-  if (word == "f16" || word == "fp16" || word == "float16") return DType::f16;
-  if (word == "bf16" || word == "bfloat16") return DType::bf16;
-  fail<InputError>("unknown dtype {}; the dtypes are f32, f16 and bf16", quote(name));
+  std::vector<std::string> known;
+  for (const auto& spellings : kNames) {
+    if (!word.empty() && std::ranges::count(spellings, word) > 0) return static_cast<DType>(known.size());
+    known.emplace_back(spellings.front());
+  }
+  fail<InputError>("unknown dtype {}; the dtypes are {}", quote(name), join(known, ", "));
 }
 
 std::uint32_t encode(DType dtype, float value) {
+  require_narrow_float(dtype);
   const auto bits = std::bit_cast<std::uint32_t>(value);
   if (dtype == DType::f32) return bits;
   if (dtype == DType::f16) return encode_half(value);
@@ -61,6 +76,7 @@ std::uint32_t encode(DType dtype, float value) {
 }
 
 float decode(DType dtype, std::uint32_t bits) {
+  require_narrow_float(dtype);
   if (dtype == DType::f16) return decode_half(bits);
   return std::bit_cast<float>(dtype == DType::f32 ? bits : bits << 16U);
 }

@@ -87,7 +87,7 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
 
 Call gemm_call(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
-  if (shape.dtype > DType::bf16 || layout.activation > Activation::tanh || layout.bias > 2) {
+  if (shape.dtype > DType::boolean || layout.activation > Activation::tanh || layout.bias > 2) {
     fail<InputError>("dtype, activation or bias_axis is not one of its enum's values");
   }
   Call call{.problem = gemm_problem(shape),

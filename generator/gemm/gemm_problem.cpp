@@ -100,6 +100,7 @@ ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
 }  // namespace
 
 ProblemPtr gemm_problem(const GemmShape& shape) {
+  if (shape.dtype > DType::bf16) fail<InputError>("gemm takes f32, f16 and bf16, not {}", to_string(shape.dtype));
   const auto sizes = {std::pair("m", shape.m), {"n", shape.n}, {"k", shape.k}, {"batch", shape.batch}};
   for (const auto& [name, size] : sizes) {
     if (size < 0) fail<InputError>("'{}' must not be negative, but is {}", name, size);

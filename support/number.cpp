@@ -1,0 +1,37 @@
+#include "support/number.hpp"
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace vktune {
+namespace {
+
+std::int64_t to_integer(Scalar value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return *integer;
+  const double real = std::get<double>(value);
+  return std::abs(real) < 0x1p63 ? static_cast<std::int64_t>(real) : std::numeric_limits<std::int64_t>::min();
+}
+
+}  // namespace
+
+double to_double(Scalar value) {
+  return std::visit([](auto number) { return static_cast<double>(number); }, value);
+}
+
+std::uint64_t to_bits(DType dtype, Scalar value) {
+  if (dtype == DType::boolean) return to_double(value) != 0 ? 1 : 0;
+  if (dtype == DType::f64) return std::bit_cast<std::uint64_t>(to_double(value));
+  if (is_floating(dtype)) return encode(dtype, std::visit([](auto number) { return static_cast<float>(number); }, value));
+  return static_cast<std::uint64_t>(to_integer(value)) & (~std::uint64_t{0} >> (64 - (8 * size_of(dtype))));
+}
+
+Scalar from_bits(DType dtype, std::uint64_t bits) {
+  if (dtype == DType::f64) return std::bit_cast<double>(bits);
+  if (is_floating(dtype)) return static_cast<double>(decode(dtype, static_cast<std::uint32_t>(bits)));
+  if (dtype >= DType::u8) return static_cast<std::int64_t>(bits & 0xffU);
+  const std::size_t spare = 64 - (8 * size_of(dtype));
+  return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
+}  // namespace vktune

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "vktune/tensor.hpp"
+
+namespace vktune {
+
+constexpr std::size_t kDTypes = static_cast<std::size_t>(DType::boolean) + 1;
+
+double to_double(Scalar value);
+
+/// The bits of a value as an element of any dtype. Floats round to nearest even; integers truncate, then wrap.
+std::uint64_t to_bits(DType dtype, Scalar value);
+
+/// A double for a floating dtype, else an integer.
+Scalar from_bits(DType dtype, std::uint64_t bits);
+
+/// The value after a trip through the dtype.
+inline Scalar cast(DType dtype, Scalar value) {
+  return from_bits(dtype, to_bits(dtype, value));
+}
+
+/// What kernels compute in: f32, f64, i32 or i64.
+constexpr DType arithmetic_type(DType dtype) {
+  if (size_of(dtype) == 8) return dtype;
+  return is_floating(dtype) ? DType::f32 : DType::i32;
+}
+
+}  // namespace vktune
