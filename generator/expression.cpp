@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cctype>
-#include <charconv>
 #include <limits>
 #include <mutex>
 
 #include "generator/device_info.hpp"
+#include "generator/syntax.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -24,6 +24,13 @@ struct SymbolTable {
 SymbolTable& symbol_table() {
   static auto* const kTable = new SymbolTable;  // never freed: other threads may still dispatch during exit
   return *kTable;
+}
+
+/// For 32-bit division by a multiplication and a shift. 0 for a divisor that has none.
+std::int64_t division_multiplier(std::int64_t divisor) {
+  if (divisor < 1 || divisor > std::int64_t{1} << 31) return 0;
+  const auto power = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(divisor)));
+  return (((power - divisor) << 32) / divisor) + 1;
 }
 
 }  // namespace
@@ -42,8 +49,8 @@ std::string Symbol::name() const {
 }
 
 Scope::Scope(const DeviceInfo& device) : device_(&device) {
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
-    set(Symbol(uppercase(to_string(dtype))), static_cast<std::int64_t>(dtype));
+  for (std::size_t dtype = 0; dtype < kDTypes; ++dtype) {
+    set(Symbol(uppercase(to_string(static_cast<DType>(dtype)))), static_cast<std::int64_t>(dtype));
   }
   set(device.variables());
 }
@@ -68,6 +75,7 @@ enum class Expression::Operation : std::uint8_t {
   either,
   both,
   floor_pow2,
+  reciprocal,
   has_matrix,
   has_tensor,
   equal,
@@ -87,132 +95,75 @@ enum class Expression::Operation : std::uint8_t {
   round_up,
 };
 
-/// Precedence climbing. Each method appends nodes and returns the index of its result.
-class Expression::Parser {
+/// Turns a syntax tree into nodes. Each method appends some, and returns the index of its result.
+class Expression::Builder {
  public:
-  Parser(std::string_view text, std::vector<Node>& nodes) : text_(text), rest_(text), nodes_(&nodes) {}
+  explicit Builder(std::vector<Node>& nodes) : nodes_(&nodes) {}
 
-  void parse() {
-    constexpr std::size_t kLongest = 2000;  // bounds the recursion
-    if (text_.size() > kLongest) reject(fmt::format("at most {} characters", kLongest));
-    conditional();
-    if (!trim(rest_).empty()) reject("an operator");
+  static Arity arity(std::string_view text, std::string_view name) {
+    const auto* const function = std::ranges::find(kTokens, name, &Token::text);
+    if (function == kTokens.end()) fail<InputError>("in {}: unknown function {}", quote(text), quote(name));
+    if (name == "min" || name == "max") return {.least = function->operands};
+    return {.least = function->operands, .most = function->operands};
+  }
+
+  std::size_t build(const Syntax& syntax) {
+    if (syntax.kind == Syntax::Kind::number) return add({.number = std::get<std::int64_t>(syntax.number)});
+    if (syntax.kind == Syntax::Kind::name)
+      return add({.operation = Operation::variable, .symbol = Symbol(syntax.text)});
+    const Token& token = *std::ranges::find(kTokens, syntax.text, &Token::text);
+    Node node{.operation = token.operation};
+    if (syntax.operands.size() < token.operands) node.operands.push_back(add({}));  // -x is 0 - x, and !x is 0 == x
+    for (const Syntax& operand : syntax.operands) {
+      if (node.operands.size() == token.operands) node.operands = {add(node)};  // min and max fold from the left
+      node.operands.push_back(build(operand));
+    }
+    return add(std::move(node));
   }
 
  private:
   struct Token {
     std::string_view text;
     Operation operation;
-    std::size_t level;  // an operator's precedence, or a function's number of arguments
+    std::size_t operands;
   };
-  static constexpr std::array<Token, 13> kOperators = {{{"||", Operation::either, 1},
-                                                        {"&&", Operation::both, 2},
-                                                        {"==", Operation::equal, 3},
-                                                        {"!=", Operation::unequal, 3},
-                                                        {"<=", Operation::at_most, 4},
-                                                        {">=", Operation::at_least, 4},
-                                                        {"<", Operation::less, 4},
-                                                        {">", Operation::greater, 4},
-                                                        {"+", Operation::add, 5},
-                                                        {"-", Operation::subtract, 5},
-                                                        {"*", Operation::multiply, 6},
-                                                        {"/", Operation::divide, 6},
-                                                        {"%", Operation::remainder, 6}}};
-  static constexpr std::array<Token, 7> kFunctions = {{{"min", Operation::min, 2},
-                                                       {"max", Operation::max, 2},
-                                                       {"ceil_div", Operation::ceil_div, 2},
-                                                       {"round_up", Operation::round_up, 2},
-                                                       {"floor_pow2", Operation::floor_pow2, 1},
-                                                       {"has_matrix", Operation::has_matrix, 4},
-                                                       {"has_tensor", Operation::has_tensor, 5}}};
-
-  [[noreturn]] void reject(std::string_view expected) const {
-    fail<InputError>("in the expression {}: expected {} at {}", quote(text_), expected, quote(trim(rest_)));
-  }
-
-  bool accept(std::string_view token) {
-    rest_ = trim(rest_);
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  void expect(std::string_view token) {
-    if (!accept(token)) reject(quote(token));
-  }
+  static constexpr std::array<Token, 23> kTokens = {{{"?", Operation::choose, 3},
+                                                     {"||", Operation::either, 2},
+                                                     {"&&", Operation::both, 2},
+                                                     {"!", Operation::equal, 2},
+                                                     {"==", Operation::equal, 2},
+                                                     {"!=", Operation::unequal, 2},
+                                                     {"<=", Operation::at_most, 2},
+                                                     {">=", Operation::at_least, 2},
+                                                     {"<", Operation::less, 2},
+                                                     {">", Operation::greater, 2},
+                                                     {"+", Operation::add, 2},
+                                                     {"-", Operation::subtract, 2},
+                                                     {"*", Operation::multiply, 2},
+                                                     {"/", Operation::divide, 2},
+                                                     {"%", Operation::remainder, 2},
+                                                     {"min", Operation::min, 2},
+                                                     {"max", Operation::max, 2},
+                                                     {"ceil_div", Operation::ceil_div, 2},
+                                                     {"round_up", Operation::round_up, 2},
+                                                     {"floor_pow2", Operation::floor_pow2, 1},
+                                                     {"reciprocal", Operation::reciprocal, 1},
+                                                     {"has_matrix", Operation::has_matrix, 4},
+                                                     {"has_tensor", Operation::has_tensor, 5}}};
 
   std::size_t add(Node node) {
     nodes_->push_back(std::move(node));
     return nodes_->size() - 1;
   }
 
-  std::size_t conditional() {
-    const std::size_t condition = binary(1);
-    if (!accept("?")) return condition;
-    const std::size_t when_true = conditional();
-    expect(":");
-    return add({.operation = Operation::choose, .operands = {condition, when_true, conditional()}});
-  }
-
-  std::size_t binary(std::size_t lowest) {
-    std::size_t left = unary();
-    while (true) {
-      const auto* const token = std::ranges::find_if(
-          kOperators, [&](const Token& each) { return each.level >= lowest && accept(each.text); });
-      if (token == kOperators.end()) return left;
-      left = add({.operation = token->operation, .operands = {left, binary(token->level + 1)}});
-    }
-  }
-
-  std::size_t unary() {
-    if (accept("!")) return add({.operation = Operation::equal, .operands = {add({}), unary()}});
-    if (accept("-")) return add({.operation = Operation::subtract, .operands = {add({}), unary()}});
-    if (!accept("(")) return word();
-    const std::size_t inner = conditional();
-    expect(")");
-    return inner;
-  }
-
-  std::size_t word() {
-    const auto* const end =
-        std::ranges::find_if(rest_, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; });
-    const std::string_view name(rest_.begin(), end);
-    if (name.empty()) reject("a number or a name");
-    if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
-      std::int64_t number = 0;
-      const auto [stop, error] = std::from_chars(name.begin(), end, number);
-      if (error != std::errc() || stop != end) reject("a 64-bit decimal number");
-      rest_.remove_prefix(name.size());
-      return add({.number = number});
-    }
-    rest_.remove_prefix(name.size());
-    if (!accept("(")) return add({.operation = Operation::variable, .symbol = Symbol(name)});
-    return call(name);
-  }
-
-  std::size_t call(std::string_view name) {
-    const auto* const function = std::ranges::find(kFunctions, name, &Token::text);
-    if (function == kFunctions.end()) fail<InputError>("in {}: unknown function {}", quote(text_), quote(name));
-    Node node{.operation = function->operation};
-    for (std::size_t i = 1; i <= function->level; ++i) {
-      node.operands.push_back(conditional());
-      if (i < function->level) expect(",");
-    }
-    std::size_t result = add(node);
-    while ((node.operation == Operation::min || node.operation == Operation::max) && accept(",")) {
-      result = add({.operation = node.operation, .operands = {result, conditional()}});
-    }
-    expect(")");
-    return result;
-  }
-
-  std::string_view text_;
-  std::string_view rest_;
   std::vector<Node>* nodes_;
 };
 
 Expression::Expression(std::string text) : text_(std::move(text)) {
-  Parser(text_, nodes_).parse();
+  Parser parser(text_, {.noun = "expression", .arity = Builder::arity});
+  const Syntax syntax = parser.expression();
+  parser.expect_end();
+  Builder(nodes_).build(syntax);
 }
 
 std::vector<Symbol> Expression::symbols() const {
@@ -245,6 +196,8 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
     case Operation::floor_pow2:
       return static_cast<std::int64_t>(
           std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(operand(0), 1))));
+    case Operation::reciprocal:
+      return division_multiplier(operand(0));
     case Operation::has_matrix:
       return scope.device().has_matrix(shape(0));
     case Operation::has_tensor:

@@ -61,7 +61,7 @@ class Expression {
   std::vector<Symbol> symbols() const;
 
  private:
-  class Parser;
+  class Builder;
   enum class Operation : std::uint8_t;
   struct Node {
     Operation operation{};

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "vktune/dtype.hpp"
+
+namespace vktune {
+
+template <typename Number>
+struct Operands {
+  Number a{};
+  Number b{};
+  Number c{};
+  DType compute{};
+};
+
+/// A step that formulas are made of. The caller rounds or wraps what the host functions return.
+struct Primitive {
+  std::string_view name;
+  std::size_t arity = 1;
+  double cost = 1;                                            ///< instructions, roughly
+  double (*real)(Operands<double>) = nullptr;                 ///< null if it is for integers only
+  std::int64_t (*integer)(Operands<std::int64_t>) = nullptr;  ///< null if it makes a formula floating
+  bool is_predicate = false;
+  std::string_view glsl{};  ///< with {} for each operand; empty means a call of math_NAME
+};
+
+std::span<const Primitive> primitives();
+
+/// Null if there is none.
+const Primitive* find_primitive(std::string_view name);
+
+}  // namespace vktune
