@@ -23,7 +23,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"addcmul", "(a, b, c; value = 1) a + value * b * c"},
     {"addcdiv", "(a, b, c; value = 1) a + value * b / c"},
     {"lerp", "(a, b, weight) gap = b - a; abs(weight) < 0.5 ? a + weight * gap : b - gap * (1 - weight)"},
-    {"square", "(a) a * a"},
+    {"square", "(a) 1 * a * a"},  // the 1 makes a boolean an integer
     {"reciprocal", "(a) 1 / a"},
     {"frac", "(a) a - trunc(a)"},
     {"deg2rad", "(a) a * 0.017453292519943295"},
@@ -35,16 +35,15 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"fmax", "(a, b) isnan(b) || a > b ? a : b"},
     {"heaviside", "(a, b) a == 0 ? b : a > 0"},
 
-    // Predicates and special values
+    // Predicates and special values. A mention of inf would make integers floats.
     {"logical_xor", "(a, b) !a != !b"},
     {"isnan", "(a) a != a"},
-    {"isinf", "(a) abs(a) == inf"},
-    {"isposinf", "(a) a == inf"},
-    {"isneginf", "(a) a == -inf"},
-    {"isfinite", "(a) abs(a) < inf"},
+    {"isinf", "(a) a == a && !isfinite(a)"},
+    {"isposinf", "(a) a > 0 && !isfinite(a)"},
+    {"isneginf", "(a) a < 0 && !isfinite(a)"},
+    {"isfinite", "(a) a * 0 == 0"},
     {"nan_to_num",
-     "(a; not_a_number, posinf, neginf) finite = a * 0 == 0;"
-     "finite ? a : a > 0 ? posinf : a < 0 ? neginf : not_a_number"},
+     "(a; not_a_number, posinf, neginf) isfinite(a) ? a : a > 0 ? posinf : a < 0 ? neginf : not_a_number"},
 
     // Logarithms
     {"logaddexp", "(a, b) maximum(a, b) + log1p(exp(a == b ? 0 : -abs(a - b)))"},
@@ -75,15 +74,15 @@ constexpr auto kOperators = std::to_array<Operator>({
 
     // Their gradients, from the input a or from the output y
     {"threshold_backward", "(grad, a; threshold) a <= threshold ? 0 : grad"},
-    {"hardtanh_backward", "(grad, a; min = -1, max = 1) a <= min || a >= max ? 0 : grad"},
+    {"hardtanh_backward", "(grad, a; min = -1, max = 1) a > min && a < max ? grad : 0"},
     {"leaky_relu_backward", "(grad, a; slope = 0.01) a > 0 ? grad : grad * slope"},
     {"prelu_backward", "(grad, a, weight) a > 0 ? grad : grad * weight, a > 0 ? 0 : grad * a"},
     {"elu_backward",
      "(grad, a; alpha = 1, scale = 1, input_scale = 1)"
-     "a <= 0 ? grad * input_scale * (alpha * scale) * exp(a * input_scale) : grad * scale"},
+     "a > 0 ? grad * scale : grad * input_scale * (alpha * scale) * exp(a * input_scale)"},
     {"elu_backward_from_result",
      "(grad, y; alpha = 1, scale = 1, input_scale = 1)"
-     "y <= 0 ? grad * input_scale * (y + alpha * scale) : grad * scale"},
+     "y > 0 ? grad * scale : grad * input_scale * (y + alpha * scale)"},
     {"gelu_backward", "(grad, a) grad * (ndtr(a) + a * (exp(-0.5 * a * a) * 0.3989422804014327))"},
     {"gelu_tanh_backward",
      "(grad, a) s = sigmoid(a * (1.5957691216057308 + 0.07135481627260025 * (a * a)));"
@@ -92,16 +91,16 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"mish_backward", "(grad, a) t = tanh(log1p(exp(a))); grad * (t + a * sigmoid(a) * (1 - t * t))"},
     {"softplus_backward", "(grad, a; beta = 1, threshold = 20) a * beta > threshold ? grad : grad * sigmoid(a * beta)"},
     {"log_sigmoid_backward", "(grad, a) grad * sigmoid(-a)"},
-    {"hardsigmoid_backward", "(grad, a) abs(a) < 3 ? grad * 0.16666666666666666 : 0"},
-    {"hardswish_backward", "(grad, a) a <= -3 ? 0 : a < 3 ? grad * (a * 0.3333333333333333 + 0.5) : grad"},
-    {"hardshrink_backward", "(grad, a; lambda = 0.5) abs(a) <= lambda ? 0 : grad"},
+    {"hardsigmoid_backward", "(grad, a) abs(a) < 3 ? grad * 0.1666666716337204 : 0"},  // PyTorch's is a float
+    {"hardswish_backward", "(grad, a) a <= -3 ? 0 : a >= 3 ? grad : grad * (a * 0.3333333333333333 + 0.5)"},
+    {"hardshrink_backward", "(grad, a; lambda = 0.5) abs(a) > lambda ? grad : 0"},
     {"softshrink_backward", "(grad, a; lambda = 0.5) hardshrink_backward(grad, a, lambda)"},
     {"glu_backward", "(grad, a, b) s = sigmoid(b); grad * s, (1 - s) * s * grad * a"},
     {"sigmoid_backward", "(grad, y) grad * (1 - y) * y"},
     {"tanh_backward", "(grad, y) grad * (1 - y * y)"},
     {"logit_backward",
      "(grad, a; eps = -1) low = maximum(eps, 0);"
-     "a < low || a > 1 - low ? (eps < 0 ? nan : 0) : grad / (a * (1 - a))"},
+     "a >= low && a <= 1 - low ? grad / (a * (1 - a)) : eps < 0 ? nan : 0"},
     {"native_dropout_backward", "(grad, mask; scale) grad * mask * scale"},
 
     // Losses before their reduction. `norm` is 1 over the number of elements for a mean.

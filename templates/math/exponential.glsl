@@ -1,20 +1,29 @@
-// Division, roots, exponentials and logarithms, for float, and for double where REAL is F64.
+// Division, roots, exponentials, logarithms and powers: for float, and for double where REAL is F64.
+//
+// The library is written once, for the type `Float`, and included for each type. MATH_BY_TYPE says which.
+// It relies on correctly rounded sums and products, and on no other accuracy than Vulkan promises for floats.
+// Functions are `precise`, as a driver would otherwise simplify away the terms that hold rounding errors.
+
 #ifndef MATH_EXPONENTIAL
 #define MATH_EXPONENTIAL
-float math_div(float a, float b) { return a / b; }
-float math_sqrt(float x) { return sqrt(x); }
-float math_rsqrt(float x) { return inversesqrt(x); }
-float math_exp(float x) { return exp(x); }
-float math_log(float x) { return log(x); }
-float math_log1p(float x) { return log(1 + x); }
-float math_pow(float x, float y) { return y == 2 ? x * x : pow(x, y); }
+
+#include "math/formats.glsl"
+#include "math/polynomials.glsl"
+
+#define MATH_BY_TYPE(for_float, for_double) for_float
+#include "math/bits.glsl"
+#include "math/division.glsl"
+#include "math/exp_log.glsl"
+#include "math/power.glsl"
+#undef MATH_BY_TYPE
+
 #if REAL == F64
-double math_div(double a, double b) { return a / b; }
-double math_sqrt(double x) { return sqrt(x); }
-double math_rsqrt(double x) { return inversesqrt(x); }
-double math_exp(double x) { return exp(float(x)); }
-double math_log(double x) { return log(float(x)); }
-double math_log1p(double x) { return log(float(1 + x)); }
-double math_pow(double x, double y) { return y == 2 ? x * x : pow(float(x), float(y)); }
+#define MATH_BY_TYPE(for_float, for_double) for_double
+#include "math/bits.glsl"
+#include "math/division.glsl"
+#include "math/exp_log.glsl"
+#include "math/power.glsl"
+#undef MATH_BY_TYPE
 #endif
+
 #endif

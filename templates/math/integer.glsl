@@ -45,5 +45,10 @@ Real math_pow(Real base, Real exponent) {
 }
 
 // A negative or oversized count shifts every bit out.
-Real math_bitwise_left_shift(Real x, Real count) { return MathUnsigned(count) < MATH_BITS ? x << int(count) : Real(0); }
-Real math_bitwise_right_shift(Real x, Real count) { return x >> int(min(MathUnsigned(count), MathUnsigned(MATH_BITS - 1))); }
+Real math_bitwise_left_shift(Real x, Real count) {
+  return MathUnsigned(count) < MATH_BITS ? x << int(count) : Real(0);
+}
+
+Real math_bitwise_right_shift(Real x, Real count) {
+  return x >> (MathUnsigned(count) < MATH_BITS ? int(count) : MATH_BITS - 1);
+}

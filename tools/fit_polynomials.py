@@ -1,0 +1,206 @@
+#!/usr/bin/env python3
+"""Writes templates/math/polynomials.glsl, the minimax polynomials of the maths library. It needs mpmath."""
+
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mpmath as mp  # type: ignore
+
+Function = Callable[[Any], Any]
+TARGET = Path(__file__).resolve().parent.parent / "templates/math/polynomials.glsl"
+SAMPLES = 400
+mp.mp.dps = 70
+
+
+@dataclass
+class Fit:
+    name: str
+    meaning: str
+    function: Function
+    low: float
+    high: float
+    weight: Function  # turns an error of the polynomial into a relative error of the result that it serves
+
+
+def remez(points: list[Any], values: list[Any], weights: list[Any], degree: int) -> tuple[list[Any], Any]:
+    """The coefficients, lowest first, and the largest weighted error at the points."""
+    count = degree + 2
+    reference = [round((i + 0.5) * len(points) / count) for i in range(count)]
+    for _ in range(12):
+        rows = [[points[i] ** k for k in range(degree + 1)] + [(-1) ** n / weights[i]] for n, i in enumerate(reference)]
+        *coefficients, level = mp.lu_solve(rows, [values[i] for i in reference])
+        errors = [w * (y - horner(coefficients, x)) for x, y, w in zip(points, values, weights, strict=True)]
+        worst = max(map(abs, errors))
+        if worst < 1.02 * abs(level):
+            break
+        reference = [0]
+        for i, error in enumerate(errors):
+            if error * errors[reference[-1]] < 0:
+                reference.append(i)
+            elif abs(error) > abs(errors[reference[-1]]):
+                reference[-1] = i
+        while len(reference) > count:
+            reference.pop(0 if abs(errors[reference[0]]) < abs(errors[reference[-1]]) else -1)
+    return coefficients, worst
+
+
+def horner(coefficients: list[Any], x: Any) -> Any:
+    total = 0
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def shortest(fit: Fit, bits: int) -> list[Any]:
+    """The polynomial of the lowest degree that costs the result under half of a rounding error."""
+    middle, radius = mp.mpf(fit.high + fit.low) / 2, mp.mpf(fit.high - fit.low) / 2
+    points = [middle - radius * mp.cospi((i + 0.5) / SAMPLES) for i in range(SAMPLES)]
+    values = [fit.function(x) for x in points]
+    weights = [abs(mp.mpf(fit.weight(x))) for x in points]
+    for degree in range(1, 40):
+        coefficients, error = remez(points, values, weights, degree)
+        if error < 2.0 ** (-bits - 1):
+            return coefficients
+    raise ValueError(f"no polynomial fits {fit.name}")
+
+
+def odd_tail(function: Function) -> Function:
+    """P, where function(x) = x + x^3 P(x^2)."""
+    return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+
+def fits(bits: int) -> list[Fit]:
+    single = bits == 24
+
+    def atanh(z: Any) -> Any:
+        return 2 * odd_tail(mp.atanh)(z)
+
+    def erfc(w: Any) -> Any:
+        x = 3 * (1 + w) / (1 - w)
+        return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+
+    def erfinv(w: Any) -> Any:
+        x = mp.sqrt(-mp.expm1(-w))
+        return mp.erfinv(x) / x
+
+    def stirling(z: Any) -> Any:
+        x = 1 / mp.sqrt(z)
+        return (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2) * x
+
+    def digamma_far(z: Any) -> Any:
+        x = 1 / mp.sqrt(z)
+        return (mp.log(x) - 0.5 / x - mp.digamma(x)) / z
+
+    def normal_tail(x: Any) -> Any:
+        return (mp.log(mp.ncdf(-x), 2) + 1) / x
+
+    root = mp.findroot(mp.digamma, 1.46)
+    table = [
+        Fit(
+            "exp",
+            "exp(x) = 1 + x + x^2 P(x)",
+            lambda x: (mp.expm1(x) - x) / x**2,
+            -0.3468,
+            0.3468,
+            lambda x: abs(x) + 0.02,
+        ),
+        Fit("sinh", "sinh(x) = x + x^3 P(x^2)", odd_tail(mp.sinh), 0, 1, lambda z: z),
+        Fit("log", "2 atanh(x) = 2 x + x^3 P(x^2)", atanh, 0, 0.0295, lambda z: z / 2),
+        Fit(
+            "long_log",
+            "2 atanh(x) = 2 x + 2/3 x^3 + x^5 P(x^2), to 11 more bits",
+            lambda z: (atanh(z) - mp.mpf(2) / 3) / z,
+            0,
+            0.0295,
+            lambda z: 1024 * z * z,
+        ),
+        Fit("sin", "sin(x) = x + x^3 P(x^2)", odd_tail(mp.sin), 0, 0.62, lambda z: z),
+        Fit("cos", "cos(x) = 1 + x^2 P(x^2)", lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, 0, 0.62, lambda z: 2 * z),
+        Fit("asin", "asin(x) = x + x^3 P(x^2)", odd_tail(mp.asin), 0, 0.25, lambda z: 2 * z),
+        Fit("atan", "atan(x) = x + x^3 P(x^2)", odd_tail(mp.atan), 0, 1, lambda z: z),
+        Fit("erf", "erf(x) = x + x P(x^2)", lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, 0, 1, lambda _: 1),
+        Fit(
+            "erfc",
+            "erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (1 + 2 x)",
+            erfc,
+            -1,
+            0.55 if single else 0.81,
+            lambda _: 1,
+        ),
+        Fit("erfinv", "erfinv(x) = x P(w - 2), where w = -log(1 - x^2)", lambda t: erfinv(t + 2), -2, 2, lambda _: 1),
+        Fit(
+            "erfinv_tail",
+            "erfinv(x) = x P(sqrt(w) - 3)" if single else "erfinv(x) = x P(sqrt(w) - 3), up to w = 16",
+            lambda t: erfinv((t + 3) ** 2),
+            -1,
+            1,
+            lambda t: 1 / (t + 3),
+        ),
+        Fit(
+            "lgamma",
+            "lgamma(1.75 + x) = (x - 0.25) P(x)",
+            lambda t: mp.loggamma(1.75 + t) / (t - 0.25),
+            -0.5,
+            0.5,
+            lambda _: 4,
+        ),
+        Fit(
+            "stirling",
+            "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x",
+            stirling,
+            0,
+            1 / 64,
+            lambda _: 1 / 64,
+        ),
+        Fit(
+            "digamma",
+            "digamma(2 + x) = (2 + x - root) P(x)",
+            lambda t: mp.digamma(2 + t) / (2 + t - root),
+            -1,
+            1,
+            lambda _: 1,
+        ),
+        Fit("digamma_far", "digamma(x) = log(x) - 1 / (2 x) - P(1 / x^2) / x^2", digamma_far, 0, 1 / 64, lambda z: z),
+    ]
+    if single:
+        # The error that counts is absolute. The weight's floor keeps the far tail within a few percent.
+        table.append(
+            Fit("normal_tail", "ndtr(-x) = exp2(x P(x) - 1)", normal_tail, 0, 6, lambda x: x * (mp.ncdf(-x) + 1e-6) / 2)
+        )
+    else:
+        table.append(
+            Fit(
+                "erfinv_end",
+                "erfinv(x) = x P(sqrt(w) - 5)",
+                lambda t: erfinv((t + 5) ** 2),
+                -1,
+                1.01,
+                lambda t: 1 / (t + 5),
+            )
+        )
+    return table
+
+
+def glsl(fit: Fit, kind: str, bits: int) -> str:
+    digits, suffix = (9, "") if kind == "float" else (17, "lf")
+    first, *rest = (f"{float(each):.{digits - 1}e}{suffix}" for each in reversed(shortest(fit, bits)))
+    body = f"return~{'fma( ' * len(rest)}{first}, " + ", ".join(f"x,~{each})" for each in rest) + ";"
+    lines = textwrap.fill(
+        body, 120, initial_indent="  ", subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
+    )
+    lines = lines.replace("( ", "(").replace("~", " ")
+    return f"// {fit.meaning}\n{kind} math_{fit.name}_polynomial({kind} x) {{\n{lines}\n}}\n"
+
+
+def main() -> None:
+    singles = "".join(glsl(fit, "float", 24) for fit in fits(24))
+    doubles = "".join(glsl(fit, "double", 53) for fit in fits(53))
+    header = "// Minimax polynomials. tools/fit_polynomials.py writes this file, and has their intervals.\n"
+    TARGET.write_text(f"{header}\n{singles}\n#if REAL == F64\n{doubles}#endif\n")
+
+
+if __name__ == "__main__":
+    main()
