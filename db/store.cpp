@@ -156,7 +156,8 @@ std::int64_t Store::intern_problem(const Problem& problem) {
                           {problem.key(), std::string(problem.family()), std::string(to_string(problem.dtype())),
                            problem.flops(), problem.bytes()});
   for (const Field& field : problem.fields()) {
-    const SqlValue value = std::visit([](const auto& each) { return SqlValue(each); }, field.value);
+    const auto* number = std::get_if<std::int64_t>(&field.value);
+    const SqlValue value = number == nullptr ? SqlValue(field.text()) : SqlValue(*number);
     connection_.run("INSERT INTO problem_fields VALUES (?, ?, ?)", {id, field.name, value});
   }
   create_family_view(connection_, problem);

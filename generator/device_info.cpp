@@ -22,13 +22,24 @@ bool DeviceInfo::has_tensor(const MatrixShape& shape) const {
   });
 }
 
+std::optional<std::string_view> DeviceInfo::lacks(DType dtype) const {
+  if (size_of(dtype) == 1 && !features.storage8) return "8-bit storage (storageBuffer8BitAccess)";
+  if (size_of(dtype) == 2 && !features.storage16) return "16-bit storage (storageBuffer16BitAccess)";
+  if (dtype == DType::i64 && !features.int64) return "64-bit integers (shaderInt64)";
+  if (dtype == DType::f64 && !features.float64) return "64-bit floats (shaderFloat64)";
+  return std::nullopt;
+}
+
 Variables DeviceInfo::feature_variables() const {
-  return {{"HAS_STORAGE16", features.storage16},
+  return {{"HAS_STORAGE8", features.storage8},
+{"HAS_STORAGE16", features.storage16},
           {"HAS_FLOAT16", features.float16},
+          {"HAS_FLOAT64", features.float64},
           {"HAS_INT16", features.int16},
           {"HAS_INT64", features.int64},
           {"HAS_FLOAT16_RTE", features.float16_rte},
           {"HAS_PRESERVE_NAN", features.preserve_nan},
+          {"HAS_PRESERVE_NAN64", features.preserve_nan64},
           {"HAS_SUBGROUP_SHUFFLE", features.subgroup_shuffle},
           {"HAS_FIXED_SUBGROUPS", features.fixed_subgroups},
           {"HAS_COOPERATIVE_MATRIX", features.cooperative_matrix},

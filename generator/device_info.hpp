@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,9 @@ struct DeviceFeatures {
   bool cooperative_matrix = false;
   bool cooperative_matrix2 = false;
   bool bfloat16_matrix = false;
+  bool storage8 = false;
+  bool float64 = false;
+  bool preserve_nan64 = false;
 };
 
 /// A device as plain data, so that configs can be checked against one that is not present.
@@ -77,6 +81,9 @@ struct DeviceInfo {
 
   bool has_matrix(const MatrixShape& shape) const;
   bool has_tensor(const MatrixShape& shape) const;
+
+  /// The feature that a dtype needs and the device lacks, if there is one.
+  std::optional<std::string_view> lacks(DType dtype) const;
 
   /// The features as HAS_... variables.
   Variables feature_variables() const;

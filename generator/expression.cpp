@@ -26,13 +26,6 @@ SymbolTable& symbol_table() {
   return *kTable;
 }
 
-/// For 32-bit division by a multiplication and a shift. 0 for a divisor that has none.
-std::int64_t division_multiplier(std::int64_t divisor) {
-  if (divisor < 1 || divisor > std::int64_t{1} << 31) return 0;
-  const auto power = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(divisor)));
-  return (((power - divisor) << 32) / divisor) + 1;
-}
-
 }  // namespace
 
 Symbol::Symbol(std::string_view name) {

@@ -24,6 +24,19 @@ Json unquoted(const Json& value) {
                                                                                               : value;
 }
 
+std::int64_t whole_number(const std::string& subject, const Json& given, std::int64_t least) {
+  const Json value = unquoted(given);
+  if (!value.is_number() || value.get<double>() != std::floor(value.get<double>())) {
+    fail<InputError>("{} must be a whole number, not {}", subject, describe(value));
+  }
+  const auto number = value.get<double>();
+  if (number < static_cast<double>(least)) {
+    fail<InputError>("{} must be at least {}, not {}", subject, least, describe(value));
+  }
+  if (number >= 0x1p63) fail<InputError>("{} is too large: {} overflows 64 bits", subject, describe(value));
+  return value.get<std::int64_t>();
+}
+
 }  // namespace
 
 FieldReader::FieldReader(const Json& object) {
@@ -57,16 +70,28 @@ const Json& FieldReader::require(const std::string& key) const {
 std::int64_t FieldReader::integer(const std::string& key, std::int64_t least,
                                   std::optional<std::int64_t> fallback) const {
   if (fallback && find(key) == nullptr) return *fallback;
-  const Json value = unquoted(require(key));
-  if (!value.is_number() || value.get<double>() != std::floor(value.get<double>())) {
-    fail<InputError>("{} must be a whole number, not {}", quote(key), describe(value));
+  return whole_number(quote(key), require(key), least);
+}
+
+std::vector<std::int64_t> FieldReader::integers(const std::string& key, std::int64_t least) const {
+  Json items = require(key);
+  if (items.is_string()) {
+    std::string list = lowercase(trim(items.get<std::string>()));
+    if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+    items = split(list, list.find(',') == std::string::npos ? 'x' : ',');
   }
-  const auto number = value.get<double>();
-  if (number < static_cast<double>(least)) {
-    fail<InputError>("{} must be at least {}, not {}", quote(key), least, describe(value));
-  }
-  if (number >= 0x1p63) fail<InputError>("{} is too large: {} overflows 64 bits", quote(key), describe(value));
-  return value.get<std::int64_t>();
+  if (!items.is_array()) items = Json::array({items});
+  std::vector<std::int64_t> numbers;
+  for (const Json& item : items) numbers.push_back(whole_number("an item of " + quote(key), item, least));
+  return numbers;
+}
+
+std::size_t FieldReader::choice(const std::string& key, const std::vector<std::string>& words,
+                                std::optional<std::string> fallback) const {
+  const std::string word = text(key, std::move(fallback));
+  const auto found = std::ranges::find(words, lowercase(trim(word)));
+  if (found == words.end()) fail<InputError>("unknown {} {}; it may be {}", key, quote(word), join(words, ", "));
+  return static_cast<std::size_t>(found - words.begin());
 }
 
 bool FieldReader::flag(const std::string& key, bool fallback) const {

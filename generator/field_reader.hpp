@@ -23,6 +23,14 @@ class FieldReader {
 
   /// A key with no fallback is required. 10.0 and 1e1 are 10.
   std::int64_t integer(const std::string& key, std::int64_t least, std::optional<std::int64_t> fallback = {}) const;
+
+  /// A list such as [8, 768]. One number, or text such as "[8,768]" or "8x768", will do too.
+  std::vector<std::int64_t> integers(const std::string& key, std::int64_t least) const;
+
+  /// The position of a word among `words`, in any letter case.
+  std::size_t choice(const std::string& key, const std::vector<std::string>& words,
+                     std::optional<std::string> fallback = {}) const;
+
   bool flag(const std::string& key, bool fallback) const;
   std::string text(const std::string& key, std::optional<std::string> fallback = {}) const;
   const Json& list(const std::string& key) const;

@@ -1,5 +1,7 @@
 #include "generator/plan.hpp"
 
+#include <algorithm>
+
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -13,43 +15,109 @@ std::uint64_t evaluate_count(const Expression& expression, const Scope& scope) {
   return static_cast<std::uint64_t>(value);
 }
 
-}  // namespace
-
-Plan make_plan(const Template& kernel, const Call& call, Scope scope) {
-  Plan plan;
-  std::vector<BufferUse> regions;
-  const auto add_region = [&](Symbol name, std::size_t slot, std::uint64_t offset, std::uint64_t bytes) {
-    scope.set(name, static_cast<std::int64_t>(regions.size()));
-    regions.push_back({.argument = {}, .slot = slot, .offset = offset, .bytes = bytes});
-  };
-  for (const Operand& operand : call.operands) add_region(Symbol(operand.name), regions.size(), 0, operand.bytes);
-  for (const Definition& workspace : kernel.workspaces) {
-    const std::uint64_t bytes = evaluate_count(workspace.expression, scope);
-    add_region(workspace.symbol, call.operands.size(), plan.workspace_bytes, bytes);
-    plan.workspace_bytes += round_up(bytes, kBufferAlignment);
+class Planner {
+ public:
+  Planner(const Template& kernel, const Call& call, Scope scope) : call_(&call), scope_(std::move(scope)) {
+    for (const Operand& operand : call.operands) {
+      add_region({.argument = operand.name, .slot = regions_.size(), .bytes = operand.bytes, .origin = operand.origin});
+    }
+    add_region({.argument = "counters", .slot = workspace_slot() + 1, .bytes = 4 * kCounters});
+    for (const Definition& workspace : kernel.workspaces) {
+      const std::uint64_t bytes = evaluate_count(workspace.expression, scope_);
+      add_region({.argument = workspace.symbol.name(), .slot = workspace_slot(), .offset = reserve(bytes), .bytes = bytes});
+    }
   }
 
-  for (const Pass& pass : kernel.passes) {
-    if (!pass.when.holds(scope)) continue;
-    Scope local = scope;
+  void add(const Pass& pass, const PartPlanner& plan_part) {
+    if (!pass.when.holds(scope_)) return;
+    if (pass.shader) {
+      add_dispatch(pass);
+      return;
+    }
+    const auto part = call_->parts.find(pass.part);
+    if (part == call_->parts.end()) fail<InputError>("the call has no part {}", quote(pass.part));
+    add_part(*part->second, plan_part(*part->second, pass.part_template), buffers(pass, scope_));
+  }
+
+  Plan finish() { return std::move(plan_); }
+
+ private:
+  std::size_t workspace_slot() const { return call_->operands.size(); }
+
+  std::uint64_t reserve(std::uint64_t bytes) {
+    return std::exchange(plan_.workspace_bytes, plan_.workspace_bytes + round_up(bytes, kBufferAlignment));
+  }
+
+  void add_region(BufferUse region) {
+    if (!regions_.empty() && regions_.back().argument == region.argument) {
+      region.element = regions_.back().element + 1;
+    } else {
+      scope_.set(Symbol(region.argument), std::ssize(regions_));
+    }
+    regions_.push_back(std::move(region));
+  }
+
+  std::vector<BufferUse> buffers(const Pass& pass, const Scope& scope) const {
+    std::vector<BufferUse> uses;
+    for (const BufferArgument& argument : pass.buffers) {
+      const std::uint64_t first = evaluate_count(argument.buffer, scope);
+      if (first >= regions_.size()) fail<InputError>("{} is not a buffer", quote(argument.buffer.text()));
+      for (std::uint64_t i = first; i < regions_.size() && (i == first || regions_[i].element > 0); ++i) {
+        BufferUse& use = uses.emplace_back(regions_[i]);
+        use.argument = argument.name;
+        use.is_written = argument.is_written;
+      }
+    }
+    return uses;
+  }
+
+  void add_dispatch(const Pass& pass) {
+    Scope local = scope_;
     for (const Definition& value : pass.values) local.set(value.symbol, value.expression.evaluate(local));
     Dispatch dispatch{
         .shader = {.source = pass.shader,
                    .defines = pass.shader->defines(local),
+                   .macros = call_->macros,
                    .subgroup_size = static_cast<std::uint32_t>(evaluate_count(pass.subgroup_size, local))},
         .groups = evaluate_count(pass.groups, local),
-        .buffers = {},
-        .scope = local};
-    for (const BufferArgument& argument : pass.buffers) {
-      const std::uint64_t region = evaluate_count(argument.buffer, local);
-      if (region >= regions.size()) fail<InputError>("{} is not a buffer", quote(argument.buffer.text()));
-      BufferUse& use = dispatch.buffers.emplace_back(regions[region]);
-      use.argument = argument.name;
-      use.is_written = argument.is_written;
-    }
-    if (dispatch.groups > 0) plan.dispatches.push_back(std::move(dispatch));
+        .buffers = buffers(pass, local),
+        .scope = local,
+        .arrays = call_->arrays};
+    if (dispatch.groups > 0) plan_.dispatches.push_back(std::move(dispatch));
   }
-  return plan;
+
+  /// `given` has this call's buffers, under the names of the part's operands.
+  void add_part(const Call& part, Plan plan, const std::vector<BufferUse>& given) {
+    const std::uint64_t workspace = reserve(plan.workspace_bytes);
+    for (Dispatch& dispatch : plan.dispatches) {
+      for (BufferUse& use : dispatch.buffers) {
+        if (use.slot >= part.operands.size()) {
+          use.offset += use.slot == part.operands.size() ? workspace : 0;
+          use.slot += workspace_slot() - part.operands.size();
+          continue;
+        }
+        const std::string& name = part.operands[use.slot].name;
+        const auto own = std::ranges::find(given, name, &BufferUse::argument);
+        if (use.bytes > (own == given.end() ? 0 : own->bytes)) fail<InputError>("a part is not given its {}", name);
+        use.slot = own == given.end() ? 0 : own->slot;
+        use.offset = own == given.end() ? 0 : own->offset;
+      }
+      plan_.dispatches.push_back(std::move(dispatch));
+    }
+  }
+
+  const Call* call_;
+  Scope scope_;
+  std::vector<BufferUse> regions_;  // each has its own name as its argument
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const Template& kernel, const Call& call, Scope scope, const PartPlanner& plan_part) {
+  Planner planner(kernel, call, std::move(scope));
+  for (const Pass& pass : kernel.passes) planner.add(pass, plan_part);
+  return planner.finish();
 }
 
 }  // namespace vktune

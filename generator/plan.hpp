@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,17 @@ namespace vktune {
 /// Of every buffer and every region of a workspace.
 constexpr std::uint64_t kBufferAlignment = 256;
 
+/// The words of the buffer `counters`, which are zero between dispatches.
+constexpr std::uint64_t kCounters = 16384;
+
 /// The bytes behind a shader's pointer argument.
 struct BufferUse {
   std::string argument;
-  std::size_t slot = 0;  // an operand's index; the workspace comes after the last operand
+  std::size_t element = 0;  // of an array argument
+  std::size_t slot = 0;     // an operand's index; after the last operand come the workspace and the counters
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t origin = 0;  // where in those bytes the argument points
   bool is_written = false;
 };
 
@@ -27,6 +33,7 @@ struct Dispatch {
   std::uint64_t groups = 0;
   std::vector<BufferUse> buffers;
   Scope scope;  // where the other arguments are found by name, once reflection has listed them
+  Arrays arrays;
 };
 
 /// What a config runs for a call.
@@ -35,7 +42,10 @@ struct Plan {
   std::uint64_t workspace_bytes = 0;
 };
 
+/// Plans a part of a call with the named template, or by the default rule if the name is empty.
+using PartPlanner = std::function<Plan(const Call& part, const std::string& kernel)>;
+
 /// `scope` holds the call's variables, and the template's parameters and values.
-Plan make_plan(const Template& kernel, const Call& call, Scope scope);
+Plan make_plan(const Template& kernel, const Call& call, Scope scope, const PartPlanner& plan_part);
 
 }  // namespace vktune

@@ -1,19 +1,42 @@
 #include "generator/problem.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
 
 namespace vktune {
 
+std::string Field::text() const {
+  if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value)) return fmt::format("[{}]", fmt::join(*list, ","));
+  const auto* number = std::get_if<std::int64_t>(&value);
+  return number == nullptr ? std::get<std::string>(value) : std::to_string(*number);
+}
+
 double storage_roundoff(DType dtype) {
   if (dtype == DType::f32) return 0x1p-23;
+  if (dtype > DType::bf16) return 0x1p-52;
   return 1.01 * (dtype == DType::f16 ? 0x1p-11 : 0x1p-8);
+}
+
+double doublings(std::int64_t one, std::int64_t other) {
+  return std::abs(std::log2(std::max(static_cast<double>(one), 1.0) / std::max(static_cast<double>(other), 1.0)));
+}
+
+Call Problem::reference_call() const {
+  Call call = dense_call();
+  for (Operand& operand : call.operands) {
+    if (!operand.is_output) continue;
+    operand.bytes = operand.elements() * size_of(expected_dtype(operand.dtype));
+    operand.dtype = expected_dtype(operand.dtype);
+  }
+  return call;
 }
 
 std::string Problem::key() const {
   std::string key = fmt::format("{}:", family());
   for (const Field& field : fields()) {
-    if (field.is_default) continue;
-    std::visit([&](const auto& value) { key += fmt::format("{}={},", field.name, value); }, field.value);
+    if (!field.is_default) key += fmt::format("{}={},", field.name, field.text());
   }
   return key + fmt::format("dtype={}", to_string(dtype()));
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,7 +11,8 @@
 #include <vector>
 
 #include "generator/expression.hpp"
-#include "vktune/dtype.hpp"
+#include "generator/shader_source.hpp"
+#include "vktune/tensor.hpp"
 
 namespace vktune {
 
@@ -20,25 +22,43 @@ using ProblemPtr = std::shared_ptr<const Problem>;
 /// A part of a tuning key, named as in a workload file.
 struct Field {
   std::string name;
-  std::variant<std::int64_t, std::string> value;
+  std::variant<std::int64_t, std::string, std::vector<std::int64_t>> value;
   bool is_default = false;  // left out of the key, so that a new field leaves old keys as they are
+
+  std::string text() const;
 };
 
+/// How verification fills an input: uniformly, but for a share of zeros. Integers are truncated.
+struct Distribution {
+  float centre = 0;
+  float radius = 1;  // a power of two, so that the host and the device round alike
+  float zeros = 0;
+};
+
+/// Neighbours with one name are the elements of an array argument.
 struct Operand {
   std::string name;
   DType dtype = DType::f32;
-  std::uint64_t bytes = 0;  // from the first element to the end of the last; 0 if the call has no such operand
+  std::uint64_t bytes = 0;  // from the lowest element to the end of the highest; 0 if the call has no such operand
   bool is_output = false;
+  std::uint64_t origin = 0;  // the bytes before the first element, where shaders point; only negative strides have any
+  Distribution distribution{};
 
   std::uint64_t elements() const { return bytes / size_of(dtype); }
 };
+
+/// Integer arguments that are arrays.
+using Arrays = std::map<std::string, std::vector<std::int64_t>>;
 
 /// A problem with what its key leaves out: strides, alignment and the epilogue.
 struct Call {
   ProblemPtr problem;
   Variables variables;
   std::vector<Operand> operands;
-  std::vector<std::pair<std::string, float>> scalars;  // may change from one dispatch of a plan to the next
+  std::vector<std::pair<std::string, Scalar>> scalars;  // may change from one dispatch of a plan to the next
+  Arrays arrays{};
+  Macros macros{};
+  std::map<std::string, std::shared_ptr<const Call>> parts{};  // lesser calls that a template may hand work to
 };
 
 /// A result passes if |result - expected| <= absolute + relative * |expected|.
@@ -49,6 +69,14 @@ struct Tolerance {
 
 /// The relative error of rounding to a dtype, with a little to spare.
 double storage_roundoff(DType dtype);
+
+/// The dtype in which verification keeps the expected values of an output.
+constexpr DType expected_dtype(DType output) {
+  return output <= DType::bf16 ? DType::f32 : output;
+}
+
+/// How far apart two sizes are, for Problem::distance.
+double doublings(std::int64_t one, std::int64_t other);
 
 /// Gives an element of an operand.
 using InputReader = std::function<double(std::size_t operand, std::uint64_t element)>;
@@ -75,11 +103,20 @@ class Problem : public std::enable_shared_from_this<Problem> {
   /// The call that the tuner measures: dense, aligned operands.
   virtual Call dense_call() const = 0;
 
+  /// The dense call for the family's reference kernel: its outputs have their `expected_dtype`.
+  virtual Call reference_call() const;
+
   /// An element of an output of the dense call, in float64.
   virtual double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const = 0;
 
-  /// For the dense call on inputs that are uniform in [-1, 1], with results stored as `output`.
-  virtual Tolerance tolerance(DType output) const = 0;
+  /// The operations that one `host_result` takes.
+  virtual double host_flops(std::size_t operand) const = 0;
+
+  /// A smaller problem to check the reference kernel on, where one `host_result` would take too long. Else null.
+  virtual ProblemPtr miniature() const { return nullptr; }
+
+  /// For an output of the dense call that is stored as `stored`.
+  virtual Tolerance tolerance(std::size_t operand, DType stored) const = 0;
 
   /// Such as "gemm:m=64,n=64,k=64,dtype=f32". `parse_problem` reads it back.
   std::string key() const;

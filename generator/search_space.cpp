@@ -35,7 +35,7 @@ const Expression* enter(const Stage& stage, Admit admit, Scope& scope) {
 }  // namespace
 
 SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& device, Call call)
-    : device_(&device), call_(std::move(call)), scope_(device) {
+    : library_(&library), device_(&device), call_(std::move(call)), scope_(device) {
   scope_.set(call_.variables);
   if (!call_.problem) return;
   for (const Template* kernel : library.candidates(call_.problem->family())) {
@@ -97,11 +97,14 @@ std::vector<Config> SearchSpace::presets() const {
 }
 
 Config SearchSpace::default_config() const {
+  for (const Operand& operand : call_.operands) {
+    if (const auto feature = device_->lacks(operand.dtype); feature && operand.bytes > 0) {
+      fail<InputError>("{} can run no kernel for {}: it lacks {}; use f32", device_->identity.name, call_.problem->key(), *feature);
+    }
+  }
   const std::vector<Config> configs = presets();
   if (!configs.empty()) return configs.front();
-  const bool lacks_storage = size_of(call_.problem->dtype()) == 2 && !device_->features.storage16;
-  fail<InputError>("{} can run no kernel for {}{}", device_->identity.name, call_.problem->key(),
-                   lacks_storage ? ": it lacks 16-bit storage (storageBuffer16BitAccess); use f32" : "");
+  fail<InputError>("{} can run no kernel for {}", device_->identity.name, call_.problem->key());
 }
 
 std::optional<Config> SearchSpace::find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
@@ -127,7 +130,11 @@ Plan SearchSpace::plan(const Config& config) const {
   if (const Expression* failed = bind(config, Admit::legal, scope)) {
     fail<InputError>("{} is not legal here: it needs {}", config.text(), failed->text());
   }
-  return with_context(config.kernel->name, [&] { return make_plan(*config.kernel, call_, scope); });
+  const PartPlanner plan_part = [&](const Call& part, const std::string& kernel) {
+    const SearchSpace space(*library_, *device_, part);
+    return space.plan(kernel.empty() ? space.default_config() : Config::with_defaults(library_->find(kernel)));
+  };
+  return with_context(config.kernel->name, [&] { return make_plan(*config.kernel, call_, scope, plan_part); });
 }
 
 }  // namespace vktune

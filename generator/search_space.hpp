@@ -52,6 +52,7 @@ class SearchSpace {
  private:
   const Expression* bind(const Config& config, Admit admit, Scope& scope) const;
 
+  const TemplateLibrary* library_;
   const DeviceInfo* device_;
   Call call_;
   Scope scope_;

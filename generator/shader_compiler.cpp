@@ -12,6 +12,7 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kInterfaceOnly = "#define INTERFACE_ONLY\n#define main kernel_main\n";
+constexpr std::string_view kIndirect = "INDIRECT_ARGUMENTS";  // see common/arguments.glsl
 
 const shaderc::Compiler& compiler() {
   static const auto* const kCompiler = new shaderc::Compiler;  // never freed: threads may compile during exit
@@ -71,9 +72,12 @@ std::string interface_only(std::string glsl) {
 }  // namespace
 
 CompiledShader compile_shader(const ShaderVariant& variant) {
-  const std::string glsl = variant.glsl();
+  std::string glsl = variant.glsl();
   const std::string& name = variant.source->path();
-  return {.spirv = compile_cached(glsl, name), .interface = reflect(compile_cached(interface_only(glsl), name))};
+  ShaderInterface interface = reflect(compile_cached(interface_only(glsl), name));
+  interface.is_indirect = interface.argument_bytes > kMaxArgumentBytes && glsl.find(kIndirect) != std::string::npos;
+  if (interface.is_indirect) glsl.insert(glsl.find('\n') + 1, fmt::format("#define {}\n", kIndirect));
+  return {.glsl = glsl, .spirv = compile_cached(glsl, name), .interface = std::move(interface)};
 }
 
 bool compiler_supports(const std::string& extension) {

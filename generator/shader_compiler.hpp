@@ -16,7 +16,11 @@ class CompileError : public Error {
   using Error::Error;
 };
 
+/// All the push constants that Vulkan guarantees.
+constexpr std::uint32_t kMaxArgumentBytes = 128;
+
 struct CompiledShader {
+  std::string glsl;  // as it was compiled
   Spirv spirv;
   ShaderInterface interface;
 };

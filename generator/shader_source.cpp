@@ -62,12 +62,14 @@ Variables ShaderSource::defines(const Scope& scope) const {
 std::string ShaderVariant::glsl() const {
   std::string text = "#version 460\n#extension GL_GOOGLE_cpp_style_line_directive : require\n";
   for (const auto& [name, value] : defines) text += fmt::format("#define {} {}\n", name, value);
+  for (const auto& [name, body] : macros) text += fmt::format("#define {} {}\n", name, body);
   return text + source->text();
 }
 
 std::string ShaderVariant::key() const {
   std::string key = fmt::format("{} {}", source->path(), subgroup_size);
   for (const auto& [name, value] : defines) key += fmt::format(" {}={}", name, value);
+  for (const auto& [name, body] : macros) key += fmt::format("\n{} {}", name, body);
   return key;
 }
 

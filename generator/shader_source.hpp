@@ -13,6 +13,9 @@ namespace vktune {
 /// Gives a file by its path under templates/. Throws InputError.
 using FileReader = std::function<std::string(const std::string& path)>;
 
+/// Generated GLSL by macro, such as {"SQUARE(x)", "x * x"}. Each is one line.
+using Macros = std::vector<std::pair<std::string, std::string>>;
+
 constexpr int kMaxIncludeDepth = 16;
 
 /// A shader with its includes expanded. #line directives keep each file's name and lines for error messages.
@@ -38,6 +41,7 @@ class ShaderSource {
 struct ShaderVariant {
   std::shared_ptr<const ShaderSource> source;
   Variables defines;
+  Macros macros{};
   std::uint32_t subgroup_size = 0;  // 0 leaves it to the driver
 
   /// Complete GLSL, which any compiler takes with no further arguments.

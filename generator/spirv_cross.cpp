@@ -69,10 +69,18 @@ void reflect_arguments(const Module& module, ShaderInterface& interface) {
     std::size_t size = 0;
     module.check(spvc_compiler_type_struct_member_offset(module.compiler(), type, i, &offset));
     module.check(spvc_compiler_get_declared_struct_member_size(module.compiler(), type, i, &size));
-    interface.arguments.push_back({.name = spvc_compiler_get_member_name(module.compiler(), block->base_type_id, i),
-                                   .offset = offset,
-                                   .size = static_cast<std::uint32_t>(size)});
-    interface.argument_bytes = std::max(interface.argument_bytes, offset + interface.arguments.back().size);
+    spvc_type member = spvc_compiler_get_type_handle(module.compiler(), spvc_type_get_member_type(type, i));
+    const unsigned elements = spvc_type_get_num_array_dimensions(member) == 1 ? spvc_type_get_array_dimension(member, 0) : 1;
+    const auto stride = static_cast<std::uint32_t>(size) / elements;
+    const spvc_basetype base = spvc_type_get_basetype(member);
+    for (std::uint32_t element = 0; element < elements; ++element) {
+      interface.arguments.push_back({.name = spvc_compiler_get_member_name(module.compiler(), block->base_type_id, i),
+                                     .element = element,
+                                     .offset = offset + (element * stride),
+                                     .size = stride,
+                                     .is_floating = base == SPVC_BASETYPE_FP32 || base == SPVC_BASETYPE_FP64});
+    }
+    interface.argument_bytes = std::max(interface.argument_bytes, offset + static_cast<std::uint32_t>(size));
   }
 }
 

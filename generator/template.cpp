@@ -76,11 +76,15 @@ Preset parse_preset(const Json& object, const std::vector<Parameter>& parameters
 }
 
 Pass parse_pass(const Json& object, const FileReader& read) {
-  FieldReader(object).allow_only({"shader", "when", "values", "groups", "subgroup_size", "reads", "writes"});
-  Pass pass{.shader = std::make_shared<ShaderSource>(object.at("shader").get<std::string>(), read),
+  const bool is_part = object.contains("part");
+  if (is_part) FieldReader(object).allow_only({"part", "template", "when", "reads", "writes"});
+  if (!is_part) FieldReader(object).allow_only({"shader", "when", "values", "groups", "subgroup_size", "reads", "writes"});
+  Pass pass{.shader = is_part ? nullptr : std::make_shared<ShaderSource>(object.at("shader").get<std::string>(), read),
+            .part = object.value("part", ""),
+            .part_template = object.value("template", ""),
             .when = expression(object.value("when", Json(1))),
             .values = definitions(section(object, "values")),
-            .groups = expression(object.at("groups")),
+            .groups = expression(is_part ? Json(0) : object.at("groups")),
             .subgroup_size = expression(object.value("subgroup_size", Json(0))),
             .buffers = {}};
   for (const bool written : {false, true}) {
@@ -155,7 +159,7 @@ Template build_template(const std::string& name, const FileReader& read) {
 
   std::string what_runs;
   for (const char* key : {"values", "workspace", "passes"}) what_runs += section(manifest, key).dump();
-  for (const Pass& pass : result.passes) what_runs += pass.shader->text();
+  for (const Pass& pass : result.passes) what_runs += pass.shader ? pass.shader->text() : "";
   result.hash = digest(what_runs).substr(0, 16);
   return result;
 }

@@ -42,8 +42,11 @@ struct BufferArgument {
   bool is_written = false;
 };
 
+/// A dispatch of a shader, or else all those of a part of the call.
 struct Pass {
   std::shared_ptr<const ShaderSource> shader;
+  std::string part;
+  std::string part_template;  // empty for the default rule
   Expression when;
   std::vector<Definition> values;  // in order; they hide the template's
   Expression groups;

@@ -2,9 +2,21 @@
 
 #include "generator/gemm/gemm_problem.hpp"
 #include "runtime/dispatcher.hpp"
+#include "runtime/pointwise.hpp"
+#include "runtime/reduce.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
+namespace {
+
+template <typename Operation>
+void queue(Dispatcher& dispatcher, std::string_view name, const Operation& operation) {
+  Submission submission(dispatcher);
+  with_context(name, [&] { add_launches(submission, operation); });
+  submission.queue();
+}
+
+}  // namespace
 
 struct Device::State : Dispatcher {
   using Dispatcher::Dispatcher;
@@ -42,6 +54,47 @@ void Device::download(void* target, Span source, std::size_t bytes) const {
 void Device::gemm(const Gemm& gemm) const {
   with_context("gemm", [&] { dispatch_gemm(*state_, gemm); });
 }
+
+void Device::pointwise(const Pointwise& operation) const {
+  queue(*state_, "pointwise", operation);
+}
+
+void Device::pointwise_list(std::span<const Pointwise> operations) const {
+  queue(*state_, "pointwise_list", operations);
+}
+
+void Device::reduce(const Reduction& operation) const {
+  queue(*state_, "reduce", request_of(operation));
+}
+
+void Device::scan(const Scan& operation) const {
+  queue(*state_, "scan", request_of(operation));
+}
+
+void Device::normalize(const Normalization& operation) const {
+  queue(*state_, "normalize", request_of(operation));
+}
+
+void Device::normalize_backward(const NormalizationBackward& operation) const {
+  queue(*state_, "normalize_backward", request_of(operation));
+}
+
+template <TensorOperation Operation>
+Selection Device::explain(const Operation& operation) const {
+  return with_context("explain", [&] {
+    if constexpr (std::same_as<Operation, Pointwise>) {
+      return state_->explain(call_of(operation));
+    } else {
+      return state_->explain(call_of(request_of(operation)));
+    }
+  });
+}
+
+template Selection Device::explain(const Pointwise&) const;
+template Selection Device::explain(const Reduction&) const;
+template Selection Device::explain(const Scan&) const;
+template Selection Device::explain(const Normalization&) const;
+template Selection Device::explain(const NormalizationBackward&) const;
 
 Selection Device::explain(const Gemm& gemm) const {
   return with_context("gemm", [&] { return state_->explain(gemm_call(gemm_layout(gemm))); });

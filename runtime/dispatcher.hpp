@@ -22,11 +22,16 @@ class Dispatcher {
 
   Selection explain(Call call) const { return selector_.choose(space(std::move(call))).selection; }
 
+  /// Null if the key has not been seen.
+  std::shared_ptr<const Executable> cached(CallKey key) {
+    engine_->check_not_forked();
+    return plans_.find(key);
+  }
+
   /// `describe` gives the Call. It runs only the first time that a key is seen.
   template <std::invocable Describe>
-  std::shared_ptr<const Executable> executable(const CallKey& key, const Describe& describe) {
-    engine_->check_not_forked();
-    if (auto cached = plans_.find(key)) return cached;
+  std::shared_ptr<const Executable> executable(CallKey key, const Describe& describe) {
+    if (auto known = cached(key)) return known;
     auto executable = build(describe());
     plans_.insert(key, executable);
     return executable;

@@ -1,7 +1,6 @@
 #include "runtime/engine.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -30,7 +29,10 @@ Engine::Engine(int index, const EngineOptions& options)
       context_(index),
       pipelines_(context_),
       pool_(context_, [this] { stream_.wait(stream_.submit_to_wait()); }),
-      stream_(context_, options.stream) {}
+      stream_(context_, options.stream) {
+  arrival_counters_ = Span(this, pool_.acquire(4 * kCounters) ^ address_tag_, 4 * kCounters);
+  fill(arrival_counters_, 0);
+}
 
 void Engine::check_not_forked() const {
   if (fork_guard_.forked())
@@ -113,20 +115,20 @@ void Engine::check_operands(const Executable& executable, std::span<const Span> 
   }
 }
 
-void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars,
+void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
                  Span workspace) {
-  std::array<std::uint64_t, kMaxBuffers + 1> addresses{};
-  for (std::size_t i = 0; i < operands.size(); ++i) addresses[i] = operands[i].address() ^ address_tag_;
   if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
   const auto held = lock();
+  addresses_.clear();
+  for (const Span& operand : operands) addresses_.push_back(operand.address() ^ address_tag_);
   if (workspace.size() > 0 || executable.workspace_bytes() == 0) {
-    addresses[operands.size()] = workspace.address() ^ address_tag_;
+    addresses_.push_back(workspace.address() ^ address_tag_);
   } else {
     // Nothing else is recorded before this work, so the block can go back to the pool at once.
-    addresses[operands.size()] = pool_.acquire(executable.workspace_bytes());
-    pool_.release(addresses[operands.size()]);
+    pool_.release(addresses_.emplace_back(pool_.acquire(executable.workspace_bytes())));
   }
-  executable.record(stream_, addresses, scalars);
+  addresses_.push_back(arrival_counters_.address() ^ address_tag_);
+  executable.record(stream_, addresses_, scalars, scratch_);
 }
 
 void Engine::timestamp(Timestamps& timestamps) {

@@ -48,11 +48,15 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config);
 
   /// Throws InputError for a span that is too short or of another device.
+  void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
   void check_operands(const Executable& executable, std::span<const Span> operands) const;
 
   /// Queues the work, on spans that are known to fit. An empty `workspace` means one from the pool.
-  void run(const Executable& executable, std::span<const Span> operands, std::span<const float> scalars,
+  void run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
            Span workspace = {});
+
+  /// The words on which workgroups count their arrival. Every kernel leaves them zero.
+  Span arrival_counters() const { return arrival_counters_; }
 
   void timestamp(Timestamps& timestamps);
   void flush();
@@ -72,7 +76,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   std::unique_lock<std::mutex> lock();
   void release(Span span);
-  void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
   Region region(Span span, std::uint64_t offset = 0) const {
     return pool_.find((span.address() ^ address_tag_) + offset);
   }
@@ -83,6 +86,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   PipelineStore pipelines_;
   std::mutex mutex_;  // for all below
   MemoryPool pool_;
+  Span arrival_counters_;
+  std::vector<std::uint64_t> addresses_;
+  Executable::Scratch scratch_;
   Stream stream_;  // last, so that it waits for the device before anything else is destroyed
 };
 

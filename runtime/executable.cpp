@@ -7,31 +7,45 @@
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
 namespace {
 
-template <typename Value>
-void put(std::array<std::byte, kMaxArgumentBytes>& arguments, std::uint32_t offset, Value value) {
-  std::memcpy(&arguments[offset], &value, sizeof value);
+void put(std::span<std::byte> arguments, std::uint32_t offset, std::size_t size, std::uint64_t bits) {
+  const auto word = static_cast<std::uint32_t>(bits);
+  if (size == sizeof word) std::memcpy(&arguments[offset], &word, sizeof word);
+  if (size == sizeof bits) std::memcpy(&arguments[offset], &bits, sizeof bits);
+}
+
+DType dtype_of(const ShaderArgument& argument) {
+  if (argument.size == 8) return argument.is_floating ? DType::f64 : DType::i64;
+  return argument.is_floating ? DType::f32 : DType::i32;
+}
+
+/// An array may be longer than its values, so that one shader serves lists of any length.
+std::optional<std::int64_t> find_integer(const ShaderArgument& argument, const Dispatch& dispatch, const Call& call) {
+  if (const auto array = dispatch.arrays.find(argument.name); array != dispatch.arrays.end()) {
+    return argument.element < array->second.size() ? array->second[argument.element] : 0;
+  }
+  if (argument.element > 0) return 0;
+  // An operand's name is also a variable, but pushing its index as an address would be a wild pointer.
+  if (std::ranges::count(call.operands, argument.name, &Operand::name) > 0) return std::nullopt;
+  return dispatch.scope.find(Symbol(argument.name));
 }
 
 }  // namespace
 
 Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines)
     : operands_(call.operands), workspace_bytes_(plan.workspace_bytes) {
+  for (const auto& [name, value] : call.scalars) default_scalars_.push_back(value);
   for (const Dispatch& dispatch : plan.dispatches) {
     const std::string& name = dispatch.shader.source->path();
-    if (std::max(operands_.size(), dispatch.buffers.size()) > kMaxBuffers) {
-      fail<CompileError>("{} has more than {} buffers", name, kMaxBuffers);
-    }
     Step step{.pipeline = pipelines.get(dispatch.shader), .groups = dispatch.groups};
+    step.arguments.resize(step.pipeline->interface().argument_bytes);
     for (const ShaderArgument& argument : step.pipeline->interface().arguments)
       bind_argument(step, argument, dispatch, call);
-    if (step.buffers.size() != dispatch.buffers.size()) {
-      fail<CompileError>("{} lacks an argument that its manifest reads or writes", name);
-    }
 
     // A grid is cut where it passes the device's limit, and where one submit would run too long.
     double bytes = 0;
@@ -57,49 +71,51 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
     if (!holds)
       fail<CompileError>("{}: the argument {} {}", dispatch.shader.source->path(), quote(argument.name), complaint);
   };
-  const auto buffer = std::ranges::find(dispatch.buffers, argument.name, &BufferUse::argument);
-  const auto scalar = std::ranges::find_if(call.scalars, [&](const auto& each) { return each.first == argument.name; });
+  const auto buffer = std::ranges::find_if(dispatch.buffers, [&](const BufferUse& use) {
+    return use.element == argument.element && use.argument == argument.name;
+  });
+  const auto first_scalar = std::ranges::find_if(call.scalars, [&](const auto& each) { return each.first == argument.name; });
+  const auto scalar = static_cast<std::size_t>(first_scalar - call.scalars.begin()) + argument.element;
+  require(argument.size == 4 || argument.size == 8, "must have 32 or 64 bits");
   if (buffer != dispatch.buffers.end()) {
     require(argument.size == 8, "must be an address");
     step.buffers.emplace_back(argument.offset, *buffer);
-  } else if (scalar != call.scalars.end()) {
-    require(argument.size == 4, "must be a float");
-    step.scalars.emplace_back(argument.offset, scalar - call.scalars.begin());
+  } else if (scalar < call.scalars.size() && call.scalars[scalar].first == argument.name) {
+    step.scalars.push_back({.offset = argument.offset, .index = scalar, .dtype = dtype_of(argument)});
   } else if (argument.name == "first_group") {
     require(argument.size == 4, "must be a uint");
     step.first_group = argument.offset;
   } else {
-    // An operand's name is also a variable, but pushing its index as an address would be a wild pointer.
-    const bool is_operand = std::ranges::count(call.operands, argument.name, &Operand::name) > 0;
-    const std::optional<std::int64_t> found = dispatch.scope.find(Symbol(argument.name));
-    require(found && !is_operand, "is not among the manifest's values, reads or writes");
+    const std::optional<std::int64_t> found = find_integer(argument, dispatch, call);
+    require(found.has_value(), "is not among the manifest's values, reads or writes");
     const std::int64_t value = found.value_or(0);
     const bool fits = value >= std::numeric_limits<std::int32_t>::min() &&
                       std::cmp_less_equal(value, std::numeric_limits<std::uint32_t>::max());
-    require(argument.size == 8 || (argument.size == 4 && fits), fmt::format("cannot hold {}", value));
-    if (argument.size == 8) put(step.arguments, argument.offset, value);
-    if (argument.size == 4) put(step.arguments, argument.offset, static_cast<std::uint32_t>(value));
+    require(argument.size == 8 || fits, fmt::format("cannot hold {}", value));
+    put(step.arguments, argument.offset, argument.size, to_bits(dtype_of(argument), value));
   }
 }
 
-void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses,
-                        std::span<const float> scalars) const {
-  std::array<Access, kMaxBuffers> accesses;
+void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
+                        Scratch& scratch) const {
+  auto& [arguments, accesses] = scratch;
   for (const Step& step : steps_) {
-    std::array<std::byte, kMaxArgumentBytes> arguments = step.arguments;
-    std::size_t count = 0;
+    arguments = step.arguments;
+    accesses.clear();
     for (const auto& [offset, use] : step.buffers) {
       const std::uint64_t address = addresses[use.slot] + use.offset;
-      put(arguments, offset, address);
-      accesses[count++] = {.begin = address, .end = address + use.bytes, .is_write = use.is_written};
+      put(arguments, offset, sizeof address, address + use.origin);
+      accesses.push_back({.begin = address, .end = address + use.bytes, .is_write = use.is_written});
     }
-    for (const auto& [offset, index] : step.scalars) put(arguments, offset, scalars[index]);
+    for (const auto& [offset, index, dtype] : step.scalars) put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
     for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
-      if (step.first_group) put(arguments, *step.first_group, static_cast<std::uint32_t>(first));
-      // The slices of a grid are one command to the tracker: they need no barriers among them.
-      stream.dispatch(step.pipeline->handle(), std::span(arguments).first(step.pipeline->interface().argument_bytes),
-                      static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)),
-                      std::span(accesses).first(first == 0 ? count : 0), step.slice_seconds);
+      if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
+      const bool is_indirect = step.pipeline->interface().is_indirect;
+      const std::array block = {is_indirect ? stream.stash(arguments) : 0};
+      stream.dispatch(step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
+                      static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses,
+                      step.slice_seconds);
+      accesses.clear();  // the slices of a grid are one command to the tracker: they need no barriers among them
     }
   }
 }

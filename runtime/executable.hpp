@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -14,28 +13,38 @@
 
 namespace vktune {
 
-/// The most buffers that a call, or one of its passes, may have.
-constexpr std::size_t kMaxBuffers = 16;
-
 /// A plan made ready to record: pipelines, and push constants in which only addresses and scalars are left open.
 class Executable {
  public:
+  /// What `record` works in, kept between calls so that it allocates nothing.
+  struct Scratch {
+    std::vector<std::byte> arguments;
+    std::vector<Access> accesses;
+  };
+
   /// Compiles what the store lacks. Throws CompileError.
   Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines);
 
   const std::vector<Operand>& operands() const { return operands_; }
+  const std::vector<Scalar>& default_scalars() const { return default_scalars_; }
   std::uint64_t workspace_bytes() const { return workspace_bytes_; }
 
-  /// `addresses` has those of the operands, then that of the workspace. `scalars` follows Call::scalars.
-  void record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const float> scalars) const;
+  /// `addresses` has those of the operands, then those of the workspace and the counters. `scalars` follows Call::scalars.
+  void record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars, Scratch& scratch) const;
 
  private:
+  struct ScalarUse {
+    std::uint32_t offset = 0;
+    std::size_t index = 0;
+    DType dtype = DType::f32;
+  };
+
   struct Step {
     std::shared_ptr<const Pipeline> pipeline;
-    std::array<std::byte, kMaxArgumentBytes> arguments{};
-    std::vector<std::pair<std::uint32_t, BufferUse>> buffers{};    // by offset in the arguments
-    std::vector<std::pair<std::uint32_t, std::size_t>> scalars{};  // likewise
-    std::optional<std::uint32_t> first_group{};                    // its offset, if the grid may be cut in slices
+    std::vector<std::byte> arguments{};
+    std::vector<std::pair<std::uint32_t, BufferUse>> buffers{};  // by offset in the arguments
+    std::vector<ScalarUse> scalars{};
+    std::optional<std::uint32_t> first_group{};  // its offset, if the grid may be cut in slices
     std::uint64_t groups = 0;
     std::uint64_t slice_groups = 0;
     double slice_seconds = 0;
@@ -45,6 +54,7 @@ class Executable {
 
   std::vector<Step> steps_;
   std::vector<Operand> operands_;
+  std::vector<Scalar> default_scalars_;
   std::uint64_t workspace_bytes_;
 };
 

@@ -7,7 +7,7 @@
 namespace vktune {
 namespace {
 
-CallKey call_key(const GemmLayout& layout) {
+std::array<std::int64_t, 13> call_key(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
   const auto pack = [](auto... fields) {
     std::uint64_t word = 0;
@@ -16,6 +16,7 @@ CallKey call_key(const GemmLayout& layout) {
   };
   const auto alignment = [](const MatrixLayout& matrix) { return std::countr_zero(matrix.address | 16U); };
   return {
+      static_cast<std::int64_t>(CallKind::gemm),
       shape.m,
       shape.n,
       shape.k,
@@ -62,7 +63,7 @@ void dispatch_gemm(Dispatcher& dispatcher, const Gemm& gemm) {
   const std::array spans = {gemm.a, gemm.b, gemm.c, gemm.bias.value_or(Span())};
   dispatcher.engine().check_operands(*executable, spans);
   check_no_overlap(layout, executable->operands(), spans);
-  dispatcher.engine().run(*executable, spans, std::array{gemm.alpha, gemm.beta});
+  dispatcher.engine().run(*executable, spans, std::array<Scalar, 2>{gemm.alpha, gemm.beta});
 }
 
 }  // namespace vktune

@@ -4,12 +4,20 @@
 #include <xxhash.h>
 
 namespace vktune {
+namespace {
 
-std::size_t PlanCache::Hash::operator()(const CallKey& key) const noexcept {
-  return XXH3_64bits(key.data(), sizeof key);
+std::string_view bytes_of(CallKey key) {
+  return {reinterpret_cast<const char*>(key.data()), key.size_bytes()};
 }
 
-std::shared_ptr<const Executable> PlanCache::find(const CallKey& key) {
+}  // namespace
+
+std::size_t PlanCache::Hash::operator()(std::string_view key) const noexcept {
+  return XXH3_64bits(key.data(), key.size());
+}
+
+std::shared_ptr<const Executable> PlanCache::find(CallKey words) {
+  const std::string_view key = bytes_of(words);
   const std::scoped_lock lock(mutex_);
   if (const auto young = young_.find(key); young != young_.end()) return young->second;
   const auto old = old_.find(key);
@@ -19,12 +27,12 @@ std::shared_ptr<const Executable> PlanCache::find(const CallKey& key) {
   return executable;
 }
 
-void PlanCache::insert(const CallKey& key, std::shared_ptr<const Executable> executable) {
+void PlanCache::insert(CallKey key, std::shared_ptr<const Executable> executable) {
   const std::scoped_lock lock(mutex_);
-  add(key, std::move(executable));
+  add(bytes_of(key), std::move(executable));
 }
 
-void PlanCache::add(const CallKey& key, std::shared_ptr<const Executable> executable) {
+void PlanCache::add(std::string_view key, std::shared_ptr<const Executable> executable) {
   if (young_.size() >= generation_size_) old_ = std::exchange(young_, {});
   young_.emplace(key, std::move(executable));
 }

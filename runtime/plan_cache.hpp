@@ -1,17 +1,21 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "runtime/executable.hpp"
 
 namespace vktune {
 
-/// All that decides a call's plan, as its family packs it.
-using CallKey = std::array<std::int64_t, 12>;
+enum class CallKind : std::uint8_t { gemm, pointwise, pointwise_list, reduce };
+
+/// All that decides a call's plan, as its family packs it. It opens with a CallKind.
+using CallKey = std::span<const std::int64_t>;
 
 /// Executables by call, safe to share between threads. It holds two generations: when the young one is full, the old
 /// one goes, and with it the calls that were not made in between.
@@ -19,16 +23,17 @@ class PlanCache {
  public:
   explicit PlanCache(std::size_t generation_size = 2048) : generation_size_(generation_size) {}
 
-  std::shared_ptr<const Executable> find(const CallKey& key);
-  void insert(const CallKey& key, std::shared_ptr<const Executable> executable);
+  std::shared_ptr<const Executable> find(CallKey key);
+  void insert(CallKey key, std::shared_ptr<const Executable> executable);
 
  private:
   struct Hash {
-    std::size_t operator()(const CallKey& key) const noexcept;
+    using is_transparent = void;
+    std::size_t operator()(std::string_view key) const noexcept;
   };
-  using Generation = std::unordered_map<CallKey, std::shared_ptr<const Executable>, Hash>;
+  using Generation = std::unordered_map<std::string, std::shared_ptr<const Executable>, Hash, std::equal_to<>>;
 
-  void add(const CallKey& key, std::shared_ptr<const Executable> executable);
+  void add(std::string_view key, std::shared_ptr<const Executable> executable);
 
   std::size_t generation_size_;
   std::mutex mutex_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -19,6 +20,13 @@ constexpr Integer ceil_div(Integer value, Integer divisor) {
 template <std::integral Integer>
 constexpr Integer round_up(Integer value, Integer multiple) {
   return ceil_div(value, multiple) * multiple;
+}
+
+/// For 32-bit division by a multiplication and a shift. 0 for a divisor that has none.
+constexpr std::int64_t division_multiplier(std::int64_t divisor) {
+  if (divisor < 1 || divisor > std::int64_t{1} << 31) return 0;
+  const auto power = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(divisor)));
+  return (((power - divisor) << 32) / divisor) + 1;
 }
 
 /// The product, or nothing if it overflows.

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 namespace vktune {
@@ -32,6 +33,13 @@ Scalar from_bits(DType dtype, std::uint64_t bits) {
   if (dtype >= DType::u8) return static_cast<std::int64_t>(bits & 0xffU);
   const std::size_t spare = 64 - (8 * size_of(dtype));
   return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
+Scalar element_of(std::span<const std::byte> bytes, DType dtype, std::size_t index) {
+  static_assert(std::endian::native == std::endian::little);
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &bytes[index * size_of(dtype)], size_of(dtype));
+  return from_bits(dtype, bits);
 }
 
 }  // namespace vktune

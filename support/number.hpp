@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "vktune/tensor.hpp"
 
@@ -16,6 +17,9 @@ std::uint64_t to_bits(DType dtype, Scalar value);
 
 /// A double for a floating dtype, else an integer.
 Scalar from_bits(DType dtype, std::uint64_t bits);
+
+/// An element of an array in host memory.
+Scalar element_of(std::span<const std::byte> bytes, DType dtype, std::size_t index);
 
 /// The value after a trip through the dtype.
 inline Scalar cast(DType dtype, Scalar value) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -54,7 +55,16 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::vector<std::pair<std::string, std::string>> split_assignments(std::string_view text) {
   std::vector<std::pair<std::string, std::string>> pairs;
+  std::vector<std::string> pieces;
   for (const std::string& piece : split(text, ',')) {
+    const bool in_list = !pieces.empty() && std::ranges::count(pieces.back(), '[') > std::ranges::count(pieces.back(), ']');
+    if (in_list) {
+      pieces.back() += ',' + piece;
+    } else {
+      pieces.push_back(piece);
+    }
+  }
+  for (const std::string& piece : pieces) {
     const std::vector<std::string> sides = split(piece, '=');
     if (sides.size() != 2) fail<InputError>("expected KEY=VALUE, not {}", quote(piece));
     pairs.emplace_back(sides[0], sides[1]);

@@ -15,7 +15,7 @@ std::string_view trim(std::string_view text);
 /// The trimmed pieces between separators. Blank text has none.
 std::vector<std::string> split(std::string_view text, char separator);
 
-/// The pairs of "a=1,b=2". Throws InputError.
+/// The pairs of "a=1,b=[2,3]". Throws InputError.
 std::vector<std::pair<std::string, std::string>> split_assignments(std::string_view text);
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

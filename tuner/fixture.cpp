@@ -6,6 +6,7 @@
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -36,6 +37,10 @@ std::uint64_t buffer_bytes(const Operand& operand, std::uint64_t copies) {
   return (2 * kMargin) + ((operand.is_output ? 1 : copies) * pitch_of(operand));
 }
 
+std::uint64_t expected_bytes(const Operand& operand) {
+  return operand.is_output ? operand.elements() * size_of(expected_dtype(operand.dtype)) : 0;
+}
+
 }  // namespace
 
 void check_fixture_fits(const Problem& problem, const DeviceInfo& device) {
@@ -45,7 +50,7 @@ void check_fixture_fits(const Problem& problem, const DeviceInfo& device) {
   double largest = 0;
   for (const Operand& operand : call.operands) {
     const auto bytes = static_cast<double>(buffer_bytes(operand, copies));
-    const double expected = operand.is_output ? 4 * static_cast<double>(operand.elements()) : 0;
+    const auto expected = static_cast<double>(expected_bytes(operand));
     total += bytes + expected;
     largest = std::max({largest, bytes, expected});
   }
@@ -65,10 +70,9 @@ Fixture::Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library,
       inspector_(engine_, library),
       call_(problem.dense_call()),
       copies_(input_copies(call_, engine_->info())) {
-  for (const auto& [name, value] : call_.scalars) scalars_.push_back(value);
   for (const Operand& operand : call_.operands) {
     storage_.push_back({.buffer = engine_->allocate(buffer_bytes(operand, copies_)),
-                        .expected = engine_->allocate(operand.is_output ? 4 * operand.elements() : 0),
+                        .expected = engine_->allocate(expected_bytes(operand)),
                         .pitch = operand.is_output ? 0 : pitch_of(operand)});
   }
   write_inputs();
@@ -98,7 +102,7 @@ void Fixture::write_inputs() {
     const auto& [buffer, expected, pitch] = storage_[i];
     if (call_.operands[i].is_output || call_.operands[i].bytes == 0) continue;
     engine_->fill(buffer, kPoison);
-    inspector_.fill_random(first[i], call_.operands[i].dtype, seed_of(i));
+    inspector_.fill_random(first[i], call_.operands[i], seed_of(i));
     for (std::uint64_t made = 1; made < copies_; made *= 2) {
       engine_->copy(buffer.subspan(kMargin + (made * pitch)),
                     buffer.subspan(kMargin, std::min(made, copies_ - made) * pitch));
@@ -107,19 +111,21 @@ void Fixture::write_inputs() {
 }
 
 void Fixture::compute_expected(const TemplateLibrary& library) {
-  Call call = call_;
   std::vector<Span> spans = operands(0);
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (!call.operands[i].is_output) continue;
+    if (!call_.operands[i].is_output) continue;
     spans[i] = storage_[i].expected;
-    call.operands[i].dtype = DType::f32;
-    call.operands[i].bytes = spans[i].size();
-    engine_->fill(spans[i], kPoison);
+    engine_->fill(spans[i].subspan(0, spans[i].size() / 4 * 4), kPoison);
   }
   const Config reference = Config::with_defaults(library.find(fmt::format("{}/reference", problem().family())));
-  engine_->run(*engine_->prepare(SearchSpace(library, engine_->info(), call), reference), spans, scalars_);
+  const auto executable = engine_->prepare(SearchSpace(library, engine_->info(), problem().reference_call()), reference);
+  engine_->run(*executable, spans, executable->default_scalars());
+  if (const ProblemPtr miniature = problem().miniature()) {
+    const Fixture checked(engine_, library, *miniature);
+    return;
+  }
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (call.operands[i].is_output) check_expected_on_host(i);
+    if (call_.operands[i].is_output && spans[i].size() > 0) check_expected_on_host(i);
   }
 }
 
@@ -128,25 +134,30 @@ void Fixture::check_expected_on_host(std::size_t operand) const {
   constexpr std::uint64_t kStretches = 8;
   constexpr double kHostFlops = 1e6;
   const std::uint64_t elements = call_.operands[operand].elements();
-  const double affordable = kHostFlops / kStretches / problem().flops() * static_cast<double>(elements);
+  const auto outputs = static_cast<double>(std::ranges::count(call_.operands, true, &Operand::is_output));
+  const double affordable = kHostFlops / kStretches / outputs / problem().host_flops(operand);
   const std::uint64_t length = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(affordable), 1, elements);
   const InputReader input = [&](std::size_t index, std::uint64_t element) {
-    return random_input(call_.operands[index].dtype, seed_of(index), element);
+    return random_input(call_.operands[index], seed_of(index), element);
   };
-  const Tolerance tolerance = problem().tolerance(DType::f32);
+  const DType dtype = expected_dtype(call_.operands[operand].dtype);
+  const Tolerance tolerance = problem().tolerance(operand, dtype);
   std::mt19937_64 random(elements);
-  std::vector<float> values(length);
+  std::vector<std::byte> bytes(length * size_of(dtype));
   for (std::uint64_t stretch = 0; stretch < std::min(kStretches, elements - length + 1); ++stretch) {
     const std::uint64_t first = stretch < 2 ? stretch * (elements - length) : random() % (elements - length + 1);
-    engine_->download(values.data(), storage_[operand].expected.subspan(4 * first), 4 * length);
+    engine_->download(bytes.data(), storage_[operand].expected.subspan(first * size_of(dtype)), bytes.size());
     for (std::uint64_t i = 0; i < length; ++i) {
+      const double given = to_double(element_of(bytes, dtype, i));
       const double wanted = problem().host_result(operand, first + i, input);
+      if (given == wanted || (std::isnan(given) && std::isnan(wanted))) continue;
       // Half the tolerance, which leaves the other half to the candidates.
-      if (std::abs(values[i] - wanted) <= (tolerance.absolute + (tolerance.relative * std::abs(wanted))) / 2) continue;
+      const double allowed = (tolerance.absolute + (tolerance.relative * std::abs(wanted))) / 2;
+      if (std::isfinite(wanted) && std::abs(given - wanted) <= allowed) continue;
       fail(
           "the reference kernel gives {} for element {}, but float64 gives {}, so nothing can be verified on this "
           "driver",
-          values[i], first + i, wanted);
+          given, first + i, wanted);
     }
   }
 }
@@ -163,18 +174,21 @@ Trial Fixture::verify(const Executable& executable) {
   for (std::size_t i = 0; i < spans.size(); ++i) {
     if (call_.operands[i].is_output) engine_->fill(storage_[i].buffer, kPoison);
   }
-  engine_->run(executable, spans, scalars_, scratch.subspan(kMargin));
+  engine_->run(executable, spans, executable.default_scalars(), scratch.subspan(kMargin));
 
+  inspector_.check_margin(engine_->arrival_counters(), DType::f32, 0);
+  engine_->fill(engine_->arrival_counters(), 0);  // a faulty kernel must not take the next one with it
   check_margins(scratch, executable.workspace_bytes(), DType::f32);
   std::uint64_t results = 0;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     const Operand& operand = call_.operands[i];
+    if (operand.bytes == 0) continue;
     if (operand.is_output) {
       results += operand.elements();
-      inspector_.check_results(spans[i], operand.dtype, storage_[i].expected, problem().tolerance(operand.dtype));
+      inspector_.check_results(spans[i], operand.dtype, storage_[i].expected, problem().tolerance(i, operand.dtype));
       check_margins(storage_[i].buffer, operand.bytes, operand.dtype);
     } else {
-      inspector_.check_inputs(spans[i], operand.dtype, seed_of(i));
+      inspector_.check_inputs(spans[i], operand, seed_of(i));
     }
   }
 
@@ -193,7 +207,7 @@ Trial Fixture::verify(const Executable& executable) {
 
 void Fixture::run(const Executable& executable) {
   next_copy_ = (next_copy_ + 1) % copies_;
-  engine_->run(executable, operands(next_copy_), scalars_, workspace(executable).subspan(kMargin));
+  engine_->run(executable, operands(next_copy_), executable.default_scalars(), workspace(executable).subspan(kMargin));
 }
 
 }  // namespace vktune

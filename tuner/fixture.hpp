@@ -44,7 +44,6 @@ class Fixture {
   std::shared_ptr<Engine> engine_;
   Inspector inspector_;
   Call call_;
-  std::vector<float> scalars_;
   std::vector<Storage> storage_;
   Buffer workspace_;
   std::uint64_t copies_;

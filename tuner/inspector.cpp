@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
+
+#include "generator/shader_types.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 
-double random_input(DType dtype, std::uint32_t seed, std::uint64_t index) {
+double random_input(const Operand& input, std::uint32_t seed, std::uint64_t index) {
   std::uint32_t hash = (seed + static_cast<std::uint32_t>(index)) * 0x9e3779b1U;
   hash = (hash ^ (hash >> 16U)) * 0x85ebca6bU;
   hash = (hash ^ (hash >> 13U)) * 0xc2b2ae35U;
   const float value = static_cast<float>(std::bit_cast<std::int32_t>(hash ^ (hash >> 16U)) >> 8) / 8388608;
-  return decode(dtype, encode(dtype, value));
+  const auto [centre, radius, zeros] = input.distribution;
+  return to_double(cast(input.dtype, std::abs(value) < zeros ? 0 : centre + (radius * value)));
 }
 
 Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& library)
@@ -19,8 +24,8 @@ Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& libr
   engine_->fill(reports_, 0);
 }
 
-void Inspector::fill_random(Span data, DType dtype, std::uint32_t seed) {
-  run({.kernel = &library_->find("verify/fill"), .data = data, .dtype = dtype, .seed = seed});
+void Inspector::fill_random(Span data, const Operand& input, std::uint32_t seed) {
+  run({.kernel = &library_->find("verify/fill"), .data = data, .dtype = input.dtype, .seed = seed, .distribution = input.distribution});
 }
 
 void Inspector::check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance) {
@@ -31,20 +36,20 @@ void Inspector::check_results(Span data, DType dtype, Span expected, const Toler
        .tolerance = tolerance});
 }
 
-void Inspector::check_inputs(Span data, DType dtype, std::uint32_t seed) {
+void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed) {
   run({.kernel = &library_->find("verify/check"),
        .data = data,
-       .dtype = dtype,
+       .dtype = input.dtype,
        .finding = Finding::inputs,
-       .seed = seed});
+       .seed = seed, .distribution = input.distribution});
 }
 
-void Inspector::check_margin(Span data, DType dtype) {
+void Inspector::check_margin(Span data, DType dtype, std::uint32_t word) {
   run({.kernel = &library_->find("verify/check"),
        .data = data,
-       .dtype = dtype,
+       .dtype = size_of(dtype) == 8 ? DType::f32 : dtype,
        .finding = Finding::margins,
-       .seed = dtype == DType::f32 ? kPoison : kPoison & 0xffffU});
+       .seed = word});
 }
 
 std::array<Inspector::Report, 3> Inspector::collect() {
@@ -57,15 +62,16 @@ std::array<Inspector::Report, 3> Inspector::collect() {
 void Inspector::run(const Job& job) {
   constexpr std::uint64_t kMostElements = std::uint64_t{1} << 28U;  // the kernels index in 32 bits
   const std::uint64_t element = size_of(job.dtype);
+  const std::uint64_t wide = size_of(expected_dtype(job.dtype));
   const std::uint64_t elements = job.data.size() / element;
   const auto finding = static_cast<std::uint64_t>(job.finding);
   for (std::uint64_t first = 0; first < elements; first += kMostElements) {
     const std::uint64_t count = std::min(kMostElements, elements - first);
     const std::array spans = {job.data.subspan(first * element, count * element),
-                              job.expected.size() > 0 ? job.expected.subspan(first * 4, count * 4) : Span(),
+                              job.expected.size() > 0 ? job.expected.subspan(first * wide, count * wide) : Span(),
                               reports_.subspan(finding * sizeof(Report), sizeof(Report))};
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
-    const Call call{.problem = nullptr,
+    Call call{.problem = nullptr,
                     .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
                                   {"AGAINST", finding},
                                   {"count", count},
@@ -73,10 +79,13 @@ void Inspector::run(const Job& job) {
                     .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
                                  {.name = "expected", .bytes = spans[1].size()},
                                  {.name = "report", .bytes = spans[2].size()}},
-                    .scalars = {{"absolute", job.tolerance.absolute}, {"relative", job.tolerance.relative}}};
+                    .scalars = {{"absolute", job.tolerance.absolute}, {"relative", job.tolerance.relative},
+    {"centre", job.distribution.centre}, {"radius", job.distribution.radius}, {"zeros", job.distribution.zeros}}};
+    declare_types(call, arithmetic_type(job.dtype));
+    declare_operand(call, call.operands[0]);
     const auto executable =
         engine_->prepare(SearchSpace(*library_, engine_->info(), call), Config::with_defaults(*job.kernel));
-    engine_->run(*executable, spans, std::array{call.scalars[0].second, call.scalars[1].second});
+    engine_->run(*executable, spans, executable->default_scalars());
   }
 }
 

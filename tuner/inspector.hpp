@@ -9,11 +9,11 @@
 
 namespace vktune {
 
-/// A NaN whether it is read as f32, f16 or bf16, and one that no arithmetic produces.
+/// A NaN whether it is read as f32, f16 or bf16, and one that no arithmetic produces. As f64 it is about 6e307.
 constexpr std::uint32_t kPoison = 0x7fd57fd5;
 
 /// The element that Inspector::fill_random writes at an index.
-double random_input(DType dtype, std::uint32_t seed, std::uint64_t index);
+double random_input(const Operand& input, std::uint32_t seed, std::uint64_t index);
 
 /// Makes inputs and checks results on the device, so that a candidate costs one small download however large it is.
 class Inspector {
@@ -27,12 +27,12 @@ class Inspector {
 
   Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& library);
 
-  void fill_random(Span data, DType dtype, std::uint32_t seed);
+  void fill_random(Span data, const Operand& input, std::uint32_t seed);
 
-  /// `expected` holds f32.
+  /// `expected` holds the `expected_dtype`.
   void check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance);
-  void check_inputs(Span data, DType dtype, std::uint32_t seed);
-  void check_margin(Span data, DType dtype);
+  void check_inputs(Span data, const Operand& input, std::uint32_t seed);
+  void check_margin(Span data, DType dtype, std::uint32_t word = kPoison);
 
   /// Waits for the checks since the last call, and returns their reports by Finding.
   std::array<Report, 3> collect();
@@ -46,6 +46,7 @@ class Inspector {
     std::uint32_t seed = 0;
     Span expected{};
     Tolerance tolerance{};
+    Distribution distribution{};
   };
 
   void run(const Job& job);

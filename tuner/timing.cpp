@@ -9,12 +9,12 @@ namespace {
 constexpr double kSampleNs = 300e3;
 constexpr int kMostRepeats = 1024;
 
-}  // namespace
-
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
+
+}  // namespace
 
 Race::Race(Sampler sampler, std::size_t contestants)
     : sampler_(std::move(sampler)), first_ns_(contestants), times_ns_(contestants) {

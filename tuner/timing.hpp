@@ -17,8 +17,6 @@ struct Sample {
 /// Runs samples in order without a pause, and returns the nanoseconds of each.
 using Sampler = std::function<std::vector<double>(const std::vector<Sample>&)>;
 
-double median(std::vector<double> values);
-
 /// Times contestants in turns, so that whatever the GPU's clock does, it does to all of them.
 class Race {
  public:

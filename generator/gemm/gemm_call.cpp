@@ -102,7 +102,7 @@ Call gemm_call(const GemmLayout& layout) {
                           {"BIAS", layout.bias},
                           {"ACTIVATION", static_cast<std::int64_t>(layout.activation)}},
             .operands = {},
-            .scalars = {{"alpha", 1.0F}, {"beta", 0.0F}}};
+            .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
   add_operand(call, "a", layout.a, shape);
   add_operand(call, "b", layout.b, shape);
   add_operand(call, "c", layout.c, shape);

@@ -42,12 +42,9 @@ class GemmProblem final : public Problem {
     if (theirs.dtype != shape_.dtype || theirs.trans_a != shape_.trans_a || theirs.trans_b != shape_.trans_b) {
       return std::nullopt;
     }
-    const auto doublings = [&](std::int64_t GemmShape::* size) {
-      return std::abs(std::log2(std::max(real(shape_.*size), 1.0) / std::max(real(theirs.*size), 1.0)));
-    };
     // K changes how long a tile takes, but not how many tiles there are, so it says less about the best one.
-    return doublings(&GemmShape::m) + doublings(&GemmShape::n) + doublings(&GemmShape::batch) +
-           (doublings(&GemmShape::k) / 2);
+    return doublings(shape_.m, theirs.m) + doublings(shape_.n, theirs.n) + doublings(shape_.batch, theirs.batch) +
+           (doublings(shape_.k, theirs.k) / 2);
   }
 
   Call dense_call() const override {
@@ -75,12 +72,14 @@ class GemmProblem final : public Problem {
     return sum;
   }
 
+  double host_flops(std::size_t /*operand*/) const override { return 2 * real(shape_.k); }
+
   /// docs/tuning.md derives these.
-  Tolerance tolerance(DType output) const override {
+  Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
     constexpr double kRoundoff = 0x1p-24;
     const double truncation = shape_.dtype == DType::f32 ? 0 : kRoundoff * real(shape_.k) / 8;
     return {.absolute = (4 * kRoundoff * real(shape_.k)) + (truncation * std::sqrt(real(shape_.k))),
-            .relative = storage_roundoff(output) + truncation};
+            .relative = storage_roundoff(stored) + truncation};
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -13,6 +14,8 @@
 
 #include "vktune/buffer.hpp"
 #include "vktune/gemm.hpp"
+#include "vktune/pointwise.hpp"
+#include "vktune/reduce.hpp"
 #include "vktune/selection.hpp"
 
 namespace vktune {
@@ -25,6 +28,10 @@ struct DeviceOptions {
 template <typename Range>
 concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
+
+template <typename Type>
+concept TensorOperation = std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> || std::same_as<Type, Scan> ||
+                          std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
 
 /// A Vulkan device with one in-order stream of work. Copies share it, and any thread may call any member.
 class Device {
@@ -65,8 +72,22 @@ class Device {
   /// Queues a product on the best known kernel. Throws `InputError` for sizes that the spans cannot hold.
   void gemm(const Gemm& gemm) const;
 
-  /// What `gemm` would run, and why. Spans may be left empty, and then count as aligned.
+  /// These queue an operation on tensors. They throw `InputError`, and then have queued nothing.
+  void pointwise(const Pointwise& operation) const;
+  void reduce(const Reduction& operation) const;
+  void scan(const Scan& operation) const;
+  void normalize(const Normalization& operation) const;
+  void normalize_backward(const NormalizationBackward& operation) const;
+
+  /// As if one after the other. Neighbours with one formula and like dtypes, on dense tensors, share a launch.
+  void pointwise_list(std::span<const Pointwise> operations) const;
+
+  /// What the operation would run, and why. Spans may be left empty, and then count as aligned.
   Selection explain(const Gemm& gemm) const;
+
+  /// Only for a named type, so that `explain({...})` means a Gemm.
+  template <TensorOperation Operation>
+  Selection explain(const Operation& operation) const;
 
   /// Hands the queued work to the GPU without waiting for it.
   void flush() const;

@@ -5,4 +5,7 @@
 #include "vktune/dtype.hpp"
 #include "vktune/error.hpp"
 #include "vktune/gemm.hpp"
+#include "vktune/pointwise.hpp"
+#include "vktune/reduce.hpp"
 #include "vktune/selection.hpp"
+#include "vktune/tensor.hpp"

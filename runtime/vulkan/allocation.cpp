@@ -18,7 +18,8 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
   if (use == MemoryUse::device) {
     // Spilling to host memory would be a silent slowdown of a hundred times.
     memory = {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE, .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
-  } else if (use == MemoryUse::upload) {
+  } else if (use != MemoryUse::download) {
+    if (use == MemoryUse::arguments) memory.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
   } else {
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT;
@@ -33,8 +34,8 @@ Allocation::~Allocation() {
   vmaDestroyBuffer(allocator_, buffer_, allocation_);
 }
 
-void Allocation::write(const void* source, std::uint64_t bytes) const {
-  check(vmaCopyMemoryToAllocation(allocator_, source, allocation_, 0, bytes), "vmaCopyMemoryToAllocation");
+void Allocation::write(const void* source, std::uint64_t bytes, std::uint64_t offset) const {
+  check(vmaCopyMemoryToAllocation(allocator_, source, allocation_, offset, bytes), "vmaCopyMemoryToAllocation");
 }
 
 void Allocation::read(void* target, std::uint64_t bytes) const {

@@ -10,7 +10,8 @@ struct VmaAllocation_T;
 
 namespace vktune {
 
-enum class MemoryUse : std::uint8_t { device, upload, download };
+/// `arguments` are written by the host and read by shaders.
+enum class MemoryUse : std::uint8_t { device, upload, download, arguments };
 
 /// Owns a VkBuffer and its memory. Destroy it only when the device has finished with it.
 class Allocation {
@@ -25,8 +26,8 @@ class Allocation {
   std::uint64_t address() const { return address_; }
   std::uint64_t size() const { return size_; }
 
-  /// For upload and download memory: copy to or from its start.
-  void write(const void* source, std::uint64_t bytes) const;
+  /// For all but device memory.
+  void write(const void* source, std::uint64_t bytes, std::uint64_t offset = 0) const;
   void read(void* target, std::uint64_t bytes) const;
 
  private:

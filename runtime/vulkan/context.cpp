@@ -2,6 +2,7 @@
 
 #include <vk_mem_alloc.h>
 
+#include "generator/shader_compiler.hpp"
 #include "runtime/vulkan/check.hpp"
 
 namespace vktune {

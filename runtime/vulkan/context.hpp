@@ -12,9 +12,6 @@ struct VmaAllocator_T;
 
 namespace vktune {
 
-/// The push constants that every Vulkan device has.
-constexpr std::uint32_t kMaxArgumentBytes = 128;
-
 /// An open device. It owns the instance, the VkDevice, the allocator and the one pipeline layout, and must outlive
 /// all that is made from it.
 class Context {

@@ -71,7 +71,9 @@ void PhysicalDevice::read_features() {
                     .float16 = v12.shaderFloat16 != 0,
                     .int16 = core.features.shaderInt16 != 0,
                     .int64 = core.features.shaderInt64 != 0,
-                    .fixed_subgroups = sizes.subgroupSizeControl != 0 && sizes.computeFullSubgroups != 0};
+                    .fixed_subgroups = sizes.subgroupSizeControl != 0 && sizes.computeFullSubgroups != 0,
+.storage8 = v12.storageBuffer8BitAccess != 0,
+.float64 = core.features.shaderFloat64 != 0};
   has_memory_model_ = v12.vulkanMemoryModel != 0;
   has_device_scope_ = v12.vulkanMemoryModelDeviceScope != 0;
 }
@@ -118,6 +120,7 @@ void PhysicalDevice::read_properties() {
   }
   features.subgroup_shuffle = (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
   features.preserve_nan = v12.shaderSignedZeroInfNanPreserveFloat32 != 0;
+  features.preserve_nan64 = features.float64 && v12.shaderSignedZeroInfNanPreserveFloat64 != 0;
   features.float16_rte = features.float16 && v12.shaderRoundingModeRTEFloat16 != 0 &&
                          v12.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
 }
@@ -141,11 +144,12 @@ VkDevice PhysicalDevice::create_device() const {
   const DeviceFeatures& wanted = info_.features;
   const auto flag = [](bool enabled) { return enabled ? VK_TRUE : VK_FALSE; };
   VkPhysicalDeviceFeatures2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-                                 .features = {.shaderInt64 = flag(wanted.int64), .shaderInt16 = flag(wanted.int16)}};
+                                 .features = {.shaderFloat64 = flag(wanted.float64), .shaderInt64 = flag(wanted.int64), .shaderInt16 = flag(wanted.int16)}};
   VkPhysicalDeviceVulkan11Features v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
                                        .storageBuffer16BitAccess = flag(wanted.storage16)};
   VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                       .shaderFloat16 = flag(wanted.float16),
+                                       .storageBuffer8BitAccess = flag(wanted.storage8),
+.shaderFloat16 = flag(wanted.float16),
                                        .timelineSemaphore = VK_TRUE,
                                        .bufferDeviceAddress = VK_TRUE,
                                        .vulkanMemoryModel = flag(has_memory_model_),

@@ -11,7 +11,7 @@ void check_limits(const std::string& name, const ShaderInterface& interface, con
   const auto at_most = [&](const char* what, std::int64_t used, std::int64_t limit) {
     if (used > limit) fail<CompileError>("{} has {} {}, above the limit of {}", name, used, what, limit);
   };
-  at_most("bytes of push constants", interface.argument_bytes, kMaxArgumentBytes);
+  if (!interface.is_indirect) at_most("bytes of push constants", interface.argument_bytes, kMaxArgumentBytes);
   at_most("bytes of shared memory", interface.shared_bytes, device.max_shared_bytes);
   at_most("threads in a workgroup", interface.threads, device.max_threads);
 }

@@ -20,6 +20,8 @@ constexpr int kMaxGrowth = 64;
 constexpr std::size_t kMaxBatchesInFlight = 16;
 constexpr std::uint64_t kBatchStagingBytes = 16 * kMiB;
 
+constexpr std::uint64_t kArgumentBlockBytes = 256 * kKiB;
+
 VkAccessFlags writes_of(VkPipelineStageFlags stage) {
   return stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_WRITE_BIT : VK_ACCESS_SHADER_WRITE_BIT;
 }
@@ -67,6 +69,20 @@ void Stream::dispatch(VkPipeline pipeline, std::span<const std::byte> arguments,
   vkCmdDispatch(buffer, groups, 1, 1);
   ++counters_.dispatches;
   count_command(seconds);
+}
+
+std::uint64_t Stream::stash(std::span<const std::byte> arguments) {
+  commands();
+  Batch& batch = *recording_;
+  if (!batch.arguments || batch.argument_bytes + arguments.size() > batch.arguments->size()) {
+    auto fresh = std::make_shared<Allocation>(*context_, std::max(kArgumentBlockBytes, arguments.size()), MemoryUse::arguments);
+    batch.staging.push_back(std::exchange(batch.arguments, std::move(fresh)));
+    batch.argument_bytes = 0;
+  }
+  const std::uint64_t offset = batch.argument_bytes;
+  batch.arguments->write(arguments.data(), arguments.size(), offset);
+  batch.argument_bytes += round_up<std::uint64_t>(arguments.size(), 16);
+  return batch.arguments->address() + offset;
 }
 
 void Stream::copy(Region target, Region source, std::uint64_t bytes) {
@@ -135,6 +151,7 @@ void Stream::retire_finished_batches() {
     check(vkResetCommandPool(context_->device(), batch.pool.get(), 0), "vkResetCommandPool");
     batch.staging.clear();
     batch.staging_bytes = 0;
+    batch.argument_bytes = 0;
     spare_.push_back(std::move(in_flight_.front()));
   }
 }

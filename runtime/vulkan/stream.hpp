@@ -45,6 +45,10 @@ class Stream {
 
   void dispatch(VkPipeline pipeline, std::span<const std::byte> arguments, std::uint32_t groups,
                 std::span<const Access> accesses, double seconds);
+
+  /// Keeps a copy of the arguments until the next command has run, and returns its address.
+  std::uint64_t stash(std::span<const std::byte> arguments);
+
   void copy(Region target, Region source, std::uint64_t bytes);
   void fill(Region target, std::uint64_t bytes, std::uint32_t word);
 
@@ -73,6 +77,8 @@ class Stream {
     Ticket ticket = 0;
     std::vector<std::shared_ptr<const Allocation>> staging{};
     std::uint64_t staging_bytes = 0;
+    std::shared_ptr<const Allocation> arguments{};
+    std::uint64_t argument_bytes = 0;  // in use
   };
 
   VkCommandBuffer commands();

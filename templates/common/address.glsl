@@ -33,3 +33,7 @@ layout(buffer_reference, buffer_reference_align = 4) writeonly buffer Store4 { u
 layout(buffer_reference, buffer_reference_align = 2) readonly buffer Load2 { uint16_t at[]; };
 layout(buffer_reference, buffer_reference_align = 2) writeonly buffer Store2 { uint16_t at[]; };
 #endif
+#if USES_BYTES
+layout(buffer_reference, buffer_reference_align = 1) readonly buffer Load1 { uint8_t at[]; };
+layout(buffer_reference, buffer_reference_align = 1) writeonly buffer Store1 { uint8_t at[]; };
+#endif

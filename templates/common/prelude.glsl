@@ -11,12 +11,17 @@
 #if HAS_STORAGE16
 #extension GL_EXT_shader_16bit_storage : require
 #endif
+#if USES_BYTES
+#extension GL_EXT_shader_8bit_storage : require
+#endif
 #if HAS_FLOAT16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
 
-#if HAS_PRESERVE_NAN
-// SignedZeroInfNanPreserve: without it a driver may fold NaN * 0 to 0.
+// SignedZeroInfNanPreserve: without it a driver may fold NaN * 0 to 0. GLSL can name a mode only once.
+#if REAL == F64 && HAS_PRESERVE_NAN64
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 64);
+#elif HAS_PRESERVE_NAN
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
 #endif
 #if HAS_FLOAT16_RTE

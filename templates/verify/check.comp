@@ -11,19 +11,38 @@ layout(buffer_reference, buffer_reference_align = 4) buffer Report {
 layout(push_constant) uniform Arguments {
   Address data, expected, report;
   uint count, seed, first_group;
-  float absolute, relative;
+  float absolute, relative, centre, radius, zeros;
 } args;
 
-const uint kInfinity = 0x7f800000u, kOne = 0x3f800000u;
+const uint kInfinity = 0x7f800000u, kOne = 0x3f800000u, kPoison = 0x7fd57fd5u;
 
-// As bits, whose order is that of the values, so that no floating-point mode can hide a NaN.
+// On the bits, so that no floating-point mode can hide a NaN.
+#if REAL == F64
+bool is_nan(Real value) { return (unpackDouble2x32(value).y & 0x7fffffffu) > 0x7ff00000u; }
+#elif REAL == F32
+bool is_nan(Real value) { return (floatBitsToUint(value) & 0x7fffffffu) > kInfinity; }
+#endif
+
+// As bits, whose order is that of the values.
 uint error_of(uint i) {
-#if AGAINST == 0
-  const float actual = load_element(args.data, i, DTYPE), wanted = load_element(args.expected, i, F32);
-  if ((floatBitsToUint(actual) & kInfinity) == kInfinity) return kInfinity;
-  return min(floatBitsToUint(abs(actual - wanted) / (args.absolute + args.relative * abs(wanted))), kInfinity);
+  const Address at = advance(args.data, i, SIZE_DATA);
+  const uvec4 element = load_bytes(at, SIZE_DATA, SIZE_DATA);
+#if AGAINST == 2
+  return element.x == bitfieldExtract(args.seed, 8 * int(misalignment(at, 4)), 8 * SIZE_DATA) ? 0 : kInfinity;
+#elif AGAINST == 1
+  return element == random_element(args.seed + i, args.centre, args.radius, args.zeros) ? 0 : kInfinity;
+#elif DTYPE > F64
+  return element == load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA) ? 0 : kInfinity;
 #else
-  return load_bits(args.data, i, DTYPE) == (AGAINST == 1 ? random_bits(args.seed + i) : args.seed) ? 0 : kInfinity;
+  const uvec4 expected = load_bytes(advance(args.expected, i, REAL_SIZE), REAL_SIZE, REAL_SIZE);
+  const Real actual = FROM_DATA(element, 0), wanted = FROM_REAL(expected, 0);
+  if (element[SIZE_DATA / 8] == bitfieldExtract(kPoison, 0, 8 * min(SIZE_DATA, 4))) return kInfinity;  // never written
+  if (is_nan(actual) || is_nan(wanted)) return is_nan(actual) && is_nan(wanted) ? 0 : kInfinity;
+  // A result near the end of a narrow dtype's range may round to infinity.
+  uvec4 rounded = uvec4(0);
+  PUT_DATA(rounded, 0, 1, wanted);
+  if (isinf(actual) || isinf(wanted)) return element == rounded ? 0 : kInfinity;
+  return min(floatBitsToUint(float(abs(actual - wanted) / (args.absolute + args.relative * abs(wanted)))), kInfinity);
 #endif
 }
 

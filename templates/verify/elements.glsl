@@ -1,7 +1,7 @@
 // What the verification kernels share. A workgroup covers 1024 elements.
 
 #include "common/prelude.glsl"
-#include "common/chunk.glsl"
+#include "common/element.glsl"
 
 layout(local_size_x = 128) in;
 
@@ -10,11 +10,13 @@ layout(local_size_x = 128) in;
             end = min(args.count, (i | 1023) + 1);                                     \
        i < end; i += 128)
 
-// The bits of an input element: uniform in [-1, 1], then rounded. random_input in tuner/inspector.cpp is its twin.
-uint random_bits(uint index) {
+// An input element, from a Distribution. random_input in tuner/inspector.cpp is its twin.
+uvec4 random_element(uint index, float centre, float radius, float zeros) {
   uint hash = index * 0x9e3779b1u;
   hash = (hash ^ hash >> 16) * 0x85ebca6bu;
   hash = (hash ^ hash >> 13) * 0xc2b2ae35u;
   const float value = float(int(hash ^ hash >> 16) >> 8) / 8388608;
-  return make_chunk(vec4(value, 0, 0, 0), vec4(0), DTYPE).x;
+  uvec4 element = uvec4(0);
+  PUT_DATA(element, 0, 1, (abs(value) < zeros ? 0 : centre + radius * value));
+  return element;
 }

@@ -5,8 +5,12 @@
 layout(push_constant) uniform Arguments {
   Address data;
   uint count, seed, first_group;
+  float centre, radius, zeros;
 } args;
 
 void main() {
-  FOR_EACH_ELEMENT(i) store_bits(args.data, i, random_bits(args.seed + i), DTYPE);
+  FOR_EACH_ELEMENT(i) {
+    const uvec4 element = random_element(args.seed + i, args.centre, args.radius, args.zeros);
+    store_bytes(advance(args.data, i, SIZE_DATA), element, SIZE_DATA, SIZE_DATA);
+  }
 }

@@ -30,7 +30,7 @@ inline DeviceInfo hopper_device() {
                     .tensor_shared_bytes = 8192,
                     .memory_bytes = 80 * kGiB,
                     .max_buffer_bytes = 80 * kGiB,
-                    .features = {true, true, true, true, true, true, true, true, true, true, true}};
+                    .features = {true, true, true, true, true, true, true, true, true, true, true, true, true, true}};
   for (const DType type : {DType::f16, DType::bf16}) {
     const auto dtype = static_cast<std::int64_t>(type);
     device.matrices.push_back({.dtype = dtype, .m = 16, .n = 16, .k = 16});

@@ -100,7 +100,7 @@ void GemmCase::run(const SearchSpace& space, const Config& config) {
   engine_->check_operands(*executable, spans);
   const Buffer workspace = engine_->allocate(executable->workspace_bytes());
   engine_->fill(workspace, 0xffffffff);
-  engine_->run(*executable, spans, std::array{gemm_.alpha, gemm_.beta}, workspace);
+  engine_->run(*executable, spans, std::array<Scalar, 2>{gemm_.alpha, gemm_.beta}, workspace);
 }
 
 double GemmCase::at(std::size_t operand, std::int64_t index) const {

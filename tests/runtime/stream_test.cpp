@@ -109,7 +109,7 @@ TEST(Stream, SubmitsLongWorkInPiecesWithoutBeingAsked) {
   const Executable executable(space.plan(library.parse_config("gemm/tiled:BM=32,BN=32")), call, slow, pipelines);
   const StreamCounters before = engine->counters();
   const Gemm& gemm = test.gemm();
-  engine->run(executable, std::array{gemm.a, gemm.b, gemm.c, Span()}, std::array{1.0F, 0.0F});
+  engine->run(executable, std::array{gemm.a, gemm.b, gemm.c, Span()}, std::array<Scalar, 2>{1.0, 0.0});
   const double pieces = slow.estimate_seconds(call.problem->flops(), 0) / kMaxSubmitSeconds;
   EXPECT_GT(pieces, 9);
   EXPECT_GE(engine->counters().submits - before.submits, 9);

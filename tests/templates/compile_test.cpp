@@ -7,7 +7,6 @@
 #include "generator/search_space.hpp"
 #include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
-#include "runtime/vulkan/context.hpp"
 #include "tests/helpers/devices.hpp"
 
 namespace vktune::test {
@@ -24,7 +23,7 @@ std::string validation_errors(const Spirv& spirv) {
 void expect_plan_compiles(const SearchSpace& space, const Config& config, const DeviceInfo& device) {
   SCOPED_TRACE(config.text() + " on " + space.call().problem->key());
   for (const Dispatch& dispatch : space.plan(config).dispatches) {
-    const auto [spirv, interface] = compile_shader(dispatch.shader);
+    const auto [glsl, spirv, interface] = compile_shader(dispatch.shader);
     EXPECT_EQ(validation_errors(spirv), "");
     EXPECT_LE(interface.argument_bytes, kMaxArgumentBytes);
     EXPECT_LE(interface.threads, device.max_threads);

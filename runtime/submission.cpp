@@ -1,0 +1,77 @@
+#include "runtime/submission.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+namespace {
+
+std::uint64_t first_address(const Tensor& tensor) {
+  return tensor.data.address() + (static_cast<std::uint64_t>(tensor.offset) * size_of(tensor.dtype));
+}
+
+}  // namespace
+
+KeyWriter::KeyWriter(CallKind kind, std::string_view name) {
+  words_.reserve(64);
+  words_ = {static_cast<std::int64_t>(kind), std::ssize(name)};
+  words_.resize(3 + (name.size() / sizeof(std::int64_t)));
+  std::ranges::copy(std::as_bytes(std::span(name)), std::as_writable_bytes(std::span(words_).subspan(2)).begin());
+}
+
+void KeyWriter::add(const Sizes& sizes) {
+  add(std::ssize(sizes));
+  words_.insert(words_.end(), sizes.begin(), sizes.end());
+}
+
+void KeyWriter::add_start(const Tensor& tensor) {
+  add((16 * static_cast<std::int64_t>(tensor.dtype)) + static_cast<std::int64_t>(first_address(tensor) % 16));
+}
+
+void KeyWriter::add(const Tensor& tensor) {
+  add_start(tensor);
+  add(tensor.shape);
+  add(tensor.strides);
+}
+
+bool overlap(Span one, Span other) {
+  return std::max(one.address(), other.address()) < std::min(one.address() + one.size(), other.address() + other.size());
+}
+
+bool is_same_view(const Tensor& one, const Tensor& other) {
+  if (first_address(one) != first_address(other) || size_of(one.dtype) != size_of(other.dtype)) return false;
+  return (one.shape == other.shape && one.strides == other.strides) || View::of(one).has_layout_of(View::of(other));
+}
+
+bool surely_collide(const Tensor& one, const Tensor& other) {
+  return first_address(one) == first_address(other) || (View::of(one).is_dense() && View::of(other).is_dense());
+}
+
+Span Submission::span_of(const Tensor& tensor, const Operand& operand) const {
+  if (operand.bytes == 0) return {};
+  const std::int64_t offset = checked_product({tensor.offset, static_cast<std::int64_t>(size_of(tensor.dtype))}).value_or(-1);
+  if (std::cmp_less(offset, operand.origin)) {
+    fail<InputError>("with the offset {}, it starts outside its span of {} bytes", tensor.offset, tensor.data.size());
+  }
+  const std::uint64_t first = static_cast<std::uint64_t>(offset) - operand.origin;
+  dispatcher_->engine().check_span(tensor.data, first + operand.bytes, "it");
+  return tensor.data.subspan(first, operand.bytes);
+}
+
+Tensor Submission::temporary(const View& view) {
+  const Buffer& buffer = temporaries_.emplace_back(dispatcher_->engine().allocate(view.operand({}, true).bytes));
+  return {.data = buffer, .dtype = view.dtype, .shape = view.shape, .strides = view.strides};
+}
+
+void Submission::add(std::shared_ptr<const Executable> executable, std::vector<Span> spans, std::vector<Scalar> scalars) {
+  launches_.push_back({.executable = std::move(executable), .spans = std::move(spans), .scalars = std::move(scalars)});
+}
+
+void Submission::queue() const {
+  for (const Launch& launch : launches_) dispatcher_->engine().run(*launch.executable, launch.spans, launch.scalars);
+}
+
+}  // namespace vktune

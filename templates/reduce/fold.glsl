@@ -1,0 +1,58 @@
+// From a thread's elements to its States. SHORTCUT reaches the same State as map and combine do, in a third of the
+// instructions: 1 for moments, 2 for exponentials.
+
+#define FOR_EACH_ELEMENT(first_load, end_load)                                  \
+  [[unroll]] for (int load = first_load; load < end_load; ++load)               \
+    [[unroll]] for (int e = row; e < row + kRun; ++e)
+#define ELEMENT element_of(unit, places[load], chunks[load], e)
+
+State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
+#if SHORTCUT == 1
+  // Deviations from one of the elements are small wherever the data lie, and exactly zero in a constant row.
+  Real origin = 0, sum = 0, squares = 0, count = 0;
+  FOR_EACH_ELEMENT(0, 1) origin = (places[0].inside >> e & 1) != 0 ? ELEMENT.x : origin;
+  FOR_EACH_ELEMENT(0, LOADS) {
+    const Real deviation = mix(Real(0), ELEMENT.x - origin, counts(places[load], e));
+    sum += deviation;
+    squares += deviation * deviation;
+    if (e == row) count += places[load].is_new ? (RAGGED == 1 ? bitCount(places[load].inside) : kRun) : 0;
+  }
+  const Real offset = sum / max(count, 1), spread = squares - sum * offset;
+  return Real3(count == 0 ? 0 : origin + offset, spread < 0 ? 0 : spread, count);
+#elif SHORTCUT == 2
+  // Eight elements at a time, so that few are held converted.
+  const int kLoads = CEIL_DIV(8, kRun);
+  Real2 state = Real2(LOWEST, 0);
+  [[unroll]] for (int first = 0; first < LOADS; first += kLoads) {
+    Real largest = state.x;
+    FOR_EACH_ELEMENT(first, min(first + kLoads, LOADS)) largest = max(largest, mix(LOWEST, ELEMENT.x, counts(places[load], e)));
+    const Real shift = pivot(largest);
+    state = Real2(largest, first == 0 ? 0 : state.y * decay(state.x - shift));
+    FOR_EACH_ELEMENT(first, min(first + kLoads, LOADS)) state.y += decay(mix(LOWEST, ELEMENT.x, counts(places[load], e)) - shift);
+  }
+  return state;
+#else
+  State state = identity();
+  FOR_EACH_ELEMENT(0, LOADS) {
+    const State mapped = choose(counts(places[load], e), map(ELEMENT), identity());
+    state = load == 0 && e == row ? mapped : combine(state, mapped);
+  }
+  return state;
+#endif
+}
+
+// Goes from the last tile to the first, which stays in `chunks`: it is a full one, and the next to be needed.
+States fold_tiles(Unit unit, out Tile chunks) {
+  States states = identities();
+  [[dont_unroll]] for (Index tile = first_tile + tiles - 1, left = tiles; left > 0; --tile, --left) {
+    Place places[LOADS];
+    [[unroll]] for (int load = 0; load < LOADS; ++load) places[load] = locate(unit, tile, load);
+    chunks = load_tile(unit, tile);
+    [[unroll]] for (int row = 0; row < kRows; ++row) {
+      const State state = fold_row(unit, places, chunks, row);
+      states[row] = ONE_TILE == 1 ? state : combine(states[row], state);
+    }
+    if (ONE_TILE == 1) break;
+  }
+  return states;
+}

@@ -1,0 +1,83 @@
+// What candidates are compared with. It shares only the kind's row and the strides with them. A thread takes `chunks`
+// elements of a row, one by one. STAGE 0 reduces those; 1 turns the parts into running totals; 2 writes the tensor.
+
+#include "reduce/operands.glsl"
+
+layout(buffer_reference, buffer_reference_align = 4) buffer Stored { uint words[WORDS]; };
+
+#define stored(row, part) Stored(element_at(args.partials, (row) * (parts + 1) + (part), 4 * WORDS)).words
+
+Offsets locate(Index row, Index at) {
+  Offsets offsets = no_offsets();
+  Index index = row;
+#if KEPT_RANK > 1
+  step_along(offsets, row % args.across, ALONG_WIDTH);
+  index = row / args.across;
+  WALK_SLABS
+#else
+  step_along(offsets, row, ALONG_WIDTH);
+#endif
+  step_along(offsets, at % max(args.run_length, 1), ALONG_LENGTH);
+  index = at / max(args.run_length, 1);
+  WALK_SEGMENTS
+  return offsets;
+}
+
+Element load(Offsets offsets, Index at) {
+  const Real3 statistics = statistics_of(offsets[kRow]);
+  Element element = Element(LOAD_ONE(args.x, offsets[kData], FROM_X, SIZE_X), 0, 1, 0, statistics.x, statistics.y, at);
+#if HAS_DY
+  element.dy = LOAD_ONE(args.dy, offsets[kData], FROM_DY, SIZE_DY);
+#endif
+#if HAS_WEIGHT
+  element.weight = LOAD_ONE(args.weight, offsets[kSide], FROM_SIDE, SIZE_SIDE);
+#endif
+#if HAS_BIAS
+  element.bias = LOAD_ONE(args.bias, offsets[kSide], FROM_SIDE, SIZE_SIDE);
+#endif
+  return element;
+}
+
+// A running total in two levels, so that its rounding errors grow more slowly than any candidate's.
+State blocks, block;
+
+State add(State next, Index step) {
+  if (step % 128 == 0) {
+    blocks = combine(blocks, block);
+    block = identity();
+  }
+  block = combine(block, next);
+  return combine(blocks, block);
+}
+
+void main() {
+  const Index id = Index(args.first_group + gl_WorkGroupID.x) * THREADS + int(gl_LocalInvocationID.x);
+  const Index parts = Index(args.splits), row = STAGE == 1 ? id : id / parts, part = id % parts;
+  if (row >= args.units) return;
+  State a = blocks = block = identity();
+#if STAGE == 1
+  for (Index i = 0; i < parts; ++i) {
+    const State next = from_words(stored(row, i));
+    stored(row, i) = to_words(a);
+    a = add(next, i);
+  }
+  stored(row, parts) = to_words(a);
+  store_row_results(locate(row, 0)[kRow], a);
+#else
+  if (STAGE == 2) a = blocks = from_words(stored(row, FORM == 2 ? part : parts));
+  for (Index i = 0, at = part * args.chunks; i < args.chunks && at < args.count; ++i, ++at) {
+    const Offsets offsets = locate(row, at);
+    const Element element = load(offsets, at);
+    if (STAGE == 0 || FORM == 2) a = add(map(element), i);
+#if STAGE == 2 && FORM == 1
+    STORE_ONE(args.y, offsets[kData], apply(element, constants_of(a)), PUT_Y, SIZE_Y)
+#elif STAGE == 2
+    STORE_ONE(args.y, offsets[kData], FIRST, PUT_Y, SIZE_Y)
+#if HAS_SECOND
+    STORE_ONE(args.second, offsets[kData], SECOND, PUT_SECOND, SIZE_SECOND)
+#endif
+#endif
+  }
+  if (STAGE == 0) stored(row, part) = to_words(a);
+#endif
+}

@@ -1,0 +1,121 @@
+// The State of a reduction, and how it travels between threads and passes. The kind's row in
+// generator/reduce/kinds.cpp gives STATE, IDENTITY, MAP and COMBINE, and may use the functions here.
+
+#if REAL == I32
+#define HIGHEST 2147483647
+#define LOWEST (-HIGHEST - 1)
+#define is_nan(value) false
+#elif REAL == I64
+#define HIGHEST 9223372036854775807l
+#define LOWEST (-HIGHEST - 1l)
+#define is_nan(value) false
+#else
+#include "math/exponential.glsl"
+#define HIGHEST Real(uintBitsToFloat(0x7f800000u))
+#define LOWEST Real(uintBitsToFloat(0xff800000u))
+#define NOT_A_NUMBER Real(uintBitsToFloat(0x7fc00000u))
+#define is_nan(value) isnan(value)
+
+// The argument is a rounded difference, so the hardware's exp adds little to the error that it already has.
+#if REAL == F32
+#define decay(x) exp(x)
+#else
+#define decay(x) math_exp(x)
+#endif
+
+// Never merged with what follows, which could cancel what the subtraction keeps.
+Real difference(Real a, Real b) {
+  precise Real result = a - b;
+  return result;
+}
+
+// Welford's (mean, sum of squared deviations, count), merged by Chan's formula.
+Real3 merge_moments(Real3 a, Real3 b) {
+  const Real count = a.z + b.z, share = a.z == 0 ? 1 : b.z / count, gap = b.x - a.x;
+  return Real3(a.x + gap * share, a.y + b.y + (gap * a.z) * (gap * share), count);
+}
+
+// (largest, sum of exp(x - pivot(largest))). An infinite pivot would make NaN of rows that have a result.
+Real pivot(Real largest) { return isinf(largest) ? 0 : largest; }
+Real2 exponential_of(Real x) { return Real2(x, is_nan(x) || x == HIGHEST ? x : x == LOWEST ? 0 : 1); }
+Real2 merge_exponentials(Real2 a, Real2 b) {
+  const Real largest = max(a.x, b.x), shift = pivot(largest);
+  return Real2(largest, a.y * decay(a.x - shift) + b.y * decay(b.x - shift));
+}
+#endif
+
+Real larger(Real a, Real b) { return a > b || is_nan(a) ? a : b; }
+Real smaller(Real a, Real b) { return a < b || is_nan(a) ? a : b; }
+
+// A value with its position in the row.
+struct Ranked {
+  Real value;
+  Index at;
+};
+
+// NaN leads. A tie goes to `a` if `a_on_tie`.
+Ranked leader(Ranked a, Ranked b, bool a_leads, bool a_on_tie) {
+  const bool tie = a.value == b.value || (is_nan(a.value) && is_nan(b.value));
+  const bool takes_a = tie ? a_on_tie : a_leads || is_nan(a.value);
+  return Ranked(takes_a ? a.value : b.value, takes_a ? a.at : b.at);
+}
+
+#define State STATE
+#define Words uint[WORDS]
+
+// What a kind's expressions can name. `at` is the element's position in its row.
+struct Element {
+  Real x, dy, weight, bias, mean, rstd;
+  Index at;
+};
+#define NAME_ELEMENT(e) const Real x = e.x, dy = e.dy, weight = e.weight, bias = e.bias, mean = e.mean, rstd = e.rstd; const Index at = e.at
+#define parameter args.argument
+#define n Real(args.count)
+
+State identity() { return IDENTITY; }
+State map(Element element) {
+  NAME_ELEMENT(element);
+  return MAP;
+}
+State combine(State a, State b) { return COMBINE; }
+
+Words to_words(State state) {
+  Words words;
+#if INDEXED
+  const Real3 values = Real3(state.value);
+  [[unroll]] for (uint i = 0; i <= WIDE; ++i) words[REAL_SIZE / 4 + i] = uint(state.at >> 32 * i);
+#elif VALUES == 2
+  const Real3 values = Real3(state, 0);
+#else
+  const Real3 values = Real3(state);
+#endif
+  [[unroll]] for (uint i = 0; i < VALUES * REAL_SIZE / 4; ++i) {
+    uvec4 bits = uvec4(0);
+    PUT_REAL(bits, 0, 1, values[i * 4 / REAL_SIZE]);
+    words[i] = bits[i % (REAL_SIZE / 4)];
+  }
+  return words;
+}
+
+State from_words(Words words) {
+  Real3 values = Real3(0);
+  [[unroll]] for (uint i = 0; i < VALUES; ++i) {
+    const uvec4 bits = uvec4(words[i * REAL_SIZE / 4], words[(i + 1) * REAL_SIZE / 4 - 1], 0, 0);
+    values[i] = FROM_REAL(bits, 0);
+  }
+#if INDEXED && WIDE
+  return Ranked(values.x, Index(packUint2x32(uvec2(words[WORDS - 2], words[WORDS - 1]))));
+#elif INDEXED
+  return Ranked(values.x, int(words[WORDS - 1]));
+#else
+  return State(values);
+#endif
+}
+
+// Without a branch, into which the compiler would sink the loads.
+State choose(bool condition, State when_true, State when_false) {
+  Words words = to_words(when_false);
+  const Words others = to_words(when_true);
+  [[unroll]] for (uint i = 0; i < WORDS; ++i) words[i] = condition ? others[i] : words[i];
+  return from_words(words);
+}
