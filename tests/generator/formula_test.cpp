@@ -122,7 +122,7 @@ TEST(Formula, WritesOneLineWithoutTheUsersWords) {
   const Formula formula("(main, THREADS;\n discard) while = bitwise_not(main);\n abs(while) + discard * -2, THREADS");
   EXPECT_EQ(
       formula.glsl(i64),
-      "Real t0 = ~x0; Real t1 = math_abs(t0); Real t2 = s0 * (-2l); Real t3 = t1 + t2; Real y0 = t3; Real y1 = x1;");
+      "Real t0 = ~x0; Real t1 = math_abs(t0); Real t2 = s0 * Real(-2); Real t3 = t1 + t2; Real y0 = t3; Real y1 = x1;");
   EXPECT_TRUE(has(formula.glsl(boolean), {"t0 = Real(x0 == 0);"}));
 }
 

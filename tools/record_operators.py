@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Writes tests/templates/recorded_operators.inc: what PyTorch's CPU kernels give for each pointwise operator."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+TARGET = Path(__file__).resolve().parent.parent / "tests/templates/recorded_operators.inc"
+DTYPES = {torch.float64: "f64", torch.float32: "f32", torch.int64: "i64", torch.bool: "bool"}
+aten = torch.ops.aten
+
+# Floats that f32 holds exactly, so that both precisions take the same branches.
+REAL_EDGES = [0, -0.0, math.inf, -math.inf, math.nan, 1, -1, 3, -3, 0.5, -0.5, 2.5, 20.625, -13.25, 0.125, 0.875, -1.75]
+REAL_FILLERS = [0.75, -1.5, 0.25, 2, 0.625, -0.375, 1.25]
+INTEGER_EDGES = [0, 1, -1, 2, -7, 9, 100, -12]
+INTEGER_FILLERS = [3, -2, 5, 0, 4, 1, -3]
+
+
+@dataclass
+class Case:
+    name: str
+    inputs: int
+    scalars: tuple[float, ...] = ()
+    function: Callable[..., Any] | None = None  # if it is not the ATen operator of that name
+
+
+def adam_step(parameter: Any, grad: Any, mean: Any, mean_square: Any, step_size: float, correction: float) -> Any:
+    """The second step of the real optimiser, at the learning rate that gives this step size."""
+    assert correction == math.sqrt(1 - 0.999**2)
+    parameter.grad = grad
+    optimiser = torch.optim.Adam([parameter], lr=step_size * (1 - 0.9**2))
+    optimiser.state[parameter] = {"step": torch.tensor(1.0), "exp_avg": mean, "exp_avg_sq": mean_square}
+    optimiser.step()
+    return parameter, mean, mean_square
+
+
+def batch_norm(a: Any, weight: Any, bias: Any, mean: Any, variance: Any) -> Any:
+    if weight.isinf().any():
+        raise ValueError("the CPU kernel folds the weight into the bias, which makes this NaN; CUDA's does not")
+    return torch.nn.functional.batch_norm(a[None], mean, variance, weight, bias)[0]
+
+
+UNARY = """abs acos acosh asin asinh atan atanh bitwise_not ceil cos cosh deg2rad digamma elu erf erfc erfinv exp exp2
+expm1 floor frac gelu hardshrink hardsigmoid hardswish hardtanh isfinite isinf isnan isneginf isposinf leaky_relu lgamma
+log log10 log1p log2 log_sigmoid logical_not logit mish neg rad2deg reciprocal relu round rsqrt sigmoid sign signbit
+silu sin sinc sinh softplus softshrink sqrt square tan tanh trunc"""
+BINARY = """add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign div eq fmax
+fmin fmod ge gelu_backward gt hardsigmoid_backward hardswish_backward heaviside hypot le logaddexp logaddexp2
+logical_and logical_or logical_xor logit_backward lt maximum minimum mish_backward mul ne pow remainder sigmoid_backward
+silu_backward tanh_backward xlogy"""
+CASES = [
+    *(Case(name, 1) for name in UNARY.split()),
+    *(Case(name, 2) for name in BINARY.split()),
+    Case("copy", 1, (), torch.clone),
+    Case("fill", 0, (3,)),
+    Case("masked_fill", 2, (-4,), lambda a, mask, value: a.masked_fill(mask.bool(), value)),
+    Case("where", 3, (), lambda condition, a, b: torch.where(condition.bool(), a, b)),
+    Case("plus", 2, (), torch.add),
+    Case("minus", 2, (), torch.sub),
+    *(
+        Case(name, 2, (3,), lambda a, b, s, name=name: getattr(aten, name)(a, b, alpha=s))
+        for name in ("add", "sub", "rsub")
+    ),
+    Case("addcmul", 3, (-2,), lambda a, b, c, value: torch.addcmul(a, b, c, value=value)),
+    Case("addcdiv", 3, (0.5,), lambda a, b, c, value: torch.addcdiv(a, b, c, value=value)),
+    Case("div_trunc", 2, (), lambda a, b: torch.div(a, b, rounding_mode="trunc")),
+    Case("div_floor", 2, (), lambda a, b: torch.div(a, b, rounding_mode="floor")),
+    Case("lerp", 3),
+    Case("clamp", 1, (-1, 2)),
+    Case("clamp", 1, (2, -1)),
+    Case("clamp_min", 1, (1,)),
+    Case("clamp_max", 1, (1,)),
+    Case("nan_to_num", 1, (5, 6, -7)),
+    Case("xlog1py", 2, (), torch.special.xlog1py),
+    Case("ndtr", 1, (), torch.special.ndtr),
+    Case("logit", 1, (0.25,)),
+    Case("threshold", 1, (1, -5)),
+    Case("elu", 1, (1.5, 0.75, 2)),
+    Case("gelu_tanh", 1, (), lambda a: aten.gelu(a, approximate="tanh")),
+    Case("softplus", 1, (2, 5)),
+    Case("glu", 2, (), lambda a, b: aten.glu(torch.cat([a, b]))),
+    Case("threshold_backward", 2, (1,)),
+    Case("hardtanh_backward", 2, (-1, 3)),
+    Case("leaky_relu_backward", 2, (0.125,), lambda grad, a, slope: aten.leaky_relu_backward(grad, a, slope, False)),
+    Case("prelu", 2, (), aten._prelu_kernel),
+    Case("prelu_backward", 3, (), aten._prelu_kernel_backward),
+    Case("elu_backward", 2, (1.5, 0.75, 2), lambda grad, a, *scalars: aten.elu_backward(grad, *scalars, False, a)),
+    Case("elu_backward_from_result", 2, (1.5, 0.75, 2), lambda grad, y, *s: aten.elu_backward(grad, *s, True, y)),
+    Case("gelu_tanh_backward", 2, (), lambda grad, a: aten.gelu_backward(grad, a, approximate="tanh")),
+    Case("softplus_backward", 2, (2, 5)),
+    Case(
+        "log_sigmoid_backward",
+        2,
+        (),
+        lambda grad, a: aten.log_sigmoid_backward(grad, a, aten.log_sigmoid_forward(a)[1]),
+    ),
+    Case("hardshrink_backward", 2, (0.5,)),
+    Case("softshrink_backward", 2, (0.5,)),
+    Case("glu_backward", 3, (), lambda grad, a, b: aten.glu_backward(grad, torch.cat([a, b]), 0).chunk(2)),
+    Case("logit_backward", 2, (0.25,)),
+    Case("native_dropout_backward", 2, (1.25,)),
+    *(
+        Case(name, 2, (), lambda a, target, name=name: getattr(aten, name)(a, target, reduction=0))
+        for name in ("mse_loss", "binary_cross_entropy")
+    ),
+    *(
+        Case(name, 3, (), lambda *tensors, name=name: getattr(aten, name)(*tensors, reduction=0))
+        for name in ("mse_loss_backward", "binary_cross_entropy_backward")
+    ),
+    Case("smooth_l1_loss", 2, (2,), lambda a, target, beta: aten.smooth_l1_loss(a, target, 0, beta)),
+    Case(
+        "smooth_l1_loss_backward", 3, (2,), lambda grad, a, y, beta: aten.smooth_l1_loss_backward(grad, a, y, 0, beta)
+    ),
+    Case("huber_loss", 2, (2,), lambda a, target, delta: aten.huber_loss(a, target, 0, delta)),
+    Case("huber_loss_backward", 3, (2,), lambda grad, a, y, delta: aten.huber_loss_backward(grad, a, y, 0, delta)),
+    Case("batch_norm_inference", 5, (), batch_norm),
+    Case("adam_step", 4, (0.125, math.sqrt(1 - 0.999**2)), adam_step),
+]
+
+
+def input_rows(edges: list[Any], fillers: list[Any]) -> list[list[Any]]:
+    """Each edge in the first input, then in the second, then the first few in both."""
+    pairs = [(a, None) for a in edges] + [(None, b) for b in edges] + [(a, a) for a in edges[:6]]
+    rows = [[fillers[(i + 2 * column) % len(fillers)] for column in range(5)] for i in range(len(pairs))]
+    for row, pair in zip(rows, pairs, strict=True):
+        row[:2] = [filler if edge is None else edge for filler, edge in zip(row, pair, strict=False)]
+    return rows
+
+
+def run(case: Case, row: list[Any], dtype: Any) -> list[Any] | None:
+    """The outputs for one row. None where PyTorch raises an error."""
+    tensors = [torch.tensor([value], dtype=dtype) for value in row[: max(case.inputs, 1)]]
+    try:
+        result = (case.function or getattr(aten, case.name))(*tensors, *case.scalars)
+    except (RuntimeError, TypeError, ValueError):
+        return None
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+def words(values: Any) -> str:
+    return " ".join("_" if value is None else repr(value * 1).removesuffix(".0") for value in values)
+
+
+def record(dtype: Any, rows: list[list[Any]], unary_rows: int) -> list[str]:
+    lines = [f"inputs {DTYPES[dtype]} | " + " | ".join(words(column) for column in zip(*rows, strict=True))]
+    for case in CASES:
+        if (dtype == torch.bool and case.scalars) or (dtype != torch.float64 and case.name.endswith("_backward")):
+            continue
+        results = [run(case, row, dtype) for row in (rows if case.inputs > 1 else rows[:unary_rows])]
+        first = next((result for result in results if result is not None), None)
+        if first is None:
+            continue
+        head = f"{case.name} {DTYPES[dtype]} {DTYPES[first[0].dtype]} {words(case.scalars)}".strip()
+        columns = [words(result and result[i].item() for result in results) for i in range(len(first))]
+        # Where integers become floats, the f64 line has the values.
+        lines.append(head if first[0].is_floating_point() and dtype != torch.float64 else " | ".join([head, *columns]))
+    return lines
+
+
+def main() -> None:
+    flags = [[bool(i >> (column % 3) & 1) for column in range(5)] for i in range(8)]
+    lines = [
+        *record(torch.float64, input_rows(REAL_EDGES, REAL_FILLERS), len(REAL_EDGES)),
+        *record(torch.int64, input_rows(INTEGER_EDGES, INTEGER_FILLERS), len(INTEGER_EDGES)),
+        *record(torch.bool, flags, 2),
+    ]
+    header = (
+        f"// tools/record_operators.py wrote this file, with PyTorch {torch.__version__.split('+')[0]}.\n"
+        "// NAME DTYPE RESULT_DTYPE SCALARS... | an output for each row of the inputs, or _ for none | ...\n"
+    )
+    TARGET.write_text(header + "".join(f'"{line}",\n' for line in lines))
+
+
+if __name__ == "__main__":
+    main()
