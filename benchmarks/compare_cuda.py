@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints vktune's GEMM times beside those of PyTorch's cuBLAS, as Markdown.
+"""Prints vktune's times beside those of PyTorch on CUDA, as Markdown.
 
 Usage: compare_cuda.py VKTUNE [FLAGS OF `vktune bench`]
 
@@ -38,22 +38,25 @@ def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     bench = run([sys.argv[1], "bench", "--json", *sys.argv[2:]])
-    cuda = json.loads(run([sys.executable, str(Path(__file__).with_name("cuda_gemm.py"))], bench))
+    cuda = json.loads(run([sys.executable, str(Path(__file__).with_name("cuda_times.py"))], bench))
     vulkan = json.loads(bench)
     pairs = list(zip(vulkan["problems"], cuda["time_us"], strict=True))
 
     print(f"Vulkan: {vulkan['device']}, {vulkan['driver']}. CUDA: {cuda['device']}, PyTorch {cuda['torch']}.")
     print(f"Copy bandwidth: {cuda['copy_gb_per_s']:.0f} GB/s.\n")
-    print("| problem | vktune, µs | cuBLAS, µs | × cuBLAS | vktune's rate | kernel |\n|---|--:|--:|--:|--:|---|")
+    print("| problem | vktune, µs | CUDA, µs | × CUDA | vktune's rate | kernel |\n|---|--:|--:|--:|--:|---|")
     for problem, cuda_us in pairs:
         print(table_row(problem, cuda_us, cuda["copy_gb_per_s"]))
     print()
-    for dtype in sorted({problem["dtype"] for problem, _ in pairs}):
-        chosen = [(problem, cuda_us) for problem, cuda_us in pairs if problem["dtype"] == dtype]
-        mean = statistics.geometric_mean(cuda_us / problem["time_us"] for problem, cuda_us in chosen)
+    for op, dtype in sorted({(problem["op"], problem["dtype"]) for problem, _ in pairs}):
+        chosen = [pair for pair in pairs if (pair[0]["op"], pair[0]["dtype"]) == (op, dtype)]
+        ratios = [cuda_us / problem["time_us"] for problem, cuda_us in chosen]
         ours = sum(problem["count"] * problem["time_us"] for problem, _ in chosen)
         theirs = sum(problem["count"] * cuda_us for problem, cuda_us in chosen)
-        print(f"{dtype}: geometric mean {mean:.2f} × cuBLAS; by count × time {theirs / ours:.2f} ×.")
+        print(
+            f"{op}, {dtype}, {len(chosen)} problems: geometric mean {statistics.geometric_mean(ratios):.2f} × CUDA; "
+            f"from {min(ratios):.2f} to {max(ratios):.2f}; by count × time {theirs / ours:.2f}."
+        )
 
 
 if __name__ == "__main__":

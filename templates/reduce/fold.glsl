@@ -1,9 +1,10 @@
 // From a thread's elements to its States. SHORTCUT reaches the same State as map and combine do, in a third of the
 // instructions: 1 for moments, 2 for exponentials.
 
-#define FOR_EACH_ELEMENT(first_load, end_load)                                  \
-  [[unroll]] for (int load = first_load; load < end_load; ++load)               \
-    [[unroll]] for (int e = row; e < row + kRun; ++e)
+// Compilers unroll a nest of loops only if each one's bounds are constant on their own.
+#define FOR_EACH_ELEMENT(first_load, loads)                                                          \
+  [[unroll]] for (int i = 0, load = first_load, e = row; i < (loads) * kRun; ++i, load = first_load + i / kRun, e = row + i % kRun) \
+    if (load < LOADS)
 #define ELEMENT element_of(unit, places[load], chunks[load], e)
 
 State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
@@ -21,14 +22,14 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
   return Real3(count == 0 ? 0 : origin + offset, spread < 0 ? 0 : spread, count);
 #elif SHORTCUT == 2
   // Eight elements at a time, so that few are held converted.
-  const int kLoads = CEIL_DIV(8, kRun);
+  const int kLoads = min(CEIL_DIV(8, kRun), LOADS);
   Real2 state = Real2(LOWEST, 0);
   [[unroll]] for (int first = 0; first < LOADS; first += kLoads) {
     Real largest = state.x;
-    FOR_EACH_ELEMENT(first, min(first + kLoads, LOADS)) largest = max(largest, mix(LOWEST, ELEMENT.x, counts(places[load], e)));
+    FOR_EACH_ELEMENT(first, kLoads) largest = max(largest, mix(LOWEST, ELEMENT.x, counts(places[load], e)));
     const Real shift = pivot(largest);
     state = Real2(largest, first == 0 ? 0 : state.y * decay(state.x - shift));
-    FOR_EACH_ELEMENT(first, min(first + kLoads, LOADS)) state.y += decay(mix(LOWEST, ELEMENT.x, counts(places[load], e)) - shift);
+    FOR_EACH_ELEMENT(first, kLoads) state.y += decay(mix(LOWEST, ELEMENT.x, counts(places[load], e)) - shift);
   }
   return state;
 #else

@@ -8,16 +8,19 @@
 #include "reduce/gradients.glsl"
 
 // Loads that wait until now go in batches, because none may pass a store.
-const int kBatch = 4;
+const int kBatch = min(4, LOADS);
 
 void apply_tile(Unit unit, Index tile, Tile chunks, Real3 constants[kRows], const bool is_complete) {
   [[unroll]] for (int first = 0; first < LOADS; first += kBatch) {
-    [[unroll]] for (int load = first; load < min(first + kBatch, LOADS); ++load) {
-      if (is_complete) continue;
+    [[unroll]] for (int i = 0; i < kBatch; ++i) {
+      const int load = first + i;
+      if (is_complete || load >= LOADS) continue;
       const Chunk late = load_chunk(locate(unit, tile, load));
       chunks[load] = Chunk(MAP_READS_X == 1 ? chunks[load].x : late.x, chunks[load].dy, late.weight, late.bias);
     }
-    [[unroll]] for (int load = first; load < min(first + kBatch, LOADS); ++load) {
+    [[unroll]] for (int i = 0; i < kBatch; ++i) {
+      const int load = first + i;
+      if (load >= LOADS) continue;
       const Place place = locate(unit, tile, load);
       uvec4 bits = uvec4(0);
       [[unroll]] for (int e = 0; e < VECTOR; ++e) {

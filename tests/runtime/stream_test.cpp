@@ -149,10 +149,10 @@ TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {
   const auto executable = std::make_shared<const Executable>(Plan(), Call(), engine->info(), pipelines);
   PlanCache cache(10);
   for (std::int64_t i = 0; i < 1000; ++i) {
-    cache.insert({i}, executable);
-    ASSERT_NE(cache.find({0}), nullptr);
+    cache.insert(std::array<std::int64_t, 1>{i}, executable);
+    ASSERT_NE(cache.find(std::array<std::int64_t, 1>{0}), nullptr);
   }
-  EXPECT_EQ(cache.find({1}), nullptr);
+  EXPECT_EQ(cache.find(std::array<std::int64_t, 1>{1}), nullptr);
   EXPECT_LE(executable.use_count(), 21);
 }
 

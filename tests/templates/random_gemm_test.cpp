@@ -1,5 +1,4 @@
-// Seeded random problems on random legal configs, against float64. VKTUNE_TEST_ROUNDS multiplies the cases, and
-// VKTUNE_TEST_SEED gives others.
+// Seeded random problems on random legal configs, against float64.
 
 #include <gtest/gtest.h>
 
@@ -7,16 +6,15 @@
 #include <random>
 
 #include "support/arithmetic.hpp"
+#include "tests/helpers/dice.hpp"
 #include "tests/helpers/gemm_case.hpp"
 
 namespace vktune::test {
 namespace {
 
-class CaseMaker {
+class CaseMaker : public Dice {
  public:
-  CaseMaker(std::uint64_t seed, std::int64_t largest) : random_(seed), largest_(largest) {}
-
-  std::mt19937_64& random() { return random_; }
+  CaseMaker(std::uint64_t seed, std::int64_t largest) : Dice(seed), largest_(largest) {}
 
   /// Thin products and aligned ones are made often, because some templates take nothing else.
   std::pair<Gemm, std::array<std::int64_t, 4>> next() {
@@ -45,22 +43,12 @@ class CaseMaker {
   }
 
  private:
-  std::int64_t between(std::int64_t least, std::int64_t most) {
-    return std::uniform_int_distribution(least, most)(random_);
-  }
-  bool one_in(std::int64_t count) { return between(1, count) == 1; }
   std::int64_t size() { return one_in(4) ? round_up<std::int64_t>(between(1, largest_), 32) : between(1, largest_); }
   std::int64_t padding() { return one_in(2) ? 0 : unit_ * between(1, 6); }
 
-  std::mt19937_64 random_;
   std::int64_t largest_;
   std::int64_t unit_ = 1;
 };
-
-std::uint64_t setting(const char* name, std::uint64_t fallback) {
-  const auto text = environment(name);
-  return text ? std::stoull(*text) : fallback;
-}
 
 class RandomGemm : public testing::TestWithParam<std::tuple<std::string, int>> {};
 
@@ -75,9 +63,9 @@ TEST_P(RandomGemm, MatchesFloat64) {
     GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
   }
   const bool is_cpu = device.kind == DeviceKind::cpu;
-  CaseMaker maker((1000 * setting("VKTUNE_TEST_SEED", 0)) + (100 * name.size()) + static_cast<std::uint64_t>(part),
+  CaseMaker maker((100 * name.size()) + static_cast<std::uint64_t>(part),
                   is_cpu ? 100 : 300);
-  std::uint64_t left = 3 * setting("VKTUNE_TEST_ROUNDS", 1);
+  std::uint64_t left = 3 * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 100000) << "no problem suits the template";
     const auto [gemm, offsets] = maker.next();

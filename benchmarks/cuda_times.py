@@ -1,4 +1,4 @@
-"""Times PyTorch's CUDA GEMM the way that vktune times its own.
+"""Times PyTorch's CUDA kernels the way that vktune times its own.
 
 Reads the output of `vktune bench --json` on stdin, and prints the times and the copy bandwidth as JSON.
 """
@@ -8,14 +8,13 @@ import math
 import statistics
 import sys
 from collections.abc import Callable
-from typing import Any
 
 import torch
+from cuda_problems import Problem, make_call
 
-DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 ROTATION_BYTES = 256 << 20
 MOST_COPIES = 512
-TIMING_MS = 200.0
+TIMING_MS = 100.0
 
 
 def time_us(run: Callable[[int], object], calls: int) -> float:
@@ -41,20 +40,13 @@ def time_us(run: Callable[[int], object], calls: int) -> float:
     return 1e3 * statistics.median(replay_ms(replays)) / calls
 
 
-def time_gemm(problem: dict[str, Any]) -> float:
+def time_problem(problem: Problem) -> float:
     """On inputs that are uniform in [-1, 1], and rotated so that they do not stay in the cache."""
-    batch, m, n, k = (problem[key] for key in ("batch", "m", "n", "k"))
-    dtype = DTYPES[problem["dtype"]]
-    copies = min(math.ceil(ROTATION_BYTES / (batch * (m + n) * k * dtype.itemsize)), MOST_COPIES)
-
-    def operand(rows: int, columns: int, transposed: bool) -> torch.Tensor:
-        shape = (batch, columns, rows) if transposed else (batch, rows, columns)
-        stored = torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1).squeeze(0)
-        return stored.mT if transposed else stored
-
-    inputs = [(operand(m, k, problem["trans_a"]), operand(k, n, problem["trans_b"])) for _ in range(copies)]
-    result = torch.empty(batch, m, n, dtype=dtype, device="cuda").squeeze(0)
-    return time_us(lambda index: torch.matmul(*inputs[index % copies], out=result), copies * math.ceil(8 / copies))
+    before = torch.cuda.memory_allocated()
+    calls = [make_call(problem)]
+    copies = min(math.ceil(ROTATION_BYTES / max(torch.cuda.memory_allocated() - before, 1)), MOST_COPIES)
+    calls += [make_call(problem) for _ in range(copies - 1)]
+    return time_us(lambda index: calls[index % copies](), copies * math.ceil(8 / copies))
 
 
 def copy_gb_per_s() -> float:
@@ -66,7 +58,8 @@ def copy_gb_per_s() -> float:
 
 def main() -> None:
     torch.set_float32_matmul_precision("highest")
-    times = [time_gemm(problem) for problem in json.load(sys.stdin)["problems"]]
+    torch.backends.cudnn.benchmark = True
+    times = [time_problem(problem) for problem in json.load(sys.stdin)["problems"]]
     report = {"device": torch.cuda.get_device_name(), "torch": torch.__version__, "copy_gb_per_s": copy_gb_per_s()}
     json.dump({**report, "time_us": times}, sys.stdout)
 

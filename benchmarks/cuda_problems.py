@@ -1,0 +1,165 @@
+"""vktune's problems as PyTorch calls on CUDA. Each has the inputs and the outputs of vktune's."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Problem = dict[str, Any]
+Call = Callable[[], object]
+
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "f64": torch.float64}
+EPSILON = 1e-5
+aten = torch.ops.aten
+
+REDUCTIONS: dict[str, Callable[[Tensor, list[int]], object]] = {
+    "sum": torch.sum,
+    "mean": torch.mean,
+    "prod": lambda x, axes: x.prod(*axes),
+    "min": torch.amin,
+    "max": torch.amax,
+    "argmin": lambda x, axes: x.argmin(*axes),
+    "argmax": lambda x, axes: x.argmax(*axes),
+    "any": torch.any,
+    "all": torch.all,
+    "norm1": lambda x, axes: torch.linalg.vector_norm(x, 1, axes),
+    "norm2": lambda x, axes: torch.linalg.vector_norm(x, 2, axes),
+    "var_mean": torch.var_mean,
+    "std_mean": torch.std_mean,
+    "logsumexp": torch.logsumexp,
+    **{
+        name: lambda x, axes, name=name: getattr(torch, name)(x, *axes)  # type: ignore[misc]
+        for name in ("cumsum", "cumprod", "cummin", "cummax", "logcumsumexp")
+    },
+}
+
+
+def uniform(shape: list[int], dtype: torch.dtype) -> Tensor:
+    return torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1)
+
+
+def gemm(problem: Problem, dtype: torch.dtype) -> Call:
+    batch, m, n, k = (problem[key] for key in ("batch", "m", "n", "k"))
+
+    def operand(rows: int, columns: int, transposed: bool) -> Tensor:
+        stored = uniform([batch, columns, rows] if transposed else [batch, rows, columns], dtype).squeeze(0)
+        return stored.mT if transposed else stored
+
+    a, b = operand(m, k, problem["trans_a"]), operand(k, n, problem["trans_b"])
+    return lambda: a @ b
+
+
+def pointwise(problem: Problem, dtype: torch.dtype) -> Call:
+    kind, shape, layout = problem["kind"], problem["shape"], problem["layout"]
+    # A graph would hand a plain copy to the slower copy engine, so a kernel that moves the same bytes stands in.
+    name = "neg" if kind == "copy" and layout != "transposed" else kind
+    count = 1 if kind == "copy" else sum(each.type.kind() == "TensorType" for each in schema(name).arguments)
+    if layout == "list":
+        lists = [[uniform(shape[1:], dtype) for _ in range(shape[0])] for _ in range(count)]
+        return lambda: getattr(torch, f"_foreach_{name}")(*lists)
+    inputs = [uniform(shape, dtype) for _ in range(count)]
+    if layout == "broadcast":
+        inputs[-1] = uniform(shape[1:], dtype)
+    if layout == "transposed":
+        inputs[-1] = uniform([shape[0], shape[2], shape[1]], dtype).mT
+    if name == "copy":
+        return inputs[0].contiguous
+    return lambda: getattr(aten, name)(*inputs)
+
+
+def schema(name: str) -> Any:
+    packet = getattr(aten, name)
+    return getattr(packet, "Tensor" if "Tensor" in packet.overloads() else "default")._schema
+
+
+def softmax(problem: Problem, x: Tensor) -> Call:
+    kind, (axis,) = problem["kind"], problem["axes"]
+    if problem["pass"] == "forward":
+        return lambda: getattr(aten, f"_{kind}")(x, axis, False)
+    dy = uniform(problem["shape"], x.dtype)
+    return lambda: getattr(aten, f"_{kind}_backward_data")(dy, x, axis, x.dtype)
+
+
+def layer_norm(problem: Problem, x: Tensor) -> Call:
+    row = problem["shape"][-1:]
+    weight, bias = uniform(row, x.dtype), uniform(row, x.dtype)
+    if problem["pass"] == "forward":
+        return lambda: aten.native_layer_norm(x, row, weight, bias, EPSILON)
+    _, mean, rstd = aten.native_layer_norm(x, row, weight, bias, EPSILON)
+    dy = uniform(problem["shape"], x.dtype)
+    return lambda: aten.native_layer_norm_backward(dy, x, row, mean, rstd, weight, bias, [True] * 3)
+
+
+def rms_norm(problem: Problem, x: Tensor) -> Call:
+    row = problem["shape"][-1:]
+    weight = uniform(row, x.dtype)
+    if problem["pass"] == "forward":
+        return lambda: aten._fused_rms_norm(x, row, weight, EPSILON)
+    _, rstd = aten._fused_rms_norm(x, row, weight, EPSILON)
+    dy = uniform(problem["shape"], x.dtype)
+    return lambda: aten._fused_rms_norm_backward(dy, x, row, rstd, weight, [True] * 2)
+
+
+def group_norm(problem: Problem, x: Tensor) -> Call:
+    """PyTorch's kernels take only NCHW, so it is not charged for the copy that channels-last would cost it."""
+    batch, groups, members, pixels = (x if problem["axes"] == [2, 3] else x.permute(0, 2, 3, 1)).shape
+    x = x.view(batch, groups * members, pixels)
+    weight, bias = uniform([groups * members], x.dtype), uniform([groups * members], x.dtype)
+    sizes = (*x.shape, groups)
+    if problem["pass"] == "forward":
+        return lambda: aten.native_group_norm(x, weight, bias, *sizes, EPSILON)
+    _, mean, rstd = aten.native_group_norm(x, weight, bias, *sizes, EPSILON)
+    dy = uniform(list(x.shape), x.dtype)
+    return lambda: aten.native_group_norm_backward(dy, x, mean, rstd, weight, *sizes, [True] * 3)
+
+
+def as_images(x: Tensor, axes: list[int]) -> Tensor:
+    """A key has merged the pixels. They become a square again, where they were one."""
+    if axes == [0]:
+        batch = math.gcd(x.shape[0], 32)
+        x = x.view(batch, -1, x.shape[1]).mT
+    if x.dim() == 2:
+        x = x[None]
+    side = math.isqrt(x.shape[2])
+    return x.unflatten(2, (side if side * side == x.shape[2] else 1, -1))
+
+
+def batch_norm(problem: Problem, x: Tensor) -> Call:
+    """Through the entry that torch.nn uses, which picks cuDNN where that applies."""
+    x = as_images(x, problem["axes"])
+    weight, bias = (uniform([x.shape[1]], torch.promote_types(x.dtype, torch.float32)) for _ in range(2))
+
+    def forward() -> Any:
+        return aten._batch_norm_impl_index(x, weight, bias, None, None, True, 0.1, EPSILON, True)
+
+    if problem["pass"] == "forward":
+        return forward
+    _, mean, rstd, reserve, index = forward()
+    dy = torch.empty_like(x).uniform_(-1, 1)
+    return lambda: aten._batch_norm_impl_index_backward(
+        index, x, dy, weight, None, None, mean, rstd, True, EPSILON, [True] * 3, reserve
+    )
+
+
+FUSED = {
+    "softmax": softmax,
+    "log_softmax": softmax,
+    "layer_norm": layer_norm,
+    "rms_norm": rms_norm,
+    "group_norm": group_norm,
+    "batch_norm": batch_norm,
+}
+
+
+def reduce(problem: Problem, dtype: torch.dtype) -> Call:
+    x = uniform(problem["shape"], dtype)
+    if problem["kind"] in FUSED:
+        return FUSED[problem["kind"]](problem, x)
+    return lambda: REDUCTIONS[problem["kind"]](x, problem["axes"])
+
+
+def make_call(problem: Problem) -> Call:
+    """On new inputs. The call allocates its outputs, which in a graph take the same memory every time."""
+    return {"gemm": gemm, "pointwise": pointwise, "reduce": reduce}[problem["op"]](problem, DTYPES[problem["dtype"]])
