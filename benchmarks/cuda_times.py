@@ -13,7 +13,7 @@ import torch
 from cuda_problems import Problem, make_call
 
 ROTATION_BYTES = 256 << 20
-MOST_COPIES = 512
+MOST_COPIES = 16384
 TIMING_MS = 100.0
 
 
@@ -59,7 +59,9 @@ def copy_gb_per_s() -> float:
 def main() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.benchmark = True
-    times = [time_problem(problem) for problem in json.load(sys.stdin)["problems"]]
+    problems = json.load(sys.stdin)["problems"]
+    by_key = {key: time_problem(problem) for key, problem in {each["problem"]: each for each in problems}.items()}
+    times = [by_key[problem["problem"]] for problem in problems]
     report = {"device": torch.cuda.get_device_name(), "torch": torch.__version__, "copy_gb_per_s": copy_gb_per_s()}
     json.dump({**report, "time_us": times}, sys.stdout)
 

@@ -45,7 +45,8 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
 // Goes from the last tile to the first, which stays in `chunks`: it is a full one, and the next to be needed.
 States fold_tiles(Unit unit, out Tile chunks) {
   States states = identities();
-  [[dont_unroll]] for (Index tile = first_tile + tiles - 1, left = tiles; left > 0; --tile, --left) {
+  [[dont_unroll]] for (Index left = tiles; left > 0; --left) {
+    const Index tile = own_tile(left - 1);
     Place places[LOADS];
     [[unroll]] for (int load = 0; load < LOADS; ++load) places[load] = locate(unit, tile, load);
     chunks = load_tile(unit, tile);

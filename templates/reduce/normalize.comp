@@ -57,7 +57,8 @@ void normalize_unit(Unit unit) {
   [[unroll]] for (int row = 0; row < kRows; ++row) constants[row] = constants_of(states[row]);
   if (tiles > 0) apply_tile(unit, first_tile, chunks, constants, PRELOAD == 1 || IS_SPLIT == 1);
 #if !ONE_TILE
-  [[dont_unroll]] for (Index tile = first_tile + 1; tile < first_tile + tiles; ++tile) {
+  [[dont_unroll]] for (Index step = 1; step < tiles; ++step) {
+    const Index tile = own_tile(step);
     apply_tile(unit, tile, load_tile(unit, tile), constants, true);
   }
 #endif

@@ -66,7 +66,7 @@ void main() {
 #else
   if (STAGE == 2) a = blocks = from_words(stored(row, FORM == 2 ? part : parts));
   for (Index i = 0, at = part * args.chunks; i < args.chunks && at < args.count; ++i, ++at) {
-    const Offsets offsets = locate(row, at);
+    const Offsets offsets = locate(row, min(at, args.count - 1));
     const Element element = load(offsets, at);
     if (STAGE == 0 || FORM == 2) a = add(map(element), i);
 #if STAGE == 2 && FORM == 1

@@ -37,7 +37,8 @@ void main() {
 #else
   States carry = identities();
 #endif
-  [[dont_unroll]] for (Index tile = first_tile; tile < first_tile + tiles; ++tile) {
+  [[dont_unroll]] for (Index step = 0; step < tiles; ++step) {
+    const Index tile = own_tile(step);
     Place places[LOADS];
     Tile chunks;
     [[unroll]] for (int load = 0; load < LOADS; ++load) {

@@ -40,6 +40,9 @@ void find_work(uint group) {
 #endif
 }
 
+// Lavapipe runs a loop's body once more with no thread active, and still makes the loads whose address all share.
+Index own_tile(Index step) { return first_tile + (ONE_TILE == 1 ? 0 : clamp(step, 0, tiles - 1)); }
+
 // A team past the last unit repeats it and stores nothing, so that it can keep to the barriers.
 struct Unit {
   Offsets offsets;
@@ -135,9 +138,11 @@ Values load_side(Address side, Place place) {
 // The compiler drops the loads whose values a kernel does not use.
 Chunk load_chunk(Place place) {
   Chunk chunk;
-  chunk.x = load_bytes(element_at(args.x, place.offsets[kData], SIZE_X), VECTOR * SIZE_X, 16);
-  chunk.dy = uvec4(0);
+  chunk.x = chunk.dy = uvec4(0);
   [[unroll]] for (int e = 0; e < VECTOR; ++e) chunk.weight[e] = 1, chunk.bias[e] = 0;
+#if HAS_X
+  chunk.x = load_bytes(element_at(args.x, place.offsets[kData], SIZE_X), VECTOR * SIZE_X, 16);
+#endif
 #if HAS_DY
   chunk.dy = load_bytes(element_at(args.dy, place.offsets[kData], SIZE_DY), VECTOR * SIZE_DY, 16);
 #endif
