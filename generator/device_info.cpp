@@ -32,7 +32,7 @@ std::optional<std::string_view> DeviceInfo::lacks(DType dtype) const {
 
 Variables DeviceInfo::feature_variables() const {
   return {{"HAS_STORAGE8", features.storage8},
-{"HAS_STORAGE16", features.storage16},
+          {"HAS_STORAGE16", features.storage16},
           {"HAS_FLOAT16", features.float16},
           {"HAS_FLOAT64", features.float64},
           {"HAS_INT16", features.int16},

@@ -24,7 +24,8 @@ class Planner {
     add_region({.argument = "counters", .slot = workspace_slot() + 1, .bytes = 4 * kCounters});
     for (const Definition& workspace : kernel.workspaces) {
       const std::uint64_t bytes = evaluate_count(workspace.expression, scope_);
-      add_region({.argument = workspace.symbol.name(), .slot = workspace_slot(), .offset = reserve(bytes), .bytes = bytes});
+      add_region(
+          {.argument = workspace.symbol.name(), .slot = workspace_slot(), .offset = reserve(bytes), .bytes = bytes});
     }
   }
 

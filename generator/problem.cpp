@@ -8,7 +8,8 @@
 namespace vktune {
 
 std::string Field::text() const {
-  if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value)) return fmt::format("[{}]", fmt::join(*list, ","));
+  if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value))
+    return fmt::format("[{}]", fmt::join(*list, ","));
   const auto* number = std::get_if<std::int64_t>(&value);
   return number == nullptr ? std::get<std::string>(value) : std::to_string(*number);
 }

@@ -70,7 +70,8 @@ void reflect_arguments(const Module& module, ShaderInterface& interface) {
     module.check(spvc_compiler_type_struct_member_offset(module.compiler(), type, i, &offset));
     module.check(spvc_compiler_get_declared_struct_member_size(module.compiler(), type, i, &size));
     spvc_type member = spvc_compiler_get_type_handle(module.compiler(), spvc_type_get_member_type(type, i));
-    const unsigned elements = spvc_type_get_num_array_dimensions(member) == 1 ? spvc_type_get_array_dimension(member, 0) : 1;
+    const unsigned elements =
+        spvc_type_get_num_array_dimensions(member) == 1 ? spvc_type_get_array_dimension(member, 0) : 1;
     const auto stride = static_cast<std::uint32_t>(size) / elements;
     const spvc_basetype base = spvc_type_get_basetype(member);
     for (std::uint32_t element = 0; element < elements; ++element) {

@@ -87,8 +87,9 @@ std::string StrideCode::walk(std::span<const Axis> axes) {
 void StrideCode::finish(Call& call, std::int64_t positions) {
   // Half the range, so that kernels may round counts up to their tiles.
   constexpr std::uint64_t kNarrowLimit = std::uint64_t{1} << 30U;
-  const bool is_wide = std::cmp_greater(positions, kNarrowLimit) ||
-                       std::ranges::any_of(call.operands, [](const Operand& each) { return each.elements() > kNarrowLimit; });
+  const bool is_wide =
+      std::cmp_greater(positions, kNarrowLimit) ||
+      std::ranges::any_of(call.operands, [](const Operand& each) { return each.elements() > kNarrowLimit; });
   call.variables.insert(call.variables.end(), {{"WIDE", is_wide}, {"NUMBERS", std::ssize(numbers_)}});
   call.arrays["numbers"] = std::move(numbers_);
 }

@@ -78,7 +78,8 @@ Preset parse_preset(const Json& object, const std::vector<Parameter>& parameters
 Pass parse_pass(const Json& object, const FileReader& read) {
   const bool is_part = object.contains("part");
   if (is_part) FieldReader(object).allow_only({"part", "template", "when", "reads", "writes"});
-  if (!is_part) FieldReader(object).allow_only({"shader", "when", "values", "groups", "subgroup_size", "reads", "writes"});
+  if (!is_part)
+    FieldReader(object).allow_only({"shader", "when", "values", "groups", "subgroup_size", "reads", "writes"});
   Pass pass{.shader = is_part ? nullptr : std::make_shared<ShaderSource>(object.at("shader").get<std::string>(), read),
             .part = object.value("part", ""),
             .part_template = object.value("template", ""),

@@ -26,7 +26,8 @@ std::vector<std::pair<std::int64_t, std::int64_t>> steps_of(const View& view) {
 }  // namespace
 
 std::int64_t count_elements(const Sizes& shape) {
-  if (shape.size() > kMaxRank) fail<InputError>("the shape has {} dimensions, above the limit of {}", shape.size(), kMaxRank);
+  if (shape.size() > kMaxRank)
+    fail<InputError>("the shape has {} dimensions, above the limit of {}", shape.size(), kMaxRank);
   std::int64_t count = 1;
   for (const std::int64_t size : shape) {
     if (size < 0) fail<InputError>("the shape {} has a negative size", describe(shape));
@@ -38,7 +39,8 @@ std::int64_t count_elements(const Sizes& shape) {
 
 Sizes dense_strides(const Sizes& shape) {
   Sizes strides(shape.size(), 1);
-  for (std::size_t i = shape.size(); i > 1; --i) strides[i - 2] = strides[i - 1] * std::max<std::int64_t>(shape[i - 1], 1);
+  for (std::size_t i = shape.size(); i > 1; --i)
+    strides[i - 2] = strides[i - 1] * std::max<std::int64_t>(shape[i - 1], 1);
   return strides;
 }
 
@@ -66,7 +68,8 @@ View View::of(const Tensor& tensor) {
     const auto reach = checked_product({view.shape[i], tensor.strides[i]}).value_or(kMostElements);
     // A step that is never taken is free to be anything.
     if (view.shape[i] <= 1) continue;
-    if (reach >= kMostElements || reach <= -kMostElements) fail<InputError>("the strides {} overflow", describe(tensor.strides));
+    if (reach >= kMostElements || reach <= -kMostElements)
+      fail<InputError>("the strides {} overflow", describe(tensor.strides));
     view.strides[i] = tensor.strides[i];
   }
   return view;
@@ -96,7 +99,8 @@ void View::require_distinct_elements() const {
   std::int64_t reach = 0;
   for (const auto& [stride, size] : steps_of(*this)) {
     if (stride <= reach) {
-      fail<InputError>("with the shape {} and the strides {}, its elements overlap or interleave", describe(shape), describe(strides));
+      fail<InputError>("with the shape {} and the strides {}, its elements overlap or interleave", describe(shape),
+                       describe(strides));
     }
     reach += stride * (size - 1);
   }

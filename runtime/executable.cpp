@@ -74,7 +74,8 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
   const auto buffer = std::ranges::find_if(dispatch.buffers, [&](const BufferUse& use) {
     return use.element == argument.element && use.argument == argument.name;
   });
-  const auto first_scalar = std::ranges::find_if(call.scalars, [&](const auto& each) { return each.first == argument.name; });
+  const auto first_scalar =
+      std::ranges::find_if(call.scalars, [&](const auto& each) { return each.first == argument.name; });
   const auto scalar = static_cast<std::size_t>(first_scalar - call.scalars.begin()) + argument.element;
   require(argument.size == 4 || argument.size == 8, "must have 32 or 64 bits");
   if (buffer != dispatch.buffers.end()) {
@@ -107,14 +108,15 @@ void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses
       put(arguments, offset, sizeof address, address + use.origin);
       accesses.push_back({.begin = address, .end = address + use.bytes, .is_write = use.is_written});
     }
-    for (const auto& [offset, index, dtype] : step.scalars) put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
+    for (const auto& [offset, index, dtype] : step.scalars)
+      put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
     for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
       if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
       const bool is_indirect = step.pipeline->interface().is_indirect;
       const std::array block = {is_indirect ? stream.stash(arguments) : 0};
-      stream.dispatch(step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
-                      static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses,
-                      step.slice_seconds);
+      stream.dispatch(
+          step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
+          static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses, step.slice_seconds);
       accesses.clear();  // the slices of a grid are one command to the tracker: they need no barriers among them
     }
   }

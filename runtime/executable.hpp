@@ -29,8 +29,10 @@ class Executable {
   const std::vector<Scalar>& default_scalars() const { return default_scalars_; }
   std::uint64_t workspace_bytes() const { return workspace_bytes_; }
 
-  /// `addresses` has those of the operands, then those of the workspace and the counters. `scalars` follows Call::scalars.
-  void record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars, Scratch& scratch) const;
+  /// `addresses` has those of the operands, then those of the workspace and the counters. `scalars` follows
+  /// Call::scalars.
+  void record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
+              Scratch& scratch) const;
 
  private:
   struct ScalarUse {

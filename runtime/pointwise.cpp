@@ -67,14 +67,17 @@ class Batch {
   void add(const Pointwise& operation, std::size_t position) {
     const std::string label = fmt::format("item {}", position);
     const std::optional<Item> item = with_context(label, [&] { return flatten(operation, position); });
-    if (!item || items_.size() == kListCapacity || (!items_.empty() && !is_like(*items_.front().operation, operation))) finish();
+    if (!item || items_.size() == kListCapacity || (!items_.empty() && !is_like(*items_.front().operation, operation)))
+      finish();
     if (!item) {
       with_context(label, [&] { add_launches(*submission_, operation); });
       return;
     }
     std::vector<Access> accesses;
     for (const Span& span : item->spans) {
-      accesses.push_back({.begin = span.address(), .end = span.address() + span.size(), .is_write = accesses.size() >= operation.inputs.size()});
+      accesses.push_back({.begin = span.address(),
+                          .end = span.address() + span.size(),
+                          .is_write = accesses.size() >= operation.inputs.size()});
     }
     if (hazards_.add(accesses)) {
       finish();
@@ -103,7 +106,8 @@ class Batch {
   };
 
   static bool is_like(const Pointwise& one, const Pointwise& other) {
-    return one.formula == other.formula && std::ranges::equal(one.inputs, other.inputs, {}, &Tensor::dtype, &Tensor::dtype) &&
+    return one.formula == other.formula &&
+           std::ranges::equal(one.inputs, other.inputs, {}, &Tensor::dtype, &Tensor::dtype) &&
            std::ranges::equal(one.outputs, other.outputs, {}, &Tensor::dtype, &Tensor::dtype) &&
            std::ranges::equal(one.scalars, other.scalars, {}, &Scalar::index, &Scalar::index);
   }
@@ -120,7 +124,8 @@ class Batch {
       const bool is_spelt_alike = tensor.shape == model.shape && tensor.strides == model.strides;
       if (!is_spelt_alike && !on_operand(operation, i, View::of).has_layout_of(view)) return std::nullopt;
       const Operand flat{.bytes = static_cast<std::uint64_t>(item.elements) * size_of(tensor.dtype)};
-      item.spans.push_back(on_operand(operation, i, [&](const Tensor& each) { return submission_->span_of(each, flat); }));
+      item.spans.push_back(
+          on_operand(operation, i, [&](const Tensor& each) { return submission_->span_of(each, flat); }));
     }
     return find_clobbered_input(operation, item.spans) ? std::nullopt : std::optional(item);
   }
@@ -172,7 +177,8 @@ void add_launches(Submission& submission, const Pointwise& operation) {
   const std::size_t unused = operation.inputs.empty() ? 1 : 0;  // the call has an empty operand in their place
   std::vector<Span> spans(unused + operand_count(operation));
   for (std::size_t i = 0; i < operand_count(operation); ++i) {
-    spans[unused + i] = on_operand(operation, i, [&](const Tensor& each) { return submission.span_of(each, executable->operands()[unused + i]); });
+    spans[unused + i] = on_operand(
+        operation, i, [&](const Tensor& each) { return submission.span_of(each, executable->operands()[unused + i]); });
   }
   if (const auto input = find_clobbered_input(operation, std::span(spans).subspan(unused))) {
     Pointwise staged = operation;

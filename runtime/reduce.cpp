@@ -30,12 +30,14 @@ std::vector<Span> spans_of(const Submission& submission, const ReduceRequest& re
   std::vector<Span> spans(kSlots);
   for (std::size_t i = 0; i < kSlots; ++i) {
     const auto& argument = request.arguments.at(i);
-    if (argument.tensor != nullptr) spans[i] = with_context(argument.name, [&] { return submission.span_of(*argument.tensor, operand_of(i)); });
+    if (argument.tensor != nullptr)
+      spans[i] = with_context(argument.name, [&] { return submission.span_of(*argument.tensor, operand_of(i)); });
   }
   return spans;
 }
 
-/// The inputs that an output would overwrite before they are read. Writing y over x or dy, element for element, is safe.
+/// The inputs that an output would overwrite before they are read. Writing y over x or dy, element for element, is
+/// safe.
 std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vector<Span>& spans) {
   std::bitset<kSlots> clobbered;
   for (std::size_t output = kY; output < kSlots; ++output) {
@@ -51,7 +53,8 @@ std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vect
 }
 
 /// Runs it on copies of the tensors that do not lie as the kernels need, or that would be overwritten too early.
-void add_staged(Submission& submission, const ReduceRequest& request, const CheckedRequest& checked, std::bitset<kSlots> clobbered) {
+void add_staged(Submission& submission, const ReduceRequest& request, const CheckedRequest& checked,
+                std::bitset<kSlots> clobbered) {
   const auto copy = [&](const Tensor& target, const Tensor& source) {
     add_launches(submission, {.formula = "copy", .inputs = {source}, .outputs = {target}});
   };
@@ -60,7 +63,8 @@ void add_staged(Submission& submission, const ReduceRequest& request, const Chec
   for (std::size_t i = 0; i < kSlots; ++i) {
     if (!checked.needed.at(i) && !clobbered[i]) continue;
     const View& given = *checked.given.at(i);
-    copies.at(i) = submission.temporary(checked.needed.at(i).value_or(given.is_dense() ? given : View::dense(given.dtype, given.shape)));
+    copies.at(i) = submission.temporary(
+        checked.needed.at(i).value_or(given.is_dense() ? given : View::dense(given.dtype, given.shape)));
     staged.arguments.at(i).tensor = &copies.at(i);
     if (i < kY || i >= kRunningMean) copy(copies.at(i), *request.arguments.at(i).tensor);
   }
@@ -82,14 +86,16 @@ void add_launches(Submission& submission, const ReduceRequest& request) {
   auto executable = submission.dispatcher().cached(key.key());
   if (!executable) {
     const CheckedRequest checked = check_request(request);
-    const auto spans = spans_of(submission, request, [&](std::size_t i) { return checked.given.at(i)->operand({}, false); });
+    const auto spans =
+        spans_of(submission, request, [&](std::size_t i) { return checked.given.at(i)->operand({}, false); });
     if (std::ranges::any_of(checked.needed, &std::optional<View>::has_value)) {
       add_staged(submission, request, checked, find_clobbered(request, spans));
       return;
     }
     executable = submission.dispatcher().executable(key.key(), [&] { return call_of(checked.layout); });
   }
-  std::vector<Span> spans = spans_of(submission, request, [&](std::size_t i) -> const Operand& { return executable->operands()[i]; });
+  std::vector<Span> spans =
+      spans_of(submission, request, [&](std::size_t i) -> const Operand& { return executable->operands()[i]; });
   if (const auto clobbered = find_clobbered(request, spans); clobbered.any()) {
     add_staged(submission, request, check_request(request), clobbered);
     return;

@@ -25,7 +25,8 @@ void check_presence(const ReduceRequest& request, const Kind& kind) {
     const auto& [tensor, name] = request.arguments.at(i);
     const bool is_taken = takes(kind, static_cast<Slot>(i));
     if (tensor != nullptr && !is_taken) fail<InputError>("{} has no {}", kind.name, name);
-    if (tensor == nullptr && is_taken && (i == kMean || i == kRstd)) fail<InputError>("{} needs the {} of its forward pass", kind.name, name);
+    if (tensor == nullptr && is_taken && (i == kMean || i == kRstd))
+      fail<InputError>("{} needs the {} of its forward pass", kind.name, name);
     if (tensor != nullptr && kind.form == Form::normalize && !is_floating(tensor->dtype)) {
       fail<InputError>("{} must have a floating dtype, not {}", name, to_string(tensor->dtype));
     }
@@ -34,7 +35,8 @@ void check_presence(const ReduceRequest& request, const Kind& kind) {
     const auto& [one, one_name] = request.arguments.at(first);
     const auto& [other, other_name] = request.arguments.at(second);
     if (one != nullptr && other != nullptr && one->dtype != other->dtype) {
-      fail<InputError>("{} is {} and {} is {}, but they must be alike", one_name, to_string(one->dtype), other_name, to_string(other->dtype));
+      fail<InputError>("{} is {} and {} is {}, but they must be alike", one_name, to_string(one->dtype), other_name,
+                       to_string(other->dtype));
     }
   }
   if ((request.arguments[kRunningMean].tensor == nullptr) != (request.arguments[kRunningVar].tensor == nullptr)) {
@@ -47,7 +49,8 @@ View common_view(const Kind& kind, const std::array<std::optional<View>, kSlots>
   const View& input = *views[kX];
   bool all_alike = true;
   for (std::size_t i = 0; i < kSlots; ++i) {
-    if (views.at(i) && extent_of(kind, static_cast<Slot>(i)) == Extent::element) all_alike = all_alike && views.at(i)->has_layout_of(input);
+    if (views.at(i) && extent_of(kind, static_cast<Slot>(i)) == Extent::element)
+      all_alike = all_alike && views.at(i)->has_layout_of(input);
   }
   if (all_alike) return input;
   return views[kY]->shape == input.shape && views[kY]->is_dense() ? *views[kY] : View::dense(input.dtype, input.shape);
@@ -55,7 +58,8 @@ View common_view(const Kind& kind, const std::array<std::optional<View>, kSlots>
 
 /// A group norm's channels become two axes: the groups, and the channels within one.
 void split_channels(ReduceLayout& layout, std::int64_t groups) {
-  if (groups < 1 || layout.shape[1] % groups != 0) fail<InputError>("{} channels do not divide into {} groups", layout.shape[1], groups);
+  if (groups < 1 || layout.shape[1] % groups != 0)
+    fail<InputError>("{} channels do not divide into {} groups", layout.shape[1], groups);
   layout.shape[1] /= groups;
   layout.shape.insert(layout.shape.begin() + 1, groups);
   layout.strides.insert(layout.strides.begin() + 1, layout.strides[1] * layout.shape[2]);
@@ -66,8 +70,10 @@ ReduceLayout find_axes(const ReduceRequest& request, const Kind& kind, const Vie
   ReduceLayout layout{.kind = &kind, .shape = view.shape, .strides = view.strides};
   if (request.groups != 1 && kind.affine != Affine::channels) fail<InputError>("{} has no groups", kind.name);
   if (kind.affine == Affine::kept || kind.affine == Affine::channels) {
-    if (view.shape.size() < 2) fail<InputError>("{} needs the shape [N, C, ...], not {}", kind.name, describe(view.shape));
-    if (!request.axes.empty()) fail<InputError>("{} takes no axes: its channels are dimension 1, whatever the strides", kind.name);
+    if (view.shape.size() < 2)
+      fail<InputError>("{} needs the shape [N, C, ...], not {}", kind.name, describe(view.shape));
+    if (!request.axes.empty())
+      fail<InputError>("{} takes no axes: its channels are dimension 1, whatever the strides", kind.name);
     if (kind.affine == Affine::channels) split_channels(layout, request.groups);
     layout.reduced = ~AxisSet(kind.affine == Affine::kept ? 0b10 : 0b11);
   } else {
@@ -82,7 +88,8 @@ ReduceLayout find_axes(const ReduceRequest& request, const Kind& kind, const Vie
 /// How the kernels need a tensor to lie.
 View needed_view(const View& view, Extent extent, const ReduceLayout& layout, const View& common) {
   if (extent == Extent::element) {
-    if (view.shape != common.shape) fail<InputError>("its shape is {}, but the input's is {}", describe(view.shape), describe(common.shape));
+    if (view.shape != common.shape)
+      fail<InputError>("its shape is {}, but the input's is {}", describe(view.shape), describe(common.shape));
     return {.dtype = view.dtype, .shape = common.shape, .strides = common.strides};
   }
   if (view.elements() != layout.count(extent)) {
@@ -95,7 +102,9 @@ View needed_view(const View& view, Extent extent, const ReduceLayout& layout, co
 
 ReduceRequest request_of(const Reduction& operation) {
   const bool is_norm = operation.kind == "norm";
-  ReduceRequest request{.kind = is_norm ? norm_kind(operation.p) : std::string_view(operation.kind), .axes = operation.axes, .parameter = is_norm ? operation.p : operation.correction};
+  ReduceRequest request{.kind = is_norm ? norm_kind(operation.p) : std::string_view(operation.kind),
+                        .axes = operation.axes,
+                        .parameter = is_norm ? operation.p : operation.correction};
   request.arguments[kX] = {&operation.input, "input"};
   request.arguments[kFirst] = {&operation.output, "output"};
   request.arguments[kSecond] = {given(operation.second), "second"};
@@ -111,7 +120,12 @@ ReduceRequest request_of(const Scan& operation) {
 }
 
 ReduceRequest request_of(const Normalization& operation) {
-  ReduceRequest request{.form = Form::normalize, .kind = operation.kind, .axes = operation.axes, .groups = operation.groups, .parameter = operation.epsilon, .momentum = operation.momentum};
+  ReduceRequest request{.form = Form::normalize,
+                        .kind = operation.kind,
+                        .axes = operation.axes,
+                        .groups = operation.groups,
+                        .parameter = operation.epsilon,
+                        .momentum = operation.momentum};
   request.arguments[kX] = {&operation.input, "input"};
   request.arguments[kWeight] = {given(operation.weight), "weight"};
   request.arguments[kBias] = {given(operation.bias), "bias"};
@@ -124,7 +138,11 @@ ReduceRequest request_of(const Normalization& operation) {
 }
 
 ReduceRequest request_of(const NormalizationBackward& operation) {
-  ReduceRequest request{.form = Form::normalize, .is_backward = true, .kind = operation.kind, .axes = operation.axes, .groups = operation.groups};
+  ReduceRequest request{.form = Form::normalize,
+                        .is_backward = true,
+                        .kind = operation.kind,
+                        .axes = operation.axes,
+                        .groups = operation.groups};
   if (operation.fixed_statistics) {
     if (operation.kind != "batch_norm") fail<InputError>("only batch_norm has fixed_statistics");
     request.kind = "fixed_batch_norm";
@@ -163,7 +181,8 @@ CheckedRequest check_request(const ReduceRequest& request) {
     checked.layout.operands.at(slot) = {.dtype = view.dtype, .address = checked.needed.at(slot) ? 0 : view.address};
   });
   if (checked.given[kRunningMean] && checked.layout.count(checked.layout.reduced) < 2) {
-    fail<InputError>("running statistics need more than one value in a channel, but the shape is {}", describe(common.shape));
+    fail<InputError>("running statistics need more than one value in a channel, but the shape is {}",
+                     describe(common.shape));
   }
   return checked;
 }

@@ -38,7 +38,8 @@ void KeyWriter::add(const Tensor& tensor) {
 }
 
 bool overlap(Span one, Span other) {
-  return std::max(one.address(), other.address()) < std::min(one.address() + one.size(), other.address() + other.size());
+  return std::max(one.address(), other.address()) <
+         std::min(one.address() + one.size(), other.address() + other.size());
 }
 
 bool is_same_view(const Tensor& one, const Tensor& other) {
@@ -52,7 +53,8 @@ bool surely_collide(const Tensor& one, const Tensor& other) {
 
 Span Submission::span_of(const Tensor& tensor, const Operand& operand) const {
   if (operand.bytes == 0) return {};
-  const std::int64_t offset = checked_product({tensor.offset, static_cast<std::int64_t>(size_of(tensor.dtype))}).value_or(-1);
+  const std::int64_t offset =
+      checked_product({tensor.offset, static_cast<std::int64_t>(size_of(tensor.dtype))}).value_or(-1);
   if (std::cmp_less(offset, operand.origin)) {
     fail<InputError>("with the offset {}, it starts outside its span of {} bytes", tensor.offset, tensor.data.size());
   }
@@ -66,7 +68,8 @@ Tensor Submission::temporary(const View& view) {
   return {.data = buffer, .dtype = view.dtype, .shape = view.shape, .strides = view.strides};
 }
 
-void Submission::add(std::shared_ptr<const Executable> executable, std::vector<Span> spans, std::vector<Scalar> scalars) {
+void Submission::add(std::shared_ptr<const Executable> executable, std::vector<Span> spans,
+                     std::vector<Scalar> scalars) {
   launches_.push_back({.executable = std::move(executable), .spans = std::move(spans), .scalars = std::move(scalars)});
 }
 

@@ -23,7 +23,8 @@ double to_double(Scalar value) {
 std::uint64_t to_bits(DType dtype, Scalar value) {
   if (dtype == DType::boolean) return to_double(value) != 0 ? 1 : 0;
   if (dtype == DType::f64) return std::bit_cast<std::uint64_t>(to_double(value));
-  if (is_floating(dtype)) return encode(dtype, std::visit([](auto number) { return static_cast<float>(number); }, value));
+  if (is_floating(dtype))
+    return encode(dtype, std::visit([](auto number) { return static_cast<float>(number); }, value));
   return static_cast<std::uint64_t>(to_integer(value)) & (~std::uint64_t{0} >> (64 - (8 * size_of(dtype))));
 }
 

@@ -57,7 +57,8 @@ std::vector<std::pair<std::string, std::string>> split_assignments(std::string_v
   std::vector<std::pair<std::string, std::string>> pairs;
   std::vector<std::string> pieces;
   for (const std::string& piece : split(text, ',')) {
-    const bool in_list = !pieces.empty() && std::ranges::count(pieces.back(), '[') > std::ranges::count(pieces.back(), ']');
+    const bool in_list =
+        !pieces.empty() && std::ranges::count(pieces.back(), '[') > std::ranges::count(pieces.back(), ']');
     if (in_list) {
       pieces.back() += ',' + piece;
     } else {

@@ -118,7 +118,8 @@ void Fixture::compute_expected(const TemplateLibrary& library) {
     engine_->fill(spans[i].subspan(0, spans[i].size() / 4 * 4), kPoison);
   }
   const Config reference = Config::with_defaults(library.find(fmt::format("{}/reference", problem().family())));
-  const auto executable = engine_->prepare(SearchSpace(library, engine_->info(), problem().reference_call()), reference);
+  const auto executable =
+      engine_->prepare(SearchSpace(library, engine_->info(), problem().reference_call()), reference);
   engine_->run(*executable, spans, executable->default_scalars());
   if (const ProblemPtr miniature = problem().miniature()) {
     const Fixture checked(engine_, library, *miniature);

@@ -25,7 +25,11 @@ Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& libr
 }
 
 void Inspector::fill_random(Span data, const Operand& input, std::uint32_t seed) {
-  run({.kernel = &library_->find("verify/fill"), .data = data, .dtype = input.dtype, .seed = seed, .distribution = input.distribution});
+  run({.kernel = &library_->find("verify/fill"),
+       .data = data,
+       .dtype = input.dtype,
+       .seed = seed,
+       .distribution = input.distribution});
 }
 
 void Inspector::check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance) {
@@ -41,7 +45,8 @@ void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed
        .data = data,
        .dtype = input.dtype,
        .finding = Finding::inputs,
-       .seed = seed, .distribution = input.distribution});
+       .seed = seed,
+       .distribution = input.distribution});
 }
 
 void Inspector::check_margin(Span data, DType dtype, std::uint32_t word) {
@@ -72,15 +77,18 @@ void Inspector::run(const Job& job) {
                               reports_.subspan(finding * sizeof(Report), sizeof(Report))};
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
     Call call{.problem = nullptr,
-                    .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
-                                  {"AGAINST", finding},
-                                  {"count", count},
-                                  {"seed", seed}},
-                    .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
-                                 {.name = "expected", .bytes = spans[1].size()},
-                                 {.name = "report", .bytes = spans[2].size()}},
-                    .scalars = {{"absolute", job.tolerance.absolute}, {"relative", job.tolerance.relative},
-    {"centre", job.distribution.centre}, {"radius", job.distribution.radius}, {"zeros", job.distribution.zeros}}};
+              .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
+                            {"AGAINST", finding},
+                            {"count", count},
+                            {"seed", seed}},
+              .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
+                           {.name = "expected", .bytes = spans[1].size()},
+                           {.name = "report", .bytes = spans[2].size()}},
+              .scalars = {{"absolute", job.tolerance.absolute},
+                          {"relative", job.tolerance.relative},
+                          {"centre", job.distribution.centre},
+                          {"radius", job.distribution.radius},
+                          {"zeros", job.distribution.zeros}}};
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
     const auto executable =

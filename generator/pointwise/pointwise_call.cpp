@@ -35,7 +35,8 @@ std::vector<View> all_views(const PointwiseLayout& layout) {
 
 void check_counts(const Formula& formula, const PointwiseLayout& layout) {
   const auto require = [](const char* what, std::size_t given, std::size_t wanted) {
-    if (given != wanted) fail<InputError>("the formula has {} {}{}, but is given {}", wanted, what, wanted == 1 ? "" : "s", given);
+    if (given != wanted)
+      fail<InputError>("the formula has {} {}{}, but is given {}", wanted, what, wanted == 1 ? "" : "s", given);
   };
   require("input", layout.inputs.size(), formula.inputs());
   require("output", layout.outputs.size(), formula.outputs());
@@ -49,13 +50,15 @@ void check_shapes(const PointwiseLayout& layout) {
     const Sizes& own = layout.inputs[i].shape;
     const auto fits = [](std::int64_t size, std::int64_t wanted) { return size == wanted || size == 1; };
     if (own.size() > shape.size() || !std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits)) {
-      fail<InputError>("{}: its shape {} does not broadcast to the output's, {}", operand_label(inputs, i), describe(own), describe(shape));
+      fail<InputError>("{}: its shape {} does not broadcast to the output's, {}", operand_label(inputs, i),
+                       describe(own), describe(shape));
     }
   }
   for (std::size_t i = 0; i < layout.outputs.size(); ++i) {
     with_context(operand_label(inputs, inputs + i), [&] {
       const View& output = layout.outputs[i];
-      if (output.shape != shape) fail<InputError>("its shape is {}, but the first output's is {}", describe(output.shape), describe(shape));
+      if (output.shape != shape)
+        fail<InputError>("its shape is {}, but the first output's is {}", describe(output.shape), describe(shape));
       output.require_distinct_elements();
     });
   }
@@ -102,7 +105,8 @@ Access find_access(const View& view, std::size_t set, const Axes& axes, bool may
   const bool is_transposed = may_transpose && std::abs(step) > 1 && axes[1].strides[set] == 1;
   if (step != 1 && !is_transposed) return {.reach = step == 0 ? Reach::broadcast : Reach::scattered, .alignment = size};
   Sizes offsets = {static_cast<std::int64_t>(view.address)};
-  for (std::size_t i = 0; i < axes.size(); ++i) offsets.push_back(i == (is_transposed ? 1 : 0) ? 0 : axes[i].strides[set] * size);
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    offsets.push_back(i == (is_transposed ? 1 : 0) ? 0 : axes[i].strides[set] * size);
   return {.reach = is_transposed ? Reach::transposed : Reach::contiguous, .alignment = common_alignment(offsets)};
 }
 
@@ -165,10 +169,11 @@ ProblemPtr problem_for(const Formula& formula, const PointwiseLayout& layout, Po
   constexpr std::array kStandIns = {"fill", "copy", "add", "addcmul"};
   std::vector<DType> dtypes = dtypes_of(layout.inputs);
   dtypes.push_back(layout.outputs.front().dtype);
-  return pointwise_problem({.kind = formula.name().empty() ? kStandIns.at(std::min(formula.inputs(), kStandIns.size() - 1)) : formula.name(),
-                            .shape = std::move(shape),
-                            .layout = kind,
-                            .dtype = std::ranges::max(dtypes, {}, size_of)});
+  return pointwise_problem(
+      {.kind = formula.name().empty() ? kStandIns.at(std::min(formula.inputs(), kStandIns.size() - 1)) : formula.name(),
+       .shape = std::move(shape),
+       .layout = kind,
+       .dtype = std::ranges::max(dtypes, {}, size_of)});
 }
 
 }  // namespace
@@ -199,7 +204,11 @@ Call pointwise_call(const Formula& formula, const PointwiseLayout& layout) {
   if (axes.size() > 1) call.macros.emplace_back("ALONG_HEIGHT", code.strides(axes[1]));
   call.macros.emplace_back("WALK_SLABS", code.walk(outer));
   code.finish(call, length * height * slabs);
-  call.variables.insert(call.variables.end(), {{"LISTED", 0}, {"RANK", std::min<std::int64_t>(std::ssize(axes), 3)}, {"length", length}, {"height", height}, {"slabs", slabs}});
+  call.variables.insert(call.variables.end(), {{"LISTED", 0},
+                                               {"RANK", std::min<std::int64_t>(std::ssize(axes), 3)},
+                                               {"length", length},
+                                               {"height", height},
+                                               {"slabs", slabs}});
   if (is_transposed) {
     call.problem = problem_for(formula, layout, PointwiseClass::transposed, {slabs, height, length});
   } else if (axes.size() > 1 && formula.inputs() > 0) {
@@ -232,8 +241,14 @@ Call pointwise_list_call(const Formula& formula, const std::vector<PointwiseLayo
   StrideCode code;
   call.macros.emplace_back("ALONG_LENGTH", code.strides({.strides = Sizes(accesses.size(), 1)}));
   code.finish(call, 0);
-  call.variables.insert(call.variables.end(), {{"LISTED", kListCapacity}, {"RANK", 1}, {"tensors", std::ssize(items)}, {"length", granules * kGranule}, {"height", 1}, {"slabs", 1}});
-  call.problem = problem_for(formula, items.front(), PointwiseClass::list, {std::ssize(items), ceil_div(elements, std::ssize(items))});
+  call.variables.insert(call.variables.end(), {{"LISTED", kListCapacity},
+                                               {"RANK", 1},
+                                               {"tensors", std::ssize(items)},
+                                               {"length", granules * kGranule},
+                                               {"height", 1},
+                                               {"slabs", 1}});
+  call.problem = problem_for(formula, items.front(), PointwiseClass::list,
+                             {std::ssize(items), ceil_div(elements, std::ssize(items))});
   return call;
 }
 

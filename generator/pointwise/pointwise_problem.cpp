@@ -22,7 +22,9 @@ class PointwiseProblem final : public Problem {
   std::vector<Field> fields() const override {
     return {{.name = "kind", .value = key_.kind},
             {.name = "shape", .value = key_.shape},
-            {.name = "layout", .value = kClassNames.at(static_cast<std::size_t>(key_.layout)), .is_default = key_.layout == PointwiseClass::contiguous}};
+            {.name = "layout",
+             .value = kClassNames.at(static_cast<std::size_t>(key_.layout)),
+             .is_default = key_.layout == PointwiseClass::contiguous}};
   }
 
   double flops() const override { return formula_.flops() * static_cast<double>(elements()); }
@@ -38,11 +40,13 @@ class PointwiseProblem final : public Problem {
 
   std::optional<double> distance(const Problem& other) const override {
     const auto* theirs = dynamic_cast<const PointwiseProblem*>(&other);
-    if (theirs == nullptr || theirs->key_.layout != key_.layout || size_of(other.dtype()) != size_of(dtype())) return std::nullopt;
+    if (theirs == nullptr || theirs->key_.layout != key_.layout || size_of(other.dtype()) != size_of(dtype()))
+      return std::nullopt;
     // Once the GPU is full, more of the same changes little.
     double apart = doublings(elements(), theirs->elements()) / 2;
     for (std::size_t i = 1; i < key_.shape.size(); ++i) apart += doublings(key_.shape[i], theirs->key_.shape[i]) / 2;
-    return apart + (key_.kind == theirs->key_.kind && dtype() == other.dtype() ? 0 : 1) + doublings(operands(), theirs->operands());
+    return apart + (key_.kind == theirs->key_.kind && dtype() == other.dtype() ? 0 : 1) +
+           doublings(operands(), theirs->operands());
   }
 
   Call dense_call() const override { return call(false); }
@@ -53,7 +57,8 @@ class PointwiseProblem final : public Problem {
     const std::size_t item = position / formula_.outputs();
     std::vector<Scalar> inputs;
     for (std::size_t i = 0; i < formula_.inputs(); ++i) {
-      const double value = input((item * formula_.inputs()) + i, i + 1 == formula_.inputs() ? in_last_input(element) : element);
+      const double value =
+          input((item * formula_.inputs()) + i, i + 1 == formula_.inputs() ? in_last_input(element) : element);
       inputs.push_back(cast(dtype(), value));
     }
     const std::size_t output = position % formula_.outputs();
@@ -73,7 +78,9 @@ class PointwiseProblem final : public Problem {
  private:
   std::int64_t elements() const { return count_elements(key_.shape); }
   std::int64_t operands() const { return static_cast<std::int64_t>(formula_.inputs() + formula_.outputs()); }
-  std::size_t items() const { return key_.layout == PointwiseClass::list ? static_cast<std::size_t>(key_.shape.front()) : 1; }
+  std::size_t items() const {
+    return key_.layout == PointwiseClass::list ? static_cast<std::size_t>(key_.shape.front()) : 1;
+  }
 
   std::vector<Scalar> scalars() const {
     std::vector<Scalar> values;
@@ -104,11 +111,13 @@ class PointwiseProblem final : public Problem {
   }
 
   Call call(bool is_reference) const {
-    Call result = key_.layout == PointwiseClass::list ? pointwise_list_call(formula_, std::vector(items(), layout(is_reference)))
-                                                      : pointwise_call(formula_, layout(is_reference));
+    Call result = key_.layout == PointwiseClass::list
+                      ? pointwise_list_call(formula_, std::vector(items(), layout(is_reference)))
+                      : pointwise_call(formula_, layout(is_reference));
     result.problem = shared_from_this();
     for (Operand& operand : result.operands) {
-      if (!is_floating(operand.dtype)) operand.distribution = {.radius = 16, .zeros = dtype() == DType::boolean ? 0.5F : 0};
+      if (!is_floating(operand.dtype))
+        operand.distribution = {.radius = 16, .zeros = dtype() == DType::boolean ? 0.5F : 0};
     }
     return result;
   }
@@ -133,12 +142,15 @@ ProblemPtr parse_pointwise(const FieldReader& fields, DType dtype) {
                      .dtype = dtype};
   count_elements(key.shape);
   const bool is_list = key.layout == PointwiseClass::list;
-  if (key.layout != PointwiseClass::contiguous && (key.shape.size() < 2 || (!is_list && Formula(key.kind).inputs() == 0))) {
-    fail<InputError>("the layout {} needs a shape of two or more dimensions{}", kClassNames.at(layout), is_list ? "" : ", and an operator with an input");
+  if (key.layout != PointwiseClass::contiguous &&
+      (key.shape.size() < 2 || (!is_list && Formula(key.kind).inputs() == 0))) {
+    fail<InputError>("the layout {} needs a shape of two or more dimensions{}", kClassNames.at(layout),
+                     is_list ? "" : ", and an operator with an input");
   }
   if (is_list) key.shape = {key.shape.front(), count_elements(key.shape) / key.shape.front()};
   if (is_list && (std::cmp_greater(key.shape.front(), kListCapacity) || key.shape.back() > kMostListedElements)) {
-    fail<InputError>("a launch takes up to {} tensors of {} elements, not {}", kListCapacity, kMostListedElements, describe(key.shape));
+    fail<InputError>("a launch takes up to {} tensors of {} elements, not {}", kListCapacity, kMostListedElements,
+                     describe(key.shape));
   }
   if (!is_list) key.shape = merge_leading(key.shape, static_cast<std::ptrdiff_t>(layout));
   ProblemPtr problem = pointwise_problem(std::move(key));

@@ -34,12 +34,14 @@ double mean(const HostRow& row) {
 
 double variance(const HostRow& row, double correction) {
   const double centre = mean(row);
-  return total(row, [&](std::size_t i) { return std::pow(row.x[i] - centre, 2); }) / std::max(count(row) - correction, 0.0);
+  return total(row, [&](std::size_t i) { return std::pow(row.x[i] - centre, 2); }) /
+         std::max(count(row) - correction, 0.0);
 }
 
 double norm(const HostRow& row, double p) {
   if (p == 0) return count(row) - static_cast<double>(std::ranges::count(row.x, 0.0));
-  if (std::isinf(p)) return std::abs(std::ranges::max(row.x, {}, [&](double x) { return p > 0 ? std::abs(x) : -std::abs(x); }));
+  if (std::isinf(p))
+    return std::abs(std::ranges::max(row.x, {}, [&](double x) { return p > 0 ? std::abs(x) : -std::abs(x); }));
   return std::pow(total(row, [&](std::size_t i) { return std::pow(std::abs(row.x[i]), p); }), 1 / p);
 }
 
@@ -54,20 +56,24 @@ HostResults extreme(const HostRow& row, double sign, bool last) {
     if (sign * row.x[i] > sign * row.x[best] || (last && row.x[i] == row.x[best])) best = i;
   }
   const auto position = static_cast<double>(best);
-  return last ? HostResults{.first = row.x[best], .second = position} : HostResults{.first = position, .second = row.x[best]};
+  return last ? HostResults{.first = row.x[best], .second = position}
+              : HostResults{.first = position, .second = row.x[best]};
 }
 
 HostResults normalize(const HostRow& row, bool is_centred) {
   const double centre = is_centred ? mean(row) : 0;
-  const double rstd = 1 / std::sqrt(row.parameter + (is_centred ? variance(row, 0) : std::pow(norm(row, 2), 2) / count(row)));
-  return {.first = centre, .second = rstd, .y = ((row.x[row.at] - centre) * rstd * row.weight[row.at]) + row.bias[row.at]};
+  const double rstd =
+      1 / std::sqrt(row.parameter + (is_centred ? variance(row, 0) : std::pow(norm(row, 2), 2) / count(row)));
+  return {
+      .first = centre, .second = rstd, .y = ((row.x[row.at] - centre) * rstd * row.weight[row.at]) + row.bias[row.at]};
 }
 
 HostResults normalize_backward(const HostRow& row, bool is_centred, bool fixed_statistics) {
   const auto normalised = [&](std::size_t i) { return (row.x[i] - row.mean) * row.rstd; };
   const auto gradient = [&](std::size_t i) { return row.dy[i] * row.weight[i]; };
   const double through_mean = is_centred ? total(row, gradient) : 0;
-  const double through_rstd = normalised(row.at) * total(row, [&](std::size_t i) { return gradient(i) * normalised(i); });
+  const double through_rstd =
+      normalised(row.at) * total(row, [&](std::size_t i) { return gradient(i) * normalised(i); });
   return {.y = row.rstd * (gradient(row.at) - (fixed_statistics ? 0 : (through_mean + through_rstd) / count(row)))};
 }
 

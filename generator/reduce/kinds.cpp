@@ -21,34 +21,60 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Larger than the usual, so that a short row of nearly equal values does not magnify rounding past any tolerance.
 constexpr double kEpsilon = 0.01;
 
-constexpr Accumulator sum_of(std::string_view map) { return {"Real", "0", map, "a + b"}; }
-constexpr Accumulator sums_of(std::string_view map) { return {"Real2", "Real2(0)", map, "a + b"}; }
-constexpr Accumulator max_of(std::string_view map, std::string_view identity = "LOWEST") { return {"Real", identity, map, "larger(a, b)"}; }
-constexpr Accumulator min_of(std::string_view map, std::string_view identity = "HIGHEST") { return {"Real", identity, map, "smaller(a, b)"}; }
+constexpr Accumulator sum_of(std::string_view map) {
+  return {"Real", "0", map, "a + b"};
+}
+constexpr Accumulator sums_of(std::string_view map) {
+  return {"Real2", "Real2(0)", map, "a + b"};
+}
+constexpr Accumulator max_of(std::string_view map, std::string_view identity = "LOWEST") {
+  return {"Real", identity, map, "larger(a, b)"};
+}
+constexpr Accumulator min_of(std::string_view map, std::string_view identity = "HIGHEST") {
+  return {"Real", identity, map, "smaller(a, b)"};
+}
 
 constexpr Accumulator kProduct = {"Real", "1", "x", "a * b"};
-constexpr Accumulator kMoments = {"Real3", "Real3(0)", "Real3(x, isinf(x) || isnan(x) ? NOT_A_NUMBER : 0, 1)", "merge_moments(a, b)", Shortcut::moments};
-constexpr Accumulator kExponentials = {"Real2", "Real2(LOWEST, 0)", "exponential_of(x)", "merge_exponentials(a, b)", Shortcut::exponentials};
-constexpr Accumulator kFirstLargest = {"Ranked", "Ranked(LOWEST, args.count)", "Ranked(x, at)", "leader(a, b, a.value > b.value, a.at < b.at)"};
-constexpr Accumulator kFirstSmallest = {"Ranked", "Ranked(HIGHEST, args.count)", "Ranked(x, at)", "leader(a, b, a.value < b.value, a.at < b.at)"};
-constexpr Accumulator kLastLargest = {"Ranked", "Ranked(LOWEST, -1)", "Ranked(x, at)", "leader(a, b, a.value > b.value, a.at > b.at)"};
-constexpr Accumulator kLastSmallest = {"Ranked", "Ranked(HIGHEST, -1)", "Ranked(x, at)", "leader(a, b, a.value < b.value, a.at > b.at)"};
+constexpr Accumulator kMoments = {"Real3", "Real3(0)", "Real3(x, isinf(x) || isnan(x) ? NOT_A_NUMBER : 0, 1)",
+                                  "merge_moments(a, b)", Shortcut::moments};
+constexpr Accumulator kExponentials = {"Real2", "Real2(LOWEST, 0)", "exponential_of(x)", "merge_exponentials(a, b)",
+                                       Shortcut::exponentials};
+constexpr Accumulator kFirstLargest = {"Ranked", "Ranked(LOWEST, args.count)", "Ranked(x, at)",
+                                       "leader(a, b, false, a.at < b.at)"};
+constexpr Accumulator kFirstSmallest = {"Ranked", "Ranked(HIGHEST, args.count)", "Ranked(x, at)",
+                                        "leader(a, b, true, a.at < b.at)"};
+constexpr Accumulator kLastLargest = {"Ranked", "Ranked(LOWEST, -1)", "Ranked(x, at)",
+                                      "leader(a, b, false, a.at > b.at)"};
+constexpr Accumulator kLastSmallest = {"Ranked", "Ranked(HIGHEST, -1)", "Ranked(x, at)",
+                                       "leader(a, b, true, a.at > b.at)"};
 
 constexpr std::string_view kLogOfSum = "pivot(a.x) + math_log(a.y)";
-constexpr std::string_view kVarianceAndMean = "Real3(math_div(a.y, max(n - parameter, 0)), n == 0 ? NOT_A_NUMBER : a.x, 0)";
+constexpr std::string_view kVarianceAndMean =
+    "Real3(math_div(a.y, max(n - parameter, 0)), n == 0 ? NOT_A_NUMBER : a.x, 0)";
 
 constexpr Kind norm_forward(std::string_view name, Affine affine) {
-  return {.name = name, .form = Form::normalize, .accumulator = kMoments,
-          .constants = "Real3(a.x, math_rsqrt(a.y / n + parameter), 0)", .apply = "difference(x, c.x) * c.y * weight + bias",
-          .first = "c.x", .second = "c.y", .affine = affine, .parameter = kEpsilon,
+  return {.name = name,
+          .form = Form::normalize,
+          .accumulator = kMoments,
+          .constants = "Real3(a.x, math_rsqrt(a.y / n + parameter), 0)",
+          .apply = "difference(x, c.x) * c.y * weight + bias",
+          .first = "c.x",
+          .second = "c.y",
+          .affine = affine,
+          .parameter = kEpsilon,
           .host = [](Row row) { return host::normalize(row, true); }};
 }
 
 constexpr Kind norm_backward(std::string_view name, Affine affine) {
-  return {.name = name, .form = Form::normalize, .is_backward = true,
+  return {.name = name,
+          .form = Form::normalize,
+          .is_backward = true,
           .accumulator = sums_of("Real2((x - mean) * rstd, 1) * (dy * weight)"),
-          .constants = "Real3(a / n, 0)", .apply = "(dy * weight - c.y - (x - mean) * rstd * c.x) * rstd",
-          .first = "a.x", .second = "a.y", .affine = affine,
+          .constants = "Real3(a / n, 0)",
+          .apply = "(dy * weight - c.y - (x - mean) * rstd * c.x) * rstd",
+          .first = "a.x",
+          .second = "a.y",
+          .affine = affine,
           .host = [](Row row) { return host::normalize_backward(row, true); }};
 }
 
@@ -140,7 +166,10 @@ constexpr std::array kKinds = std::to_array<Kind>({
 });
 // clang-format on
 
-constexpr Kind kGradients = {.name = "gradients", .accumulator = sums_of("Real2(dy * (x - bias) * weight, dy)"), .first = "a.x", .second = "a.y"};
+constexpr Kind kGradients = {.name = "gradients",
+                             .accumulator = sums_of("Real2(dy * (x - bias) * weight, dy)"),
+                             .first = "a.x",
+                             .second = "a.y"};
 
 }  // namespace
 
@@ -156,7 +185,8 @@ const Kind& find_kind(std::string_view name, bool is_backward, std::span<const F
     if (kind.name == word) return kind;
     names.emplace_back(kind.name);
   }
-  fail<InputError>("unknown kind {}{}; the kinds are {}", quote(name), is_backward ? " for a backward pass" : "", join(names, ", "));
+  fail<InputError>("unknown kind {}{}; the kinds are {}", quote(name), is_backward ? " for a backward pass" : "",
+                   join(names, ", "));
 }
 
 const Kind& gradients_kind() {

@@ -10,7 +10,8 @@
 namespace vktune {
 namespace {
 
-constexpr std::array<const char*, kSlots> kSlotNames = {"x", "dy", "weight", "bias", "mean", "rstd", "y", "first", "second", "running_mean", "running_var"};
+constexpr std::array<const char*, kSlots> kSlotNames = {"x", "dy",    "weight", "bias",         "mean",       "rstd",
+                                                        "y", "first", "second", "running_mean", "running_var"};
 
 // The stride sets of templates/reduce/operands.glsl.
 constexpr std::size_t kData = 0;
@@ -29,7 +30,8 @@ Geometry find_geometry(const ReduceLayout& layout) {
   Axes kept;
   Axes reduced;
   for (std::size_t i = layout.shape.size(); i-- > 0;) {
-    (layout.reduced[i] ? reduced : kept).push_back({.size = layout.shape[i], .strides = {layout.strides[i], rows[i], sides[i]}});
+    (layout.reduced[i] ? reduced : kept)
+        .push_back({.size = layout.shape[i], .strides = {layout.strides[i], rows[i], sides[i]}});
   }
   sort_axes(kept);
   // Positions in a row count in the order of the shape, whatever that of memory.
@@ -67,15 +69,22 @@ bool mentions(std::string_view glsl, std::string_view name) {
   constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz_.";
   const std::string padded = fmt::format(" {} ", glsl);
   for (std::size_t at = padded.find(name); at != std::string::npos; at = padded.find(name, at + 1)) {
-    if (kLetters.find(padded[at - 1]) == std::string::npos && kLetters.find(padded[at + name.size()]) == std::string::npos) return true;
+    if (kLetters.find(padded[at - 1]) == std::string::npos &&
+        kLetters.find(padded[at + name.size()]) == std::string::npos)
+      return true;
   }
   return false;
 }
 
 void declare_kind(Call& call, const Kind& kind) {
   const auto& [state, identity, map, combine, shortcut] = kind.accumulator;
-  for (const auto& [name, glsl] : {std::pair("IDENTITY", identity), {"MAP", map}, {"COMBINE", combine}, {"CONSTANTS", kind.constants},
-                                   {"APPLY", kind.apply}, {"FIRST", kind.first}, {"SECOND", kind.second}}) {
+  for (const auto& [name, glsl] : {std::pair("IDENTITY", identity),
+                                   {"MAP", map},
+                                   {"COMBINE", combine},
+                                   {"CONSTANTS", kind.constants},
+                                   {"APPLY", kind.apply},
+                                   {"FIRST", kind.first},
+                                   {"SECOND", kind.second}}) {
     call.macros.emplace_back(name, fmt::format("({})", glsl));
   }
   call.macros.emplace_back("STATE", state);
@@ -111,14 +120,20 @@ void declare_alignment(Call& call, const ReduceLayout& layout, const Geometry& g
     congruent = common_alignment({congruent, first_element(i) - lead});
     widest = std::max(widest, size_of(layout.operands.at(i)->dtype));
   }
-  for (const auto& [name, inner] : {std::pair("along", &geometry.reduced.front()), {"across", &geometry.kept.front()}}) {
-    call.variables.emplace_back(fmt::format("aligned_{}", name), common_alignment({aligned_steps(geometry, *inner, kData), inner->size, congruent, lead}));
-    call.variables.emplace_back(fmt::format("side_aligned_{}", name), common_alignment({aligned_steps(geometry, *inner, kSide), first_element(kWeight), first_element(kBias)}));
+  for (const auto& [name, inner] :
+       {std::pair("along", &geometry.reduced.front()), {"across", &geometry.kept.front()}}) {
+    call.variables.emplace_back(
+        fmt::format("aligned_{}", name),
+        common_alignment({aligned_steps(geometry, *inner, kData), inner->size, congruent, lead}));
+    call.variables.emplace_back(
+        fmt::format("side_aligned_{}", name),
+        common_alignment({aligned_steps(geometry, *inner, kSide), first_element(kWeight), first_element(kBias)}));
   }
-  call.variables.insert(call.variables.end(), {{"lead", lead},
-                                               {"congruent", geometry.reduced.front().strides[kData] == 1 ? congruent : 1},
-                                               {"aligned_steps", aligned_steps(geometry, geometry.reduced.front(), kData)},
-                                               {"widest", widest}});
+  call.variables.insert(call.variables.end(),
+                        {{"lead", lead},
+                         {"congruent", geometry.reduced.front().strides[kData] == 1 ? congruent : 1},
+                         {"aligned_steps", aligned_steps(geometry, geometry.reduced.front(), kData)},
+                         {"widest", widest}});
 }
 
 void declare_geometry(Call& call, const Geometry& geometry) {
@@ -157,12 +172,17 @@ std::int64_t fusable(const ReduceLayout& layout, const Geometry& geometry) {
 /// The gradients of weight and bias are a reduction too, with the roles of rows and parameters swapped.
 void declare_gradients(Call& call, const ReduceLayout& layout, const Geometry& geometry) {
   const auto& operands = layout.operands;
-  const bool has_gradients = layout.kind->is_backward && layout.kind->affine != Affine::kept && (operands[kFirst] || operands[kSecond]);
+  const bool has_gradients =
+      layout.kind->is_backward && layout.kind->affine != Affine::kept && (operands[kFirst] || operands[kSecond]);
   call.variables.insert(call.variables.end(), {{"has_gradients", has_gradients},
                                                {"fusable", has_gradients ? fusable(layout, geometry) : 0},
                                                {"parameters", layout.count(Extent::parameter)}});
   if (!has_gradients) return;
-  ReduceLayout part{.kind = &gradients_kind(), .shape = layout.shape, .strides = layout.strides, .reduced = ~layout.parameters, .parameters = ~layout.reduced};
+  ReduceLayout part{.kind = &gradients_kind(),
+                    .shape = layout.shape,
+                    .strides = layout.strides,
+                    .reduced = ~layout.parameters,
+                    .parameters = ~layout.reduced};
   for (const Slot slot : {kX, kDy, kFirst, kSecond}) part.operands.at(slot) = operands.at(slot);
   part.operands[kWeight] = operands[kRstd];
   part.operands[kBias] = operands[kMean];
@@ -180,16 +200,26 @@ Extent extent_of(const Kind& kind, Slot slot) {
 bool takes(const Kind& kind, Slot slot) {
   const bool is_affine = kind.affine != Affine::none;
   switch (slot) {
-    case kX: return true;
-    case kDy: return kind.is_backward;
-    case kWeight: return is_affine;
-    case kBias: return is_affine && !kind.is_backward;
-    case kMean: return kind.is_backward && kind.is_centred();
-    case kRstd: return kind.is_backward && is_affine;
-    case kY: return kind.form != Form::reduce;
-    case kFirst: return !kind.first.empty() && kind.form != Form::scan;
-    case kSecond: return !kind.second.empty();
-    default: return kind.affine == Affine::kept && !kind.is_backward;
+    case kX:
+      return true;
+    case kDy:
+      return kind.is_backward;
+    case kWeight:
+      return is_affine;
+    case kBias:
+      return is_affine && !kind.is_backward;
+    case kMean:
+      return kind.is_backward && kind.is_centred();
+    case kRstd:
+      return kind.is_backward && is_affine;
+    case kY:
+      return kind.form != Form::reduce;
+    case kFirst:
+      return !kind.first.empty() && kind.form != Form::scan;
+    case kSecond:
+      return !kind.second.empty();
+    default:
+      return kind.affine == Affine::kept && !kind.is_backward;
   }
 }
 
@@ -217,7 +247,8 @@ AxisSet axis_set(const Sizes& axes, std::size_t rank) {
   const auto limit = static_cast<std::int64_t>(rank);
   AxisSet set;
   for (const std::int64_t axis : axes) {
-    if (axis < -limit || axis >= limit) fail<InputError>("the axis {} is out of range for {} dimension{}", axis, rank, rank == 1 ? "" : "s");
+    if (axis < -limit || axis >= limit)
+      fail<InputError>("the axis {} is out of range for {} dimension{}", axis, rank, rank == 1 ? "" : "s");
     const auto index = static_cast<std::size_t>(axis < 0 ? axis + limit : axis);
     if (set[index]) fail<InputError>("the axes {} name dimension {} twice", describe(axes), index);
     set[index] = true;
@@ -233,7 +264,8 @@ AxisSet parameter_axes(const Kind& kind, AxisSet reduced, AxisSet channels) {
 
 Call reduce_call(const ReduceLayout& layout, ProblemPtr problem) {
   if (layout.kind->needs_elements && layout.count(layout.reduced) == 0) {
-    fail<InputError>("{} of no elements is not defined, and a reduced axis of the shape {} is empty", layout.kind->name, describe(layout.shape));
+    fail<InputError>("{} of no elements is not defined, and a reduced axis of the shape {} is empty", layout.kind->name,
+                     describe(layout.shape));
   }
   const Geometry geometry = find_geometry(layout);
   Call call{.problem = std::move(problem)};

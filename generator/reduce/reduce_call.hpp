@@ -12,7 +12,20 @@ namespace vktune {
 
 /// The operands of the family, in their order. `first` and `second` are a reduction's results, a forward pass's mean
 /// and rstd, or a backward pass's gradients of weight and bias. A scan writes `y`, and its indices to `second`.
-enum Slot : std::uint8_t { kX, kDy, kWeight, kBias, kMean, kRstd, kY, kFirst, kSecond, kRunningMean, kRunningVar, kSlots };
+enum Slot : std::uint8_t {
+  kX,
+  kDy,
+  kWeight,
+  kBias,
+  kMean,
+  kRstd,
+  kY,
+  kFirst,
+  kSecond,
+  kRunningMean,
+  kRunningVar,
+  kSlots
+};
 
 /// What an operand has an element for. Those for each element have x's strides, and the others are dense.
 enum class Extent : std::uint8_t { element, row, parameter };

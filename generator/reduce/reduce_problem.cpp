@@ -19,8 +19,12 @@ constexpr AxisSet kLastGroupAxes = 0b1010;
 constexpr AxisSet kLastGroupChannels = 0b1100;
 
 ReduceLayout dense_layout(const Kind& kind, const Sizes& shape, AxisSet reduced, DType dtype) {
-  ReduceLayout layout{.kind = &kind, .shape = shape, .strides = dense_strides(shape), .reduced = reduced,
-                      .parameters = parameter_axes(kind, reduced, reduced == kGroupAxes ? kGroupChannels : kLastGroupChannels)};
+  ReduceLayout layout{
+      .kind = &kind,
+      .shape = shape,
+      .strides = dense_strides(shape),
+      .reduced = reduced,
+      .parameters = parameter_axes(kind, reduced, reduced == kGroupAxes ? kGroupChannels : kLastGroupChannels)};
   layout.operands[kX] = {.dtype = dtype};
   return layout;
 }
@@ -30,7 +34,8 @@ DType usual_dtype(const Kind& kind, Slot slot, DType input) {
   const DType real = is_floating(input) ? input : DType::f32;
   if (slot == kX) return input;
   if (kind.form == Form::normalize) {
-    const bool is_statistic = extent_of(kind, slot) == Extent::row || (kind.affine == Affine::kept && extent_of(kind, slot) == Extent::parameter);
+    const bool is_statistic = extent_of(kind, slot) == Extent::row ||
+                              (kind.affine == Affine::kept && extent_of(kind, slot) == Extent::parameter);
     return is_statistic ? arithmetic_type(real) : real;
   }
   if ((slot == kSecond ? kind.second : kind.first) == "a.at") return DType::i64;
@@ -60,7 +65,8 @@ class ReduceProblem final : public Problem {
   explicit ReduceProblem(ReduceLayout layout) : layout_(std::move(layout)) {
     for (std::size_t i = 0; i < kRunningMean; ++i) {
       const auto slot = static_cast<Slot>(i);
-      const bool is_unusual = kind().affine == Affine::reduced && !kind().is_centred() && (slot == kBias || (slot == kSecond && kind().is_backward));
+      const bool is_unusual = kind().affine == Affine::reduced && !kind().is_centred() &&
+                              (slot == kBias || (slot == kSecond && kind().is_backward));
       if (takes(kind(), slot) && !is_unusual) layout_.operands.at(i) = {.dtype = usual_dtype(kind(), slot, dtype())};
     }
   }
@@ -79,12 +85,15 @@ class ReduceProblem final : public Problem {
             {.name = "axes", .value = axes}};
   }
 
-  double flops() const override { return (kind().form == Form::reduce ? 2 : 8) * static_cast<double>(layout_.count(Extent::element)); }
+  double flops() const override {
+    return (kind().form == Form::reduce ? 2 : 8) * static_cast<double>(layout_.count(Extent::element));
+  }
 
   double bytes() const override {
     double total = 0;
     for (std::size_t i = 0; i < kSlots; ++i) {
-      if (const auto& start = layout_.operands.at(i)) total += static_cast<double>(elements(i)) * static_cast<double>(size_of(start->dtype));
+      if (const auto& start = layout_.operands.at(i))
+        total += static_cast<double>(elements(i)) * static_cast<double>(size_of(start->dtype));
     }
     return total;
   }
@@ -96,9 +105,11 @@ class ReduceProblem final : public Problem {
       return std::nullopt;
     }
     // A row's length decides the kernel, and the number of rows only how far it is split.
-    const double sizes = (2 * doublings(count(), theirs->count())) + doublings(layout_.count(Extent::row), theirs->layout_.count(Extent::row)) +
+    const double sizes = (2 * doublings(count(), theirs->count())) +
+                         doublings(layout_.count(Extent::row), theirs->layout_.count(Extent::row)) +
                          (doublings(layout_.shape.back(), theirs->layout_.shape.back()) / 2);
-    return sizes + (&kind() == &theirs->kind() && dtype() == other.dtype() ? 0 : 1) + (kind().affine == theirs->kind().affine ? 0 : 2);
+    return sizes + (&kind() == &theirs->kind() && dtype() == other.dtype() ? 0 : 1) +
+           (kind().affine == theirs->kind().affine ? 0 : 2);
   }
 
   Call dense_call() const override { return call(layout_); }
@@ -117,7 +128,10 @@ class ReduceProblem final : public Problem {
     if (extent == Extent::parameter) return host_gradient(operand == kFirst, index, input);
     const std::int64_t row = extent == Extent::row ? index : index_on(~layout_.reduced, index);
     const std::int64_t at = extent == Extent::row ? 0 : index_on(layout_.reduced, index);
-    HostRow values{.mean = read(input, kMean, row, 0), .rstd = read(input, kRstd, row, 1), .parameter = kind().parameter, .at = static_cast<std::size_t>(at)};
+    HostRow values{.mean = read(input, kMean, row, 0),
+                   .rstd = read(input, kRstd, row, 1),
+                   .parameter = kind().parameter,
+                   .at = static_cast<std::size_t>(at)};
     for (std::int64_t i = 0; i < (kind().form == Form::scan ? at + 1 : count()); ++i) {
       const std::int64_t position = element_at(layout_.reduced, i, row);
       values.x.push_back(read(input, kX, position, 0));
@@ -145,13 +159,15 @@ class ReduceProblem final : public Problem {
 
   /// docs/tuning.md derives these.
   Tolerance tolerance(std::size_t operand, DType stored) const override {
-    if (!is_floating(stored) || kind().integers == Integers::keep) return {.absolute = std::numeric_limits<float>::min()};
+    if (!is_floating(stored) || kind().integers == Integers::keep)
+      return {.absolute = std::numeric_limits<float>::min()};
     const double rounding = 128 * (stored == DType::f64 ? 0x1p-53 : 0x1p-24);
     const auto length = static_cast<double>(terms(operand));
     const bool is_gradient = extent_of(kind(), static_cast<Slot>(operand)) == Extent::parameter;
     const double subnormal = stored == DType::f16 ? 0x1p-24 : 0;
     return {.absolute = (rounding * std::pow(length, is_gradient ? 0.5 : kind().growth)) + subnormal,
-            .relative = (rounding * (kind().sample == Sample::near_one ? std::sqrt(length) : 1)) + storage_roundoff(stored)};
+            .relative =
+                (rounding * (kind().sample == Sample::near_one ? std::sqrt(length) : 1)) + storage_roundoff(stored)};
   }
 
  private:
@@ -162,7 +178,9 @@ class ReduceProblem final : public Problem {
 
   /// How many elements one result of an output depends on.
   std::int64_t terms(std::size_t slot) const {
-    return extent_of(kind(), static_cast<Slot>(slot)) == Extent::parameter && kind().affine != Affine::none ? layout_.count(~layout_.parameters) : count();
+    return extent_of(kind(), static_cast<Slot>(slot)) == Extent::parameter && kind().affine != Affine::none
+               ? layout_.count(~layout_.parameters)
+               : count();
   }
 
   Call call(const ReduceLayout& layout) const {
@@ -218,10 +236,13 @@ ProblemPtr group_norm_problem(const ReduceLayout& layout) {
   const std::int64_t pixels = layout.count(layout.reduced & ~layout.parameters);
   bool is_channels_last = false;
   for (std::size_t i = 0; i < layout.shape.size(); ++i) {
-    is_channels_last = is_channels_last || (layout.parameters[i] && layout.shape[i] > 1 && layout.strides[i] == 1 && pixels > 1);
+    is_channels_last =
+        is_channels_last || (layout.parameters[i] && layout.shape[i] > 1 && layout.strides[i] == 1 && pixels > 1);
   }
-  const Sizes shape = is_channels_last ? Sizes{batch, pixels, groups, channels} : Sizes{batch, groups, channels, pixels};
-  return std::make_shared<ReduceProblem>(dense_layout(*layout.kind, shape, is_channels_last ? kLastGroupAxes : kGroupAxes, layout.operands[kX]->dtype));
+  const Sizes shape =
+      is_channels_last ? Sizes{batch, pixels, groups, channels} : Sizes{batch, groups, channels, pixels};
+  return std::make_shared<ReduceProblem>(
+      dense_layout(*layout.kind, shape, is_channels_last ? kLastGroupAxes : kGroupAxes, layout.operands[kX]->dtype));
 }
 
 AxisSet default_axes(const Kind& kind, std::size_t rank) {
@@ -237,13 +258,19 @@ ProblemPtr parse_reduce(const FieldReader& fields, DType dtype) {
   const Sizes shape = fields.integers("shape", 1);
   if (shape.empty()) fail<InputError>("'shape' is empty");
   count_elements(shape);
-  const AxisSet reduced = fields.find("axes") == nullptr ? default_axes(kind, shape.size())
-                                                         : axis_set(fields.integers("axes", std::numeric_limits<std::int64_t>::min()), shape.size());
+  const AxisSet reduced =
+      fields.find("axes") == nullptr
+          ? default_axes(kind, shape.size())
+          : axis_set(fields.integers("axes", std::numeric_limits<std::int64_t>::min()), shape.size());
   if (reduced.none()) fail<InputError>("'axes' is empty");
-  if (kind.form == Form::scan && reduced.count() > 1) fail<InputError>("{} runs along one axis, not {}", kind.name, reduced.count());
-  if (kind.form == Form::normalize && !is_floating(dtype)) fail<InputError>("{} needs a floating dtype, not {}", kind.name, to_string(dtype));
+  if (kind.form == Form::scan && reduced.count() > 1)
+    fail<InputError>("{} runs along one axis, not {}", kind.name, reduced.count());
+  if (kind.form == Form::normalize && !is_floating(dtype))
+    fail<InputError>("{} needs a floating dtype, not {}", kind.name, to_string(dtype));
   if (kind.affine == Affine::channels && (shape.size() != 4 || (reduced != kGroupAxes && reduced != kLastGroupAxes))) {
-    fail<InputError>("{} has the shape [N, G, C/G, HW] and the axes [2, 3], or for channels-last [N, HW, G, C/G] and [1, 3]", kind.name);
+    fail<InputError>(
+        "{} has the shape [N, G, C/G, HW] and the axes [2, 3], or for channels-last [N, HW, G, C/G] and [1, 3]",
+        kind.name);
   }
   return reduce_problem(dense_layout(kind, shape, reduced, dtype));
 }
@@ -254,7 +281,8 @@ ProblemPtr reduce_problem(const ReduceLayout& layout) {
   if (layout.kind->affine == Affine::channels) return group_norm_problem(layout);
   std::vector<std::size_t> order(layout.shape.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater<>(), [&](std::size_t i) { return static_cast<std::uint64_t>(std::abs(layout.strides[i]) - 1); });
+  std::ranges::stable_sort(order, std::greater<>(),
+                           [&](std::size_t i) { return static_cast<std::uint64_t>(std::abs(layout.strides[i]) - 1); });
   Sizes shape;
   AxisSet reduced;
   for (const std::size_t i : order) {

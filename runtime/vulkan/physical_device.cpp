@@ -72,8 +72,8 @@ void PhysicalDevice::read_features() {
                     .int16 = core.features.shaderInt16 != 0,
                     .int64 = core.features.shaderInt64 != 0,
                     .fixed_subgroups = sizes.subgroupSizeControl != 0 && sizes.computeFullSubgroups != 0,
-.storage8 = v12.storageBuffer8BitAccess != 0,
-.float64 = core.features.shaderFloat64 != 0};
+                    .storage8 = v12.storageBuffer8BitAccess != 0,
+                    .float64 = core.features.shaderFloat64 != 0};
   has_memory_model_ = v12.vulkanMemoryModel != 0;
   has_device_scope_ = v12.vulkanMemoryModelDeviceScope != 0;
 }
@@ -143,13 +143,15 @@ std::string PhysicalDevice::pipeline_cache_id() const {
 VkDevice PhysicalDevice::create_device() const {
   const DeviceFeatures& wanted = info_.features;
   const auto flag = [](bool enabled) { return enabled ? VK_TRUE : VK_FALSE; };
-  VkPhysicalDeviceFeatures2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-                                 .features = {.shaderFloat64 = flag(wanted.float64), .shaderInt64 = flag(wanted.int64), .shaderInt16 = flag(wanted.int16)}};
+  VkPhysicalDeviceFeatures2 core{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+      .features = {
+          .shaderFloat64 = flag(wanted.float64), .shaderInt64 = flag(wanted.int64), .shaderInt16 = flag(wanted.int16)}};
   VkPhysicalDeviceVulkan11Features v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
                                        .storageBuffer16BitAccess = flag(wanted.storage16)};
   VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                        .storageBuffer8BitAccess = flag(wanted.storage8),
-.shaderFloat16 = flag(wanted.float16),
+                                       .shaderFloat16 = flag(wanted.float16),
                                        .timelineSemaphore = VK_TRUE,
                                        .bufferDeviceAddress = VK_TRUE,
                                        .vulkanMemoryModel = flag(has_memory_model_),

@@ -75,7 +75,8 @@ std::uint64_t Stream::stash(std::span<const std::byte> arguments) {
   commands();
   Batch& batch = *recording_;
   if (!batch.arguments || batch.argument_bytes + arguments.size() > batch.arguments->size()) {
-    auto fresh = std::make_shared<Allocation>(*context_, std::max(kArgumentBlockBytes, arguments.size()), MemoryUse::arguments);
+    auto fresh =
+        std::make_shared<Allocation>(*context_, std::max(kArgumentBlockBytes, arguments.size()), MemoryUse::arguments);
     batch.staging.push_back(std::exchange(batch.arguments, std::move(fresh)));
     batch.argument_bytes = 0;
   }

@@ -6,22 +6,34 @@
 
 #include "pointwise/operands.glsl"
 
-// A word for each element, and an odd pitch, keep both directions spread over the banks.
-shared uint staged[STAGED_WORDS][TILE_L][TILE_H + 1];
+// PACK narrow elements of a column share a word, and one thread then takes their rows. An odd pitch keeps both
+// directions spread over the banks.
+shared uint staged[STAGED_WORDS][TILE_L][TILE_H / PACK + 1];
 
-void stage(uvec4 chunk, int column, int row, const uint size, const uint word) {
-  [[unroll]] for (int e = 0; e < VECTOR; ++e) {
-    const uvec2 bits = get_bits(chunk, e, size);
-    [[unroll]] for (uint i = 0; i < CEIL_DIV(size, 4); ++i) staged[word + i][column][row + e] = bits[i];
+void stage(uvec4 chunk, uint column, uint row, const uint size, const uint word) {
+  [[unroll]] for (uint e = 0; e < VECTOR / PACK; ++e) {
+    const uvec2 bits = get_bits(chunk, e, PACK * size);
+    [[unroll]] for (uint i = 0; i < CEIL_DIV(size, 4); ++i) staged[word + i][column][row / PACK + e] = bits[i];
   }
 }
 
-uvec4 unstage(int column, int row, const uint size, const uint word) {
+uvec4 unstage(uint column, uint packed_row, uint within, const uint size, const uint word) {
   uvec4 chunk = uvec4(0);
-  [[unroll]] for (int e = 0; e < VECTOR; ++e) {
-    put_bits(chunk, e, uvec2(staged[word][column + e][row], staged[word + size / 8][column + e][row]), size);
+  [[unroll]] for (uint e = 0; e < VECTOR; ++e) {
+    const uvec4 words = uvec4(staged[word][column + e][packed_row], staged[word + size / 8][column + e][packed_row], 0, 0);
+    put_bits(chunk, e, get_bits(words, within, size), size);
   }
   return chunk;
+}
+
+// The column and row of an item: as it is fetched, and as it is computed.
+ivec2 fetched_at(uint item) {
+  const uint first = (item * THREADS + gl_LocalInvocationID.x) * VECTOR;
+  return ivec2(first / TILE_H, first % TILE_H);
+}
+ivec2 computed_at(uint item) {
+  const uint first = (item / PACK * THREADS + gl_LocalInvocationID.x) * VECTOR;
+  return ivec2(first % TILE_L, first / TILE_L * PACK + item % PACK);
 }
 
 void main() {
@@ -38,34 +50,31 @@ void main() {
   Offsets offsets[ITEMS];
   int valid[ITEMS];
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
-    const int first = (item * THREADS + int(gl_LocalInvocationID.x)) * VECTOR;
     Offsets source = corner;
-    step_along(source, min(first / TILE_H, columns - 1), ALONG_LENGTH);
-    step_along(source, min(first % TILE_H, (rows - 1) / VECTOR * VECTOR), ALONG_HEIGHT);
+    step_along(source, min(fetched_at(item).x, columns - 1), ALONG_LENGTH);
+    step_along(source, min(fetched_at(item).y, (rows - 1) / VECTOR * VECTOR), ALONG_HEIGHT);
 #define FETCH(i, from, size, alignment, reach, word) \
   if (reach == kTransposed) inputs[item][i] = load_bytes(input_at(i, source, size), VECTOR * size, alignment);
     EACH_INPUT(FETCH)
 
-    const int column = min(first % TILE_L, (columns - 1) / VECTOR * VECTOR);
+    const int column = min(computed_at(item).x, (columns - 1) / VECTOR * VECTOR);
     offsets[item] = corner;
     step_along(offsets[item], column, ALONG_LENGTH);
-    step_along(offsets[item], min(first / TILE_L, rows - 1), ALONG_HEIGHT);
+    step_along(offsets[item], min(computed_at(item).y, rows - 1), ALONG_HEIGHT);
     valid[item] = WHOLE == 1 ? VECTOR : min(columns - column, VECTOR);
     others[item] = load_inputs(offsets[item], valid[item], true);
   }
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
-    const int first = (item * THREADS + int(gl_LocalInvocationID.x)) * VECTOR;
 #define STAGE(i, from, size, alignment, reach, word) \
-  if (reach == kTransposed) stage(inputs[item][i], first / TILE_H, first % TILE_H, size, word);
+  if (reach == kTransposed) stage(inputs[item][i], fetched_at(item).x, fetched_at(item).y, size, word);
     EACH_INPUT(STAGE)
   }
   barrier();
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
-    const int first = (item * THREADS + int(gl_LocalInvocationID.x)) * VECTOR;
 #define UNSTAGE(i, from, size, alignment, reach, word) \
-  if (reach == kTransposed) others[item][i] = unstage(first % TILE_L, first / TILE_L, size, word);
+  if (reach == kTransposed) others[item][i] = unstage(computed_at(item).x, uint(computed_at(item).y) / PACK, item % PACK, size, word);
     EACH_INPUT(UNSTAGE)
     const Outputs results = compute(others[item]);
-    if (first % TILE_L < columns && first / TILE_L < rows) store_outputs(offsets[item], results, valid[item]);
+    if (all(lessThan(computed_at(item), ivec2(columns, rows)))) store_outputs(offsets[item], results, valid[item]);
   }
 }

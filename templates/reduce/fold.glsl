@@ -11,12 +11,12 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
 #if SHORTCUT == 1
   // Deviations from one of the elements are small wherever the data lie, and exactly zero in a constant row.
   Real origin = 0, sum = 0, squares = 0, count = 0;
-  FOR_EACH_ELEMENT(0, 1) origin = (places[0].inside >> e & 1) != 0 ? ELEMENT.x : origin;
+  FOR_EACH_ELEMENT(0, 1) origin = mix(origin, ELEMENT.x, (places[0].inside & 1u << e) != 0);
   FOR_EACH_ELEMENT(0, LOADS) {
     const Real deviation = mix(Real(0), ELEMENT.x - origin, counts(places[load], e));
     sum += deviation;
     squares += deviation * deviation;
-    if (e == row) count += places[load].is_new ? (RAGGED == 1 ? bitCount(places[load].inside) : kRun) : 0;
+    if (e == row) count += RAGGED == 1 ? Real(bitCount(places[load].counted)) : mix(Real(0), Real(kRun), counts(places[load], e));
   }
   const Real offset = sum / max(count, 1), spread = squares - sum * offset;
   return Real3(count == 0 ? 0 : origin + offset, spread < 0 ? 0 : spread, count);

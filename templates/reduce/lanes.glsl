@@ -47,8 +47,20 @@ States fetch_lane(States states, int other) {
   return states;
 }
 
+#define FOR_EACH_NEIGHBOUR(lanes) [[unroll]] for (int step = 0; step < findMSB(lanes); ++step)
+#define NEIGHBOURS(states) fetch_lane(states, lane ^ 1 << step)
+
 States combine_neighbours(States states, const int lanes) {
-  [[unroll]] for (int step = 0; step < findMSB(lanes); ++step) states = combine_each(states, fetch_lane(states, lane ^ 1 << step));
+#if SHORTCUT == 2 && !ACROSS
+  // Agreeing on the largest first takes one exponential, not two for each step.
+  if (lanes == 1) return states;
+  const Real2 own = states[0];
+  FOR_EACH_NEIGHBOUR(lanes) states[0].x = max(states[0].x, NEIGHBOURS(states)[0].x);
+  states[0].y = own.y * decay(own.x - pivot(states[0].x));
+  FOR_EACH_NEIGHBOUR(lanes) states[0].y += NEIGHBOURS(states)[0].y;
+#else
+  FOR_EACH_NEIGHBOUR(lanes) states = combine_each(states, NEIGHBOURS(states));
+#endif
   return states;
 }
 

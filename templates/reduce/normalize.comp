@@ -26,9 +26,9 @@ void apply_tile(Unit unit, Index tile, Tile chunks, Real3 constants[kRows], cons
       [[unroll]] for (int e = 0; e < VECTOR; ++e) {
         const Element element = element_of(unit, place, chunks[load], e);
         PUT_Y(bits, e, VECTOR, apply(element, constants[e / kRun]));
-        add_to_gradients(load, e, element, unit.exists && counts(place, e));
+        add_to_gradients(load, e, element, counts(place, e));
       }
-      store_chunk(args.y, unit, place, bits, SIZE_Y);
+      store_chunk(args.y, place, bits, SIZE_Y);
     }
   }
 }
@@ -53,6 +53,7 @@ void normalize_unit(Unit unit) {
   const States states = combine_lanes(fold_tiles(unit, chunks));
   if (PRELOAD == 0) forget(chunks);
 #endif
+  if (!unit.exists) return;
   Real3 constants[kRows];
   [[unroll]] for (int row = 0; row < kRows; ++row) constants[row] = constants_of(states[row]);
   if (tiles > 0) apply_tile(unit, first_tile, chunks, constants, PRELOAD == 1 || IS_SPLIT == 1);

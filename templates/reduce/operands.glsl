@@ -23,7 +23,7 @@ BEGIN_ARGUMENTS {
 #if HAS_DY
   Address dy;
 #endif
-#if HAS_Y && !PARTIAL
+#if FORM != 0 && !PARTIAL
   Address y;
 #endif
 #if HAS_WEIGHT

@@ -42,7 +42,7 @@ void main() {
     Place places[LOADS];
     Tile chunks;
     [[unroll]] for (int load = 0; load < LOADS; ++load) {
-      places[load] = locate(unit, tile * kTile + lane * LOADS + load);
+      places[load] = locate(unit, tile * kTile + lane * LOADS + load, RAGGED == 0 && WHOLE_LOADS == LOADS);
       chunks[load] = load_chunk(places[load]);
     }
     States own = identities();
@@ -62,9 +62,9 @@ void main() {
         PUT_SECOND(indices, e, VECTOR, SECOND);
 #endif
       }
-      store_chunk(args.y, unit, places[load], values, SIZE_Y);
+      if (unit.exists) store_chunk(args.y, places[load], values, SIZE_Y);
 #if HAS_SECOND
-      store_chunk(args.second, unit, places[load], indices, SIZE_SECOND);
+      if (unit.exists) store_chunk(args.second, places[load], indices, SIZE_SECOND);
 #endif
     }
   }

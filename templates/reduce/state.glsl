@@ -44,8 +44,15 @@ Real2 merge_exponentials(Real2 a, Real2 b) {
 }
 #endif
 
-Real larger(Real a, Real b) { return a > b || is_nan(a) ? a : b; }
-Real smaller(Real a, Real b) { return a < b || is_nan(a) ? a : b; }
+// Conditions are named before they are joined, because && and || on anything longer compile to branches.
+Real larger(Real a, Real b) {
+  const bool leads = a > b, sticks = is_nan(a);
+  return leads || sticks ? a : b;
+}
+Real smaller(Real a, Real b) {
+  const bool leads = a < b, sticks = is_nan(a);
+  return leads || sticks ? a : b;
+}
 
 // A value with its position in the row.
 struct Ranked {
@@ -53,11 +60,13 @@ struct Ranked {
   Index at;
 };
 
-// NaN leads. A tie goes to `a` if `a_on_tie`.
-Ranked leader(Ranked a, Ranked b, bool a_leads, bool a_on_tie) {
-  const bool tie = a.value == b.value || (is_nan(a.value) && is_nan(b.value));
-  const bool takes_a = tie ? a_on_tie : a_leads || is_nan(a.value);
-  return Ranked(takes_a ? a.value : b.value, takes_a ? a.at : b.at);
+// The larger, or with `flip` the smaller. NaN leads, and a tie goes to `a` if `a_on_tie`.
+Ranked leader(Ranked a, Ranked b, const bool flip, bool a_on_tie) {
+  const bool a_is_nan = is_nan(a.value), b_is_nan = is_nan(b.value);
+  const bool ahead = flip ? a.value < b.value : a.value > b.value, level = a.value == b.value;
+  const bool beats = a_is_nan && !b_is_nan, holds = level || a_is_nan, wins_tie = holds && a_on_tie;
+  const bool takes_a = any(bvec3(ahead, beats, wins_tie));
+  return Ranked(mix(b.value, a.value, takes_a), mix(b.at, a.at, takes_a));
 }
 
 #define State STATE
@@ -116,6 +125,6 @@ State from_words(Words words) {
 State choose(bool condition, State when_true, State when_false) {
   Words words = to_words(when_false);
   const Words others = to_words(when_true);
-  [[unroll]] for (uint i = 0; i < WORDS; ++i) words[i] = condition ? others[i] : words[i];
+  [[unroll]] for (uint i = 0; i < WORDS; ++i) words[i] = mix(words[i], others[i], condition);
   return from_words(words);
 }

@@ -73,14 +73,15 @@ Unit find_unit(uint group) {
 struct Place {
   Offsets offsets;
   Index at;
-  uint inside;  // a bit for each element that is in the row
-  bool is_new;
+  uint inside;   // a bit for each element that is in the row
+  uint counted;  // the same, but none for a repeat
 };
 
-Place locate(Unit unit, Index chunk) {
+Place locate(Unit unit, Index chunk, const bool is_whole) {
   Place place;
-  place.is_new = EXACT == 1 || chunk < args.chunks;
-  Index index = EXACT == 1 ? chunk : min(chunk, args.chunks - 1);
+  place.inside = kWhole;
+  place.counted = mix(0u, kWhole, is_whole ? true : chunk < args.chunks);
+  Index index = is_whole ? chunk : min(chunk, args.chunks - 1);
   Offsets offsets = unit.offsets;
 #if REDUCED_RANK > 1
   Index position = kRun * peel(index, args.along, args.along_reciprocal);
@@ -92,11 +93,12 @@ Place locate(Unit unit, Index chunk) {
 #endif
 #if RAGGED
   position -= (offsets[kData] + int(args.lead)) & VECTOR - 1;
-  place.is_new = place.is_new && position < args.run_length;
-  position -= position < args.run_length ? 0 : VECTOR;
-  place.inside = kWhole << int(max(-position, 0)) & (1u << int(min(args.run_length - position, VECTOR))) - 1;
-#else
-  place.inside = kWhole;
+  if (!is_whole) {
+    const bool is_past = position >= args.run_length;
+    position -= mix(0, VECTOR, is_past);
+    place.inside = kWhole << int(max(-position, 0)) & (1u << int(min(args.run_length - position, VECTOR))) - 1;
+    place.counted &= mix(place.inside, 0u, is_past);
+  }
 #endif
   step_along(offsets, position, ALONG_LENGTH);
   place.offsets = offsets;
@@ -104,9 +106,12 @@ Place locate(Unit unit, Index chunk) {
   return place;
 }
 
-Place locate(Unit unit, Index tile, int load) { return locate(unit, tile * kTile + load * LANES + lane); }
+// A tile's first WHOLE_LOADS loads are known to end inside the row, and need neither clamps nor masks.
+Place locate(Unit unit, Index tile, int load) {
+  return locate(unit, tile * kTile + load * LANES + lane, load >= RAGGED && load < WHOLE_LOADS);
+}
 
-bool counts(Place place, int e) { return place.is_new && (place.inside >> e & 1) != 0; }
+bool counts(Place place, int e) { return RAGGED == 1 ? (place.counted & 1u << e) != 0 : place.counted != 0; }
 
 #define Values Real[VECTOR]
 
@@ -161,11 +166,11 @@ Element element_of(Unit unit, Place place, Chunk chunk, int e) {
                  statistics.y, place.at + e % kRun);
 }
 
-void store_chunk(Address tensor, Unit unit, Place place, uvec4 bits, const uint size) {
+void store_chunk(Address tensor, Place place, uvec4 bits, const uint size) {
   const Address at = element_at(tensor, place.offsets[kData], size);
-  if (unit.exists && place.is_new && place.inside == kWhole) {
+  if (place.counted == kWhole) {
     store_bytes(at, bits, VECTOR * size, 16);
-  } else if (RAGGED == 1 && unit.exists && place.is_new) {
+  } else if (RAGGED == 1) {
     [[unroll]] for (int e = 0; e < VECTOR; ++e) {
       if (counts(place, e)) store_bytes(advance(at, e, size), uvec4(get_bits(bits, e, size), 0, 0), size, size);
     }

@@ -25,7 +25,9 @@ class Dice {
   explicit Dice(std::uint64_t seed) : random_((1000 * setting("VKTUNE_TEST_SEED", 0)) + seed) {}
 
   std::mt19937_64& random() { return random_; }
-  std::int64_t between(std::int64_t least, std::int64_t most) { return std::uniform_int_distribution(least, most)(random_); }
+  std::int64_t between(std::int64_t least, std::int64_t most) {
+    return std::uniform_int_distribution(least, most)(random_);
+  }
   bool one_in(std::int64_t count) { return between(1, count) == 1; }
   double uniform(double least, double most) { return std::uniform_real_distribution(least, most)(random_); }
 

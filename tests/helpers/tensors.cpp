@@ -16,14 +16,18 @@ TestTensor::TestTensor(std::shared_ptr<Engine> engine, View view, std::int64_t l
   blank_.assign(extent.bytes + (2 * kMargin), std::byte{0xff});
   buffer_ = engine_->allocate(blank_.size());
   engine_->upload(buffer_, blank_.data(), blank_.size());
-  tensor_ = {.data = buffer_, .dtype = view.dtype, .shape = std::move(view.shape), .strides = std::move(view.strides),
+  tensor_ = {.data = buffer_,
+             .dtype = view.dtype,
+             .shape = std::move(view.shape),
+             .strides = std::move(view.strides),
              .offset = static_cast<std::int64_t>((kMargin + extent.origin) / size_of(view.dtype)) + lead};
 }
 
 std::size_t TestTensor::byte_of(std::size_t index) const {
   std::int64_t offset = tensor_.offset;
   auto rest = static_cast<std::int64_t>(index);
-  for (std::size_t i = tensor_.shape.size(); i-- > 0; rest /= tensor_.shape[i]) offset += rest % tensor_.shape[i] * tensor_.strides[i];
+  for (std::size_t i = tensor_.shape.size(); i-- > 0; rest /= tensor_.shape[i])
+    offset += rest % tensor_.shape[i] * tensor_.strides[i];
   return static_cast<std::size_t>(offset) * size_of(tensor_.dtype);
 }
 
@@ -94,12 +98,14 @@ std::size_t broadcast_index(std::size_t index, const Sizes& shape, const Sizes& 
 }
 
 testing::AssertionResult are_close(const Values& actual, const Values& expected, Tolerance tolerance) {
-  if (actual.size() != expected.size()) return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
+  if (actual.size() != expected.size())
+    return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
   for (std::size_t i = 0; i < actual.size(); ++i) {
     if (actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]))) continue;
     const double allowed = tolerance.absolute + (tolerance.relative * std::abs(expected[i]));
     if (std::isfinite(expected[i]) && std::abs(actual[i] - expected[i]) <= allowed) continue;
-    return testing::AssertionFailure() << "element " << i << " of " << actual.size() << " is " << actual[i] << ", not " << expected[i];
+    return testing::AssertionFailure() << "element " << i << " of " << actual.size() << " is " << actual[i] << ", not "
+                                       << expected[i];
   }
   return testing::AssertionSuccess();
 }
@@ -121,9 +127,11 @@ Config TensorTest::random_config(Dice& dice, const Call& call, std::string_view 
   const auto config = space.find_random(kernel, Admit::legal, dice.random(), [&](const Config& each) {
     std::map<std::string, std::int64_t> values;
     for (const auto& [name, value] : each.parameters()) values[name] = value;
-    if (values["SPLIT"] > most_splits || (is_cpu && std::max(values["ITEMS"], std::int64_t{1}) * values["VECTOR"] > 16)) return false;
+    if (values["SPLIT"] > most_splits || (is_cpu && std::max(values["ITEMS"], std::int64_t{1}) * values["VECTOR"] > 16))
+      return false;
     const Plan plan = space.plan(each);
-    return !is_cpu || plan.dispatches.empty() || plan.dispatches.back().scope.find(Symbol("LOADS")).value_or(1) * values["VECTOR"] <= 16;
+    return !is_cpu || plan.dispatches.empty() ||
+           plan.dispatches.back().scope.find(Symbol("LOADS")).value_or(1) * values["VECTOR"] <= 16;
   });
   return config.value();
 }

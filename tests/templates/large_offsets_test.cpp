@@ -59,7 +59,8 @@ TEST(LargeOffsets, EveryTemplateReachesPastFourGiB) {
       if (config == presets.end()) continue;
       ++runs;
       for (std::int64_t i = 0; i < 2 * kSize; ++i) engine->fill(line(2, i).subspan(0, sizeof(Line)), 0);
-      engine->run(*engine->prepare(space, *config), std::array{gemm.a, gemm.b, gemm.c, Span()}, std::array<Scalar, 2>{1.0, 0.0});
+      engine->run(*engine->prepare(space, *config), std::array{gemm.a, gemm.b, gemm.c, Span()},
+                  std::array<Scalar, 2>{1.0, 0.0});
       for (std::int64_t i = 0; i < 2 * kSize; ++i) {
         Line values{};
         engine->download(values.data(), line(2, i), sizeof values);

@@ -63,8 +63,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
     GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
   }
   const bool is_cpu = device.kind == DeviceKind::cpu;
-  CaseMaker maker((100 * name.size()) + static_cast<std::uint64_t>(part),
-                  is_cpu ? 100 : 300);
+  CaseMaker maker((100 * name.size()) + static_cast<std::uint64_t>(part), is_cpu ? 100 : 300);
   std::uint64_t left = 3 * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 100000) << "no problem suits the template";

@@ -24,8 +24,10 @@ struct Example {
 constexpr std::array<Example, 5> kExamples = {{
     {"(a; s) a", 1, 1, [](const Values& x, double, std::size_t) { return x[0]; }},
     {"add", 2, 1, [](const Values& x, double s, std::size_t) { return x[0] + (s * x[1]); }},
-    {"(a, b, c; s) a > s ? b : c * 2", 3, 1, [](const Values& x, double s, std::size_t) { return x[0] > s ? x[1] : x[2] * 2; }},
-    {"(a, b; s) t = a * b; t + s, t + a", 2, 2, [](const Values& x, double s, std::size_t i) { return (x[0] * x[1]) + (i == 0 ? s : x[0]); }},
+    {"(a, b, c; s) a > s ? b : c * 2", 3, 1,
+     [](const Values& x, double s, std::size_t) { return x[0] > s ? x[1] : x[2] * 2; }},
+    {"(a, b; s) t = a * b; t + s, t + a", 2, 2,
+     [](const Values& x, double s, std::size_t i) { return (x[0] * x[1]) + (i == 0 ? s : x[0]); }},
     {"fill", 0, 1, [](const Values&, double s, std::size_t) { return s; }},
 }};
 
@@ -53,13 +55,15 @@ class RandomPointwise : public TensorTest, public testing::WithParamInterface<st
   /// Operations are checked in the order in which they were made.
   void check(const Example& example, const Pointwise& operation) {
     std::vector<Values> given;
-    for (std::size_t i = 0; i < example.inputs + example.outputs; ++i, tensors_.pop_front()) given.push_back(tensors_.front().read());
+    for (std::size_t i = 0; i < example.inputs + example.outputs; ++i, tensors_.pop_front())
+      given.push_back(tensors_.front().read());
     for (std::size_t output = 0; output < example.outputs; ++output) {
       const Tensor& target = operation.outputs[output];
       Values expected;
       for (std::size_t i = 0; i < given.back().size(); ++i) {
         Values x;
-        for (const Tensor& input : operation.inputs) x.push_back(given[x.size()][broadcast_index(i, target.shape, input.shape)]);
+        for (const Tensor& input : operation.inputs)
+          x.push_back(given[x.size()][broadcast_index(i, target.shape, input.shape)]);
         expected.push_back(to_double(cast(target.dtype, example.result(x, to_double(operation.scalars[0]), output))));
       }
       EXPECT_TRUE(are_close(given[example.inputs + output], expected));
@@ -71,7 +75,8 @@ class RandomPointwise : public TensorTest, public testing::WithParamInterface<st
     const Call call = call_of(operation);
     const std::string config = dice_.one_in(4) ? "" : random_config(dice_, call, kernel).text();
     std::string trace = config;
-    for (const View& view : views) trace += fmt::format("; {} {} by {}", to_string(view.dtype), describe(view.shape), describe(view.strides));
+    for (const View& view : views)
+      trace += fmt::format("; {} {} by {}", to_string(view.dtype), describe(view.shape), describe(view.strides));
     SCOPED_TRACE(trace);
     EXPECT_EQ(run(operation, call, config), 1U);
     check(example, operation);
@@ -104,11 +109,13 @@ TEST_P(RandomPointwise, TransposedInputs) {
   const Example& example = kExamples.at(GetParam() % (kExamples.size() - 1));
   for (std::uint64_t round = 0; round < 3 * rounds(); ++round) {
     const std::int64_t unit = dice().pick({1, 8});
-    const Sizes shape = {dice().between(1, 3), unit * dice().between(2, 100 / unit), unit * dice().between(2, 100 / unit)};
+    const Sizes shape = {dice().between(1, 3), unit * dice().between(2, 100 / unit),
+                         unit * dice().between(2, 100 / unit)};
     std::vector<View> views;
     for (const DType dtype : random_dtypes(example)) {
       View& view = views.emplace_back(View::dense(dtype, shape));
-      if (views.size() == 1 || (views.size() <= example.inputs && dice().one_in(2))) view.strides = {shape[1] * shape[2], 1, shape[1]};
+      if (views.size() == 1 || (views.size() <= example.inputs && dice().one_in(2)))
+        view.strides = {shape[1] * shape[2], 1, shape[1]};
     }
     run_and_check(example, views, "pointwise/tiled");
   }

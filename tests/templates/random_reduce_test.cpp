@@ -16,12 +16,14 @@ namespace {
 /// One operation, with its tensors and what they should hold afterwards.
 class Case {
  public:
-  Case(std::shared_ptr<Engine> engine, Dice& dice, const Kind& kind) : engine_(std::move(engine)), dice_(&dice), kind_(&kind) {
+  Case(std::shared_ptr<Engine> engine, Dice& dice, const Kind& kind)
+      : engine_(std::move(engine)), dice_(&dice), kind_(&kind) {
     request_ = {.form = kind.form, .is_backward = kind.is_backward, .kind = kind.name, .parameter = kind.parameter};
     choose_geometry();
     const bool floats_only = kind.integers == Integers::convert;
-    dtype_ = floats_only || dice.one_in(2) ? dice.pick({DType::f32, DType::f32, DType::f16, DType::f16, DType::bf16, DType::f64})
-                                           : static_cast<DType>(dice.between(4, kDTypes - 1));
+    dtype_ = floats_only || dice.one_in(2)
+                 ? dice.pick({DType::f32, DType::f32, DType::f16, DType::f16, DType::bf16, DType::f64})
+                 : static_cast<DType>(dice.between(4, kDTypes - 1));
     weight_dtype_ = dice.one_in(2) ? dtype_ : arithmetic_type(dtype_);
     common_ = random_view(dice, dtype_, shape_);
     lead_ = dice.one_in(3) ? dice.between(1, 7) : 0;
@@ -45,11 +47,15 @@ class Case {
     const std::map<Slot, Values> wanted = expected();
     for (const auto& [slot, tensor] : tensors_) {
       const DType stored = tensor.tensor().dtype;
-      const bool is_sum = kind_->growth > 0 || kind_->sample == Sample::near_one || extent_of(*kind_, slot) == Extent::parameter;
-      const double rounding = (dtype_ == DType::f64 ? 0x1p-53 : 0x1p-24) * 64 * (is_sum ? std::sqrt(count_elements(shape_)) : 1);
-      const Tolerance tolerance{.absolute = (kind_->growth < 0 ? rounding / 64 : rounding) + (stored == DType::f16 ? 0x1p-24 : 0),
-                                .relative = rounding + storage_roundoff(stored)};
-      EXPECT_TRUE(are_close(tensor.read(), slot < kY ? inputs_.at(slot) : wanted.at(slot), slot < kY || !is_floating(stored) ? Tolerance() : tolerance))
+      const bool is_sum =
+          kind_->growth > 0 || kind_->sample == Sample::near_one || extent_of(*kind_, slot) == Extent::parameter;
+      const double rounding =
+          (dtype_ == DType::f64 ? 0x1p-53 : 0x1p-24) * 64 * (is_sum ? std::sqrt(count_elements(shape_)) : 1);
+      const Tolerance tolerance{
+          .absolute = (kind_->growth < 0 ? rounding / 64 : rounding) + (stored == DType::f16 ? 0x1p-24 : 0),
+          .relative = rounding + storage_roundoff(stored)};
+      EXPECT_TRUE(are_close(tensor.read(), slot < kY ? inputs_.at(slot) : wanted.at(slot),
+                            slot < kY || !is_floating(stored) ? Tolerance() : tolerance))
           << "in operand " << static_cast<int>(slot);
     }
   }
@@ -73,7 +79,8 @@ class Case {
       const bool is_free = axis == sure || (kind_->form != Form::scan && dice_->one_in(3));
       const bool is_reduced = has_channels ? axis > 1 || (axis == 0 && kind_->affine == Affine::kept) : is_free;
       if (is_reduced && !has_channels) request_.axes.push_back(dice_->one_in(2) ? axis : axis - rank);
-      const bool has_parameters = has_channels ? axis == 1 || (axis == 2 && kind_->affine == Affine::channels) : is_reduced;
+      const bool has_parameters =
+          has_channels ? axis == 1 || (axis == 2 && kind_->affine == Affine::channels) : is_reduced;
       (is_reduced ? rows_ : within_)[static_cast<std::size_t>(axis)] = 1;
       if (!has_parameters) parameters_[static_cast<std::size_t>(axis)] = 1;
     }
@@ -95,19 +102,26 @@ class Case {
     if (kind_->sample == Sample::nearly_all_zero) return dice_->one_in(length + 1) ? 3 : 0;
     if (kind_->sample == Sample::nearly_none_zero) return dice_->one_in(length + 1) ? 0 : 3;
     if (kind_->sample == Sample::near_one) {
-      return is_floating(dtype_) ? 1 + (dice_->uniform(-0.5, 0.5) / std::sqrt(length)) : 1 + static_cast<double>(dice_->one_in(length));
+      return is_floating(dtype_) ? 1 + (dice_->uniform(-0.5, 0.5) / std::sqrt(length))
+                                 : 1 + static_cast<double>(dice_->one_in(length));
     }
-    return is_floating(dtype_) ? dice_->uniform(-1, 1) : static_cast<double>(dice_->between(dtype_ == DType::boolean ? 0 : -100, dtype_ == DType::boolean ? 1 : 100));
+    return is_floating(dtype_) ? dice_->uniform(-1, 1)
+                               : static_cast<double>(dice_->between(dtype_ == DType::boolean ? 0 : -100,
+                                                                    dtype_ == DType::boolean ? 1 : 100));
   }
 
   void add_tensor(Slot slot) {
-    const bool is_optional = slot == kWeight || slot == kBias || slot == kSecond || (slot == kFirst && kind_->form == Form::normalize);
+    const bool is_optional =
+        slot == kWeight || slot == kBias || slot == kSecond || (slot == kFirst && kind_->form == Form::normalize);
     if (!takes(*kind_, slot) || (is_optional && dice_->one_in(5))) return;
     const Extent extent = extent_of(*kind_, slot);
     View view{.dtype = dtype_of(slot), .shape = shape_, .strides = common_.strides};
     if (extent != Extent::element) view = View::dense(view.dtype, extent == Extent::row ? rows_ : parameters_);
     const bool is_odd = dice_->one_in(10);
-    TestTensor& tensor = tensors_.try_emplace(slot, engine_, is_odd ? random_view(*dice_, view.dtype, view.shape) : view, is_odd ? 1 : lead_).first->second;
+    TestTensor& tensor =
+        tensors_
+            .try_emplace(slot, engine_, is_odd ? random_view(*dice_, view.dtype, view.shape) : view, is_odd ? 1 : lead_)
+            .first->second;
     request_.arguments.at(slot).tensor = &tensor.tensor();
     if (slot >= kY) return;
     tensor.fill([&](std::size_t) { return random_value(slot); });
@@ -120,7 +134,8 @@ class Case {
 
   std::map<Slot, Values> expected() const {
     std::map<Slot, Values> wanted;
-    for (const auto& [slot, tensor] : tensors_) wanted[slot].resize(static_cast<std::size_t>(count_elements(tensor.tensor().shape)));
+    for (const auto& [slot, tensor] : tensors_)
+      wanted[slot].resize(static_cast<std::size_t>(count_elements(tensor.tensor().shape)));
     std::vector<std::vector<std::size_t>> members(static_cast<std::size_t>(count_elements(rows_)));
     for (std::size_t i = 0; i < inputs_.at(kX).size(); ++i) members[broadcast_index(i, split_, rows_)].push_back(i);
     const auto put = [&](Slot slot, std::size_t index, double value) {
@@ -147,7 +162,8 @@ class Case {
         put(kFirst, row, kind_->host(host).first);
         put(kSecond, row, kind_->host(host).second);
       }
-      for (host.at = 0; kind_->form == Form::normalize && host.at < host.x.size(); ++host.at) put(kY, members[row][host.at], kind_->host(host).y);
+      for (host.at = 0; kind_->form == Form::normalize && host.at < host.x.size(); ++host.at)
+        put(kY, members[row][host.at], kind_->host(host).y);
     }
     return wanted;
   }
@@ -183,10 +199,11 @@ TEST_P(RandomReduce, MatchesFloat64) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Templates, RandomReduce, testing::Range<std::size_t>(0, reduce_kinds().size()), [](const auto& each) {
-  const Kind& kind = reduce_kinds()[each.param];
-  return std::string(kind.name) + (kind.is_backward ? "_backward" : "");
-});
+INSTANTIATE_TEST_SUITE_P(Templates, RandomReduce, testing::Range<std::size_t>(0, reduce_kinds().size()),
+                         [](const auto& each) {
+                           const Kind& kind = reduce_kinds()[each.param];
+                           return std::string(kind.name) + (kind.is_backward ? "_backward" : "");
+                         });
 
 }  // namespace
 }  // namespace vktune::test
