@@ -51,6 +51,24 @@ def gemm(problem: Problem, dtype: torch.dtype) -> Call:
     return lambda: a @ b
 
 
+def conv(problem: Problem, dtype: torch.dtype) -> Call:
+    groups, rank = problem["groups"], len(problem["input"])
+
+    def image(shape: list[int]) -> Tensor:
+        if problem["layout"] == "nchw":
+            return uniform(shape, dtype)
+        return uniform([shape[0], *shape[2:], shape[1]], dtype).movedim(-1, 1)
+
+    x = image([problem["batch"], problem["in_channels"], *problem["input"]])
+    weight = image([problem["out_channels"], problem["in_channels"] // groups, *problem["kernel"]])
+    geometry = (problem["stride"], problem["padding"], problem["dilation"], False, [0] * rank, groups)
+    if problem["pass"] == "forward":
+        return lambda: aten.convolution(x, weight, None, *geometry)
+    dy = aten.convolution(x, weight, None, *geometry).uniform_(-1, 1)
+    wanted = [problem["pass"] == "backward_data", problem["pass"] == "backward_weight", False]
+    return lambda: aten.convolution_backward(dy, x, weight, None, *geometry, wanted)
+
+
 def pointwise(problem: Problem, dtype: torch.dtype) -> Call:
     kind, shape, layout = problem["kind"], problem["shape"], problem["layout"]
     # A graph would hand a plain copy to the slower copy engine, so a kernel that moves the same bytes stands in.
@@ -162,4 +180,6 @@ def reduce(problem: Problem, dtype: torch.dtype) -> Call:
 
 def make_call(problem: Problem) -> Call:
     """On new inputs. The call allocates its outputs, which in a graph take the same memory every time."""
-    return {"gemm": gemm, "pointwise": pointwise, "reduce": reduce}[problem["op"]](problem, DTYPES[problem["dtype"]])
+    return {"gemm": gemm, "conv": conv, "pointwise": pointwise, "reduce": reduce}[problem["op"]](
+        problem, DTYPES[problem["dtype"]]
+    )

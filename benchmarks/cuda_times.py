@@ -59,6 +59,7 @@ def copy_gb_per_s() -> float:
 def main() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
     problems = json.load(sys.stdin)["problems"]
     by_key = {key: time_problem(problem) for key, problem in {each["problem"]: each for each in problems}.items()}
     times = [by_key[problem["problem"]] for problem in problems]

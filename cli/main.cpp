@@ -22,7 +22,11 @@ void add_selection_flags(CLI::App& command, Options& options) {
   command.add_option("--problem", options.problems, "One problem, such as gemm:m=64,n=64,k=64")
       ->type_name("SPEC")
       ->allow_extra_args(false);
-  command.add_option("--dtype", options.dtypes, "Any of f32,f16,bf16 (default f32; with no workload, f32,f16)")
+  command.add_option("--op", options.ops, "Only the problems of these ops, such as gemm,reduce")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
       ->type_name("LIST");
   command
       .add_option_function<std::string>(

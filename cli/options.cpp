@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/family.hpp"
 #include "runtime/selector.hpp"
 #include "runtime/vulkan/instance.hpp"
 #include "support/fail.hpp"
@@ -27,6 +28,17 @@ void report_skipped(const Workload& workload) {
   if (!counts.empty())
     warn(fmt::format("{}: leaving out the problems that vktune has no kernels for: {}", printable(workload.name),
                      join(counts, ", ")));
+}
+
+void keep_ops(Target& target, const std::vector<std::string>& ops) {
+  std::vector<std::string> families;
+  for (const std::string& op : ops) families.push_back(find_family(op).name);
+  for (Workload& workload : target.workloads) {
+    std::erase_if(workload.entries, [&](const WorkloadEntry& entry) {
+      return std::ranges::count(families, entry.problem->family()) == 0;
+    });
+  }
+  if (target.entries().empty()) fail<InputError>("there is no {} problem in the selection", join(families, " or "));
 }
 
 }  // namespace
@@ -58,6 +70,7 @@ Target resolve_target(const Options& options) {
                has_gpu ? "" : "no GPU found: ", name.starts_with("llvmpipe") ? "lavapipe, " : "", name);
   }
   if (target.workloads.empty()) target.workloads.push_back(default_workload(target.device, given));
+  if (!options.ops.empty()) with_context("--op", [&] { keep_ops(target, options.ops); });
   return target;
 }
 

@@ -17,6 +17,7 @@ struct Options {
   int device = 0;
   std::vector<std::string> workloads;
   std::vector<std::string> problems;
+  std::vector<std::string> ops;
   std::optional<std::string> dtypes;
   std::optional<std::string> budget;
   std::optional<std::string> time_limit;

@@ -1,5 +1,6 @@
 #include "generator/family.hpp"
 
+#include "generator/conv/conv_problem.hpp"
 #include "generator/gemm/gemm_problem.hpp"
 #include "generator/pointwise/pointwise_problem.hpp"
 #include "generator/reduce/reduce_problem.hpp"
@@ -9,7 +10,8 @@
 namespace vktune {
 
 const Family& find_family(std::string_view name) {
-  static const auto* const kFamilies = new std::vector<Family>{gemm_family(), reduce_family(), pointwise_family()};
+  static const auto* const kFamilies =
+      new std::vector<Family>{gemm_family(), conv_family(), reduce_family(), pointwise_family()};
   std::vector<std::string> names;
   for (const Family& family : *kFamilies) {
     if (family.name == lowercase(trim(name))) return family;
@@ -21,7 +23,7 @@ const Family& find_family(std::string_view name) {
 
 bool lacks_kernels(std::string_view name) {
   const std::string op = lowercase(trim(name));
-  return op == "conv" || op == "attention";
+  return op == "attention";
 }
 
 }  // namespace vktune

@@ -22,11 +22,13 @@ class Planner {
       add_region({.argument = operand.name, .slot = regions_.size(), .bytes = operand.bytes, .origin = operand.origin});
     }
     add_region({.argument = "counters", .slot = workspace_slot() + 1, .bytes = 4 * kCounters});
+    add_region({.argument = "zeros", .slot = workspace_slot() + 1, .offset = 4 * kCounters, .bytes = kZeroBytes});
     for (const Definition& workspace : kernel.workspaces) {
       const std::uint64_t bytes = evaluate_count(workspace.expression, scope_);
       add_region(
           {.argument = workspace.symbol.name(), .slot = workspace_slot(), .offset = reserve(bytes), .bytes = bytes});
     }
+    for (const Definition& alias : kernel.aliases) scope_.set(alias.symbol, alias.expression.evaluate(scope_));
   }
 
   void add(const Pass& pass, const PartPlanner& plan_part) {

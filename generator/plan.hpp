@@ -17,6 +17,9 @@ constexpr std::uint64_t kBufferAlignment = 256;
 /// The words of the buffer `counters`, which are zero between dispatches.
 constexpr std::uint64_t kCounters = 16384;
 
+/// Those of the buffer `zeros`, which follows the counters. A load that is out of range may go there instead.
+constexpr std::uint64_t kZeroBytes = 16;
+
 /// The bytes behind a shader's pointer argument.
 struct BufferUse {
   std::string argument;

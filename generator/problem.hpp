@@ -28,11 +28,12 @@ struct Field {
   std::string text() const;
 };
 
-/// How verification fills an input: uniformly, but for a share of zeros. Integers are truncated.
+/// How verification fills an input: uniformly, but for a share that have one `level`. Integers are truncated.
 struct Distribution {
   float centre = 0;
   float radius = 1;  // a power of two, so that the host and the device round alike
-  float zeros = 0;
+  float share = 0;
+  float level = 0;
 };
 
 /// Neighbours with one name are the elements of an array argument.

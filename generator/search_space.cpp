@@ -88,7 +88,8 @@ std::vector<Config> SearchSpace::presets() const {
         if (given != preset.parameters.end()) config.values[i] = given->second.evaluate(scope);
         listed = listed && std::ranges::count(parameter.values, config.values[i]) > 0;
       }
-      if (rank > 0 && listed && !objection(config)) ranked.emplace(rank, std::move(config));
+      if (rank > 0 && listed && !objection(config))
+        ranked.emplace(rank + scope.find(Symbol("rank_offset")).value_or(0), std::move(config));
     }
   }
   std::vector<Config> configs;

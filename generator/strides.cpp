@@ -58,6 +58,13 @@ std::int64_t common_alignment(const Sizes& values) {
   return std::int64_t{1} << std::countr_zero(bits);
 }
 
+bool needs_wide_offsets(const Call& call, std::int64_t positions) {
+  // Half the range, so that kernels may round counts up to their tiles.
+  constexpr std::uint64_t kNarrowLimit = std::uint64_t{1} << 30U;
+  return std::cmp_greater(positions, kNarrowLimit) ||
+         std::ranges::any_of(call.operands, [](const Operand& each) { return each.elements() > kNarrowLimit; });
+}
+
 std::string StrideCode::number(std::int64_t value) {
   numbers_.push_back(value);
   return fmt::format("args.numbers[{}]", numbers_.size() - 1);
@@ -85,12 +92,8 @@ std::string StrideCode::walk(std::span<const Axis> axes) {
 }
 
 void StrideCode::finish(Call& call, std::int64_t positions) {
-  // Half the range, so that kernels may round counts up to their tiles.
-  constexpr std::uint64_t kNarrowLimit = std::uint64_t{1} << 30U;
-  const bool is_wide =
-      std::cmp_greater(positions, kNarrowLimit) ||
-      std::ranges::any_of(call.operands, [](const Operand& each) { return each.elements() > kNarrowLimit; });
-  call.variables.insert(call.variables.end(), {{"WIDE", is_wide}, {"NUMBERS", std::ssize(numbers_)}});
+  call.variables.insert(call.variables.end(),
+                        {{"WIDE", needs_wide_offsets(call, positions)}, {"NUMBERS", std::ssize(numbers_)}});
   call.arrays["numbers"] = std::move(numbers_);
 }
 

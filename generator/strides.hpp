@@ -28,6 +28,9 @@ std::int64_t count_positions(std::span<const Axis> axes);
 /// The largest power of two, up to 16, that all the values are multiples of.
 std::int64_t common_alignment(const Sizes& values);
 
+/// Whether its operands, or the positions that it counts, may outgrow 32 bits. Shaders have it as WIDE.
+bool needs_wide_offsets(const Call& call, std::int64_t positions = 0);
+
 /// Writes the GLSL that finds offsets; see common/strides.glsl. Strides of 0 and 1 become literals, which fold away.
 /// All other numbers are arguments, so new sizes compile nothing.
 class StrideCode {
@@ -38,7 +41,7 @@ class StrideCode {
   /// Statements that add the position of `index` on these axes to `offsets`.
   std::string walk(std::span<const Axis> axes);
 
-  /// Gives the call `numbers`, NUMBERS, and WIDE if it has `positions` or offsets that may not fit 32 bits.
+  /// Gives the call `numbers`, NUMBERS and WIDE.
   void finish(Call& call, std::int64_t positions);
 
  private:

@@ -33,7 +33,8 @@ Json read_manifest(const std::string& path, const FileReader& read, int depth = 
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
   Json manifest = parse_json(read(path));
   FieldReader(manifest).allow_only({"description", "family", "include", "requires", "parameters", "values",
-                                    "constraints", "worthwhile", "presets", "preset_values", "workspace", "passes"});
+                                    "constraints", "worthwhile", "presets", "preset_values", "workspace", "buffers",
+                                    "passes"});
   for (const std::string other : section(manifest, "include")) {
     const Json part = with_context(other, [&] { return read_manifest(other, read, depth + 1); });
     for (const auto& [key, value] : part.items()) {
@@ -77,9 +78,9 @@ Preset parse_preset(const Json& object, const std::vector<Parameter>& parameters
 
 Pass parse_pass(const Json& object, const FileReader& read) {
   const bool is_part = object.contains("part");
-  if (is_part) FieldReader(object).allow_only({"part", "template", "when", "reads", "writes"});
+  if (is_part) FieldReader(object).allow_only({"part", "template", "order", "when", "reads", "writes"});
   if (!is_part)
-    FieldReader(object).allow_only({"shader", "when", "values", "groups", "subgroup_size", "reads", "writes"});
+    FieldReader(object).allow_only({"shader", "order", "when", "values", "groups", "subgroup_size", "reads", "writes"});
   Pass pass{.shader = is_part ? nullptr : std::make_shared<ShaderSource>(object.at("shader").get<std::string>(), read),
             .part = object.value("part", ""),
             .part_template = object.value("template", ""),
@@ -144,8 +145,11 @@ Template build_template(const std::string& name, const FileReader& read) {
     result.parameters.push_back(with_context(item.key(), [&] { return parse_parameter(item.key(), item.value()); }));
   }
   for (const Json& item : section(manifest, "presets")) result.presets.push_back(parse_preset(item, result.parameters));
-  for (const Json& item : manifest.at("passes")) result.passes.push_back(parse_pass(item, read));
+  auto passes = manifest.at("passes").get<std::vector<Json>>();
+  std::ranges::stable_sort(passes, {}, [](const Json& pass) { return pass.value("order", 0); });
+  for (const Json& item : passes) result.passes.push_back(parse_pass(item, read));
   result.workspaces = definitions(section(manifest, "workspace"));
+  result.aliases = definitions(section(manifest, "buffers"));
 
   Json values = section(manifest, "preset_values");
   values.update(section(manifest, "values"));
@@ -159,7 +163,7 @@ Template build_template(const std::string& name, const FileReader& read) {
   result.stages = builder.finish();
 
   std::string what_runs;
-  for (const char* key : {"values", "workspace", "passes"}) what_runs += section(manifest, key).dump();
+  for (const char* key : {"values", "workspace", "buffers", "passes"}) what_runs += section(manifest, key).dump();
   for (const Pass& pass : result.passes) what_runs += pass.shader ? pass.shader->text() : "";
   result.hash = digest(what_runs).substr(0, 16);
   return result;

@@ -64,6 +64,7 @@ struct Template {
   std::vector<Stage> stages;  // one more than there are parameters
   std::vector<Preset> presets;
   std::vector<Definition> workspaces;
+  std::vector<Definition> aliases;  // further names for buffers
   std::vector<Pass> passes;
 };
 

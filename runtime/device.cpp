@@ -1,6 +1,7 @@
 #include "vktune/device.hpp"
 
 #include "generator/gemm/gemm_problem.hpp"
+#include "runtime/convolution.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/pointwise.hpp"
 #include "runtime/reduce.hpp"
@@ -55,6 +56,14 @@ void Device::gemm(const Gemm& gemm) const {
   with_context("gemm", [&] { dispatch_gemm(*state_, gemm); });
 }
 
+void Device::convolution(const Convolution& operation) const {
+  queue(*state_, "convolution", operation);
+}
+
+void Device::convolution_backward(const ConvolutionBackward& operation) const {
+  queue(*state_, "convolution_backward", operation);
+}
+
 void Device::pointwise(const Pointwise& operation) const {
   queue(*state_, "pointwise", operation);
 }
@@ -82,7 +91,7 @@ void Device::normalize_backward(const NormalizationBackward& operation) const {
 template <TensorOperation Operation>
 Selection Device::explain(const Operation& operation) const {
   return with_context("explain", [&] {
-    if constexpr (std::same_as<Operation, Pointwise>) {
+    if constexpr (requires { call_of(operation); }) {
       return state_->explain(call_of(operation));
     } else {
       return state_->explain(call_of(request_of(operation)));
@@ -90,6 +99,8 @@ Selection Device::explain(const Operation& operation) const {
   });
 }
 
+template Selection Device::explain(const Convolution&) const;
+template Selection Device::explain(const ConvolutionBackward&) const;
 template Selection Device::explain(const Pointwise&) const;
 template Selection Device::explain(const Reduction&) const;
 template Selection Device::explain(const Scan&) const;

@@ -30,7 +30,8 @@ Engine::Engine(int index, const EngineOptions& options)
       pipelines_(context_),
       pool_(context_, [this] { stream_.wait(stream_.submit_to_wait()); }),
       stream_(context_, options.stream) {
-  arrival_counters_ = Span(this, pool_.acquire(4 * kCounters) ^ address_tag_, 4 * kCounters);
+  constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
+  arrival_counters_ = Span(this, pool_.acquire(kBytes) ^ address_tag_, kBytes);
   fill(arrival_counters_, 0);
 }
 

@@ -106,13 +106,13 @@ class Batch {
   };
 
   static bool is_like(const Pointwise& one, const Pointwise& other) {
-    return one.formula == other.formula &&
-           std::ranges::equal(one.inputs, other.inputs, {}, &Tensor::dtype, &Tensor::dtype) &&
+    const auto sort = [](const Tensor& input) { return std::pair(input.dtype, input.shape.empty()); };
+    return one.formula == other.formula && std::ranges::equal(one.inputs, other.inputs, {}, sort, sort) &&
            std::ranges::equal(one.outputs, other.outputs, {}, &Tensor::dtype, &Tensor::dtype) &&
            std::ranges::equal(one.scalars, other.scalars, {}, &Scalar::index, &Scalar::index);
   }
 
-  /// Nothing unless all its tensors can be walked as one dimension, each on its own or in place.
+  /// Nothing unless all its tensors can be walked as one dimension, each on its own or in place, or are one number.
   std::optional<Item> flatten(const Pointwise& operation, std::size_t position) const {
     if (operation.outputs.empty()) return std::nullopt;
     const Tensor& model = operation.outputs.front();
@@ -122,8 +122,9 @@ class Batch {
     for (std::size_t i = 0; i < operand_count(operation); ++i) {
       const Tensor& tensor = operand(operation, i);
       const bool is_spelt_alike = tensor.shape == model.shape && tensor.strides == model.strides;
-      if (!is_spelt_alike && !on_operand(operation, i, View::of).has_layout_of(view)) return std::nullopt;
-      const Operand flat{.bytes = static_cast<std::uint64_t>(item.elements) * size_of(tensor.dtype)};
+      const bool is_single = i < operation.inputs.size() && tensor.shape.empty();
+      if (!is_spelt_alike && !is_single && !on_operand(operation, i, View::of).has_layout_of(view)) return std::nullopt;
+      const Operand flat{.bytes = static_cast<std::uint64_t>(is_single ? 1 : item.elements) * size_of(tensor.dtype)};
       item.spans.push_back(
           on_operand(operation, i, [&](const Tensor& each) { return submission_->span_of(each, flat); }));
     }
@@ -134,6 +135,7 @@ class Batch {
     const Pointwise& first = *items_.front().operation;
     KeyWriter key(CallKind::pointwise_list, first.formula);
     add_signature(key, first);
+    for (const Tensor& input : first.inputs) key.add(input.shape.empty() ? 1 : 0);
     for (const Item& item : items_) {
       key.add(item.elements);
       for (std::size_t i = 0; i < operand_count(first); ++i) key.add_start(operand(*item.operation, i));
@@ -184,7 +186,7 @@ void add_launches(Submission& submission, const Pointwise& operation) {
     Pointwise staged = operation;
     const Tensor& original = operation.inputs[*input];
     staged.inputs[*input] = submission.temporary(View::dense(original.dtype, original.shape));
-    add_launches(submission, {.formula = "copy", .inputs = {original}, .outputs = {staged.inputs[*input]}});
+    add_copy(submission, staged.inputs[*input], original);
     add_launches(submission, staged);
     return;
   }
@@ -197,6 +199,10 @@ void add_launches(Submission& submission, std::span<const Pointwise> operations)
   Batch batch(submission);
   for (std::size_t i = 0; i < operations.size(); ++i) batch.add(operations[i], i);
   batch.finish();
+}
+
+void add_copy(Submission& submission, const Tensor& target, const Tensor& source) {
+  add_launches(submission, {.formula = "copy", .inputs = {source}, .outputs = {target}});
 }
 
 }  // namespace vktune

@@ -13,4 +13,7 @@ Call call_of(const Pointwise& operation);
 void add_launches(Submission& submission, const Pointwise& operation);
 void add_launches(Submission& submission, std::span<const Pointwise> operations);
 
+/// For an operation that works on copies of some of its tensors.
+void add_copy(Submission& submission, const Tensor& target, const Tensor& source);
+
 }  // namespace vktune

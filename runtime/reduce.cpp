@@ -18,22 +18,8 @@ KeyWriter key_of(const ReduceRequest& request) {
   key.add((2 * static_cast<std::int64_t>(request.form)) + (request.is_backward ? 1 : 0));
   key.add(request.axes);
   key.add(request.groups);
-  for (const auto& [tensor, name] : request.arguments) {
-    if (tensor == nullptr) key.add(-1);
-    if (tensor != nullptr) key.add(*tensor);
-  }
+  for (const NamedTensor& argument : request.arguments) key.add(argument);
   return key;
-}
-
-template <typename OperandOf>
-std::vector<Span> spans_of(const Submission& submission, const ReduceRequest& request, const OperandOf& operand_of) {
-  std::vector<Span> spans(kSlots);
-  for (std::size_t i = 0; i < kSlots; ++i) {
-    const auto& argument = request.arguments.at(i);
-    if (argument.tensor != nullptr)
-      spans[i] = with_context(argument.name, [&] { return submission.span_of(*argument.tensor, operand_of(i)); });
-  }
-  return spans;
 }
 
 /// The inputs that an output would overwrite before they are read. Writing y over x or dy, element for element, is
@@ -55,9 +41,6 @@ std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vect
 /// Runs it on copies of the tensors that do not lie as the kernels need, or that would be overwritten too early.
 void add_staged(Submission& submission, const ReduceRequest& request, const CheckedRequest& checked,
                 std::bitset<kSlots> clobbered) {
-  const auto copy = [&](const Tensor& target, const Tensor& source) {
-    add_launches(submission, {.formula = "copy", .inputs = {source}, .outputs = {target}});
-  };
   ReduceRequest staged = request;
   std::array<Tensor, kSlots> copies;
   for (std::size_t i = 0; i < kSlots; ++i) {
@@ -66,11 +49,11 @@ void add_staged(Submission& submission, const ReduceRequest& request, const Chec
     copies.at(i) = submission.temporary(
         checked.needed.at(i).value_or(given.is_dense() ? given : View::dense(given.dtype, given.shape)));
     staged.arguments.at(i).tensor = &copies.at(i);
-    if (i < kY || i >= kRunningMean) copy(copies.at(i), *request.arguments.at(i).tensor);
+    if (i < kY || i >= kRunningMean) add_copy(submission, copies.at(i), request.arguments.at(i));
   }
   add_launches(submission, staged);
   for (std::size_t i = kY; i < kSlots; ++i) {
-    if (checked.needed.at(i)) copy(*request.arguments.at(i).tensor, copies.at(i));
+    if (checked.needed.at(i)) add_copy(submission, request.arguments.at(i), copies.at(i));
   }
 }
 
@@ -86,16 +69,16 @@ void add_launches(Submission& submission, const ReduceRequest& request) {
   auto executable = submission.dispatcher().cached(key.key());
   if (!executable) {
     const CheckedRequest checked = check_request(request);
-    const auto spans =
-        spans_of(submission, request, [&](std::size_t i) { return checked.given.at(i)->operand({}, false); });
     if (std::ranges::any_of(checked.needed, &std::optional<View>::has_value)) {
-      add_staged(submission, request, checked, find_clobbered(request, spans));
+      std::vector<Operand> operands;
+      for (const auto& view : checked.given) operands.push_back(view ? view->operand({}, false) : Operand());
+      add_staged(submission, request, checked,
+                 find_clobbered(request, submission.spans_of(request.arguments, operands)));
       return;
     }
     executable = submission.dispatcher().executable(key.key(), [&] { return call_of(checked.layout); });
   }
-  std::vector<Span> spans =
-      spans_of(submission, request, [&](std::size_t i) -> const Operand& { return executable->operands()[i]; });
+  std::vector<Span> spans = submission.spans_of(request.arguments, executable->operands());
   if (const auto clobbered = find_clobbered(request, spans); clobbered.any()) {
     add_staged(submission, request, check_request(request), clobbered);
     return;

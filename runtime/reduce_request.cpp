@@ -4,13 +4,11 @@
 #include <cmath>
 
 #include "support/fail.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
-
-const Tensor* given(const std::optional<Tensor>& tensor) {
-  return tensor ? &*tensor : nullptr;
-}
 
 /// The norms that need no pow have rows of their own.
 std::string_view norm_kind(double p) {
@@ -85,6 +83,17 @@ ReduceLayout find_axes(const ReduceRequest& request, const Kind& kind, const Vie
   return layout;
 }
 
+void check_indices_fit(const ReduceRequest& request, const ReduceLayout& layout) {
+  const auto& [tensor, name] = request.arguments.at(layout.kind->form == Form::scan ? kSecond : kFirst);
+  if (!layout.kind->is_indexed() || tensor == nullptr) return;
+  const std::int64_t count = layout.count(layout.reduced);
+  // One of two neighbours is odd, which a float that has run out of digits cannot be.
+  for (std::int64_t index = std::max<std::int64_t>(count - 2, 0); index < count; ++index) {
+    if (to_double(cast(tensor->dtype, index)) == static_cast<double>(index)) continue;
+    fail<InputError>("{} is {}, which cannot hold positions up to {}", name, to_string(tensor->dtype), count - 1);
+  }
+}
+
 /// How the kernels need a tensor to lie.
 View needed_view(const View& view, Extent extent, const ReduceLayout& layout, const View& common) {
   if (extent == Extent::element) {
@@ -101,7 +110,7 @@ View needed_view(const View& view, Extent extent, const ReduceLayout& layout, co
 }  // namespace
 
 ReduceRequest request_of(const Reduction& operation) {
-  const bool is_norm = operation.kind == "norm";
+  const bool is_norm = lowercase(trim(operation.kind)) == "norm";
   ReduceRequest request{.kind = is_norm ? norm_kind(operation.p) : std::string_view(operation.kind),
                         .axes = operation.axes,
                         .parameter = is_norm ? operation.p : operation.correction};
@@ -144,7 +153,7 @@ ReduceRequest request_of(const NormalizationBackward& operation) {
                         .axes = operation.axes,
                         .groups = operation.groups};
   if (operation.fixed_statistics) {
-    if (operation.kind != "batch_norm") fail<InputError>("only batch_norm has fixed_statistics");
+    if (lowercase(trim(operation.kind)) != "batch_norm") fail<InputError>("only batch_norm has fixed_statistics");
     request.kind = "fixed_batch_norm";
   }
   request.arguments[kX] = {&operation.input, "input"};
@@ -162,24 +171,21 @@ CheckedRequest check_request(const ReduceRequest& request) {
   const Kind& kind = find_kind(request.kind, request.is_backward, std::array{request.form});
   check_presence(request, kind);
   CheckedRequest checked;
-  const auto for_each_given = [&](const auto& action) {
-    for (std::size_t i = 0; i < kSlots; ++i) {
-      const auto& [tensor, name] = request.arguments.at(i);
-      if (tensor != nullptr) with_context(name, [&] { action(static_cast<Slot>(i)); });
-    }
-  };
-  for_each_given([&](Slot slot) {
-    const View& view = checked.given.at(slot).emplace(View::of(*request.arguments.at(slot).tensor));
-    if (slot >= kY) view.require_distinct_elements();
-  });
+  for (std::size_t i = 0; i < kSlots; ++i) {
+    if (request.arguments.at(i).tensor != nullptr) checked.given.at(i) = request.arguments.at(i).view(i >= kY);
+  }
   const View common = common_view(kind, checked.given);
   checked.layout = find_axes(request, kind, common);
-  for_each_given([&](Slot slot) {
-    const View& view = *checked.given.at(slot);
-    const View needed = needed_view(view, extent_of(kind, slot), checked.layout, common);
-    if (!view.has_layout_of(needed)) checked.needed.at(slot) = needed;
-    checked.layout.operands.at(slot) = {.dtype = view.dtype, .address = checked.needed.at(slot) ? 0 : view.address};
-  });
+  check_indices_fit(request, checked.layout);
+  for (std::size_t i = 0; i < kSlots; ++i) {
+    if (!checked.given.at(i)) continue;
+    const View& view = *checked.given.at(i);
+    const View needed = with_context(request.arguments.at(i).name, [&] {
+      return needed_view(view, extent_of(kind, static_cast<Slot>(i)), checked.layout, common);
+    });
+    if (!view.has_layout_of(needed)) checked.needed.at(i) = needed;
+    checked.layout.operands.at(i) = {.dtype = view.dtype, .address = checked.needed.at(i) ? 0 : view.address};
+  }
   if (checked.given[kRunningMean] && checked.layout.count(checked.layout.reduced) < 2) {
     fail<InputError>("running statistics need more than one value in a channel, but the shape is {}",
                      describe(common.shape));

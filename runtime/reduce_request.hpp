@@ -4,23 +4,19 @@
 #include <string_view>
 
 #include "generator/reduce/reduce_call.hpp"
+#include "runtime/submission.hpp"
 #include "vktune/reduce.hpp"
 
 namespace vktune {
 
 /// Any of the reduce family's operations, in one form. It points into the operation.
 struct ReduceRequest {
-  struct Argument {
-    const Tensor* tensor = nullptr;
-    const char* name = "";  // as the caller knows it
-  };
-
   Form form = Form::reduce;
   bool is_backward = false;
   std::string_view kind;
   Sizes axes{};
   std::int64_t groups = 1;
-  std::array<Argument, kSlots> arguments{};
+  std::array<NamedTensor, kSlots> arguments{};
   double parameter = 0;
   double momentum = 0;
 };

@@ -15,6 +15,14 @@ std::uint64_t first_address(const Tensor& tensor) {
 
 }  // namespace
 
+View NamedTensor::view(bool is_written) const {
+  return with_context(name, [&] {
+    View result = View::of(*tensor);
+    if (is_written) result.require_distinct_elements();
+    return result;
+  });
+}
+
 KeyWriter::KeyWriter(CallKind kind, std::string_view name) {
   words_.reserve(64);
   words_ = {static_cast<std::int64_t>(kind), std::ssize(name)};
@@ -35,6 +43,11 @@ void KeyWriter::add(const Tensor& tensor) {
   add_start(tensor);
   add(tensor.shape);
   add(tensor.strides);
+}
+
+void KeyWriter::add(const NamedTensor& argument) {
+  if (argument.tensor == nullptr) add(-1);
+  if (argument.tensor != nullptr) add(*argument.tensor);
 }
 
 bool overlap(Span one, Span other) {
@@ -61,6 +74,16 @@ Span Submission::span_of(const Tensor& tensor, const Operand& operand) const {
   const std::uint64_t first = static_cast<std::uint64_t>(offset) - operand.origin;
   dispatcher_->engine().check_span(tensor.data, first + operand.bytes, "it");
   return tensor.data.subspan(first, operand.bytes);
+}
+
+std::vector<Span> Submission::spans_of(std::span<const NamedTensor> arguments,
+                                       std::span<const Operand> operands) const {
+  std::vector<Span> spans(arguments.size());
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    if (arguments[i].tensor != nullptr)
+      spans[i] = with_context(arguments[i].name, [&] { return span_of(arguments[i], operands[i]); });
+  }
+  return spans;
 }
 
 Tensor Submission::temporary(const View& view) {

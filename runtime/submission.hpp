@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,21 @@
 #include "runtime/dispatcher.hpp"
 
 namespace vktune {
+
+/// An operation's argument, which may be absent.
+struct NamedTensor {
+  const Tensor* tensor = nullptr;
+  const char* name = "";  // as the caller knows it
+
+  /// Throws InputError, with the name.
+  View view(bool is_written) const;
+
+  operator const Tensor&() const { return *tensor; }
+};
+
+inline const Tensor* given(const std::optional<Tensor>& tensor) {
+  return tensor ? &*tensor : nullptr;
+}
 
 /// Packs a CallKey.
 class KeyWriter {
@@ -24,6 +40,7 @@ class KeyWriter {
 
   /// Those, and its shape and strides.
   void add(const Tensor& tensor);
+  void add(const NamedTensor& argument);
 
   CallKey key() const { return words_; }
 
@@ -48,6 +65,9 @@ class Submission {
 
   /// The bytes of a tensor that an operand covers. Throws InputError if they leave its span or it is another device's.
   Span span_of(const Tensor& tensor, const Operand& operand) const;
+
+  /// The same for each argument that is there.
+  std::vector<Span> spans_of(std::span<const NamedTensor> arguments, std::span<const Operand> operands) const;
 
   /// Memory for a dense view, which lasts until the launches are queued.
   Tensor temporary(const View& view);

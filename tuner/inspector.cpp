@@ -15,8 +15,8 @@ double random_input(const Operand& input, std::uint32_t seed, std::uint64_t inde
   hash = (hash ^ (hash >> 16U)) * 0x85ebca6bU;
   hash = (hash ^ (hash >> 13U)) * 0xc2b2ae35U;
   const float value = static_cast<float>(std::bit_cast<std::int32_t>(hash ^ (hash >> 16U)) >> 8) / 8388608;
-  const auto [centre, radius, zeros] = input.distribution;
-  return to_double(cast(input.dtype, std::abs(value) < zeros ? 0 : centre + (radius * value)));
+  const auto [centre, radius, share, level] = input.distribution;
+  return to_double(cast(input.dtype, std::abs(value) < share ? level : centre + (radius * value)));
 }
 
 Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& library)
@@ -88,7 +88,8 @@ void Inspector::run(const Job& job) {
                           {"relative", job.tolerance.relative},
                           {"centre", job.distribution.centre},
                           {"radius", job.distribution.radius},
-                          {"zeros", job.distribution.zeros}}};
+                          {"share", job.distribution.share},
+                          {"level", job.distribution.level}}};
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
     const auto executable =

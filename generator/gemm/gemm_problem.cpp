@@ -74,12 +74,8 @@ class GemmProblem final : public Problem {
 
   double host_flops(std::size_t /*operand*/) const override { return 2 * real(shape_.k); }
 
-  /// docs/tuning.md derives these.
   Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
-    constexpr double kRoundoff = 0x1p-24;
-    const double truncation = shape_.dtype == DType::f32 ? 0 : kRoundoff * real(shape_.k) / 8;
-    return {.absolute = (4 * kRoundoff * real(shape_.k)) + (truncation * std::sqrt(real(shape_.k))),
-            .relative = storage_roundoff(stored) + truncation};
+    return product_tolerance(shape_.k, shape_.dtype, stored);
   }
 
  private:
@@ -112,6 +108,13 @@ ProblemPtr gemm_problem(const GemmShape& shape) {
     if (size > kMaxGemmSize) fail<InputError>("'{}' is {}, above the limit of {}", name, size, kMaxGemmSize);
   }
   return std::make_shared<GemmProblem>(shape);
+}
+
+Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored) {
+  constexpr double kRoundoff = 0x1p-24;
+  const double truncation = inputs == DType::f32 ? 0 : kRoundoff * real(k) / 8;
+  return {.absolute = (4 * kRoundoff * real(k)) + (truncation * std::sqrt(real(k))),
+          .relative = storage_roundoff(stored) + truncation};
 }
 
 Family gemm_family() {

@@ -52,6 +52,9 @@ Call gemm_call(const GemmLayout& layout);
 /// Checks the sizes; throws InputError.
 ProblemPtr gemm_problem(const GemmShape& shape);
 
+/// For a sum of k products. docs/tuning.md derives it.
+Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored);
+
 Family gemm_family();
 
 }  // namespace vktune

@@ -103,6 +103,15 @@ std::vector<unsigned> dtype_sources(const FormulaSteps& program) {
   return sources;
 }
 
+/// Whether scalars are at most chosen between, on their way to integer outputs. Floats would then only lose digits.
+bool only_stores_scalars(const FormulaSteps& program, std::span<const DType> outputs) {
+  const auto is_integer = [](DType dtype) { return !is_floating(dtype) && dtype != DType::boolean; };
+  return std::ranges::all_of(outputs, is_integer) && std::ranges::all_of(program.steps, [&](const FormulaStep& step) {
+           return step.primitive == nullptr ||
+                  (step.primitive->name == "where" && step.operands.front() < program.inputs);
+         });
+}
+
 }  // namespace
 
 struct Formula::Program : FormulaSteps {
@@ -159,7 +168,8 @@ DType Formula::compute_type(std::span<const DType> inputs, std::span<const Scala
                             std::span<const DType> outputs) const {
   const std::span<const DType> operands = inputs.empty() ? outputs : inputs;
   const std::vector<ScalarParameter>& parameters = program_->scalars;
-  bool floating = std::ranges::any_of(program_->steps, needs_floats) || std::ranges::any_of(scalars, is_real);
+  bool floating = std::ranges::any_of(program_->steps, needs_floats) ||
+                  (std::ranges::any_of(scalars, is_real) && !only_stores_scalars(*program_, outputs));
   for (std::size_t i = scalars.size(); i < parameters.size(); ++i)
     floating |= is_real(parameters[i].fallback.value_or(Scalar{}));
   // Values play no part, so that a new one compiles nothing. A scalar with a default is an option, not an operand.

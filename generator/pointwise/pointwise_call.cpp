@@ -236,10 +236,16 @@ Call pointwise_list_call(const Formula& formula, const std::vector<PointwiseLayo
     granules += ceil_div(views.front().elements(), kGranule);
     elements += views.front().elements();
   }
+  Axis along{.strides = Sizes(accesses.size(), 1)};
+  for (std::size_t i = 0; i < formula.inputs(); ++i) {
+    if (!items.front().inputs[i].shape.empty()) continue;
+    accesses[formula.outputs() + i].reach = Reach::broadcast;
+    along.strides[formula.outputs() + i] = 0;
+  }
   declare_operands(call, items.front(), accesses);
   declare_formula(call, formula, items.front());
   StrideCode code;
-  call.macros.emplace_back("ALONG_LENGTH", code.strides({.strides = Sizes(accesses.size(), 1)}));
+  call.macros.emplace_back("ALONG_LENGTH", code.strides(along));
   code.finish(call, 0);
   call.variables.insert(call.variables.end(), {{"LISTED", kListCapacity},
                                                {"RANK", 1},

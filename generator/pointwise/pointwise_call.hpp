@@ -28,8 +28,8 @@ std::string operand_label(std::size_t inputs, std::size_t index);
 /// The operands are the inputs, then the outputs. Throws InputError.
 Call pointwise_call(const Formula& formula, const PointwiseLayout& layout);
 
-/// For items with like dtypes, each of dense tensors with one layout. The operands are all the inputs, item by item,
-/// then all the outputs; the scalars too go item by item. Throws InputError.
+/// For items with like dtypes, each of dense tensors with one layout, or of inputs with no dimensions. The operands are
+/// all the inputs, item by item, then all the outputs; the scalars too go item by item. Throws InputError.
 Call pointwise_list_call(const Formula& formula, const std::vector<PointwiseLayout>& items);
 
 }  // namespace vktune

@@ -116,8 +116,9 @@ class PointwiseProblem final : public Problem {
                       : pointwise_call(formula_, layout(is_reference));
     result.problem = shared_from_this();
     for (Operand& operand : result.operands) {
-      if (!is_floating(operand.dtype))
-        operand.distribution = {.radius = 16, .zeros = dtype() == DType::boolean ? 0.5F : 0};
+      // Wide enough for rounding and for acosh, with zeros for the comparisons and the logical operators.
+      operand.distribution = {.radius = is_floating(dtype()) ? 4.0F : 16.0F,
+                              .share = dtype() == DType::boolean ? 0.5F : 0.125F};
     }
     return result;
   }

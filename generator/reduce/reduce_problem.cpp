@@ -48,15 +48,17 @@ Distribution distribution(Sample sample, DType dtype, std::int64_t count) {
   const auto length = static_cast<float>(count);
   const float radius = is_floating(dtype) ? 1 : 64;
   switch (sample) {
-    case Sample::near_one:  // for integers, ones and a few twos
-      if (!is_floating(dtype)) return {.centre = 1.5F + std::min(4 / length, 0.25F), .radius = 0.5};
-      return {.centre = 1, .radius = std::exp2(-std::ceil(std::log2(length) / 2) - 1)};
+    case Sample::near_one:  // ones, and a few of 1.5 and 0.5, or for integers of 2
+      return {.centre = is_floating(dtype) ? 1.0F : 2.0F,
+              .radius = 0.5,
+              .share = 1 - std::min(8 / length, 1.0F),
+              .level = 1};
     case Sample::nearly_all_zero:
-      return {.centre = 2, .zeros = 1 - (0.7F / length)};
+      return {.radius = radius, .share = 1 - (1.5F / length)};
     case Sample::nearly_none_zero:
-      return {.centre = 2, .zeros = 0.7F / length};
+      return {.centre = 2, .share = 0.7F / length};
     default:
-      return {.radius = radius, .zeros = dtype == DType::boolean ? 0.5F : 0};
+      return {.radius = radius, .share = dtype == DType::boolean ? 0.5F : 0};
   }
 }
 
@@ -166,8 +168,7 @@ class ReduceProblem final : public Problem {
     const bool is_gradient = extent_of(kind(), static_cast<Slot>(operand)) == Extent::parameter;
     const double subnormal = stored == DType::f16 ? 0x1p-24 : 0;
     return {.absolute = (rounding * std::pow(length, is_gradient ? 0.5 : kind().growth)) + subnormal,
-            .relative =
-                (rounding * (kind().sample == Sample::near_one ? std::sqrt(length) : 1)) + storage_roundoff(stored)};
+            .relative = rounding + storage_roundoff(stored)};
   }
 
  private:

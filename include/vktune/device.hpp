@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "vktune/buffer.hpp"
+#include "vktune/convolution.hpp"
 #include "vktune/gemm.hpp"
 #include "vktune/pointwise.hpp"
 #include "vktune/reduce.hpp"
@@ -30,7 +31,8 @@ concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_r
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
 
 template <typename Type>
-concept TensorOperation = std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> || std::same_as<Type, Scan> ||
+concept TensorOperation = std::same_as<Type, Convolution> || std::same_as<Type, ConvolutionBackward> ||
+                          std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> || std::same_as<Type, Scan> ||
                           std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
 
 /// A Vulkan device with one in-order stream of work. Copies share it, and any thread may call any member.
@@ -73,6 +75,8 @@ class Device {
   void gemm(const Gemm& gemm) const;
 
   /// These queue an operation on tensors. They throw `InputError`, and then have queued nothing.
+  void convolution(const Convolution& operation) const;
+  void convolution_backward(const ConvolutionBackward& operation) const;
   void pointwise(const Pointwise& operation) const;
   void reduce(const Reduction& operation) const;
   void scan(const Scan& operation) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vktune/buffer.hpp"
+#include "vktune/convolution.hpp"
 #include "vktune/device.hpp"
 #include "vktune/dtype.hpp"
 #include "vktune/error.hpp"

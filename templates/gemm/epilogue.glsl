@@ -1,24 +1,17 @@
 // From sums to stored results: scale, add C and the bias, activate, round. Partial sums are stored as they are.
-// BIAS is 0 for none, 1 along the columns and 2 along the rows.
+// BIAS is 0 for none, 1 along the columns and 2 along the rows. dense_result.glsl shows what comes before it.
 
 #include "common/activation.glsl"
 
-#define RESULT_DTYPE (PARTIAL == 1 ? F32 : DTYPE)
-
-Address locate_result(uint slab, uint row, uint column) {
-  const Address matrix = advance_far(args.result, slab, args.stride_result);
-  return advance(advance(matrix, row, args.ld_result * BYTES_OF(RESULT_DTYPE)), column, BYTES_OF(RESULT_DTYPE));
-}
-
 // The element must lie inside C.
-float finish(float sum, Address at, uint row, uint column) {
+float finish(float sum, Address at, uint slab, uint row, uint column) {
 #if !PARTIAL
-  sum *= args.alpha;
+  sum = scale(sum);
 #if READS_C
   sum = fma(args.beta, load_element(at, 0, DTYPE), sum);
 #endif
 #if BIAS
-  sum += load_element(args.bias, BIAS == 1 ? column : row, DTYPE);
+  sum += load_element(args.bias, bias_index(slab, BIAS == 1 ? column : row), DTYPE);
 #endif
   sum = activate(sum);
 #endif
@@ -30,19 +23,19 @@ void store_finished(Address at, float result) {
 }
 
 void store_result(uint slab, uint row, uint column, float sum) {
-  if (row >= args.m || column >= args.n) return;
+  if (!is_result(slab, row, column)) return;
   const Address at = locate_result(slab, row, column);
-  store_finished(at, finish(sum, at, row, column));
+  store_finished(at, finish(sum, at, slab, row, column));
 }
 
 // Stores STORE_WIDTH neighbours in a row, from a column that is a multiple of it. The manifest picks a width that
 // divides n, so they are all inside C or all outside.
 void store_results(uint slab, uint row, uint column, vec4 low, vec4 high) {
-  if (row >= args.m || column >= args.n) return;
+  if (!is_result(slab, row, column)) return;
   const Address at = locate_result(slab, row, column);
-  [[unroll]] for (uint i = 0; i < min(STORE_WIDTH, 4); ++i) low[i] = finish(low[i], advance(at, i, BYTES), row, column + i);
+  [[unroll]] for (uint i = 0; i < min(STORE_WIDTH, 4); ++i) low[i] = finish(low[i], advance(at, i, BYTES), slab, row, column + i);
 #if STORE_WIDTH == 8
-  [[unroll]] for (uint i = 0; i < 4; ++i) high[i] = finish(high[i], advance(at, i + 4, BYTES), row, column + i + 4);
+  [[unroll]] for (uint i = 0; i < 4; ++i) high[i] = finish(high[i], advance(at, i + 4, BYTES), slab, row, column + i + 4);
 #endif
   store_chunk(at, make_chunk(low, high, RESULT_DTYPE), STORE_WIDTH * BYTES_OF(RESULT_DTYPE));
 }

@@ -1,8 +1,6 @@
 // A subgroup's FRAGMENTS_M x FRAGMENTS_N accumulators, and their way out. Which thread holds which element is up to
 // the driver, so they pass through `scratch` a strip at a time and leave as wide, coalesced stores.
 
-#include "gemm/epilogue.glsl"
-
 FragmentC sums[FRAGMENTS_M][FRAGMENTS_N];
 
 // This subgroup's row and column in the workgroup's grid of subgroups.

@@ -32,8 +32,8 @@ shared uvec4 block[kSide * kPitch];
 #endif
 
 const uint kLines = IS_B == 1 ? FN : FM;  // of a fragment
-const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, ALIGN_SOURCE);
-const uint kChunks = CHUNKS_PER_THREAD(kSide);
+const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, VECTOR, ALIGN_SOURCE);
+const uint kChunks = CEIL_DIV(kSide * kSide / VECTOR, THREADS);
 
 void stage_block(uint matrix, uint first_line, uint first_k) {
   const Address source = advance_far(args.source, matrix, args.stride_source);

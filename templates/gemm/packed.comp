@@ -13,6 +13,7 @@ shared uvec4 scratch[SUBGROUPS_M * SUBGROUPS_N * FM * STRIP_PITCH];
 
 #ifndef INTERFACE_ONLY
 #include "gemm/fragment.glsl"
+#include "gemm/dense_result.glsl"
 #include "gemm/fragment_sums.glsl"
 #include "gemm/packed_fragment.glsl"
 

@@ -1,5 +1,6 @@
 // The K loop of the kernels that stage blocks of A and B in shared memory. The next blocks travel from global memory
 // to registers while the current ones are multiplied. The including kernel defines:
+//   operand_a, operand_b, fetch_block, fetch_last_block   as in dense_blocks.glsl
 //   stage_a, stage_b(stage, chunk, bits)     write a chunk to shared memory
 //   load_fragments(slot, stage, substep)     read one of a block's SUBSTEPS into register slot 0 or 1
 //   multiply(slot)
@@ -7,24 +8,6 @@
 // A compiler moves loads down toward their first use, but not around a loop. So FETCH_AT is tuned: the loads start
 // at the top of a turn (0), or at the end of the turn before, after the barrier (1) or ahead of it (2).
 // No branch may follow the multiplies in a turn: they would be moved past it, and all their operands spilled.
-
-const uint kChunksA = CHUNKS_PER_THREAD(BM), kChunksB = CHUNKS_PER_THREAD(BN);
-uvec4 chunks_a[kChunksA], chunks_b[kChunksB];
-
-// With no block left it reads one valid chunk over and over, which needs no branch.
-void fetch_block(inout Operand a, inout Operand b, bool has_more) {
-  [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_chunk(kBlockA, a, i, has_more);
-  [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_chunk(kBlockB, b, i, has_more);
-  a.origin = locate(a, kBlockA.k_contiguous, 0, has_more ? BK : 0);
-  b.origin = locate(b, kBlockB.k_contiguous, 0, has_more ? BK : 0);
-}
-
-void fetch_last_block(Operand a, Operand b, uint first_k, uint k_left) {
-  a.origin = locate(a, kBlockA.k_contiguous, 0, first_k);
-  b.origin = locate(b, kBlockB.k_contiguous, 0, first_k);
-  [[unroll]] for (uint i = 0; i < kChunksA; ++i) chunks_a[i] = fetch_last_chunk(kBlockA, a, i, k_left);
-  [[unroll]] for (uint i = 0; i < kChunksB; ++i) chunks_b[i] = fetch_last_chunk(kBlockB, b, i, k_left);
-}
 
 void stage_block(uint stage, inout Operand a, inout Operand b, bool has_more) {
   [[unroll]] for (uint i = 0; i < kChunksA; ++i) if (has_chunk(kBlockA, i)) stage_a(stage, i, chunks_a[i]);

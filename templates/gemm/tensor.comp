@@ -6,7 +6,7 @@
 
 #ifndef INTERFACE_ONLY
 #extension GL_NV_cooperative_matrix2 : require
-#include "gemm/epilogue.glsl"
+#include "gemm/dense_result.glsl"
 
 #define BlockA coopmat<Half, gl_ScopeWorkgroup, BM, BK, gl_MatrixUseA>
 #define BlockB coopmat<Half, gl_ScopeWorkgroup, BK, BN, gl_MatrixUseB>
@@ -55,7 +55,7 @@ float store_element(const in uint row, const in uint column, const in float resu
 
 float finish_element(const in uint row, const in uint column, const in float sum, const in uvec3 corner) {
   const uvec2 inside = min(corner.xy + uvec2(row, column), uvec2(args.m, args.n) - 1);
-  return finish(sum, locate_result(corner.z, inside.x, inside.y), inside.x, inside.y);
+  return finish(sum, locate_result(corner.z, inside.x, inside.y), corner.z, inside.x, inside.y);
 }
 
 void main() {

@@ -1,7 +1,7 @@
 // A product with few rows or few columns, seen as a thin operand times a wide one. SWAP makes B the thin one.
 // The wide operand is read once, and that is all that matters for speed.
 
-#include "gemm/epilogue.glsl"
+#include "gemm/dense_result.glsl"
 
 Operand thin_operand(Tile tile) { return SWAP == 1 ? operand_b(tile) : operand_a(tile); }
 Operand wide_operand(Tile tile) { return SWAP == 1 ? operand_a(tile) : operand_b(tile); }

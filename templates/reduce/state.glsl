@@ -32,7 +32,8 @@ Real difference(Real a, Real b) {
 // Welford's (mean, sum of squared deviations, count), merged by Chan's formula.
 Real3 merge_moments(Real3 a, Real3 b) {
   const Real count = a.z + b.z, share = a.z == 0 ? 1 : b.z / count, gap = b.x - a.x;
-  return Real3(a.x + gap * share, a.y + b.y + (gap * a.z) * (gap * share), count);
+  precise Real weighted = gap * (a.z * share);  // zero if a side is empty, however large the gap
+  return Real3(a.x + gap * share, a.y + b.y + weighted * gap, count);
 }
 
 // (largest, sum of exp(x - pivot(largest))). An infinite pivot would make NaN of rows that have a result.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "generator/view.hpp"
+#include "runtime/convolution.hpp"
 #include "runtime/pointwise.hpp"
 #include "runtime/reduce.hpp"
 #include "tests/helpers/dice.hpp"
@@ -80,7 +81,7 @@ class TensorTest : public testing::Test {
 
   template <typename Operation>
   std::uint64_t run(const Operation& operation, const std::string& config = {}) const {
-    if constexpr (std::same_as<Operation, Pointwise>) {
+    if constexpr (requires { call_of(operation); }) {
       return run(operation, call_of(operation), config);
     } else {
       return run(request_of(operation), call_of(request_of(operation)), config);

@@ -74,6 +74,17 @@ TEST_F(TensorApi, ACopyKeepsEveryBit) {
   EXPECT_EQ(device().download<std::uint32_t>(target), bits);
 }
 
+TEST_F(TensorApi, FillingIntegersWithADoubleKeepsTheirDigits) {
+  const Buffer numbers = device().upload(std::vector<std::int32_t>{16777217, 5});
+  const Tensor tensor{.data = numbers, .dtype = DType::i32, .shape = {2}};
+  const Buffer flags = device().upload(std::vector<std::uint8_t>{0, 1});
+  device().pointwise({.formula = "masked_fill",
+                      .inputs = {tensor, {.data = flags, .dtype = DType::boolean, .shape = {2}}},
+                      .outputs = {tensor},
+                      .scalars = {123456789.0}});
+  EXPECT_EQ(device().download<std::int32_t>(numbers), (std::vector<std::int32_t>{16777217, 123456789}));
+}
+
 TEST_F(TensorApi, ScalarsChangeWithoutANewPlan) {
   const Tensor total = floats({2}, {0, 1});
   const Tensor step = floats({2}, {1, 2});
@@ -103,7 +114,7 @@ TEST_F(TensorApi, NormTakesAnyP) {
   const Tensor output = floats({});
   for (const auto& [p, expected] :
        {std::pair(0.0, 2.0), {1, 7}, {2, 5}, {3, std::cbrt(91)}, {-1, 0}, {INFINITY, 4}, {-INFINITY, 0}}) {
-    device().reduce({.kind = "norm", .input = input, .output = output, .p = p});
+    device().reduce({.kind = "Norm", .input = input, .output = output, .p = p});
     EXPECT_TRUE(are_close(read(output), {expected}, {.relative = 1e-6})) << p;
   }
   device().reduce({.kind = "var_mean", .input = input, .output = output, .correction = 0});
@@ -223,6 +234,8 @@ TEST_F(TensorApi, BadInputNamesItsCauseAndChangesNothing) {
   reduce({.input = x, .axes = {1}, .output = y}, {"output", "2 elements", "[2, 3]"});
   reduce({.input = x, .axes = {0}, .output = three, .second = three}, {"sum has no second"});
   reduce({.kind = "var_mean", .input = x, .axes = {0}, .output = three, .second = three}, {"second overlaps output"});
+  reduce({.kind = "argmax", .input = view(x, {200}, {0}), .output = {.data = y.data, .dtype = DType::i8}},
+         {"i8", "199"});
   reduce({.kind = "max", .input = view(x, {3, 0}), .axes = {1}, .output = three}, {"max of no elements"});
 
   const auto normalize = [&](const Normalization& operation, const std::vector<std::string>& words) {

@@ -128,9 +128,10 @@ TEST_P(RandomPointwise, Lists) {
     std::vector<Pointwise> list;
     std::vector<PointwiseLayout> layouts;
     for (std::int64_t left = dice().between(2, 40); left > 0; --left) {
-      const Sizes shape = random_shape(dice(), dice().between(0, 2), dice().pick({50, 5000}));
+      const Sizes shape = random_shape(dice(), dice().between(1, 2), dice().pick({50, 5000}));
       std::vector<View> views;
-      for (const DType dtype : dtypes) views.push_back(View::dense(dtype, shape));
+      for (const DType dtype : dtypes)
+        views.push_back(View::dense(dtype, views.size() == 1 && example.inputs == 3 ? Sizes() : shape));
       const Pointwise& operation = list.emplace_back(make_operation(example, views));
       PointwiseLayout& layout = layouts.emplace_back(PointwiseLayout{.scalars = operation.scalars});
       std::ranges::transform(operation.inputs, std::back_inserter(layout.inputs), View::of);

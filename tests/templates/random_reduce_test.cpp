@@ -99,8 +99,8 @@ class Case {
   double random_value(Slot slot) const {
     const std::int64_t length = count_elements(within_);
     if (slot == kRstd) return dice_->uniform(1, 2);
-    if (kind_->sample == Sample::nearly_all_zero) return dice_->one_in(length + 1) ? 3 : 0;
-    if (kind_->sample == Sample::nearly_none_zero) return dice_->one_in(length + 1) ? 0 : 3;
+    if (kind_->name == "any") return dice_->one_in(length + 1) ? 3 : 0;
+    if (kind_->name == "all") return dice_->one_in(length + 1) ? 0 : 3;
     if (kind_->sample == Sample::near_one) {
       return is_floating(dtype_) ? 1 + (dice_->uniform(-0.5, 0.5) / std::sqrt(length))
                                  : 1 + static_cast<double>(dice_->one_in(length));

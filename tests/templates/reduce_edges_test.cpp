@@ -114,7 +114,7 @@ TEST_P(ReduceEdges, VarianceOfDataFarFromZero) {
   // A sum of squares would lose all digits: the squares are rounded to multiples of 65536.
   EXPECT_TRUE(are_close(reduce("var_mean", {far, row(1e30), row(0, {{0, 1e4}})}), {4.0 * 203 / 202, 0, 1e8 / 203},
                         {.relative = 5e-3}));
-  EXPECT_TRUE(are_close(normalize("layer_norm", {row(12345.678), row(-1e30)}), joined({row(0), row(0)})));
+  EXPECT_TRUE(are_close(normalize("layer_norm", {row(12345.678), row(-3.4e38)}), joined({row(0), row(0)})));
 }
 
 TEST_P(ReduceEdges, ScansKeepNanAndTakeTheLastOfATie) {

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "generator/view.hpp"
+
+namespace vktune {
+
+/// Shaders have it as PASS.
+enum class ConvPass : std::uint8_t { forward, backward_data, backward_weight };
+
+/// A transposed convolution is a plain one with x and y swapped, and with them these two passes.
+constexpr ConvPass transposed(ConvPass pass) {
+  if (pass == ConvPass::backward_weight) return pass;
+  return pass == ConvPass::forward ? ConvPass::backward_data : ConvPass::forward;
+}
+
+/// The tuning key, of y = x * weights. The lists have a value for each spatial dimension.
+struct ConvShape {
+  ConvPass pass = ConvPass::forward;
+  std::int64_t batch = 1;
+  std::int64_t in_channels = 1;
+  std::int64_t out_channels = 1;
+  Sizes input{};
+  Sizes kernel{};
+  Sizes stride{};
+  Sizes padding{};
+  Sizes dilation{};
+  std::int64_t groups = 1;
+  bool channels_last = false;
+  DType dtype = DType::f32;
+
+  /// Throws InputError with the numbers that conflict.
+  void check() const;
+
+  Sizes output() const;
+  std::int64_t reach(std::size_t axis) const { return (dilation[axis] * (kernel[axis] - 1)) + 1; }
+
+  /// Dense, in the key's layout or in another.
+  View x() const { return x(channels_last); }
+  View weights() const { return weights(channels_last); }
+  View y() const { return y(channels_last); }
+  View x(bool last) const;
+  View weights(bool last) const;
+  View y(bool last) const;
+};
+
+/// A dense [N, C, ...].
+View image_view(DType dtype, const Sizes& shape, bool channels_last);
+
+/// A list of `rank` values from one of that many, of one, or of none. Throws InputError.
+Sizes per_dimension(std::string_view name, const Sizes& given, std::size_t rank, std::int64_t fallback);
+
+}  // namespace vktune

@@ -1,0 +1,4 @@
+// An implicit product on GEMM's cooperative matrices.
+
+#include "conv/implicit.glsl"
+#include "gemm/staged_fragments.glsl"

@@ -1,0 +1,83 @@
+// The transforms around the kSpan x kSpan products of Winograd's 3 x 3 convolution, all kept in f32.
+// STAGE 0 takes the weights, 1 the source, and 2 the products to the target. A thread has one filter, or one tile of
+// one channel. Each product's operands are matrices of channels by tiles, or with channels last, of tiles by channels.
+
+#include "conv/geometry.glsl"
+#include "common/activation.glsl"
+#include "conv/winograd_matrices.glsl"
+
+layout(local_size_x = 128) in;
+
+BEGIN_ARGUMENTS {
+  Address tensor, matrices, bias;
+  int threads, line, line_reciprocal, pitch, matrix_size;  // a line of a matrix, its pitch, and the matrix's elements
+  uint first_group;
+  GEOMETRY
+} END_ARGUMENTS;
+
+#define BYTES BYTES_OF(DTYPE)
+#include "conv/images.glsl"
+
+// result = matrix x square x transpose(matrix). The zeros and ones fold away.
+#define TRANSFORM(result, matrix, square, rows, columns)                                     \
+  float half_done[rows][columns];                                                            \
+  [[unroll]] for (int i = 0; i < rows * columns; ++i) {                                      \
+    float sum = -0.0;                                                                        \
+    [[unroll]] for (int j = 0; j < columns; ++j) {                                           \
+      if (matrix[i / columns][j] != 0) sum += matrix[i / columns][j] * square[j][i % columns]; \
+    }                                                                                        \
+    half_done[i / columns][i % columns] = sum;                                               \
+  }                                                                                          \
+  float result[rows][rows];                                                                  \
+  [[unroll]] for (int i = 0; i < rows * rows; ++i) {                                         \
+    float sum = -0.0;                                                                        \
+    [[unroll]] for (int j = 0; j < columns; ++j) {                                           \
+      if (matrix[i % rows][j] != 0) sum += matrix[i % rows][j] * half_done[i / rows][j];     \
+    }                                                                                        \
+    result[i / rows][i % rows] = sum;                                                        \
+  }
+
+void main() {
+  int row = int((args.first_group + gl_WorkGroupID.x) * 128 + gl_LocalInvocationID.x);
+  if (row >= args.threads) return;
+  const int column = take(row, args.line, args.line_reciprocal);
+  const Address own = advance(args.matrices, row * args.pitch + column, 4);
+#if STAGE > 0
+  const int channel = CHANNELS_LAST == 1 ? column : row;
+  int image = CHANNELS_LAST == 1 ? row : column;
+  const ivec3 corner = take_position(image) * TILE;
+#endif
+
+#if STAGE == 0
+  float taps[3][3];
+  [[unroll]] for (int i = 0; i < 9; ++i) {
+    const ivec3 tap = unflatten(PASS == 1 ? 8 - i : i, kKernel);
+    taps[i / 3][i % 3] = load_element(element_at(args.tensor, weight_offset(0, column, row, tap, CHANNELS_LAST == 1), BYTES), 0, DTYPE);
+  }
+  TRANSFORM(spread, kForWeights, taps, kSpan, 3)
+#elif STAGE == 1
+  float pixels[kSpan][kSpan];
+  [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) {
+    const ivec3 position = corner + ivec3(ivec2(i % kSpan, i / kSpan) - (PASS == 1 ? 2 - kPadding.xy : kPadding.xy), 0);
+    uint bits = 0;
+    if (is_inside(position, SIZE_OF(source))) bits = load_bits(element_at(args.tensor, source_offset(image, channel, position), BYTES), 0, DTYPE);
+    pixels[i / kSpan][i % kSpan] = chunk_element(uvec4(bits), 0, DTYPE);
+  }
+  TRANSFORM(spread, kForImage, pixels, kSpan, kSpan)
+#else
+  float products[kSpan][kSpan];
+  [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) products[i / kSpan][i % kSpan] = load_element(advance(own, i, 4 * args.matrix_size), 0, F32);
+  TRANSFORM(results, kForResults, products, TILE, kSpan)
+  const float bias = HAS_BIAS == 1 ? load_element(args.bias, channel, DTYPE) : 0;
+  [[unroll]] for (int i = 0; i < TILE * TILE; i += STORE_WIDTH) {
+    const ivec3 position = corner + ivec3(i % TILE, i / TILE, 0);
+    vec4 values = vec4(0);
+    [[unroll]] for (int j = 0; j < STORE_WIDTH; ++j) values[j] = activate(results[i / TILE][i % TILE + j] + bias);
+    const Address at = element_at(args.tensor, target_offset(image, channel, position), BYTES);
+    if (is_inside(position, SIZE_OF(target))) store_chunk(at, make_chunk(values, vec4(0), DTYPE), STORE_WIDTH * BYTES);
+  }
+#endif
+#if STAGE < 2
+  [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) store_piece(advance(own, i, 4 * args.matrix_size), 0, floatBitsToUint(spread[i / kSpan][i % kSpan]), 4);
+#endif
+}
