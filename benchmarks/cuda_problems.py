@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from cuda_attention import attention
 from torch import Tensor
 
 Problem = dict[str, Any]
@@ -180,6 +181,5 @@ def reduce(problem: Problem, dtype: torch.dtype) -> Call:
 
 def make_call(problem: Problem) -> Call:
     """On new inputs. The call allocates its outputs, which in a graph take the same memory every time."""
-    return {"gemm": gemm, "conv": conv, "pointwise": pointwise, "reduce": reduce}[problem["op"]](
-        problem, DTYPES[problem["dtype"]]
-    )
+    families = {"gemm": gemm, "conv": conv, "attention": attention, "pointwise": pointwise, "reduce": reduce}
+    return families[problem["op"]](problem, DTYPES[problem["dtype"]])

@@ -47,6 +47,7 @@ void print_json(const Options& options, const DeviceInfo& device, const std::vec
     const auto known = [](double time_ns, double value) { return time_ns > 0 ? Json(value) : Json(); };
     Json& object = problems.emplace_back(describe(item.entry, item.choice.selection));
     if (options.config) object["source"] = "given";
+    object["workspace_bytes"] = item.space.plan(item.choice.config).workspace_bytes;
     object["verified"] = item.verified();
     object["time_us"] = known(trial.time_ns, trial.time_ns / 1e3);
     object["min_us"] = known(trial.time_ns, trial.min_ns / 1e3);

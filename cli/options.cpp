@@ -22,14 +22,6 @@ std::vector<DType> parse_dtypes(const std::string& list) {
   return dtypes;
 }
 
-void report_skipped(const Workload& workload) {
-  std::vector<std::string> counts;
-  for (const auto& [op, count] : workload.skipped) counts.push_back(fmt::format("{} {}", count, op));
-  if (!counts.empty())
-    warn(fmt::format("{}: leaving out the problems that vktune has no kernels for: {}", printable(workload.name),
-                     join(counts, ", ")));
-}
-
 void keep_ops(Target& target, const std::vector<std::string>& ops) {
   std::vector<std::string> families;
   for (const std::string& op : ops) families.push_back(find_family(op).name);
@@ -54,11 +46,8 @@ Target resolve_target(const Options& options) {
       options.dtypes ? with_context("--dtype", [&] { return parse_dtypes(*options.dtypes); }) : std::vector<DType>();
   const std::vector<DType> dtypes = given.empty() ? std::vector{DType::f32} : given;
   Target target;
-  for (const std::string& name : options.workloads)
-    report_skipped(target.workloads.emplace_back(load_workload(name, dtypes)));
+  for (const std::string& name : options.workloads) target.workloads.push_back(load_workload(name, dtypes));
   if (!options.problems.empty()) target.workloads.push_back(workload_from_specs(options.problems, dtypes));
-  if (!target.workloads.empty() && target.entries().empty())
-    fail<InputError>("the workload has no problem that vktune has kernels for");
 
   const Instance instance;
   target.device = instance.device(options.device).info();

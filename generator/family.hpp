@@ -19,7 +19,4 @@ struct Family {
 /// In any letter case. Throws InputError.
 const Family& find_family(std::string_view name);
 
-/// Whether the workload format has this op but vktune has no kernels for it.
-bool lacks_kernels(std::string_view name);
-
 }  // namespace vktune

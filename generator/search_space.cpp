@@ -66,11 +66,13 @@ std::optional<std::string> SearchSpace::objection(const Config& config, Admit ad
   return failed == nullptr ? std::nullopt : std::optional(failed->text());
 }
 
+void SearchSpace::refuse(const Config& config, const std::string& need) const {
+  fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(), call_.problem ? call_.problem->key() : "this call",
+                   device_->identity.name, need);
+}
+
 void SearchSpace::require_legal(const Config& config) const {
-  if (const auto need = objection(config)) {
-    fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(), call_.problem->key(), device_->identity.name,
-                     *need);
-  }
+  if (const auto need = objection(config)) refuse(config, *need);
 }
 
 std::vector<Config> SearchSpace::presets() const {
@@ -129,9 +131,7 @@ std::optional<Config> SearchSpace::find_random(const Template& kernel, Admit adm
 
 Plan SearchSpace::plan(const Config& config) const {
   Scope scope = scope_;
-  if (const Expression* failed = bind(config, Admit::legal, scope)) {
-    fail<InputError>("{} is not legal here: it needs {}", config.text(), failed->text());
-  }
+  if (const Expression* failed = bind(config, Admit::legal, scope)) refuse(config, failed->text());
   const PartPlanner plan_part = [&](const Call& part, const std::string& kernel) {
     const SearchSpace space(*library_, *device_, part);
     return space.plan(kernel.empty() ? space.default_config() : Config::with_defaults(library_->find(kernel)));

@@ -51,6 +51,7 @@ class SearchSpace {
 
  private:
   const Expression* bind(const Config& config, Admit admit, Scope& scope) const;
+  [[noreturn]] void refuse(const Config& config, const std::string& need) const;
 
   const TemplateLibrary* library_;
   const DeviceInfo* device_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +18,6 @@ struct WorkloadEntry {
 struct Workload {
   std::string name;
   std::vector<WorkloadEntry> entries{};
-  std::map<std::string, int> skipped{};  // how many problems of each op that has no kernels
 };
 
 /// A problem with no dtype of its own appears once for each of `dtypes`. `origin` opens every error message.

@@ -1,6 +1,7 @@
 #include "vktune/device.hpp"
 
 #include "generator/gemm/gemm_problem.hpp"
+#include "runtime/attention.hpp"
 #include "runtime/convolution.hpp"
 #include "runtime/dispatcher.hpp"
 #include "runtime/pointwise.hpp"
@@ -64,6 +65,14 @@ void Device::convolution_backward(const ConvolutionBackward& operation) const {
   queue(*state_, "convolution_backward", operation);
 }
 
+void Device::attention(const Attention& operation) const {
+  queue(*state_, "attention", operation);
+}
+
+void Device::attention_backward(const AttentionBackward& operation) const {
+  queue(*state_, "attention_backward", operation);
+}
+
 void Device::pointwise(const Pointwise& operation) const {
   queue(*state_, "pointwise", operation);
 }
@@ -101,6 +110,8 @@ Selection Device::explain(const Operation& operation) const {
 
 template Selection Device::explain(const Convolution&) const;
 template Selection Device::explain(const ConvolutionBackward&) const;
+template Selection Device::explain(const Attention&) const;
+template Selection Device::explain(const AttentionBackward&) const;
 template Selection Device::explain(const Pointwise&) const;
 template Selection Device::explain(const Reduction&) const;
 template Selection Device::explain(const Scan&) const;

@@ -4,6 +4,13 @@
 
 namespace vktune {
 
+Selection Dispatcher::explain(Call call) const {
+  const SearchSpace choices = space(std::move(call));
+  Choice choice = selector_.choose(choices);
+  choice.selection.workspace_bytes = choices.plan(choice.config).workspace_bytes;
+  return choice.selection;
+}
+
 std::shared_ptr<const Executable> Dispatcher::build(Call call) const {
   const SearchSpace choices = space(std::move(call));
   const Choice choice = selector_.choose(choices);

@@ -20,7 +20,7 @@ class Dispatcher {
 
   Engine& engine() const { return *engine_; }
 
-  Selection explain(Call call) const { return selector_.choose(space(std::move(call))).selection; }
+  Selection explain(Call call) const;
 
   /// Null if the key has not been seen.
   std::shared_ptr<const Executable> cached(CallKey key) {

@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "vktune/attention.hpp"
 #include "vktune/buffer.hpp"
 #include "vktune/convolution.hpp"
 #include "vktune/gemm.hpp"
@@ -31,7 +32,7 @@ concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_r
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
 
 template <typename Type>
-concept TensorOperation = std::same_as<Type, Convolution> || std::same_as<Type, ConvolutionBackward> ||
+concept TensorOperation = std::same_as<Type, Attention> || std::same_as<Type, AttentionBackward> || std::same_as<Type, Convolution> || std::same_as<Type, ConvolutionBackward> ||
                           std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> || std::same_as<Type, Scan> ||
                           std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
 
@@ -77,6 +78,8 @@ class Device {
   /// These queue an operation on tensors. They throw `InputError`, and then have queued nothing.
   void convolution(const Convolution& operation) const;
   void convolution_backward(const ConvolutionBackward& operation) const;
+  void attention(const Attention& operation) const;
+  void attention_backward(const AttentionBackward& operation) const;
   void pointwise(const Pointwise& operation) const;
   void reduce(const Reduction& operation) const;
   void scan(const Scan& operation) const;

@@ -19,6 +19,7 @@ struct Selection {
   std::string config;
   bool stale = false;                ///< tuned with another driver or an older template
   std::vector<std::string> reasons;  ///< one sentence for each step of the selection
+  std::uint64_t workspace_bytes = 0;  ///< the scratch memory that the config takes for this call
 };
 
 }  // namespace vktune

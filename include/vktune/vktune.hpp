@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vktune/attention.hpp"
 #include "vktune/buffer.hpp"
 #include "vktune/convolution.hpp"
 #include "vktune/device.hpp"

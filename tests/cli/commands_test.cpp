@@ -31,10 +31,9 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
 
   const std::string before = scratch.read("tuned.db");
   const auto workload =
-      scratch.write("w.json", R"({"problems": [{"op": "gemm", "m": 40, "n": 32, "k": 32}, {"op": "conv"},
+      scratch.write("w.json", R"({"problems": [{"op": "gemm", "m": 40, "n": 32, "k": 32},
       {"op": "gemm", "m": 32, "n": 32, "k": 32}, {"op": "gemm", "m": 32, "n": 32, "k": 33}]})");
   const Finished bench = vktune({"bench", "--workload", workload, "--json", "--budget", "0.1"});
-  EXPECT_TRUE(has(bench.err, {"leaving out", "1 conv"}));
   std::string picks;
   const Json report = Json::parse(bench.out);
   for (const Json& problem : report["problems"]) {

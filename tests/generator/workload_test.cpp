@@ -96,10 +96,16 @@ TEST(Workload, RefusesBrokenFiles) {
   EXPECT_TRUE(throws<InputError>([&] { load_workload("gpt3", {DType::f32}); }, {"gpt3", "gpt2-decode"}));
 }
 
-TEST(Workload, CountsTheOpsThatItLeavesOut) {
-  const Workload workload = load_workload("GPT2-decode", {DType::f32});
-  EXPECT_EQ(workload.entries.size(), 5);
-  EXPECT_EQ(workload.skipped, (std::map<std::string, int>{{"attention", 1}, {"reduce", 3}}));
+TEST(Workload, EveryBuiltInProblemComesBackFromItsKey) {
+  EXPECT_EQ(load_workload("GPT2-decode", {DType::f32}).entries.size(), 9);
+  for (const std::string& name : builtin_workload_names()) {
+    for (const WorkloadEntry& entry : builtin_workload(name, {DType::f16}).entries) {
+      const ProblemPtr again = parse_problem(entry.problem->key());
+      EXPECT_EQ(again->key(), entry.problem->key());
+      EXPECT_EQ(again->bytes(), entry.problem->bytes()) << again->key();
+      EXPECT_EQ(again->distance(*entry.problem), 0) << again->key();
+    }
+  }
 }
 
 TEST(Workload, AKeyIsASpecOfItsProblem) {

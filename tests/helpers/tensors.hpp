@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "generator/view.hpp"
+#include "runtime/attention.hpp"
 #include "runtime/convolution.hpp"
 #include "runtime/pointwise.hpp"
 #include "runtime/reduce.hpp"

@@ -1,0 +1,57 @@
+// The gradients. Both roles compute the weights again, so that each result has one writer and needs no atomics:
+//
+//   P = exp(logit - logsumexp)    dS = P * (grad_output V^T - delta)    dQ = dS K    dK = dS^T Q    dV = P^T grad_output
+
+// A query's logsumexp and delta; see statistics.comp.
+uvec2 fetch_statistics(uint head, uint query) {
+  return Load8(advance(args.statistics, query_index(batch, head, min(query, args.q_len - 1)), 8)).at[0];
+}
+
+#if ROLE == FOR_DQ
+Fragment logsumexps[kRows], deltas[kRows];
+
+void start() {
+  hold(0, ROWS_OF(q, batch, held_head, args.q_len));
+  hold(1, ROWS_OF(grad_o, batch, held_head, args.q_len));
+  const Fragment places = find_places();
+  FOR_EACH(i, kRows) {
+    logsumexps[i] = deltas[i] = places;
+    FOR_EACH_ELEMENT(e) {
+      const vec2 values = uintBitsToFloat(fetch_statistics(held_head, first_held + place_of(places[e], i, 0).x));
+      logsumexps[i][e] = values.x;
+      deltas[i][e] = values.y;
+    }
+  }
+}
+
+void finish() { store_sums(0, ROWS_OF(dq, batch, held_head, args.q_len), HEAD_DIM, args.scale * KEEP_SCALE); }
+#else
+void start() {
+  hold(0, ROWS_OF(k, batch, held_head, args.kv_len));
+  hold(1, ROWS_OF(v, batch, held_head, args.kv_len));
+}
+
+void finish() {
+  store_sums(0, ROWS_OF(dk, batch, held_head, args.kv_len), HEAD_DIM, args.scale * KEEP_SCALE);
+  store_sums(1, ROWS_OF(dv, batch, held_head, args.kv_len), VALUE_DIM, KEEP_SCALE);
+}
+#endif
+
+void take_step(Step step) {
+  find_logits(step);
+  multiply(1, step);
+  const Fragment places = find_places();
+  FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
+    const uvec2 pair = pair_of(step, places[e], i, j);
+#if ROLE == FOR_DQ
+    const vec2 statistics = vec2(logsumexps[i][e], deltas[i][e]);
+#else
+    const vec2 statistics = staged_statistics[step.stage * BN + step.row + place_of(places[e], i, j).y];
+#endif
+    const bool is_kept = survives(batch, step.head, pair.x, pair.y);
+    const float weight = weigh(scores[0][i][j][e] - statistics.x);
+    scores[0][i][j][e] = weight * (mix(0.0, scores[1][i][j][e], is_kept) - statistics.y);
+    scores[1][i][j][e] = mix(0.0, weight, is_kept);
+  }
+  FOR_EACH(which, kSums) accumulate(which, which, step);
+}

@@ -1,0 +1,47 @@
+// What the tiled and the matrix kernels share. A workgroup holds BM rows in registers, and blocks of BN rows of the
+// other side stream past them through shared memory, in STEPS steps each.
+//
+//   ROLE        holds              streams            sums
+//   FOR_OUTPUT  Q                  K, V               O
+//   FOR_DQ      Q, grad_output     K, V               dQ
+//   FOR_DK_DV   K, V               Q, grad_output     dK, dV
+//
+// Of each pair, the first has rows of HEAD_DIM and the second of VALUE_DIM. Both are padded with zeros to WIDTH.
+
+#define SIZE_OF_ROWS(which) ((which) == 0 ? HEAD_DIM : VALUE_DIM)
+#define FOR_EACH(name, count) [[unroll]] for (uint name = 0; name < (count); ++name)
+
+const bool kHoldsKeys = ROLE == FOR_DK_DV;
+const uint kProducts = ROLE == FOR_OUTPUT ? 1 : 2, kSums = kHoldsKeys ? 2 : 1;
+const uint kStep = BN / STEPS;
+
+shared uvec4 blocks[STAGES * 2 * BN * PITCH];
+#if ROLE == FOR_DK_DV
+shared vec2 staged_statistics[STAGES * BN];
+#endif
+
+uint block_at(uint stage, const uint which, uint row, uint chunk) { return ((2 * stage + which) * BN + row) * PITCH + chunk; }
+
+struct Step {
+  uint stage, row;  // where it is in shared memory
+  uint first;       // the query or the key in that row
+  uint head;        // of the queries
+  bool is_direct;   // a constant; see fragments.glsl
+};
+
+uint batch, held_head, first_held, slice;
+
+uint held_count() { return kHoldsKeys ? args.kv_len : args.q_len; }
+
+// Within a band of heads, the tiles with the most work under a causal mask start first.
+void find_work() {
+  const uint id = args.first_group + gl_WorkGroupID.x;
+  const uint heads = kHoldsKeys ? args.heads / GROUP : args.heads, tiles = CEIL_DIV(held_count(), BM);
+  const uint unit = id / SLICES, band_start = unit / tiles / BAND * BAND;
+  const uint band_size = min(args.batch * heads - band_start, BAND), within = unit - band_start * tiles;
+  const uint head = band_start + within % band_size, tile = within / band_size;
+  batch = head / heads;
+  held_head = head % heads;
+  first_held = (kHoldsKeys ? tile : tiles - 1 - tile) * BM;
+  slice = id % SLICES;
+}

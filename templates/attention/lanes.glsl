@@ -1,0 +1,25 @@
+// Sums over the LANES neighbouring threads that share a row. Without SHUFFLE, the whole workgroup must take part.
+
+#if SHUFFLE
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#define THREAD (gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID)
+
+float sum_lanes(float value) {
+  [[unroll]] for (uint i = 0; i < findMSB(LANES); ++i) value += subgroupShuffleXor(value, 1u << i);
+  return value;
+}
+#else
+#define THREAD gl_LocalInvocationIndex
+shared float terms[THREADS];
+
+float sum_lanes(float value) {
+  if (LANES == 1) return value;
+  terms[THREAD] = value;
+  barrier();
+  float sum = 0;
+  [[unroll]] for (uint i = 0; i < LANES; ++i) sum += terms[THREAD / LANES * LANES + i];
+  barrier();
+  return sum;
+}
+#endif

@@ -1,0 +1,17 @@
+// Attention on KHR cooperative matrices of any size. Inputs are f16 or bf16; scores and sums are f32.
+//
+//   workgroup   BM held rows, against blocks of BN streamed rows. It sums one of SLICES slices of the width.
+//   subgroup    FRAGMENTS_M x FRAGMENTS_N fragments of FM x FN scores a step; it skips those that its rows cannot see
+
+#include "attention/operands.glsl"
+#include "attention/logits.glsl"
+#include "attention/blocks.glsl"
+#include "common/matrix_types.glsl"
+
+shared uvec4 strips[SUBGROUPS * STRIP_CHUNKS];
+shared uint place_table[FM * FN];
+
+#ifndef INTERFACE_ONLY
+#include "attention/fragments.glsl"
+#include "attention/pass.glsl"
+#endif

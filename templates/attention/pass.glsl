@@ -1,0 +1,41 @@
+// One ROLE, on the tiles that registers.glsl or fragments.glsl has defined:
+//
+//   Fragment                 a piece of a matrix of scores, of which this thread has some elements
+//   scores[which][i][j]      kRows x kColumns of them: the team's rows by the rows of a step
+//   place_of(place, i, j)    an element's held row and its row in the step, given its element of find_places()
+//   multiply, accumulate     scores = held * step^T, and sums += scores * step
+//   across_rows              each element becomes the maximum or the sum of its row
+
+#define FOR_EACH_ELEMENT(e) [[unroll]] for (int e = 0; e < scores[0][0][0].length(); ++e)
+
+// The query and the key of a score.
+uvec2 pair_of(Step step, float place, const uint i, const uint j) {
+  const uvec2 pair = uvec2(first_held, step.first) + place_of(place, i, j);
+  return kHoldsKeys ? pair.yx : pair;
+}
+
+void find_logits(Step step) {
+  multiply(0, step);
+  const Fragment places = find_places();
+  FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
+    const uvec2 pair = pair_of(step, places[e], i, j);
+    scores[0][i][j][e] = logit(scores[0][i][j][e], batch, step.head, pair.x, pair.y);
+  }
+  // Queries past the end need no hiding: their results are dropped, or their logsumexp is infinite.
+  const uint held = first_held + first_of_team();
+  const bool is_edge = kHoldsKeys ? CAUSAL == 1 && step.first + 1 < held + kTeamRows : step.first + kStep - 1 > last_key_of(held);
+  [[branch]] if (is_edge) {
+    const Fragment edge_places = find_places();
+    FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
+      const uvec2 pair = pair_of(step, edge_places[e], i, j);
+      scores[0][i][j][e] = mix(scores[0][i][j][e], HIDDEN, pair.y > last_key_of(pair.x));
+    }
+  }
+}
+
+#if ROLE == FOR_OUTPUT
+#include "attention/forward.glsl"
+#else
+#include "attention/backward.glsl"
+#endif
+#include "attention/stream.glsl"

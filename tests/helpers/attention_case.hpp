@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "generator/attention/attention_call.hpp"
+#include "runtime/attention.hpp"
+#include "tests/helpers/tensors.hpp"
+
+namespace vktune::test {
+
+struct AttentionSetup {
+  AttentionShape shape;  // its pass is ignored
+  std::optional<DType> mask_dtype{};
+  Sizes mask_shape{};
+  std::optional<double> scale{};
+  Dropout dropout{};
+  double query_radius = 4;
+  bool is_strided = false;
+};
+
+/// Random tensors for both passes of an attention, and what float64 makes of them.
+class AttentionCase {
+ public:
+  using Slot = AttentionLayout::Slot;
+
+  AttentionCase(const std::shared_ptr<Engine>& engine, Dice& dice, AttentionSetup setup);
+
+  TestTensor& tensor(Slot slot) { return tensors_.at(slot); }
+  Attention forward() const;
+  AttentionBackward backward() const;
+  std::string describe() const;
+
+  /// Writes the output and the logsumexp from the host, so that a backward pass is tested alone.
+  void fake_forward();
+
+  /// Expects the results of the pass to match float64.
+  void check(bool is_backward) const;
+
+  /// All that the pass writes.
+  Values results(bool is_backward) const;
+
+ private:
+  /// Each result, and the sum of its terms' magnitudes.
+  struct Sums {
+    Values values;
+    Values magnitudes;
+  };
+  using Inputs = std::map<Slot, Values>;
+
+  std::map<Slot, Sums> expected(bool is_backward) const;
+  Values logits(const Inputs& inputs, std::int64_t row) const;
+  void add_row(const Inputs& inputs, std::int64_t row, bool is_backward, std::map<Slot, Sums>& sums) const;
+
+  AttentionSetup setup_;
+  std::map<Slot, TestTensor> tensors_;
+};
+
+/// Whether dropout keeps a weight. `row` counts through batch, heads and queries.
+bool survives(const Dropout& dropout, std::int64_t q_len, std::int64_t row, std::int64_t column);
+
+}  // namespace vktune::test

@@ -1,0 +1,121 @@
+// Each attention template on seeded random geometry, strides, masks, dropout and legal configs, against float64.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+
+#include "tests/helpers/attention_case.hpp"
+
+namespace vktune::test {
+namespace {
+
+struct Subject {
+  std::string kernel;
+  bool is_backward = false;
+  std::uint64_t cases = 0;
+};
+
+AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
+  const auto head_size = [&] {
+    // Wide heads take a CPU driver long to compile.
+    if (dice.one_in(is_cpu ? 12 : 3)) return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
+    return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);
+  };
+  const auto length = [&](std::int64_t most) {
+    return dice.one_in(4) ? 16 * dice.between(1, 4) : dice.between(1, dice.one_in(4) ? 9 : most);
+  };
+  const bool is_decode = subject.kernel == "decode";
+  AttentionShape shape{.batch = dice.between(1, 2),
+                       .kv_heads = dice.between(1, 2),
+                       .q_len = is_decode ? dice.pick({1, 1, 2, 5, 19}) : length(is_cpu ? 90 : 200),
+                       .kv_len = length(is_decode ? 700 : 150),
+                       .head_dim = head_size(),
+                       .causal = dice.one_in(is_decode ? 4 : 2),
+                       .dtype = dice.pick({DType::f32, DType::f16, DType::bf16})};
+  shape.heads = shape.kv_heads * dice.pick({1, 1, 2, 3});
+  shape.value_dim = dice.one_in(4) ? head_size() : shape.head_dim;
+  AttentionSetup setup{.shape = shape, .query_radius = dice.pick({1.0, 4.0, 16.0}), .is_strided = !dice.one_in(3)};
+  if (dice.one_in(3)) setup.scale = dice.uniform(-1, 1) * shape.usual_scale();
+  if (dice.one_in(3)) setup.dropout = {.probability = dice.uniform(0, 0.7), .seed = dice.random()(), .offset = 4};
+  if (dice.one_in(2)) return setup;
+  setup.mask_dtype = dice.pick({DType::boolean, DType::boolean, DType::f32, DType::f16, DType::bf16});
+  setup.mask_shape = AttentionLayout{.shape = shape}.shape_of(AttentionLayout::mask);
+  for (std::int64_t& size : setup.mask_shape) size = dice.one_in(4) ? 1 : size;
+  setup.mask_shape.erase(setup.mask_shape.begin(), setup.mask_shape.begin() + dice.pick({0, 0, 1, 2, 3}));
+  return setup;
+}
+
+class RandomAttention : public TensorTest, public testing::WithParamInterface<Subject> {
+ protected:
+  bool is_cpu() const { return engine()->info().kind == DeviceKind::cpu; }
+  const Template& kernel() const { return library().find("attention/" + GetParam().kernel); }
+
+  bool can_run(const AttentionShape& shape) const {
+    const SearchSpace space(library(), engine()->info(), attention_problem(shape)->dense_call());
+    return std::ranges::count(space.templates(), &kernel()) > 0;
+  }
+
+  /// A preset, or any legal config that does not take long to compile.
+  Config choose_config(Dice& dice, const Call& call) const {
+    const SearchSpace space(library(), engine()->info(), call);
+    std::vector<Config> presets = space.presets();
+    std::erase_if(presets, [&](const Config& each) { return each.kernel != &kernel(); });
+    std::ranges::shuffle(presets, dice.random());
+    if (!presets.empty() && dice.one_in(4)) return presets.front();
+    const auto is_quick = [&](const Config& each) {
+      const Plan plan = space.plan(each);
+      const auto value = [&](const char* name) { return plan.dispatches.back().scope.find(Symbol(name)).value_or(1); };
+      const std::int64_t work = value("TM") * value("TN") * value("ROWS") * value("ITEMS") * value("thread_width");
+      const std::int64_t fragments = value("FRAGMENTS_M") * value("FRAGMENTS_N");
+      if (!is_cpu()) return value("registers") <= 400;
+      const bool has_many_barriers = value("SHUFFLE") == 0 && work > 4 * value("thread_width");
+      return work <= 128 && fragments <= 4 && fragments * value("WIDTH") <= 128 && value("THREADS") <= 256 &&
+             value("fetch_registers") <= 32 && !has_many_barriers;
+    };
+    // The search is depth-first, so it is cut short rather than left to exhaust a slow branch.
+    for (int attempt = 0; attempt < 300; ++attempt) {
+      const auto config = space.find_random(kernel(), Admit::legal, dice.random(), [](const Config&) { return true; });
+      if (config && is_quick(*config)) return *config;
+    }
+    return presets.empty() ? space.default_config() : presets.front();
+  }
+
+  template <typename Operation>
+  void expect_right(Dice& dice, const AttentionCase& test, const Operation& operation) const {
+    const Call call = call_of(operation);
+    const std::string config = choose_config(dice, call).text();
+    SCOPED_TRACE(config + " on " + test.describe());
+    run(operation, call, config);
+    test.check(GetParam().is_backward);
+    const Values first = test.results(GetParam().is_backward);
+    run(operation, call, config);
+    EXPECT_TRUE(are_close(test.results(GetParam().is_backward), first)) << "a second run gave other bits";
+  }
+};
+
+TEST_P(RandomAttention, MatchesFloat64) {
+  if (!can_run({.dtype = DType::f16})) GTEST_SKIP() << "the device has no cooperative matrices";
+  Dice dice((2 * GetParam().kernel.front()) + (GetParam().is_backward ? 1 : 0));
+  for (std::uint64_t round = 0; round < GetParam().cases * rounds(); ++round) {
+    AttentionSetup setup = random_setup(dice, GetParam(), is_cpu());
+    const bool lacks_dtype = setup.shape.dtype == DType::bf16 && !engine()->info().features.bfloat16_matrix;
+    if (!can_run(setup.shape) || (lacks_dtype && GetParam().kernel == "matrix")) setup.shape.dtype = DType::f16;
+    AttentionCase test(engine(), dice, setup);
+    if (GetParam().is_backward) {
+      test.fake_forward();
+      expect_right(dice, test, test.backward());
+    } else {
+      expect_right(dice, test, test.forward());
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention,
+                         testing::Values(Subject{"tiled", false, 5}, Subject{"tiled", true, 3},
+                                         Subject{"matrix", false, 5}, Subject{"matrix", true, 3},
+                                         Subject{"decode", false, 6}),
+                         [](const auto& each) { return each.param.kernel + (each.param.is_backward ? "_backward" : ""); });
+
+}  // namespace
+}  // namespace vktune::test
