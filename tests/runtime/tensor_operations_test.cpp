@@ -5,40 +5,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "tests/helpers/scratch.hpp"
-#include "tests/helpers/tensors.hpp"
-#include "vktune/vktune.hpp"
+#include "tests/helpers/api_test.hpp"
 
 namespace vktune::test {
 namespace {
 
-class TensorApi : public testing::Test {
- protected:
-  const Device& device() const { return device_; }
-
-  Tensor floats(const Sizes& shape, std::vector<float> values = {}) {
-    values.resize(static_cast<std::size_t>(count_elements(shape)));
-    return {.data = buffers_.emplace_back(device_.upload(values)), .shape = shape};
-  }
-
-  /// All of its span.
-  Values read(const Tensor& tensor) const {
-    const std::vector<float> values = device_.download<float>(tensor.data);
-    return {values.begin(), values.end()};
-  }
-
- private:
-  Device device_{0};
-  std::vector<Buffer> buffers_;
-};
-
-Tensor view(Tensor tensor, Sizes shape, Sizes strides = {}, std::int64_t offset = 0) {
-  return {.data = tensor.data,
-          .dtype = tensor.dtype,
-          .shape = std::move(shape),
-          .strides = std::move(strides),
-          .offset = offset};
-}
+using TensorApi = ApiTest;
 
 TEST_F(TensorApi, WritesAStridedTargetInPlace) {
   const Tensor ones = floats({2, 3}, {1, 1, 1, 1, 1, 1});

@@ -8,6 +8,7 @@
 #include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
 #include "tests/helpers/devices.hpp"
+#include "tests/helpers/scratch.hpp"
 
 namespace vktune::test {
 namespace {
@@ -42,7 +43,13 @@ void expect_samples_compile(const DeviceInfo& device) {
   std::mt19937_64 random(7);
   for (const char* spec :
        {"gemm:m=512,n=512,k=4096,dtype=f16", "gemm:m=512,n=509,k=512,trans_b=1,dtype=bf16", "gemm:m=2,n=999,k=64",
-        "gemm:m=8,n=512,k=512,trans_a=1,trans_b=1,dtype=bf16", "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16"}) {
+        "gemm:m=8,n=512,k=512,trans_a=1,trans_b=1,dtype=bf16", "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16",
+        "conv:batch=8,in_channels=64,out_channels=64,input=28x28,kernel=3,padding=1,dtype=bf16",
+        "conv:pass=backward_weight,in_channels=32,out_channels=32,input=9x28x28,kernel=3,groups=32,layout=nhwc",
+        "attention:heads=4,kv_heads=2,q_len=2,kv_len=999,head_dim=256,dtype=bf16",
+        "attention:pass=backward,heads=4,q_len=512,head_dim=80,causal=1,dtype=bf16",
+        "reduce:kind=layer_norm,pass=backward,shape=4096x768,dtype=f16", "reduce:kind=argmax,shape=99999x64,axes=0",
+        "reduce:kind=cumsum,shape=4x99999", "pointwise:kind=gelu,shape=512x512,layout=transposed,dtype=bf16"}) {
     const SearchSpace space(library, device, parse_problem(spec)->dense_call());
     expect_plan_compiles(space, space.default_config(), device);
     for (const Template* kernel : space.templates()) {
@@ -70,8 +77,8 @@ TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
         const bool wants_matrix_units =
-            !device.matrices.empty() && problem.dtype() != DType::f32 && problem.flops() > 1e9;
-        const bool uses_them = config.kernel->name == "gemm/matrix" || config.kernel->name == "gemm/packed";
+            !device.matrices.empty() && problem.dtype() != DType::f32 && problem.flops() > 1e9 && !problem.memory_bound();
+        const bool uses_them = has(config.kernel->name, {"matrix"}) || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();
         EXPECT_FALSE(space.plan(config).dispatches.empty());
       }

@@ -1,0 +1,56 @@
+// Every command serves every family.
+
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/helpers/command.hpp"
+#include "tests/helpers/sql.hpp"
+
+namespace vktune::test {
+namespace {
+
+struct Sample {
+  std::string family;
+  std::string spec;
+};
+
+class Families : public testing::TestWithParam<Sample> {};
+
+TEST_P(Families, AreTunedVerifiedExplainedAndEmitted) {
+  const Scratch scratch;
+  const ScopedEnvironment database("VKTUNE_DB", scratch / "tuned.db");
+  const auto output = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.end(), {"--problem", GetParam().spec});
+    const Finished finished = vktune(arguments);
+    EXPECT_EQ(finished.status, 0) << finished.err;
+    return finished.out;
+  };
+  // First, so that the default is compiled before the budget starts.
+  const Json untuned = Json::parse(output({"bench", "--json", "--budget", "0.05"}))["problems"][0];
+  EXPECT_EQ(untuned["verified"], true);
+  EXPECT_EQ(untuned["source"], "default");
+  EXPECT_TRUE(has(output({"tune", "--budget", "4s"}), {GetParam().family + "/"}));
+  EXPECT_EQ(sql(scratch / "tuned.db", "SELECT count(*) FROM best; SELECT DISTINCT outcome FROM measurements"), "1;ok");
+  EXPECT_TRUE(has(output({"explain"}), {"source:  exact", "pass 1:"}));
+  EXPECT_TRUE(has(output({"emit"}), {"#version 460", "void main"}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Commands, Families,
+                         testing::Values(Sample{"conv", "conv:in_channels=8,out_channels=8,input=9x9,kernel=3"},
+                                         Sample{"attention", "attention:heads=2,q_len=1,kv_len=50,head_dim=16"},
+                                         Sample{"reduce", "reduce:kind=layer_norm,shape=16x40"},
+                                         Sample{"pointwise", "pointwise:kind=copy,shape=40x24,layout=transposed"}),
+                         [](const auto& each) { return each.param.family; });
+
+TEST(Commands, OpKeepsOneFamilyOfAWorkload) {
+  const Json report = Json::parse(vktune({"explain", "--json", "--workload", "gpt2-decode", "--op", "attention"}).out);
+  ASSERT_EQ(report["problems"].size(), 1U);
+  EXPECT_EQ(report["problems"][0]["kv_len"], 513);
+  const Finished none = vktune({"explain", "--workload", "gpt2-decode", "--op", "conv"});
+  EXPECT_EQ(none.status, 2);
+  EXPECT_TRUE(has(none.err, {"--op", "no conv problem"}));
+}
+
+}  // namespace
+}  // namespace vktune::test
