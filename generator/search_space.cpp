@@ -67,8 +67,8 @@ std::optional<std::string> SearchSpace::objection(const Config& config, Admit ad
 }
 
 void SearchSpace::refuse(const Config& config, const std::string& need) const {
-  fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(), call_.problem ? call_.problem->key() : "this call",
-                   device_->identity.name, need);
+  fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(),
+                   call_.problem ? call_.problem->key() : "this call", device_->identity.name, need);
 }
 
 void SearchSpace::require_legal(const Config& config) const {

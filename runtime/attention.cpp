@@ -33,8 +33,12 @@ struct Checked {
 
 Request request_for(const Attention& operation) {
   return {.options = &operation,
-          .tensors = {{{&operation.query, "query"}, {&operation.key, "key"}, {&operation.value, "value"},
-                       {given(operation.mask), "mask"}, {&operation.output, "output"}, {given(operation.logsumexp), "logsumexp"}}}};
+          .tensors = {{{&operation.query, "query"},
+                       {&operation.key, "key"},
+                       {&operation.value, "value"},
+                       {given(operation.mask), "mask"},
+                       {&operation.output, "output"},
+                       {given(operation.logsumexp), "logsumexp"}}}};
 }
 
 Request request_for(const AttentionBackward& operation) {
@@ -51,7 +55,8 @@ AttentionShape shape_of(const Request& request) {
   const auto sizes = [&](std::size_t slot) -> const Sizes& {
     const Sizes& shape = request.at(slot).shape;
     if (shape.size() != 4 || std::ranges::min(shape) < 0) {
-      fail<InputError>("{}: the shape {} is not [batch, heads, length, head size]", request.tensors.at(slot).name, describe(shape));
+      fail<InputError>("{}: the shape {} is not [batch, heads, length, head size]", request.tensors.at(slot).name,
+                       describe(shape));
     }
     return shape;
   };
@@ -181,7 +186,8 @@ void add_request(Submission& submission, const Request& request) {
   const std::optional<Checked> checked = executable ? std::nullopt : std::optional(check(request));
   const double usual_scale = AttentionShape{.head_dim = request.at(query).shape.back()}.usual_scale();
   auto scalars = attention_scalars(request.options->scale.value_or(usual_scale), request.options->dropout);
-  std::vector<Span> spans = executable ? submission.spans_of(request.tensors, executable->operands()) : submission.spans_of(request.tensors, extents_of(request));
+  std::vector<Span> spans = executable ? submission.spans_of(request.tensors, executable->operands())
+                                       : submission.spans_of(request.tensors, extents_of(request));
   const SlotSet replaced = find_aliases(request, spans) | (checked ? checked->misplaced : SlotSet());
   if (spans[query].size() == 0 || spans[key].size() == 0) {
     add_empty(submission, request);

@@ -159,7 +159,7 @@ class ReduceProblem final : public Problem {
     return std::make_shared<ReduceProblem>(dense_layout(kind(), shape, layout_.reduced, dtype()));
   }
 
-  /// docs/tuning.md derives these.
+  /// docs/reductions.md derives these.
   Tolerance tolerance(std::size_t operand, DType stored) const override {
     if (!is_floating(stored) || kind().integers == Integers::keep)
       return {.absolute = std::numeric_limits<float>::min()};

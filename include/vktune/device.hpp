@@ -32,9 +32,10 @@ concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_r
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
 
 template <typename Type>
-concept TensorOperation = std::same_as<Type, Attention> || std::same_as<Type, AttentionBackward> || std::same_as<Type, Convolution> || std::same_as<Type, ConvolutionBackward> ||
-                          std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> || std::same_as<Type, Scan> ||
-                          std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
+concept TensorOperation =
+    std::same_as<Type, Attention> || std::same_as<Type, AttentionBackward> || std::same_as<Type, Convolution> ||
+    std::same_as<Type, ConvolutionBackward> || std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> ||
+    std::same_as<Type, Scan> || std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
 
 /// A Vulkan device with one in-order stream of work. Copies share it, and any thread may call any member.
 class Device {

@@ -17,8 +17,8 @@ std::string_view to_string(Source source);
 struct Selection {
   Source source = Source::default_rule;
   std::string config;
-  bool stale = false;                ///< tuned with another driver or an older template
-  std::vector<std::string> reasons;  ///< one sentence for each step of the selection
+  bool stale = false;                 ///< tuned with another driver or an older template
+  std::vector<std::string> reasons;   ///< one sentence for each step of the selection
   std::uint64_t workspace_bytes = 0;  ///< the scratch memory that the config takes for this call
 };
 

@@ -30,8 +30,7 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
   sql(scratch / "tuned.db", "UPDATE winners SET config_id = (SELECT id FROM configs WHERE text = 'gemm/toy:MODE=2')");
 
   const std::string before = scratch.read("tuned.db");
-  const auto workload =
-      scratch.write("w.json", R"({"problems": [{"op": "gemm", "m": 40, "n": 32, "k": 32},
+  const auto workload = scratch.write("w.json", R"({"problems": [{"op": "gemm", "m": 40, "n": 32, "k": 32},
       {"op": "gemm", "m": 32, "n": 32, "k": 32}, {"op": "gemm", "m": 32, "n": 32, "k": 33}]})");
   const Finished bench = vktune({"bench", "--workload", workload, "--json", "--budget", "0.1"});
   std::string picks;

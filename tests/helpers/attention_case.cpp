@@ -171,7 +171,8 @@ std::map<AttentionCase::Slot, AttentionCase::Sums> AttentionCase::expected(bool 
   const AttentionLayout pass{.shape = {.is_backward = is_backward}};
   for (const auto& [slot, each] : tensors_) {
     inputs[slot] = each.read();
-    if (pass.writes(slot)) sums[slot] = {.values = Values(inputs[slot].size()), .magnitudes = Values(inputs[slot].size())};
+    if (pass.writes(slot))
+      sums[slot] = {.values = Values(inputs[slot].size()), .magnitudes = Values(inputs[slot].size())};
   }
   for (std::int64_t row = 0; row < std::ssize(inputs.at(logsumexp)); ++row) add_row(inputs, row, is_backward, sums);
   return sums;

@@ -19,7 +19,8 @@ struct Subject {
 AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
   const auto head_size = [&] {
     // Wide heads take a CPU driver long to compile.
-    if (dice.one_in(is_cpu ? 12 : 3)) return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
+    if (dice.one_in(is_cpu ? 12 : 3))
+      return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
     return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);
   };
   const auto length = [&](std::int64_t most) {
@@ -115,7 +116,9 @@ INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention,
                          testing::Values(Subject{"tiled", false, 5}, Subject{"tiled", true, 3},
                                          Subject{"matrix", false, 5}, Subject{"matrix", true, 3},
                                          Subject{"decode", false, 6}),
-                         [](const auto& each) { return each.param.kernel + (each.param.is_backward ? "_backward" : ""); });
+                         [](const auto& each) {
+                           return each.param.kernel + (each.param.is_backward ? "_backward" : "");
+                         });
 
 }  // namespace
 }  // namespace vktune::test
