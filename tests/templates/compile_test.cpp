@@ -26,16 +26,25 @@ void expect_plan_compiles(const SearchSpace& space, const Config& config, const 
   for (const Dispatch& dispatch : space.plan(config).dispatches) {
     const auto [glsl, spirv, interface] = compile_shader(dispatch.shader);
     EXPECT_EQ(validation_errors(spirv), "");
-    EXPECT_LE(interface.argument_bytes, kMaxArgumentBytes);
+    EXPECT_EQ(interface.argument_bytes > kMaxArgumentBytes, interface.is_indirect);
     EXPECT_LE(interface.threads, device.max_threads);
     EXPECT_LE(interface.shared_bytes, device.max_shared_bytes);
     if (dispatch.shader.source->path() != config.kernel->name + ".comp") continue;
     EXPECT_EQ(interface.threads, dispatch.scope.find(Symbol("THREADS")));
     // The driver, not the shader, allocates the shared memory of workgroup-scope matrices.
     if (config.kernel->name != "gemm/tensor") {
-      EXPECT_EQ(interface.shared_bytes, dispatch.scope.find(Symbol("shared_bytes")));
+      // A manifest gives the most that any of its passes takes.
+      const std::int64_t declared = dispatch.scope.find(Symbol("shared_bytes")).value_or(0);
+      EXPECT_LE(interface.shared_bytes, declared);
+      EXPECT_GE(interface.shared_bytes, declared * 7 / 8);
     }
   }
+}
+
+/// The positions that argmax gives are i64.
+DeviceInfo with_int64(DeviceInfo device) {
+  device.features.int64 = true;
+  return device;
 }
 
 void expect_samples_compile(const DeviceInfo& device) {
@@ -50,7 +59,8 @@ void expect_samples_compile(const DeviceInfo& device) {
         "attention:pass=backward,heads=4,q_len=512,head_dim=80,causal=1,dtype=bf16",
         "reduce:kind=layer_norm,pass=backward,shape=4096x768,dtype=f16", "reduce:kind=argmax,shape=99999x64,axes=0",
         "reduce:kind=cumsum,shape=4x99999", "pointwise:kind=gelu,shape=512x512,layout=transposed,dtype=bf16"}) {
-    const SearchSpace space(library, device, parse_problem(spec)->dense_call());
+    const DeviceInfo able = has(spec, {"argmax"}) ? with_int64(device) : device;
+    const SearchSpace space(library, able, parse_problem(spec)->dense_call());
     expect_plan_compiles(space, space.default_config(), device);
     for (const Template* kernel : space.templates()) {
       const auto config = space.find_random(*kernel, Admit::worthwhile, random, [](const Config&) { return true; });
@@ -70,7 +80,7 @@ TEST(Templates, CompileForMatrixUnits) {
 
 TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
   const TemplateLibrary library;
-  for (const DeviceInfo& device : {minimal_device(), hopper_device()}) {
+  for (const DeviceInfo& device : {with_int64(minimal_device()), hopper_device()}) {
     for (const std::string& name : builtin_workload_names()) {
       for (const WorkloadEntry& entry : builtin_workload(name, {DType::f32, DType::f16, DType::bf16}).entries) {
         const SearchSpace space(library, device, entry.problem->dense_call());

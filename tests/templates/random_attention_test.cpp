@@ -19,6 +19,7 @@ struct Subject {
 AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
   const auto head_size = [&] {
     // Wide heads take a CPU driver long to compile.
+    if (is_cpu && subject.is_backward && subject.kernel == "matrix" && rounds() == 1) return dice.between(1, 24);
     if (dice.one_in(is_cpu ? 12 : 3))
       return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
     return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);

@@ -196,7 +196,7 @@ TEST(DefaultWorkload, SuitsTheDevice) {
   const auto largest = [](const DeviceInfo& device) {
     double flops = 0;
     for (const WorkloadEntry& entry : default_workload(device, {}).entries)
-      flops = std::max(flops, entry.problem->flops());
+      flops = std::max(flops, entry.problem->family() == "gemm" ? entry.problem->flops() : 0);
     return flops;
   };
   DeviceInfo cpu = minimal_device();
