@@ -24,6 +24,17 @@ def run(command: list[str], stdin: str = "") -> str:
     return finished.stdout
 
 
+def time_on_cuda(bench: str) -> Any:
+    return json.loads(run([sys.executable, str(Path(__file__).with_name("cuda_times.py"))], bench))
+
+
+def describe_machine(vulkan: dict[str, Any], cuda: dict[str, Any]) -> str:
+    return (
+        f"Vulkan: {vulkan['device']}, {vulkan['driver']}. CUDA: {cuda['device']}, PyTorch {cuda['torch']}.\n"
+        f"Copy bandwidth: {cuda['copy_gb_per_s']:.0f} GB/s.\n"
+    )
+
+
 def table_row(problem: dict[str, Any], cuda_us: float, copy_gb_per_s: float) -> str:
     if 1e3 * problem["tflops"] < MEMORY_BOUND * problem["gb_per_s"]:
         rate = f"{problem['gb_per_s']:.0f} GB/s, {problem['gb_per_s'] / copy_gb_per_s:.0%} of copy"
@@ -38,12 +49,10 @@ def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     bench = run([sys.argv[1], "bench", "--json", *sys.argv[2:]])
-    cuda = json.loads(run([sys.executable, str(Path(__file__).with_name("cuda_times.py"))], bench))
-    vulkan = json.loads(bench)
+    vulkan, cuda = json.loads(bench), time_on_cuda(bench)
     pairs = list(zip(vulkan["problems"], cuda["time_us"], strict=True))
 
-    print(f"Vulkan: {vulkan['device']}, {vulkan['driver']}. CUDA: {cuda['device']}, PyTorch {cuda['torch']}.")
-    print(f"Copy bandwidth: {cuda['copy_gb_per_s']:.0f} GB/s.\n")
+    print(describe_machine(vulkan, cuda))
     print("| problem | vktune, µs | CUDA, µs | × CUDA | vktune's rate | kernel |\n|---|--:|--:|--:|--:|---|")
     for problem, cuda_us in pairs:
         print(table_row(problem, cuda_us, cuda["copy_gb_per_s"]))

@@ -14,7 +14,7 @@ from cuda_problems import Problem, make_call
 
 ROTATION_BYTES = 256 << 20
 MOST_COPIES = 16384
-TIMING_MS = 100.0
+TIMING_MS = 40.0
 
 
 def time_us(run: Callable[[int], object], calls: int) -> float:

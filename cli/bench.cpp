@@ -1,12 +1,14 @@
 #include "tuner/bench.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/table.hpp"
 #include "support/fail.hpp"
+#include "support/platform.hpp"
 #include "tuner/tuner.hpp"
 #include "tuner/worker_client.hpp"
 
@@ -82,7 +84,13 @@ void measure(const Options& options, const DeviceInfo& device, std::vector<Item>
   const double seconds = seconds_or(options.budget, "--budget", 0.3 * count) / count;
   WorkerClient worker(options.device, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds));
   ProgressBar bar;
+  std::size_t prepared = 0;
   for (std::size_t i = 0; i < items.size(); ++i) {
+    for (; prepared < std::min<std::size_t>(items.size(), i + core_count()); ++prepared) {
+      const Item& next = items[prepared];
+      for (const std::string& config : std::set{next.choice.config.text(), next.space.default_config().text()})
+        worker.prepare({.problem = next.entry.problem->key(), .config = config});
+    }
     bar.update(static_cast<double>(i) / count, items[i].entry.problem->key());
     items[i].result = bench(items[i].space, items[i].choice.config, device, worker, seconds);
   }

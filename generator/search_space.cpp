@@ -102,8 +102,8 @@ std::vector<Config> SearchSpace::presets() const {
 Config SearchSpace::default_config() const {
   for (const Operand& operand : call_.operands) {
     if (const auto feature = device_->lacks(operand.dtype); feature && operand.bytes > 0) {
-      fail<InputError>("{} can run no kernel for {}: it lacks {}{}", device_->identity.name,
-                       call_.problem->key(), *feature, is_floating(operand.dtype) ? "; use f32" : "");
+      fail<InputError>("{} can run no kernel for {}: it lacks {}{}", device_->identity.name, call_.problem->key(),
+                       *feature, is_floating(operand.dtype) ? "; use f32" : "");
     }
   }
   const std::vector<Config> configs = presets();

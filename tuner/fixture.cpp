@@ -41,7 +41,18 @@ std::uint64_t expected_bytes(const Operand& operand) {
   return operand.is_output ? operand.elements() * size_of(expected_dtype(operand.dtype)) : 0;
 }
 
+std::shared_ptr<const Executable> prepare_reference(Engine& engine, const TemplateLibrary& library,
+                                                    const Problem& problem) {
+  const Config reference = Config::with_defaults(library.find(fmt::format("{}/reference", problem.family())));
+  return engine.prepare(SearchSpace(library, engine.info(), problem.reference_call()), reference);
+}
+
 }  // namespace
+
+void prepare_references(Engine& engine, const TemplateLibrary& library, const Problem& problem) {
+  prepare_reference(engine, library, problem);
+  if (const ProblemPtr miniature = problem.miniature()) prepare_references(engine, library, *miniature);
+}
 
 void check_fixture_fits(const Problem& problem, const DeviceInfo& device) {
   const Call call = problem.dense_call();
@@ -117,9 +128,7 @@ void Fixture::compute_expected(const TemplateLibrary& library) {
     spans[i] = storage_[i].expected;
     engine_->fill(spans[i].subspan(0, spans[i].size() / 4 * 4), kPoison);
   }
-  const Config reference = Config::with_defaults(library.find(fmt::format("{}/reference", problem().family())));
-  const auto executable =
-      engine_->prepare(SearchSpace(library, engine_->info(), problem().reference_call()), reference);
+  const auto executable = prepare_reference(*engine_, library, problem());
   engine_->run(*executable, spans, executable->default_scalars());
   if (const ProblemPtr miniature = problem().miniature()) {
     const Fixture checked(engine_, library, *miniature);

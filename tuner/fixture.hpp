@@ -12,6 +12,9 @@ namespace vktune {
 /// Throws InputError, with the memory needed and the memory there is, if a fixture would not fit on the device.
 void check_fixture_fits(const Problem& problem, const DeviceInfo& device);
 
+/// Compiles the reference kernels that a fixture will run.
+void prepare_references(Engine& engine, const TemplateLibrary& library, const Problem& problem);
+
 /// A problem's operands and expected results on the device. Every operand lies between margins of poison.
 class Fixture {
  public:

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
@@ -30,6 +31,10 @@ class Worker {
   Worker(Channel& parent, int device) : parent_(&parent), engine_(open_for_timing(device)) {}
 
   void prepare(const Candidate& candidate) {
+    // Only to fill the pipeline cache: the fixture asks again, and reports any failure.
+    if (known_problems_.insert(candidate.problem).second)
+      compilers_.submit(
+          [this, candidate] { prepare_references(*engine_, library_, *parse_problem(candidate.problem)); });
     ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
       const auto report = [&] { send({{"compiled", {candidate.problem, candidate.config}}}); };
       try {
@@ -151,6 +156,7 @@ class Worker {
   std::string warm_control_;
   std::pair<ExecutablePtr, int> filler_;  // and its repeats
   std::map<Candidate, std::shared_future<ExecutablePtr>> ahead_;
+  std::set<std::string> known_problems_;
   ThreadPool compilers_{core_count()};
 };
 
