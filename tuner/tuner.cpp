@@ -67,7 +67,11 @@ class Scheduler {
       }
       Task& task = *order[i];
       if (!task.tuner->winner() && !can_finish(task)) continue;
-      for (const Config& config : task.tuner->first_candidates()) screen(task, config);
+      for (const Config& config : task.tuner->first_candidates()) {
+        // While it waits here, the worker keeps the GPU's clock up.
+        context_->measurer.first_ready({{.problem = task.tuner->key(), .config = config.text()}}, context_->deadline);
+        screen(task, config);
+      }
       settle(task);
       if (const std::optional<Winner>& winner = task.tuner->winner(); winner && work(task) > largest_work_) {
         largest_work_ = work(task);

@@ -88,7 +88,8 @@ void PhysicalDevice::read_tensors([[maybe_unused]] VkInstance instance) {
   info_.features.cooperative_matrix2 =
       info_.features.cooperative_matrix && offered.cooperativeMatrixWorkgroupScope != 0 &&
       offered.cooperativeMatrixFlexibleDimensions != 0 && offered.cooperativeMatrixPerElementOperations != 0 &&
-      offered.cooperativeMatrixTensorAddressing != 0;
+      offered.cooperativeMatrixTensorAddressing != 0 && offered.cooperativeMatrixReductions != 0 &&
+      offered.cooperativeMatrixConversions != 0;
   if (!info_.features.cooperative_matrix2) return;
 
   VkPhysicalDeviceProperties2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};

@@ -179,6 +179,8 @@ VkDevice PhysicalDevice::create_device() const {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV,
       .cooperativeMatrixWorkgroupScope = VK_TRUE,
       .cooperativeMatrixFlexibleDimensions = VK_TRUE,
+      .cooperativeMatrixReductions = VK_TRUE,
+      .cooperativeMatrixConversions = VK_TRUE,
       .cooperativeMatrixPerElementOperations = VK_TRUE,
       .cooperativeMatrixTensorAddressing = VK_TRUE};
   enable(wanted.cooperative_matrix2, VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME, tensor);

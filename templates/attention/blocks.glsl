@@ -15,7 +15,7 @@ const bool kHoldsKeys = ROLE == FOR_DK_DV;
 const uint kProducts = ROLE == FOR_OUTPUT ? 1 : 2, kSums = kHoldsKeys ? 2 : 1;
 const uint kStep = BN / STEPS;
 
-shared uvec4 blocks[STAGES * 2 * BN * PITCH];
+shared uvec4 blocks[BLOCK_CHUNKS];
 #if ROLE == FOR_DK_DV
 shared vec2 staged_statistics[STAGES * BN];
 #endif
@@ -26,7 +26,7 @@ struct Step {
   uint stage, row;  // where it is in shared memory
   uint first;       // the query or the key in that row
   uint head;        // of the queries
-  bool is_direct;   // a constant; see fragments.glsl
+  bool may_be_edge;  // a constant: whether some of its scores may be out of sight
 };
 
 uint batch, held_head, first_held, slice;

@@ -39,7 +39,7 @@ void start() {
     FOR_EACH(c, kChunks) {
       const uvec4 bits = fetch(ROWS_OF(q, batch, head_of(r), args.q_len), query_of(r), own_chunk(c), HEAD_DIM);
       FOR_EACH(x, kQuads) {
-        queries[r][c * kQuads + x] = widen(trim(bits, true, own_chunk(c), HEAD_DIM), x);
+        queries[r][c * kQuads + x] = widen(trim(bits, own_chunk(c), HEAD_DIM), x);
         sums[r][c * kQuads + x] = vec4(0);
       }
     }
@@ -65,7 +65,7 @@ void take_keys(uint first, uint end) {
       const uint key = first + i * kTeams;
       vec4 products = vec4(0);
       FOR_EACH(c, kChunks) FOR_EACH(x, kQuads) {
-        products += queries[r][c * kQuads + x] * widen(trim(keys[i][c], true, own_chunk(c), HEAD_DIM), x);
+        products += queries[r][c * kQuads + x] * widen(trim(keys[i][c], own_chunk(c), HEAD_DIM), x);
       }
       const float product = sum_lanes(products.x + products.y + (products.z + products.w));
       logits[i] = mix(logit(product, batch, head_of(r), query_of(r), key), HIDDEN, key > min(end - 1, last_key_of(query_of(r))));

@@ -14,7 +14,8 @@ float weigh(float difference) { return exp2(ADDS_MASK == 1 ? difference * kLog2e
 
 // The query and the key may lie past the ends.
 float logit(float product, uint batch, uint head, uint query, uint key) {
-  const float scaled = product * (args.scale * kPerNat);
+  // Fused with the later subtraction, a huge logit would not cancel against its own maximum.
+  precise const float scaled = product * (args.scale * kPerNat);
 #if HAS_MASK
   const Index offset = Index(batch) * args.mask_strides[0] + Index(head) * args.mask_strides[1] +
                        Index(min(query, args.q_len - 1)) * args.mask_strides[2] +

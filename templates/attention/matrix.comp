@@ -8,8 +8,12 @@
 #include "attention/blocks.glsl"
 #include "common/matrix_types.glsl"
 
+#if DIRECT
+#define strips blocks  // they serve only before and after the loop
+#else
 shared uvec4 strips[SUBGROUPS * STRIP_CHUNKS];
 shared uint place_table[FM * FN];
+#endif
 
 #ifndef INTERFACE_ONLY
 #include "attention/fragments.glsl"

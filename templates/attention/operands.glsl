@@ -74,15 +74,14 @@ Address locate(Rows rows, uint row, uint chunk) {
   return element_at(rows.first, Index(row) * rows.stride + Index(chunk * CHUNK), kSize);
 }
 
-// Outside the rows it gives other elements, for `trim` to remove. That comes later, so that nothing waits for the load.
+// Past the end of a row it gives other elements, for `trim` to remove. That comes later, so that nothing waits for the load.
 uvec4 fetch(Rows rows, uint row, uint chunk, const uint size) {
   const uint inside = size == WIDTH ? chunk : min(chunk, (size - 1) / CHUNK);
   return load_chunk(locate(rows, min(row, rows.count - 1), inside), CHUNK, DTYPE, ALIGN);
 }
 
-uvec4 trim(uvec4 bits, bool is_row, uint chunk, const uint size) {
-  const uvec4 kept = size == WIDTH ? bits : mask_chunk(bits, int(size - chunk * CHUNK), DTYPE);
-  return mix(uvec4(0), kept, bvec4(is_row));
+uvec4 trim(uvec4 bits, uint chunk, const uint size) {
+  return size == WIDTH ? bits : mask_chunk(bits, int(size - chunk * CHUNK), DTYPE);
 }
 
 // Elements 4 * part to 4 * part + 3 of a chunk.

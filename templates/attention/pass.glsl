@@ -24,7 +24,7 @@ void find_logits(Step step) {
   // Queries past the end need no hiding: their results are dropped, or their logsumexp is infinite.
   const uint held = first_held + first_of_team();
   const bool is_edge = kHoldsKeys ? CAUSAL == 1 && step.first + 1 < held + kTeamRows : step.first + kStep - 1 > last_key_of(held);
-  [[branch]] if (is_edge) {
+  [[branch]] if (step.may_be_edge ? is_edge : false) {
     const Fragment edge_places = find_places();
     FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
       const uvec2 pair = pair_of(step, edge_places[e], i, j);

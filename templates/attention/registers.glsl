@@ -24,15 +24,14 @@ vec4 staged(const uint which, Step step, const uint j, const uint c) {
   return uintBitsToFloat(blocks[block_at(step.stage, which, step.row + j, own_chunk(c))]);
 }
 
-bool prepare_tiles() {
+void prepare_tiles() {
   FOR_EACH(which, kSums) FOR_EACH(i, TM) FOR_EACH(c, kChunks) sums[which][i][c] = vec4(0);
-  return true;
 }
 
 void hold(const uint which, Rows rows) {
   FOR_EACH(i, TM) FOR_EACH(c, kChunks) {
     const uvec4 bits = fetch(rows, first_held + place_of(0, i, 0).x, own_chunk(c), SIZE_OF_ROWS(which));
-    held[which][i][c] = widen(trim(bits, true, own_chunk(c), SIZE_OF_ROWS(which)), 0);
+    held[which][i][c] = widen(trim(bits, own_chunk(c), SIZE_OF_ROWS(which)), 0);
   }
 }
 

@@ -16,8 +16,8 @@ void main() {
   float delta = 0;
   [[unroll]] for (uint i = 0; i < WIDTH / CHUNK / LANES; ++i) {
     const uint chunk = THREAD % LANES + i * LANES;
-    delta += dot(widen(trim(fetch(outputs, query, chunk, VALUE_DIM), true, chunk, VALUE_DIM), 0),
-                 widen(trim(fetch(gradients, query, chunk, VALUE_DIM), true, chunk, VALUE_DIM), 0));
+    delta += dot(widen(trim(fetch(outputs, query, chunk, VALUE_DIM), chunk, VALUE_DIM), 0),
+                 widen(trim(fetch(gradients, query, chunk, VALUE_DIM), chunk, VALUE_DIM), 0));
   }
   delta = sum_lanes(delta);
   const float logsumexp = load_element(advance(args.lse, index, 4), 0, F32);

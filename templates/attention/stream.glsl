@@ -11,8 +11,10 @@ uint turn_chunk(const uint turn) { return THREAD % ROW_THREADS + turn * ROW_THRE
 uint stream_begin() { return kHoldsKeys && CAUSAL == 1 ? first_held : 0; }
 uint stream_end() { return kHoldsKeys ? args.q_len : last_key_of(first_held + BM - 1) + 1; }
 
-// Keys meet the queries of each member of their group in turn.
-uint query_head(uint member) { return kHoldsKeys ? held_head * GROUP + min(member, GROUP - 1) : held_head; }
+// A turn takes one block. Keys meet each block of queries once for each member of their group.
+const uint kMembers = kHoldsKeys ? GROUP : 1;
+uint first_of(uint turn) { return stream_begin() + turn / kMembers * BN; }
+uint query_head(uint turn) { return held_head * kMembers + turn % kMembers; }
 
 #if ROLE == FOR_DK_DV
 const uint kStatisticTurns = CEIL_DIV(BN, THREADS);
@@ -27,7 +29,9 @@ Rows streamed(const uint which, uint head) {
 }
 #endif
 
-void fetch_block(uint head, uint first) {
+// Rows past the end repeat the last. Their weights are zero.
+void fetch_block(uint turn) {
+  const uint head = query_head(turn), first = first_of(turn);
   FOR_EACH(which, 2) FOR_EACH(r, kRowTurns) FOR_EACH(c, kChunkTurns) {
     fetched[which][r][c] = fetch(streamed(which, head), first + turn_row(r), turn_chunk(c), SIZE_OF_ROWS(which));
   }
@@ -36,9 +40,10 @@ void fetch_block(uint head, uint first) {
 #endif
 }
 
-void stage_block(uint stage, uint first) {
+void stage_block(uint turn) {
+  const uint stage = turn % STAGES, first = first_of(turn);
   FOR_EACH(which, 2) FOR_EACH(r, kRowTurns) FOR_EACH(c, kChunkTurns) {
-    const uvec4 bits = trim(fetched[which][r][c], first + turn_row(r) < stream_end(), turn_chunk(c), SIZE_OF_ROWS(which));
+    const uvec4 bits = trim(fetched[which][r][c], turn_chunk(c), SIZE_OF_ROWS(which));
     if (BN % kRowsAtOnce == 0 || turn_row(r) < BN) blocks[block_at(stage, which, turn_row(r), turn_chunk(c))] = as_staged(bits);
   }
 #if ROLE == FOR_DK_DV
@@ -57,37 +62,42 @@ bool is_needed(uint first) {
   return all(bvec3(held < held_count(), first < stream_end(), is_in_sight));
 }
 
-void stream(const bool is_direct) {
-  const uint blocks_per_head = CEIL_DIV(stream_end() - min(stream_begin(), stream_end()), BN);
-  uint member = 0, first = stream_begin();
-  [[dont_unroll]] for (uint turn = 0; turn < blocks_per_head * (kHoldsKeys ? GROUP : 1); ++turn) {
-    const uint stage = turn % STAGES, head = query_head(member), current = first;
-    if (STAGES == 1) barrier();
-    stage_block(stage, current);
-    barrier();
-    first += BN;
-    if (kHoldsKeys && GROUP > 1) {
-      member += uint(first >= stream_end());
-      first = mix(first, stream_begin(), first >= stream_end());
-    }
-    fetch_block(query_head(member), first);
+// FETCH_AT is as in gemm/staged_loop.glsl: the loads start at the top of a turn (0), or after the barrier (1).
+void stream(uint begin, uint end, const bool may_be_edge) {
+  [[dont_unroll]] for (uint turn = begin; turn < end; ++turn) {
+    if (FETCH_AT == 0) fetch_block(turn + 1);
     [[dont_unroll]] for (uint i = 0; i < STEPS; ++i) {
-      const uint row = min(i, STEPS - 1) * kStep;
-      if (is_needed(current + row)) take_step(Step(stage, row, current + row, head, is_direct));
+      const uint row = min(i, STEPS - 1) * kStep, first = first_of(turn) + row;
+      if (may_be_edge ? is_needed(first) : true) take_step(Step(turn % STAGES, row, first, query_head(turn), may_be_edge));
     }
+    if (STAGES == 1) barrier();
+    stage_block(turn + 1);
+    barrier();
+    if (FETCH_AT == 1) fetch_block(turn + 2);
   }
 }
 
 void main() {
   find_work();
-  fetch_block(query_head(0), stream_begin());
-  const bool is_direct = prepare_tiles();
+  fetch_block(0);
+  prepare_tiles();
   start();
-  // Two copies of the loop, so that neither has the other's branches.
-  if (is_direct) {
-    stream(true);
-  } else {
-    stream(false);
-  }
+  if (DIRECT == 1) barrier();
+  stage_block(0);
+  barrier();
+  if (FETCH_AT == 1) fetch_block(1);
+  const uint turns = CEIL_DIV(stream_end() - min(stream_begin(), stream_end()), BN) * kMembers;
+  // With PEEL, the blocks that are wholly in sight have a loop of their own, which needs no branches.
+#if !PEEL
+  stream(0, turns, true);
+#elif ROLE == FOR_DK_DV
+  const uint edge_turns = CAUSAL == 1 ? min(CEIL_DIV(BM, BN) * kMembers, turns) : 0;
+  stream(0, edge_turns, true);
+  stream(edge_turns, turns, false);
+#else
+  const uint inner_turns = (last_key_of(first_held) + 1) / BN;
+  stream(0, inner_turns, false);
+  stream(inner_turns, turns, true);
+#endif
   finish();
 }

@@ -1,0 +1,75 @@
+// What needs to know where a fragment's elements are:
+//
+//   find_places    each element's row and column
+//   across_rows    each element becomes the maximum or the sum of its row
+//   as_left        the scores from column `first` on, as the left operand of a product
+//
+// With DIRECT the driver does these in registers. Otherwise they go through shared memory.
+
+#if DIRECT
+#extension GL_NV_cooperative_matrix2 : require
+
+float place_at(const in uint row, const in uint column, const in float unused) { return uintBitsToFloat(0x4b000000u | row * FN + column); }
+float larger_of(const in float one, const in float other) { return max(one, other); }
+float sum_of(const in float one, const in float other) { return one + other; }
+
+void prepare_places() {}
+
+Fragment find_places() {
+  Fragment places;
+  coopMatPerElementNV(places, Fragment(0), place_at);
+  return places;
+}
+
+Fragment across_rows(Fragment values, const bool is_maximum) {
+  Fragment result;
+  if (is_maximum) coopMatReduceNV(result, values, gl_CooperativeMatrixReduceRowNV, larger_of);
+  if (!is_maximum) coopMatReduceNV(result, values, gl_CooperativeMatrixReduceRowNV, sum_of);
+  return result;
+}
+
+Left as_left(const uint which, const uint i, const uint first) { return Left(scores[which][i][first]); }
+#else
+void prepare_places() {
+  FOR_EACH(turn, CEIL_DIV(FM * FN, THREADS)) {
+    const uint index = THREAD + turn * THREADS;
+    if (index < FM * FN) place_table[index] = 0x4b000000u | index;
+  }
+  barrier();
+}
+
+// Loaded anew wherever it is needed, so that it takes no registers elsewhere.
+Fragment find_places() {
+  Fragment places;
+  coopMatLoad(places, place_table, 0, FN, ROW_MAJOR);
+  return places;
+}
+
+Fragment across_rows(Fragment values, const bool is_maximum) {
+  const uint kChunks = FN / 4;
+  coopMatStore(values, strips, strip_floats(), kChunks, ROW_MAJOR);
+  sync_strip();
+  FOR_EACH_ITEM(row, FM) {
+    // Rows start at different chunks, which lie in different banks.
+    const uint first = strip_floats() + row * kChunks;
+    vec4 parts = uintBitsToFloat(strips[first + row / 2 % kChunks]);
+    FOR_EACH(c, kChunks - 1) {
+      const vec4 more = uintBitsToFloat(strips[first + (row / 2 + c + 1) % kChunks]);
+      parts = is_maximum ? max(parts, more) : parts + more;
+    }
+    const float whole = is_maximum ? max(max(parts.x, parts.y), max(parts.z, parts.w)) : parts.x + parts.y + (parts.z + parts.w);
+    FOR_EACH(c, kChunks) strips[first + (row / 2 + c) % kChunks] = uvec4(floatBitsToUint(whole));
+  }
+  sync_strip();
+  coopMatLoad(values, strips, strip_floats(), kChunks, ROW_MAJOR);
+  sync_strip();
+  return values;
+}
+
+Left as_left(const uint which, const uint i, const uint first) {
+  FOR_EACH(j, FK / FN) coopMatStore(scores[which][i][first + j], strips, strip_floats() + j * FN / 4, FK / 4, ROW_MAJOR);
+  sync_strip();
+  FOR_EACH_ITEM(item, kLeftChunks) strips[strip_halves() + item] = narrow(item, 1);
+  return load_left();
+}
+#endif
