@@ -1,5 +1,5 @@
-// Online softmax. Weights are relative to a reference for each row, which need only be near the row's maximum. If
-// LAZY, it moves when a logit passes it by kSlack, so most steps exchange nothing between threads and rescale nothing.
+// Online softmax. Weights are relative to a reference for each row, which need only be near the row's maximum. It
+// moves when a logit passes it by kSlack, so most steps exchange nothing between threads and rescale nothing.
 
 const float kSlack = 5.5 * kPerNat;  // weights stay under 256
 
@@ -21,7 +21,7 @@ void follow_maxima() {
     FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) peaks[i][e] = max(peaks[i][e], scores[0][i][j][e]);
     FOR_EACH_ELEMENT(e) excess = max(excess, peaks[i][e] - references[i][e]);
   }
-  [[branch]] if (LAZY == 1 ? any_on_rows(excess > kSlack) : true) {
+  [[branch]] if (any_on_rows(excess > kSlack)) {
     FOR_EACH(i, kRows) {
       const Fragment raised = across_rows(peaks[i], true);
       Fragment decay = raised;

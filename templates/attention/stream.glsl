@@ -62,10 +62,9 @@ bool is_needed(uint first) {
   return all(bvec3(held < held_count(), first < stream_end(), is_in_sight));
 }
 
-// FETCH_AT is as in gemm/staged_loop.glsl: the loads start at the top of a turn (0), or after the barrier (1).
 void stream(uint begin, uint end, const bool may_be_edge) {
   [[dont_unroll]] for (uint turn = begin; turn < end; ++turn) {
-    if (FETCH_AT == 0) fetch_block(turn + 1);
+    fetch_block(turn + 1);
     [[dont_unroll]] for (uint i = 0; i < STEPS; ++i) {
       const uint row = min(i, STEPS - 1) * kStep, first = first_of(turn) + row;
       if (may_be_edge ? is_needed(first) : true) take_step(Step(turn % STAGES, row, first, query_head(turn), may_be_edge));
@@ -73,7 +72,6 @@ void stream(uint begin, uint end, const bool may_be_edge) {
     if (STAGES == 1) barrier();
     stage_block(turn + 1);
     barrier();
-    if (FETCH_AT == 1) fetch_block(turn + 2);
   }
 }
 
@@ -82,10 +80,9 @@ void main() {
   fetch_block(0);
   prepare_tiles();
   start();
-  if (DIRECT == 1) barrier();
+  if (DIRECT == 1) barrier();  // the strips' memory becomes the blocks'
   stage_block(0);
   barrier();
-  if (FETCH_AT == 1) fetch_block(1);
   const uint turns = CEIL_DIV(stream_end() - min(stream_begin(), stream_end()), BN) * kMembers;
   // With PEEL, the blocks that are wholly in sight have a loop of their own, which needs no branches.
 #if !PEEL
