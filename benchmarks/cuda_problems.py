@@ -84,7 +84,7 @@ def pointwise(problem: Problem, dtype: torch.dtype) -> Call:
     if layout == "transposed":
         inputs[-1] = uniform([shape[0], shape[2], shape[1]], dtype).mT
     if name == "copy":
-        return inputs[0].contiguous
+        return lambda: inputs[0].contiguous()
     return lambda: getattr(aten, name)(*inputs)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tunes the convolutions and the attention of the model workloads, and prints their speed beside CUDA's and the targets.
+"""Tunes the convolutions and attention of the model workloads, and prints their speed beside CUDA's.
 
 Usage: model_targets.py VKTUNE BUDGET
 

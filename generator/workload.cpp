@@ -49,7 +49,9 @@ Workload parse_workload(std::string_view bytes, const std::string& origin, const
     if (problems.empty()) fail<InputError>("'problems' is empty");
     for (std::size_t i = 0; i < problems.size(); ++i) {
       const std::string place = fmt::format("problem {}", i + 1);
-      with_context(place, [&] { add_problem(workload, FieldReader(problems[i]), origin + ": " + place, dtypes); });
+      with_context(place, [&] {
+        add_problem(workload, FieldReader(problems[i]), fmt::format("{}: {}", origin, place), dtypes);
+      });
     }
     return workload;
   });

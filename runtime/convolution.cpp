@@ -121,6 +121,13 @@ Checked check(const Request& request) {
     if (view.dtype != shape.dtype)
       fail<InputError>("{} is {}, but {} is {}", name, to_string(view.dtype), request.tensors[kSource].name,
                        to_string(shape.dtype));
+    if (i == request.y() && request.geometry->transposed && view.shape != checked.needed.at(i).shape) {
+      fail<InputError>(
+          "{} has the shape {}, which with the stride {} comes from the shape {}, but {} has {}; the output padding "
+          "must be less than the stride",
+          request.tensors.at(request.x()).name, describe(shape.x().shape), describe(shape.stride),
+          describe(checked.needed.at(i).shape), name, describe(view.shape));
+    }
     if (view.shape != checked.needed.at(i).shape) {
       fail<InputError>(
           "{} has the shape {}, but {} {} in {} group{}, with the kernel {}, the stride {}, the padding {} and the "
@@ -155,7 +162,7 @@ void add_staged(Submission& submission, const Request& request, const Checked& c
   Request staged = request;
   std::array<Tensor, kConvSlots> copies;
   for (std::size_t i = 0; i < kConvSlots; ++i) {
-    if (checked.conforms(i) && !(apart && i == request.output())) continue;
+    if (checked.conforms(i) && (!apart || i != request.output())) continue;
     copies.at(i) = submission.temporary(checked.needed.at(i));
     staged.tensors.at(i).tensor = &copies.at(i);
     if (i != request.output()) add_copy(submission, copies.at(i), request.tensors.at(i));

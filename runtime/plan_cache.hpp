@@ -23,7 +23,7 @@ class PlanCache {
  public:
   explicit PlanCache(std::size_t generation_size = 2048) : generation_size_(generation_size) {}
 
-  std::shared_ptr<const Executable> find(CallKey key);
+  std::shared_ptr<const Executable> find(CallKey words);
   void insert(CallKey key, std::shared_ptr<const Executable> executable);
 
  private:

@@ -32,7 +32,8 @@ std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vect
       const auto& [written, written_name] = request.arguments.at(output);
       const auto& [tensor, name] = request.arguments.at(other);
       if (other >= kY && surely_collide(*written, *tensor)) fail<InputError>("{} overlaps {}", written_name, name);
-      if (other < kY && !(output == kY && other <= kDy && is_same_view(*written, *tensor))) clobbered.set(other);
+      const bool is_in_place = output == kY && other <= kDy && is_same_view(*written, *tensor);
+      if (other < kY && !is_in_place) clobbered.set(other);
     }
   }
   return clobbered;

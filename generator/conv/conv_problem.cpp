@@ -79,7 +79,8 @@ class ConvProblem final : public Problem {
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {
     const bool of_weights = shape_.pass == ConvPass::backward_weight;
     const bool of_x = shape_.pass == ConvPass::backward_data;
-    const Sizes fixed = coordinates(of_weights ? weights_ : (of_x ? x_ : y_), element);
+    const View& image = of_x ? x_ : y_;
+    const Sizes fixed = coordinates(of_weights ? weights_ : image, element);
     const std::int64_t inputs = weights_.shape[1];
     const std::int64_t outputs = shape_.out_channels / shape_.groups;
     // The sum runs over the images and their pixels, or over the other side's channels and the taps.
@@ -169,6 +170,7 @@ class ConvProblem final : public Problem {
 
 /// The plain convolution of which `shape`, read as a transposed one, is the gradient.
 ConvShape untransposed(ConvShape shape, const Sizes& output_padding) {
+  shape.check_groups();
   shape.pass = transposed(shape.pass);
   std::swap(shape.in_channels, shape.out_channels);
   const Sizes given = shape.input;

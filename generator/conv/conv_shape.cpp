@@ -25,13 +25,17 @@ void check_range(std::string_view name, const Sizes& values, std::int64_t least,
 
 }  // namespace
 
+void ConvShape::check_groups() const {
+  if (groups < 1 || in_channels < 1 || out_channels < 1 || in_channels % groups != 0 || out_channels % groups != 0) {
+    fail<InputError>("{} input and {} output channels do not divide into {} groups", in_channels, out_channels, groups);
+  }
+}
+
 void ConvShape::check() const {
   if (dtype > DType::bf16) fail<InputError>("a convolution takes f32, f16 and bf16, not {}", to_string(dtype));
   if (input.empty() || input.size() > 3)
     fail<InputError>("a convolution has one to three spatial dimensions, not {}", input.size());
-  if (groups < 1 || in_channels < 1 || out_channels < 1 || in_channels % groups != 0 || out_channels % groups != 0) {
-    fail<InputError>("{} input and {} output channels do not divide into {} groups", in_channels, out_channels, groups);
-  }
+  check_groups();
   check_range("input", input, 1, kMaxGemmSize);
   check_range("kernel", kernel, 1, kMostTaps);
   check_range("stride", stride, 1, kMostStep);
@@ -47,7 +51,7 @@ void ConvShape::check() const {
     if (count > most) fail<InputError>("there are {} {}, above the limit of {}", count, what, most);
   };
   at_most("taps in the kernel", count_elements(kernel), kMostTaps);
-  at_most("positions in a stride", count_elements(stride), kMostTaps);
+  if (pass == ConvPass::backward_data) at_most("positions in a stride", count_elements(stride), kMostTaps);
   at_most("channels", std::max(in_channels, out_channels), kMaxGemmSize);
   at_most("weights", weights().elements(), kMaxGemmSize);
   at_most("pixels in an image", std::max(count_elements(input), count_elements(output())), kMaxGemmSize);

@@ -33,6 +33,7 @@ struct ConvShape {
 
   /// Throws InputError with the numbers that conflict.
   void check() const;
+  void check_groups() const;
 
   Sizes output() const;
   std::int64_t reach(std::size_t axis) const { return (dilation[axis] * (kernel[axis] - 1)) + 1; }

@@ -106,7 +106,7 @@ Access find_access(const View& view, std::size_t set, const Axes& axes, bool may
   if (step != 1 && !is_transposed) return {.reach = step == 0 ? Reach::broadcast : Reach::scattered, .alignment = size};
   Sizes offsets = {static_cast<std::int64_t>(view.address)};
   for (std::size_t i = 0; i < axes.size(); ++i)
-    offsets.push_back(i == (is_transposed ? 1 : 0) ? 0 : axes[i].strides[set] * size);
+    offsets.push_back(i == (is_transposed ? 1U : 0U) ? 0 : axes[i].strides[set] * size);
   return {.reach = is_transposed ? Reach::transposed : Reach::contiguous, .alignment = common_alignment(offsets)};
 }
 

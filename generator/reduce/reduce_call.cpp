@@ -43,7 +43,8 @@ DType compute_type(const ReduceLayout& layout) {
   const Integers integers = layout.kind->integers;
   const DType input = layout.operands[kX]->dtype;
   if (integers == Integers::keep || integers == Integers::test) return arithmetic_type(input);
-  const DType output = layout.operands[layout.operands[kY] ? kY : layout.operands[kFirst] ? kFirst : kSecond]->dtype;
+  const Slot of_row = layout.operands[kFirst] ? kFirst : kSecond;
+  const DType output = layout.operands[layout.operands[kY] ? kY : of_row]->dtype;
   if (input == DType::f64 || output == DType::f64) return DType::f64;
   if (integers == Integers::convert || is_floating(input) || is_floating(output)) return DType::f32;
   return input == DType::i64 || output == DType::i64 ? DType::i64 : DType::i32;

@@ -66,7 +66,7 @@ AttentionCase::AttentionCase(const std::shared_ptr<Engine>& engine, Dice& dice, 
   if (!setup_.mask_dtype) return;
   tensors_.try_emplace(mask, engine, random_view(dice, *setup_.mask_dtype, setup_.mask_shape), dice.between(0, 1));
   // Runs of hidden keys, some as long as a row.
-  const std::int64_t run = dice.pick<std::int64_t>({1, 10, setup_.shape.kv_len});
+  const auto run = dice.pick<std::int64_t>({1, 10, setup_.shape.kv_len});
   bool is_hidden = false;
   tensor(mask).fill([&](std::size_t) {
     if (dice.one_in(run)) is_hidden = dice.one_in(3);

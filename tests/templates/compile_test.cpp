@@ -78,6 +78,14 @@ TEST(Templates, CompileForMatrixUnits) {
   expect_samples_compile(hopper_device());
 }
 
+TEST(Templates, APatchEmbeddingsInputGradientIsNotUnrolled) {
+  const TemplateLibrary library;
+  const DeviceInfo device = hopper_device();
+  const ProblemPtr problem =
+      parse_problem("conv:pass=backward_data,in_channels=3,out_channels=768,input=224x224,kernel=16,stride=16");
+  EXPECT_EQ(SearchSpace(library, device, problem->dense_call()).default_config().kernel->name, "conv/tiled");
+}
+
 TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
   const TemplateLibrary library;
   for (const DeviceInfo& device : {with_int64(minimal_device()), hopper_device()}) {

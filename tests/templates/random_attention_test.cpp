@@ -16,14 +16,15 @@ struct Subject {
   std::uint64_t cases = 0;
 };
 
+std::int64_t random_head_size(Dice& dice, const Subject& subject, bool is_cpu) {
+  // Wide heads take a CPU driver long to compile.
+  if (is_cpu && subject.is_backward && subject.kernel == "matrix" && rounds() == 1) return dice.between(1, 24);
+  if (dice.one_in(is_cpu ? 12 : 3)) return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
+  return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);
+}
+
 AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
-  const auto head_size = [&] {
-    // Wide heads take a CPU driver long to compile.
-    if (is_cpu && subject.is_backward && subject.kernel == "matrix" && rounds() == 1) return dice.between(1, 24);
-    if (dice.one_in(is_cpu ? 12 : 3))
-      return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
-    return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);
-  };
+  const auto head_size = [&] { return random_head_size(dice, subject, is_cpu); };
   const auto length = [&](std::int64_t most) {
     return dice.one_in(4) ? 16 * dice.between(1, 4) : dice.between(1, dice.one_in(4) ? 9 : most);
   };
@@ -98,7 +99,7 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
 
 TEST_P(RandomAttention, MatchesFloat64) {
   if (!can_run({.dtype = DType::f16})) GTEST_SKIP() << "the device has no cooperative matrices";
-  Dice dice((2 * GetParam().kernel.front()) + (GetParam().is_backward ? 1 : 0));
+  Dice dice((2 * static_cast<std::uint64_t>(GetParam().kernel.front())) + (GetParam().is_backward ? 1 : 0));
   for (std::uint64_t round = 0; round < GetParam().cases * rounds(); ++round) {
     AttentionSetup setup = random_setup(dice, GetParam(), is_cpu());
     const bool lacks_dtype = setup.shape.dtype == DType::bf16 && !engine()->info().features.bfloat16_matrix;

@@ -14,6 +14,20 @@
 namespace vktune::test {
 namespace {
 
+void add_axes(Dice& dice, ConvShape& shape, std::int64_t rank, bool is_winograd, bool is_plain, std::int64_t scale) {
+  for (std::size_t i = 0; std::cmp_less(i, rank); ++i) {
+    const bool is_free = !is_winograd && !is_plain;
+    shape.kernel.push_back(is_winograd ? 3 : dice.between(1, is_plain ? 1 : 6 - rank));
+    shape.stride.push_back(is_free ? dice.pick({1, 1, 2, 3}) : 1);
+    shape.dilation.push_back(is_free ? dice.pick({1, 1, 2, 3}) : 1);
+    shape.padding.push_back(is_plain ? 0 : dice.between(0, 3));
+    const std::int64_t size = round_up(
+        dice.between(1, std::array{60 * scale, 12 * scale, std::int64_t{5}}.at(static_cast<std::size_t>(rank - 1))),
+        dice.pick<std::int64_t>({1, 4}));
+    shape.input.push_back(std::max(size, shape.reach(i) - (2 * shape.padding[i])));
+  }
+}
+
 /// Templates that take only some geometry are given it.
 ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, std::int64_t scale) {
   const bool is_plain = kernel.starts_with("plain") || dice.one_in(6);
@@ -33,17 +47,7 @@ ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, 
   shape.out_channels = shape.groups * channels();
   shape.dtype = static_cast<DType>(dice.between(kernel.find("matrix") == std::string::npos ? 0 : 1, 2));
   const std::int64_t rank = is_winograd ? 2 : dice.pick({1, 2, 2, 3});
-  for (std::size_t i = 0; std::cmp_less(i, rank); ++i) {
-    const bool is_free = !is_winograd && !is_plain;
-    shape.kernel.push_back(is_winograd ? 3 : dice.between(1, is_plain ? 1 : 6 - rank));
-    shape.stride.push_back(is_free ? dice.pick({1, 1, 2, 3}) : 1);
-    shape.dilation.push_back(is_free ? dice.pick({1, 1, 2, 3}) : 1);
-    shape.padding.push_back(is_plain ? 0 : dice.between(0, 3));
-    const std::int64_t size = round_up(
-        dice.between(1, std::array{60 * scale, 12 * scale, std::int64_t{5}}.at(static_cast<std::size_t>(rank - 1))),
-        dice.pick<std::int64_t>({1, 4}));
-    shape.input.push_back(std::max(size, shape.reach(i) - (2 * shape.padding[i])));
-  }
+  add_axes(dice, shape, rank, is_winograd, is_plain, scale);
   return shape;
 }
 
@@ -94,7 +98,7 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
                                        .groups = shape.groups,
                                        .transposed = shape.pass == ConvPass::backward_data};
     // The gradient of x is asked for as a transposed convolution, which has a bias and an activation too.
-    TestTensor bias = make(shape.dtype, {tensors[written].tensor().shape[1]}, {0.5, -2, 1});
+    const TestTensor bias = make(shape.dtype, {tensors[written].tensor().shape[1]}, {0.5, -2, 1});
     Convolution forward{
         .input = tensors[2 - written], .weight = tensors[1], .output = tensors[written], .geometry = geometry};
     if (written != 1 && dice.one_in(2)) forward.bias = bias;

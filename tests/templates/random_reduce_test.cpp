@@ -65,13 +65,18 @@ class Case {
   void choose_geometry() {
     const bool has_channels = kind_->affine == Affine::kept || kind_->affine == Affine::channels;
     // The host takes a row's square to give all its elements.
-    const std::int64_t most = dice_->one_in(3) ? 300 : (kind_->form == Form::reduce ? 30000 : 2500);
+    const std::int64_t largest = kind_->form == Form::reduce ? 30000 : 2500;
+    const std::int64_t most = dice_->one_in(3) ? 300 : largest;
     split_ = shape_ = random_shape(*dice_, dice_->between(has_channels ? 2 : 1, 4), most);
     if (kind_->affine == Affine::channels) {
       request_.groups = dice_->between(1, 3);
       split_.insert(split_.begin() + 1, request_.groups);
       shape_[1] *= request_.groups;
     }
+    choose_axes(has_channels);
+  }
+
+  void choose_axes(bool has_channels) {
     rows_ = within_ = parameters_ = split_;
     const std::int64_t rank = std::ssize(split_);
     const std::int64_t sure = dice_->one_in(2) ? rank - 1 : dice_->between(0, rank - 1);
