@@ -4,8 +4,12 @@
 #include "runtime/attention.hpp"
 #include "runtime/convolution.hpp"
 #include "runtime/dispatcher.hpp"
+#include "runtime/fill.hpp"
+#include "runtime/image.hpp"
+#include "runtime/lookup.hpp"
 #include "runtime/pointwise.hpp"
 #include "runtime/reduce.hpp"
+#include "runtime/sort.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -21,7 +25,10 @@ void queue(Dispatcher& dispatcher, std::string_view name, const Operation& opera
 }  // namespace
 
 struct Device::State : Dispatcher {
-  using Dispatcher::Dispatcher;
+  State(std::shared_ptr<Engine> engine, const std::optional<std::filesystem::path>& path)
+      : Dispatcher(std::move(engine), load_winners(path)), database(path) {}
+
+  std::optional<std::filesystem::path> database;
 };
 
 std::vector<std::string> Device::names() {
@@ -32,9 +39,8 @@ std::vector<std::string> Device::names() {
 }
 
 Device::Device(int index, const DeviceOptions& options) {
-  std::shared_ptr<Engine> engine = Engine::open(index);
-  const std::vector<Winner> winners = load_winners(options.database ? options.database : default_database_path());
-  state_ = share_until_fork(new State(std::move(engine), winners));
+  state_ =
+      share_until_fork(new State(Engine::open(index), options.database ? options.database : default_database_path()));
 }
 
 const std::string& Device::name() const {
@@ -43,6 +49,48 @@ const std::string& Device::name() const {
 
 Buffer Device::allocate(std::uint64_t bytes) const {
   return state_->engine().allocate(bytes);
+}
+
+DeviceProperties Device::properties() const {
+  const DeviceInfo& info = state_->engine().info();
+  DeviceProperties properties{.name = info.identity.name,
+                              .driver = info.identity.driver,
+                              .cores = info.cores,
+                              .subgroup_size = info.subgroup_size,
+                              .memory_bytes = info.memory_bytes,
+                              .dtypes = {}};
+  for (int each = 0; each <= static_cast<int>(DType::boolean); ++each) {
+    if (!info.lacks(static_cast<DType>(each))) properties.dtypes.push_back(static_cast<DType>(each));
+  }
+  return properties;
+}
+
+HostBuffer Device::allocate_host(std::uint64_t bytes) const {
+  return state_->engine().allocate_host(bytes);
+}
+
+Span Device::span_at(std::uint64_t address, std::uint64_t bytes) const {
+  return state_->engine().span_at(address, bytes);
+}
+
+MemoryUsage Device::memory() const {
+  return state_->engine().memory();
+}
+
+void Device::reset_peak_memory() const {
+  state_->engine().reset_peak_memory();
+}
+
+void Device::empty_cache() const {
+  state_->engine().empty_cache();
+}
+
+void Device::upload(Span target, const HostBuffer& source, std::uint64_t offset) const {
+  with_context("upload", [&] { state_->engine().transfer(target, source, offset, /*is_upload=*/true); });
+}
+
+void Device::download(const HostBuffer& target, std::uint64_t offset, Span source) const {
+  with_context("download", [&] { state_->engine().transfer(source, target, offset, /*is_upload=*/false); });
 }
 
 void Device::upload(Span target, const void* source, std::size_t bytes) const {
@@ -97,6 +145,42 @@ void Device::normalize_backward(const NormalizationBackward& operation) const {
   queue(*state_, "normalize_backward", request_of(operation));
 }
 
+void Device::sort(const Sort& operation) const {
+  queue(*state_, "sort", operation);
+}
+
+void Device::sequence(const Sequence& operation) const {
+  queue(*state_, "sequence", operation);
+}
+
+void Device::random_fill(const RandomFill& operation) const {
+  queue(*state_, "random_fill", operation);
+}
+
+void Device::random_drop(const RandomDrop& operation) const {
+  queue(*state_, "random_drop", operation);
+}
+
+void Device::max_pool(const MaxPool& operation) const {
+  queue(*state_, "max_pool", operation);
+}
+
+void Device::resize(const Resize& operation) const {
+  queue(*state_, "resize", operation);
+}
+
+void Device::gather(const Lookup& operation) const {
+  queue(*state_, "gather", LookupRequest{&operation, LookupKind::gather});
+}
+
+void Device::scatter(const Lookup& operation) const {
+  queue(*state_, "scatter", LookupRequest{&operation, LookupKind::scatter});
+}
+
+void Device::scatter_add(const Lookup& operation) const {
+  queue(*state_, "scatter_add", LookupRequest{&operation, LookupKind::add});
+}
+
 template <TensorOperation Operation>
 Selection Device::explain(const Operation& operation) const {
   return with_context("explain", [&] {
@@ -120,6 +204,27 @@ template Selection Device::explain(const NormalizationBackward&) const;
 
 Selection Device::explain(const Gemm& gemm) const {
   return with_context("gemm", [&] { return state_->explain(gemm_call(gemm_layout(gemm))); });
+}
+
+std::vector<ProblemUsage> Device::usage() const {
+  return state_->usage();
+}
+
+void Device::reload_winners() const {
+  state_->engine().check_not_forked();
+  state_->set_winners(load_winners(state_->database));
+}
+
+Event Device::record(bool is_timed) const {
+  return state_->engine().record(is_timed);
+}
+
+void Device::start_trace() const {
+  state_->engine().start_trace();
+}
+
+std::vector<TracedLaunch> Device::stop_trace() const {
+  return state_->engine().stop_trace();
 }
 
 void Device::flush() const {

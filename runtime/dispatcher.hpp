@@ -2,7 +2,9 @@
 
 #include <concepts>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <string_view>
 
 #include "generator/template_library.hpp"
 #include "runtime/engine.hpp"
@@ -15,8 +17,14 @@ namespace vktune {
 /// From a call of any family to recorded work: select, compile, cache, run.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<Engine> engine, const std::vector<Winner>& winners)
-      : engine_(std::move(engine)), selector_(library_, engine_->info().identity, winners) {}
+  Dispatcher(std::shared_ptr<Engine> engine, const std::vector<Winner>& winners) : engine_(std::move(engine)) {
+    set_winners(winners);
+  }
+
+  void set_winners(const std::vector<Winner>& winners);
+
+  /// Of the problems that can be tuned.
+  std::vector<ProblemUsage> usage() const;
 
   Engine& engine() const { return *engine_; }
 
@@ -28,11 +36,12 @@ class Dispatcher {
     return plans_.find(key);
   }
 
-  /// `describe` gives the Call. It runs only the first time that a key is seen.
+  /// `describe` gives the Call. It runs only the first time that a key is seen. `kernel` names the template of a call
+  /// that has no problem, and so is not tuned.
   template <std::invocable Describe>
-  std::shared_ptr<const Executable> executable(CallKey key, const Describe& describe) {
+  std::shared_ptr<const Executable> executable(CallKey key, const Describe& describe, std::string_view kernel = {}) {
     if (auto known = cached(key)) return known;
-    auto executable = build(describe());
+    auto executable = build(describe(), kernel);
     plans_.insert(key, executable);
     return executable;
   }
@@ -40,11 +49,14 @@ class Dispatcher {
  private:
   SearchSpace space(Call call) const { return {library_, engine_->info(), std::move(call)}; }
 
-  std::shared_ptr<const Executable> build(Call call) const;
+  std::shared_ptr<const Executable> build(Call call, std::string_view kernel);
+  std::shared_ptr<const Selector> selector() const;
 
   std::shared_ptr<Engine> engine_;
   TemplateLibrary library_;
-  Selector selector_;
+  mutable std::mutex selector_mutex_;
+  std::shared_ptr<const Selector> selector_;
+  UsageLog usage_;
   PlanCache plans_;
 };
 

@@ -1,14 +1,13 @@
 #include "runtime/engine.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
 namespace {
-
-constexpr std::uint64_t kStagingBytes = 16 * kMiB;
 
 // No CPU maps an address with this bit alone among its upper ones.
 constexpr std::uint64_t kGuardTag = std::uint64_t{1} << 55U;
@@ -28,11 +27,14 @@ Engine::Engine(int index, const EngineOptions& options)
     : address_tag_(options.guard_addresses ? kGuardTag : 0),
       context_(index),
       pipelines_(context_),
+      faults_(context_),
+      mailbox_(context_, kMailBytes + 4, MemoryUse::download),
       pool_(context_, [this] { stream_.wait(stream_.submit_to_wait()); }),
       stream_(context_, options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
   arrival_counters_ = Span(this, pool_.acquire(kBytes) ^ address_tag_, kBytes);
   fill(arrival_counters_, 0);
+  std::memset(mailbox_.mapped(), 0, mailbox_.size());
 }
 
 void Engine::check_not_forked() const {
@@ -62,34 +64,23 @@ void Engine::check_span(Span span, std::uint64_t bytes, std::string_view name) c
   if (bytes > 0 && span.owner_ != this) fail<InputError>("{} belongs to another Device", name);
 }
 
-void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
-  check_not_forked();
-  check_span(target, bytes, "upload: the target");
-  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
-    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
-    const auto staging = std::make_shared<Allocation>(context_, size, MemoryUse::upload);
-    staging->write(static_cast<const std::byte*>(source) + done, size);
-    const auto held = lock();
-    stream_.copy(region(target, done), {.allocation = staging.get()}, size);
-    stream_.retain(staging);
-  }
+MemoryUsage Engine::memory() {
+  const auto held = lock();
+  const std::uint64_t reserved = pool_.reserved_bytes();
+  const std::uint64_t unreserved = info().memory_bytes - std::min(reserved, info().memory_bytes);
+  return {.reserved_bytes = reserved,
+          .peak_reserved_bytes = pool_.peak_reserved_bytes(),
+          .free_bytes = std::min(context_.physical().free_memory_bytes().value_or(unreserved), unreserved)};
 }
 
-void Engine::download(void* target, Span source, std::uint64_t bytes) {
-  check_not_forked();
-  check_span(source, bytes, "download: the source");
-  if (bytes == 0) return;
-  const Allocation staging(context_, std::min(kStagingBytes, bytes), MemoryUse::download);
-  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
-    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
-    auto held = lock();
-    stream_.copy({.allocation = &staging}, region(source, done), size);
-    stream_.release_to_host();
-    const Stream::Ticket ticket = stream_.submit_to_wait();
-    held.unlock();
-    stream_.wait(ticket);
-    staging.read(static_cast<std::byte*>(target) + done, size);
-  }
+void Engine::reset_peak_memory() {
+  const auto held = lock();
+  pool_.reset_peak();
+}
+
+void Engine::empty_cache() {
+  const auto held = lock();
+  pool_.free_idle_blocks();
 }
 
 void Engine::copy(Span target, Span source) {
@@ -105,9 +96,13 @@ void Engine::fill(Span target, std::uint32_t word) {
   if (target.size() > 0) stream_.fill(region(target), target.size(), word);
 }
 
-std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, const Config& config) {
+std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, const Config& config,
+                                                  std::shared_ptr<CallCounter> calls) {
   check_not_forked();
-  return std::make_shared<Executable>(space.plan(config), space.call(), info(), pipelines_);
+  const ProblemPtr& problem = space.call().problem;
+  const Executable::Origin origin{
+      .kernel = config.kernel->name, .problem = problem ? problem->key() : "", .calls = std::move(calls)};
+  return std::make_shared<Executable>(space.plan(config), space.call(), info(), pipelines_, origin);
 }
 
 void Engine::check_operands(const Executable& executable, std::span<const Span> operands) const {
@@ -129,7 +124,9 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
     pool_.release(addresses_.emplace_back(pool_.acquire(executable.workspace_bytes())));
   }
   addresses_.push_back(arrival_counters_.address() ^ address_tag_);
+  const Stamp start = trace_ ? stamp() : Stamp();
   executable.record(stream_, addresses_, scalars, scratch_);
+  if (trace_) trace(executable, start);
 }
 
 void Engine::timestamp(Timestamps& timestamps) {
@@ -147,6 +144,7 @@ void Engine::synchronize() {
   const Stream::Ticket ticket = stream_.submit_to_wait();
   held.unlock();
   stream_.wait(ticket);
+  faults_.raise();
 }
 
 void Engine::trim_pipelines(std::size_t limit) {

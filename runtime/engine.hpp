@@ -3,16 +3,20 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "generator/search_space.hpp"
 #include "runtime/executable.hpp"
+#include "runtime/fault_log.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/pipeline_store.hpp"
 #include "runtime/vulkan/context.hpp"
 #include "runtime/vulkan/stream.hpp"
 #include "support/platform.hpp"
 #include "vktune/buffer.hpp"
+#include "vktune/event.hpp"
+#include "vktune/reports.hpp"
 
 namespace vktune {
 
@@ -35,6 +39,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const DeviceInfo& info() const { return context_.info(); }
 
   Buffer allocate(std::uint64_t bytes);
+  HostBuffer allocate_host(std::uint64_t bytes);
+  Span span_at(std::uint64_t address, std::uint64_t bytes) const { return {this, address, bytes}; }
+  MemoryUsage memory();
+  void reset_peak_memory();
+  void empty_cache();
+
+  void transfer(Span span, const HostBuffer& host, std::uint64_t offset, bool is_upload);
   void upload(Span target, const void* source, std::uint64_t bytes);
   void download(void* target, Span source, std::uint64_t bytes);
 
@@ -45,7 +56,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void fill(Span target, std::uint32_t word);
 
   /// Compiles without holding up other threads.
-  std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config);
+  std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config,
+                                            std::shared_ptr<CallCounter> calls = nullptr);
 
   /// Throws InputError for a span that is too short or of another device.
   void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
@@ -57,6 +69,17 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// The words on which workgroups count their arrival. Every kernel leaves them zero.
   Span arrival_counters() const { return arrival_counters_; }
+
+  FaultLog& faults() { return faults_; }
+
+  /// The log's memory, for an operand that is named "faults".
+  Span fault_span() const { return span_at(faults_.memory().address() ^ address_tag_, faults_.memory().size()); }
+
+  Event record(bool is_timed);
+  bool has_reached(Stream::Ticket ticket);
+  void wait_for(Stream::Ticket ticket);
+  void start_trace();
+  std::vector<TracedLaunch> stop_trace();
 
   void timestamp(Timestamps& timestamps);
   void flush();
@@ -72,7 +95,25 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
  private:
   friend class Buffer;
+  static constexpr std::uint64_t kMailBytes = 4096;
+
+  struct Trace {
+    struct Entry {
+      TracedLaunch launch;
+      Stamp start;
+      Stamp end;
+    };
+    Stamp origin;
+    std::vector<Entry> launches;
+  };
+
   Engine(int index, const EngineOptions& options);
+
+  void download_by_mail(void* target, Span source, std::uint64_t bytes);
+
+  // These two need the lock.
+  Stamp stamp();
+  void trace(const Executable& executable, const Stamp& start);
 
   std::unique_lock<std::mutex> lock();
   void release(Span span);
@@ -84,7 +125,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::uint64_t address_tag_;
   Context context_;
   PipelineStore pipelines_;
+  FaultLog faults_;
+  std::mutex mailbox_mutex_;  // for the next two; it is taken before the other
+  Allocation mailbox_;
+  std::uint32_t mail_serial_ = 0;
   std::mutex mutex_;  // for all below
+  std::shared_ptr<Timestamps> stamps_;
+  std::optional<Trace> trace_;
   MemoryPool pool_;
   Span arrival_counters_;
   std::vector<std::uint64_t> addresses_;

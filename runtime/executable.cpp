@@ -37,8 +37,12 @@ std::optional<std::int64_t> find_integer(const ShaderArgument& argument, const D
 
 }  // namespace
 
-Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines)
-    : operands_(call.operands), workspace_bytes_(plan.workspace_bytes) {
+Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
+                       Origin origin)
+    : operands_(call.operands),
+      workspace_bytes_(plan.workspace_bytes),
+      origin_(std::move(origin)),
+      reports_faults_(std::ranges::count(call.operands, "faults", &Operand::name) > 0) {
   for (const auto& [name, value] : call.scalars) default_scalars_.push_back(value);
   for (const Dispatch& dispatch : plan.dispatches) {
     const std::string& name = dispatch.shader.source->path();
@@ -100,6 +104,7 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
 void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
                         Scratch& scratch) const {
   auto& [arguments, accesses] = scratch;
+  if (origin_.calls) origin_.calls->fetch_add(1, std::memory_order_relaxed);
   for (const Step& step : steps_) {
     arguments = step.arguments;
     accesses.clear();
@@ -113,7 +118,8 @@ void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses
     for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
       if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
       const bool is_indirect = step.pipeline->interface().is_indirect;
-      const std::array block = {is_indirect ? stream.stash(arguments) : 0};
+      const std::array block = {is_indirect ? stream.stash(arguments).address() : 0};
+      if (reports_faults_) stream.release_to_host();
       stream.dispatch(
           step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
           static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses, step.slice_seconds);

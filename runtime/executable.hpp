@@ -9,6 +9,7 @@
 
 #include "generator/plan.hpp"
 #include "runtime/pipeline_store.hpp"
+#include "runtime/usage_log.hpp"
 #include "runtime/vulkan/stream.hpp"
 
 namespace vktune {
@@ -22,9 +23,17 @@ class Executable {
     std::vector<Access> accesses;
   };
 
-  /// Compiles what the store lacks. Throws CompileError.
-  Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines);
+  /// For traces and for the log of usage.
+  struct Origin {
+    std::string kernel;
+    std::string problem;
+    std::shared_ptr<CallCounter> calls;  // may be null
+  };
 
+  /// Compiles what the store lacks. Throws CompileError.
+  Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines, Origin origin);
+
+  const Origin& origin() const { return origin_; }
   const std::vector<Operand>& operands() const { return operands_; }
   const std::vector<Scalar>& default_scalars() const { return default_scalars_; }
   std::uint64_t workspace_bytes() const { return workspace_bytes_; }
@@ -58,6 +67,8 @@ class Executable {
   std::vector<Operand> operands_;
   std::vector<Scalar> default_scalars_;
   std::uint64_t workspace_bytes_;
+  Origin origin_;
+  bool reports_faults_;
 };
 
 }  // namespace vktune

@@ -45,8 +45,9 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
     used_bytes_ += size;
     return address;
   }
-  if (idle_bytes_ > device.memory_bytes / 8 || used_bytes_ + idle_bytes_ + size > device.memory_bytes)
-    free_idle_blocks();
+  // Between two steps of a model, all that a step uses is idle, and is about to be needed again.
+  const std::uint64_t most_idle = std::max(device.memory_bytes / 8, 2 * most_used_bytes_);
+  if (idle_bytes_ > most_idle || reserved_bytes() + size > device.memory_bytes) free_idle_blocks();
   while (true) {
     try {
       return add_block(size);
@@ -62,10 +63,12 @@ std::uint64_t MemoryPool::add_block(std::uint64_t size) {
   const std::uint64_t address = block->address();
   blocks_.emplace(address, std::move(block));
   used_bytes_ += size;
+  peak_reserved_bytes_ = std::max(peak_reserved_bytes_, reserved_bytes());
   return address;
 }
 
 void MemoryPool::release(std::uint64_t address) {
+  most_used_bytes_ = std::max(most_used_bytes_, used_bytes_);
   const std::uint64_t size = blocks_.at(address)->size();
   idle_[size].push_back(address);
   used_bytes_ -= size;

@@ -24,8 +24,14 @@ class MemoryPool {
   /// The block that holds an address.
   Region find(std::uint64_t address) const;
 
- private:
+  /// Waits for the queued work first.
   void free_idle_blocks();
+
+  std::uint64_t reserved_bytes() const { return used_bytes_ + idle_bytes_; }
+  std::uint64_t peak_reserved_bytes() const { return peak_reserved_bytes_; }
+  void reset_peak() { peak_reserved_bytes_ = reserved_bytes(); }
+
+ private:
   std::uint64_t add_block(std::uint64_t size);
 
   const Context* context_;
@@ -34,6 +40,8 @@ class MemoryPool {
   std::map<std::uint64_t, std::vector<std::uint64_t>> idle_;     // addresses, by size
   std::uint64_t used_bytes_ = 0;
   std::uint64_t idle_bytes_ = 0;
+  std::uint64_t most_used_bytes_ = 0;
+  std::uint64_t peak_reserved_bytes_ = 0;
 };
 
 }  // namespace vktune

@@ -32,6 +32,12 @@ void PlanCache::insert(CallKey key, std::shared_ptr<const Executable> executable
   add(bytes_of(key), std::move(executable));
 }
 
+void PlanCache::clear() {
+  const std::scoped_lock lock(mutex_);
+  young_.clear();
+  old_.clear();
+}
+
 void PlanCache::add(std::string_view key, std::shared_ptr<const Executable> executable) {
   if (young_.size() >= generation_size_) old_ = std::exchange(young_, {});
   young_.emplace(key, std::move(executable));

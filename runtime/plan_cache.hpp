@@ -12,7 +12,7 @@
 
 namespace vktune {
 
-enum class CallKind : std::uint8_t { gemm, convolution, attention, pointwise, pointwise_list, reduce };
+enum class CallKind : std::uint8_t { gemm, convolution, attention, pointwise, pointwise_list, reduce, untuned };
 
 /// All that decides a call's plan, as its family packs it. It opens with a CallKind.
 using CallKey = std::span<const std::int64_t>;
@@ -25,6 +25,7 @@ class PlanCache {
 
   std::shared_ptr<const Executable> find(CallKey words);
   void insert(CallKey key, std::shared_ptr<const Executable> executable);
+  void clear();
 
  private:
   struct Hash {

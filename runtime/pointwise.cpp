@@ -166,6 +166,10 @@ class Batch {
 
 }  // namespace
 
+std::size_t count_inputs(std::string_view formula) {
+  return Formula(formula).inputs();
+}
+
 Call call_of(const Pointwise& operation) {
   return pointwise_call(Formula(operation.formula), layout_of(operation));
 }

@@ -1,7 +1,7 @@
 # What the scripts share. Source it; do not run it.
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
-environments=$root/.env
+environments=${VKTUNE_ENVIRONMENTS:-$root/.env}
 
 say() { echo "vktune: $*" >&2; }
 die() {
@@ -27,6 +27,24 @@ create_environment() {
   rm -rf "$1"
   "$(conda_tool)" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" >&2 </dev/null
   mark_current "$1" "$2"
+}
+
+# The virtual environment of tools/python.
+set_up_python() {
+  local folder=$environments/python list=$root/tools/python-requirements.txt base=$environments/python-base
+  is_current "$folder" "$list" "$root/tools/python-environment.txt" && return
+  rm -rf "$folder"
+  say "installing the packages of ${list#"$root"/} into ${folder#"$root"/}; they take 5 GB"
+  if conda_tool >/dev/null; then
+    create_environment "$base" "$root/tools/python-environment.txt"
+    "$base/bin/uv" venv --quiet --python "$base/bin/python" "$folder"
+    # uv does not read pip's settings.
+    "$base/bin/uv" pip install --quiet ${PIP_INDEX_URL:+--default-index "$PIP_INDEX_URL"} --python "$folder" --requirements "$list" >&2
+  else
+    python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet --requirement "$list" >&2
+  fi
+  mark_current "$folder" "$list" "$root/tools/python-environment.txt"
 }
 
 # Waits for other scripts that set up or build, and holds them off until this one ends.

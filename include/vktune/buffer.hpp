@@ -54,4 +54,16 @@ class Buffer {
   Span span_;
 };
 
+/// Host memory that its device copies to and from with no staging. Copies share it, and queued work keeps it.
+class HostBuffer {
+ public:
+  void* data() const;
+  std::uint64_t size() const;
+
+ private:
+  friend class Engine;
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
 }  // namespace vktune

@@ -15,9 +15,14 @@
 #include "vktune/attention.hpp"
 #include "vktune/buffer.hpp"
 #include "vktune/convolution.hpp"
+#include "vktune/event.hpp"
+#include "vktune/fill.hpp"
 #include "vktune/gemm.hpp"
+#include "vktune/image.hpp"
+#include "vktune/indexing.hpp"
 #include "vktune/pointwise.hpp"
 #include "vktune/reduce.hpp"
+#include "vktune/reports.hpp"
 #include "vktune/selection.hpp"
 
 namespace vktune {
@@ -46,9 +51,25 @@ class Device {
   explicit Device(int index = 0, const DeviceOptions& options = {});
 
   const std::string& name() const;
+  DeviceProperties properties() const;
 
   /// Uninitialised memory, aligned to 256 bytes. Throws `OutOfMemoryError`.
   Buffer allocate(std::uint64_t bytes) const;
+
+  HostBuffer allocate_host(std::uint64_t bytes) const;
+
+  /// For a caller that keeps addresses in place of spans. The bytes must lie in a live buffer of this device.
+  Span span_at(std::uint64_t address, std::uint64_t bytes) const;
+
+  MemoryUsage memory() const;
+  void reset_peak_memory() const;
+
+  /// Waits, and gives the blocks of destroyed buffers back to the driver.
+  void empty_cache() const;
+
+  /// These queue a copy of the whole span, from or to `offset` in the host buffer, and do not wait for it.
+  void upload(Span target, const HostBuffer& source, std::uint64_t offset) const;
+  void download(const HostBuffer& target, std::uint64_t offset, Span source) const;
 
   /// Queues a copy to the start of `target`. The source may be freed as soon as this returns.
   void upload(Span target, const void* source, std::size_t bytes) const;
@@ -86,6 +107,21 @@ class Device {
   void scan(const Scan& operation) const;
   void normalize(const Normalization& operation) const;
   void normalize_backward(const NormalizationBackward& operation) const;
+  void sort(const Sort& operation) const;
+  void sequence(const Sequence& operation) const;
+  void random_fill(const RandomFill& operation) const;
+  void random_drop(const RandomDrop& operation) const;
+  void max_pool(const MaxPool& operation) const;
+  void resize(const Resize& operation) const;
+
+  /// Reads the values from the table.
+  void gather(const Lookup& operation) const;
+
+  /// Writes the values to the table. Of several for one place, any may stay.
+  void scatter(const Lookup& operation) const;
+
+  /// Adds the values to the table, in a fixed order.
+  void scatter_add(const Lookup& operation) const;
 
   /// As if one after the other. Neighbours with one formula and like dtypes, on dense tensors, share a launch.
   void pointwise_list(std::span<const Pointwise> operations) const;
@@ -96,6 +132,18 @@ class Device {
   /// Only for a named type, so that `explain({...})` means a Gemm.
   template <TensorOperation Operation>
   Selection explain(const Operation& operation) const;
+
+  /// The problems met so far, by key.
+  std::vector<ProblemUsage> usage() const;
+
+  /// Reads the winners again. Calls from now on use them.
+  void reload_winners() const;
+
+  Event record(bool is_timed = false) const;
+
+  /// Between these, every launch is timed on its own. Both wait.
+  void start_trace() const;
+  std::vector<TracedLaunch> stop_trace() const;
 
   /// Hands the queued work to the GPU without waiting for it.
   void flush() const;

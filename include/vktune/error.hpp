@@ -16,6 +16,12 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// A kernel met a position that is out of range. It comes from a later wait, and the device stays usable.
+class IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The device cannot hold an allocation. It stays usable.
 class OutOfMemoryError : public Error {
  public:

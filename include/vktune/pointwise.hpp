@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "vktune/tensor.hpp"
@@ -15,5 +17,8 @@ struct Pointwise {
   std::vector<Tensor> outputs{};
   std::vector<Scalar> scalars{};  ///< in the formula's order; those left out take their defaults
 };
+
+/// How many tensors a formula takes. Throws `InputError`.
+std::size_t count_inputs(std::string_view formula);
 
 }  // namespace vktune

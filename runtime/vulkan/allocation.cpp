@@ -23,9 +23,12 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
   } else {
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT;
+    memory.requiredFlags = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   }
-  check(vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, kBufferAlignment, &buffer_, &allocation_, nullptr),
+  VmaAllocationInfo made{};
+  check(vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, kBufferAlignment, &buffer_, &allocation_, &made),
         "vmaCreateBuffer");
+  mapped_ = made.pMappedData;
   const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer_};
   address_ = vkGetBufferDeviceAddress(context.device(), &address);
 }
@@ -36,10 +39,6 @@ Allocation::~Allocation() {
 
 void Allocation::write(const void* source, std::uint64_t bytes, std::uint64_t offset) const {
   check(vmaCopyMemoryToAllocation(allocator_, source, allocation_, offset, bytes), "vmaCopyMemoryToAllocation");
-}
-
-void Allocation::read(void* target, std::uint64_t bytes) const {
-  check(vmaCopyAllocationToMemory(allocator_, allocation_, 0, target, bytes), "vmaCopyAllocationToMemory");
 }
 
 }  // namespace vktune

@@ -28,12 +28,15 @@ class Allocation {
 
   /// For all but device memory.
   void write(const void* source, std::uint64_t bytes, std::uint64_t offset = 0) const;
-  void read(void* target, std::uint64_t bytes) const;
+
+  /// For `download` memory, which is coherent.
+  void* mapped() const { return mapped_; }
 
  private:
   VmaAllocator_T* allocator_;
   VmaAllocation_T* allocation_ = nullptr;
   VkBuffer buffer_ = VK_NULL_HANDLE;
+  void* mapped_ = nullptr;
   std::uint64_t address_ = 0;
   std::uint64_t size_;
 };

@@ -135,6 +135,21 @@ void PhysicalDevice::read_memory() {
   info_.max_buffer_bytes = std::min(info_.max_buffer_bytes, info_.memory_bytes);
 }
 
+std::optional<std::uint64_t> PhysicalDevice::free_memory_bytes() const {
+  if (!offers(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) return std::nullopt;
+  VkPhysicalDeviceMemoryProperties2 memory{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget{.sType =
+                                                       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+  chain(memory, budget);
+  vkGetPhysicalDeviceMemoryProperties2(handle_, &memory);
+  for (std::uint32_t i = 0; i < memory.memoryProperties.memoryHeapCount; ++i) {
+    const VkMemoryHeap& heap = memory.memoryProperties.memoryHeaps[i];
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0 && heap.size == info_.memory_bytes)
+      return budget.heapBudget[i] - std::min(budget.heapUsage[i], budget.heapBudget[i]);
+  }
+  return std::nullopt;
+}
+
 std::string PhysicalDevice::pipeline_cache_id() const {
   return fmt::format("{:x} {:x} {} {:02x}", properties_.vendorID, properties_.deviceID, info_.identity.driver,
                      fmt::join(properties_.pipelineCacheUUID, ""));

@@ -3,6 +3,7 @@
 #include <vulkan/vulkan.h>
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ class PhysicalDevice {
   std::uint32_t queue_family() const { return queue_family_; }
   std::uint32_t timestamp_bits() const { return timestamp_bits_; }
   double timestamp_period_ns() const { return properties_.limits.timestampPeriod; }
+
+  /// What this process may still allocate, if the driver tells.
+  std::optional<std::uint64_t> free_memory_bytes() const;
 
   /// Changes whenever the driver's pipeline-cache data does.
   std::string pipeline_cache_id() const;

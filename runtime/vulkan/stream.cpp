@@ -15,6 +15,7 @@ namespace {
 constexpr int kFirstBatchCommands = 8;
 constexpr double kFirstBatchSeconds = 2e-3;
 constexpr int kMaxGrowth = 64;
+constexpr int kIdleCheckCommands = 64;
 
 // These two bound how far the host runs ahead, and the memory that it holds meanwhile.
 constexpr std::size_t kMaxBatchesInFlight = 16;
@@ -36,6 +37,16 @@ void memory_barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipel
   const VkMemoryBarrier barrier{
       .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = writes_of(from), .dstAccessMask = accesses};
   vkCmdPipelineBarrier(commands, from, to, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+/// Later copies and the host see all earlier writes.
+void host_barrier(VkCommandBuffer commands) {
+  const VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_SHADER_WRITE_BIT,
+                                .dstAccessMask = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                       VK_PIPELINE_STAGE_HOST_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 1, &barrier, 0, nullptr, 0,
+                       nullptr);
 }
 
 Access access(Region region, std::uint64_t bytes, bool is_write) {
@@ -71,19 +82,19 @@ void Stream::dispatch(VkPipeline pipeline, std::span<const std::byte> arguments,
   count_command(seconds);
 }
 
-std::uint64_t Stream::stash(std::span<const std::byte> arguments) {
+Region Stream::stash(std::span<const std::byte> arguments) {
   commands();
   Batch& batch = *recording_;
   if (!batch.arguments || batch.argument_bytes + arguments.size() > batch.arguments->size()) {
     auto fresh =
         std::make_shared<Allocation>(*context_, std::max(kArgumentBlockBytes, arguments.size()), MemoryUse::arguments);
-    batch.staging.push_back(std::exchange(batch.arguments, std::move(fresh)));
+    batch.retained.push_back(std::exchange(batch.arguments, std::move(fresh)));
     batch.argument_bytes = 0;
   }
   const std::uint64_t offset = batch.argument_bytes;
   batch.arguments->write(arguments.data(), arguments.size(), offset);
   batch.argument_bytes += round_up<std::uint64_t>(arguments.size(), 16);
-  return batch.arguments->address() + offset;
+  return {.allocation = batch.arguments.get(), .offset = offset};
 }
 
 void Stream::copy(Region target, Region source, std::uint64_t bytes) {
@@ -106,14 +117,27 @@ void Stream::timestamp(Timestamps& timestamps) {
 }
 
 void Stream::release_to_host() {
-  memory_barrier(commands(), VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  commands();
+  recording_->reaches_host = true;
 }
 
-void Stream::retain(std::shared_ptr<const Allocation> staging) {
+void Stream::signal_host(Region target, std::uint32_t word) {
+  host_barrier(commands());
+  fill(target, sizeof word, word);
+  release_to_host();
+}
+
+void Stream::retain(std::shared_ptr<const void> object, std::uint64_t bytes) {
   commands();
-  recording_->staging_bytes += staging->size();
-  recording_->staging.push_back(std::move(staging));
+  recording_->staging_bytes += bytes;
+  recording_->retained.push_back(std::move(object));
   if (recording_->staging_bytes >= kBatchStagingBytes) submit();
+}
+
+Stream::Ticket Stream::finished_ticket() const {
+  Ticket finished = 0;
+  check(vkGetSemaphoreCounterValue(context_->device(), timeline_.get(), &finished), "vkGetSemaphoreCounterValue");
+  return finished;
 }
 
 void Stream::order(VkPipelineStageFlags stage, std::span<const Access> accesses) {
@@ -129,11 +153,20 @@ void Stream::barrier(VkPipelineStageFlags next_stage) {
   ++counters_.barriers;
 }
 
+/// After a command of so many seconds.
+bool Stream::should_submit(double seconds) const {
+  if (batch_seconds_ >= kMaxSubmitSeconds / 2) return true;
+  if (!options_.submit_early) return false;
+  if (batch_commands_ >= growth_ * kFirstBatchCommands || batch_seconds_ >= growth_ * kFirstBatchSeconds) return true;
+  // Where the host is the slower, the GPU must not sit idle while a long batch fills.
+  return (batch_commands_ % kIdleCheckCommands == 0 || seconds >= kFirstBatchSeconds) &&
+         finished_ticket() == last_ticket_;
+}
+
 void Stream::count_command(double seconds) {
   ++batch_commands_;
   batch_seconds_ += seconds;
-  const bool full = batch_commands_ >= growth_ * kFirstBatchCommands || batch_seconds_ >= growth_ * kFirstBatchSeconds;
-  if (batch_seconds_ < kMaxSubmitSeconds / 2 && !(options_.submit_early && full)) return;
+  if (!should_submit(seconds)) return;
   submit();
   growth_ = std::min(2 * growth_, kMaxGrowth);
 }
@@ -145,12 +178,12 @@ VkCommandBuffer Stream::commands() {
 
 void Stream::retire_finished_batches() {
   if (in_flight_.size() >= kMaxBatchesInFlight) wait(in_flight_.front()->ticket);
-  Ticket finished = 0;
-  check(vkGetSemaphoreCounterValue(context_->device(), timeline_.get(), &finished), "vkGetSemaphoreCounterValue");
+  const Ticket finished = finished_ticket();
   for (; !in_flight_.empty() && in_flight_.front()->ticket <= finished; in_flight_.pop_front()) {
     Batch& batch = *in_flight_.front();
     check(vkResetCommandPool(context_->device(), batch.pool.get(), 0), "vkResetCommandPool");
-    batch.staging.clear();
+    batch.reaches_host = false;
+    batch.retained.clear();
     batch.staging_bytes = 0;
     batch.argument_bytes = 0;
     spare_.push_back(std::move(in_flight_.front()));
@@ -185,6 +218,7 @@ Stream::Ticket Stream::submit() {
   batch_commands_ = 0;
   batch_seconds_ = 0;
   batch->ticket = last_ticket_ + 1;
+  if (batch->reaches_host) host_barrier(batch->commands);
   check(vkEndCommandBuffer(batch->commands), "vkEndCommandBuffer");
   const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
                                              .signalSemaphoreValueCount = 1,

@@ -46,8 +46,8 @@ class Stream {
   void dispatch(VkPipeline pipeline, std::span<const std::byte> arguments, std::uint32_t groups,
                 std::span<const Access> accesses, double seconds);
 
-  /// Keeps a copy of the arguments until the next command has run, and returns its address.
-  std::uint64_t stash(std::span<const std::byte> arguments);
+  /// Keeps a copy of the arguments until the next command has run.
+  Region stash(std::span<const std::byte> arguments);
 
   void copy(Region target, Region source, std::uint64_t bytes);
   void fill(Region target, std::uint64_t bytes, std::uint32_t word);
@@ -55,11 +55,18 @@ class Stream {
   /// After all earlier commands, and before all later ones.
   void timestamp(Timestamps& timestamps);
 
-  /// Makes earlier copies visible to the host.
+  /// Makes what the next command writes visible to the host, once its batch has finished.
   void release_to_host();
 
-  /// Frees staging memory once the commands so far have run.
-  void retain(std::shared_ptr<const Allocation> staging);
+  /// Writes a word of coherent memory. A host that sees it also sees all earlier writes.
+  void signal_host(Region target, std::uint32_t word);
+
+  /// Keeps an object until the batch that is being recorded has run. Its bytes of staging memory count toward a limit.
+  void retain(std::shared_ptr<const void> object, std::uint64_t bytes);
+
+  /// The submit that holds, or will hold, the last command.
+  Ticket current_ticket() const { return last_ticket_ + (recording_ ? 1 : 0); }
+  Ticket finished_ticket() const;
 
   Ticket submit();
 
@@ -75,7 +82,8 @@ class Stream {
     Handle<VkCommandPool, vkDestroyCommandPool> pool;
     VkCommandBuffer commands = VK_NULL_HANDLE;
     Ticket ticket = 0;
-    std::vector<std::shared_ptr<const Allocation>> staging{};
+    bool reaches_host = false;
+    std::vector<std::shared_ptr<const void>> retained{};
     std::uint64_t staging_bytes = 0;
     std::shared_ptr<const Allocation> arguments{};
     std::uint64_t argument_bytes = 0;  // in use
@@ -86,6 +94,7 @@ class Stream {
   void retire_finished_batches();
   void order(VkPipelineStageFlags stage, std::span<const Access> accesses);
   void barrier(VkPipelineStageFlags next_stage);
+  bool should_submit(double seconds) const;
   void count_command(double seconds);
 
   const Context* context_;

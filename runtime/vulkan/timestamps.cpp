@@ -19,17 +19,29 @@ void Timestamps::write_next(VkCommandBuffer commands) {
   vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool_.get(), written_++);
 }
 
-std::vector<double> Timestamps::intervals() const {
-  std::vector<std::uint64_t> ticks(written_);
-  check(vkGetQueryPoolResults(context_->device(), pool_.get(), 0, written_, ticks.size() * sizeof(std::uint64_t),
-                              ticks.data(), sizeof(std::uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+std::vector<std::uint64_t> Timestamps::ticks(std::uint32_t first, std::uint32_t count) const {
+  std::vector<std::uint64_t> values(count);
+  check(vkGetQueryPoolResults(context_->device(), pool_.get(), first, count, count * sizeof(std::uint64_t),
+                              values.data(), sizeof(std::uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
         "vkGetQueryPoolResults");
+  return values;
+}
+
+double Timestamps::between(std::uint64_t start, std::uint64_t end) const {
   const PhysicalDevice& device = context_->physical();
-  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - device.timestamp_bits());  // the counter may wrap
+  const std::uint32_t unused = 64 - device.timestamp_bits();  // the counter may wrap
+  return static_cast<double>(static_cast<std::int64_t>((end - start) << unused) >> unused) *
+         device.timestamp_period_ns();
+}
+
+double Timestamps::nanoseconds(const Timestamps& earlier, std::uint32_t from, std::uint32_t to) const {
+  return between(earlier.ticks(from, 1).front(), ticks(to, 1).front());
+}
+
+std::vector<double> Timestamps::intervals() const {
+  const std::vector<std::uint64_t> values = ticks(0, written_);
   std::vector<double> intervals;
-  for (std::size_t i = 1; i < ticks.size(); ++i) {
-    intervals.push_back(static_cast<double>((ticks[i] - ticks[i - 1]) & mask) * device.timestamp_period_ns());
-  }
+  for (std::size_t i = 1; i < values.size(); ++i) intervals.push_back(between(values[i - 1], values[i]));
   return intervals;
 }
 

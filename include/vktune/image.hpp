@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "vktune/tensor.hpp"
+
+namespace vktune {
+
+// Tensors here are [N, C, H, W] of one floating dtype, with any strides. Pairs are for H and W. With `is_backward`,
+// `output` is read as the output's gradient, and `input` is written as the input's.
+
+/// The output's shape says how many windows there are. Each must cover a pixel. A NaN wins, and of equals the first.
+struct MaxPool {
+  Tensor input{};
+  std::array<std::int64_t, 2> kernel{1, 1};
+  std::array<std::int64_t, 2> stride{1, 1};
+  std::array<std::int64_t, 2> padding{0, 0};
+  std::array<std::int64_t, 2> dilation{1, 1};
+  Tensor output{};
+  Tensor indices{};  ///< i64, of the output's shape: y * W + x of each maximum. The backward pass reads it.
+  bool is_backward = false;
+};
+
+/// PyTorch's modes of interpolation. `area` is adaptive average pooling.
+enum class Filter : std::uint8_t { nearest, bilinear, bilinear_aligned, area };
+
+struct Resize {
+  Tensor input{};
+  Filter filter = Filter::bilinear;
+  std::array<double, 2> scale{0, 0};  ///< output pixels for an input pixel; 0 goes by the shapes
+  Tensor output{};
+  bool is_backward = false;
+};
+
+}  // namespace vktune

@@ -1,0 +1,1 @@
+"""Autotuned Vulkan kernels. `import vktune.torch` adds the PyTorch device "vk"."""

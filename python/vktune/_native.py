@@ -1,0 +1,39 @@
+"""Where the native files are."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Installation:
+    binaries: Path  # has bin/ and lib/
+    sources: Path  # has include/ and torch_ops/
+
+    @property
+    def command(self) -> Path:
+        return self.binaries / "bin" / "vktune"
+
+    @property
+    def library(self) -> Path:
+        """Under the name that programs ask for it by."""
+        return min((self.binaries / "lib").glob("libvktune.so.*"), key=lambda path: len(path.name))
+
+
+def find_installation() -> Installation:
+    """That inside a wheel, or else the build of the checkout that this file is in."""
+    package = Path(__file__).resolve().parent
+    if (package / "native").is_dir():
+        return Installation(package / "native", package / "native")
+    checkout = package.parents[1]
+    installation = Installation(checkout / "build" / "release", checkout)
+    if not installation.command.exists():
+        raise ImportError(f"vktune is not built: run {checkout / 'tools' / 'build'}")
+    return installation
+
+
+def cache_folder() -> Path:
+    """The one that the library uses."""
+    if folder := os.environ.get("VKTUNE_CACHE"):
+        return Path(folder)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vktune"

@@ -1,0 +1,36 @@
+"""Importing this adds the PyTorch device "vk", and its module `torch.vk`.
+
+PyTorch has room for one such device, and with it CUDA's backward pass no longer works in the process.
+"""
+
+import atexit
+import sys
+
+import torch
+
+from vktune.torch import vk
+from vktune.torch._layer import load_layer
+
+__all__ = ["vk"]
+
+
+def _finish_queued_work() -> None:
+    """A CPU driver's threads must not be running kernels while the process unloads it."""
+    for index in [] if vk._is_in_bad_fork() else torch.ops.vktune.opened_indices():
+        vk.synchronize(index)
+
+
+def _register() -> None:
+    taken = torch._C._get_privateuse1_backend_name()
+    if taken != "privateuseone":
+        raise ImportError(f'PyTorch has room for one custom device, and "{taken}" has taken it')
+    load_layer()
+    torch.utils.rename_privateuse1_backend("vk")
+    torch.ops.vktune.start()
+    torch._register_device_module("vk", vk)
+    sys.modules["torch.vk"] = vk
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    atexit.register(_finish_queued_work)
+
+
+_register()

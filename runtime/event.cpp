@@ -1,0 +1,98 @@
+// Events and traces: the members of Engine that deal in time.
+
+#include "vktune/event.hpp"
+
+#include "runtime/engine.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+namespace {
+
+thread_local std::uint64_t trace_tag = 0;
+
+}  // namespace
+
+struct Event::State {
+  std::shared_ptr<Engine> engine;  // first, so that it outlives the pool of the stamp
+  Stream::Ticket ticket = 0;
+  Stamp stamp{};
+};
+
+bool Event::is_done() const {
+  return state_->engine->has_reached(state_->ticket);
+}
+
+void Event::wait() const {
+  state_->engine->wait_for(state_->ticket);
+}
+
+double Event::seconds_since(const Event& start) const {
+  if (!state_->stamp.pool || !start.state_->stamp.pool) fail<InputError>("both events must be timed");
+  if (state_->engine != start.state_->engine) fail<InputError>("the events are of different devices");
+  wait();
+  start.wait();
+  return state_->stamp.seconds_since(start.state_->stamp);
+}
+
+void set_trace_tag(std::uint64_t tag) {
+  trace_tag = tag;
+}
+
+Stamp Engine::stamp() {
+  constexpr std::uint32_t kPoolSize = 256;
+  if (!stamps_ || stamps_->written() == kPoolSize) stamps_ = std::make_shared<Timestamps>(context_, kPoolSize);
+  stream_.timestamp(*stamps_);
+  stream_.retain(stamps_, 0);
+  return {.pool = stamps_, .index = stamps_->written() - 1};
+}
+
+Event Engine::record(bool is_timed) {
+  const auto held = lock();
+  const Stamp now = is_timed ? stamp() : Stamp();
+  return Event(share_until_fork(
+      new const Event::State{.engine = shared_from_this(), .ticket = stream_.current_ticket(), .stamp = now}));
+}
+
+bool Engine::has_reached(Stream::Ticket ticket) {
+  const auto held = lock();
+  if (ticket == stream_.current_ticket()) stream_.submit();
+  return stream_.finished_ticket() >= ticket;
+}
+
+void Engine::wait_for(Stream::Ticket ticket) {
+  auto held = lock();
+  if (ticket == stream_.current_ticket()) stream_.submit_to_wait();
+  held.unlock();
+  stream_.wait(ticket);
+  faults_.raise();
+}
+
+void Engine::trace(const Executable& executable, const Stamp& start) {
+  trace_->launches.push_back(
+      {.launch = {.kernel = executable.origin().kernel, .problem = executable.origin().problem, .tag = trace_tag},
+       .start = start,
+       .end = stamp()});
+}
+
+void Engine::start_trace() {
+  const auto held = lock();
+  stream_.wait(stream_.submit_to_wait());
+  trace_ = {.origin = stamp(), .launches = {}};
+  stream_.wait(stream_.submit_to_wait());
+}
+
+std::vector<TracedLaunch> Engine::stop_trace() {
+  const auto held = lock();
+  const std::optional<Trace> trace = std::exchange(trace_, std::nullopt);
+  if (!trace) return {};
+  stream_.wait(stream_.submit_to_wait());
+  std::vector<TracedLaunch> launches;
+  for (const auto& [launch, start, end] : trace->launches) {
+    launches.push_back(launch);
+    launches.back().start_seconds = start.seconds_since(trace->origin);
+    launches.back().seconds = end.seconds_since(start);
+  }
+  return launches;
+}
+
+}  // namespace vktune

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/submission.hpp"
+#include "vktune/image.hpp"
+
+namespace vktune {
+
+void add_launches(Submission& submission, const MaxPool& operation);
+void add_launches(Submission& submission, const Resize& operation);
+
+}  // namespace vktune

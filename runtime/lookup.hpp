@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/submission.hpp"
+#include "vktune/indexing.hpp"
+
+namespace vktune {
+
+enum class LookupKind : std::uint8_t { gather, scatter, add };
+
+struct LookupRequest {
+  const Lookup* operation;
+  LookupKind kind;
+};
+
+void add_launches(Submission& submission, const LookupRequest& request);
+
+}  // namespace vktune

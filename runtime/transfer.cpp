@@ -1,0 +1,119 @@
+// The members of Engine that move bytes between the host and the device.
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "runtime/engine.hpp"
+#include "support/arithmetic.hpp"
+#include "support/clock.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+namespace {
+
+constexpr std::uint64_t kStagingBytes = 16 * kMiB;
+
+// Up to this size, an upload travels with the batch's arguments and needs no allocation.
+constexpr std::uint64_t kSmallUploadBytes = 16 * kKiB;
+
+}  // namespace
+
+struct HostBuffer::State {
+  std::shared_ptr<Engine> engine;
+  std::shared_ptr<const Allocation> memory;  // queued copies share it
+};
+
+void* HostBuffer::data() const {
+  return state_ ? state_->memory->mapped() : nullptr;
+}
+
+std::uint64_t HostBuffer::size() const {
+  return state_ ? state_->memory->size() : 0;
+}
+
+HostBuffer Engine::allocate_host(std::uint64_t bytes) {
+  check_not_forked();
+  HostBuffer buffer;
+  if (bytes == 0) return buffer;
+  if (bytes > info().max_buffer_bytes)
+    fail<OutOfMemoryError>("cannot pin {} bytes; a buffer holds at most {}", bytes, info().max_buffer_bytes);
+  buffer.state_ = share_until_fork(new const HostBuffer::State{
+      .engine = shared_from_this(), .memory = std::make_shared<Allocation>(context_, bytes, MemoryUse::download)});
+  return buffer;
+}
+
+void Engine::transfer(Span span, const HostBuffer& host, std::uint64_t offset, bool is_upload) {
+  check_span(span, span.size(), "the span");
+  if (offset > host.size() || span.size() > host.size() - offset)
+    fail<InputError>("{} bytes at offset {} do not fit in a host buffer of {}", span.size(), offset, host.size());
+  if (span.size() == 0) return;
+  if (host.state_->engine.get() != this) fail<InputError>("the host buffer belongs to another Device");
+  const Region own{.allocation = host.state_->memory.get(), .offset = offset};
+  const auto held = lock();
+  if (!is_upload) stream_.release_to_host();
+  stream_.retain(host.state_->memory, 0);
+  stream_.copy(is_upload ? region(span) : own, is_upload ? own : region(span), span.size());
+  stream_.submit();  // so that it overlaps what the host does next
+}
+
+void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
+  check_not_forked();
+  check_span(target, bytes, "upload: the target");
+  if (bytes > 0 && bytes <= kSmallUploadBytes) {
+    const auto held = lock();
+    const Region place = region(target);
+    stream_.copy(place, stream_.stash({static_cast<const std::byte*>(source), bytes}), bytes);
+    return;
+  }
+  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
+    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
+    const auto staging = std::make_shared<Allocation>(context_, size, MemoryUse::upload);
+    staging->write(static_cast<const std::byte*>(source) + done, size);
+    const auto held = lock();
+    stream_.copy(region(target, done), {.allocation = staging.get()}, size);
+    stream_.retain(staging, size);
+  }
+}
+
+/// The device writes a serial number after the data. Watching for it is much quicker than waking from a wait.
+void Engine::download_by_mail(void* target, Span source, std::uint64_t bytes) {
+  const std::scoped_lock turn(mailbox_mutex_);
+  auto held = lock();
+  stream_.copy({.allocation = &mailbox_}, region(source), bytes);
+  stream_.signal_host({.allocation = &mailbox_, .offset = kMailBytes}, ++mail_serial_);
+  const Stream::Ticket ticket = stream_.submit_to_wait();
+  held.unlock();
+  const std::atomic_ref serial(static_cast<std::uint32_t*>(mailbox_.mapped())[kMailBytes / 4]);
+  // A CPU driver needs the core.
+  const Clock::time_point give_up = seconds_from_now(info().kind == DeviceKind::cpu ? 20e-6 : 5e-3);
+  while (serial.load() != mail_serial_ && Clock::now() < give_up) {
+  }
+  if (serial.load() != mail_serial_) stream_.wait(ticket);
+  std::memcpy(target, mailbox_.mapped(), bytes);
+}
+
+void Engine::download(void* target, Span source, std::uint64_t bytes) {
+  check_not_forked();
+  check_span(source, bytes, "download: the source");
+  if (bytes == 0) return;
+  if (bytes <= kMailBytes) {
+    download_by_mail(target, source, bytes);
+    faults_.raise();
+    return;
+  }
+  const Allocation staging(context_, std::min(kStagingBytes, bytes), MemoryUse::download);
+  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
+    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
+    auto held = lock();
+    stream_.release_to_host();
+    stream_.copy({.allocation = &staging}, region(source, done), size);
+    const Stream::Ticket ticket = stream_.submit_to_wait();
+    held.unlock();
+    stream_.wait(ticket);
+    std::memcpy(static_cast<std::byte*>(target) + done, staging.mapped(), size);
+  }
+  faults_.raise();
+}
+
+}  // namespace vktune

@@ -1,0 +1,150 @@
+// The devices, and their streams and events. All streams of a device are its one in-order queue, which meets any order
+// that they can ask for.
+
+#include "torch_ops/device/devices.hpp"
+
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+namespace vk_torch {
+namespace {
+
+thread_local c10::DeviceIndex this_device = 0;
+thread_local std::array<c10::StreamId, kMostDevices> these_streams{};
+
+std::array<std::atomic<const Gpu*>, kMostDevices> open_devices{};
+std::atomic<pid_t> opening_process = 0;
+
+struct Census {
+  c10::DeviceIndex count = 0;
+  std::string failure{};
+};
+
+const Census& census() {
+  static const auto* const kCensus = [] {
+    try {
+      return new Census{.count = static_cast<c10::DeviceIndex>(std::min(vktune::Device::names().size(), kMostDevices))};
+    } catch (const vktune::Error& error) {
+      return new Census{.failure = error.what()};
+    }
+  }();
+  return *kCensus;
+}
+
+class Guard final : public c10::impl::DeviceGuardImplInterface {
+ public:
+  c10::DeviceType type() const override { return kVk; }
+  c10::DeviceIndex deviceCount() const noexcept override { return device_count(); }
+  c10::Device getDevice() const override { return {kVk, this_device}; }
+  void setDevice(c10::Device device) const override { this_device = checked_index(device.index()); }
+  void uncheckedSetDevice(c10::Device device) const noexcept override { this_device = device.index(); }
+
+  c10::Device exchangeDevice(c10::Device device) const override {
+    return {kVk, std::exchange(this_device, checked_index(device.index()))};
+  }
+
+  void synchronizeDevice(const c10::DeviceIndex index) const override {
+    if (const Gpu* opened = opened_gpu(checked_index(index))) translated([&] { opened->device.synchronize(); });
+  }
+
+  c10::Stream getStream(c10::Device device) const override { return stream(device, stream_of(device.index())); }
+  c10::Stream getDefaultStream(c10::Device device) const override { return stream(device, 0); }
+
+  c10::Stream getNewStream(c10::Device device, int /*priority*/) const override {
+    static std::atomic<c10::StreamId> last = 0;
+    return stream(device, ++last);
+  }
+
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool /*is_urgent*/) const override { return getNewStream(device, 0); }
+
+  c10::Stream exchangeStream(c10::Stream next) const override {
+    return stream(next.device(), std::exchange(stream_of(next.device_index()), next.id()));
+  }
+
+  bool queryStream(const c10::Stream& own) const override { return gpu(own.device_index()).device.record().is_done(); }
+  void synchronizeStream(const c10::Stream& own) const override { synchronizeDevice(own.device_index()); }
+
+  void record(void** event, const c10::Stream& own, const c10::DeviceIndex index, const c10::EventFlag flag) const override {
+    TORCH_CHECK(index == -1 || index == own.device_index(), "the event is of vk:", +index, ", but the stream of ", own.device());
+    auto* const fresh = new Recorded{.event = gpu(own.device_index()).device.record(flag != c10::EventFlag::PYTORCH_DEFAULT),
+                                     .index = own.device_index()};
+    destroyEvent(std::exchange(*event, fresh), index);
+  }
+
+  void block(void* event, const c10::Stream& own) const override {
+    if (event != nullptr && recorded(event).index != own.device_index()) synchronizeEvent(event);
+  }
+
+  bool queryEvent(void* event) const override { return event == nullptr || recorded(event).event.is_done(); }
+
+  void synchronizeEvent(void* event) const override {
+    if (event != nullptr) translated([&] { recorded(event).event.wait(); });
+  }
+
+  double elapsedTime(void* start, void* end, const c10::DeviceIndex /*index*/) const override {
+    TORCH_CHECK(start != nullptr && end != nullptr, "both events must be recorded");
+    return 1e3 * translated([&] { return recorded(end).event.seconds_since(recorded(start).event); });
+  }
+
+  void destroyEvent(void* event, const c10::DeviceIndex /*index*/) const noexcept override { delete static_cast<Recorded*>(event); }
+
+ private:
+  struct Recorded {
+    vktune::Event event;
+    c10::DeviceIndex index;
+  };
+
+  static const Recorded& recorded(void* event) { return *static_cast<const Recorded*>(event); }
+  static c10::StreamId& stream_of(c10::DeviceIndex index) { return these_streams.at(static_cast<std::size_t>(checked_index(index))); }
+
+  static c10::Stream stream(c10::Device device, c10::StreamId id) {
+    return c10::Stream(c10::Stream::UNSAFE, {kVk, checked_index(device.index())}, id);
+  }
+};
+
+const AtStart kGuard([] { c10::impl::device_guard_impl_registry[static_cast<std::size_t>(kVk)].store(new Guard); });
+
+}  // namespace
+
+c10::DeviceIndex device_count() noexcept {
+  return census().count;
+}
+
+c10::DeviceIndex current_device() {
+  return this_device;
+}
+
+c10::DeviceIndex checked_index(c10::DeviceIndex index) {
+  if (index < 0) index = this_device;
+  TORCH_CHECK(index < device_count(), "there is no device vk:", +index, ": ",
+              census().failure.empty() ? c10::str("the count is ", +device_count()) : census().failure);
+  return index;
+}
+
+const Gpu* opened_gpu(c10::DeviceIndex index) {
+  return open_devices.at(static_cast<std::size_t>(index)).load();
+}
+
+bool is_in_bad_fork() {
+  return opening_process != 0 && opening_process != getpid();
+}
+
+const Gpu& gpu(c10::DeviceIndex index) {
+  index = checked_index(index);
+  if (const Gpu* opened = opened_gpu(index)) return *opened;
+  TORCH_CHECK(!is_in_bad_fork(), "vk was in use before this process forked, and cannot be used in the child; spawn it instead");
+  static std::mutex opening;
+  const std::scoped_lock held(opening);
+  if (opened_gpu(index) == nullptr) {
+    const vktune::Device device = translated([&] { return vktune::Device(index); });
+    open_devices.at(static_cast<std::size_t>(index)) = new Gpu{.device = device, .properties = device.properties()};
+    opening_process = getpid();
+  }
+  return *opened_gpu(index);
+}
+
+}  // namespace vk_torch

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/util/Exception.h>
+
+#include <algorithm>
+#include <vector>
+#include <vktune/vktune.hpp>
+
+namespace vk_torch {
+
+constexpr c10::DeviceType kVk = c10::DeviceType::PrivateUse1;
+constexpr std::size_t kMostDevices = 64;
+
+/// A device that has been opened. It is never closed, because tensors may outlive every destructor.
+struct Gpu {
+  vktune::Device device;
+  vktune::DeviceProperties properties;
+
+  bool takes(vktune::DType dtype) const { return std::ranges::find(properties.dtypes, dtype) != properties.dtypes.end(); }
+};
+
+/// 0 where there is no driver.
+c10::DeviceIndex device_count() noexcept;
+
+/// This thread's.
+c10::DeviceIndex current_device();
+
+/// The index, or for a negative one the current. It throws if there is no such device.
+c10::DeviceIndex checked_index(c10::DeviceIndex index);
+
+/// Opens it the first time.
+const Gpu& gpu(c10::DeviceIndex index = -1);
+
+/// Null if it has not been opened.
+const Gpu* opened_gpu(c10::DeviceIndex index);
+
+/// Whether a device was open when this process forked from its parent.
+bool is_in_bad_fork();
+
+/// Runs `action`, and turns vktune's exceptions into PyTorch's.
+template <typename Action>
+decltype(auto) translated(const Action& action) {
+  try {
+    return action();
+  } catch (const vktune::OutOfMemoryError& error) {
+    C10_THROW_ERROR(OutOfMemoryError, c10::str("vk out of memory: ", error.what()));
+  } catch (const vktune::IndexError& error) {
+    C10_THROW_ERROR(IndexError, error.what());
+  } catch (const vktune::Error& error) {
+    C10_THROW_ERROR(Error, error.what());
+  }
+}
+
+/// Adds a step to what `torch.ops.vktune.start` does. An exception there reaches Python; in a constructor it would abort.
+struct AtStart {
+  explicit AtStart(void (*step)()) noexcept { steps().push_back(step); }
+
+  static std::vector<void (*)()>& steps() {
+    static std::vector<void (*)()> all;
+    return all;
+  }
+};
+
+}  // namespace vk_torch

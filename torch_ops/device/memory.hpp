@@ -1,0 +1,30 @@
+#pragma once
+
+#include <c10/core/Allocator.h>
+#include <c10/core/Storage.h>
+
+#include <optional>
+
+#include "torch_ops/device/devices.hpp"
+
+namespace vk_torch {
+
+c10::Allocator* device_allocator();
+c10::Allocator* pinned_allocator();
+
+struct PinnedPlace {
+  vktune::HostBuffer buffer;
+  std::uint64_t offset = 0;
+  c10::DeviceIndex index = 0;  // the device that can reach it
+};
+
+std::optional<PinnedPlace> find_pinned(const void* data);
+
+/// Keeps as many of its bytes as fit.
+void resize_storage(const c10::Storage& storage, std::size_t bytes);
+
+inline vktune::Span span_of(const Gpu& owner, const void* data, std::size_t bytes) {
+  return owner.device.span_at(reinterpret_cast<std::uintptr_t>(data), bytes);
+}
+
+}  // namespace vk_torch

@@ -1,0 +1,152 @@
+#include <ATen/EmptyTensor.h>
+#include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/WrapDimUtilsMulti.h>
+
+#include "torch_ops/device/memory.hpp"
+#include "torch_ops/fallback.hpp"
+#include "torch_ops/registry.hpp"
+
+namespace vk_torch {
+namespace {
+
+bool has_same_signs(const Tensor& one, const Tensor& other) {
+  return one.is_neg() == other.is_neg() && one.is_conj() == other.is_conj();
+}
+
+/// Whether one run of bytes holds both.
+bool are_byte_for_byte(const Tensor& one, const Tensor& other) {
+  if (one.dtype() != other.dtype() || one.sizes() != other.sizes() || !has_same_signs(one, other)) return false;
+  return one.is_non_overlapping_and_dense() && (one.strides() == other.strides() || (one.is_contiguous() && other.is_contiguous()));
+}
+
+/// A CPU tensor that is byte for byte with a dense one.
+Tensor host_twin(const Tensor& model) {
+  Tensor twin = at::detail::empty_strided_cpu(model.sizes(), model.strides(), model.scalar_type());
+  twin._set_neg(model.is_neg());
+  twin._set_conj(model.is_conj());
+  return twin;
+}
+
+/// For dtypes that no kernel knows.
+vktune::Tensor view_of_bits(const Tensor& tensor) {
+  using vktune::DType;
+  const auto size = static_cast<std::int64_t>(tensor.itemsize());
+  const std::int64_t words = std::max<std::int64_t>(size / 4, 1);
+  const DType narrow = size == 1 ? DType::u8 : DType::i16;
+  vktune::Tensor bits = view_as(tensor, size < 4 ? narrow : DType::i32);
+  for (std::int64_t& stride : bits.strides) stride *= words;
+  bits.offset *= words;
+  bits.shape.push_back(words);
+  bits.strides.push_back(1);
+  return bits;
+}
+
+void copy_tensor(const Tensor& source, const Tensor& target, bool is_async);
+
+/// A dense tensor that holds the same bits, with the same signs.
+Tensor dense_twin(const Tensor& model) {
+  Tensor twin = fresh_like(model);
+  twin._set_neg(model.is_neg());
+  twin._set_conj(model.is_conj());
+  return twin;
+}
+
+void upload(const Tensor& source, const Tensor& target, bool is_async) {
+  if (!target.is_non_overlapping_and_dense()) {
+    const Tensor staged = dense_twin(target);
+    upload(source, staged, is_async);
+    copy_tensor(staged, target, is_async);
+    return;
+  }
+  const Tensor host = are_byte_for_byte(source, target) ? source : host_twin(target).copy_(source);
+  const vktune::Span span = span_of(gpu(), target.mutable_data_ptr(), target.nbytes());
+  const auto pinned = is_async ? find_pinned(host.const_data_ptr()) : std::nullopt;
+  if (pinned && pinned->index == current_device()) {
+    gpu().device.upload(span, pinned->buffer, pinned->offset);
+  } else {
+    gpu().device.upload(span, host.const_data_ptr(), host.nbytes());
+  }
+}
+
+void download(const Tensor& source, const Tensor& target, bool is_async) {
+  if (!source.is_non_overlapping_and_dense()) {
+    const Tensor staged = dense_twin(source);
+    copy_tensor(source, staged, is_async);
+    download(staged, target, is_async);
+    return;
+  }
+  const bool is_direct = are_byte_for_byte(source, target);
+  const Tensor host = is_direct ? target : host_twin(source);
+  const vktune::Span span = span_of(gpu(), source.const_data_ptr(), source.nbytes());
+  const auto pinned = is_async && is_direct ? find_pinned(host.const_data_ptr()) : std::nullopt;
+  if (pinned && pinned->index == current_device()) {
+    gpu().device.download(pinned->buffer, pinned->offset, span);
+  } else {
+    gpu().device.download(host.mutable_data_ptr(), span, host.nbytes());
+  }
+  if (!is_direct) target.copy_(host);
+}
+
+/// Returns false if no kernel can do it.
+bool copy_within(const Tensor& source, const Tensor& target) {
+  if (find_dtype(source.scalar_type()) && find_dtype(target.scalar_type())) {
+    gpu().device.pointwise({.formula = has_same_signs(source, target) ? "copy" : "neg", .inputs = {view(source)}, .outputs = {view(target)}});
+    return true;
+  }
+  if (source.dtype() != target.dtype() || !has_same_signs(source, target)) return false;
+  gpu().device.pointwise({.formula = "copy", .inputs = {view_of_bits(source)}, .outputs = {view_of_bits(target)}});
+  return true;
+}
+
+void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
+  TORCH_CHECK(at::is_expandable_to(source.sizes(), target.sizes()), "cannot copy a tensor of the shape ", source.sizes(),
+              " into one of the shape ", target.sizes());
+  at::assert_no_internal_overlap(target);
+  if (target.numel() == 0) return;
+  const c10::DeviceGuard guard(source.is_privateuseone() ? source.device() : target.device());
+  if (source.is_cpu()) {
+    upload(source, target, is_async);
+  } else if (target.is_cpu()) {
+    download(source, target, is_async);
+  } else if (source.device() != target.device() || !copy_within(source, target)) {
+    if (source.device() == target.device()) note_fallback("aten::copy_");
+    target.copy_(source.cpu());
+  }
+}
+
+Scalar read_scalar(const Tensor& self) {
+  TORCH_CHECK(self.numel() > 0, "a Tensor with 0 elements cannot be converted to Scalar");
+  const Tensor host = at::detail::empty_cpu({}, self.scalar_type());
+  gpu().device.download(host.mutable_data_ptr(), span_of(gpu(), self.const_data_ptr(), self.itemsize()), self.itemsize());
+  return host.item();
+}
+
+Tensor flip(const Tensor& self, IntArrayRef axes) {
+  const auto flipped = at::dim_list_to_bitset(axes, static_cast<std::size_t>(self.dim()));
+  vktune::Tensor source = view(self);
+  for (std::size_t i = 0; i < source.shape.size() && self.numel() > 0; ++i) {
+    if (!flipped[i]) continue;
+    source.offset += (source.shape[i] - 1) * source.strides[i];
+    source.strides[i] *= -1;
+  }
+  Tensor output = fresh_like(self);
+  gpu().device.pointwise({.formula = "copy", .inputs = {source}, .outputs = {view(output)}});
+  return output;
+}
+
+const AtStart kCopies([] {
+  add_body("_copy_from", boxed(+[](const Tensor& source, const Tensor& target, bool is_async) {
+             copy_tensor(source, target, is_async);
+             return target;
+           }));
+  add_body("_copy_from_and_resize", boxed(+[](const Tensor& source, const Tensor& target) { return target.resize_(source.sizes()).copy_(source); }));
+  // Left to PyTorch, a lazily negated or conjugated tensor would be resolved by a copy, which is this operator.
+  for (const c10::DispatchKey key : {c10::DispatchKey::Negative, c10::DispatchKey::Conjugate})
+    new_library("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());
+  add("_local_scalar_dense", read_scalar);
+  add("flip", flip);
+});
+
+}  // namespace
+}  // namespace vk_torch

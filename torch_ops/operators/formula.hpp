@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "torch_ops/tensors.hpp"
+
+namespace vk_torch {
+
+/// The formula of a row in a table: the name of one of the runtime's operators, or a definition for `bind`.
+class Formula {
+ public:
+  Formula(const char* text) : text_(text), inputs_(is_name() ? vktune::count_inputs(text) : 0) {}
+
+  vktune::Pointwise bind(Arguments operands, const Tensor& output, at::ScalarType type) const {
+    if (!is_name()) return vk_torch::bind(text_, operands, output, type);
+    const std::string_view names = std::string_view("(a,b,c,d,e,f,g,h").substr(0, 2 * operands.size());
+    std::string definition;
+    definition.append(names).append(")").append(text_).append(names).append(")");
+    vktune::Pointwise operation = vk_torch::bind(definition, operands, output, type);
+    // Where the operands are as the operator has them, it runs under its name, and so is tuned on its own.
+    const auto is_on_device = [](const IValue& each) { return each.isTensor() && !each.toTensor().is_cpu(); };
+    if (operation.inputs.size() == inputs_ && std::all_of(operands.begin(), operands.begin() + inputs_, is_on_device)) operation.formula = text_;
+    return operation;
+  }
+
+ private:
+  bool is_name() const { return !text_.starts_with('('); }
+
+  std::string text_;
+  std::size_t inputs_;
+};
+
+}  // namespace vk_torch

@@ -1,0 +1,118 @@
+#include <ATen/ExpandUtils.h>
+#include <ATen/ops/nll_loss_backward_meta.h>
+#include <ATen/ops/nll_loss_forward_meta.h>
+#include <ATen/OpMathType.h>
+#include <ATen/core/Reduction.h>
+#include <ATen/native/TypeProperties.h>
+
+#include "torch_ops/operators/lookup.hpp"
+#include "torch_ops/structured.hpp"
+
+namespace vk_torch {
+namespace {
+
+/// Each sample's class, which is 0 where it is ignored, and its weight. They have a size of 1 for the axis of classes.
+struct Samples {
+  Samples(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t ignored) : axis(self.dim() == 1 ? 0 : 1) {
+    at::DimVector shape(self.sizes());
+    shape[static_cast<std::size_t>(axis)] = 1;
+    classes = fresh(shape, at::kLong);
+    is_counted = fresh(shape, at::kBool);
+    compute("(target, ignored) target == ignored ? 0 : target, target != ignored", {target.reshape(shape), ignored}, {classes, is_counted});
+    if (!class_weights.defined()) return;
+    weights = fresh(shape, class_weights.scalar_type());
+    gpu().device.gather({.table = view(class_weights), .coordinates = {view(classes)}, .values = view(weights), .label = "nll_loss"});
+  }
+
+  std::int64_t axis;
+  Tensor classes;
+  Tensor is_counted;
+  Tensor weights;
+};
+
+void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t reduction,
+                     std::int64_t ignored) {
+  const Samples samples(self, target, class_weights, ignored);
+  const Tensor picked = fresh_like(samples.classes, self.scalar_type());
+  gpu().device.gather(lookup_along("nll_loss", self, samples.axis, samples.classes, picked));
+  at::DimVector shape(picked.sizes());
+  shape.insert(shape.begin(), 2);
+  const Tensor terms = fresh(shape, at::toOpMathType(self.scalar_type()));
+  compute("(picked, is_counted, weight) is_counted ? -picked * weight : 0, is_counted ? weight : 0",
+          {picked, samples.is_counted, or_number(samples.weights, 1)}, terms.unbind());
+  if (reduction == at::Reduction::None && self.dim() > 1) {
+    outputs[0].copy_(terms[0].squeeze(1));
+    outputs[1].zero_();
+    return;
+  }
+  const Tensor sums = terms.flatten(1).sum(1);
+  compute(reduction == at::Reduction::Mean ? "(loss, weight) loss / weight, weight" : "(loss, weight) loss, weight", {sums[0], sums[1]}, outputs);
+}
+
+void likelihood_loss_backward(Outputs outputs, const Tensor& grad, const Tensor& self, const Tensor& target, const Tensor& class_weights,
+                              std::int64_t reduction, std::int64_t ignored, const Tensor& total_weight) {
+  const Samples samples(self, target, class_weights, ignored);
+  const Tensor values = fresh_like(samples.classes, self.scalar_type());
+  compute("(grad, is_counted, weight, total) is_counted ? -grad * weight / total : 0",
+          {grad.numel() == 1 ? grad.reshape({}) : grad.unsqueeze(1), samples.is_counted, or_number(samples.weights, 1),
+           or_number(reduction == at::Reduction::Mean ? total_weight : Tensor(), 1)},
+          values);
+  gpu().device.scatter(lookup_along("nll_loss", outputs[0].zero_(), samples.axis, samples.classes, values));
+}
+
+std::tuple<Tensor, Tensor> image_likelihood_loss(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t reduction,
+                                                 std::int64_t ignored) {
+  TORCH_CHECK(self.dim() == 4 && target.sizes() == IntArrayRef({self.size(0), self.size(2), self.size(3)}),
+              "size mismatch (got input: ", self.sizes(), " , target: ", target.sizes(), ")");
+  TORCH_CHECK(target.scalar_type() == at::kLong, "expected scalar type Long but found ", target.scalar_type());
+  TORCH_CHECK(!class_weights.defined() || class_weights.numel() == self.size(1), "weight tensor should be defined either for all or no classes");
+  const Tensor loss = fresh(reduction == at::Reduction::None ? target.sizes() : IntArrayRef(), self.scalar_type());
+  const Tensor total_weight = fresh({}, self.scalar_type());
+  likelihood_loss({loss, total_weight}, self, target, class_weights, reduction, ignored);
+  return {loss, total_weight};
+}
+
+Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, const Tensor& target, const Tensor& class_weights,
+                                      std::int64_t reduction, std::int64_t ignored, const Tensor& total_weight) {
+  Tensor output = fresh_like(self);
+  likelihood_loss_backward(output, grad, self, target, class_weights, reduction, ignored, total_weight);
+  return output;
+}
+
+/// A loss of each element, from (self, target, reduction) and perhaps a parameter, and its gradient.
+void add_elementwise_loss(const std::string& name, bool has_parameter) {
+  const std::string parameter = has_parameter ? ", parameter" : "";
+  const std::string forward = c10::str("(a, target, parameter) ", name, "(a, target", parameter, ")");
+  const std::string backward = c10::str("(grad, a, target, parameter, norm) ", name, "_backward(grad, a, target", parameter, ", norm)");
+  const auto fresh_for = [](const Tensor& self, const Tensor& target) {
+    const at::ScalarType type = at::native::result_type({self, target});
+    TORCH_CHECK(c10::isFloatingType(type), "a loss needs a floating dtype, not ", type);
+    return self.sizes() == target.sizes() ? fresh_like(self, type) : fresh(at::infer_size_dimvector(self.sizes(), target.sizes()), type);
+  };
+  add_with_out_form(name, [=](Arguments arguments, Results& results) {
+    const Tensor losses = fresh_for(arguments[0].toTensor(), arguments[1].toTensor());
+    compute(forward, {arguments[0], arguments[1], has_parameter ? arguments[3] : IValue(0)}, losses);
+    const std::int64_t reduction = arguments[2].toInt();
+    if (reduction == at::Reduction::None) results.emplace_back(losses);
+    if (reduction != at::Reduction::None) results.emplace_back(reduction == at::Reduction::Mean ? losses.mean() : losses.sum());
+  });
+  add_with_out_form(name + "_backward", [=](Arguments arguments, Results& results) {
+    const Tensor output = fresh_for(arguments[1].toTensor(), arguments[2].toTensor());
+    const double norm = arguments[3].toInt() == at::Reduction::Mean ? 1 / static_cast<double>(output.numel()) : 1;
+    compute(backward, {arguments[0], arguments[1], arguments[2], has_parameter ? arguments[4] : IValue(0), norm}, output);
+    results.emplace_back(output);
+  });
+}
+
+const AtStart kLosses([] {
+  add_structured<at::meta::structured_nll_loss_forward>("nll_loss_forward", likelihood_loss);
+  add_structured<at::meta::structured_nll_loss_backward>("nll_loss_backward", likelihood_loss_backward);
+  add("nll_loss2d_forward", image_likelihood_loss);
+  add("nll_loss2d_backward", image_likelihood_loss_backward);
+  add_elementwise_loss("mse_loss", /*has_parameter=*/false);
+  add_elementwise_loss("smooth_l1_loss", /*has_parameter=*/true);
+  add_elementwise_loss("huber_loss", /*has_parameter=*/true);
+});
+
+}  // namespace
+}  // namespace vk_torch

@@ -1,0 +1,326 @@
+// Operators that are one formula. Its operands are the schema's tensors and numbers, in order.
+
+#include <ATen/Dispatch.h>
+#include <ATen/EmptyTensor.h>
+#include <ATen/ops/acos_meta.h>
+#include <ATen/ops/acosh_meta.h>
+#include <ATen/ops/add_meta.h>
+#include <ATen/ops/addcdiv_meta.h>
+#include <ATen/ops/addcmul_meta.h>
+#include <ATen/ops/asin_meta.h>
+#include <ATen/ops/asinh_meta.h>
+#include <ATen/ops/atan2_meta.h>
+#include <ATen/ops/atan_meta.h>
+#include <ATen/ops/atanh_meta.h>
+#include <ATen/ops/bitwise_and_meta.h>
+#include <ATen/ops/bitwise_left_shift_meta.h>
+#include <ATen/ops/bitwise_not_meta.h>
+#include <ATen/ops/bitwise_or_meta.h>
+#include <ATen/ops/bitwise_right_shift_meta.h>
+#include <ATen/ops/bitwise_xor_meta.h>
+#include <ATen/ops/ceil_meta.h>
+#include <ATen/ops/clamp_max_meta.h>
+#include <ATen/ops/clamp_meta.h>
+#include <ATen/ops/clamp_min_meta.h>
+#include <ATen/ops/copysign_meta.h>
+#include <ATen/ops/cos_meta.h>
+#include <ATen/ops/cosh_meta.h>
+#include <ATen/ops/digamma_meta.h>
+#include <ATen/ops/div_meta.h>
+#include <ATen/ops/elu_backward_meta.h>
+#include <ATen/ops/elu_meta.h>
+#include <ATen/ops/eq_meta.h>
+#include <ATen/ops/erf_meta.h>
+#include <ATen/ops/erfc_meta.h>
+#include <ATen/ops/erfinv_meta.h>
+#include <ATen/ops/exp2_meta.h>
+#include <ATen/ops/exp_meta.h>
+#include <ATen/ops/expm1_meta.h>
+#include <ATen/ops/floor_meta.h>
+#include <ATen/ops/fmax_meta.h>
+#include <ATen/ops/fmin_meta.h>
+#include <ATen/ops/fmod_meta.h>
+#include <ATen/ops/frac_meta.h>
+#include <ATen/ops/ge_meta.h>
+#include <ATen/ops/gelu_backward_meta.h>
+#include <ATen/ops/gelu_meta.h>
+#include <ATen/ops/gt_meta.h>
+#include <ATen/ops/hardshrink_backward_meta.h>
+#include <ATen/ops/hardshrink_meta.h>
+#include <ATen/ops/hardsigmoid_backward_meta.h>
+#include <ATen/ops/hardsigmoid_meta.h>
+#include <ATen/ops/heaviside_meta.h>
+#include <ATen/ops/hypot_meta.h>
+#include <ATen/ops/isneginf_meta.h>
+#include <ATen/ops/isposinf_meta.h>
+#include <ATen/ops/le_meta.h>
+#include <ATen/ops/leaky_relu_backward_meta.h>
+#include <ATen/ops/leaky_relu_meta.h>
+#include <ATen/ops/lerp_meta.h>
+#include <ATen/ops/lgamma_meta.h>
+#include <ATen/ops/log10_meta.h>
+#include <ATen/ops/log1p_meta.h>
+#include <ATen/ops/log2_meta.h>
+#include <ATen/ops/log_meta.h>
+#include <ATen/ops/logaddexp2_meta.h>
+#include <ATen/ops/logaddexp_meta.h>
+#include <ATen/ops/lt_meta.h>
+#include <ATen/ops/maximum_meta.h>
+#include <ATen/ops/minimum_meta.h>
+#include <ATen/ops/mish_meta.h>
+#include <ATen/ops/mul_meta.h>
+#include <ATen/ops/ne_meta.h>
+#include <ATen/ops/neg_meta.h>
+#include <ATen/ops/pow_meta.h>
+#include <ATen/ops/reciprocal_meta.h>
+#include <ATen/ops/remainder_meta.h>
+#include <ATen/ops/round_meta.h>
+#include <ATen/ops/rsqrt_meta.h>
+#include <ATen/ops/sgn_meta.h>
+#include <ATen/ops/sigmoid_backward_meta.h>
+#include <ATen/ops/sigmoid_meta.h>
+#include <ATen/ops/sign_meta.h>
+#include <ATen/ops/signbit_meta.h>
+#include <ATen/ops/silu_backward_meta.h>
+#include <ATen/ops/silu_meta.h>
+#include <ATen/ops/sin_meta.h>
+#include <ATen/ops/sinc_meta.h>
+#include <ATen/ops/sinh_meta.h>
+#include <ATen/ops/softplus_backward_meta.h>
+#include <ATen/ops/softplus_meta.h>
+#include <ATen/ops/softshrink_backward_meta.h>
+#include <ATen/ops/softshrink_meta.h>
+#include <ATen/ops/special_xlog1py_meta.h>
+#include <ATen/ops/sqrt_meta.h>
+#include <ATen/ops/sub_meta.h>
+#include <ATen/ops/tan_meta.h>
+#include <ATen/ops/tanh_backward_meta.h>
+#include <ATen/ops/tanh_meta.h>
+#include <ATen/ops/threshold_backward_meta.h>
+#include <ATen/ops/threshold_meta.h>
+#include <ATen/ops/trunc_meta.h>
+#include <ATen/ops/xlogy_meta.h>
+#include <ATen/native/TypeProperties.h>
+
+#include "torch_ops/operators/formula.hpp"
+#include "torch_ops/structured.hpp"
+
+namespace vk_torch {
+namespace {
+
+/// Checks the arguments and shapes the output. Returns the dtype that PyTorch computes in.
+using Check = at::ScalarType (*)(Arguments, OutputSet&);
+
+template <typename Meta>
+at::ScalarType check_structured(Arguments arguments, OutputSet& outputs) {
+  Shaper<Meta> shaper(outputs);
+  shaper.run(arguments);
+  return shaper.common_dtype();
+}
+
+/// How an operator that is not structured finds its dtypes.
+enum class Rule : std::uint8_t {
+  promoted,
+  first,      // the dtype of `self`
+  predicate,  // a boolean result
+  masked,     // as `first`; the second argument is boolean
+  selected,   // promoted, but for the first argument, which is boolean
+};
+
+class Elementwise : public at::TensorIteratorBase {
+ public:
+  at::ScalarType shape(Arguments arguments, Rule rule) {
+    at::TensorIteratorConfig config;
+    config.allow_cpu_scalars(true).check_all_same_dtype(false).add_output(maybe_get_output(0));
+    at::native::ResultTypeState state;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const bool is_mask = (rule == Rule::masked && i == 1) || (rule == Rule::selected && i == 0);
+      const bool counts = rule == Rule::first || rule == Rule::masked ? i == 0 : !is_mask;
+      if (!arguments[i].isTensor()) {
+        if (counts && i == 0) state = at::native::update_result_type_state(arguments[i].toScalar(), state);
+        continue;
+      }
+      const Tensor& each = arguments[i].toTensor();
+      TORCH_CHECK(!is_mask || each.scalar_type() == at::kBool || each.scalar_type() == at::kByte, "expected a boolean mask, but got ", each.scalar_type());
+      if (counts) state = at::native::update_result_type_state(each, state);
+      config.add_const_input(each);
+    }
+    const at::ScalarType common = at::native::result_type(state);
+    if (c10::isComplexType(common)) throw Unsupported();
+    const at::ScalarType result = rule == Rule::predicate ? at::kBool : common;
+    const Tensor& given = maybe_get_output(0);
+    TORCH_CHECK(!given.defined() || c10::canCast(result, given.scalar_type()), "result type ", result,
+                " can't be cast to the desired output type ", given.scalar_type());
+    if (!given.defined()) config.declare_static_dtype_and_device(result, {kVk, current_device()});
+    build(config);
+    return common;
+  }
+};
+
+template <Rule Dtypes>
+at::ScalarType check_by(Arguments arguments, OutputSet& outputs) {
+  return Shaper<Elementwise>(outputs).shape(arguments, Dtypes);
+}
+
+void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type) {
+  if (output.numel() == 0) return;
+  c10::SmallVector<IValue, 6> operands;
+  bool has_type = c10::elementSize(type) < 8;
+  for (const IValue& each : arguments) {
+    if (!each.isTensor() && !each.isScalar()) continue;
+    IValue& operand = operands.emplace_back(each);
+    const bool is_number = !each.isTensor() || each.toTensor().is_cpu();
+    has_type = has_type || (!is_number && each.toTensor().scalar_type() == type);
+    // A comparison sees a number as the tensor's dtype holds it.
+    if (is_number && output.scalar_type() == at::kBool && c10::isReducedFloatingType(type)) {
+      const auto value = static_cast<float>((each.isTensor() ? each.toTensor().item() : each.toScalar()).toDouble());
+      operand = static_cast<double>(type == at::kHalf ? static_cast<float>(at::Half(value)) : static_cast<float>(at::BFloat16(value)));
+    }
+  }
+  // The runtime computes in 64 bits only if an input has them.
+  for (IValue& operand : operands) {
+    if (!has_type && operand.isTensor() && !operand.toTensor().is_cpu()) operand = operand.toTensor().to(type);
+  }
+  gpu().device.pointwise(formula.bind(operands, output, type));
+}
+
+struct Row {
+  const char* name;
+  Check check;
+  std::vector<Formula> formulas;
+  std::size_t (*choose)(Arguments) = nullptr;
+};
+
+std::size_t choose_rounding(Arguments arguments) {
+  if (arguments.back().isNone()) return 0;
+  return arguments.back().toStringView() == "trunc" ? 1 : 2;
+}
+
+std::size_t choose_gelu(Arguments arguments) {
+  const std::string_view form = arguments.back().toStringView();
+  TORCH_CHECK(form == "none" || form == "tanh", "approximate argument must be either none or tanh.");
+  return form == "tanh" ? 1 : 0;
+}
+
+std::size_t choose_bounds(Arguments arguments) {
+  if (arguments[1].isNone()) return 2;
+  return arguments[2].isNone() ? 1 : 0;
+}
+
+std::size_t choose_power(Arguments arguments) {
+  const Scalar exponent = arguments[1].toScalar();
+  constexpr std::array kPlain = {2.0, 3.0, 0.5, -0.5};
+  return static_cast<std::size_t>(std::ranges::find_if(kPlain, [&](double each) { return exponent.equal(each); }) - kPlain.begin());
+}
+
+#define META(name) check_structured<at::meta::structured_##name>
+#define SAME(name) {#name, META(name), {#name}}
+#define BINARY(name) {#name ".Tensor", META(name##_Tensor), {#name}}
+#define COMPARISON(name) BINARY(name), {#name ".Scalar", META(name##_Scalar), {#name}}
+
+// clang-format off
+std::vector<Row> rows() {
+  return {
+      BINARY(add), BINARY(sub), BINARY(mul), BINARY(div), BINARY(fmod), BINARY(remainder), BINARY(copysign), BINARY(xlogy),
+      BINARY(bitwise_and), BINARY(bitwise_or), BINARY(bitwise_xor), BINARY(bitwise_left_shift), BINARY(bitwise_right_shift),
+      COMPARISON(eq), COMPARISON(ne), COMPARISON(lt), COMPARISON(le), COMPARISON(gt), COMPARISON(ge),
+      SAME(neg), SAME(sign), SAME(signbit), SAME(reciprocal), SAME(sqrt), SAME(rsqrt), SAME(bitwise_not),
+      SAME(floor), SAME(ceil), SAME(trunc), SAME(round), SAME(frac), SAME(isposinf), SAME(isneginf),
+      SAME(exp), SAME(exp2), SAME(expm1), SAME(log), SAME(log2), SAME(log10), SAME(log1p), SAME(logaddexp), SAME(logaddexp2),
+      SAME(sin), SAME(cos), SAME(tan), SAME(asin), SAME(acos), SAME(atan), SAME(atan2), SAME(sinc), SAME(hypot),
+      SAME(sinh), SAME(cosh), SAME(tanh), SAME(asinh), SAME(acosh), SAME(atanh),
+      SAME(erf), SAME(erfc), SAME(erfinv), SAME(lgamma), SAME(digamma),
+      SAME(minimum), SAME(maximum), SAME(fmin), SAME(fmax), SAME(heaviside), SAME(clamp_min), SAME(clamp_max),
+      SAME(addcmul), SAME(addcdiv),
+      SAME(sigmoid), SAME(silu), SAME(mish), SAME(elu), SAME(leaky_relu), SAME(softplus), SAME(threshold),
+      SAME(hardsigmoid), SAME(hardshrink), SAME(softshrink),
+      SAME(sigmoid_backward), SAME(tanh_backward), SAME(silu_backward), SAME(softplus_backward), SAME(threshold_backward),
+      SAME(hardsigmoid_backward), SAME(hardshrink_backward), SAME(softshrink_backward),
+      {"sgn", META(sgn), {"sign"}},
+      {"special_xlog1py", META(special_xlog1py), {"xlog1py"}},
+      {"lerp.Scalar", META(lerp_Scalar), {"lerp"}},
+      {"lerp.Tensor", META(lerp_Tensor), {"lerp"}},
+      {"clamp_min.Tensor", META(clamp_min_Tensor), {"maximum"}},
+      {"clamp_max.Tensor", META(clamp_max_Tensor), {"minimum"}},
+      {"clamp", META(clamp), {"clamp", "clamp_min", "clamp_max"}, choose_bounds},
+      {"clamp.Tensor", META(clamp_Tensor), {"clamp", "maximum", "minimum"}, choose_bounds},
+      {"div.Tensor_mode", META(div_Tensor_mode), {"div", "div_trunc", "div_floor"}, choose_rounding},
+      {"pow.Tensor_Tensor", META(pow_Tensor_Tensor), {"pow"}},
+      {"pow.Tensor_Scalar", META(pow_Tensor_Scalar),
+       {"(a, b) a * a", "(a, b) a * a * a", "(a, b) sqrt(a)", "(a, b) rsqrt(a)", "pow"}, choose_power},
+      {"gelu", META(gelu), {"gelu", "gelu_tanh"}, choose_gelu},
+      {"gelu_backward", META(gelu_backward), {"gelu_backward", "gelu_tanh_backward"}, choose_gelu},
+      {"leaky_relu_backward", META(leaky_relu_backward), {"(grad, a, slope, is_result) leaky_relu_backward(grad, a, slope)"}},
+      {"elu_backward", META(elu_backward),
+       {"(grad, alpha, scale, input_scale, is_result, a) elu_backward(grad, a, alpha, scale, input_scale)",
+        "(grad, alpha, scale, input_scale, is_result, y) elu_backward_from_result(grad, y, alpha, scale, input_scale)"},
+       [](Arguments arguments) -> std::size_t { return arguments[4].toBool() ? 1 : 0; }},
+
+      {"abs", check_by<Rule::first>, {"abs"}},
+      {"relu", check_by<Rule::first>, {"relu"}},
+      {"hardtanh", check_by<Rule::first>, {"hardtanh"}},
+      {"hardswish", check_by<Rule::first>, {"hardswish"}},
+      {"_prelu_kernel", check_by<Rule::first>, {"prelu"}},
+      {"hardtanh_backward", check_by<Rule::first>, {"hardtanh_backward"}},
+      {"hardswish_backward", check_by<Rule::first>, {"hardswish_backward"}},
+      {"mish_backward", check_by<Rule::first>, {"mish_backward"}},
+      {"native_dropout_backward", check_by<Rule::first>, {"native_dropout_backward"}},
+      {"rsub.Tensor", check_by<Rule::promoted>, {"rsub"}},
+      {"floor_divide", check_by<Rule::promoted>, {"div_floor"}},
+      {"pow.Scalar", check_by<Rule::promoted>, {"pow"}},
+      {"remainder.Scalar_Tensor", check_by<Rule::promoted>, {"remainder"}},
+      {"isnan", check_by<Rule::predicate>, {"isnan"}},
+      {"logical_not", check_by<Rule::predicate>, {"logical_not"}},
+      {"logical_and", check_by<Rule::predicate>, {"logical_and"}},
+      {"logical_or", check_by<Rule::predicate>, {"logical_or"}},
+      {"logical_xor", check_by<Rule::predicate>, {"logical_xor"}},
+      {"masked_fill.Scalar", check_by<Rule::masked>, {"masked_fill"}},
+      {"masked_fill.Tensor", check_by<Rule::masked>, {"masked_fill"}},
+      {"where.self", check_by<Rule::selected>, {"where"}},
+  };
+}
+// clang-format on
+
+#undef META
+#undef SAME
+#undef BINARY
+#undef COMPARISON
+
+void fill_with(const Tensor& self, const IValue& value) {
+  TORCH_CHECK(!value.isTensor() || value.toTensor().dim() == 0, "fill_ only supports 0-dimension value tensor but got tensor with ",
+              value.toTensor().dim(), " dimensions.");
+  // An expanded tensor may be filled.
+  at::DimVector shape(self.sizes());
+  for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = self.strides()[i] == 0 ? std::min<std::int64_t>(shape[i], 1) : shape[i];
+  const Tensor target = shape == self.sizes() ? self : self.as_strided(shape, self.strides());
+  if (value.isTensor() && !value.toTensor().is_cpu()) {
+    target.copy_(value.toTensor());
+  } else if (find_dtype(self.scalar_type())) {
+    compute("(value) value", value, target);
+  } else {
+    target.copy_(Tensor(at::detail::empty_cpu({}, self.scalar_type())).fill_(value.isTensor() ? value.toTensor().item() : value.toScalar()));
+  }
+}
+
+Tensor replace_special_values(const Tensor& self, std::optional<double> nan, std::optional<double> high, std::optional<double> low) {
+  if (!self.is_floating_point()) return computed("(a) a", {self});
+  const double most = AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, self.scalar_type(), "nan_to_num",
+                                                      [] { return static_cast<double>(std::numeric_limits<scalar_t>::max()); });
+  return computed("(a, b, c, d) nan_to_num(a, b, c, d)", {self, nan.value_or(0), high.value_or(most), low.value_or(-most)});
+}
+
+const AtStart kPointwise([] {
+  for (const Row& row : rows()) {
+    add_forms(row.name, [row](Arguments arguments, OutputSet& outputs) {
+      const at::ScalarType type = row.check(arguments, outputs);
+      launch(row.formulas[row.choose == nullptr ? 0 : row.choose(arguments)], arguments, outputs.at(0), type);
+    });
+  }
+  add("fill_.Scalar", fill_with);
+  add("fill_.Tensor", fill_with);
+  add("zero_", +[](const Tensor& self) { fill_with(self, 0); });
+  add("nan_to_num", replace_special_values);
+});
+
+}  // namespace
+}  // namespace vk_torch

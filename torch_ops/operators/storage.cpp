@@ -1,0 +1,86 @@
+// New tensors, views and resizing, which launch nothing. The common ones are unboxed, as they are so short.
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/is_set_to_native.h>
+#include <ATen/ops/set_native.h>
+#include <ATen/ops/unfold_native.h>
+#include <ATen/ops/view_as_complex_native.h>
+#include <ATen/ops/view_as_real_native.h>
+#include <ATen/ops/view_native.h>
+
+#include "torch_ops/device/memory.hpp"
+#include "torch_ops/registry.hpp"
+
+namespace vk_torch {
+namespace {
+
+using OptionalFormat = std::optional<at::MemoryFormat>;
+
+Tensor make_empty(IntArrayRef shape, std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
+                  std::optional<at::Device> device, std::optional<bool> is_pinned, OptionalFormat format) {
+  TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
+  const c10::OptionalDeviceGuard guard(device);
+  return fresh(shape, c10::dtype_or_default(type), format.value_or(at::MemoryFormat::Contiguous));
+}
+
+Tensor make_strided(IntArrayRef shape, IntArrayRef strides, std::optional<at::ScalarType> type,
+                    std::optional<at::Layout> /*layout*/, std::optional<at::Device> device, std::optional<bool> is_pinned) {
+  TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
+  const c10::OptionalDeviceGuard guard(device);
+  return at::detail::empty_strided_generic(shape, strides, device_allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+                                           c10::dtype_or_default(type));
+}
+
+/// Empty strides mean dense ones. The storage grows first, so that a failure changes nothing.
+void reshape_in_place(const Tensor& self, const c10::Storage& storage, IntArrayRef shape, IntArrayRef strides, std::int64_t offset) {
+  at::detail::check_size_nonnegative(shape);
+  const auto first = static_cast<std::size_t>(offset);
+  const std::size_t bytes = strides.empty() ? at::detail::computeStorageNbytesContiguous(shape, self.itemsize(), first)
+                                            : at::detail::computeStorageNbytes(shape, strides, self.itemsize(), first);
+  if (c10::multiply_integers(shape) > 0 && bytes > storage.nbytes()) resize_storage(storage, bytes);
+  c10::TensorImpl& own = *self.unsafeGetTensorImpl();
+  if (!own.storage().is_alias_of(storage)) own.set_storage_keep_dtype(storage);
+  if (strides.empty()) own.set_sizes_contiguous(shape);
+  if (!strides.empty()) own.set_sizes_and_strides(shape, strides);
+  own.set_storage_offset(offset);
+}
+
+void resize(const Tensor& self, IntArrayRef shape, OptionalFormat format) {
+  if (self.sizes() != shape) reshape_in_place(self, self.storage(), shape, {}, self.storage_offset());
+  if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
+}
+
+void set_storage(const Tensor& self, const c10::Storage& storage, std::int64_t offset, IntArrayRef shape, IntArrayRef strides) {
+  TORCH_CHECK(storage.device() == self.device(), "Attempted to set the storage of a tensor on device \"", self.device(),
+              "\" to a storage on different device \"", storage.device(), "\"");
+  TORCH_CHECK(offset >= 0, "Tensor: invalid storage offset ", offset);
+  reshape_in_place(self, storage, shape, strides, offset);
+}
+
+void set_empty(const Tensor& self) {
+  reshape_in_place(self, fresh({0}, self.scalar_type()).storage(), {0}, {}, 0);
+}
+
+const AtStart kStorage([] {
+  torch::Library& library = new_library("aten", c10::DispatchKey::PrivateUse1);
+  library.impl("empty.memory_format", &make_empty);
+  library.impl("empty_strided", &make_strided);
+  library.impl("as_strided", &at::native::as_strided_tensorimpl);
+  library.impl("view", &at::native::view);
+  library.impl("_reshape_alias", &at::native::_reshape_alias);
+  library.impl("set_.source_Tensor", &at::native::set_tensor_);
+  library.impl("set_.source_Storage", static_cast<Tensor& (*)(Tensor&, c10::Storage)>(&at::native::set_));
+  add("unfold", at::native::unfold);
+  add("view_as_real", at::native::view_as_real);
+  add("view_as_complex", at::native::view_as_complex);
+  add("is_set_to", at::native::is_set_to);
+  add("resize_", resize);
+  add("set_.source_Storage_storage_offset", set_storage);
+  add("set_", set_empty);
+  add("record_stream", +[](const Tensor& /*self*/) {});
+});
+
+}  // namespace
+}  // namespace vk_torch

@@ -1,0 +1,139 @@
+#include "torch_ops/registry.hpp"
+
+#include <ATen/native/Resize.h>
+
+#include <map>
+
+#include "torch_ops/fallback.hpp"
+
+namespace vk_torch {
+namespace {
+
+bool is_written(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+class Kernel final : public c10::OperatorKernel {
+ public:
+  Kernel(Body body, Otherwise otherwise) : body_(std::move(body)), otherwise_(otherwise) {}
+
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, torch::jit::Stack* stack) const {
+    const c10::FunctionSchema& schema = op.schema();
+    const Arguments arguments = torch::jit::last(*stack, schema.arguments().size());
+    const c10::OptionalDeviceGuard guard(find_device(arguments));
+    Results results;
+    try {
+      translated([&] { body_(arguments, results); });
+    } catch (const Unsupported&) {
+      if (otherwise_ == Otherwise::cpu) run_on_cpu(op, stack);
+      if (otherwise_ == Otherwise::composite) op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
+      return;
+    }
+    for (std::size_t i = 0; i < arguments.size() && results.size() < schema.returns().size(); ++i) {
+      if (is_written(schema.arguments()[i])) results.push_back(arguments[i]);
+    }
+    torch::jit::drop(*stack, arguments.size());
+    for (IValue& result : results) stack->push_back(std::move(result));
+  }
+
+ private:
+  Body body_;
+  Otherwise otherwise_;
+};
+
+std::string base_of(const std::string& name) {
+  return name.substr(0, name.find('.'));
+}
+
+/// Whether the other has this one's arguments, and then only `outs` more.
+bool extends(const c10::FunctionSchema& functional, const c10::FunctionSchema& other, std::size_t outs) {
+  const std::span own(functional.arguments());
+  const std::span theirs(other.arguments());
+  const auto alike = [](const c10::Argument& one, const c10::Argument& two) { return *one.type() == *two.type(); };
+  return theirs.size() == own.size() + outs && std::ranges::equal(own, theirs.first(own.size()), alike) &&
+         std::ranges::all_of(theirs.last(outs), &c10::Argument::is_out);
+}
+
+}  // namespace
+
+torch::Library& new_library(const char* name_space, c10::DispatchKey key) {
+  return *new torch::Library(torch::Library::IMPL, name_space, key, __FILE__, __LINE__);
+}
+
+std::optional<c10::Device> find_device(Arguments arguments) {
+  for (const IValue& argument : arguments) {
+    if (argument.isTensor() && argument.toTensor().defined() && argument.toTensor().is_privateuseone()) return argument.toTensor().device();
+    if (const auto device = argument.isList() ? find_device(argument.toListRef()) : std::nullopt) return device;
+  }
+  return std::nullopt;
+}
+
+const c10::FunctionSchema* find_schema(const std::string& name) {
+  const std::string base = base_of(name);
+  const auto op = c10::Dispatcher::singleton().findSchema({"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
+  return op ? &op->schema() : nullptr;
+}
+
+std::vector<std::string> overloads_of(const std::string& base) {
+  static const auto* const kByBase = [] {
+    auto* const names = new std::map<std::string, std::vector<std::string>>;
+    for (const c10::OperatorName& each : c10::Dispatcher::singleton().getAllOpNames()) {
+      if (!each.name.starts_with("aten::")) continue;
+      const std::string own = each.name.substr(std::string_view("aten::").size());
+      const std::string name = each.overload_name.empty() ? own : own + "." + each.overload_name;
+      if (find_schema(name) != nullptr) (*names)[own].push_back(name);
+    }
+    return names;
+  }();
+  return kByBase->contains(base) ? kByBase->at(base) : std::vector<std::string>();
+}
+
+std::string in_place_form(const std::string& name) {
+  const c10::FunctionSchema* const functional = find_schema(name);
+  for (const std::string& other : overloads_of(base_of(name) + "_")) {
+    if (functional != nullptr && extends(*functional, *find_schema(other), 0)) return other;
+  }
+  return {};
+}
+
+std::string out_form(const std::string& name) {
+  const c10::FunctionSchema* const functional = find_schema(name);
+  for (const std::string& other : overloads_of(base_of(name))) {
+    if (functional != nullptr && other != name && extends(*functional, *find_schema(other), functional->returns().size())) return other;
+  }
+  return {};
+}
+
+void add_body(const std::string& name, Body body, Otherwise otherwise) {
+  static torch::Library& library = new_library("aten", c10::DispatchKey::PrivateUse1);
+  if (find_schema(name) == nullptr) return;
+  library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise)));
+}
+
+void add_with_out_form(const std::string& name, const Body& body) {
+  add_body(name, body);
+  const c10::FunctionSchema* const schema = find_schema(name);
+  const auto is_new_tensor = [](const c10::Argument& each) { return *each.type() == *c10::TensorType::get() && !is_written(each); };
+  if (schema == nullptr || schema->returns().empty() || !std::ranges::all_of(schema->returns(), is_new_tensor)) return;
+  add_body(out_form(name), [body](Arguments arguments, Results& results) {
+    body(arguments, results);
+    const Arguments outs = arguments.slice(arguments.size() - results.size());
+    for (std::size_t i = 0; i < outs.size(); ++i) {
+      const Tensor& out = outs[i].toTensor();
+      const Tensor result = std::exchange(results[i], out).toTensor();
+      if (!result.defined()) continue;
+      require_current_device(out);
+      TORCH_CHECK(c10::canCast(result.scalar_type(), out.scalar_type()), "result type ", result.scalar_type(),
+                  " can't be cast to the desired output type ", out.scalar_type());
+      at::native::resize_output(out, result.sizes());
+      out.copy_(result);
+    }
+  });
+}
+
+const Tensor& tensor_or_undefined(const IValue& value) {
+  static const Tensor kUndefined;
+  return value.isNone() ? kUndefined : value.toTensor();
+}
+
+}  // namespace vk_torch

@@ -1,0 +1,110 @@
+#pragma once
+
+// Every kernel is registered boxed, behind one wrapper that picks the device, translates errors and falls back. A
+// kernel is a plain function of the schema's leading arguments. An absent tensor is undefined, and an absent list empty.
+
+#include <ATen/core/IListRef.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <tuple>
+
+#include "torch_ops/tensors.hpp"
+
+namespace vk_torch {
+
+using Results = c10::SmallVector<IValue, 4>;
+using Body = std::function<void(Arguments arguments, Results& results)>;
+
+/// Where a call goes when its kernel throws Unsupported.
+enum class Otherwise : std::uint8_t { cpu, composite };
+
+/// It lasts as long as the process.
+torch::Library& new_library(const char* name_space, c10::DispatchKey key);
+
+/// That of the first vk tensor.
+std::optional<c10::Device> find_device(Arguments arguments);
+
+/// For a name such as "add.Tensor". Null if this PyTorch has no such operator.
+const c10::FunctionSchema* find_schema(const std::string& name);
+
+/// The full names of an operator's overloads.
+std::vector<std::string> overloads_of(const std::string& base);
+
+/// The forms of a functional operator that write to `self`, and to `out`. Empty if there is none.
+std::string in_place_form(const std::string& name);
+std::string out_form(const std::string& name);
+
+/// It does nothing for an operator that this PyTorch lacks.
+void add_body(const std::string& name, Body body, Otherwise otherwise = Otherwise::cpu);
+
+/// Also serves the operator's `out` form, by a copy.
+void add_with_out_form(const std::string& name, const Body& body);
+
+const Tensor& tensor_or_undefined(const IValue& value);
+
+/// Gives a parameter of this type, or a temporary that converts to it.
+template <typename Parameter>
+decltype(auto) unpack(const IValue& value) {
+  using Type = std::remove_cvref_t<Parameter>;
+  struct OptionalSizes {
+    std::optional<at::DimVector> sizes;
+    operator at::OptionalIntArrayRef() const { return sizes ? at::OptionalIntArrayRef(IntArrayRef(*sizes)) : std::nullopt; }
+  };
+  struct OptionalScalar {
+    std::optional<Scalar> number;
+    operator at::OptionalScalarRef() const { return number ? at::OptionalScalarRef(*number) : at::OptionalScalarRef(); }
+  };
+  if constexpr (std::is_same_v<Type, IValue>) {
+    return value;
+  } else if constexpr (std::is_same_v<Type, Tensor>) {
+    return tensor_or_undefined(value);
+  } else if constexpr (std::is_same_v<Type, at::OptionalTensorRef>) {
+    return tensor_or_undefined(value).defined() ? at::OptionalTensorRef(value.toTensor()) : at::OptionalTensorRef();
+  } else if constexpr (std::is_same_v<Type, IntArrayRef>) {
+    return value.isNone() ? at::DimVector() : value.toDimVector();
+  } else if constexpr (std::is_same_v<Type, at::OptionalIntArrayRef>) {
+    return OptionalSizes{value.isNone() ? std::nullopt : std::optional(value.toDimVector())};
+  } else if constexpr (std::is_same_v<Type, at::OptionalScalarRef>) {
+    return OptionalScalar{value.toOptional<Scalar>()};
+  } else if constexpr (std::is_same_v<Type, at::TensorList> || std::is_same_v<Type, at::ITensorListRef>) {
+    return value.toTensorVector();
+  } else if constexpr (std::is_same_v<Type, std::optional<std::string_view>>) {
+    return value.isNone() ? Type() : Type(value.toStringView());
+  } else {
+    return value.to<Type>();
+  }
+}
+
+/// Calls `function` with the arguments as these parameters.
+template <typename... Parameters, typename Function>
+decltype(auto) call_unpacked(const Function& function, Arguments arguments) {
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> decltype(auto) {
+    return function(unpack<Parameters>(arguments[Index])...);
+  }(std::index_sequence_for<Parameters...>());
+}
+
+template <typename Result, typename... Parameters>
+Body boxed(Result (*function)(Parameters...)) {
+  return [function](Arguments arguments, Results& results) {
+    if constexpr (std::is_void_v<Result>) {
+      call_unpacked<Parameters...>(function, arguments);
+    } else if constexpr (requires { std::tuple_size<Result>::value; }) {
+      std::apply([&](auto&&... each) { (results.emplace_back(std::forward<decltype(each)>(each)), ...); },
+                 call_unpacked<Parameters...>(function, arguments));
+    } else {
+      results.emplace_back(call_unpacked<Parameters...>(function, arguments));
+    }
+  };
+}
+
+/// If the function returns nothing, the operator returns the tensors that it writes to.
+template <typename Function>
+void add(const std::string& name, Function* function) {
+  add_with_out_form(name, boxed(function));
+}
+
+}  // namespace vk_torch

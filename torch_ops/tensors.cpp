@@ -1,0 +1,105 @@
+#include "torch_ops/tensors.hpp"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/ExpandUtils.h>
+
+#include "torch_ops/device/memory.hpp"
+
+namespace vk_torch {
+namespace {
+
+constexpr c10::DispatchKeySet kVkKeys(c10::DispatchKey::PrivateUse1);
+
+vktune::Scalar number_of(const IValue& operand, bool is_floating) {
+  const Scalar value = operand.isTensor() ? operand.toTensor().item() : operand.toScalar();
+  if (value.isComplex()) throw Unsupported();
+  if (is_floating || value.isFloatingPoint()) return value.toDouble();
+  return value.toLong();
+}
+
+}  // namespace
+
+std::optional<vktune::DType> find_dtype(at::ScalarType type) {
+  using vktune::DType;
+  constexpr auto kPairs = std::to_array<std::pair<at::ScalarType, DType>>(
+      {{at::kFloat, DType::f32}, {at::kHalf, DType::f16}, {at::kBFloat16, DType::bf16}, {at::kLong, DType::i64}, {at::kBool, DType::boolean},
+       {at::kDouble, DType::f64}, {at::kInt, DType::i32}, {at::kShort, DType::i16}, {at::kChar, DType::i8}, {at::kByte, DType::u8}});
+  for (const auto& [theirs, ours] : kPairs) {
+    if (theirs == type && gpu().takes(ours)) return ours;
+  }
+  return std::nullopt;
+}
+
+void require_matrix_dtype(const Tensor& tensor) {
+  if (find_dtype(tensor.scalar_type()).value_or(vktune::DType::f64) > vktune::DType::bf16) throw Unsupported();
+}
+
+void require_current_device(const Tensor& tensor) {
+  const c10::Device current(kVk, current_device());
+  TORCH_CHECK(tensor.device() == current, "Expected all tensors to be on the same device, but found at least two devices, ",
+              current, " and ", tensor.device(), "!");
+}
+
+vktune::Tensor view(const Tensor& tensor) {
+  const std::optional<vktune::DType> dtype = find_dtype(tensor.scalar_type());
+  if (!dtype) throw Unsupported();
+  return view_as(tensor, *dtype);
+}
+
+vktune::Tensor view_as(const Tensor& tensor, vktune::DType dtype) {
+  require_current_device(tensor);
+  return {.data = span_of(gpu(), tensor.storage().data(), tensor.storage().nbytes()),
+          .dtype = dtype,
+          .shape = tensor.sizes().vec(),
+          .strides = tensor.strides().vec(),
+          .offset = tensor.storage_offset()};
+}
+
+Tensor fresh(IntArrayRef shape, at::ScalarType type, at::MemoryFormat format) {
+  return at::detail::empty_generic(shape, device_allocator(), kVkKeys, type, format);
+}
+
+Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type) {
+  const auto make = [&](IntArrayRef strides) {
+    return at::detail::empty_strided_generic(model.sizes(), strides, device_allocator(), kVkKeys, type.value_or(model.scalar_type()));
+  };
+  return model.is_non_overlapping_and_dense() ? make(model.strides()) : make(at::infer_dense_strides(model.sizes(), model.strides()));
+}
+
+vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs, std::optional<at::ScalarType> type) {
+  const bool is_floating = c10::isFloatingType(type.value_or(outputs.front().scalar_type()));
+  vktune::Pointwise operation{.formula = "("};
+  operation.inputs.reserve(operands.size());
+  std::string numbers;
+  std::size_t end = 0;
+  for (const IValue& operand : operands) {
+    const std::size_t start = end + 1;
+    end = definition.find_first_of(",)", start);
+    const bool is_number = !operand.isTensor() || (operand.toTensor().is_cpu() && operand.toTensor().dim() == 0);
+    if (is_number) {
+      numbers += numbers.empty() ? ';' : ',';
+      operation.scalars.push_back(number_of(operand, is_floating));
+    } else {
+      if (!operation.inputs.empty()) operation.formula += ',';
+      operation.inputs.push_back(view(operand.toTensor()));
+    }
+    (is_number ? numbers : operation.formula).append(definition.substr(start, end - start));
+  }
+  operation.formula.append(numbers).append(definition.substr(end));
+  for (const Tensor& output : outputs) operation.outputs.push_back(view(output));
+  return operation;
+}
+
+Tensor computed(std::string_view definition, Arguments operands, std::optional<at::ScalarType> type) {
+  Tensor output = fresh_like(operands.front().toTensor(), type);
+  compute(definition, operands, output);
+  return output;
+}
+
+Tensor positions(std::int64_t count) {
+  Tensor output = fresh({count}, at::kLong);
+  gpu().device.sequence({.output = view(output)});
+  return output;
+}
+
+}  // namespace vk_torch

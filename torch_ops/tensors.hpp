@@ -1,0 +1,70 @@
+#pragma once
+
+// From ATen's tensors to the runtime's.
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
+
+#include <exception>
+#include <optional>
+#include <string_view>
+
+#include "torch_ops/device/devices.hpp"
+
+namespace vk_torch {
+
+using at::IntArrayRef;
+using at::Scalar;
+using at::Tensor;
+using c10::IValue;
+using Arguments = c10::ArrayRef<IValue>;
+using Outputs = c10::ArrayRef<Tensor>;
+
+/// The device has no kernel for a call. Thrown before any of its results is written, it sends the call to the CPU.
+class Unsupported : public std::exception {};
+
+std::optional<vktune::DType> find_dtype(at::ScalarType type);
+
+/// Throws Unsupported unless it is one that GEMM, convolution and attention take.
+void require_matrix_dtype(const Tensor& tensor);
+
+/// Throws PyTorch's usual error.
+void require_current_device(const Tensor& tensor);
+
+/// It must be on the current device. Throws Unsupported for a dtype that the device lacks.
+vktune::Tensor view(const Tensor& tensor);
+
+/// The same, as if it had this dtype.
+vktune::Tensor view_as(const Tensor& tensor, vktune::DType dtype);
+
+inline std::optional<vktune::Tensor> optional_view(const Tensor& tensor) {
+  return tensor.defined() ? std::optional(view(tensor)) : std::nullopt;
+}
+
+/// Uninitialised, on the current device.
+Tensor fresh(IntArrayRef shape, at::ScalarType type, at::MemoryFormat format = at::MemoryFormat::Contiguous);
+
+/// With the same order of memory.
+Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type = std::nullopt);
+
+/// A `definition` is "(names) expression", as the runtime's formulas are, but each name may stand for a tensor or a
+/// number. `type` is what PyTorch computes in; by default, the first output's dtype.
+vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,
+                       std::optional<at::ScalarType> type = std::nullopt);
+
+inline void compute(std::string_view definition, Arguments operands, Outputs outputs) {
+  gpu().device.pointwise(bind(definition, operands, outputs));
+}
+
+/// Into a new tensor that has the shape of the first operand.
+Tensor computed(std::string_view definition, Arguments operands, std::optional<at::ScalarType> type = std::nullopt);
+
+/// The tensor, or if it is undefined the number.
+inline IValue or_number(const Tensor& tensor, double number) {
+  return tensor.defined() ? IValue(tensor) : IValue(number);
+}
+
+/// 0 to count - 1, as i64.
+Tensor positions(std::int64_t count);
+
+}  // namespace vk_torch
