@@ -3,6 +3,7 @@
 #include "generator/shader_types.hpp"
 #include "runtime/pointwise.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
@@ -15,7 +16,10 @@ Call call_of(const UntunedLaunch& launch, const Describe& describe) {
     views.push_back(tensor.tensor == nullptr ? View::dense(DType::f32, {0}) : tensor.view(is_written));
     const bool continues_array = !call.operands.empty() && call.operands.back().name == operand;
     call.operands.push_back(views.back().operand(operand, is_written));
-    if (!continues_array) declare_operand(call, call.operands.back());
+    if (continues_array) continue;
+    declare_operand(call, call.operands.back());
+    // As macros, because the shaders paste these names together, and so do not mention them.
+    call.macros.emplace_back("SIZE_" + uppercase(operand), std::to_string(size_of(views.back().dtype)));
   }
   call.scalars.assign(launch.scalars.begin(), launch.scalars.end());
   declare_types(call, describe(call, views));

@@ -88,4 +88,4 @@ def load_layer() -> None:
             if not target.exists():
                 _build(installation, target)
     ctypes.CDLL(str(installation.library))
-    torch.ops.load_library(str(target))  # type: ignore[no-untyped-call]
+    torch.ops.load_library(str(target))

@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Prints the step times of whole models on "vk" beside CUDA's, how far their results differ, and the overheads of a call.
+
+Usage: compare_torch.py [PRECISION...]     f32, and f16 for autocast. The default is both.
+
+Each side runs in processes of its own. They set up together, which takes 70 GB of GPU memory, and are timed in turns.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch_steps import NAMES
+
+
+def start(*arguments: str) -> subprocess.Popen[str]:
+    command = [sys.executable, str(Path(__file__).with_name("torch_steps.py")), *arguments]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def run_side(device: str, names: tuple[str, ...], precision: str, *flags: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        processes = {name: start(device, name, precision, f"{folder}/{name}", *flags) for name in names}
+        for process in processes.values():
+            assert process.stdout is not None
+            process.stdout.readline()
+        for name, process in processes.items():
+            process.communicate("\n")
+            if process.returncode != 0:
+                sys.exit(f"{name} on {device} failed with status {process.returncode}")
+        return {name: torch.load(f"{folder}/{name}") for name in names}
+
+
+def distance(ours: dict[str, torch.Tensor], theirs: dict[str, torch.Tensor], key: str) -> str:
+    if key not in ours:
+        return ""
+    return f"{(ours[key].double() - theirs[key]).norm() / theirs[key].double().norm():.1e}"
+
+
+def main() -> None:
+    precisions = sys.argv[1:] or ["f32", "f16"]
+    if not set(precisions) <= {"f32", "f16"}:
+        sys.exit(__doc__)
+    ours, theirs = (run_side(device, ("overheads",), "f32")["overheads"] for device in ("vk", "cuda"))
+    print("| call | vk, µs | CUDA, µs |\n|---|--:|--:|")
+    for name in ours:
+        print(f"| `{name}` | {1e6 * ours[name]:.1f} | {1e6 * theirs[name]:.1f} |")
+
+    print("\n| model | vk, ms | CUDA, ms | × CUDA | outputs differ by | gradients differ by |\n|---|--:|--:|--:|--:|--:|")
+    for precision in precisions:
+        ours, theirs = (run_side(device, NAMES, precision) for device in ("vk", "cuda"))
+        our_times, their_times = (run_side(device, NAMES, precision, "--time") for device in ("vk", "cuda"))
+        for name in NAMES:
+            times = f"{1e3 * our_times[name]:.2f} | {1e3 * their_times[name]:.2f} | {their_times[name] / our_times[name]:.2f}"
+            distances = " | ".join(distance(ours[name], theirs[name], key) for key in ("output", "gradient"))
+            print(f"| {name}, {precision} | {times} | {distances} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+import os
+import tempfile
+
+scratch = tempfile.TemporaryDirectory()
+os.environ |= {"VKTUNE_FALLBACK": "error", "VKTUNE_GUARD_ADDRESSES": "1", "VKTUNE_DB": f"{scratch.name}/tuned.db"}
+os.environ.setdefault("VKTUNE_VALIDATION", "1")
+
+import pytest  # noqa: E402
+import torch  # noqa: E402
+
+import vktune.torch  # noqa: E402, F401
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

@@ -1,0 +1,138 @@
+import copy
+import io
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from torch.profiler import ProfilerActivity, profile
+
+
+def test_it_is_the_accelerator():
+    assert torch.vk.is_available()
+    assert torch.accelerator.current_accelerator().type == "vk"
+    assert torch.accelerator.device_count() == torch.vk.device_count()
+    assert torch.ones(1).vk().device == torch.device("vk", torch.vk.current_device())
+    assert torch.vk.get_device_properties("vk:0").name == torch.vk.get_device_name() != ""
+    with pytest.raises(RuntimeError, match="no device vk:40"):
+        torch.ones(1, device="vk:40")
+    with pytest.raises(ValueError, match="vk device"):
+        torch.vk.synchronize("cpu")
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.bfloat16, torch.float64, torch.cdouble, torch.uint16])
+def test_copies_keep_values_whatever_the_strides(dtype):
+    host = torch.randint(100, (6, 5000)).to(dtype)
+    there = host.to("vk")
+    there[1::2, :9] = host[0, :9]
+    host[1::2, :9] = host[0, :9]
+    assert there.T[3:].cpu().tolist() == host.T[3:].tolist()
+    assert there[2, 7].item() == host[2, 7].item()
+
+
+def test_resizing_keeps_the_values():
+    x = torch.arange(3, device="vk").resize_(1000)
+    x.untyped_storage().resize_(16000)
+    assert x[:3].tolist() == [0, 1, 2]
+
+
+def test_memory_is_counted_reused_and_given_back():
+    torch.vk.empty_cache()
+    torch.vk.reset_peak_memory_stats()
+    allocated, reserved = torch.vk.memory_allocated(), torch.vk.memory_reserved()
+    x = torch.empty(1 << 20, device="vk")
+    address = x.data_ptr()
+    assert torch.vk.memory_allocated() == allocated + (4 << 20)
+    del x
+    assert (torch.vk.memory_allocated(), torch.vk.max_memory_allocated()) == (allocated, allocated + (4 << 20))
+    assert torch.empty(1 << 20, device="vk").data_ptr() == address
+    assert torch.vk.memory_reserved() > reserved
+    torch.vk.empty_cache()
+    assert torch.vk.memory_reserved() == reserved
+    free, total = torch.vk.mem_get_info()
+    assert 0 < free <= total == torch.vk.get_device_properties().total_memory
+
+
+def test_the_cache_is_freed_before_memory_runs_out():
+    def fill(size):
+        held = []
+        with pytest.raises(torch.OutOfMemoryError, match="cannot allocate"):
+            while True:
+                held.append(torch.empty(size, dtype=torch.uint8, device="vk"))
+        count = len(held)
+        held.clear()
+        return count * size
+
+    # The second size finds no block of its own in a full cache.
+    assert fill(1 << 30) / 2 < fill(3 << 28)
+    torch.vk.empty_cache()
+    assert torch.ones(2, device="vk").sum() == 2
+
+
+def test_pinned_copies_are_asynchronous_and_outlive_their_source():
+    parts = [torch.full((50000,), float(value)).pin_memory().to("vk", non_blocking=True) for value in range(3)]
+    parts.append(torch.full((50000,), 3.0).to("vk", non_blocking=True))
+    back = torch.cat(parts).to("cpu", non_blocking=True)
+    torch.vk.current_stream().record_event().synchronize()
+    assert back.is_pinned()
+    assert not torch.ones(1).is_pinned()
+    assert back.equal(torch.arange(4.0).repeat_interleave(50000))
+
+
+def test_streams_and_events_order_and_time_work():
+    side, x = torch.vk.Stream(), torch.ones(256, 256, device="vk")
+    start, end = torch.vk.Event(enable_timing=True), torch.vk.Event(enable_timing=True)
+    side.wait_stream(torch.vk.current_stream())
+    with torch.vk.stream(side):
+        assert torch.vk.current_stream() == side
+        start.record()
+        y = x @ x
+        end.record()
+    y.record_stream(side)
+    assert torch.vk.current_stream() == torch.vk.default_stream() != side
+    end.wait()
+    while not end.query():
+        pass
+    assert side.query()
+    assert 0 < start.elapsed_time(end) < 60000
+    assert y[0, 0] == 256
+
+
+def test_threads_share_the_device():
+    def count(step):
+        x = torch.zeros(64, device="vk")
+        return [x.add_(step)[0].item() for _ in range(50)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(count, range(4))) == [[step * (i + 1) for i in range(50)] for step in range(4)]
+
+
+def test_tensors_are_saved_loaded_and_pickled_on_their_device():
+    base = torch.randn(4, 6, device="vk")
+    state = {"base": base, "view": base[1:, ::2], "half": base.half(), "none": base[:0].clone()}
+    file = io.BytesIO()
+    torch.save(state, file)
+    loaded = torch.load(io.BytesIO(file.getvalue()))
+    for twin in (loaded, pickle.loads(pickle.dumps(state)), copy.deepcopy(state)):
+        torch.testing.assert_close(twin, state, atol=0, rtol=0)
+    assert loaded["view"].untyped_storage().data_ptr() == loaded["base"].data_ptr()
+    assert torch.load(io.BytesIO(file.getvalue()), map_location="cpu")["view"].equal(state["view"].cpu())
+    assert torch.load(io.BytesIO(file.getvalue()), map_location="vk")["base"].equal(base)
+
+
+@pytest.mark.parametrize("host", [torch.tensor([1.5, float("nan"), -2e-3]), torch.arange(5000).view(50, 100), torch.tensor(True)])
+def test_a_tensor_prints_as_on_the_cpu(host):
+    assert repr(host.to("vk")).split() == (repr(host).removesuffix(")") + ", device='vk:0')").split()
+
+
+def test_the_profiler_has_kernel_times_under_their_operators(tmp_path):
+    x = torch.ones(128, 128, device="vk")
+    with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.PrivateUse1]) as profiler:
+        (x @ x).relu()
+    times = {each.key: each.self_device_time_total for each in profiler.key_averages()}
+    assert times["aten::mm"] == pytest.approx(times["gemm/tiled"])
+    assert times["aten::mm"] > 0 < times["aten::relu"]
+    profiler.export_chrome_trace(str(tmp_path / "trace.json"))
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert "gemm:m=128,n=128,k=128,dtype=f32" in [each["args"].get("problem") for each in events if each.get("cat") == "kernel"]

@@ -1,0 +1,15 @@
+"""These download their models from the Hugging Face hub."""
+
+from pathlib import Path
+
+import pytest
+from helpers import run_python
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("generate_text", "same tokens"), ("classify_image", "same logits")])
+def test_a_pretrained_model_agrees_with_the_cpu(name, verdict):
+    finished = run_python(EXAMPLES / f"{name}.py", VKTUNE_VALIDATION="0")
+    assert finished.returncode == 0, finished.stderr
+    assert verdict in finished.stdout

@@ -1,0 +1,81 @@
+"""What needs a process of its own."""
+
+import json
+from pathlib import Path
+
+import pytest
+from helpers import run_python
+
+START = "import os, sys, threading, time, torch, vktune.torch\n"
+
+
+def run(code, **environment):
+    return run_python("-c", START + code, **environment)
+
+
+def test_two_devices(tmp_path):
+    manifests = list((Path(__file__).parents[2] / ".env" / "build" / "share" / "vulkan" / "icd.d").glob("lvp*.json"))
+    if not manifests:
+        pytest.skip("the second device is a copy of the set-up's lavapipe")
+    manifest = json.loads(manifests[0].read_text())
+    library = manifests[0].parents[3] / "lib" / Path(manifest["ICD"]["library_path"]).name
+    (tmp_path / "second.so").write_bytes(library.read_bytes())
+    manifest["ICD"]["library_path"] = str(tmp_path / "second.so")
+    (tmp_path / "second.json").write_text(json.dumps(manifest))
+    finished = run(
+        """
+a = torch.arange(3.0, device="vk:0", requires_grad=True)
+b = a.to("vk:1") * 2
+b.sum().backward()
+assert (b.device.index, b.tolist(), a.grad.tolist(), torch.vk.current_device()) == (1, [0, 2, 4], [2, 2, 2], 0)
+with torch.vk.device(1):
+    assert torch.ones(2).pin_memory().to("vk:0", non_blocking=True).sum() == torch.ones(2, device="vk").sum().item()
+    assert torch.rand(1, device="vk").device.index == 1
+torch.vk.set_device("vk:1")
+assert torch.vk.current_device() == 1
+a + b
+""",
+        VK_DRIVER_FILES=f"{manifests[0]}:{tmp_path / 'second.json'}",
+        LD_LIBRARY_PATH=str(library.parent),
+    )
+    assert "same device, but found at least two devices, vk:0 and vk:1" in finished.stderr
+
+
+def test_a_forked_child_gets_an_error_and_a_loader_works():
+    finished = run("""
+x = torch.ones(4, device="vk")
+if os.fork() == 0:
+    try:
+        x + 1
+    except RuntimeError as error:
+        print(error)
+    sys.exit(0)
+assert os.wait()[1] == 0
+loader = torch.utils.data.DataLoader(torch.arange(8.0), batch_size=4, num_workers=2, pin_memory=True)
+print([(each.is_pinned(), (each.to("vk", non_blocking=True) @ x).item()) for each in loader])
+""")
+    assert "forked" in finished.stdout
+    assert "[(True, 6.0), (True, 22.0)]" in finished.stdout
+
+
+def test_exit_keeps_pythons_status():
+    finished = run("""
+x = torch.ones(300, 300, device="vk")
+threading.Thread(target=lambda held=x + 1: time.sleep(100), daemon=True).start()
+for _ in range(20):
+    y = x @ x
+raise ValueError("the program's own")
+""")
+    assert finished.returncode == 1
+    assert finished.stderr.rstrip().endswith("the program's own")
+
+
+def test_with_no_driver_it_imports_and_says_why_it_has_no_device():
+    finished = run("print(torch.vk.is_available()); torch.ones(1, device='vk')", VK_DRIVER_FILES="/nonexistent")
+    assert finished.stdout == "False\n"
+    assert "no device vk:0" in finished.stderr
+
+
+def test_with_no_compiler_the_import_says_what_it_needs(tmp_path):
+    finished = run("", VKTUNE_CACHE=str(tmp_path), CXX="absent-compiler")
+    assert "ImportError: vktune needs a C++20 compiler" in finished.stderr

@@ -1,0 +1,75 @@
+import json
+import os
+import subprocess
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import run_python
+
+
+def vktune(*arguments):
+    return subprocess.run(["vktune", *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def test_a_recording_is_a_workload_of_just_its_block(tmp_path):
+    x, images = torch.ones(24, 40, device="vk"), torch.ones(1, 2, 9, 9, device="vk")
+    x.T @ x
+    path = tmp_path / 'my "model".json'
+    with torch.vk.record(path):
+        for _ in range(3):
+            F.linear(x, x[:16], x[0, :16]).softmax(1)
+        F.conv2d(images, images[:, :, :3, :3].contiguous(), stride=2) > 0  # noqa: B015
+        x[:0] + 1
+    problems = json.loads(vktune("explain", "--json", "--workload", path))["problems"]
+    counts = {each["problem"]: each["count"] for each in problems}
+    assert counts["gemm:m=24,n=16,k=40,trans_b=1,dtype=f32"] == 3
+    assert counts["reduce:kind=softmax,shape=[24,16],axes=[1],dtype=f32"] == 3
+    assert sorted(each["op"] for each in problems) == ["conv", "gemm", "pointwise", "pointwise", "reduce"]
+    with pytest.raises(FileNotFoundError, match="absent"), torch.vk.record(tmp_path / "absent" / "mine.json"):
+        pytest.fail("the block must not run")
+
+
+def test_only_tune_tunes_and_it_switches_this_process_and_later_ones():
+    x = torch.randn(48, 56, device="vk")
+
+    def step():
+        return (x @ x.T).relu().sum(1)
+
+    before = step()
+    (choice,) = (each for each in torch.vk.explain() if "m=48" in each.problem)
+    assert (choice.source, choice.calls) == ("default", 1)
+    assert not os.path.exists(os.environ["VKTUNE_DB"])
+
+    winners = torch.vk.tune(step, budget="8s")
+    assert [each.source for each in winners] == ["exact"] * 3
+    torch.testing.assert_close(step(), before)
+    assert {(each.problem, each.config) for each in winners} <= {(each.problem, each.config) for each in torch.vk.explain()}
+    assert "exact" in repr(torch.vk.explain())
+
+    later = run_python("-c", "import torch, vktune.torch; x = torch.ones(48, 56, device='vk'); x @ x.T; print(torch.vk.explain())")
+    assert winners[0].config in later.stdout
+    assert "exact" in later.stdout
+    with pytest.raises(RuntimeError, match="soon"):
+        torch.vk.tune(step, budget="soon")
+
+
+# A step at that size would take a CPU driver minutes. A launch takes its plan before it is queued, so this one ends
+# before much has run, and one layer has all the problems.
+BERT_STEP = """
+import os, torch, transformers, vktune.torch
+config = transformers.BertConfig(num_hidden_layers=1, vocab_size=64)
+model = transformers.BertForSequenceClassification(config).to("vk")
+tokens = torch.ones(16, 128, dtype=torch.long, device="vk")
+model(tokens, labels=tokens[:, 0].contiguous()).loss.backward()
+print(*(each.problem for each in torch.vk.explain()), flush=True)
+os._exit(0)
+"""
+
+
+def test_a_bert_step_meets_just_the_products_and_the_attention_of_its_workload():
+    finished = run_python("-c", BERT_STEP, VKTUNE_VALIDATION="0")
+    assert finished.returncode == 0, finished.stderr
+    met = {key for key in finished.stdout.split() if key.startswith(("gemm", "attention"))}
+    listed = json.loads(vktune("explain", "--json", "--workload", "bert-base", "--op", "gemm,attention"))["problems"]
+    assert met == {each["problem"] for each in listed}
