@@ -15,23 +15,27 @@ from typing import Any
 import torch
 from torch_steps import NAMES
 
+DEVICES = ("vk", "cuda")
+
 
 def start(*arguments: str) -> subprocess.Popen[str]:
     command = [sys.executable, str(Path(__file__).with_name("torch_steps.py")), *arguments]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def run_side(device: str, names: tuple[str, ...], precision: str, *flags: str) -> dict[str, Any]:
+def run_both(names: tuple[str, ...], precision: str, *flags: str) -> list[dict[str, Any]]:
+    """The results on each of DEVICES, by name."""
     with tempfile.TemporaryDirectory() as folder:
-        processes = {name: start(device, name, precision, f"{folder}/{name}", *flags) for name in names}
+        paths = {(device, name): f"{folder}/{device}-{name}" for name in names for device in DEVICES}
+        processes = {key: start(*key, precision, path, *flags) for key, path in paths.items()}
         for process in processes.values():
             assert process.stdout is not None
             process.stdout.readline()
-        for name, process in processes.items():
+        for (device, name), process in processes.items():
             process.communicate("\n")
             if process.returncode != 0:
                 sys.exit(f"{name} on {device} failed with status {process.returncode}")
-        return {name: torch.load(f"{folder}/{name}") for name in names}
+        return [{name: torch.load(paths[device, name]) for name in names} for device in DEVICES]
 
 
 def distance(ours: dict[str, torch.Tensor], theirs: dict[str, torch.Tensor], key: str) -> str:
@@ -44,15 +48,17 @@ def main() -> None:
     precisions = sys.argv[1:] or ["f32", "f16"]
     if not set(precisions) <= {"f32", "f16"}:
         sys.exit(__doc__)
-    ours, theirs = (run_side(device, ("overheads",), "f32")["overheads"] for device in ("vk", "cuda"))
+    ours, theirs = (each["overheads"] for each in run_both(("overheads",), "f32", "--time"))
     print("| call | vk, µs | CUDA, µs |\n|---|--:|--:|")
     for name in ours:
         print(f"| `{name}` | {1e6 * ours[name]:.1f} | {1e6 * theirs[name]:.1f} |")
 
-    print("\n| model | vk, ms | CUDA, ms | × CUDA | outputs differ by | gradients differ by |\n|---|--:|--:|--:|--:|--:|")
+    print(
+        "\n| model | vk, ms | CUDA, ms | × CUDA | outputs differ by | gradients differ by |\n|---|--:|--:|--:|--:|--:|"
+    )
     for precision in precisions:
-        ours, theirs = (run_side(device, NAMES, precision) for device in ("vk", "cuda"))
-        our_times, their_times = (run_side(device, NAMES, precision, "--time") for device in ("vk", "cuda"))
+        ours, theirs = run_both(NAMES, precision)
+        our_times, their_times = run_both(NAMES, precision, "--time")
         for name in NAMES:
             times = f"{1e3 * our_times[name]:.2f} | {1e3 * their_times[name]:.2f} | {their_times[name] / our_times[name]:.2f}"
             distances = " | ".join(distance(ours[name], theirs[name], key) for key in ("output", "gradient"))

@@ -117,17 +117,15 @@ def main() -> None:
         import vktune.torch  # noqa: F401
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
-    if name == "overheads":
-        torch.save(time_overheads(device), path)
-        return
-    step = make_step(device, name, precision == "f16", bool(flags))
+    step = None if name == "overheads" else make_step(device, name, precision == "f16", bool(flags))
+    results = step() if step else {}
     if not flags:
-        torch.save({key: value.detach().float().cpu() for key, value in step().items()}, path)
+        torch.save({key: value.detach().float().cpu() for key, value in results.items()}, path)
         return
-    step()
+    torch.get_device_module(device).synchronize()
     print("ready", flush=True)
     sys.stdin.readline()  # the others have set up, and the GPU is free
-    torch.save(median_seconds(step, 3, device), path)
+    torch.save(median_seconds(step, 2, device) if step else time_overheads(device), path)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ void describe_fours(Call& call, std::span<const View> views) {
       call.variables.end(),
       {{"elements", elements}, {"count", ceil_div<std::int64_t>(elements, 4)}, {"WIDE", needs_wide_offsets(call)}});
   for (std::size_t i = 0; i < views.size(); ++i)
-    call.macros.emplace_back("ALIGN_" + uppercase(call.operands[i].name), std::to_string(common_alignment({static_cast<std::int64_t>(views[i].address)})));
+    call.macros.emplace_back("ALIGN_" + uppercase(call.operands[i].name),
+                             std::to_string(common_alignment({static_cast<std::int64_t>(views[i].address)})));
 }
 
 /// Runs the operation on row-major memory, and copies that to its output.

@@ -73,9 +73,9 @@ void add_launches(Submission& submission, const Sort& operation) {
   for (Tensor& each : records)
     each = submission.temporary(View::dense(DType::i32, {length > kBlock ? elements : 0, 4}));
   SortPass pass{.axis = axis,
-            .run = std::min(static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length))), kBlock),
-            .is_first = true,
-            .descending = operation.descending};
+                .run = std::min(static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length))), kBlock),
+                .is_first = true,
+                .descending = operation.descending};
   for (std::int64_t sorted = pass.run; !pass.is_last; sorted *= 2) {
     pass.is_last = sorted >= length;
     const UntunedLaunch launch{.kernel = pass.is_first ? "sort/runs" : "sort/merge",

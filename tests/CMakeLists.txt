@@ -24,12 +24,19 @@ if(VKTUNE_PRIVATE_PREFIXES AND NOT VKTUNE_SANITIZE)
   add_test(NAME Install.ABundleNeedsNothingFromTheTree COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${PROJECT_SOURCE_DIR})
 endif()
 
+set(python_environment VKTUNE_VALIDATION=1)
+if(VKTUNE_PRIVATE_PREFIXES)
+  # conda-forge's validation layer needs its newer C++ runtime.
+  list(GET VKTUNE_PRIVATE_PREFIXES 0 prefix)
+  list(APPEND python_environment LD_PRELOAD=${prefix}/lib/libstdc++.so.6)
+endif()
+
 # A Python process for each file. PyTorch is not built with the sanitizers.
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
 foreach(path IN LISTS python_tests)
   cmake_path(GET path STEM name)
   if(NOT VKTUNE_SANITIZE)
     add_test(NAME PyTorch.${name} COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest ${path})
-    set_tests_properties(PyTorch.${name} PROPERTIES TIMEOUT 1200 COST 100)
+    set_tests_properties(PyTorch.${name} PROPERTIES TIMEOUT 1200 COST 100 ENVIRONMENT "${python_environment}")
   endif()
 endforeach()

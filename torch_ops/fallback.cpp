@@ -37,7 +37,8 @@ void check_devices(const c10::FunctionSchema& schema, Arguments arguments) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i].isTensor() || !arguments[i].toTensor().defined()) continue;
     const Tensor& each = arguments[i].toTensor();
-    const bool may_stay = each.is_cpu() && !schema.arguments()[i].is_out() && (each.dim() == 0 || c10::isIntegralType(each.scalar_type(), true));
+    const bool may_stay = each.is_cpu() && !schema.arguments()[i].is_out() &&
+                          (each.dim() == 0 || c10::isIntegralType(each.scalar_type(), true));
     if (!may_stay) require_current_device(each);
   }
 }
@@ -51,8 +52,10 @@ const AtStart kFallback([] {
 void note_fallback(const std::string& name) {
   const char* const setting = std::getenv("VKTUNE_FALLBACK");
   const std::string mode = setting == nullptr || *setting == '\0' ? "warn" : setting;
-  TORCH_CHECK_VALUE(mode == "warn" || mode == "error", "VKTUNE_FALLBACK is '", mode, "', but must be 'warn' or 'error'");
-  TORCH_CHECK_NOT_IMPLEMENTED(mode == "warn", name, " has no vk kernel for these arguments, and VKTUNE_FALLBACK=error keeps it from the CPU");
+  TORCH_CHECK_VALUE(mode == "warn" || mode == "error", "VKTUNE_FALLBACK is '", mode,
+                    "', but must be 'warn' or 'error'");
+  TORCH_CHECK_NOT_IMPLEMENTED(mode == "warn", name,
+                              " has no vk kernel for these arguments, and VKTUNE_FALLBACK=error keeps it from the CPU");
   std::unique_lock held(tally().mutex);
   if (tally().counts[name]++ > 0) return;
   held.unlock();

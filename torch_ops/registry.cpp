@@ -26,7 +26,8 @@ class Kernel final : public c10::OperatorKernel {
       translated([&] { body_(arguments, results); });
     } catch (const Unsupported&) {
       if (otherwise_ == Otherwise::cpu) run_on_cpu(op, stack);
-      if (otherwise_ == Otherwise::composite) op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
+      if (otherwise_ == Otherwise::composite)
+        op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
       return;
     }
     for (std::size_t i = 0; i < arguments.size() && results.size() < schema.returns().size(); ++i) {
@@ -62,7 +63,8 @@ torch::Library& new_library(const char* name_space, c10::DispatchKey key) {
 
 std::optional<c10::Device> find_device(Arguments arguments) {
   for (const IValue& argument : arguments) {
-    if (argument.isTensor() && argument.toTensor().defined() && argument.toTensor().is_privateuseone()) return argument.toTensor().device();
+    if (argument.isTensor() && argument.toTensor().defined() && argument.toTensor().is_privateuseone())
+      return argument.toTensor().device();
     if (const auto device = argument.isList() ? find_device(argument.toListRef()) : std::nullopt) return device;
   }
   return std::nullopt;
@@ -70,7 +72,8 @@ std::optional<c10::Device> find_device(Arguments arguments) {
 
 const c10::FunctionSchema* find_schema(const std::string& name) {
   const std::string base = base_of(name);
-  const auto op = c10::Dispatcher::singleton().findSchema({"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
+  const auto op =
+      c10::Dispatcher::singleton().findSchema({"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
   return op ? &op->schema() : nullptr;
 }
 
@@ -99,7 +102,9 @@ std::string in_place_form(const std::string& name) {
 std::string out_form(const std::string& name) {
   const c10::FunctionSchema* const functional = find_schema(name);
   for (const std::string& other : overloads_of(base_of(name))) {
-    if (functional != nullptr && other != name && extends(*functional, *find_schema(other), functional->returns().size())) return other;
+    if (functional != nullptr && other != name &&
+        extends(*functional, *find_schema(other), functional->returns().size()))
+      return other;
   }
   return {};
 }
@@ -107,13 +112,16 @@ std::string out_form(const std::string& name) {
 void add_body(const std::string& name, Body body, Otherwise otherwise) {
   static torch::Library& library = new_library("aten", c10::DispatchKey::PrivateUse1);
   if (find_schema(name) == nullptr) return;
-  library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise)));
+  library.impl(name.c_str(),
+               torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise)));
 }
 
 void add_with_out_form(const std::string& name, const Body& body) {
   add_body(name, body);
   const c10::FunctionSchema* const schema = find_schema(name);
-  const auto is_new_tensor = [](const c10::Argument& each) { return *each.type() == *c10::TensorType::get() && !is_written(each); };
+  const auto is_new_tensor = [](const c10::Argument& each) {
+    return *each.type() == *c10::TensorType::get() && !is_written(each);
+  };
   if (schema == nullptr || schema->returns().empty() || !std::ranges::all_of(schema->returns(), is_new_tensor)) return;
   add_body(out_form(name), [body](Arguments arguments, Results& results) {
     body(arguments, results);

@@ -1,7 +1,8 @@
 #pragma once
 
 // Every kernel is registered boxed, behind one wrapper that picks the device, translates errors and falls back. A
-// kernel is a plain function of the schema's leading arguments. An absent tensor is undefined, and an absent list empty.
+// kernel is a plain function of the schema's leading arguments. An absent tensor is undefined, and an absent list
+// empty.
 
 #include <ATen/core/IListRef.h>
 #include <c10/core/DeviceGuard.h>
@@ -52,7 +53,9 @@ decltype(auto) unpack(const IValue& value) {
   using Type = std::remove_cvref_t<Parameter>;
   struct OptionalSizes {
     std::optional<at::DimVector> sizes;
-    operator at::OptionalIntArrayRef() const { return sizes ? at::OptionalIntArrayRef(IntArrayRef(*sizes)) : std::nullopt; }
+    operator at::OptionalIntArrayRef() const {
+      return sizes ? at::OptionalIntArrayRef(IntArrayRef(*sizes)) : std::nullopt;
+    }
   };
   struct OptionalScalar {
     std::optional<Scalar> number;

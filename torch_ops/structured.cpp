@@ -17,13 +17,17 @@ void OutputSet::shape(std::int64_t index, IntArrayRef sizes, IntArrayRef strides
   const at::MemoryFormat format = options.memory_format_opt().value_or(at::MemoryFormat::Contiguous);
   if (!tensor.defined()) {
     const c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
-    tensor = strides.empty() ? fresh(sizes, type, format) : Tensor(at::detail::empty_strided_generic(sizes, strides, device_allocator(), keys, type));
+    tensor = strides.empty()
+                 ? fresh(sizes, type, format)
+                 : Tensor(at::detail::empty_strided_generic(sizes, strides, device_allocator(), keys, type));
     return;
   }
   require_current_device(tensor);
-  TORCH_CHECK(tensor.scalar_type() == type, "Expected out tensor to have dtype ", options.dtype(), ", but got ", tensor.dtype(), " instead");
+  TORCH_CHECK(tensor.scalar_type() == type, "Expected out tensor to have dtype ", options.dtype(), ", but got ",
+              tensor.dtype(), " instead");
   if (is_in_place_) {
-    TORCH_CHECK(tensor.sizes() == sizes, "output with shape ", tensor.sizes(), " doesn't match the broadcast shape ", sizes);
+    TORCH_CHECK(tensor.sizes() == sizes, "output with shape ", tensor.sizes(), " doesn't match the broadcast shape ",
+                sizes);
   } else if (at::native::resize_output(tensor, sizes)) {
     if (strides.empty()) tensor.unsafeGetTensorImpl()->empty_tensor_restride(format);
     if (!strides.empty()) tensor.as_strided_(sizes, strides);

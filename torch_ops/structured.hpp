@@ -13,7 +13,8 @@
 // Up to some version, outputs also have names for their dimensions.
 #if __has_include(<ATen/core/Dimname.h>)
 #define DIMENSION_NAMES , at::DimnameList
-#define NO_DIMENSION_NAMES , {}
+#define NO_DIMENSION_NAMES \
+  , {}
 #else
 #define DIMENSION_NAMES
 #define NO_DIMENSION_NAMES
@@ -47,19 +48,23 @@ class Shaper final : public Meta {
 
   const Tensor& maybe_get_output(std::int64_t index) override { return outputs_->at(index); }
 
-  void set_output_strided(std::int64_t index, IntArrayRef sizes, IntArrayRef strides, at::TensorOptions options DIMENSION_NAMES) override {
+  void set_output_strided(std::int64_t index, IntArrayRef sizes, IntArrayRef strides,
+                          at::TensorOptions options DIMENSION_NAMES) override {
     set_output_raw_strided(index, sizes, strides, options NO_DIMENSION_NAMES);
   }
 
-  void set_output_raw_strided(std::int64_t index, IntArrayRef sizes, IntArrayRef strides, at::TensorOptions options DIMENSION_NAMES) override {
+  void set_output_raw_strided(std::int64_t index, IntArrayRef sizes, IntArrayRef strides,
+                              at::TensorOptions options DIMENSION_NAMES) override {
     outputs_->shape(index, sizes, strides, options);
-    if constexpr (std::is_base_of_v<at::TensorIteratorBase, Meta>) Meta::set_output_raw_strided(index, sizes, strides, options NO_DIMENSION_NAMES);
+    if constexpr (std::is_base_of_v<at::TensorIteratorBase, Meta>)
+      Meta::set_output_raw_strided(index, sizes, strides, options NO_DIMENSION_NAMES);
   }
 
  private:
   template <typename Result, typename... Parameters>
   void run(Arguments arguments, Result (Meta::*check)(Parameters...)) {
-    call_unpacked<Parameters...>([&](auto&&... each) { (this->*check)(std::forward<decltype(each)>(each)...); }, arguments);
+    call_unpacked<Parameters...>([&](auto&&... each) { (this->*check)(std::forward<decltype(each)>(each)...); },
+                                 arguments);
   }
 
   OutputSet* outputs_;
@@ -72,7 +77,8 @@ template <typename Meta, typename... Parameters>
 void add_structured(const std::string& name, void (*kernel)(Outputs, Parameters...)) {
   add_forms(name, [kernel](Arguments arguments, OutputSet& outputs) {
     Shaper<Meta>(outputs).run(arguments);
-    call_unpacked<Parameters...>([&](auto&&... each) { kernel(outputs.all(), std::forward<decltype(each)>(each)...); }, arguments);
+    call_unpacked<Parameters...>([&](auto&&... each) { kernel(outputs.all(), std::forward<decltype(each)>(each)...); },
+                                 arguments);
   });
 }
 

@@ -21,9 +21,16 @@ vktune::Scalar number_of(const IValue& operand, bool is_floating) {
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type) {
   using vktune::DType;
-  constexpr auto kPairs = std::to_array<std::pair<at::ScalarType, DType>>(
-      {{at::kFloat, DType::f32}, {at::kHalf, DType::f16}, {at::kBFloat16, DType::bf16}, {at::kLong, DType::i64}, {at::kBool, DType::boolean},
-       {at::kDouble, DType::f64}, {at::kInt, DType::i32}, {at::kShort, DType::i16}, {at::kChar, DType::i8}, {at::kByte, DType::u8}});
+  constexpr auto kPairs = std::to_array<std::pair<at::ScalarType, DType>>({{at::kFloat, DType::f32},
+                                                                           {at::kHalf, DType::f16},
+                                                                           {at::kBFloat16, DType::bf16},
+                                                                           {at::kLong, DType::i64},
+                                                                           {at::kBool, DType::boolean},
+                                                                           {at::kDouble, DType::f64},
+                                                                           {at::kInt, DType::i32},
+                                                                           {at::kShort, DType::i16},
+                                                                           {at::kChar, DType::i8},
+                                                                           {at::kByte, DType::u8}});
   for (const auto& [theirs, ours] : kPairs) {
     if (theirs == type && gpu().takes(ours)) return ours;
   }
@@ -36,8 +43,9 @@ void require_matrix_dtype(const Tensor& tensor) {
 
 void require_current_device(const Tensor& tensor) {
   const c10::Device current(kVk, current_device());
-  TORCH_CHECK(tensor.device() == current, "Expected all tensors to be on the same device, but found at least two devices, ",
-              current, " and ", tensor.device(), "!");
+  TORCH_CHECK(tensor.device() == current,
+              "Expected all tensors to be on the same device, but found at least two devices, ", current, " and ",
+              tensor.device(), "!");
 }
 
 vktune::Tensor view(const Tensor& tensor) {
@@ -61,12 +69,15 @@ Tensor fresh(IntArrayRef shape, at::ScalarType type, at::MemoryFormat format) {
 
 Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type) {
   const auto make = [&](IntArrayRef strides) {
-    return at::detail::empty_strided_generic(model.sizes(), strides, device_allocator(), kVkKeys, type.value_or(model.scalar_type()));
+    return at::detail::empty_strided_generic(model.sizes(), strides, device_allocator(), kVkKeys,
+                                             type.value_or(model.scalar_type()));
   };
-  return model.is_non_overlapping_and_dense() ? make(model.strides()) : make(at::infer_dense_strides(model.sizes(), model.strides()));
+  return model.is_non_overlapping_and_dense() ? make(model.strides())
+                                              : make(at::infer_dense_strides(model.sizes(), model.strides()));
 }
 
-vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs, std::optional<at::ScalarType> type) {
+vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,
+                       std::optional<at::ScalarType> type) {
   const bool is_floating = c10::isFloatingType(type.value_or(outputs.front().scalar_type()));
   vktune::Pointwise operation{.formula = "("};
   operation.inputs.reserve(operands.size());

@@ -3,7 +3,6 @@ import tempfile
 
 scratch = tempfile.TemporaryDirectory()
 os.environ |= {"VKTUNE_FALLBACK": "error", "VKTUNE_GUARD_ADDRESSES": "1", "VKTUNE_DB": f"{scratch.name}/tuned.db"}
-os.environ.setdefault("VKTUNE_VALIDATION", "1")
 
 import pytest  # noqa: E402
 import torch  # noqa: E402

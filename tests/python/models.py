@@ -42,7 +42,13 @@ def padded_tokens():
     return {"input_ids": tokens, "attention_mask": mask, "labels": tokens.masked_fill(mask == 0, -100)}
 
 
-SIZES = {"vocab_size": 100, "hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+SIZES = {
+    "vocab_size": 100,
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+}
 SPECIAL_TOKENS = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
 
 
@@ -69,7 +75,13 @@ def whisper():
     sizes = {"layers": 1, "attention_heads": 4, "ffn_dim": 64}
     sides = {f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in sizes.items()}
     config = transformers.WhisperConfig(
-        vocab_size=100, num_mel_bins=16, d_model=32, max_source_positions=20, decoder_start_token_id=1, **sides, **SPECIAL_TOKENS
+        vocab_size=100,
+        num_mel_bins=16,
+        d_model=32,
+        max_source_positions=20,
+        decoder_start_token_id=1,
+        **sides,
+        **SPECIAL_TOKENS,
     )
     inputs = {"input_features": torch.randn(2, 16, 40), "labels": torch.randint(3, 100, (2, 7))}
     return transformers.WhisperForConditionalGeneration(config), inputs, run_transformer

@@ -31,6 +31,14 @@ def test_copies_keep_values_whatever_the_strides(dtype):
     assert there[2, 7].item() == host[2, 7].item()
 
 
+def test_a_module_keeps_its_parameters_as_it_moves():
+    layer = torch.nn.Linear(2, 2)
+    weight = layer.weight
+    assert layer.to("vk").weight is weight
+    assert weight.device.type == "vk"
+    assert layer.cpu().weight is weight
+
+
 def test_resizing_keeps_the_values():
     x = torch.arange(3, device="vk").resize_(1000)
     x.untyped_storage().resize_(16000)
@@ -95,6 +103,8 @@ def test_streams_and_events_order_and_time_work():
     while not end.query():
         pass
     assert side.query()
+    assert isinstance(side, torch.vk.Stream)
+    assert isinstance(end, torch.vk.Event)
     assert 0 < start.elapsed_time(end) < 60000
     assert y[0, 0] == 256
 
@@ -121,7 +131,9 @@ def test_tensors_are_saved_loaded_and_pickled_on_their_device():
     assert torch.load(io.BytesIO(file.getvalue()), map_location="vk")["base"].equal(base)
 
 
-@pytest.mark.parametrize("host", [torch.tensor([1.5, float("nan"), -2e-3]), torch.arange(5000).view(50, 100), torch.tensor(True)])
+@pytest.mark.parametrize(
+    "host", [torch.tensor([1.5, float("nan"), -2e-3]), torch.arange(5000).view(50, 100), torch.tensor(True)]
+)
 def test_a_tensor_prints_as_on_the_cpu(host):
     assert repr(host.to("vk")).split() == (repr(host).removesuffix(")") + ", device='vk:0')").split()
 
@@ -135,4 +147,6 @@ def test_the_profiler_has_kernel_times_under_their_operators(tmp_path):
     assert times["aten::mm"] > 0 < times["aten::relu"]
     profiler.export_chrome_trace(str(tmp_path / "trace.json"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    assert "gemm:m=128,n=128,k=128,dtype=f32" in [each["args"].get("problem") for each in events if each.get("cat") == "kernel"]
+    assert "gemm:m=128,n=128,k=128,dtype=f32" in [
+        each["args"].get("problem") for each in events if each.get("cat") == "kernel"
+    ]

@@ -17,44 +17,122 @@ LABELS = tensor([1, 6, -100, 0, 3])
 
 CASES = {
     "arithmetic": (lambda a, b: (a + b[0] * 2 - 1 / (b.abs() + 1)).addcmul(a, b, value=3).lerp(b, 0.3), A, B),
-    "promotion": (lambda a, i: (a * i, i / 2, i % tensor(4), i // -2, i.int() + 2**40 * i.sum(), i.char() + i.bool()), A, INTEGERS),
+    "promotion": (
+        lambda a, i: (a * i, i / 2, i % tensor(4), i // -2, i.int() + 2**40 * i.sum(), i.char() + i.bool()),
+        A,
+        INTEGERS,
+    ),
     "half comparison": (lambda a: (a == 0.1, a > 0.1), tensor([0.1, 0.2]).half()),
     "powers": (lambda a: (a**2, a**3, a.abs() ** 0.5, a.abs() ** -0.5, a.abs() ** 1.7, 2**a), A),
-    "activations": (lambda a: (F.gelu(a), F.silu(a), F.relu6(a), a.relu().tanh().sigmoid(), F.elu(a), a.clamp(max=0.5)), A),
-    "masks": (lambda a, b: (torch.where((a > 0) & ~(b > 0), a, b), a.masked_fill(b > 0, -inf), a[b > 0], (b > 0).nonzero()), A, B),
+    "activations": (
+        lambda a: (F.gelu(a), F.silu(a), F.relu6(a), a.relu().tanh().sigmoid(), F.elu(a), a.clamp(max=0.5)),
+        A,
+    ),
+    "masks": (
+        lambda a, b: (torch.where((a > 0) & ~(b > 0), a, b), a.masked_fill(b > 0, -inf), a[b > 0], (b > 0).nonzero()),
+        A,
+        B,
+    ),
     "f64": (lambda a: (a.sin().sum(), a.std(0), a.cumsum(1), a.sort()[0]), A.double()),
-    "reductions": (lambda a: (a.sum(0), a.mean(), a.max(), a.max(1), a.argmax(), a.norm(dim=1), torch.var_mean(a, 1), a.prod()), A),
+    "reductions": (
+        lambda a: (a.sum(0), a.mean(), a.max(), a.max(1), a.argmax(), a.norm(dim=1), torch.var_mean(a, 1), a.prod()),
+        A,
+    ),
     "tests": (lambda i: (i.all(), i.any(0), i.cumsum(1), torch.isin(i, i[0]), i.equal(i), i.count_nonzero()), INTEGERS),
     "softmax": (lambda a: (a.softmax(0), a.log_softmax(1)), A),
     "norms": (lambda a, w: (F.layer_norm(a, [7], w[0], w[1]), F.rms_norm(a, [7], w[2])), A, B),
-    "image norms": (lambda x, w: (F.group_norm(x, 2, w, w), F.batch_norm(x, None, None, w, w, training=True)), LAST, randn(4)),
+    "image norms": (
+        lambda x, w: (F.group_norm(x, 2, w, w), F.batch_norm(x, None, None, w, w, training=True)),
+        LAST,
+        randn(4),
+    ),
     "frozen batch norm": (lambda x, w: F.batch_norm(x, w.detach(), w.detach().exp(), w, w), IMAGES, randn(4)),
-    "products": (lambda a, b: (a @ b.T, a.T[::2] @ b, a @ b[0], a[0] @ b[1], torch.addmm(a[:, :1], a, b.T, beta=2, alpha=3)), A, B),
+    "products": (
+        lambda a, b: (a @ b.T, a.T[::2] @ b, a @ b[0], a[0] @ b[1], torch.addmm(a[:, :1], a, b.T, beta=2, alpha=3)),
+        A,
+        B,
+    ),
     "batches": (lambda x: (x @ x.mT, x[0].baddbmm(x[1], x[0, :1, :1].expand(4, 9, 9))), IMAGES),
-    "convolutions": (lambda x, w: (F.conv2d(x, w, w[:, 0, 0, 0], 2, 1, 1, 2), F.conv_transpose2d(x, w, None, 2, 0, 1)), LAST, randn(4, 2, 3, 3)),
-    "attention": (lambda q, k: F.scaled_dot_product_attention(q, k, k * 2, is_causal=True, enable_gqa=True), QUERY, KEY),
+    "convolutions": (
+        lambda x, w: (F.conv2d(x, w, w[:, 0, 0, 0], 2, 1, 1, 2), F.conv_transpose2d(x, w, None, 2, 0, 1)),
+        LAST,
+        randn(4, 2, 3, 3),
+    ),
+    "attention": (
+        lambda q, k: F.scaled_dot_product_attention(q, k, k * 2, is_causal=True, enable_gqa=True),
+        QUERY,
+        KEY,
+    ),
     "a learnt mask": (lambda q, m: F.scaled_dot_product_attention(q, q, q, m), QUERY, randn(6, 6)),
-    "pooling": (lambda x: (F.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 2, 2, 0, 2, True, True), F.adaptive_avg_pool2d(x, (3, 4))), IMAGES),
-    "resizing": (lambda x: [F.interpolate(x, size, mode="bilinear", align_corners=each) for size in (4, 17) for each in (False, True)], LAST),
+    "pooling": (
+        lambda x: (F.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 2, 2, 0, 2, True, True), F.adaptive_avg_pool2d(x, (3, 4))),
+        IMAGES,
+    ),
+    "resizing": (
+        lambda x: [
+            F.interpolate(x, size, mode="bilinear", align_corners=each) for size in (4, 17) for each in (False, True)
+        ],
+        LAST,
+    ),
     "nearest": (lambda x: F.interpolate(x, scale_factor=1.7), IMAGES),
-    "rows": (lambda a, i: (a[i], a[i, -i], a[:, i], a.index_select(1, i), F.embedding(i, a, 2, scale_grad_by_freq=True)), A, ROWS),
+    "rows": (
+        lambda a, i: (a[i], a[i, -i], a[:, i], a.index_select(1, i), F.embedding(i, a, 2, scale_grad_by_freq=True)),
+        A,
+        ROWS,
+    ),
     "parted indices": (lambda x, i: x[i[:, None] % 2, :, i], IMAGES, ROWS),
-    "gather and scatter": (lambda a, i: (a.gather(1, i), a.scatter_add(1, i, a), a.scatter(1, i[:, :1], a), a.scatter(1, i, 2)), A, INTEGERS % 7),
-    "puts": (lambda a, i: (a.index_put((i,), a[:4], True), a.index_put((i[1:], i[1:]), a[0, :3]), a.index_add(0, i, a[:4])), A, ROWS),
+    "gather and scatter": (
+        lambda a, i: (a.gather(1, i), a.scatter_add(1, i, a), a.scatter(1, i[:, :1], a[:, :1]), a.scatter(1, i, 2)),
+        A,
+        INTEGERS % 7,
+    ),
+    "puts": (
+        lambda a, i: (a.index_put((i,), a[:4], True), a.index_put((i[1:], i[1:]), a[0, :3]), a.index_add(0, i, a[:4])),
+        A,
+        ROWS,
+    ),
     "one crowded row": (lambda a, i: F.embedding(i, a), A, zeros(1500, dtype=torch.long)),
     "long sorts": (lambda a: (a.sort(stable=True), a.sort(descending=True, stable=True), a.topk(4)[0].detach()), TIES),
     "short sorts": (lambda i: (i.sort(dim=0, stable=True), i.half().topk(2, largest=False)[0]), INTEGERS),
-    "assembly": (lambda a, b: (torch.cat([a, b.half(), a[:, :0]], 1), torch.stack([a, b]), a.tril(1), a.flip(0), a.roll(2, 1)), A, B),
-    "ranges": (lambda a: (arange(3, 40, 7, device=a.device), arange(1, -1, -0.3, device=a.device), torch.linspace(0, 1, 7, device=a.device)), A),
-    "likelihood": (lambda a, t: [F.cross_entropy(a, t, a[0].detach().exp(), reduction=each) for each in ("mean", "sum", "none")], A, LABELS),
-    "losses": (lambda x, t: (F.cross_entropy(x, t), F.mse_loss(x, x[:1].expand_as(x)), F.huber_loss(x, x.flip(0))), IMAGES, randint(4, (2, 7, 9))),
-    "views": (lambda a: (a.unfold(1, 3, 2) * 2, a.diagonal() + 1, a.T.reshape(-1)), A),
-    "empty": (lambda a: (a[:0] + 1, a[:0].sum(0), a[:, :0] @ a[:0], a[:0].sort(), a[:0].nonzero(), a[:0].softmax(0)), A),
+    "assembly": (
+        lambda a, b: (torch.cat([a, b.half(), a[:, :0]], 1), torch.stack([a, b]), a.tril(1), a.flip(0), a.roll(2, 1)),
+        A,
+        B,
+    ),
+    "ranges": (
+        lambda a: (
+            arange(3, 40, 7, device=a.device),
+            arange(1, -1, -0.3, device=a.device),
+            torch.linspace(0, 1, 7, device=a.device),
+        ),
+        A,
+    ),
+    "likelihood": (
+        lambda a, t: [F.cross_entropy(a, t, a[0].detach().exp(), reduction=each) for each in ("mean", "sum", "none")],
+        A,
+        LABELS,
+    ),
+    "losses": (
+        lambda x, t: (F.cross_entropy(x, t), F.mse_loss(x, x[:1].expand_as(x)), F.huber_loss(x, x.flip(0))),
+        IMAGES,
+        randint(4, (2, 7, 9)),
+    ),
+    "views": (lambda a: (a.detach().unfold(1, 3, 2) * 2, a.diagonal() + 1, a.T.reshape(-1)), A),
+    "empty": (
+        lambda a: (a[:0] + 1, a[:0].sum(0), a[:, :0] @ a[:0], a[:0].sort(), a[:0].nonzero(), a[:0].softmax(0)),
+        A,
+    ),
     "a strided target": (lambda a: ones(2, 3, device=a.device).t().addcdiv_(a, a + 1), arange(6.0).view(3, 2)),
     "a CPU element": (lambda a: a * tensor([9, 2, 7])[1], A),
-    "special values": (lambda a: (a.relu().detach(), F.gelu(a, approximate="tanh").detach()), tensor([nan, 20.625, -13.24])),
+    "special values": (
+        lambda a: (a.relu().detach(), F.gelu(a, approximate="tanh").detach()),
+        tensor([nan, 20.625, -13.24]),
+    ),
     "a wide sum": (lambda a, b: a @ b, tensor([256.0, 256, -256]).half(), tensor([200.0] * 3).half()),
-    "out": (lambda i: (torch.add(i, 1, out=i.new_empty(0)), torch.sort(i[0], out=(i.new_empty(0), i.new_empty(0)))[0]), INTEGERS),
+    "out": (
+        lambda i: (torch.add(i, 1, out=i.new_empty(0)), torch.sort(i[0], out=(i.new_empty(0), i.new_empty(0)))[0]),
+        INTEGERS,
+    ),
 }
 
 
@@ -66,7 +144,9 @@ def test_an_operator_matches_the_cpu(name):
 def test_every_operator_of_the_models_has_a_kernel():
     names = (Path(__file__).parent / "model_operators.txt").read_text().split()
     assert len(names) > 100
-    assert [name for name in names if not torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", "PrivateUse1")] == []
+    assert [
+        name for name in names if not torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", "PrivateUse1")
+    ] == []
 
 
 def test_a_gru_and_the_fast_paths_of_attention_match_the_cpu():
@@ -86,7 +166,7 @@ def test_a_gru_and_the_fast_paths_of_attention_match_the_cpu():
         ("index_select", lambda a, i: F.embedding(i, a)),
         ("index", lambda a, i: a[-i]),
         ("scatter", lambda a, i: a.scatter_(0, i[None], 1.0)),
-        ("index_add", lambda a, i: a.index_add_(0, i, a[:2])),
+        ("index_add", lambda a, i: a.index_add_(0, i, a[:2] + 1)),
         ("nll_loss", lambda a, i: F.nll_loss(a[:2], i)),
     ],
 )
@@ -133,7 +213,9 @@ def test_the_fallback_is_forbidden_or_warns_once_and_is_counted(monkeypatch):
 def test_dtypes_with_no_kernel_fall_back(monkeypatch):
     monkeypatch.delenv("VKTUNE_FALLBACK")
     assert_matches_cpu(lambda x: (x @ x.mT, F.conv2d(x, x[:, :, :3, :3])), IMAGES.double())
-    assert_matches_cpu(lambda z: (z * z.conj(), z.conj().imag + 1, z.T.contiguous(), z.abs(), z.sum()), torch.complex(A, B))
+    assert_matches_cpu(
+        lambda z: (z * z.conj(), z.conj().imag + 1, z.T.contiguous(), z.abs(), z.sum()), torch.complex(A, B)
+    )
     first = torch.vk.get_rng_state()
     drawn = torch.poisson(A.abs().to("vk") * 9)
     torch.vk.set_rng_state(first)

@@ -51,7 +51,10 @@ def test_a_list_takes_a_few_launches():
 
 
 def test_lists_that_broadcast_or_promote_take_pytorchs_loop():
-    results = torch._foreach_add([torch.ones(2, 3, device="vk"), torch.ones(2, device="vk").long()], [torch.ones(3, device="vk"), torch.ones(2, device="vk")])
+    results = torch._foreach_add(
+        [torch.ones(2, 3, device="vk"), torch.ones(2, device="vk").long()],
+        [torch.ones(3, device="vk"), torch.ones(2, device="vk")],
+    )
     torch.testing.assert_close(on_cpu(list(results)), [torch.full((2, 3), 2.0), torch.full((2,), 2.0)])
 
 

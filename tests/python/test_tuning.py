@@ -44,10 +44,14 @@ def test_only_tune_tunes_and_it_switches_this_process_and_later_ones():
     winners = torch.vk.tune(step, budget="8s")
     assert [each.source for each in winners] == ["exact"] * 3
     torch.testing.assert_close(step(), before)
-    assert {(each.problem, each.config) for each in winners} <= {(each.problem, each.config) for each in torch.vk.explain()}
+    assert {(each.problem, each.config) for each in winners} <= {
+        (each.problem, each.config) for each in torch.vk.explain()
+    }
     assert "exact" in repr(torch.vk.explain())
 
-    later = run_python("-c", "import torch, vktune.torch; x = torch.ones(48, 56, device='vk'); x @ x.T; print(torch.vk.explain())")
+    later = run_python(
+        "-c", "import torch, vktune.torch; x = torch.ones(48, 56, device='vk'); x @ x.T; print(torch.vk.explain())"
+    )
     assert winners[0].config in later.stdout
     assert "exact" in later.stdout
     with pytest.raises(RuntimeError, match="soon"):

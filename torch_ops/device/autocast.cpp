@@ -33,8 +33,10 @@ void cast_and_call(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
       if (at::autocast::is_eligible(each, kVk) && each.scalar_type() != type) type = at::kFloat;
       return each;
     };
-    for (IValue& argument : arguments.first(Rule == Policy::widest ? arguments.size() : 0)) visit_tensors(argument, widen);
-    for (IValue& argument : arguments) visit_tensors(argument, [&](const Tensor& each) { return at::autocast::cached_cast(type, each, kVk); });
+    for (IValue& argument : arguments.first(Rule == Policy::widest ? arguments.size() : 0))
+      visit_tensors(argument, widen);
+    for (IValue& argument : arguments)
+      visit_tensors(argument, [&](const Tensor& each) { return at::autocast::cached_cast(type, each, kVk); });
   }
   op.callBoxed(stack);
 }

@@ -59,7 +59,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return stream(device, ++last);
   }
 
-  c10::Stream getStreamFromGlobalPool(c10::Device device, bool /*is_urgent*/) const override { return getNewStream(device, 0); }
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool /*is_urgent*/) const override {
+    return getNewStream(device, 0);
+  }
 
   c10::Stream exchangeStream(c10::Stream next) const override {
     return stream(next.device(), std::exchange(stream_of(next.device_index()), next.id()));
@@ -68,10 +70,13 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   bool queryStream(const c10::Stream& own) const override { return gpu(own.device_index()).device.record().is_done(); }
   void synchronizeStream(const c10::Stream& own) const override { synchronizeDevice(own.device_index()); }
 
-  void record(void** event, const c10::Stream& own, const c10::DeviceIndex index, const c10::EventFlag flag) const override {
-    TORCH_CHECK(index == -1 || index == own.device_index(), "the event is of vk:", +index, ", but the stream of ", own.device());
-    auto* const fresh = new Recorded{.event = gpu(own.device_index()).device.record(flag != c10::EventFlag::PYTORCH_DEFAULT),
-                                     .index = own.device_index()};
+  void record(void** event, const c10::Stream& own, const c10::DeviceIndex index,
+              const c10::EventFlag flag) const override {
+    TORCH_CHECK(index == -1 || index == own.device_index(), "the event is of vk:", +index, ", but the stream of ",
+                own.device());
+    auto* const fresh =
+        new Recorded{.event = gpu(own.device_index()).device.record(flag != c10::EventFlag::PYTORCH_DEFAULT),
+                     .index = own.device_index()};
     destroyEvent(std::exchange(*event, fresh), index);
   }
 
@@ -90,7 +95,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return 1e3 * translated([&] { return recorded(end).event.seconds_since(recorded(start).event); });
   }
 
-  void destroyEvent(void* event, const c10::DeviceIndex /*index*/) const noexcept override { delete static_cast<Recorded*>(event); }
+  void destroyEvent(void* event, const c10::DeviceIndex /*index*/) const noexcept override {
+    delete static_cast<Recorded*>(event);
+  }
 
  private:
   struct Recorded {
@@ -99,7 +106,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   };
 
   static const Recorded& recorded(void* event) { return *static_cast<const Recorded*>(event); }
-  static c10::StreamId& stream_of(c10::DeviceIndex index) { return these_streams.at(static_cast<std::size_t>(checked_index(index))); }
+  static c10::StreamId& stream_of(c10::DeviceIndex index) {
+    return these_streams.at(static_cast<std::size_t>(checked_index(index)));
+  }
 
   static c10::Stream stream(c10::Device device, c10::StreamId id) {
     return c10::Stream(c10::Stream::UNSAFE, {kVk, checked_index(device.index())}, id);
@@ -136,7 +145,8 @@ bool is_in_bad_fork() {
 const Gpu& gpu(c10::DeviceIndex index) {
   index = checked_index(index);
   if (const Gpu* opened = opened_gpu(index)) return *opened;
-  TORCH_CHECK(!is_in_bad_fork(), "vk was in use before this process forked, and cannot be used in the child; spawn it instead");
+  TORCH_CHECK(!is_in_bad_fork(),
+              "vk was in use before this process forked, and cannot be used in the child; spawn it instead");
   static std::mutex opening;
   const std::scoped_lock held(opening);
   if (opened_gpu(index) == nullptr) {

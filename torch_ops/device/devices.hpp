@@ -17,7 +17,9 @@ struct Gpu {
   vktune::Device device;
   vktune::DeviceProperties properties;
 
-  bool takes(vktune::DType dtype) const { return std::ranges::find(properties.dtypes, dtype) != properties.dtypes.end(); }
+  bool takes(vktune::DType dtype) const {
+    return std::ranges::find(properties.dtypes, dtype) != properties.dtypes.end();
+  }
 };
 
 /// 0 where there is no driver.
@@ -52,7 +54,8 @@ decltype(auto) translated(const Action& action) {
   }
 }
 
-/// Adds a step to what `torch.ops.vktune.start` does. An exception there reaches Python; in a constructor it would abort.
+/// Adds a step to what `torch.ops.vktune.start` does. An exception there reaches Python; in a constructor it would
+/// abort.
 struct AtStart {
   explicit AtStart(void (*step)()) noexcept { steps().push_back(step); }
 

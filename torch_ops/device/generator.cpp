@@ -25,7 +25,8 @@ class CounterGenerator final : public c10::GeneratorImpl {
 
   void set_state(const c10::TensorImpl& state) override {
     at::detail::check_rng_state(state);
-    TORCH_CHECK(state.numel() == sizeof draw_, "the state of a vk generator has ", sizeof draw_, " bytes, not ", state.numel());
+    TORCH_CHECK(state.numel() == sizeof draw_, "the state of a vk generator has ", sizeof draw_, " bytes, not ",
+                state.numel());
     std::memcpy(static_cast<void*>(&draw_), state.data(), sizeof draw_);
   }
 
@@ -44,13 +45,15 @@ class CounterGenerator final : public c10::GeneratorImpl {
 }  // namespace
 
 at::Generator new_generator(c10::DeviceIndex index) {
-  return at::make_generator<CounterGenerator>(c10::Device(kVk, index < 0 ? current_device() : index), vktune::Draw{.seed = c10::default_rng_seed_val});
+  return at::make_generator<CounterGenerator>(c10::Device(kVk, index < 0 ? current_device() : index),
+                                              vktune::Draw{.seed = c10::default_rng_seed_val});
 }
 
 const at::Generator& default_generator(c10::DeviceIndex index) {
   static const auto* const kGenerators = [] {
     auto* const all = new std::vector<at::Generator>;
-    while (all->size() < kMostDevices) all->emplace_back(new_generator(static_cast<c10::DeviceIndex>(all->size()))).seed();
+    while (all->size() < kMostDevices)
+      all->emplace_back(new_generator(static_cast<c10::DeviceIndex>(all->size()))).seed();
     return all;
   }();
   return kGenerators->at(static_cast<std::size_t>(index < 0 ? current_device() : index));
@@ -58,7 +61,8 @@ const at::Generator& default_generator(c10::DeviceIndex index) {
 
 vktune::Draw next_draw(const std::optional<at::Generator>& generator) {
   at::Generator source = generator && generator->defined() ? *generator : default_generator(-1);
-  TORCH_CHECK(source.device().type() == kVk, "Expected a 'vk' device type for generator but found '", source.device().type(), "'");
+  TORCH_CHECK(source.device().type() == kVk, "Expected a 'vk' device type for generator but found '",
+              source.device().type(), "'");
   const std::scoped_lock held(source.mutex());
   const vktune::Draw draw{.seed = source.current_seed(), .offset = source.get_offset()};
   source.set_offset(draw.offset + 4);  // CUDA's offsets are multiples of 4, and some programs count on it

@@ -25,7 +25,9 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   at::Generator getNewGenerator(c10::DeviceIndex index) const override { return new_generator(index); }
   bool isPinnedPtr(const void* data) const override { return find_pinned(data).has_value(); }
   c10::Allocator* getPinnedMemoryAllocator() const override { return pinned_allocator(); }
-  void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t bytes) const override { resize_storage(storage, bytes); }
+  void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t bytes) const override {
+    resize_storage(storage, bytes);
+  }
 };
 
 const AtStart kHooks([] { at::RegisterPrivateUse1HooksInterface(new Hooks); });

@@ -24,7 +24,8 @@ void copy_bytes(const Gpu& owner, void* target, const void* source, std::size_t 
                           .dtype = has_words ? vktune::DType::i32 : vktune::DType::u8,
                           .shape = {static_cast<std::int64_t>(has_words ? bytes / 4 : bytes)}};
   };
-  translated([&] { owner.device.pointwise({.formula = "copy", .inputs = {tensor(source)}, .outputs = {tensor(target)}}); });
+  translated(
+      [&] { owner.device.pointwise({.formula = "copy", .inputs = {tensor(source)}, .outputs = {tensor(target)}}); });
 }
 
 class DeviceAllocator final : public c10::DeviceAllocator {
@@ -32,12 +33,15 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   c10::DataPtr allocate(std::size_t bytes) override {
     const c10::Device device(kVk, checked_index(-1));
     if (bytes == 0) return {nullptr, device};
-    auto* const block = new Block{.buffer = translated([&] { return gpu().device.allocate(bytes); }), .index = device.index()};
+    auto* const block =
+        new Block{.buffer = translated([&] { return gpu().device.allocate(bytes); }), .index = device.index()};
     account(*block, 1);
     return {std::bit_cast<void*>(block->buffer.address()), block, release, device};
   }
 
-  void copy_data(void* target, const void* source, std::size_t bytes) const override { copy_bytes(gpu(), target, source, bytes); }
+  void copy_data(void* target, const void* source, std::size_t bytes) const override {
+    copy_bytes(gpu(), target, source, bytes);
+  }
   bool initialized() override { return true; }
   void recordStream(const c10::DataPtr& /*data*/, c10::Stream /*stream*/) override {}
 
@@ -101,8 +105,9 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     const auto allocated = static_cast<std::size_t>(bytes.current);
     held.unlock();
     if (!c10::memoryProfilingEnabled()) return;
-    c10::reportMemoryUsageToProfiler(std::bit_cast<void*>(block.buffer.address()), sign * static_cast<std::int64_t>(block.buffer.size()),
-                                     allocated, gpu(block.index).device.memory().reserved_bytes, {kVk, block.index});
+    c10::reportMemoryUsageToProfiler(std::bit_cast<void*>(block.buffer.address()),
+                                     sign * static_cast<std::int64_t>(block.buffer.size()), allocated,
+                                     gpu(block.index).device.memory().reserved_bytes, {kVk, block.index});
   }
 
   std::mutex mutex_;
@@ -120,7 +125,9 @@ class PinnedAllocator final : public c10::Allocator {
   }
 
   c10::DeleterFnPtr raw_deleter() const override { return release; }
-  void copy_data(void* target, const void* source, std::size_t bytes) const override { std::memcpy(target, source, bytes); }
+  void copy_data(void* target, const void* source, std::size_t bytes) const override {
+    std::memcpy(target, source, bytes);
+  }
 
   std::optional<PinnedPlace> find(const void* data) {
     const auto address = reinterpret_cast<std::uintptr_t>(data);
@@ -165,7 +172,8 @@ void resize_storage(const c10::Storage& storage, std::size_t bytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   const c10::DeviceGuard guard(storage.device());
   c10::DataPtr fresh = device_allocator()->allocate(bytes);
-  if (const std::size_t kept = std::min(bytes, storage.nbytes()); kept > 0) copy_bytes(gpu(), fresh.get(), storage.data(), kept);
+  if (const std::size_t kept = std::min(bytes, storage.nbytes()); kept > 0)
+    copy_bytes(gpu(), fresh.get(), storage.data(), kept);
   storage.set_data_ptr_noswap(std::move(fresh));
   storage.set_nbytes(bytes);
 }

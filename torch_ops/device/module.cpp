@@ -1,4 +1,5 @@
-// What the Python package calls, as torch.ops.vktune. Going through the dispatcher keeps this library free of Python's ABI.
+// What the Python package calls, as torch.ops.vktune. Going through the dispatcher keeps this library free of Python's
+// ABI.
 
 #include <torch/library.h>
 
@@ -18,7 +19,8 @@ void start() {
 }
 
 /// The name and the driver; the cores, the subgroup size and the memory; the dtypes.
-std::tuple<std::vector<std::string>, std::vector<std::int64_t>, std::vector<std::string>> properties(std::int64_t index) {
+std::tuple<std::vector<std::string>, std::vector<std::int64_t>, std::vector<std::string>> properties(
+    std::int64_t index) {
   const vktune::DeviceProperties& own = gpu(index_of(index)).properties;
   std::vector<std::string> dtypes;
   for (const vktune::DType dtype : own.dtypes) dtypes.emplace_back(vktune::to_string(dtype));
@@ -30,8 +32,8 @@ std::vector<std::vector<std::string>> usage(std::int64_t index) {
   std::vector<std::vector<std::string>> rows;
   for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage()) {
     for (const vktune::Selection& selection : each.selections) {
-      rows.push_back({each.problem, std::to_string(each.calls), selection.config, std::string(vktune::to_string(selection.source)),
-                      selection.stale ? "1" : ""});
+      rows.push_back({each.problem, std::to_string(each.calls), selection.config,
+                      std::string(vktune::to_string(selection.source)), selection.stale ? "1" : ""});
       rows.back().insert(rows.back().end(), selection.reasons.begin(), selection.reasons.end());
     }
   }
@@ -62,7 +64,8 @@ TORCH_LIBRARY(vktune, library) {
   library.def("opened_indices", &opened_indices);
   library.def("is_in_bad_fork", &is_in_bad_fork);
   library.def("properties", &properties);
-  library.def("default_generator", +[](std::int64_t index) { return default_generator(checked_index(index_of(index))); });
+  library.def(
+      "default_generator", +[](std::int64_t index) { return default_generator(checked_index(index_of(index))); });
   library.def("seed_all", &seed_all);
   library.def("usage", &usage);
   library.def("reload_winners", +[](std::int64_t index) { gpu(index_of(index)).device.reload_winners(); });

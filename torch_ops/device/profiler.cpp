@@ -45,8 +45,8 @@ class Session final : public kineto::IActivityProfilerSession {
 
   void processTrace(kineto::ActivityLogger& logger) override { processTrace(logger, nullptr, 0, 0); }
 
-  void processTrace(kineto::ActivityLogger& logger, kineto::getLinkedActivityCallback find_operator, std::int64_t /*start*/,
-                    std::int64_t /*end*/) override {
+  void processTrace(kineto::ActivityLogger& logger, kineto::getLinkedActivityCallback find_operator,
+                    std::int64_t /*start*/, std::int64_t /*end*/) override {
     for (const Trace& trace : traces_) {
       for (const vktune::TracedLaunch& launch : trace.launches) {
         buffer_->emplace_activity(buffer_->span, kineto::ActivityType::CONCURRENT_KERNEL, launch.kernel);
@@ -85,12 +85,14 @@ class Profiler final : public kineto::IActivityProfiler {
   const std::string& name() const override { return name_; }
   const Types& availableActivities() const override { return types_; }
 
-  std::unique_ptr<kineto::IActivityProfilerSession> configure(const Types& wanted, const kineto::Config& /*config*/) override {
+  std::unique_ptr<kineto::IActivityProfilerSession> configure(const Types& wanted,
+                                                              const kineto::Config& /*config*/) override {
     const bool is_asked = wanted.contains(kineto::ActivityType::PRIVATEUSE1_RUNTIME) && device_count() > 0;
     return is_asked ? std::make_unique<Session>() : nullptr;
   }
 
-  std::unique_ptr<kineto::IActivityProfilerSession> configure(std::int64_t /*start_ms*/, std::int64_t /*duration_ms*/, const Types& wanted,
+  std::unique_ptr<kineto::IActivityProfilerSession> configure(std::int64_t /*start_ms*/, std::int64_t /*duration_ms*/,
+                                                              const Types& wanted,
                                                               const kineto::Config& config) override {
     return configure(wanted, config);
   }

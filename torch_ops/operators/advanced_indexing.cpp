@@ -27,7 +27,8 @@ Tensor find_nonzero(const Tensor& self) {
   std::int64_t inner = self.numel();
   for (std::int64_t axis = 0; axis < self.dim(); ++axis) {
     inner /= self.size(axis);
-    compute("(at, inner, size) remainder(div_floor(at, inner), size)", {found.narrow(0, 0, count), inner, self.size(axis)}, output.select(1, axis));
+    compute("(at, inner, size) remainder(div_floor(at, inner), size)",
+            {found.narrow(0, 0, count), inner, self.size(axis)}, output.select(1, axis));
   }
   return output;
 }
@@ -44,11 +45,14 @@ std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices) {
       by_axis.push_back(index);
       continue;
     }
-    const bool fits = by_axis.size() + index.sizes().size() <= self.sizes().size() && self.sizes().slice(by_axis.size(), index.sizes().size()) == index.sizes();
-    TORCH_CHECK_INDEX(fits, "The shape of the mask ", index.sizes(), " does not match the shape of the indexed tensor ", self.sizes(), " at index ", by_axis.size());
+    const bool fits = by_axis.size() + index.sizes().size() <= self.sizes().size() &&
+                      self.sizes().slice(by_axis.size(), index.sizes().size()) == index.sizes();
+    TORCH_CHECK_INDEX(fits, "The shape of the mask ", index.sizes(), " does not match the shape of the indexed tensor ",
+                      self.sizes(), " at index ", by_axis.size());
     for (const Tensor& column : find_nonzero(index).unbind(1)) by_axis.push_back(column);
   }
-  TORCH_CHECK_INDEX(by_axis.size() <= self.sizes().size(), "too many indices for tensor of dimension ", self.dim(), " (got ", by_axis.size(), ")");
+  TORCH_CHECK_INDEX(by_axis.size() <= self.sizes().size(), "too many indices for tensor of dimension ", self.dim(),
+                    " (got ", by_axis.size(), ")");
   by_axis.resize(self.sizes().size());
   return by_axis;
 }
@@ -60,13 +64,15 @@ struct Selection {
     at::DimVector common;
     for (const Tensor& index : by_axis) {
       if (!index.defined()) continue;
-      TORCH_CHECK_INDEX(at::are_expandable(common, index.sizes()), "shape mismatch: indexing tensors could not be broadcast together with shapes ",
+      TORCH_CHECK_INDEX(at::are_expandable(common, index.sizes()),
+                        "shape mismatch: indexing tensors could not be broadcast together with shapes ",
                         IntArrayRef(common), ", ", index.sizes());
       common = at::infer_size_dimvector(common, index.sizes());
     }
     // The indices' axes stand where the indices do, or first if those are not neighbours.
     const auto first = std::ranges::find_if(by_axis, &Tensor::defined);
-    const bool are_neighbours = std::none_of(std::find_if_not(first, by_axis.end(), std::mem_fn(&Tensor::defined)), by_axis.end(), std::mem_fn(&Tensor::defined));
+    const bool are_neighbours = std::none_of(std::find_if_not(first, by_axis.end(), std::mem_fn(&Tensor::defined)),
+                                             by_axis.end(), std::mem_fn(&Tensor::defined));
     const std::int64_t before = are_neighbours ? first - by_axis.begin() : 0;
     const auto after = static_cast<std::size_t>(std::ranges::count(by_axis, false, &Tensor::defined) - before);
     for (std::size_t axis = 0; axis < by_axis.size(); ++axis) {
@@ -99,16 +105,17 @@ Tensor read_selection(const Tensor& self, const IValue& indices) {
 
 void write_selection(const Tensor& self, const IValue& list, const Tensor& given, bool adds) {
   const Arguments indices = list.toListRef();
-  TORCH_CHECK(given.dtype() == self.dtype(), "Index put requires the source and destination dtypes match, got ", self.dtype(),
-              " for the destination and ", given.dtype(), " for the source.");
+  TORCH_CHECK(given.dtype() == self.dtype(), "Index put requires the source and destination dtypes match, got ",
+              self.dtype(), " for the destination and ", given.dtype(), " for the source.");
   const Tensor& first = indices.size() == 1 ? tensor_or_undefined(indices[0]) : tensor_or_undefined(IValue());
-  if (!adds && given.numel() == 1 && is_mask(first) && first.sizes() == self.sizes() && first.device() == self.device()) {
+  if (!adds && given.numel() == 1 && is_mask(first) && first.sizes() == self.sizes() &&
+      first.device() == self.device()) {
     self.masked_fill_(first, given.reshape({}));
     return;
   }
   Selection selection("index_put", self, indices);
-  TORCH_CHECK(at::is_expandable_to(given.sizes(), selection.shape), "shape mismatch: value tensor of shape ", given.sizes(),
-              " cannot be broadcast to indexing result of shape ", IntArrayRef(selection.shape));
+  TORCH_CHECK(at::is_expandable_to(given.sizes(), selection.shape), "shape mismatch: value tensor of shape ",
+              given.sizes(), " cannot be broadcast to indexing result of shape ", IntArrayRef(selection.shape));
   const Tensor values = (given.dim() == 0 ? given.to(self.device()) : given).expand(selection.shape);
   selection.lookup.values = view(values);
   adds ? gpu().device.scatter_add(selection.lookup) : gpu().device.scatter(selection.lookup);

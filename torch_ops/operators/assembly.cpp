@@ -1,10 +1,10 @@
 // Operators that build a tensor from positions or from pieces.
 
+#include <ATen/native/Resize.h>
 #include <ATen/ops/cat_meta.h>
+#include <ATen/ops/roll_native.h>
 #include <ATen/ops/tril_meta.h>
 #include <ATen/ops/triu_meta.h>
-#include <ATen/native/Resize.h>
-#include <ATen/ops/roll_native.h>
 
 #include <cmath>
 
@@ -17,13 +17,19 @@ void count_up(const Scalar& start, const Scalar& end, const Scalar& step, const 
   const double span = end.toDouble() - start.toDouble();
   TORCH_CHECK(step.toDouble() != 0, "step must be nonzero");
   TORCH_CHECK(std::isfinite(span), "unsupported range: ", start.toDouble(), " -> ", end.toDouble());
-  TORCH_CHECK(span == 0 || (span > 0) == (step.toDouble() > 0), "upper bound and lower bound inconsistent with step sign");
+  TORCH_CHECK(span == 0 || (span > 0) == (step.toDouble() > 0),
+              "upper bound and lower bound inconsistent with step sign");
   const bool is_whole = !output.is_floating_point();
   const bool is_exact = output.scalar_type() == at::kLong && step.toLong() != 0;
-  const double length = std::ceil(is_exact ? static_cast<double>(end.toLong() - start.toLong()) / static_cast<double>(step.toLong()) : span / step.toDouble());
+  const double length =
+      std::ceil(is_exact ? static_cast<double>(end.toLong() - start.toLong()) / static_cast<double>(step.toLong())
+                         : span / step.toDouble());
   TORCH_CHECK(length < 0x1p62, "invalid size, possible overflow?");
-  if (output.numel() != static_cast<std::int64_t>(length)) at::native::resize_output(output, {static_cast<std::int64_t>(length)});
-  const auto number = [&](const Scalar& each) { return is_whole ? vktune::Scalar(each.toLong()) : vktune::Scalar(each.toDouble()); };
+  if (output.numel() != static_cast<std::int64_t>(length))
+    at::native::resize_output(output, {static_cast<std::int64_t>(length)});
+  const auto number = [&](const Scalar& each) {
+    return is_whole ? vktune::Scalar(each.toLong()) : vktune::Scalar(each.toDouble());
+  };
   gpu().device.sequence({.output = view(output), .start = number(start), .step = number(step)});
 }
 
@@ -39,8 +45,9 @@ void space_evenly(const Scalar& start, const Scalar& end, std::int64_t steps, co
 template <bool IsLower>
 void keep_triangle(Outputs outputs, const Tensor& self, std::int64_t diagonal) {
   const Tensor is_kept = fresh({self.size(-2), self.size(-1)}, at::kBool);
-  compute(IsLower ? "(row, column, diagonal) column - row <= diagonal" : "(row, column, diagonal) column - row >= diagonal",
-          {positions(self.size(-2)).unsqueeze(1), positions(self.size(-1)), diagonal}, is_kept);
+  compute(
+      IsLower ? "(row, column, diagonal) column - row <= diagonal" : "(row, column, diagonal) column - row >= diagonal",
+      {positions(self.size(-2)).unsqueeze(1), positions(self.size(-1)), diagonal}, is_kept);
   compute("(a, is_kept) is_kept ? a : 0", {self, is_kept}, outputs);
 }
 

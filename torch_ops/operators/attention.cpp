@@ -16,18 +16,22 @@ namespace {
 bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool has_groups) {
   constexpr std::int64_t kMostHeadSize = 256;
   for (const Tensor* each : {&query, &key, &value}) {
-    if (each->is_nested() || each->dim() != 4 || each->numel() == 0 || each->size(0) != query.size(0) || each->size(3) > kMostHeadSize) return false;
+    if (each->is_nested() || each->dim() != 4 || each->numel() == 0 || each->size(0) != query.size(0) ||
+        each->size(3) > kMostHeadSize)
+      return false;
   }
-  const bool heads_fit = key.size(1) == value.size(1) && (has_groups ? query.size(1) % key.size(1) == 0 : query.size(1) == key.size(1));
+  const bool heads_fit =
+      key.size(1) == value.size(1) && (has_groups ? query.size(1) % key.size(1) == 0 : query.size(1) == key.size(1));
   return heads_fit && (query.scalar_type() == at::kFloat || c10::isReducedFloatingType(query.scalar_type()));
 }
 
 /// Asking for any fused back end gets this device's.
-std::int64_t choose_back_end(const Tensor& query, const Tensor& key, const Tensor& value, const std::optional<Tensor>& mask, double /*dropout*/,
-                             bool /*is_causal*/, std::optional<double> /*scale*/, bool has_groups) {
+std::int64_t choose_back_end(const Tensor& query, const Tensor& key, const Tensor& value,
+                             const std::optional<Tensor>& mask, double /*dropout*/, bool /*is_causal*/,
+                             std::optional<double> /*scale*/, bool has_groups) {
   const at::Context& context = at::globalContext();
-  const bool is_allowed = context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() || context.userEnabledMemEfficientSDP() ||
-                          context.userEnabledCuDNNSDP();
+  const bool is_allowed = context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
+                          context.userEnabledMemEfficientSDP() || context.userEnabledCuDNNSDP();
   const bool learns_mask = mask && mask->defined() && mask->requires_grad() && at::GradMode::is_enabled();
   const bool fuses = is_allowed && !learns_mask && can_fuse(query, key, value, has_groups);
   return static_cast<std::int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
@@ -35,46 +39,66 @@ std::int64_t choose_back_end(const Tensor& query, const Tensor& key, const Tenso
 
 /// With heads inside positions if the model has them so, which spares the copy that would merge them.
 Tensor fresh_heads(const Tensor& model, std::int64_t head_size) {
-  if (model.stride(1) >= model.stride(2)) return fresh({model.size(0), model.size(1), model.size(2), head_size}, model.scalar_type());
+  if (model.stride(1) >= model.stride(2))
+    return fresh({model.size(0), model.size(1), model.size(2), head_size}, model.scalar_type());
   return fresh({model.size(0), model.size(2), model.size(1), head_size}, model.scalar_type()).transpose(1, 2);
 }
 
-auto attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, double dropout, bool is_causal,
-            bool /*wants_debug_mask*/, std::optional<double> scale) {
+auto attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, double dropout,
+            bool is_causal, bool /*wants_debug_mask*/, std::optional<double> scale) {
   const Tensor output = fresh_heads(query, value.size(3));
   const Tensor logsumexp = fresh(query.sizes().slice(0, 3), at::kFloat);
   const vktune::Draw draw = dropout > 0 ? next_draw() : vktune::Draw();
-  gpu().device.attention({.query = view(query), .key = view(key), .value = view(value), .mask = optional_view(mask), .causal = is_causal,
-                          .scale = scale, .dropout = {.probability = dropout, .seed = draw.seed, .offset = draw.offset},
-                          .output = view(output), .logsumexp = view(logsumexp)});
+  gpu().device.attention({.query = view(query),
+                          .key = view(key),
+                          .value = view(value),
+                          .mask = optional_view(mask),
+                          .causal = is_causal,
+                          .scale = scale,
+                          .dropout = {.probability = dropout, .seed = draw.seed, .offset = draw.offset},
+                          .output = view(output),
+                          .logsumexp = view(logsumexp)});
   const auto on_host = [](std::uint64_t word) { return at::scalar_tensor(static_cast<std::int64_t>(word), at::kLong); };
-  return std::tuple(output, logsumexp, Tensor(), Tensor(), query.size(2), key.size(2), on_host(draw.seed), on_host(draw.offset), Tensor());
+  return std::tuple(output, logsumexp, Tensor(), Tensor(), query.size(2), key.size(2), on_host(draw.seed),
+                    on_host(draw.offset), Tensor());
 }
 
-auto attend_backward(const Tensor& grad, const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
-                     const IValue& /*wanted*/, const Tensor& output, const Tensor& logsumexp, const Tensor& /*query_starts*/,
-                     const Tensor& /*key_starts*/, std::int64_t /*queries*/, std::int64_t /*keys*/, double dropout, bool is_causal,
-                     const Tensor& seed, const Tensor& offset, std::optional<double> scale) {
+auto attend_backward(const Tensor& grad, const Tensor& query, const Tensor& key, const Tensor& value,
+                     const Tensor& mask, const IValue& /*wanted*/, const Tensor& output, const Tensor& logsumexp,
+                     const Tensor& /*query_starts*/, const Tensor& /*key_starts*/, std::int64_t /*queries*/,
+                     std::int64_t /*keys*/, double dropout, bool is_causal, const Tensor& seed, const Tensor& offset,
+                     std::optional<double> scale) {
   const Tensor of_query = fresh_heads(query, query.size(3));
   const Tensor of_key = fresh_heads(key, key.size(3));
   const Tensor of_value = fresh_heads(value, value.size(3));
   const auto word = [](const Tensor& each) { return static_cast<std::uint64_t>(each.item().toLong()); };
   gpu().device.attention_backward(
-      {.forward = {.query = view(query), .key = view(key), .value = view(value), .mask = optional_view(mask), .causal = is_causal, .scale = scale,
-                   .dropout = {.probability = dropout, .seed = word(seed), .offset = word(offset)}, .output = view(output), .logsumexp = view(logsumexp)},
-       .grad_output = view(grad), .grad_query = view(of_query), .grad_key = view(of_key), .grad_value = view(of_value)});
+      {.forward = {.query = view(query),
+                   .key = view(key),
+                   .value = view(value),
+                   .mask = optional_view(mask),
+                   .causal = is_causal,
+                   .scale = scale,
+                   .dropout = {.probability = dropout, .seed = word(seed), .offset = word(offset)},
+                   .output = view(output),
+                   .logsumexp = view(logsumexp)},
+       .grad_output = view(grad),
+       .grad_query = view(of_query),
+       .grad_key = view(of_key),
+       .grad_value = view(of_value)});
   return std::tuple(of_query, of_key, of_value, Tensor());
 }
 
 /// The fast path of nn.MultiheadAttention. Its mask is true where a key is hidden; of type 1, it is [batch, keys].
-std::tuple<Tensor, Tensor> attend_with_projections(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t width,
-                                                   std::int64_t heads, const Tensor& in_weight, const Tensor& in_bias, const Tensor& out_weight,
-                                                   const Tensor& out_bias, const Tensor& mask, bool wants_weights, bool averages_weights,
-                                                   std::optional<std::int64_t> mask_type) {
+std::tuple<Tensor, Tensor> attend_with_projections(const Tensor& query, const Tensor& key, const Tensor& value,
+                                                   std::int64_t width, std::int64_t heads, const Tensor& in_weight,
+                                                   const Tensor& in_bias, const Tensor& out_weight,
+                                                   const Tensor& out_bias, const Tensor& mask, bool wants_weights,
+                                                   bool averages_weights, std::optional<std::int64_t> mask_type) {
   std::vector<Tensor> parts = {query, key, value};
   const bool is_self = query.is_same(key) && key.is_same(value);
   if (is_self) parts = at::linear(query, in_weight, in_bias).chunk(3, -1);
-  for (std::int64_t i = 0; Tensor & part : parts) {
+  for (std::int64_t i = 0; Tensor& part : parts) {
     if (!is_self) part = at::linear(part, in_weight.narrow(0, i * width, width), in_bias.narrow(0, i * width, width));
     part = part.unflatten(-1, {heads, width / heads}).transpose(1, 2);
     ++i;
@@ -87,8 +111,10 @@ std::tuple<Tensor, Tensor> attend_with_projections(const Tensor& query, const Te
     if (kept) weights.masked_fill_(kept->logical_not(), -std::numeric_limits<double>::infinity());
     weights = weights.softmax(-1);
   }
-  const Tensor mixed = wants_weights ? weights.matmul(parts[2]) : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], kept);
-  return {at::linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias), wants_weights && averages_weights ? weights.mean(1) : weights};
+  const Tensor mixed =
+      wants_weights ? weights.matmul(parts[2]) : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], kept);
+  return {at::linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias),
+          wants_weights && averages_weights ? weights.mean(1) : weights};
 }
 
 const AtStart kAttention([] {

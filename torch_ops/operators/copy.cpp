@@ -17,7 +17,8 @@ bool has_same_signs(const Tensor& one, const Tensor& other) {
 /// Whether one run of bytes holds both.
 bool are_byte_for_byte(const Tensor& one, const Tensor& other) {
   if (one.dtype() != other.dtype() || one.sizes() != other.sizes() || !has_same_signs(one, other)) return false;
-  return one.is_non_overlapping_and_dense() && (one.strides() == other.strides() || (one.is_contiguous() && other.is_contiguous()));
+  return one.is_non_overlapping_and_dense() &&
+         (one.strides() == other.strides() || (one.is_contiguous() && other.is_contiguous()));
 }
 
 /// A CPU tensor that is byte for byte with a dense one.
@@ -91,7 +92,9 @@ void download(const Tensor& source, const Tensor& target, bool is_async) {
 /// Returns false if no kernel can do it.
 bool copy_within(const Tensor& source, const Tensor& target) {
   if (find_dtype(source.scalar_type()) && find_dtype(target.scalar_type())) {
-    gpu().device.pointwise({.formula = has_same_signs(source, target) ? "copy" : "neg", .inputs = {view(source)}, .outputs = {view(target)}});
+    gpu().device.pointwise({.formula = has_same_signs(source, target) ? "copy" : "neg",
+                            .inputs = {view(source)},
+                            .outputs = {view(target)}});
     return true;
   }
   if (source.dtype() != target.dtype() || !has_same_signs(source, target)) return false;
@@ -100,8 +103,8 @@ bool copy_within(const Tensor& source, const Tensor& target) {
 }
 
 void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
-  TORCH_CHECK(at::is_expandable_to(source.sizes(), target.sizes()), "cannot copy a tensor of the shape ", source.sizes(),
-              " into one of the shape ", target.sizes());
+  TORCH_CHECK(at::is_expandable_to(source.sizes(), target.sizes()), "cannot copy a tensor of the shape ",
+              source.sizes(), " into one of the shape ", target.sizes());
   at::assert_no_internal_overlap(target);
   if (target.numel() == 0) return;
   const c10::DeviceGuard guard(source.is_privateuseone() ? source.device() : target.device());
@@ -111,14 +114,17 @@ void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
     download(source, target, is_async);
   } else if (source.device() != target.device() || !copy_within(source, target)) {
     if (source.device() == target.device()) note_fallback("aten::copy_");
-    target.copy_(source.cpu());
+    const Tensor host = at::detail::empty_cpu(source.sizes(), source.scalar_type());
+    copy_tensor(source, host, /*is_async=*/false);
+    copy_tensor(host, target, is_async);
   }
 }
 
 Scalar read_scalar(const Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "a Tensor with 0 elements cannot be converted to Scalar");
   const Tensor host = at::detail::empty_cpu({}, self.scalar_type());
-  gpu().device.download(host.mutable_data_ptr(), span_of(gpu(), self.const_data_ptr(), self.itemsize()), self.itemsize());
+  gpu().device.download(host.mutable_data_ptr(), span_of(gpu(), self.const_data_ptr(), self.itemsize()),
+                        self.itemsize());
   return host.item();
 }
 
@@ -140,7 +146,9 @@ const AtStart kCopies([] {
              copy_tensor(source, target, is_async);
              return target;
            }));
-  add_body("_copy_from_and_resize", boxed(+[](const Tensor& source, const Tensor& target) { return target.resize_(source.sizes()).copy_(source); }));
+  add_body("_copy_from_and_resize", boxed(+[](const Tensor& source, const Tensor& target) {
+             return target.resize_(source.sizes()).copy_(source);
+           }));
   // Left to PyTorch, a lazily negated or conjugated tensor would be resolved by a copy, which is this operator.
   for (const c10::DispatchKey key : {c10::DispatchKey::Negative, c10::DispatchKey::Conjugate})
     new_library("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());

@@ -41,15 +41,18 @@ void apply_to_lists(const Formula& formula, Arguments arguments, Results& result
   }
   gpu().device.pointwise_list(operations);
   if (!is_in_place) results.emplace_back(outputs);
-  for (const IValue& model : models.slice(0, is_in_place ? models.size() : 0)) model.toTensor().unsafeGetTensorImpl()->bump_version();
+  for (const IValue& model : models.slice(0, is_in_place ? models.size() : 0))
+    model.toTensor().unsafeGetTensorImpl()->bump_version();
 }
 
 void add_foreach(const std::string& name, const Formula& formula) {
   for (const bool is_in_place : {false, true}) {
     for (const std::string& overload : overloads_of("_foreach_" + name + (is_in_place ? "_" : ""))) {
       if (find_schema(overload)->arguments().back().is_out()) continue;
-      add_body(overload, [=](Arguments arguments, Results& results) { apply_to_lists(formula, arguments, results, is_in_place); },
-               Otherwise::composite);
+      add_body(
+          overload,
+          [=](Arguments arguments, Results& results) { apply_to_lists(formula, arguments, results, is_in_place); },
+          Otherwise::composite);
     }
   }
 }
@@ -57,9 +60,11 @@ void add_foreach(const std::string& name, const Formula& formula) {
 /// The results are views of one tensor.
 std::vector<Tensor> norms_of(at::TensorList tensors, const Scalar& order, std::optional<at::ScalarType> type) {
   const auto is_plain = [&](const Tensor& each) {
-    return each.is_floating_point() && each.numel() > 0 && each.dtype() == tensors.front().dtype() && each.device() == tensors.front().device();
+    return each.is_floating_point() && each.numel() > 0 && each.dtype() == tensors.front().dtype() &&
+           each.device() == tensors.front().device();
   };
-  if (tensors.empty() || !std::ranges::all_of(tensors, is_plain) || type.value_or(at::kFloat) != at::kFloat) throw Unsupported();
+  if (tensors.empty() || !std::ranges::all_of(tensors, is_plain) || type.value_or(at::kFloat) != at::kFloat)
+    throw Unsupported();
   std::vector<Tensor> norms = fresh({std::ssize(tensors)}, type.value_or(tensors.front().scalar_type())).unbind();
   for (std::size_t i = 0; i < tensors.size(); ++i)
     gpu().device.reduce({.kind = "norm", .input = view(tensors[i]), .output = view(norms[i]), .p = order.toDouble()});
@@ -67,10 +72,12 @@ std::vector<Tensor> norms_of(at::TensorList tensors, const Scalar& order, std::o
 }
 
 const AtStart kForeach([] {
-  for (const char* name : {"add", "sub", "mul", "div", "pow", "lerp", "addcmul", "addcdiv", "minimum", "maximum", "clamp_min", "clamp_max",
-                           "abs", "neg", "sign", "reciprocal", "sqrt", "rsqrt", "ceil", "floor", "round", "trunc", "frac", "exp", "expm1",
-                           "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf",
-                           "erfc", "lgamma", "sigmoid"}) {
+  for (const char* name :
+       {"add",     "sub",       "mul",       "div",   "pow",    "lerp",   "addcmul",    "addcdiv", "minimum",
+        "maximum", "clamp_min", "clamp_max", "abs",   "neg",    "sign",   "reciprocal", "sqrt",    "rsqrt",
+        "ceil",    "floor",     "round",     "trunc", "frac",   "exp",    "expm1",      "log",     "log2",
+        "log10",   "log1p",     "sin",       "cos",   "tan",    "asin",   "acos",       "atan",    "sinh",
+        "cosh",    "tanh",      "erf",       "erfc",  "lgamma", "sigmoid"}) {
     add_foreach(name, name);
   }
   add_foreach("zero", "(unused) 0");

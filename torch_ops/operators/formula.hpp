@@ -19,7 +19,8 @@ class Formula {
     vktune::Pointwise operation = vk_torch::bind(definition, operands, output, type);
     // Where the operands are as the operator has them, it runs under its name, and so is tuned on its own.
     const auto is_on_device = [](const IValue& each) { return each.isTensor() && !each.toTensor().is_cpu(); };
-    if (operation.inputs.size() == inputs_ && std::all_of(operands.begin(), operands.begin() + inputs_, is_on_device)) operation.formula = text_;
+    if (operation.inputs.size() == inputs_ && std::all_of(operands.begin(), operands.begin() + inputs_, is_on_device))
+      operation.formula = text_;
     return operation;
   }
 

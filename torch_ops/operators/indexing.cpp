@@ -15,8 +15,10 @@ namespace {
 /// A vector of positions, shaped to run along one axis of a tensor.
 Tensor laid_along(const char* label, const Tensor& index, std::int64_t axis, const Tensor& model) {
   TORCH_CHECK_INDEX(index.dim() <= 1, label, "(): Index is supposed to be a vector");
-  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt, label, "(): Expected dtype int32 or int64 for index");
-  at::DimVector shape(static_cast<std::size_t>(std::max<std::int64_t>(model.dim(), 1) - c10::maybe_wrap_dim(axis, model.dim())), 1);
+  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt, label,
+              "(): Expected dtype int32 or int64 for index");
+  at::DimVector shape(
+      static_cast<std::size_t>(std::max<std::int64_t>(model.dim(), 1) - c10::maybe_wrap_dim(axis, model.dim())), 1);
   shape[0] = index.numel();
   return index.view(shape);
 }
@@ -57,20 +59,24 @@ void scatter(Outputs outputs, const Tensor& self, std::int64_t axis, const Tenso
   if (index.numel() == 0) return;
   // The source may be larger than the index.
   const bool is_whole = source.isTensor() && source.toTensor().dim() > 0 && index.dim() > 0;
-  const Tensor values = is_whole ? source.toTensor().as_strided(index.sizes(), source.toTensor().strides())
-                                 : spread(source.isTensor() ? IValue(source.toTensor().flatten()[0]) : source, self, index.sizes());
+  const Tensor values =
+      is_whole ? source.toTensor().as_strided(index.sizes(), source.toTensor().strides())
+               : spread(source.isTensor() ? IValue(source.toTensor().flatten()[0]) : source, self, index.sizes());
   const vktune::Lookup lookup = lookup_along(Adds ? "scatter_add" : "scatter", table, axis, index, values);
   Adds ? gpu().device.scatter_add(lookup) : gpu().device.scatter(lookup);
 }
 
-void add_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source, const Scalar& alpha) {
+void add_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source,
+              const Scalar& alpha) {
   const Tensor values = alpha.equal(1) || alpha.isBoolean() ? source : source.mul(alpha);
-  gpu().device.scatter_add(lookup_along("index_add", starting_from(self, outputs), axis, laid_along("index_add", index, axis, self), values));
+  gpu().device.scatter_add(lookup_along("index_add", starting_from(self, outputs), axis,
+                                        laid_along("index_add", index, axis, self), values));
 }
 
 void copy_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source) {
   const Tensor values = source.dim() == 0 ? source.expand(with_size(self, axis, 1)) : source;
-  gpu().device.scatter(lookup_along("index_copy", starting_from(self, outputs), axis, laid_along("index_copy", index, axis, self), values));
+  gpu().device.scatter(lookup_along("index_copy", starting_from(self, outputs), axis,
+                                    laid_along("index_copy", index, axis, self), values));
 }
 
 void fill_rows(const Tensor& self, std::int64_t axis, const Tensor& index, const IValue& value) {
@@ -81,7 +87,8 @@ void fill_rows(const Tensor& self, std::int64_t axis, const Tensor& index, const
   gpu().device.scatter(lookup);
 }
 
-Tensor embedding_backward(const Tensor& grad, const Tensor& indices, std::int64_t rows, std::int64_t padding_row, bool divides_by_count) {
+Tensor embedding_backward(const Tensor& grad, const Tensor& indices, std::int64_t rows, std::int64_t padding_row,
+                          bool divides_by_count) {
   const Tensor index = indices.reshape({indices.numel(), 1});
   const auto sum_by_row = [&](const Tensor& values) {
     Tensor sums = fresh({rows, values.size(1)}, values.scalar_type()).zero_();

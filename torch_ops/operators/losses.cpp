@@ -1,9 +1,9 @@
 #include <ATen/ExpandUtils.h>
-#include <ATen/ops/nll_loss_backward_meta.h>
-#include <ATen/ops/nll_loss_forward_meta.h>
 #include <ATen/OpMathType.h>
 #include <ATen/core/Reduction.h>
 #include <ATen/native/TypeProperties.h>
+#include <ATen/ops/nll_loss_backward_meta.h>
+#include <ATen/ops/nll_loss_forward_meta.h>
 
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/structured.hpp"
@@ -13,15 +13,18 @@ namespace {
 
 /// Each sample's class, which is 0 where it is ignored, and its weight. They have a size of 1 for the axis of classes.
 struct Samples {
-  Samples(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t ignored) : axis(self.dim() == 1 ? 0 : 1) {
+  Samples(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t ignored)
+      : axis(self.dim() == 1 ? 0 : 1) {
     at::DimVector shape(self.sizes());
     shape[static_cast<std::size_t>(axis)] = 1;
     classes = fresh(shape, at::kLong);
     is_counted = fresh(shape, at::kBool);
-    compute("(target, ignored) target == ignored ? 0 : target, target != ignored", {target.reshape(shape), ignored}, {classes, is_counted});
+    compute("(target, ignored) target == ignored ? 0 : target, target != ignored", {target.reshape(shape), ignored},
+            {classes, is_counted});
     if (!class_weights.defined()) return;
     weights = fresh(shape, class_weights.scalar_type());
-    gpu().device.gather({.table = view(class_weights), .coordinates = {view(classes)}, .values = view(weights), .label = "nll_loss"});
+    gpu().device.gather(
+        {.table = view(class_weights), .coordinates = {view(classes)}, .values = view(weights), .label = "nll_loss"});
   }
 
   std::int64_t axis;
@@ -30,8 +33,8 @@ struct Samples {
   Tensor weights;
 };
 
-void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t reduction,
-                     std::int64_t ignored) {
+void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, const Tensor& class_weights,
+                     std::int64_t reduction, std::int64_t ignored) {
   const Samples samples(self, target, class_weights, ignored);
   const Tensor picked = fresh_like(samples.classes, self.scalar_type());
   gpu().device.gather(lookup_along("nll_loss", self, samples.axis, samples.classes, picked));
@@ -46,11 +49,13 @@ void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, 
     return;
   }
   const Tensor sums = terms.flatten(1).sum(1);
-  compute(reduction == at::Reduction::Mean ? "(loss, weight) loss / weight, weight" : "(loss, weight) loss, weight", {sums[0], sums[1]}, outputs);
+  compute(reduction == at::Reduction::Mean ? "(loss, weight) loss / weight, weight" : "(loss, weight) loss, weight",
+          {sums[0], sums[1]}, outputs);
 }
 
-void likelihood_loss_backward(Outputs outputs, const Tensor& grad, const Tensor& self, const Tensor& target, const Tensor& class_weights,
-                              std::int64_t reduction, std::int64_t ignored, const Tensor& total_weight) {
+void likelihood_loss_backward(Outputs outputs, const Tensor& grad, const Tensor& self, const Tensor& target,
+                              const Tensor& class_weights, std::int64_t reduction, std::int64_t ignored,
+                              const Tensor& total_weight) {
   const Samples samples(self, target, class_weights, ignored);
   const Tensor values = fresh_like(samples.classes, self.scalar_type());
   compute("(grad, is_counted, weight, total) is_counted ? -grad * weight / total : 0",
@@ -60,20 +65,22 @@ void likelihood_loss_backward(Outputs outputs, const Tensor& grad, const Tensor&
   gpu().device.scatter(lookup_along("nll_loss", outputs[0].zero_(), samples.axis, samples.classes, values));
 }
 
-std::tuple<Tensor, Tensor> image_likelihood_loss(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t reduction,
-                                                 std::int64_t ignored) {
+std::tuple<Tensor, Tensor> image_likelihood_loss(const Tensor& self, const Tensor& target, const Tensor& class_weights,
+                                                 std::int64_t reduction, std::int64_t ignored) {
   TORCH_CHECK(self.dim() == 4 && target.sizes() == IntArrayRef({self.size(0), self.size(2), self.size(3)}),
               "size mismatch (got input: ", self.sizes(), " , target: ", target.sizes(), ")");
   TORCH_CHECK(target.scalar_type() == at::kLong, "expected scalar type Long but found ", target.scalar_type());
-  TORCH_CHECK(!class_weights.defined() || class_weights.numel() == self.size(1), "weight tensor should be defined either for all or no classes");
+  TORCH_CHECK(!class_weights.defined() || class_weights.numel() == self.size(1),
+              "weight tensor should be defined either for all or no classes");
   const Tensor loss = fresh(reduction == at::Reduction::None ? target.sizes() : IntArrayRef(), self.scalar_type());
   const Tensor total_weight = fresh({}, self.scalar_type());
   likelihood_loss({loss, total_weight}, self, target, class_weights, reduction, ignored);
   return {loss, total_weight};
 }
 
-Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, const Tensor& target, const Tensor& class_weights,
-                                      std::int64_t reduction, std::int64_t ignored, const Tensor& total_weight) {
+Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, const Tensor& target,
+                                      const Tensor& class_weights, std::int64_t reduction, std::int64_t ignored,
+                                      const Tensor& total_weight) {
   Tensor output = fresh_like(self);
   likelihood_loss_backward(output, grad, self, target, class_weights, reduction, ignored, total_weight);
   return output;
@@ -83,23 +90,27 @@ Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, co
 void add_elementwise_loss(const std::string& name, bool has_parameter) {
   const std::string parameter = has_parameter ? ", parameter" : "";
   const std::string forward = c10::str("(a, target, parameter) ", name, "(a, target", parameter, ")");
-  const std::string backward = c10::str("(grad, a, target, parameter, norm) ", name, "_backward(grad, a, target", parameter, ", norm)");
+  const std::string backward =
+      c10::str("(grad, a, target, parameter, norm) ", name, "_backward(grad, a, target", parameter, ", norm)");
   const auto fresh_for = [](const Tensor& self, const Tensor& target) {
     const at::ScalarType type = at::native::result_type({self, target});
     TORCH_CHECK(c10::isFloatingType(type), "a loss needs a floating dtype, not ", type);
-    return self.sizes() == target.sizes() ? fresh_like(self, type) : fresh(at::infer_size_dimvector(self.sizes(), target.sizes()), type);
+    return self.sizes() == target.sizes() ? fresh_like(self, type)
+                                          : fresh(at::infer_size_dimvector(self.sizes(), target.sizes()), type);
   };
   add_with_out_form(name, [=](Arguments arguments, Results& results) {
     const Tensor losses = fresh_for(arguments[0].toTensor(), arguments[1].toTensor());
     compute(forward, {arguments[0], arguments[1], has_parameter ? arguments[3] : IValue(0)}, losses);
     const std::int64_t reduction = arguments[2].toInt();
     if (reduction == at::Reduction::None) results.emplace_back(losses);
-    if (reduction != at::Reduction::None) results.emplace_back(reduction == at::Reduction::Mean ? losses.mean() : losses.sum());
+    if (reduction != at::Reduction::None)
+      results.emplace_back(reduction == at::Reduction::Mean ? losses.mean() : losses.sum());
   });
   add_with_out_form(name + "_backward", [=](Arguments arguments, Results& results) {
     const Tensor output = fresh_for(arguments[1].toTensor(), arguments[2].toTensor());
     const double norm = arguments[3].toInt() == at::Reduction::Mean ? 1 / static_cast<double>(output.numel()) : 1;
-    compute(backward, {arguments[0], arguments[1], arguments[2], has_parameter ? arguments[4] : IValue(0), norm}, output);
+    compute(backward, {arguments[0], arguments[1], arguments[2], has_parameter ? arguments[4] : IValue(0), norm},
+            output);
     results.emplace_back(output);
   });
 }

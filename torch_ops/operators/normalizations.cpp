@@ -1,8 +1,8 @@
+#include <ATen/OpMathType.h>
 #include <ATen/ops/_log_softmax_backward_data_meta.h>
 #include <ATen/ops/_log_softmax_meta.h>
 #include <ATen/ops/_softmax_backward_data_meta.h>
 #include <ATen/ops/_softmax_meta.h>
-#include <ATen/OpMathType.h>
 
 #include <numeric>
 
@@ -16,13 +16,17 @@ using Wanted = std::array<bool, 3>;
 
 template <bool IsLog>
 void softmax_forward(Outputs outputs, const Tensor& self, std::int64_t axis) {
-  gpu().device.normalize({.kind = IsLog ? "log_softmax" : "softmax", .input = view(self), .axes = {axis}, .output = view(outputs[0])});
+  gpu().device.normalize(
+      {.kind = IsLog ? "log_softmax" : "softmax", .input = view(self), .axes = {axis}, .output = view(outputs[0])});
 }
 
 template <bool IsLog>
 void softmax_backward(Outputs outputs, const Tensor& grad, const Tensor& result, std::int64_t axis) {
-  gpu().device.normalize_backward({.kind = IsLog ? "log_softmax" : "softmax", .input = view(result), .grad_output = view(grad),
-                                   .axes = {axis}, .grad_input = view(outputs[0])});
+  gpu().device.normalize_backward({.kind = IsLog ? "log_softmax" : "softmax",
+                                   .input = view(result),
+                                   .grad_output = view(grad),
+                                   .axes = {axis},
+                                   .grad_input = view(outputs[0])});
 }
 
 Tensor fresh_statistics(const Tensor& input, IntArrayRef shape) {
@@ -42,8 +46,8 @@ std::pair<std::vector<std::int64_t>, at::DimVector> split_rows(const Tensor& inp
 }
 
 /// Gives the gradients of the input, the weight and the bias.
-Triple run_backward(vktune::NormalizationBackward operation, const Tensor& grad, const Tensor& input, const Tensor& weight,
-                    IntArrayRef parameters, Wanted wanted) {
+Triple run_backward(vktune::NormalizationBackward operation, const Tensor& grad, const Tensor& input,
+                    const Tensor& weight, IntArrayRef parameters, Wanted wanted) {
   const auto gradient = [&](bool is_wanted) {
     return is_wanted ? fresh(parameters, (weight.defined() ? weight : input).scalar_type()) : Tensor();
   };
@@ -59,8 +63,8 @@ Triple run_backward(vktune::NormalizationBackward operation, const Tensor& grad,
 }
 
 /// Gives the output, the mean and the reciprocal of the standard deviation.
-Triple run_forward(vktune::Normalization operation, const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& output,
-                   IntArrayRef statistics) {
+Triple run_forward(vktune::Normalization operation, const Tensor& input, const Tensor& weight, const Tensor& bias,
+                   const Tensor& output, IntArrayRef statistics) {
   const Tensor mean = operation.kind == "rms_norm" ? Tensor() : fresh_statistics(input, statistics);
   const Tensor rstd = fresh_statistics(input, statistics);
   operation.input = view(input);
@@ -75,63 +79,83 @@ Triple run_forward(vktune::Normalization operation, const Tensor& input, const T
 
 Triple layer_norm(const Tensor& input, IntArrayRef row, const Tensor& weight, const Tensor& bias, double epsilon) {
   const auto [axes, statistics] = split_rows(input, row);
-  return run_forward({.kind = "layer_norm", .axes = axes, .epsilon = epsilon}, input, weight, bias, fresh(input.sizes(), input.scalar_type()), statistics);
+  return run_forward({.kind = "layer_norm", .axes = axes, .epsilon = epsilon}, input, weight, bias,
+                     fresh(input.sizes(), input.scalar_type()), statistics);
 }
 
-Triple layer_norm_backward(const Tensor& grad, const Tensor& input, IntArrayRef row, const Tensor& mean, const Tensor& rstd,
-                           const Tensor& weight, const Tensor& /*bias*/, Wanted wanted) {
-  return run_backward({.kind = "layer_norm", .axes = split_rows(input, row).first, .mean = view(mean), .rstd = view(rstd)}, grad, input, weight, row, wanted);
+Triple layer_norm_backward(const Tensor& grad, const Tensor& input, IntArrayRef row, const Tensor& mean,
+                           const Tensor& rstd, const Tensor& weight, const Tensor& /*bias*/, Wanted wanted) {
+  return run_backward(
+      {.kind = "layer_norm", .axes = split_rows(input, row).first, .mean = view(mean), .rstd = view(rstd)}, grad, input,
+      weight, row, wanted);
 }
 
-std::tuple<Tensor, Tensor> rms_norm(const Tensor& input, IntArrayRef row, const Tensor& weight, std::optional<double> epsilon) {
+std::tuple<Tensor, Tensor> rms_norm(const Tensor& input, IntArrayRef row, const Tensor& weight,
+                                    std::optional<double> epsilon) {
   const auto [axes, statistics] = split_rows(input, row);
-  const double usual = input.scalar_type() == at::kDouble ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
-  const auto [output, mean, rstd] = run_forward({.kind = "rms_norm", .axes = axes, .epsilon = epsilon.value_or(usual)}, input, weight, {},
-                                                fresh(input.sizes(), input.scalar_type()), statistics);
+  const double usual = input.scalar_type() == at::kDouble ? std::numeric_limits<double>::epsilon()
+                                                          : std::numeric_limits<float>::epsilon();
+  const auto [output, mean, rstd] =
+      run_forward({.kind = "rms_norm", .axes = axes, .epsilon = epsilon.value_or(usual)}, input, weight, {},
+                  fresh(input.sizes(), input.scalar_type()), statistics);
   return {output, rstd};
 }
 
-std::tuple<Tensor, Tensor> rms_norm_backward(const Tensor& grad, const Tensor& input, IntArrayRef row, const Tensor& rstd, const Tensor& weight,
-                                             std::array<bool, 2> wanted) {
-  const auto [of_input, of_weight, of_bias] = run_backward({.kind = "rms_norm", .axes = split_rows(input, row).first, .rstd = view(rstd)}, grad,
-                                                           input, weight, row, {wanted[0], wanted[1], false});
+std::tuple<Tensor, Tensor> rms_norm_backward(const Tensor& grad, const Tensor& input, IntArrayRef row,
+                                             const Tensor& rstd, const Tensor& weight, std::array<bool, 2> wanted) {
+  const auto [of_input, of_weight, of_bias] =
+      run_backward({.kind = "rms_norm", .axes = split_rows(input, row).first, .rstd = view(rstd)}, grad, input, weight,
+                   row, {wanted[0], wanted[1], false});
   return {of_input, of_weight};
 }
 
-Triple group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, std::int64_t images, std::int64_t /*channels*/,
-                  std::int64_t /*pixels*/, std::int64_t groups, double epsilon) {
-  return run_forward({.kind = "group_norm", .groups = groups, .epsilon = epsilon}, input, weight, bias, fresh_like(input), {images, groups});
+Triple group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, std::int64_t images,
+                  std::int64_t /*channels*/, std::int64_t /*pixels*/, std::int64_t groups, double epsilon) {
+  return run_forward({.kind = "group_norm", .groups = groups, .epsilon = epsilon}, input, weight, bias,
+                     fresh_like(input), {images, groups});
 }
 
-Triple group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& mean, const Tensor& rstd, const Tensor& weight,
-                           std::int64_t /*images*/, std::int64_t channels, std::int64_t /*pixels*/, std::int64_t groups, Wanted wanted) {
-  return run_backward({.kind = "group_norm", .groups = groups, .mean = view(mean), .rstd = view(rstd)}, grad, input, weight, channels, wanted);
+Triple group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& mean, const Tensor& rstd,
+                           const Tensor& weight, std::int64_t /*images*/, std::int64_t channels,
+                           std::int64_t /*pixels*/, std::int64_t groups, Wanted wanted) {
+  return run_backward({.kind = "group_norm", .groups = groups, .mean = view(mean), .rstd = view(rstd)}, grad, input,
+                      weight, channels, wanted);
 }
 
-Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean, const Tensor& running_var,
-                  bool is_training, double momentum, double epsilon) {
+Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
+                  const Tensor& running_var, bool is_training, double momentum, double epsilon) {
   const Tensor output = fresh_like(input);
   if (is_training) {
-    return run_forward({.kind = "batch_norm", .epsilon = epsilon, .running_mean = optional_view(running_mean),
-                        .running_var = optional_view(running_var), .momentum = momentum},
+    return run_forward({.kind = "batch_norm",
+                        .epsilon = epsilon,
+                        .running_mean = optional_view(running_mean),
+                        .running_var = optional_view(running_var),
+                        .momentum = momentum},
                        input, weight, bias, output, input.size(1));
   }
-  TORCH_CHECK(running_mean.defined() && running_var.defined(), "running_mean and running_var must be defined in evaluation mode");
+  TORCH_CHECK(running_mean.defined() && running_var.defined(),
+              "running_mean and running_var must be defined in evaluation mode");
   at::DimVector shape(input.sizes().size() - 1, 1);
   shape[0] = input.size(1);
-  const auto by_channel = [&](const Tensor& each, double absent) { return or_number(each.defined() ? each.reshape(shape) : each, absent); };
+  const auto by_channel = [&](const Tensor& each, double absent) {
+    return or_number(each.defined() ? each.reshape(shape) : each, absent);
+  };
   compute("(a, weight, bias, mean, variance, eps) batch_norm_inference(a, weight, bias, mean, variance, eps)",
-          {input, by_channel(weight, 1), by_channel(bias, 0), by_channel(running_mean, 0), by_channel(running_var, 1), epsilon}, output);
+          {input, by_channel(weight, 1), by_channel(bias, 0), by_channel(running_mean, 0), by_channel(running_var, 1),
+           epsilon},
+          output);
   return {output, fresh_statistics(input, {0}), fresh_statistics(input, {0})};
 }
 
-Triple batch_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& weight, const Tensor& running_mean, const Tensor& running_var,
-                           const Tensor& saved_mean, const Tensor& saved_rstd, bool is_training, double epsilon, Wanted wanted) {
+Triple batch_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& weight, const Tensor& running_mean,
+                           const Tensor& running_var, const Tensor& saved_mean, const Tensor& saved_rstd,
+                           bool is_training, double epsilon, Wanted wanted) {
   const at::ScalarType type = at::toOpMathType(input.scalar_type());
   const Tensor mean = is_training ? saved_mean : running_mean.to(type);
-  const Tensor rstd = is_training ? saved_rstd : computed("(variance, eps) rsqrt(variance + eps)", {running_var, epsilon}, type);
-  return run_backward({.kind = "batch_norm", .mean = view(mean), .rstd = view(rstd), .fixed_statistics = !is_training}, grad, input, weight,
-                      input.size(1), wanted);
+  const Tensor rstd =
+      is_training ? saved_rstd : computed("(variance, eps) rsqrt(variance + eps)", {running_var, epsilon}, type);
+  return run_backward({.kind = "batch_norm", .mean = view(mean), .rstd = view(rstd), .fixed_statistics = !is_training},
+                      grad, input, weight, input.size(1), wanted);
 }
 
 const AtStart kNormalizations([] {

@@ -15,20 +15,23 @@ IValue single(const IValue& value, double absent) {
 
 void require_lengths(TensorList parameters, std::initializer_list<TensorList> others) {
   for (const TensorList& each : others)
-    TORCH_CHECK(each.size() == parameters.size(), "a list has ", each.size(), " tensors, but there are ", parameters.size(), " parameters");
+    TORCH_CHECK(each.size() == parameters.size(), "a list has ", each.size(), " tensors, but there are ",
+                parameters.size(), " parameters");
 }
 
 template <bool IsDecoupled>
-void step_adam(TensorList parameters, TensorList grads, TensorList means, TensorList squares, TensorList peaks, TensorList steps,
-               const IValue& rate, double beta1, double beta2, double decay, double epsilon, bool has_peaks, bool maximizes,
-               const IValue& scale, const IValue& found_inf) {
+void step_adam(TensorList parameters, TensorList grads, TensorList means, TensorList squares, TensorList peaks,
+               TensorList steps, const IValue& rate, double beta1, double beta2, double decay, double epsilon,
+               bool has_peaks, bool maximizes, const IValue& scale, const IValue& found_inf) {
   require_lengths(parameters, {grads, means, squares, steps, has_peaks ? peaks : parameters});
   const bool is_scaled = single(scale, 1).isTensor();
   // The corrections come from logarithms, because 1 - 0.999f has few correct digits.
   std::string definition =
-      "(param, grad, mean, mean_square, peak, step, rate, scale, skips, gain1, gain2, log_beta1, log_beta2, decay, eps, direction)";
+      "(param, grad, mean, mean_square, peak, step, rate, scale, skips, gain1, gain2, log_beta1, log_beta2, decay, "
+      "eps, direction)";
   definition += is_scaled ? "unscaled = grad / scale;" : "unscaled = grad;";
-  definition += IsDecoupled ? "g = direction * unscaled; start = param - rate * decay * param;" : "g = direction * unscaled + decay * param; start = param;";
+  definition += IsDecoupled ? "g = direction * unscaled; start = param - rate * decay * param;"
+                            : "g = direction * unscaled + decay * param; start = param;";
   definition += "m = lerp(mean, g, gain1); v = lerp(mean_square, g * g, gain2);";
   definition += has_peaks ? "top = maximum(peak, v);" : "top = v;";
   definition += "size = rate / -expm1(step * log_beta1); spread = sqrt(top) * rsqrt(-expm1(step * log_beta2)) + eps;";
@@ -43,15 +46,17 @@ void step_adam(TensorList parameters, TensorList grads, TensorList means, Tensor
     if (has_peaks) outputs.push_back(peaks[i]);
     if (is_scaled) outputs.push_back(grads[i]);
     operations.push_back(bind(definition,
-                              {parameters[i], grads[i], means[i], squares[i], has_peaks ? IValue(peaks[i]) : IValue(0), steps[i], shared[0], shared[1],
-                               shared[2], 1 - beta1, 1 - beta2, std::log(beta1), std::log(beta2), decay, epsilon, maximizes ? -1 : 1},
+                              {parameters[i], grads[i], means[i], squares[i], has_peaks ? IValue(peaks[i]) : IValue(0),
+                               steps[i], shared[0], shared[1], shared[2], 1 - beta1, 1 - beta2, std::log(beta1),
+                               std::log(beta2), decay, epsilon, maximizes ? -1 : 1},
                               outputs));
   }
   gpu().device.pointwise_list(operations);
 }
 
-void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, double decay, double momentum, const IValue& rate,
-              double dampening, bool is_nesterov, bool maximizes, bool is_first_step, const IValue& scale, const IValue& found_inf) {
+void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, double decay, double momentum,
+              const IValue& rate, double dampening, bool is_nesterov, bool maximizes, bool is_first_step,
+              const IValue& scale, const IValue& found_inf) {
   const bool has_momentum = !velocities.empty();
   require_lengths(parameters, {grads, has_momentum ? velocities : parameters});
   const bool is_scaled = single(scale, 1).isTensor();
@@ -71,8 +76,8 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
     if (has_momentum) outputs.push_back(velocities[i]);
     if (is_scaled) outputs.push_back(grads[i]);
     operations.push_back(bind(definition,
-                              {parameters[i], grads[i], has_momentum ? IValue(velocities[i]) : IValue(0), shared[0], shared[1], shared[2], decay,
-                               momentum, dampening, maximizes ? -1 : 1},
+                              {parameters[i], grads[i], has_momentum ? IValue(velocities[i]) : IValue(0), shared[0],
+                               shared[1], shared[2], decay, momentum, dampening, maximizes ? -1 : 1},
                               outputs));
   }
   gpu().device.pointwise_list(operations);
@@ -85,7 +90,8 @@ void check_and_unscale(TensorList grads, const Tensor& found_inf, const Tensor& 
   for (const Tensor& grad : grads) {
     if (grad.numel() == 0) continue;
     const Tensor peak = peaks[std::ssize(operations)];
-    gpu().device.reduce({.kind = "norm", .input = view(grad), .output = view(peak), .p = std::numeric_limits<double>::infinity()});
+    gpu().device.reduce(
+        {.kind = "norm", .input = view(grad), .output = view(peak), .p = std::numeric_limits<double>::infinity()});
     operations.push_back(bind("(grad, factor) grad * factor", {grad, factor}, grad));
   }
   if (operations.empty()) return;
@@ -93,10 +99,13 @@ void check_and_unscale(TensorList grads, const Tensor& found_inf, const Tensor& 
   compute("(found, peak) isfinite(peak) ? found : 1", {found_inf, peaks.max()}, found_inf);
 }
 
-void update_scale(const Tensor& scale, const Tensor& streak, const Tensor& found_inf, double growth, double backoff, std::int64_t interval) {
-  compute("(scale, streak, found, growth, backoff, interval) is_due = streak + 1 == interval; grown = scale * growth;"
-          "found ? scale * backoff : is_due && isfinite(grown) ? grown : scale, found || is_due ? 0 : streak + 1",
-          {scale.view({}), streak.view({}), found_inf.view({}), growth, backoff, interval}, {scale.view({}), streak.view({})});
+void update_scale(const Tensor& scale, const Tensor& streak, const Tensor& found_inf, double growth, double backoff,
+                  std::int64_t interval) {
+  compute(
+      "(scale, streak, found, growth, backoff, interval) is_due = streak + 1 == interval; grown = scale * growth;"
+      "found ? scale * backoff : is_due && isfinite(grown) ? grown : scale, found || is_due ? 0 : streak + 1",
+      {scale.reshape({}), streak.reshape({}), found_inf.reshape({}), growth, backoff, interval},
+      {scale.reshape({}), streak.reshape({})});
 }
 
 const AtStart kOptimizers([] {

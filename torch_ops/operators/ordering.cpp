@@ -8,19 +8,28 @@ namespace vk_torch {
 namespace {
 
 void sort_axis(Outputs outputs, const Tensor& self, const IValue& /*is_stable*/, std::int64_t axis, bool descending) {
-  gpu().device.sort({.input = view(self), .axis = axis, .descending = descending, .output = view(outputs[0]), .indices = view(outputs[1])});
+  gpu().device.sort({.input = view(self),
+                     .axis = axis,
+                     .descending = descending,
+                     .output = view(outputs[0]),
+                     .indices = view(outputs[1])});
 }
 
 void take_top(Outputs outputs, const Tensor& self, std::int64_t count, std::int64_t axis, bool wants_largest) {
   if (outputs[0].numel() == 0) return;
   // A NaN would win argmin, but it sorts last.
   if (count == 1 && (wants_largest || !self.is_floating_point())) {
-    gpu().device.reduce({.kind = wants_largest ? "argmax" : "argmin", .input = view(self), .axes = {axis}, .output = view(outputs[1]), .second = view(outputs[0])});
+    gpu().device.reduce({.kind = wants_largest ? "argmax" : "argmin",
+                         .input = view(self),
+                         .axes = {axis},
+                         .output = view(outputs[1]),
+                         .second = view(outputs[0])});
     return;
   }
   const std::array sorted = {fresh(self.sizes(), self.scalar_type()), fresh(self.sizes(), at::kLong)};
   sort_axis(sorted, self, {}, axis, wants_largest);
-  for (std::size_t i = 0; i < sorted.size(); ++i) outputs[i].copy_(self.dim() == 0 ? sorted.at(i) : sorted.at(i).narrow(axis, 0, count));
+  for (std::size_t i = 0; i < sorted.size(); ++i)
+    outputs[i].copy_(self.dim() == 0 ? sorted.at(i) : sorted.at(i).narrow(axis, 0, count));
 }
 
 void find_members(Outputs outputs, const Tensor& elements, const Tensor& members, bool /*are_unique*/, bool inverts) {
@@ -28,7 +37,8 @@ void find_members(Outputs outputs, const Tensor& elements, const Tensor& members
   require_current_device(members);
   const Tensor found = fresh(elements.sizes(), at::kBool).zero_();
   const std::int64_t batch = std::max<std::int64_t>(kMostComparisons / std::max<std::int64_t>(elements.numel(), 1), 1);
-  for (const Tensor& some : members.reshape({members.numel()}).split(batch)) found.logical_or_(elements.unsqueeze(-1).eq(some).any(-1));
+  for (const Tensor& some : members.reshape({members.numel()}).split(batch))
+    found.logical_or_(elements.unsqueeze(-1).eq(some).any(-1));
   compute("(found, inverts) found != inverts", {found, inverts}, outputs);
 }
 
@@ -37,9 +47,10 @@ const AtStart kOrdering([] {
   add_structured<structured_sort_stable>("sort.stable", sort_axis);
   add_structured<structured_topk>("topk", take_top);
   add_structured<structured_isin_Tensor_Tensor>("isin.Tensor_Tensor", find_members);
-  add_structured<structured_isin_Tensor_Scalar>("isin.Tensor_Scalar", +[](Outputs outputs, const Tensor& elements, const Scalar& member, bool, bool inverts) {
-    outputs[0].copy_(inverts ? elements.ne(member) : elements.eq(member));
-  });
+  add_structured<structured_isin_Tensor_Scalar>(
+      "isin.Tensor_Scalar", +[](Outputs outputs, const Tensor& elements, const Scalar& member, bool, bool inverts) {
+        outputs[0].copy_(inverts ? elements.ne(member) : elements.eq(member));
+      });
 });
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <ATen/Dispatch.h>
 #include <ATen/EmptyTensor.h>
+#include <ATen/native/TypeProperties.h>
 #include <ATen/ops/acos_meta.h>
 #include <ATen/ops/acosh_meta.h>
 #include <ATen/ops/add_meta.h>
@@ -100,7 +101,6 @@
 #include <ATen/ops/threshold_meta.h>
 #include <ATen/ops/trunc_meta.h>
 #include <ATen/ops/xlogy_meta.h>
-#include <ATen/native/TypeProperties.h>
 
 #include "torch_ops/operators/formula.hpp"
 #include "torch_ops/structured.hpp"
@@ -141,7 +141,8 @@ class Elementwise : public at::TensorIteratorBase {
         continue;
       }
       const Tensor& each = arguments[i].toTensor();
-      TORCH_CHECK(!is_mask || each.scalar_type() == at::kBool || each.scalar_type() == at::kByte, "expected a boolean mask, but got ", each.scalar_type());
+      TORCH_CHECK(!is_mask || each.scalar_type() == at::kBool || each.scalar_type() == at::kByte,
+                  "expected a boolean mask, but got ", each.scalar_type());
       if (counts) state = at::native::update_result_type_state(each, state);
       config.add_const_input(each);
     }
@@ -174,7 +175,8 @@ void launch(const Formula& formula, Arguments arguments, const Tensor& output, a
     // A comparison sees a number as the tensor's dtype holds it.
     if (is_number && output.scalar_type() == at::kBool && c10::isReducedFloatingType(type)) {
       const auto value = static_cast<float>((each.isTensor() ? each.toTensor().item() : each.toScalar()).toDouble());
-      operand = static_cast<double>(type == at::kHalf ? static_cast<float>(at::Half(value)) : static_cast<float>(at::BFloat16(value)));
+      operand = static_cast<double>(type == at::kHalf ? static_cast<float>(at::Half(value))
+                                                      : static_cast<float>(at::BFloat16(value)));
     }
   }
   // The runtime computes in 64 bits only if an input has them.
@@ -210,13 +212,29 @@ std::size_t choose_bounds(Arguments arguments) {
 std::size_t choose_power(Arguments arguments) {
   const Scalar exponent = arguments[1].toScalar();
   constexpr std::array kPlain = {2.0, 3.0, 0.5, -0.5};
-  return static_cast<std::size_t>(std::ranges::find_if(kPlain, [&](double each) { return exponent.equal(each); }) - kPlain.begin());
+  return static_cast<std::size_t>(std::ranges::find_if(kPlain, [&](double each) { return exponent.equal(each); }) -
+                                  kPlain.begin());
 }
 
 #define META(name) check_structured<at::meta::structured_##name>
-#define SAME(name) {#name, META(name), {#name}}
-#define BINARY(name) {#name ".Tensor", META(name##_Tensor), {#name}}
-#define COMPARISON(name) BINARY(name), {#name ".Scalar", META(name##_Scalar), {#name}}
+#define SAME(name)       \
+  {                      \
+    #name, META(name), { \
+      #name              \
+    }                    \
+  }
+#define BINARY(name)                        \
+  {                                         \
+    #name ".Tensor", META(name##_Tensor), { \
+      #name                                 \
+    }                                       \
+  }
+#define COMPARISON(name)                    \
+  BINARY(name), {                           \
+    #name ".Scalar", META(name##_Scalar), { \
+      #name                                 \
+    }                                       \
+  }
 
 // clang-format off
 std::vector<Row> rows() {
@@ -287,26 +305,32 @@ std::vector<Row> rows() {
 #undef COMPARISON
 
 void fill_with(const Tensor& self, const IValue& value) {
-  TORCH_CHECK(!value.isTensor() || value.toTensor().dim() == 0, "fill_ only supports 0-dimension value tensor but got tensor with ",
-              value.toTensor().dim(), " dimensions.");
+  TORCH_CHECK(!value.isTensor() || value.toTensor().dim() == 0,
+              "fill_ only supports 0-dimension value tensor but got tensor with ", value.toTensor().dim(),
+              " dimensions.");
   // An expanded tensor may be filled.
   at::DimVector shape(self.sizes());
-  for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = self.strides()[i] == 0 ? std::min<std::int64_t>(shape[i], 1) : shape[i];
+  for (std::size_t i = 0; i < shape.size(); ++i)
+    shape[i] = self.strides()[i] == 0 ? std::min<std::int64_t>(shape[i], 1) : shape[i];
   const Tensor target = shape == self.sizes() ? self : self.as_strided(shape, self.strides());
   if (value.isTensor() && !value.toTensor().is_cpu()) {
     target.copy_(value.toTensor());
   } else if (find_dtype(self.scalar_type())) {
     compute("(value) value", value, target);
   } else {
-    target.copy_(Tensor(at::detail::empty_cpu({}, self.scalar_type())).fill_(value.isTensor() ? value.toTensor().item() : value.toScalar()));
+    target.copy_(Tensor(at::detail::empty_cpu({}, self.scalar_type()))
+                     .fill_(value.isTensor() ? value.toTensor().item() : value.toScalar()));
   }
 }
 
-Tensor replace_special_values(const Tensor& self, std::optional<double> nan, std::optional<double> high, std::optional<double> low) {
+Tensor replace_special_values(const Tensor& self, std::optional<double> nan, std::optional<double> high,
+                              std::optional<double> low) {
   if (!self.is_floating_point()) return computed("(a) a", {self});
-  const double most = AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, self.scalar_type(), "nan_to_num",
-                                                      [] { return static_cast<double>(std::numeric_limits<scalar_t>::max()); });
-  return computed("(a, b, c, d) nan_to_num(a, b, c, d)", {self, nan.value_or(0), high.value_or(most), low.value_or(-most)});
+  const double most = AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, self.scalar_type(), "nan_to_num", [] {
+    return static_cast<double>(std::numeric_limits<scalar_t>::max());
+  });
+  return computed("(a, b, c, d) nan_to_num(a, b, c, d)",
+                  {self, nan.value_or(0), high.value_or(most), low.value_or(-most)});
 }
 
 const AtStart kPointwise([] {

@@ -1,3 +1,4 @@
+#include <ATen/WrapDimUtilsMulti.h>
 #include <ATen/ops/all_meta.h>
 #include <ATen/ops/amax_meta.h>
 #include <ATen/ops/amin_meta.h>
@@ -14,7 +15,6 @@
 #include <ATen/ops/norm_meta.h>
 #include <ATen/ops/prod_meta.h>
 #include <ATen/ops/sum_meta.h>
-#include <ATen/WrapDimUtilsMulti.h>
 
 #include "torch_ops/structured.hpp"
 
@@ -24,14 +24,17 @@ namespace {
 /// A kind's name, as a template argument.
 template <std::size_t Length>
 struct Kind {
-  constexpr Kind(const char (&given)[Length]) { std::ranges::copy(given, name.begin()); }  // NOLINT(modernize-avoid-c-arrays)
+  constexpr Kind(const char (&given)[Length]) {
+    std::ranges::copy(given, name.begin());
+  }  // NOLINT(modernize-avoid-c-arrays)
   std::array<char, Length> name{};
 };
 
 /// PyTorch casts to the result's dtype first. That is skipped where the runtime's wider sums give the same.
 Tensor as_summed(const Tensor& self, const Tensor& output) {
   const at::ScalarType type = output.scalar_type();
-  const bool is_widened = self.is_floating_point() ? output.is_floating_point() && output.itemsize() > self.itemsize() : type == at::kLong;
+  const bool is_widened =
+      self.is_floating_point() ? output.is_floating_point() && output.itemsize() > self.itemsize() : type == at::kLong;
   return is_widened ? self : self.to(type);
 }
 
@@ -64,7 +67,11 @@ void test_axes(Outputs outputs, const Tensor& self, at::OptionalIntArrayRef axes
 
 template <Kind Name>
 void find_extreme(Outputs outputs, const Tensor& self, std::int64_t axis) {
-  gpu().device.reduce({.kind = Name.name.data(), .input = view(self), .axes = {axis}, .output = view(outputs[1]), .second = view(outputs[0])});
+  gpu().device.reduce({.kind = Name.name.data(),
+                       .input = view(self),
+                       .axes = {axis},
+                       .output = view(outputs[1]),
+                       .second = view(outputs[0])});
 }
 
 template <Kind Name>
@@ -76,7 +83,8 @@ Tensor extreme_of_all(const Tensor& self) {
 }
 
 Tensor product_of_all(const Tensor& self, std::optional<at::ScalarType> type) {
-  Tensor output = fresh({}, type.value_or(self.is_floating_point() || self.is_complex() ? self.scalar_type() : at::kLong));
+  Tensor output =
+      fresh({}, type.value_or(self.is_floating_point() || self.is_complex() ? self.scalar_type() : at::kLong));
   accumulate_axes<"prod">(output, self, {});
   return output;
 }
@@ -86,11 +94,16 @@ void take_norm(Outputs outputs, const Tensor& self, const std::optional<Scalar>&
     outputs[0].zero_();
     return;
   }
-  gpu().device.reduce({.kind = "norm", .input = view(self), .axes = axes.vec(), .output = view(outputs[0]), .p = order.value_or(2).toDouble()});
+  gpu().device.reduce({.kind = "norm",
+                       .input = view(self),
+                       .axes = axes.vec(),
+                       .output = view(outputs[0]),
+                       .p = order.value_or(2).toDouble()});
 }
 
 template <Kind Name>
-std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes, const std::optional<Scalar>& correction, bool keeps_axes) {
+std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes,
+                                           const std::optional<Scalar>& correction, bool keeps_axes) {
   if (self.is_complex()) throw Unsupported();
   TORCH_CHECK(self.is_floating_point(), "std and var only support floating point and complex dtypes");
   const auto reduced = at::dim_list_to_bitset(axes, static_cast<std::size_t>(self.dim()));
@@ -101,7 +114,11 @@ std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes,
   }
   const Tensor spread = fresh(shape, self.scalar_type());
   const Tensor mean = fresh(shape, self.scalar_type());
-  gpu().device.reduce({.kind = Name.name.data(), .input = view(self), .axes = axes.vec(), .output = view(spread), .second = view(mean),
+  gpu().device.reduce({.kind = Name.name.data(),
+                       .input = view(self),
+                       .axes = axes.vec(),
+                       .output = view(spread),
+                       .second = view(mean),
                        .correction = correction.value_or(1).toDouble()});
   return {spread, mean};
 }
@@ -113,12 +130,14 @@ Tensor spread_alone(const Tensor& self, IntArrayRef axes, const std::optional<Sc
 
 template <Kind Name>
 void scan_axis(Outputs outputs, const Tensor& self, std::int64_t axis) {
-  gpu().device.scan({.kind = Name.name.data(), .input = view(as_summed(self, outputs[0])), .axis = axis, .output = view(outputs[0])});
+  gpu().device.scan(
+      {.kind = Name.name.data(), .input = view(as_summed(self, outputs[0])), .axis = axis, .output = view(outputs[0])});
 }
 
 template <Kind Name>
 void scan_extreme(const Tensor& self, const Tensor& values, const Tensor& indices, std::int64_t axis) {
-  gpu().device.scan({.kind = Name.name.data(), .input = view(self), .axis = axis, .output = view(values), .indices = view(indices)});
+  gpu().device.scan(
+      {.kind = Name.name.data(), .input = view(self), .axis = axis, .output = view(values), .indices = view(indices)});
 }
 
 Tensor scan_exponentials(const Tensor& self, std::int64_t axis) {
@@ -137,13 +156,16 @@ const AtStart kReductions([] {
   using namespace at::meta;
   add_structured<structured_sum_dim_IntList>("sum.dim_IntList", accumulate_axes<"sum">);
   add_structured<structured_mean_dim>("mean.dim", accumulate_axes<"mean">);
-  add_structured<structured_prod_dim_int>("prod.dim_int", +[](Outputs outputs, const Tensor& self, std::int64_t axis) { accumulate_axes<"prod">(outputs, self, axis); });
+  add_structured<structured_prod_dim_int>(
+      "prod.dim_int",
+      +[](Outputs outputs, const Tensor& self, std::int64_t axis) { accumulate_axes<"prod">(outputs, self, axis); });
   add_structured<structured_amin>("amin", reduce_axes<"min">);
   add_structured<structured_amax>("amax", reduce_axes<"max">);
-  add_structured<structured_aminmax>("aminmax", +[](Outputs outputs, const Tensor& self, std::optional<std::int64_t> axis) {
-    reduce_axis<"min">(outputs[0], self, axis);
-    reduce_axis<"max">(outputs[1], self, axis);
-  });
+  add_structured<structured_aminmax>(
+      "aminmax", +[](Outputs outputs, const Tensor& self, std::optional<std::int64_t> axis) {
+        reduce_axis<"min">(outputs[0], self, axis);
+        reduce_axis<"max">(outputs[1], self, axis);
+      });
   add_structured<structured_argmin>("argmin", reduce_axis<"argmin">);
   add_structured<structured_argmax>("argmax", reduce_axis<"argmax">);
   add_structured<structured_min_dim>("min.dim", find_extreme<"argmin">);

@@ -26,15 +26,18 @@ Tensor make_empty(IntArrayRef shape, std::optional<at::ScalarType> type, std::op
 }
 
 Tensor make_strided(IntArrayRef shape, IntArrayRef strides, std::optional<at::ScalarType> type,
-                    std::optional<at::Layout> /*layout*/, std::optional<at::Device> device, std::optional<bool> is_pinned) {
+                    std::optional<at::Layout> /*layout*/, std::optional<at::Device> device,
+                    std::optional<bool> is_pinned) {
   TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
   const c10::OptionalDeviceGuard guard(device);
-  return at::detail::empty_strided_generic(shape, strides, device_allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+  return at::detail::empty_strided_generic(shape, strides, device_allocator(),
+                                           c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
                                            c10::dtype_or_default(type));
 }
 
 /// Empty strides mean dense ones. The storage grows first, so that a failure changes nothing.
-void reshape_in_place(const Tensor& self, const c10::Storage& storage, IntArrayRef shape, IntArrayRef strides, std::int64_t offset) {
+void reshape_in_place(const Tensor& self, const c10::Storage& storage, IntArrayRef shape, IntArrayRef strides,
+                      std::int64_t offset) {
   at::detail::check_size_nonnegative(shape);
   const auto first = static_cast<std::size_t>(offset);
   const std::size_t bytes = strides.empty() ? at::detail::computeStorageNbytesContiguous(shape, self.itemsize(), first)
@@ -52,7 +55,8 @@ void resize(const Tensor& self, IntArrayRef shape, OptionalFormat format) {
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
 }
 
-void set_storage(const Tensor& self, const c10::Storage& storage, std::int64_t offset, IntArrayRef shape, IntArrayRef strides) {
+void set_storage(const Tensor& self, const c10::Storage& storage, std::int64_t offset, IntArrayRef shape,
+                 IntArrayRef strides) {
   TORCH_CHECK(storage.device() == self.device(), "Attempted to set the storage of a tensor on device \"", self.device(),
               "\" to a storage on different device \"", storage.device(), "\"");
   TORCH_CHECK(offset >= 0, "Tensor: invalid storage offset ", offset);
@@ -63,11 +67,22 @@ void set_empty(const Tensor& self) {
   reshape_in_place(self, fresh({0}, self.scalar_type()).storage(), {0}, {}, 0);
 }
 
+/// Without this, `Module.to` would make new parameters, and so untie shared weights and leave an optimiser the old
+/// ones.
+bool can_take_data_of(const Tensor& self, const Tensor& other) {
+  const auto is_plain = [](const Tensor& each) {
+    return each.layout() == at::kStrided && !each.is_nested() && !each.is_quantized() &&
+           (each.is_cpu() || each.is_privateuseone());
+  };
+  return is_plain(self) && is_plain(other);
+}
+
 const AtStart kStorage([] {
   torch::Library& library = new_library("aten", c10::DispatchKey::PrivateUse1);
   library.impl("empty.memory_format", &make_empty);
   library.impl("empty_strided", &make_strided);
   library.impl("as_strided", &at::native::as_strided_tensorimpl);
+  library.impl("_has_compatible_shallow_copy_type", &can_take_data_of);
   library.impl("view", &at::native::view);
   library.impl("_reshape_alias", &at::native::_reshape_alias);
   library.impl("set_.source_Tensor", &at::native::set_tensor_);

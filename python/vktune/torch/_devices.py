@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 
@@ -84,18 +84,27 @@ def synchronize(device: Device = None) -> None:
     torch.accelerator.synchronize(index_of(device))
 
 
-class Stream(torch.Stream):
+class _OfVk(type):
+    """PyTorch refuses subclasses of its streams and events, so these classes make plain ones, and know them again."""
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, getattr(torch, cls.__name__)) and bool(instance.device.type == "vk")
+
+
+class Stream(metaclass=_OfVk):
     """All streams of a device share its one queue, so work runs in the order of its calls."""
 
-    def __new__(cls, device: Device = None, priority: int = 0) -> "Stream":
-        return super().__new__(cls, torch.device("vk", index_of(device)), priority=priority)  # type: ignore[call-arg]
+    def __new__(cls, device: Device = None, priority: int = 0) -> torch.Stream:  # type: ignore[misc]
+        return torch.Stream(torch.device("vk", index_of(device)), priority=priority)
 
 
-class Event(torch.Event):
-    def __new__(cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> "Event":
+class Event(metaclass=_OfVk):
+    def __new__(  # type: ignore[misc]
+        cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+    ) -> torch.Event:
         if interprocess:
             raise ValueError("vk events cannot be shared between processes")
-        return super().__new__(cls, "vk", enable_timing=enable_timing)  # type: ignore[call-arg]
+        return torch.Event("vk", enable_timing=enable_timing)
 
 
 def current_stream(device: Device = None) -> torch.Stream:

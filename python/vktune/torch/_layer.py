@@ -38,7 +38,9 @@ def compile_flags(installation: Installation) -> list[str]:
 def _name_of_build(installation: Installation) -> str:
     """It changes with anything that the binary depends on."""
     digest = hashlib.sha256(f"{torch.version.git_version} {torch.__config__.show().partition('CPU cap')[0]}".encode())
-    for path in sorted(each for name in ("include", "torch_ops") for each in (installation.sources / name).rglob("*pp")):
+    for path in sorted(
+        each for name in ("include", "torch_ops") for each in (installation.sources / name).rglob("*pp")
+    ):
         digest.update(path.read_bytes())
     return f"torch-{torch.__version__}-{digest.hexdigest()[:16]}"
 
@@ -48,14 +50,20 @@ def _run_compiler(arguments: list[str], source: str = "") -> None:
     try:
         finished = subprocess.run([*command, *arguments], input=source, capture_output=True, text=True, check=False)
     except OSError as error:
-        raise ImportError(f"vktune needs a C++20 compiler for its PyTorch layer; install one or set CXX: {error}") from None
+        raise ImportError(
+            f"vktune needs a C++20 compiler for its PyTorch layer; install one or set CXX: {error}"
+        ) from None
     if finished.returncode != 0:
         raise ImportError(f"vktune's layer does not compile for PyTorch {torch.__version__}:\n{finished.stderr[:8000]}")
 
 
 def _build(installation: Installation, target: Path) -> None:
-    print(f"vktune: compiling the layer for PyTorch {torch.__version__}, once; it takes a minute or two", file=sys.stderr)
-    sources = sorted(each.relative_to(installation.sources) for each in (installation.sources / "torch_ops").rglob("*.cpp"))
+    print(
+        f"vktune: compiling the layer for PyTorch {torch.__version__}, once; it takes a minute or two", file=sys.stderr
+    )
+    sources = sorted(
+        each.relative_to(installation.sources) for each in (installation.sources / "torch_ops").rglob("*.cpp")
+    )
     units = min(len(os.sched_getaffinity(0)), MOST_UNITS)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch, ThreadPoolExecutor(units) as pool:
 
@@ -82,7 +90,9 @@ def load_layer() -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             lock = target.with_suffix(".lock").open("w")
         except OSError as error:
-            raise ImportError(f"vktune cannot write its cache; set VKTUNE_CACHE to a folder that it can: {error}") from None
+            raise ImportError(
+                f"vktune cannot write its cache; set VKTUNE_CACHE to a folder that it can: {error}"
+            ) from None
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not target.exists():

@@ -2,12 +2,93 @@
 
 import torch
 
-from vktune.torch._devices import (DeviceProperties, Event, Stream, current_device, current_stream, default_stream, device, device_count, get_device_name, get_device_properties, is_available, is_bf16_supported, is_initialized, set_device, set_stream, stream, synchronize)
-from vktune.torch._memory import (empty_cache, max_memory_allocated, max_memory_reserved, mem_get_info, memory_allocated, memory_reserved, memory_stats, reset_peak_memory_stats)
-from vktune.torch._random import (default_generator, get_rng_state, get_rng_state_all, initial_seed, manual_seed, manual_seed_all, seed, seed_all, set_rng_state, set_rng_state_all)
-from vktune.torch._tuning import (Choice, Explanation, explain, record, tune)
+from vktune.torch._devices import (
+    DeviceProperties,
+    Event,
+    Stream,
+    current_device,
+    current_stream,
+    default_stream,
+    device,
+    device_count,
+    get_device_name,
+    get_device_properties,
+    is_available,
+    is_bf16_supported,
+    is_initialized,
+    set_device,
+    set_stream,
+    stream,
+    synchronize,
+)
+from vktune.torch._memory import (
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    mem_get_info,
+    memory_allocated,
+    memory_reserved,
+    memory_stats,
+    reset_peak_memory_stats,
+)
+from vktune.torch._random import (
+    default_generator,
+    get_rng_state,
+    get_rng_state_all,
+    initial_seed,
+    manual_seed,
+    manual_seed_all,
+    seed,
+    seed_all,
+    set_rng_state,
+    set_rng_state_all,
+)
+from vktune.torch._tuning import Choice, Explanation, explain, record, tune
 
-__all__ = ['Choice', 'DeviceProperties', 'Event', 'Explanation', 'Stream', 'current_device', 'current_stream', 'default_generator', 'default_stream', 'device', 'device_count', 'empty_cache', 'explain', 'fallback_counts', 'get_amp_supported_dtype', 'get_device_name', 'get_device_properties', 'get_rng_state', 'get_rng_state_all', 'initial_seed', 'is_available', 'is_bf16_supported', 'is_initialized', 'manual_seed', 'manual_seed_all', 'max_memory_allocated', 'max_memory_reserved', 'mem_get_info', 'memory_allocated', 'memory_reserved', 'memory_stats', 'record', 'reset_peak_memory_stats', 'seed', 'seed_all', 'set_device', 'set_rng_state', 'set_rng_state_all', 'set_stream', 'stream', 'synchronize', 'tune']
+__all__ = [
+    "Choice",
+    "DeviceProperties",
+    "Event",
+    "Explanation",
+    "Stream",
+    "current_device",
+    "current_stream",
+    "default_generator",
+    "default_stream",
+    "device",
+    "device_count",
+    "empty_cache",
+    "explain",
+    "fallback_counts",
+    "get_amp_supported_dtype",
+    "get_device_name",
+    "get_device_properties",
+    "get_rng_state",
+    "get_rng_state_all",
+    "initial_seed",
+    "is_available",
+    "is_bf16_supported",
+    "is_initialized",
+    "manual_seed",
+    "manual_seed_all",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "record",
+    "reset_peak_memory_stats",
+    "seed",
+    "seed_all",
+    "set_device",
+    "set_rng_state",
+    "set_rng_state_all",
+    "set_stream",
+    "stream",
+    "synchronize",
+    "tune",
+]
 
 
 def fallback_counts() -> dict[str, int]:
@@ -17,6 +98,14 @@ def fallback_counts() -> dict[str, int]:
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
     return [torch.float16, torch.bfloat16]
+
+
+# PyTorch waits for a device, and keeps its random state across a checkpoint, only if it has these two.
+_initialized = True
+
+
+def _lazy_init() -> None:
+    """A device opens at its first use."""
 
 
 def _is_in_bad_fork() -> bool:
