@@ -44,6 +44,18 @@ def distance(ours: dict[str, torch.Tensor], theirs: dict[str, torch.Tensor], key
     return f"{(ours[key].double() - theirs[key]).norm() / theirs[key].double().norm():.1e}"
 
 
+def judge_resnet(results: list[dict[str, Any]]) -> str:
+    """An untrained ResNet magnifies rounding, as each ReLU that flips changes a gradient whole."""
+    with tempfile.NamedTemporaryFile() as file:
+        start("cuda", "resnet50", "f64", file.name).wait()
+        exact = torch.load(file.name)
+    sides = [
+        f"{device}: outputs {distance(each['resnet50'], exact, 'output')}, gradients {distance(each['resnet50'], exact, 'gradient')}"
+        for device, each in zip(DEVICES, results, strict=True)
+    ]
+    return "resnet50 differs from float64 by " + "; ".join(sides)
+
+
 def main() -> None:
     precisions = sys.argv[1:] or ["f32", "f16"]
     if not set(precisions) <= {"f32", "f16"}:
@@ -56,13 +68,16 @@ def main() -> None:
     print(
         "\n| model | vk, ms | CUDA, ms | × CUDA | outputs differ by | gradients differ by |\n|---|--:|--:|--:|--:|--:|"
     )
+    verdicts = []
     for precision in precisions:
         ours, theirs = run_both(NAMES, precision)
+        verdicts.append(f"In {precision}, {judge_resnet([ours, theirs])}.")
         our_times, their_times = run_both(NAMES, precision, "--time")
         for name in NAMES:
             times = f"{1e3 * our_times[name]:.2f} | {1e3 * their_times[name]:.2f} | {their_times[name] / our_times[name]:.2f}"
             distances = " | ".join(distance(ours[name], theirs[name], key) for key in ("output", "gradient"))
             print(f"| {name}, {precision} | {times} | {distances} |", flush=True)
+    print("", *verdicts, sep="\n")
 
 
 if __name__ == "__main__":

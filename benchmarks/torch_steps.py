@@ -40,11 +40,14 @@ def make_model(name: str, dropout: float) -> tuple[Any, dict[str, Tensor]]:
     return transformers.GPT2LMHeadModel(gpt2), {"input_ids": tokens, "labels": tokens}
 
 
-def make_step(device: str, name: str, is_half: bool, is_timed: bool) -> Step:
+def make_step(device: str, name: str, precision: str, is_timed: bool) -> Step:
+    is_half = precision == "f16"
     torch.manual_seed(0)
     model, inputs = make_model(name, 0.1 if is_timed else 0)
     model = model.to(device).train(name in TRAINED)
     inputs = {key: value.to(device) for key, value in inputs.items()}
+    if precision == "f64":
+        model, inputs["x"] = model.double(), inputs["x"].double()
     autocast = torch.autocast(device, torch.float16, enabled=is_half)
 
     if name == "gpt2-decode":
@@ -55,7 +58,7 @@ def make_step(device: str, name: str, is_half: bool, is_timed: bool) -> Step:
         def decode() -> dict[str, Tensor]:
             with torch.no_grad():
                 logits = model(inputs["input_ids"][:, -1:], past_key_values=cache).logits
-            cache.crop(512)
+            cache.crop(-1)
             return {"output": logits}
 
         return decode
@@ -117,7 +120,7 @@ def main() -> None:
         import vktune.torch  # noqa: F401
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
-    step = None if name == "overheads" else make_step(device, name, precision == "f16", bool(flags))
+    step = None if name == "overheads" else make_step(device, name, precision, bool(flags))
     results = step() if step else {}
     if not flags:
         torch.save({key: value.detach().float().cpu() for key, value in results.items()}, path)

@@ -1,5 +1,7 @@
 #include "vktune/device.hpp"
 
+#include <array>
+
 #include "generator/gemm/gemm_problem.hpp"
 #include "runtime/attention.hpp"
 #include "runtime/convolution.hpp"
@@ -98,7 +100,12 @@ void Device::upload(Span target, const void* source, std::size_t bytes) const {
 }
 
 void Device::download(void* target, Span source, std::size_t bytes) const {
-  state_->engine().download(target, source, bytes);
+  if (bytes == 0 || bytes > Engine::kMostMailBytes) {
+    state_->engine().download(target, source, bytes);
+    return;
+  }
+  constexpr std::array kKey = {static_cast<std::int64_t>(CallKind::untuned)};
+  state_->engine().download_by_mail(*state_->executable(kKey, Engine::mail_call, "host/mail"), target, source, bytes);
 }
 
 void Device::gemm(const Gemm& gemm) const {

@@ -1,7 +1,6 @@
 #include "runtime/engine.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -28,13 +27,12 @@ Engine::Engine(int index, const EngineOptions& options)
       context_(index),
       pipelines_(context_),
       faults_(context_),
-      mailbox_(context_, kMailBytes + 4, MemoryUse::download),
+      mailbox_(context_, 8 * kMailWords, MemoryUse::download),
       pool_(context_, [this] { stream_.wait(stream_.submit_to_wait()); }),
       stream_(context_, options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
   arrival_counters_ = Span(this, pool_.acquire(kBytes) ^ address_tag_, kBytes);
   fill(arrival_counters_, 0);
-  std::memset(mailbox_.mapped(), 0, mailbox_.size());
 }
 
 void Engine::check_not_forked() const {

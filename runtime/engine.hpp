@@ -49,6 +49,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void upload(Span target, const void* source, std::uint64_t bytes);
   void download(void* target, Span source, std::uint64_t bytes);
 
+  /// Downloads up to kMostMailBytes by watching for them, which is much quicker than waking from a wait. The courier
+  /// is templates/host/mail for `mail_call`.
+  static constexpr std::uint64_t kMostMailBytes = 252;
+  static Call mail_call();
+  void download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes);
+
   /// Copies all of `source`, which must not overlap the target.
   void copy(Span target, Span source);
 
@@ -95,7 +101,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
  private:
   friend class Buffer;
-  static constexpr std::uint64_t kMailBytes = 4096;
+  static constexpr std::uint64_t kMailWords = 64;
 
   struct Trace {
     struct Entry {
@@ -108,8 +114,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
   };
 
   Engine(int index, const EngineOptions& options);
-
-  void download_by_mail(void* target, Span source, std::uint64_t bytes);
 
   // These two need the lock.
   Stamp stamp();

@@ -31,7 +31,8 @@ class Executable {
   };
 
   /// Compiles what the store lacks. Throws CompileError.
-  Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines, Origin origin);
+  Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
+             Origin origin = {});
 
   const Origin& origin() const { return origin_; }
   const std::vector<Operand>& operands() const { return operands_; }

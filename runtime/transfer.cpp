@@ -1,6 +1,7 @@
 // The members of Engine that move bytes between the host and the device.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
 
@@ -76,32 +77,52 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
   }
 }
 
-/// The device writes a serial number after the data. Watching for it is much quicker than waking from a wait.
-void Engine::download_by_mail(void* target, Span source, std::uint64_t bytes) {
+Call Engine::mail_call() {
+  return {.problem = nullptr,
+          .variables = {{"WORDS", kMailWords}},
+          .operands = {{.name = "source", .bytes = kMostMailBytes},
+                       {.name = "mailbox", .bytes = 8 * kMailWords, .is_output = true}},
+          .scalars = {{"words", 0}, {"serial", 0}}};
+}
+
+void Engine::download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
+  check_span(source, bytes, "download: the source");
+  const std::uint64_t lead = source.address() % 4;
+  const std::uint64_t words = ceil_div<std::uint64_t>(lead + bytes, 4);
+  auto* const slots = static_cast<std::uint64_t*>(mailbox_.mapped());
   const std::scoped_lock turn(mailbox_mutex_);
   auto held = lock();
-  stream_.copy({.allocation = &mailbox_}, region(source), bytes);
-  stream_.signal_host({.allocation = &mailbox_, .offset = kMailBytes}, ++mail_serial_);
+  if (++mail_serial_ == 0) mail_serial_ = 1;
+  std::fill_n(slots, words, 0);  // the serial may have wrapped
+  stream_.fence();
+  stream_.release_to_host();
+  const std::array addresses = {region(source).address(), mailbox_.address()};
+  courier.record(stream_, addresses,
+                 std::array<Scalar, 2>{static_cast<std::int64_t>(words), std::int64_t{mail_serial_}}, scratch_);
   const Stream::Ticket ticket = stream_.submit_to_wait();
+  stream_.retire_finished_batches();  // while the GPU works
   held.unlock();
-  const std::atomic_ref serial(static_cast<std::uint32_t*>(mailbox_.mapped())[kMailBytes / 4]);
+
   // A CPU driver needs the core.
   const Clock::time_point give_up = seconds_from_now(info().kind == DeviceKind::cpu ? 20e-6 : 5e-3);
-  while (serial.load() != mail_serial_ && Clock::now() < give_up) {
+  std::array<std::uint32_t, kMailWords> received{};
+  for (std::uint64_t word = 0; word < words; ++word) {
+    const std::atomic_ref slot(slots[word]);
+    while (slot.load() >> 32U != mail_serial_) {
+      if (Clock::now() < give_up) continue;
+      stream_.wait(ticket);
+      break;
+    }
+    received.at(word) = static_cast<std::uint32_t>(slot.load());
   }
-  if (serial.load() != mail_serial_) stream_.wait(ticket);
-  std::memcpy(target, mailbox_.mapped(), bytes);
+  std::memcpy(target, std::as_bytes(std::span(received)).subspan(lead).data(), bytes);
+  faults_.raise();
 }
 
 void Engine::download(void* target, Span source, std::uint64_t bytes) {
   check_not_forked();
   check_span(source, bytes, "download: the source");
   if (bytes == 0) return;
-  if (bytes <= kMailBytes) {
-    download_by_mail(target, source, bytes);
-    faults_.raise();
-    return;
-  }
   const Allocation staging(context_, std::min(kStagingBytes, bytes), MemoryUse::download);
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
     const std::uint64_t size = std::min(kStagingBytes, bytes - done);

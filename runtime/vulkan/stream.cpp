@@ -23,8 +23,9 @@ constexpr std::uint64_t kBatchStagingBytes = 16 * kMiB;
 
 constexpr std::uint64_t kArgumentBlockBytes = 256 * kKiB;
 
-VkAccessFlags writes_of(VkPipelineStageFlags stage) {
-  return stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_WRITE_BIT : VK_ACCESS_SHADER_WRITE_BIT;
+VkAccessFlags writes_of(VkPipelineStageFlags stages) {
+  const VkAccessFlags of_copies = (stages & VK_PIPELINE_STAGE_TRANSFER_BIT) == 0 ? 0 : VK_ACCESS_TRANSFER_WRITE_BIT;
+  return (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) == 0 ? of_copies : of_copies | VK_ACCESS_SHADER_WRITE_BIT;
 }
 
 VkAccessFlags accesses_of(VkPipelineStageFlags stage) {
@@ -37,16 +38,6 @@ void memory_barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipel
   const VkMemoryBarrier barrier{
       .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = writes_of(from), .dstAccessMask = accesses};
   vkCmdPipelineBarrier(commands, from, to, 0, 1, &barrier, 0, nullptr, 0, nullptr);
-}
-
-/// Later copies and the host see all earlier writes.
-void host_barrier(VkCommandBuffer commands) {
-  const VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_SHADER_WRITE_BIT,
-                                .dstAccessMask = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
-  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                       VK_PIPELINE_STAGE_HOST_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 1, &barrier, 0, nullptr, 0,
-                       nullptr);
 }
 
 Access access(Region region, std::uint64_t bytes, bool is_write) {
@@ -110,21 +101,19 @@ void Stream::fill(Region target, std::uint64_t bytes, std::uint32_t word) {
   count_command(context_->info().estimate_seconds(0, static_cast<double>(bytes)));
 }
 
-void Stream::timestamp(Timestamps& timestamps) {
+void Stream::fence() {
   barrier(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
   hazards_.clear();
+}
+
+void Stream::timestamp(Timestamps& timestamps) {
+  fence();
   timestamps.write_next(commands());
 }
 
 void Stream::release_to_host() {
   commands();
   recording_->reaches_host = true;
-}
-
-void Stream::signal_host(Region target, std::uint32_t word) {
-  host_barrier(commands());
-  fill(target, sizeof word, word);
-  release_to_host();
 }
 
 void Stream::retain(std::shared_ptr<const void> object, std::uint64_t bytes) {
@@ -191,7 +180,7 @@ void Stream::retire_finished_batches() {
 }
 
 void Stream::begin_batch() {
-  retire_finished_batches();
+  if (spare_.empty() || in_flight_.size() > 2) retire_finished_batches();
   VkDevice device = context_->device();
   if (spare_.empty()) {
     auto batch = std::make_unique<Batch>(Batch{.pool = decltype(Batch::pool)(device)});
@@ -218,7 +207,10 @@ Stream::Ticket Stream::submit() {
   batch_commands_ = 0;
   batch_seconds_ = 0;
   batch->ticket = last_ticket_ + 1;
-  if (batch->reaches_host) host_barrier(batch->commands);
+  if (batch->reaches_host) {
+    memory_barrier(batch->commands, VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                   VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  }
   check(vkEndCommandBuffer(batch->commands), "vkEndCommandBuffer");
   const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
                                              .signalSemaphoreValueCount = 1,

@@ -52,14 +52,14 @@ class Stream {
   void copy(Region target, Region source, std::uint64_t bytes);
   void fill(Region target, std::uint64_t bytes, std::uint32_t word);
 
+  /// Holds the next dispatch until all earlier commands have finished.
+  void fence();
+
   /// After all earlier commands, and before all later ones.
   void timestamp(Timestamps& timestamps);
 
   /// Makes what the next command writes visible to the host, once its batch has finished.
   void release_to_host();
-
-  /// Writes a word of coherent memory. A host that sees it also sees all earlier writes.
-  void signal_host(Region target, std::uint32_t word);
 
   /// Keeps an object until the batch that is being recorded has run. Its bytes of staging memory count toward a limit.
   void retain(std::shared_ptr<const void> object, std::uint64_t bytes);
@@ -74,6 +74,9 @@ class Stream {
   Ticket submit_to_wait();
 
   void wait(Ticket ticket) const;
+
+  /// Starting a batch does this when it must. A caller with time to spare can do it sooner.
+  void retire_finished_batches();
 
   const StreamCounters& counters() const { return counters_; }
 
@@ -91,7 +94,6 @@ class Stream {
 
   VkCommandBuffer commands();
   void begin_batch();
-  void retire_finished_batches();
   void order(VkPipelineStageFlags stage, std::span<const Access> accesses);
   void barrier(VkPipelineStageFlags next_stage);
   bool should_submit(double seconds) const;

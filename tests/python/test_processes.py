@@ -54,6 +54,7 @@ assert os.wait()[1] == 0
 loader = torch.utils.data.DataLoader(torch.arange(8.0), batch_size=4, num_workers=2, pin_memory=True)
 print([(each.is_pinned(), (each.to("vk", non_blocking=True) @ x).item()) for each in loader])
 """)
+    assert finished.returncode == 0, finished.stderr
     assert "forked" in finished.stdout
     assert "[(True, 6.0), (True, 22.0)]" in finished.stdout
 

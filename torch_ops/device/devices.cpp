@@ -8,6 +8,8 @@
 
 #include <array>
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <mutex>
 
 namespace vk_torch {
@@ -33,6 +35,13 @@ const Census& census() {
     }
   }();
   return *kCensus;
+}
+
+/// A forked child shares the parent's connection to the GPU, which the driver's exit handlers would close.
+void leave_the_driver_alone(int status, void* /*unused*/) {
+  if (!is_in_bad_fork()) return;
+  std::fflush(nullptr);
+  _exit(status);
 }
 
 class Guard final : public c10::impl::DeviceGuardImplInterface {
@@ -153,6 +162,7 @@ const Gpu& gpu(c10::DeviceIndex index) {
     const vktune::Device device = translated([&] { return vktune::Device(index); });
     open_devices.at(static_cast<std::size_t>(index)) = new Gpu{.device = device, .properties = device.properties()};
     opening_process = getpid();
+    on_exit(leave_the_driver_alone, nullptr);  // after the driver's handlers, and so it runs before them
   }
   return *opened_gpu(index);
 }
