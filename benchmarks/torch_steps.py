@@ -28,6 +28,9 @@ def make_model(name: str, dropout: float) -> tuple[Any, dict[str, Tensor]]:
         model = torchvision.models.get_model(name.replace("vit-b16", "vit_b_16"))
         if name == "vit-b16":
             torch.nn.init.normal_(model.heads.head.weight, std=0.02)  # it starts as zeros
+        if name == "mobilenet_v2":
+            # With its initial statistics the outputs are so small that f16 holds only zeros.
+            torch.optim.swa_utils.update_bn([torch.randn(4, 3, 64, 64)], model)
         return model, {"x": torch.randn(32, 3, 224, 224), "labels": torch.randint(1000, (32,))}
     import transformers
 

@@ -37,7 +37,7 @@ const Census& census() {
   return *kCensus;
 }
 
-/// A forked child shares the parent's connection to the GPU, which the driver's exit handlers would close.
+/// With NVIDIA's driver, a forked child that runs the exit handlers does not end with its own status.
 void leave_the_driver_alone(int status, void* /*unused*/) {
   if (!is_in_bad_fork()) return;
   std::fflush(nullptr);
