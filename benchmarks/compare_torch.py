@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the step times of whole models on "vk" beside CUDA's, how far their results differ, and the overheads of a call.
+"""Prints the step times of whole models on "vk" beside CUDA's, how far their results differ, and the cost of a call.
 
 Usage: compare_torch.py [PRECISION...]     f32, and f16 for autocast. The default is both.
 
@@ -49,10 +49,10 @@ def judge_resnet(results: list[dict[str, Any]]) -> str:
     with tempfile.NamedTemporaryFile() as file:
         start("cuda", "resnet50", "f64", file.name).wait()
         exact = torch.load(file.name)
-    sides = [
-        f"{device}: outputs {distance(each['resnet50'], exact, 'output')}, gradients {distance(each['resnet50'], exact, 'gradient')}"
-        for device, each in zip(DEVICES, results, strict=True)
-    ]
+    sides = []
+    for device, each in zip(DEVICES, results, strict=True):
+        outputs, gradients = (distance(each["resnet50"], exact, key) for key in ("output", "gradient"))
+        sides.append(f"{device}: outputs {outputs}, gradients {gradients}")
     return "resnet50 differs from float64 by " + "; ".join(sides)
 
 
@@ -74,7 +74,8 @@ def main() -> None:
         verdicts.append(f"In {precision}, {judge_resnet([ours, theirs])}.")
         our_times, their_times = run_both(NAMES, precision, "--time")
         for name in NAMES:
-            times = f"{1e3 * our_times[name]:.2f} | {1e3 * their_times[name]:.2f} | {their_times[name] / our_times[name]:.2f}"
+            our_time, their_time = our_times[name], their_times[name]
+            times = f"{1e3 * our_time:.2f} | {1e3 * their_time:.2f} | {their_time / our_time:.2f}"
             distances = " | ".join(distance(ours[name], theirs[name], key) for key in ("output", "gradient"))
             print(f"| {name}, {precision} | {times} | {distances} |", flush=True)
     print("", *verdicts, sep="\n")

@@ -21,8 +21,8 @@ REDUCTIONS: dict[str, Callable[[Tensor, list[int]], object]] = {
     "prod": lambda x, axes: x.prod(*axes),
     "min": torch.amin,
     "max": torch.amax,
-    "argmin": lambda x, axes: x.argmin(*axes),
-    "argmax": lambda x, axes: x.argmax(*axes),
+    "argmin": lambda x, axes: aten.argmin(x, *axes),
+    "argmax": lambda x, axes: aten.argmax(x, *axes),
     "any": torch.any,
     "all": torch.all,
     "norm1": lambda x, axes: torch.linalg.vector_norm(x, 1, axes),
@@ -142,7 +142,7 @@ def as_images(x: Tensor, axes: list[int]) -> Tensor:
     if x.dim() == 2:
         x = x[None]
     side = math.isqrt(x.shape[2])
-    return x.unflatten(2, (side if side * side == x.shape[2] else 1, -1))
+    return torch.unflatten(x, 2, (side if side * side == x.shape[2] else 1, -1))
 
 
 def batch_norm(problem: Problem, x: Tensor) -> Call:

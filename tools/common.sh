@@ -25,7 +25,8 @@ create_environment() {
   is_current "$1" "$2" && return
   say "installing the packages of ${2#"$root"/} into ${1#"$root"/}"
   rm -rf "$1"
-  "$(conda_tool)" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" >&2 </dev/null
+  "$(conda_tool)" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" >&2 </dev/null ||
+    die "$(conda_tool) could not install the packages of $2"
   mark_current "$1" "$2"
 }
 

@@ -7,6 +7,7 @@ import atexit
 import sys
 
 import torch
+from torch.utils.backend_registration import generate_methods_for_privateuse1_backend, rename_privateuse1_backend
 
 from vktune.torch import vk
 from vktune.torch._layer import load_layer
@@ -25,11 +26,11 @@ def _register() -> None:
     if taken != "privateuseone":
         raise ImportError(f'PyTorch has room for one custom device, and "{taken}" has taken it')
     load_layer()
-    torch.utils.rename_privateuse1_backend("vk")
+    rename_privateuse1_backend("vk")
     torch.ops.vktune.start()
     torch._register_device_module("vk", vk)
     sys.modules["torch.vk"] = vk
-    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    generate_methods_for_privateuse1_backend(for_storage=True)
     atexit.register(_finish_queued_work)
 
 

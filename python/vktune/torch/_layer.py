@@ -1,4 +1,4 @@
-"""Compiles torch_ops/ for the PyTorch that is installed, once, and loads it. No binary serves two versions of PyTorch."""
+"""Compiles torch_ops/ for the installed PyTorch, once, and loads it. No binary serves two versions of PyTorch."""
 
 import ctypes
 import fcntl
@@ -16,7 +16,7 @@ from torch.torch_version import TorchVersion
 
 from vktune._native import Installation, cache_folder, find_installation
 
-OLDEST_TORCH = (2, 11)
+OLDEST_TORCH = "2.11"
 MOST_UNITS = 4  # each parses PyTorch's headers anew, which takes about 2 GB
 
 
@@ -82,7 +82,7 @@ def _build(installation: Installation, target: Path) -> None:
 
 def load_layer() -> None:
     if TorchVersion(torch.__version__) < OLDEST_TORCH:
-        raise ImportError(f"vktune needs PyTorch {'.'.join(map(str, OLDEST_TORCH))} or newer, not {torch.__version__}")
+        raise ImportError(f"vktune needs PyTorch {OLDEST_TORCH} or newer, not {torch.__version__}")
     installation = find_installation()
     target = cache_folder() / "torch" / f"{_name_of_build(installation)}.so"
     if not target.exists():

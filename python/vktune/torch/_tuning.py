@@ -67,7 +67,7 @@ def _write_workload(path: Path, calls: Counter[tuple[int, str]]) -> None:
 
 @contextmanager
 def record(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Writes the problems that the block meets, on any thread, as a workload file. After an exception it writes nothing."""
+    """Writes the problems that the block meets, on any thread, as a workload file, unless it raises."""
     target = Path(path).absolute()
     if target.is_dir() or not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write a workload to {target}: it must be a file in a folder that exists")
