@@ -182,8 +182,8 @@ void add_sums(Submission& submission, const Lookup& operation) {
     if (positions == nullptr) continue;
     // One that was expanded along the columns shrinks with them.
     positions->strides = View::of(*positions).strides;
-    std::transform(positions->shape.rbegin(), positions->shape.rend(), shape.rbegin(), positions->shape.rbegin(),
-                   std::ranges::min);
+    const std::span last = std::span(shape).last(positions->shape.size());
+    std::ranges::transform(positions->shape, last, positions->shape.begin(), std::ranges::min);
   }
   add_lookup(submission, "index/places", entries, /*writes_table=*/false);
 

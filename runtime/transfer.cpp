@@ -88,7 +88,7 @@ Call Engine::mail_call() {
 void Engine::download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
   check_span(source, bytes, "download: the source");
   const std::uint64_t lead = source.address() % 4;
-  const std::uint64_t words = ceil_div<std::uint64_t>(lead + bytes, 4);
+  const auto words = ceil_div<std::uint64_t>(lead + bytes, 4);
   auto* const slots = static_cast<std::uint64_t*>(mailbox_.mapped());
   const std::scoped_lock turn(mailbox_mutex_);
   auto held = lock();

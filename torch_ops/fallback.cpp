@@ -73,7 +73,7 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 }
 
 c10::Dict<std::string, std::int64_t> fallback_counts() {
-  c10::Dict<std::string, std::int64_t> counts;
+  const c10::Dict<std::string, std::int64_t> counts;  // a handle
   const std::scoped_lock held(tally().mutex);
   for (const auto& [name, count] : tally().counts) counts.insert(name, count);
   return counts;

@@ -95,7 +95,7 @@ Body boxed(Result (*function)(Parameters...)) {
   return [function](Arguments arguments, Results& results) {
     if constexpr (std::is_void_v<Result>) {
       call_unpacked<Parameters...>(function, arguments);
-    } else if constexpr (requires { std::tuple_size<Result>::value; }) {
+    } else if constexpr (requires { sizeof(std::tuple_size<Result>); }) {
       std::apply([&](auto&&... each) { (results.emplace_back(std::forward<decltype(each)>(each)), ...); },
                  call_unpacked<Parameters...>(function, arguments));
     } else {

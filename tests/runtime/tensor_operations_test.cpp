@@ -133,7 +133,7 @@ TEST_F(TensorApi, BackwardPassesMatchFiniteDifferences) {
                                                                         {"rms_norm", 12, 5},
                                                                         {"group_norm", 6, 4},
                                                                         {"batch_norm", 4, 4}}) {
-    const auto make_vector = [&](std::int64_t count, const Values& values) {
+    const auto optional_doubles = [&](std::int64_t count, const Values& values) {
       return count == 0 ? std::nullopt : std::optional(doubles(values, {count}));
     };
     const std::array<Values, 3> point = {random(60), random(5), random(5)};
@@ -143,16 +143,16 @@ TEST_F(TensorApi, BackwardPassesMatchFiniteDifferences) {
     Normalization forward{.kind = name,
                           .groups = name == "group_norm" ? 2 : 1,
                           .output = doubles(dy, shape),
-                          .mean = make_vector(name == "rms_norm" ? 0 : rows, dy),
-                          .rstd = make_vector(rows, dy)};
+                          .mean = optional_doubles(name == "rms_norm" ? 0 : rows, dy),
+                          .rstd = optional_doubles(rows, dy)};
     const auto loss = [&](double step) {
       std::array<Values, 3> moved = point;
       for (std::size_t i = 0; i < moved.size(); ++i) {
         for (std::size_t j = 0; j < direction.at(i).size(); ++j) moved.at(i)[j] += step * direction.at(i)[j];
       }
       forward.input = doubles(moved[0], shape);
-      forward.weight = make_vector(parameters, moved[1]);
-      forward.bias = make_vector(parameters, moved[2]);
+      forward.weight = optional_doubles(std::ssize(direction[1]), moved[1]);
+      forward.bias = optional_doubles(std::ssize(direction[2]), moved[2]);
       device().normalize(forward);
       return dot(forward.output, dy);
     };
@@ -166,8 +166,8 @@ TEST_F(TensorApi, BackwardPassesMatchFiniteDifferences) {
                                          .mean = forward.mean,
                                          .rstd = forward.rstd,
                                          .grad_input = doubles(dy, shape),
-                                         .grad_weight = make_vector(parameters, dy),
-                                         .grad_bias = make_vector(parameters, dy)};
+                                         .grad_weight = optional_doubles(parameters, dy),
+                                         .grad_bias = optional_doubles(parameters, dy)};
     device().normalize_backward(backward);
     const double of_parameters =
         parameters == 0 ? 0 : dot(*backward.grad_weight, direction[1]) + dot(*backward.grad_bias, direction[2]);

@@ -52,8 +52,7 @@ TEST_F(Untuned, SortsAreStableAtEveryLength) {
     for (std::int64_t& value : values) value = dice.between(-20, 20) * (std::int64_t{1} << dice.pick({0, 40}));
     Sizes order(values.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](std::int64_t i) { return values[static_cast<std::size_t>(i)]; });
+    std::ranges::sort(order, {}, [&](std::int64_t i) { return std::pair(-values[static_cast<std::size_t>(i)], i); });
     const Tensor data = longs({length}, values);
     const Sort in_place{.input = data, .descending = true, .output = data, .indices = longs({length})};
     device().sort(in_place);

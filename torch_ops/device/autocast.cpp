@@ -15,7 +15,7 @@ template <typename Visit>
 void visit_tensors(IValue& argument, const Visit& visit) {
   if (argument.isTensor()) argument = visit(argument.toTensor());
   if (!argument.isTensorList()) return;
-  c10::List<Tensor> visited;
+  std::vector<Tensor> visited;
   for (const Tensor& each : argument.toTensorVector()) visited.push_back(visit(each));
   argument = visited;
 }

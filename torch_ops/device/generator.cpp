@@ -36,9 +36,10 @@ class CounterGenerator final : public c10::GeneratorImpl {
     return state.getIntrusivePtr();
   }
 
- private:
+ protected:
   GeneratorImpl* clone_impl() const override { return new CounterGenerator(device(), draw_); }
 
+ private:
   vktune::Draw draw_;
 };
 

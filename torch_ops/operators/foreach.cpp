@@ -21,7 +21,7 @@ IValue item_of(const IValue& argument, std::size_t item, std::size_t count) {
 void apply_to_lists(const Formula& formula, Arguments arguments, Results& results, bool is_in_place) {
   const Arguments models = std::ranges::find_if(arguments, &IValue::isTensorList)->toListRef();
   if (models.empty()) throw Unsupported();
-  c10::List<Tensor> outputs;
+  std::vector<Tensor> outputs;
   std::vector<vktune::Pointwise> operations;
   operations.reserve(models.size());
   for (std::size_t item = 0; item < models.size(); ++item) {

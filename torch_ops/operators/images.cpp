@@ -69,9 +69,9 @@ Tensor average_adaptively(const Tensor& self, IntArrayRef size) {
 }
 
 Tensor average_adaptively_backward(const Tensor& grad, const Tensor& self) {
-  Tensor output = fresh_like(self);
-  run_resize(output, grad, Filter::area, {}, /*is_backward=*/true);
-  return output;
+  Tensor grad_input = fresh_like(self);
+  run_resize(grad_input, grad, Filter::area, {}, /*is_backward=*/true);
+  return grad_input;
 }
 
 const AtStart kImages([] {

@@ -12,7 +12,7 @@ namespace {
 using Source = const std::optional<at::Generator>&;
 using vktune::Law;
 
-const Tensor& draw_into(const Tensor& output, Law law, vktune::Scalar first, vktune::Scalar second, Source generator) {
+Tensor draw_into(const Tensor& output, Law law, vktune::Scalar first, vktune::Scalar second, Source generator) {
   gpu().device.random_fill(
       {.law = law, .first = first, .second = second, .draw = next_draw(generator), .output = view(output)});
   return output;
@@ -44,18 +44,21 @@ Tensor draw_around(const IValue& mean, const IValue& deviation, Source generator
   return computed("(noise, mean, deviation) mean + deviation * noise", {noise, mean, deviation});
 }
 
+template <typename Number>
+std::pair<std::int64_t, std::int64_t> whole_numbers() {
+  using Limits = std::numeric_limits<Number>;
+  if constexpr (Limits::is_integer) {
+    return {Limits::lowest(), Limits::max()};
+  } else {
+    return {-(std::int64_t{1} << Limits::digits), std::int64_t{1} << Limits::digits};
+  }
+}
+
 /// The least and the largest of the consecutive integers that a dtype holds.
 std::pair<std::int64_t, std::int64_t> whole_numbers_of(const Tensor& self) {
   if (!find_dtype(self.scalar_type())) throw Unsupported();
   return AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, self.scalar_type(), "random_",
-                                    []() -> std::pair<std::int64_t, std::int64_t> {
-                                      using Limits = std::numeric_limits<scalar_t>;
-                                      if constexpr (Limits::is_integer)
-                                        return {Limits::lowest(), Limits::max()};
-                                      else
-                                        return {-(std::int64_t{1} << Limits::digits),
-                                                std::int64_t{1} << Limits::digits};
-                                    });
+                                    whole_numbers<scalar_t>);
 }
 
 void draw_integers(const Tensor& self, std::int64_t from, std::optional<std::int64_t> to, Source generator) {

@@ -24,9 +24,8 @@ namespace {
 /// A kind's name, as a template argument.
 template <std::size_t Length>
 struct Kind {
-  constexpr Kind(const char (&given)[Length]) {
-    std::ranges::copy(given, name.begin());
-  }  // NOLINT(modernize-avoid-c-arrays)
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a string literal is one
+  constexpr Kind(const char (&given)[Length]) { std::ranges::copy(given, name.begin()); }
   std::array<char, Length> name{};
 };
 
