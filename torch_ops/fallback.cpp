@@ -43,6 +43,33 @@ void check_devices(const c10::FunctionSchema& schema, Arguments arguments) {
   }
 }
 
+bool is_half_on_device(const IValue& value) {
+  return value.isTensor() && value.toTensor().defined() && value.toTensor().is_privateuseone() &&
+         c10::isReducedFloatingType(value.toTensor().scalar_type());
+}
+
+/// For the operators that PyTorch has in f16 and bf16 only on GPUs. Returns the results.
+torch::jit::Stack run_widened(const c10::OperatorHandle& op, const torch::jit::Stack& given) {
+  torch::jit::Stack wide = given;
+  for (IValue& each : wide) {
+    if (is_half_on_device(each)) each = each.toTensor().to(at::kFloat);
+  }
+  torch::jit::Stack results = wide;
+  at::native::cpu_fallback(op, &results, /*error_on_views=*/true);
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!is_half_on_device(given[i]) || !is_written(op.schema().arguments()[i])) continue;
+    given[i].toTensor().resize_(wide[i].toTensor().sizes()).copy_(wide[i].toTensor());
+    std::ranges::replace_if(results, [&](const IValue& result) { return result.is(wide[i]); }, given[i]);
+  }
+  const at::ScalarType type = std::ranges::find_if(given, is_half_on_device)->toTensor().scalar_type();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const bool is_new =
+        results[i].isTensor() && results[i].toTensor().defined() && !is_written(op.schema().returns()[i]);
+    if (is_new && results[i].toTensor().scalar_type() == at::kFloat) results[i] = results[i].toTensor().to(type);
+  }
+  return results;
+}
+
 const AtStart kFallback([] {
   new_library("_", c10::DispatchKey::PrivateUse1).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
 });
@@ -69,7 +96,15 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   check_devices(op.schema(), given);
   note_fallback(c10::toString(op.operator_name()));
   lend_generators(op.schema(), arguments);
-  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  const torch::jit::Stack kept = given.vec();
+  torch::jit::Stack results = torch::jit::pop(*stack, kept.size());
+  try {
+    at::native::cpu_fallback(op, &results, /*error_on_views=*/true);
+  } catch (const c10::NotImplementedError&) {
+    if (std::ranges::none_of(kept, is_half_on_device)) throw;
+    results = run_widened(op, kept);
+  }
+  std::ranges::move(results, std::back_inserter(*stack));
 }
 
 c10::Dict<std::string, std::int64_t> fallback_counts() {

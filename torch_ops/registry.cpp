@@ -9,10 +9,6 @@
 namespace vk_torch {
 namespace {
 
-bool is_written(const c10::Argument& argument) {
-  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
-}
-
 class Kernel final : public c10::OperatorKernel {
  public:
   Kernel(Body body, Otherwise otherwise) : body_(std::move(body)), otherwise_(otherwise) {}

@@ -26,6 +26,10 @@ enum class Otherwise : std::uint8_t { cpu, composite };
 /// It lasts as long as the process.
 torch::Library& new_library(const char* name_space, c10::DispatchKey key);
 
+inline bool is_written(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
 /// That of the first vk tensor.
 std::optional<c10::Device> find_device(Arguments arguments);
 

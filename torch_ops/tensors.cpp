@@ -1,5 +1,6 @@
 #include "torch_ops/tensors.hpp"
 
+#include <ATen/Dispatch.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 
@@ -11,7 +12,7 @@ namespace {
 constexpr c10::DispatchKeySet kVkKeys(c10::DispatchKey::PrivateUse1);
 
 vktune::Scalar number_of(const IValue& operand, bool is_floating) {
-  const Scalar value = operand.isTensor() ? operand.toTensor().item() : operand.toScalar();
+  const Scalar value = scalar_of(operand);
   if (value.isComplex()) throw Unsupported();
   if (is_floating || value.isFloatingPoint()) return value.toDouble();
   return value.toLong();
@@ -20,18 +21,7 @@ vktune::Scalar number_of(const IValue& operand, bool is_floating) {
 }  // namespace
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type) {
-  using vktune::DType;
-  constexpr auto kPairs = std::to_array<std::pair<at::ScalarType, DType>>({{at::kFloat, DType::f32},
-                                                                           {at::kHalf, DType::f16},
-                                                                           {at::kBFloat16, DType::bf16},
-                                                                           {at::kLong, DType::i64},
-                                                                           {at::kBool, DType::boolean},
-                                                                           {at::kDouble, DType::f64},
-                                                                           {at::kInt, DType::i32},
-                                                                           {at::kShort, DType::i16},
-                                                                           {at::kChar, DType::i8},
-                                                                           {at::kByte, DType::u8}});
-  for (const auto& [theirs, ours] : kPairs) {
+  for (const auto& [theirs, ours] : kDtypes) {
     if (theirs == type && gpu().takes(ours)) return ours;
   }
   return std::nullopt;
@@ -76,6 +66,11 @@ Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type) {
                                               : make(at::infer_dense_strides(model.sizes(), model.strides()));
 }
 
+void require_room_for(const Scalar& value, at::ScalarType type) {
+  if (!find_dtype(type)) throw Unsupported();
+  AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, type, "fill", [&] { value.to<scalar_t>(); });
+}
+
 vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,
                        std::optional<at::ScalarType> type) {
   const bool is_floating = c10::isFloatingType(type.value_or(outputs.front().scalar_type()));
@@ -86,15 +81,14 @@ vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs 
   for (const IValue& operand : operands) {
     const std::size_t start = end + 1;
     end = definition.find_first_of(",)", start);
-    const bool is_number = !operand.isTensor() || (operand.toTensor().is_cpu() && operand.toTensor().dim() == 0);
-    if (is_number) {
+    if (is_number(operand)) {
       numbers += numbers.empty() ? ';' : ',';
       operation.scalars.push_back(number_of(operand, is_floating));
     } else {
       if (!operation.inputs.empty()) operation.formula += ',';
       operation.inputs.push_back(view(operand.toTensor()));
     }
-    (is_number ? numbers : operation.formula).append(definition.substr(start, end - start));
+    (is_number(operand) ? numbers : operation.formula).append(definition.substr(start, end - start));
   }
   operation.formula.append(numbers).append(definition.substr(end));
   for (const Tensor& output : outputs) operation.outputs.push_back(view(output));

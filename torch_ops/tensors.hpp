@@ -47,6 +47,18 @@ Tensor fresh(IntArrayRef shape, at::ScalarType type, at::MemoryFormat format = a
 /// With the same order of memory.
 Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type = std::nullopt);
 
+/// Whether an operand is a number, which PyTorch may have wrapped in a CPU tensor.
+inline bool is_number(const IValue& operand) {
+  return !operand.isTensor() || (operand.toTensor().is_cpu() && operand.toTensor().dim() == 0);
+}
+
+inline Scalar scalar_of(const IValue& number) {
+  return number.isTensor() ? number.toTensor().item() : number.toScalar();
+}
+
+/// Throws PyTorch's usual error for a value that overflows the dtype.
+void require_room_for(const Scalar& value, at::ScalarType type);
+
 /// A `definition` is "(names) expression", as the runtime's formulas are, but each name may stand for a tensor or a
 /// number. `type` is what PyTorch computes in; by default, the first output's dtype.
 vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,

@@ -15,6 +15,9 @@ def test_it_is_the_accelerator():
     assert torch.accelerator.device_count() == torch.vk.device_count()
     assert torch.ones(1).vk().device == torch.device("vk", torch.vk.current_device())
     assert torch.vk.get_device_properties("vk:0").name == torch.vk.get_device_name() != ""
+    dtypes = torch.accelerator.get_device_capability()["supported_dtypes"]
+    assert torch.bfloat16 in dtypes
+    assert torch.complex64 not in dtypes
     with pytest.raises(RuntimeError, match="no device vk:40"):
         torch.ones(1, device="vk:40")
     with pytest.raises(ValueError, match="vk device"):
@@ -88,6 +91,25 @@ def test_pinned_copies_are_asynchronous_and_outlive_their_source():
     assert back.equal(torch.arange(4.0).repeat_interleave(50000))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.complex64])
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("non_blocking", [False, True])
+def test_an_upload_sees_a_download_that_is_still_queued(dtype, step, non_blocking):
+    pinned, x = torch.zeros(256, 256).pin_memory(), torch.ones(256, 256, device="vk")
+    for _ in range(4):
+        x = x @ x / 256
+    pinned.copy_(x, non_blocking=True)
+    assert (pinned[::step].to("vk", dtype, non_blocking).cpu() == 1).all()
+
+
+def test_a_blocking_upload_has_read_its_pinned_source():
+    pinned, x = torch.ones(256, 256).pin_memory(), torch.ones(256, 256, device="vk")
+    x @ x @ x @ x
+    there = pinned.to("vk")
+    pinned.zero_()
+    assert (there == 1).all()
+
+
 def test_streams_and_events_order_and_time_work():
     side, x = torch.vk.Stream(), torch.ones(256, 256, device="vk")
     start, end = torch.vk.Event(enable_timing=True), torch.vk.Event(enable_timing=True)
@@ -98,6 +120,7 @@ def test_streams_and_events_order_and_time_work():
         y = x @ x
         end.record()
     y.record_stream(side)
+    torch.vk.set_stream(None)
     assert torch.vk.current_stream() == torch.vk.default_stream() != side
     end.wait()
     while not end.query():
@@ -150,3 +173,10 @@ def test_the_profiler_has_kernel_times_under_their_operators(tmp_path):
     assert "gemm:m=128,n=128,k=128,dtype=f32" in [
         each["args"].get("problem") for each in events if each.get("cat") == "kernel"
     ]
+
+
+def test_the_legacy_profiler_times_operators():
+    x = torch.ones(128, 128, device="vk")
+    with torch.autograd.profiler.profile(use_device="vk") as profiler:
+        x @ x
+    assert {each.key: each.device_time_total for each in profiler.key_averages()}["aten::mm"] > 0

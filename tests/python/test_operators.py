@@ -23,6 +23,23 @@ CASES = {
         INTEGERS,
     ),
     "half comparison": (lambda a: (a == 0.1, a > 0.1), tensor([0.1, 0.2]).half()),
+    "rounded operands": (
+        lambda h, s, i: (h == s, h > s, h.clone().lt_(0.1), h.float() == h[0].double() + 1e-12, h * 900 % 0.1, h == i),
+        tensor([0.1, 0.2, 2048], dtype=torch.half),
+        tensor(0.1),
+        tensor([0, 1, 2049]),
+    ),
+    "wrapped operands": (
+        lambda u, n: (u == -1, u // -2, u % -3, u < n, u.maximum(n), torch.add(u, u, out=n.new_empty(0))),
+        tensor([255, 200, 7], dtype=torch.uint8),
+        tensor(300),
+    ),
+    "an integer filled with a float": (
+        lambda i, v: i.masked_fill(i < 9, v.detach()),
+        tensor([2**40 + 1, 2**24 + 1, 3]),
+        tensor(2.5),
+    ),
+    "numbers on the CPU": (lambda m: torch.where(m, tensor(1.0), tensor(2)), A > 0),
     "powers": (lambda a: (a**2, a**3, a.abs() ** 0.5, a.abs() ** -0.5, a.abs() ** 1.7, 2**a), A),
     "activations": (
         lambda a: (F.gelu(a), F.silu(a), F.relu6(a), a.relu().tanh().sigmoid(), F.elu(a), a.clamp(max=0.5)),
@@ -32,6 +49,26 @@ CASES = {
         lambda a, b: (torch.where((a > 0) & ~(b > 0), a, b), a.masked_fill(b > 0, -inf), a[b > 0], (b > 0).nonzero()),
         A,
         B,
+    ),
+    "masked moves": (
+        lambda a, b: (a.masked_select(b > 0), a.T.masked_scatter(b[:, 0] > 0, b), a.masked_scatter(b > 9, b[:0])),
+        A,
+        B,
+    ),
+    "a vanishing gradient": (lambda a: a.sgn() * a, A),
+    "a number's membership": (lambda i: (torch.isin(3, i), torch.isin(99, i), torch.isin(3, i, invert=True)), INTEGERS),
+    "contiguous results": (
+        lambda a: [
+            each.stride()
+            for each in (a.masked_fill(a > 0, 1), F.batch_norm(a, None, None, training=True), a.logcumsumexp(0))
+        ],
+        IMAGES[0].permute(2, 0, 1),
+    ),
+    "running statistics": (
+        lambda x, m, v: (torch.batch_norm_update_stats(x.detach(), m.detach(), v.detach(), 0.3), m, v),
+        IMAGES,
+        randn(4),
+        ones(4),
     ),
     "f64": (lambda a: (a.sin().sum(), a.std(0), a.cumsum(1), a.sort()[0]), A.double()),
     "reductions": (
@@ -75,6 +112,14 @@ CASES = {
         LAST,
     ),
     "nearest": (lambda x: F.interpolate(x, scale_factor=1.7), IMAGES),
+    "scales that round to whole": (
+        lambda x: [
+            F.interpolate(x.detach(), scale_factor=scale, mode=mode)
+            for scale in (1.1, 2.1, (1.1, 1.7), (2.1, 1.7))
+            for mode in ("nearest", "bilinear")
+        ],
+        LAST,
+    ),
     "rows": (
         lambda a, i: (a[i], a[i, -i], a[:, i], a.index_select(1, i), F.embedding(i, a, 2, scale_grad_by_freq=True)),
         A,
@@ -160,6 +205,18 @@ def test_a_gru_and_the_fast_paths_of_attention_match_the_cpu():
     assert_matches_cpu(attend, QUERY[0], arange(24).view(4, 6) % 5 == 0)
 
 
+@pytest.mark.filterwarnings("ignore:.*nested tensors")  # which the CPU uses
+@torch.no_grad()
+def test_an_encoder_evaluates_a_padded_batch():
+    encoder = torch.nn.TransformerEncoder(torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 2).eval()
+    padding = arange(6) >= tensor([[6], [3], [1], [5]])
+
+    def encode(x, hidden):
+        return encoder.to(x.device)(x, src_key_padding_mask=hidden)[~hidden]
+
+    assert_matches_cpu(encode, QUERY[0], padding)
+
+
 @pytest.mark.parametrize(
     ("name", "call"),
     [
@@ -189,6 +246,15 @@ def test_mistakes_get_pytorchs_errors():
         "can't be cast": lambda: a.long().add_(a),
         "single memory location": lambda: a[:1].expand(5, 7).add_(1),
         "shape of the mask": lambda: a[a.T > 0],
+        "Half without overflow": lambda: a.half().masked_fill(a > 0, -1e9),
+        "uint8_t without overflow": lambda: a.byte().fill_(300),
+        "int64_t without overflow": lambda: torch.full([2], nan, dtype=torch.long, device="vk"),
+        "0-dimensional value": lambda: a.masked_fill(a > 0, a),
+        "35 ones, but the source only 7": lambda: a.masked_scatter(a < 99, a[0]),
+        "values for delta": lambda: F.huber_loss(a, a, delta=0),
+        "values for beta": lambda: F.smooth_l1_loss(a, a, beta=-1),
+        "elements of std": lambda: torch.normal(a, a),
+        "elements of p": lambda: a.bernoulli(),
     }.items():
         with pytest.raises((RuntimeError, IndexError), match=message):
             call()
@@ -220,3 +286,13 @@ def test_dtypes_with_no_kernel_fall_back(monkeypatch):
     drawn = torch.poisson(A.abs().to("vk") * 9)
     torch.vk.set_rng_state(first)
     assert drawn.equal(torch.poisson(A.abs().to("vk") * 9))
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+def test_the_fallback_widens_what_the_cpu_lacks_in_half_and_writes_through_views(monkeypatch):
+    monkeypatch.delenv("VKTUNE_FALLBACK")
+    halves = IMAGES.half()
+    for call in (lambda x: F.avg_pool3d(x, 2), lambda x: F.interpolate(x, 4, mode="bilinear", antialias=True)):
+        torch.testing.assert_close(call(halves.to("vk")).cpu(), call(halves.float()).half())
+    torch.testing.assert_close(torch.cdist(*halves[0, :2].to("vk")).cpu(), torch.cdist(*halves[0, :2].float()).half())
+    assert_matches_cpu(lambda z: (z.conj().mul_(1 + 2j), z)[1], torch.complex(A, B))

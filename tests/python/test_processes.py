@@ -72,8 +72,11 @@ raise ValueError("the program's own")
 
 
 def test_with_no_driver_it_imports_and_says_why_it_has_no_device():
-    finished = run("print(torch.vk.is_available()); torch.ones(1, device='vk')", VK_DRIVER_FILES="/nonexistent")
-    assert finished.stdout == "False\n"
+    finished = run(
+        "print(torch.vk.is_available(), torch.vk.memory_allocated(0)); torch.ones(1, device='vk')",
+        VK_DRIVER_FILES="/nonexistent",
+    )
+    assert finished.stdout == "False 0\n"
     assert "no device vk:0" in finished.stderr
 
 

@@ -56,6 +56,17 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return {kVk, std::exchange(this_device, checked_index(device.index()))};
   }
 
+  /// The dtypes that have kernels.
+  c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
+    std::uint64_t bits = 0;
+    for (const auto& [theirs, ours] : kDtypes) {
+      if (gpu(device.index()).takes(ours)) bits |= std::uint64_t{1} << static_cast<unsigned>(theirs);
+    }
+    c10::DeviceCapability capability;
+    capability.capability_data.capability_bits = bits;
+    return capability;
+  }
+
   void synchronizeDevice(const c10::DeviceIndex index) const override {
     if (const Gpu* opened = opened_gpu(checked_index(index))) translated([&] { opened->device.synchronize(); });
   }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
 #include <c10/util/Exception.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 #include <vktune/vktune.hpp>
 
@@ -11,6 +13,18 @@ namespace vk_torch {
 
 constexpr c10::DeviceType kVk = c10::DeviceType::PrivateUse1;
 constexpr std::size_t kMostDevices = 64;
+
+constexpr auto kDtypes =
+    std::to_array<std::pair<c10::ScalarType, vktune::DType>>({{c10::kFloat, vktune::DType::f32},
+                                                              {c10::kHalf, vktune::DType::f16},
+                                                              {c10::kBFloat16, vktune::DType::bf16},
+                                                              {c10::kLong, vktune::DType::i64},
+                                                              {c10::kBool, vktune::DType::boolean},
+                                                              {c10::kDouble, vktune::DType::f64},
+                                                              {c10::kInt, vktune::DType::i32},
+                                                              {c10::kShort, vktune::DType::i16},
+                                                              {c10::kChar, vktune::DType::i8},
+                                                              {c10::kByte, vktune::DType::u8}});
 
 /// A device that has been opened. It is never closed, because tensors may outlive every destructor.
 struct Gpu {

@@ -42,7 +42,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   void copy_data(void* target, const void* source, std::size_t bytes) const override {
     copy_bytes(gpu(), target, source, bytes);
   }
-  bool initialized() override { return true; }
+  bool initialized() override { return device_count() > 0; }
   void recordStream(const c10::DataPtr& /*data*/, c10::Stream /*stream*/) override {}
 
   void emptyCache(c10::MempoolId_t /*pool*/) override {

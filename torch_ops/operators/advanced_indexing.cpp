@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
 
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/registry.hpp"
@@ -129,11 +130,27 @@ Tensor select_masked(const Tensor& self, const Tensor& mask) {
   return flat(self).index_select(0, find_nonzero(flat(mask)).squeeze(1));
 }
 
+void scatter_masked(const Tensor& self, const Tensor& mask, const Tensor& source) {
+  TORCH_CHECK(mask.scalar_type() == at::kBool, "masked_scatter_ only supports boolean masks, but got ", mask.dtype());
+  TORCH_CHECK(source.dtype() == self.dtype(), "masked_scatter: expected self and source to have same dtypes but got ",
+              self.dtype(), " and ", source.dtype());
+  at::assert_no_internal_overlap(self);
+  const Tensor flags = mask.expand(self.sizes());
+  const Tensor ranks = flags.reshape({self.numel()}).cumsum(0);
+  const std::int64_t count = self.numel() == 0 ? 0 : ranks[-1].item().toLong();
+  TORCH_CHECK(count <= source.numel(), "masked_scatter: the mask has ", count, " ones, but the source only ",
+              source.numel(), " elements");
+  if (count == 0) return;
+  const Tensor values = source.flatten().index_select(0, computed("(rank) maximum(rank - 1, 0)", {ranks}));
+  compute("(flag, value, kept) flag ? value : kept", {flags, values.view(self.sizes()), self}, self);
+}
+
 const AtStart kAdvancedIndexing([] {
   add("nonzero", find_nonzero);
   add("index.Tensor", read_selection);
   add("_index_put_impl_", write_selection);
   add("masked_select", select_masked);
+  add("masked_scatter_", scatter_masked);
 });
 
 }  // namespace

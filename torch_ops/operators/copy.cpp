@@ -21,6 +21,10 @@ bool are_byte_for_byte(const Tensor& one, const Tensor& other) {
          (one.strides() == other.strides() || (one.is_contiguous() && other.is_contiguous()));
 }
 
+bool has_kernel_for(const Tensor& source, const Tensor& target) {
+  return find_dtype(source.scalar_type()) && find_dtype(target.scalar_type());
+}
+
 /// A CPU tensor that is byte for byte with a dense one.
 Tensor host_twin(const Tensor& model) {
   Tensor twin = at::detail::empty_strided_cpu(model.sizes(), model.strides(), model.scalar_type());
@@ -54,20 +58,26 @@ Tensor dense_twin(const Tensor& model) {
 }
 
 void upload(const Tensor& source, const Tensor& target, bool is_async) {
-  if (!target.is_non_overlapping_and_dense()) {
-    const Tensor staged = dense_twin(target);
+  const bool is_direct = are_byte_for_byte(source, target);
+  // A queued download may still have to write a pinned source, so its copy takes its turn in the queue.
+  const auto pinned = find_pinned(source.const_data_ptr());
+  const bool is_queued = pinned && pinned->index == current_device() && source.is_non_overlapping_and_dense() &&
+                         (is_direct || has_kernel_for(source, target));
+  if (!target.is_non_overlapping_and_dense() || (is_queued && !is_direct)) {
+    const Tensor staged = dense_twin(is_queued ? source : target);
     upload(source, staged, is_async);
     copy_tensor(staged, target, is_async);
     return;
   }
-  const Tensor host = are_byte_for_byte(source, target) ? source : host_twin(target).copy_(source);
   const vktune::Span span = span_of(gpu(), target.mutable_data_ptr(), target.nbytes());
-  const auto pinned = is_async ? find_pinned(host.const_data_ptr()) : std::nullopt;
-  if (pinned && pinned->index == current_device()) {
+  if (is_queued) {
     gpu().device.upload(span, pinned->buffer, pinned->offset);
-  } else {
-    gpu().device.upload(span, host.const_data_ptr(), host.nbytes());
+    if (!is_async) gpu().device.synchronize();
+    return;
   }
+  if (pinned) gpu(pinned->index).device.synchronize();
+  const Tensor host = is_direct ? source : host_twin(target).copy_(source);
+  gpu().device.upload(span, host.const_data_ptr(), host.nbytes());
 }
 
 void download(const Tensor& source, const Tensor& target, bool is_async) {
@@ -91,7 +101,7 @@ void download(const Tensor& source, const Tensor& target, bool is_async) {
 
 /// Returns false if no kernel can do it.
 bool copy_within(const Tensor& source, const Tensor& target) {
-  if (find_dtype(source.scalar_type()) && find_dtype(target.scalar_type())) {
+  if (has_kernel_for(source, target)) {
     gpu().device.pointwise({.formula = has_same_signs(source, target) ? "copy" : "neg",
                             .inputs = {view(source)},
                             .outputs = {view(target)}});
@@ -115,8 +125,7 @@ void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
   } else if (source.device() != target.device() || !copy_within(source, target)) {
     if (source.device() == target.device()) note_fallback("aten::copy_");
     const Tensor host = at::detail::empty_cpu(source.sizes(), source.scalar_type());
-    copy_tensor(source, host, /*is_async=*/false);
-    copy_tensor(host, target, is_async);
+    target.copy_(host.copy_(source), is_async);  // either may be of another kind of device
   }
 }
 
@@ -150,8 +159,10 @@ const AtStart kCopies([] {
              return target.resize_(source.sizes()).copy_(source);
            }));
   // Left to PyTorch, a lazily negated or conjugated tensor would be resolved by a copy, which is this operator.
-  for (const c10::DispatchKey key : {c10::DispatchKey::Negative, c10::DispatchKey::Conjugate})
-    new_library("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());
+  for (const c10::DispatchKey key : {c10::DispatchKey::Negative, c10::DispatchKey::Conjugate}) {
+    for (const char* name : {"_copy_from", "_copy_from_and_resize"})
+      new_library("aten", key).impl(name, torch::CppFunction::makeFallthrough());
+  }
   add("_local_scalar_dense", read_scalar);
   add("flip", flip);
 });

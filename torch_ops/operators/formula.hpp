@@ -18,8 +18,7 @@ class Formula {
     definition.append(names).append(")").append(text_).append(names).append(")");
     vktune::Pointwise operation = vk_torch::bind(definition, operands, output, type);
     // Where the operands are as the operator has them, it runs under its name, and so is tuned on its own.
-    const auto is_on_device = [](const IValue& each) { return each.isTensor() && !each.toTensor().is_cpu(); };
-    if (operation.inputs.size() == inputs_ && std::all_of(operands.begin(), operands.begin() + inputs_, is_on_device))
+    if (operation.inputs.size() == inputs_ && std::ranges::none_of(operands.slice(0, inputs_), is_number))
       operation.formula = text_;
     return operation;
   }

@@ -47,9 +47,15 @@ void max_pool_backward(Outputs outputs, const Tensor& grad, const Tensor& /*self
 void run_resize(const Tensor& input, const Tensor& output, Filter filter, std::array<Scale, 2> scale,
                 bool is_backward) {
   if (!input.is_floating_point() || output.numel() == 0) throw Unsupported();
+  // PyTorch ignores the scale of an axis that keeps its size, or for the nearest pixel doubles it.
+  const auto scale_of = [&](std::int64_t axis, Scale given) {
+    const std::int64_t size = output.size(axis);
+    const bool is_whole = size == input.size(axis) || (filter == Filter::nearest && size == 2 * input.size(axis));
+    return is_whole ? 0 : std::max(given.value_or(0), 0.0);
+  };
   gpu().device.resize({.input = view_of_images(input),
                        .filter = filter,
-                       .scale = {std::max(scale[0].value_or(0), 0.0), std::max(scale[1].value_or(0), 0.0)},
+                       .scale = {scale_of(-2, scale[0]), scale_of(-1, scale[1])},
                        .output = view_of_images(output),
                        .is_backward = is_backward});
 }

@@ -99,6 +99,10 @@ void add_elementwise_loss(const std::string& name, bool has_parameter) {
                                           : fresh(at::infer_size_dimvector(self.sizes(), target.sizes()), type);
   };
   add_with_out_form(name, [=](Arguments arguments, Results& results) {
+    TORCH_CHECK(name != "huber_loss" || arguments[3].toDouble() > 0,
+                "huber_loss does not support non-positive values for delta.");
+    TORCH_CHECK(name != "smooth_l1_loss" || arguments[3].toDouble() >= 0,
+                "smooth_l1_loss does not support negative values for beta.");
     const Tensor losses = fresh_for(arguments[0].toTensor(), arguments[1].toTensor());
     compute(forward, {arguments[0], arguments[1], has_parameter ? arguments[3] : IValue(0)}, losses);
     const std::int64_t reduction = arguments[2].toInt();

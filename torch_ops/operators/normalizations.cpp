@@ -124,7 +124,7 @@ Triple group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor
 
 Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
                   const Tensor& running_var, bool is_training, double momentum, double epsilon) {
-  const Tensor output = fresh_like(input);
+  const Tensor output = fresh(input.sizes(), input.scalar_type(), input.suggest_memory_format());
   if (is_training) {
     return run_forward({.kind = "batch_norm",
                         .epsilon = epsilon,
@@ -145,6 +145,14 @@ Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
            epsilon},
           output);
   return {output, fresh_statistics(input, {0}), fresh_statistics(input, {0})};
+}
+
+/// Gives the mean and the variance. It cannot fall back, as its schema hides that it writes the running ones.
+std::tuple<Tensor, Tensor> update_statistics(const Tensor& input, const Tensor& running_mean, const Tensor& running_var,
+                                             double momentum) {
+  const auto [output, mean, rstd] =
+      batch_norm(input, {}, {}, running_mean, running_var, /*is_training=*/true, momentum, /*epsilon=*/0);
+  return {mean, computed("(rstd) 1 / (rstd * rstd)", {rstd})};
 }
 
 Triple batch_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& weight, const Tensor& running_mean,
@@ -172,6 +180,7 @@ const AtStart kNormalizations([] {
   add("native_group_norm_backward", group_norm_backward);
   add("native_batch_norm", batch_norm);
   add("_native_batch_norm_legit", batch_norm);
+  add("batch_norm_update_stats", update_statistics);
   add("native_batch_norm_backward", batch_norm_backward);
 });
 

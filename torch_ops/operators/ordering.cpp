@@ -51,6 +51,10 @@ const AtStart kOrdering([] {
       "isin.Tensor_Scalar", +[](Outputs outputs, const Tensor& elements, const Scalar& member, bool, bool inverts) {
         outputs[0].copy_(inverts ? elements.ne(member) : elements.eq(member));
       });
+  add(
+      "isin.Scalar_Tensor", +[](const Scalar& element, const Tensor& members, bool, bool inverts) {
+        return inverts ? members.ne(element).all() : members.eq(element).any();
+      });
 });
 
 }  // namespace

@@ -1,8 +1,6 @@
 // Operators that are one formula. Its operands are the schema's tensors and numbers, in order.
 
 #include <ATen/Dispatch.h>
-#include <ATen/EmptyTensor.h>
-#include <ATen/native/TypeProperties.h>
 #include <ATen/ops/acos_meta.h>
 #include <ATen/ops/acosh_meta.h>
 #include <ATen/ops/add_meta.h>
@@ -102,8 +100,7 @@
 #include <ATen/ops/trunc_meta.h>
 #include <ATen/ops/xlogy_meta.h>
 
-#include "torch_ops/operators/formula.hpp"
-#include "torch_ops/structured.hpp"
+#include "torch_ops/operators/promotion.hpp"
 
 namespace vk_torch {
 namespace {
@@ -118,72 +115,9 @@ at::ScalarType check_structured(Arguments arguments, OutputSet& outputs) {
   return shaper.common_dtype();
 }
 
-/// How an operator that is not structured finds its dtypes.
-enum class Rule : std::uint8_t {
-  promoted,
-  first,      // the dtype of `self`
-  predicate,  // a boolean result
-  masked,     // as `first`; the second argument is boolean
-  selected,   // promoted, but for the first argument, which is boolean
-};
-
-class Elementwise : public at::TensorIteratorBase {
- public:
-  at::ScalarType shape(Arguments arguments, Rule rule) {
-    at::TensorIteratorConfig config;
-    config.allow_cpu_scalars(true).check_all_same_dtype(false).add_output(maybe_get_output(0));
-    at::native::ResultTypeState state;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const bool is_mask = (rule == Rule::masked && i == 1) || (rule == Rule::selected && i == 0);
-      const bool counts = rule == Rule::first || rule == Rule::masked ? i == 0 : !is_mask;
-      if (!arguments[i].isTensor()) {
-        if (counts && i == 0) state = at::native::update_result_type_state(arguments[i].toScalar(), state);
-        continue;
-      }
-      const Tensor& each = arguments[i].toTensor();
-      TORCH_CHECK(!is_mask || each.scalar_type() == at::kBool || each.scalar_type() == at::kByte,
-                  "expected a boolean mask, but got ", each.scalar_type());
-      if (counts) state = at::native::update_result_type_state(each, state);
-      config.add_const_input(each);
-    }
-    const at::ScalarType common = at::native::result_type(state);
-    if (c10::isComplexType(common)) throw Unsupported();
-    const at::ScalarType result = rule == Rule::predicate ? at::kBool : common;
-    const Tensor& given = maybe_get_output(0);
-    TORCH_CHECK(!given.defined() || c10::canCast(result, given.scalar_type()), "result type ", result,
-                " can't be cast to the desired output type ", given.scalar_type());
-    if (!given.defined()) config.declare_static_dtype_and_device(result, {kVk, current_device()});
-    build(config);
-    return common;
-  }
-};
-
 template <Rule Dtypes>
 at::ScalarType check_by(Arguments arguments, OutputSet& outputs) {
-  return Shaper<Elementwise>(outputs).shape(arguments, Dtypes);
-}
-
-void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type) {
-  if (output.numel() == 0) return;
-  c10::SmallVector<IValue, 6> operands;
-  bool has_type = c10::elementSize(type) < 8;
-  for (const IValue& each : arguments) {
-    if (!each.isTensor() && !each.isScalar()) continue;
-    IValue& operand = operands.emplace_back(each);
-    const bool is_number = !each.isTensor() || each.toTensor().is_cpu();
-    has_type = has_type || (!is_number && each.toTensor().scalar_type() == type);
-    // A comparison sees a number as the tensor's dtype holds it.
-    if (is_number && output.scalar_type() == at::kBool && c10::isReducedFloatingType(type)) {
-      const auto value = static_cast<float>((each.isTensor() ? each.toTensor().item() : each.toScalar()).toDouble());
-      operand = static_cast<double>(type == at::kHalf ? static_cast<float>(at::Half(value))
-                                                      : static_cast<float>(at::BFloat16(value)));
-    }
-  }
-  // The runtime computes in 64 bits only if an input has them.
-  for (IValue& operand : operands) {
-    if (!has_type && operand.isTensor() && !operand.toTensor().is_cpu()) operand = operand.toTensor().to(type);
-  }
-  gpu().device.pointwise(formula.bind(operands, output, type));
+  return shape_by(Dtypes, arguments, outputs);
 }
 
 struct Row {
@@ -191,6 +125,7 @@ struct Row {
   Check check;
   std::vector<Formula> formulas;
   std::size_t (*choose)(Arguments) = nullptr;
+  bool is_stepped = false;
 };
 
 std::size_t choose_rounding(Arguments arguments) {
@@ -216,30 +151,17 @@ std::size_t choose_power(Arguments arguments) {
                                   kPlain.begin());
 }
 
-#define META(name) check_structured<at::meta::structured_##name>
-#define SAME(name)       \
-  {                      \
-    #name, META(name), { \
-      #name              \
-    }                    \
-  }
-#define BINARY(name)                        \
-  {                                         \
-    #name ".Tensor", META(name##_Tensor), { \
-      #name                                 \
-    }                                       \
-  }
-#define COMPARISON(name)                    \
-  BINARY(name), {                           \
-    #name ".Scalar", META(name##_Scalar), { \
-      #name                                 \
-    }                                       \
-  }
-
 // clang-format off
+#define META(name) check_structured<at::meta::structured_##name>
+#define SAME(name) {#name, META(name), {#name}}
+#define BINARY(name) {#name ".Tensor", META(name##_Tensor), {#name}}
+#define STEPPED(name, overload) {#name "." #overload, META(name##_##overload), {#name}, nullptr, true}
+#define COMPARISON(name) STEPPED(name, Tensor), STEPPED(name, Scalar)
+
 std::vector<Row> rows() {
   return {
-      BINARY(add), BINARY(sub), BINARY(mul), BINARY(div), BINARY(fmod), BINARY(remainder), BINARY(copysign), BINARY(xlogy),
+      BINARY(add), BINARY(sub), BINARY(mul), BINARY(div), BINARY(copysign), BINARY(xlogy),
+      STEPPED(fmod, Tensor), STEPPED(remainder, Tensor),
       BINARY(bitwise_and), BINARY(bitwise_or), BINARY(bitwise_xor), BINARY(bitwise_left_shift), BINARY(bitwise_right_shift),
       COMPARISON(eq), COMPARISON(ne), COMPARISON(lt), COMPARISON(le), COMPARISON(gt), COMPARISON(ge),
       SAME(neg), SAME(sign), SAME(signbit), SAME(reciprocal), SAME(sqrt), SAME(rsqrt), SAME(bitwise_not),
@@ -286,7 +208,7 @@ std::vector<Row> rows() {
       {"rsub.Tensor", check_by<Rule::promoted>, {"rsub"}},
       {"floor_divide", check_by<Rule::promoted>, {"div_floor"}},
       {"pow.Scalar", check_by<Rule::promoted>, {"pow"}},
-      {"remainder.Scalar_Tensor", check_by<Rule::promoted>, {"remainder"}},
+      {"remainder.Scalar_Tensor", check_by<Rule::promoted>, {"remainder"}, nullptr, true},
       {"isnan", check_by<Rule::predicate>, {"isnan"}},
       {"logical_not", check_by<Rule::predicate>, {"logical_not"}},
       {"logical_and", check_by<Rule::predicate>, {"logical_and"}},
@@ -302,26 +224,8 @@ std::vector<Row> rows() {
 #undef META
 #undef SAME
 #undef BINARY
+#undef STEPPED
 #undef COMPARISON
-
-void fill_with(const Tensor& self, const IValue& value) {
-  TORCH_CHECK(!value.isTensor() || value.toTensor().dim() == 0,
-              "fill_ only supports 0-dimension value tensor but got tensor with ", value.toTensor().dim(),
-              " dimensions.");
-  // An expanded tensor may be filled.
-  at::DimVector shape(self.sizes());
-  for (std::size_t i = 0; i < shape.size(); ++i)
-    shape[i] = self.strides()[i] == 0 ? std::min<std::int64_t>(shape[i], 1) : shape[i];
-  const Tensor target = shape == self.sizes() ? self : self.as_strided(shape, self.strides());
-  if (value.isTensor() && !value.toTensor().is_cpu()) {
-    target.copy_(value.toTensor());
-  } else if (find_dtype(self.scalar_type())) {
-    compute("(value) value", value, target);
-  } else {
-    target.copy_(Tensor(at::detail::empty_cpu({}, self.scalar_type()))
-                     .fill_(value.isTensor() ? value.toTensor().item() : value.toScalar()));
-  }
-}
 
 Tensor replace_special_values(const Tensor& self, std::optional<double> nan, std::optional<double> high,
                               std::optional<double> low) {
@@ -337,12 +241,10 @@ const AtStart kPointwise([] {
   for (const Row& row : rows()) {
     add_forms(row.name, [row](Arguments arguments, OutputSet& outputs) {
       const at::ScalarType type = row.check(arguments, outputs);
-      launch(row.formulas[row.choose == nullptr ? 0 : row.choose(arguments)], arguments, outputs.at(0), type);
+      launch(row.formulas[row.choose == nullptr ? 0 : row.choose(arguments)], arguments, outputs.at(0), type,
+             row.is_stepped);
     });
   }
-  add("fill_.Scalar", fill_with);
-  add("fill_.Tensor", fill_with);
-  add("zero_", +[](const Tensor& self) { fill_with(self, 0); });
   add("nan_to_num", replace_special_values);
 });
 

@@ -40,6 +40,8 @@ Tensor draw_around(const IValue& mean, const IValue& deviation, Source generator
                                           : at::DimVector(model.sizes());
   TORCH_CHECK(deviation.isTensor() || deviation.toDouble() >= 0, "normal expects std >= 0.0, but found std ",
               deviation.toDouble());
+  TORCH_CHECK(!deviation.isTensor() || deviation.toTensor().ge(0).all().item().toBool(),
+              "normal expects all elements of std >= 0.0");
   const Tensor noise = draw_into(fresh(shape, model.scalar_type()), Law::normal, 0, 1, generator);
   return computed("(noise, mean, deviation) mean + deviation * noise", {noise, mean, deviation});
 }
@@ -74,10 +76,11 @@ void draw_integers(const Tensor& self, std::int64_t from, std::optional<std::int
 void draw_bernoulli(const Tensor& self, const IValue& probability, Source generator) {
   TORCH_CHECK(probability.isTensor() || (probability.toDouble() >= 0 && probability.toDouble() <= 1),
               "bernoulli_ expects p to be in [0, 1], but got p=", probability.toDouble());
+  const Tensor given = probability.isTensor() ? probability.toTensor().to(self.device()) : Tensor();
+  TORCH_CHECK(!given.defined() || computed("(p) p >= 0 && p <= 1", {given}, at::kBool).all().item().toBool(),
+              "bernoulli_ expects all elements of p to be in [0, 1]");
   compute("(unit, probability) unit < probability",
-          {uniform_like(self, generator),
-           probability.isTensor() ? IValue(probability.toTensor().to(self.device())) : probability},
-          self);
+          {uniform_like(self, generator), given.defined() ? IValue(given) : probability}, self);
 }
 
 void draw_exponential(const Tensor& self, double rate, Source generator) {

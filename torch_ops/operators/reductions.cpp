@@ -140,7 +140,7 @@ void scan_extreme(const Tensor& self, const Tensor& values, const Tensor& indice
 }
 
 Tensor scan_exponentials(const Tensor& self, std::int64_t axis) {
-  Tensor output = fresh_like(self);
+  Tensor output = fresh(self.sizes(), self.scalar_type());
   scan_axis<"logcumsumexp">(output, self, axis);
   return output;
 }

@@ -1,6 +1,7 @@
 // New tensors, views and resizing, which launch nothing. The common ones are unboxed, as they are so short.
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/native/TensorFactories.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/is_set_to_native.h>
@@ -33,6 +34,14 @@ Tensor make_strided(IntArrayRef shape, IntArrayRef strides, std::optional<at::Sc
   return at::detail::empty_strided_generic(shape, strides, device_allocator(),
                                            c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
                                            c10::dtype_or_default(type));
+}
+
+/// Zeros with no memory, which autograd uses for gradients that it knows to vanish.
+Tensor make_zeros(IntArrayRef shape, std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
+                  std::optional<at::Device> device, std::optional<bool> /*is_pinned*/) {
+  at::native::ZeroTensorAllocator allocator({kVk, checked_index(device.value_or(kVk).index())});
+  const c10::DispatchKeySet keys({c10::DispatchKey::PrivateUse1, c10::DispatchKey::ZeroTensor});
+  return at::detail::empty_generic(shape, &allocator, keys, c10::dtype_or_default(type), std::nullopt);
 }
 
 /// Empty strides mean dense ones. The storage grows first, so that a failure changes nothing.
@@ -81,6 +90,7 @@ const AtStart kStorage([] {
   torch::Library& library = new_library("aten", c10::DispatchKey::PrivateUse1);
   library.impl("empty.memory_format", &make_empty);
   library.impl("empty_strided", &make_strided);
+  library.impl("_efficientzerotensor", &make_zeros);
   library.impl("as_strided", &at::native::as_strided_tensorimpl);
   library.impl("_has_compatible_shallow_copy_type", &can_take_data_of);
   library.impl("view", &at::native::view);

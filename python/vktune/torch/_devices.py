@@ -115,8 +115,9 @@ def default_stream(device: Device = None) -> torch.Stream:
     return torch.Stream(0, index_of(device), current_stream(device).device_type)
 
 
-def set_stream(stream: torch.Stream) -> None:
-    torch.accelerator.set_stream(stream)
+def set_stream(stream: torch.Stream | None) -> None:
+    if stream is not None:
+        torch.accelerator.set_stream(stream)
 
 
 @contextmanager
