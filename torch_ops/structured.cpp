@@ -1,9 +1,6 @@
 #include "torch_ops/structured.hpp"
 
-#include <ATen/EmptyTensor.h>
 #include <ATen/native/Resize.h>
-
-#include "torch_ops/device/memory.hpp"
 
 namespace vk_torch {
 
@@ -16,10 +13,7 @@ void OutputSet::shape(std::int64_t index, IntArrayRef sizes, IntArrayRef strides
   const at::ScalarType type = options.dtype().toScalarType();
   const at::MemoryFormat format = options.memory_format_opt().value_or(at::MemoryFormat::Contiguous);
   if (!tensor.defined()) {
-    const c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
-    tensor = strides.empty()
-                 ? fresh(sizes, type, format)
-                 : Tensor(at::detail::empty_strided_generic(sizes, strides, device_allocator(), keys, type));
+    tensor = strides.empty() ? fresh(sizes, type, format) : fresh_strided(sizes, strides, type);
     return;
   }
   require_current_device(tensor);

@@ -27,8 +27,8 @@ std::optional<vktune::DType> find_dtype(at::ScalarType type) {
   return std::nullopt;
 }
 
-void require_matrix_dtype(const Tensor& tensor) {
-  if (find_dtype(tensor.scalar_type()).value_or(vktune::DType::f64) > vktune::DType::bf16) throw Unsupported();
+bool has_matrix_dtype(const Tensor& tensor) {
+  return find_dtype(tensor.scalar_type()).value_or(vktune::DType::f64) <= vktune::DType::bf16;
 }
 
 void require_current_device(const Tensor& tensor) {
@@ -57,10 +57,13 @@ Tensor fresh(IntArrayRef shape, at::ScalarType type, at::MemoryFormat format) {
   return at::detail::empty_generic(shape, device_allocator(), kVkKeys, type, format);
 }
 
+Tensor fresh_strided(IntArrayRef shape, IntArrayRef strides, at::ScalarType type) {
+  return at::detail::empty_strided_generic(shape, strides, device_allocator(), kVkKeys, type);
+}
+
 Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type) {
   const auto make = [&](IntArrayRef strides) {
-    return at::detail::empty_strided_generic(model.sizes(), strides, device_allocator(), kVkKeys,
-                                             type.value_or(model.scalar_type()));
+    return fresh_strided(model.sizes(), strides, type.value_or(model.scalar_type()));
   };
   return model.is_non_overlapping_and_dense() ? make(model.strides())
                                               : make(at::infer_dense_strides(model.sizes(), model.strides()));

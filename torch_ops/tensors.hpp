@@ -25,8 +25,8 @@ class Unsupported : public std::exception {};
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type);
 
-/// Throws Unsupported unless it is one that GEMM, convolution and attention take.
-void require_matrix_dtype(const Tensor& tensor);
+/// Whether it is one that GEMM and convolution take.
+bool has_matrix_dtype(const Tensor& tensor);
 
 /// Throws PyTorch's usual error.
 void require_current_device(const Tensor& tensor);
@@ -43,6 +43,8 @@ inline std::optional<vktune::Tensor> optional_view(const Tensor& tensor) {
 
 /// Uninitialised, on the current device.
 Tensor fresh(IntArrayRef shape, at::ScalarType type, at::MemoryFormat format = at::MemoryFormat::Contiguous);
+
+Tensor fresh_strided(IntArrayRef shape, IntArrayRef strides, at::ScalarType type);
 
 /// With the same order of memory.
 Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type = std::nullopt);

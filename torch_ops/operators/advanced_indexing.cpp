@@ -14,10 +14,15 @@ bool is_mask(const Tensor& index) {
   return index.defined() && (index.scalar_type() == at::kBool || index.scalar_type() == at::kByte);
 }
 
+/// The running count of a mask's ones, in row-major order, and their number.
+std::pair<Tensor, std::int64_t> count_ones(const Tensor& mask) {
+  const Tensor ranks = mask.reshape({mask.numel()}).cumsum(0);
+  return {ranks, mask.numel() == 0 ? 0 : ranks[-1].item().toLong()};
+}
+
 Tensor find_nonzero(const Tensor& self) {
   const Tensor flags = computed("(a) a != 0", {self.reshape({self.numel()})}, at::kBool);
-  const Tensor ranks = flags.cumsum(0);
-  const std::int64_t count = self.numel() == 0 ? 0 : ranks[-1].item().toLong();
+  const auto [ranks, count] = count_ones(flags);
   Tensor output = fresh({count, self.dim()}, at::kLong);
   if (output.numel() == 0) return output;
   // The zeros all go to a spare place at the end.
@@ -136,8 +141,7 @@ void scatter_masked(const Tensor& self, const Tensor& mask, const Tensor& source
               self.dtype(), " and ", source.dtype());
   at::assert_no_internal_overlap(self);
   const Tensor flags = mask.expand(self.sizes());
-  const Tensor ranks = flags.reshape({self.numel()}).cumsum(0);
-  const std::int64_t count = self.numel() == 0 ? 0 : ranks[-1].item().toLong();
+  const auto [ranks, count] = count_ones(flags);
   TORCH_CHECK(count <= source.numel(), "masked_scatter: the mask has ", count, " ones, but the source only ",
               source.numel(), " elements");
   if (count == 0) return;

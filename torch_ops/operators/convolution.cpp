@@ -14,7 +14,7 @@ at::MemoryFormat format_of(const Tensor& input, const Tensor& weight) {
 
 /// The CPU has no kernel under these operators' names, so their fallback is their own.
 bool needs_cpu(const Tensor& input, IntArrayRef stride, IntArrayRef output_padding) {
-  bool has_kernel = find_dtype(input.scalar_type()).value_or(vktune::DType::f64) <= vktune::DType::bf16;
+  bool has_kernel = has_matrix_dtype(input);
   for (std::size_t i = 0; i < output_padding.size(); ++i) has_kernel = has_kernel && output_padding[i] < stride[i];
   return !has_kernel;
 }

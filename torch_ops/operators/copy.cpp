@@ -25,12 +25,15 @@ bool has_kernel_for(const Tensor& source, const Tensor& target) {
   return find_dtype(source.scalar_type()) && find_dtype(target.scalar_type());
 }
 
-/// A CPU tensor that is byte for byte with a dense one.
-Tensor host_twin(const Tensor& model) {
-  Tensor twin = at::detail::empty_strided_cpu(model.sizes(), model.strides(), model.scalar_type());
+Tensor with_signs_of(const Tensor& model, Tensor twin) {
   twin._set_neg(model.is_neg());
   twin._set_conj(model.is_conj());
   return twin;
+}
+
+/// A CPU tensor that is byte for byte with a dense one.
+Tensor host_twin(const Tensor& model) {
+  return with_signs_of(model, at::detail::empty_strided_cpu(model.sizes(), model.strides(), model.scalar_type()));
 }
 
 /// For dtypes that no kernel knows.
@@ -51,10 +54,7 @@ void copy_tensor(const Tensor& source, const Tensor& target, bool is_async);
 
 /// A dense tensor that holds the same bits, with the same signs.
 Tensor dense_twin(const Tensor& model) {
-  Tensor twin = fresh_like(model);
-  twin._set_neg(model.is_neg());
-  twin._set_conj(model.is_conj());
-  return twin;
+  return with_signs_of(model, fresh_like(model));
 }
 
 void upload(const Tensor& source, const Tensor& target, bool is_async) {

@@ -24,7 +24,8 @@ void step_adam(TensorList parameters, TensorList grads, TensorList means, Tensor
                TensorList steps, const IValue& rate, double beta1, double beta2, double decay, double epsilon,
                bool has_peaks, bool maximizes, const IValue& scale, const IValue& found_inf) {
   require_lengths(parameters, {grads, means, squares, steps, has_peaks ? peaks : parameters});
-  const bool is_scaled = single(scale, 1).isTensor();
+  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
+  const bool is_scaled = shared[1].isTensor();
   // The corrections come from logarithms, because 1 - 0.999f has few correct digits.
   std::string definition =
       "(param, grad, mean, mean_square, peak, step, rate, scale, skips, gain1, gain2, log_beta1, log_beta2, decay, "
@@ -39,7 +40,6 @@ void step_adam(TensorList parameters, TensorList grads, TensorList means, Tensor
   if (has_peaks) definition += ", skips ? peak : top";
   if (is_scaled) definition += ", skips ? grad : unscaled";
 
-  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
   std::vector<vktune::Pointwise> operations;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     std::vector<Tensor> outputs = {parameters[i], means[i], squares[i]};
@@ -59,7 +59,8 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
               const IValue& scale, const IValue& found_inf) {
   const bool has_momentum = !velocities.empty();
   require_lengths(parameters, {grads, has_momentum ? velocities : parameters});
-  const bool is_scaled = single(scale, 1).isTensor();
+  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
+  const bool is_scaled = shared[1].isTensor();
   std::string definition = "(param, grad, velocity, rate, scale, skips, decay, momentum, dampening, direction)";
   definition += is_scaled ? "unscaled = grad / scale;" : "unscaled = grad;";
   definition += "g = direction * unscaled + decay * param;";
@@ -69,7 +70,6 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
   if (has_momentum) definition += is_first_step ? ", skips ? 0 : v" : ", skips ? velocity : v";
   if (is_scaled) definition += ", skips ? grad : unscaled";
 
-  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
   std::vector<vktune::Pointwise> operations;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     std::vector<Tensor> outputs = {parameters[i]};

@@ -50,7 +50,7 @@ struct Epilogue {
 void multiply(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue = {}) {
   TORCH_CHECK(left.dtype() == right.dtype(), "expected both matrices to have the same dtype, but got ", left.dtype(),
               " and ", right.dtype());
-  require_matrix_dtype(output);
+  if (!has_matrix_dtype(output)) throw Unsupported();
   if (output.numel() == 0) return;
   const bool adds = epilogue.beta != 0;
   const Tensor& added = epilogue.added;
@@ -94,7 +94,7 @@ void product(Outputs outputs, const Tensor& left, const Tensor& right) {
 }
 
 Epilogue adding(const Tensor& added, const Tensor& factor, const Scalar& beta, const Scalar& alpha) {
-  require_matrix_dtype(factor);
+  if (!has_matrix_dtype(factor)) throw Unsupported();
   require_current_device(added);
   TORCH_CHECK(added.dtype() == factor.dtype(), "self and the matrices must have the same dtype, but got ",
               added.dtype(), " and ", factor.dtype());

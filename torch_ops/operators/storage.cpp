@@ -31,9 +31,7 @@ Tensor make_strided(IntArrayRef shape, IntArrayRef strides, std::optional<at::Sc
                     std::optional<bool> is_pinned) {
   TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
   const c10::OptionalDeviceGuard guard(device);
-  return at::detail::empty_strided_generic(shape, strides, device_allocator(),
-                                           c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
-                                           c10::dtype_or_default(type));
+  return fresh_strided(shape, strides, c10::dtype_or_default(type));
 }
 
 /// Zeros with no memory, which autograd uses for gradients that it knows to vanish.
