@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <deque>
 #include <limits>
 #include <mutex>
+#include <unordered_map>
 
 #include "generator/device_info.hpp"
 #include "generator/syntax.hpp"
@@ -18,7 +20,8 @@ namespace {
 
 struct SymbolTable {
   std::mutex mutex;
-  std::vector<std::string> names;
+  std::deque<std::string> names;  // it never moves them, so the keys below stay valid
+  std::unordered_map<std::string_view, std::size_t> indices;
 };
 
 SymbolTable& symbol_table() {
@@ -31,8 +34,9 @@ SymbolTable& symbol_table() {
 Symbol::Symbol(std::string_view name) {
   SymbolTable& table = symbol_table();
   const std::scoped_lock lock(table.mutex);
-  index_ = static_cast<std::size_t>(std::ranges::find(table.names, name) - table.names.begin());
-  if (index_ == table.names.size()) table.names.emplace_back(name);
+  const auto known = table.indices.find(name);
+  index_ = known == table.indices.end() ? table.names.size() : known->second;
+  if (known == table.indices.end()) table.indices.emplace(table.names.emplace_back(name), index_);
 }
 
 std::string Symbol::name() const {

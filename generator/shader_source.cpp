@@ -1,7 +1,6 @@
 #include "generator/shader_source.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 #include <sstream>
 
@@ -11,15 +10,20 @@
 namespace vktune {
 namespace {
 
-std::set<std::string> upper_case_words(const std::string& text) {
-  std::set<std::string> words;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
-    line = line.substr(0, line.find("//"));
-    std::ranges::replace_if(line, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
-    for (const std::string& word : split(line, ' ')) {
-      if (!word.empty() && word[0] >= 'A' && word == uppercase(word)) words.insert(word);
-    }
+/// Outside comments. Every start-up reads all shaders, so this makes one pass and copies nothing.
+std::set<std::string_view> upper_case_words(std::string_view text) {
+  std::set<std::string_view> words;
+  std::size_t start = 0;
+  bool is_upper = true;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const char letter = at < text.size() ? text[at] : '\n';
+    const bool is_lower = letter >= 'a' && letter <= 'z';
+    is_upper = is_upper && !is_lower;
+    if (is_lower || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') || letter == '_') continue;
+    if (at > start && is_upper && text[start] >= 'A') words.insert(text.substr(start, at - start));
+    if (letter == '/' && text.substr(at).starts_with("//")) at = std::min(text.find('\n', at), text.size());
+    start = at + 1;
+    is_upper = true;
   }
   return words;
 }
@@ -28,7 +32,7 @@ std::set<std::string> upper_case_words(const std::string& text) {
 
 ShaderSource::ShaderSource(std::string path, const FileReader& read) : path_(std::move(path)) {
   expand(path_, read, 0);
-  for (const std::string& word : upper_case_words(text_)) macro_names_.emplace_back(word, Symbol(word));
+  for (const std::string_view word : upper_case_words(text_)) macro_names_.emplace_back(word, Symbol(word));
 }
 
 void ShaderSource::expand(const std::string& path, const FileReader& read, int depth) {
@@ -39,7 +43,7 @@ void ShaderSource::expand(const std::string& path, const FileReader& read, int d
   for (std::string line; std::getline(lines, line); ++number) {
     if (line.ends_with('\r')) line.pop_back();
     if (!trim(line).starts_with("#include")) {
-      text_ += line + '\n';
+      text_.append(line).push_back('\n');
       continue;
     }
     with_context(fmt::format("{}:{}", path, number), [&] {
