@@ -54,6 +54,8 @@ target_include_directories(vktune SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INC
 target_compile_features(vktune PUBLIC cxx_std_20)
 target_link_libraries(vktune PRIVATE vktune_options shaderc::shaderc SPIRV-Tools-opt spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
 set_target_properties(vktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Otherwise the unoptimised template instances of a program, such as the tests, replace the library's own.
+target_link_options(vktune PRIVATE LINKER:-Bsymbolic-functions)
 set_source_files_properties(runtime/vulkan/vma.cpp PROPERTIES COMPILE_OPTIONS "-w;-fvisibility=hidden")
 set_source_files_properties(generator/shader_compiler.cpp PROPERTIES COMPILE_DEFINITIONS VKTUNE_COMPILER_ID="${PROJECT_VERSION}-${SHADERC_ID}")
 
