@@ -1,0 +1,1 @@
+"""PyTorch's own tables of operators, modules and optimisers, run on "vk" against the CPU."""

@@ -1,0 +1,50 @@
+"""Every way in which an entry is held to less than the CPU's result, with its reason."""
+
+import re
+from dataclasses import dataclass
+
+# Their numbers come from another generator, so only shapes and dtypes are compared. test_random.py tests the laws.
+RANDOM = {
+    *("bernoulli", "cauchy", "exponential", "geometric", "log_normal", "multinomial", "uniform"),
+    *("normal", "normal.in_place", "normal.number_mean", "pca_lowrank", "svd_lowrank"),
+    *("rand_like", "randint", "randint_like", "randn", "randn_like"),
+    *(f"nn.functional.{name}" for name in ("alpha_dropout", "dropout", "dropout2d", "dropout3d", "rrelu")),
+    "nn.functional.feature_alpha_dropout.with_train",
+}
+
+# Their results hold uninitialised memory, so only shapes and dtypes are compared.
+UNDEFINED = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
+
+# Of equal values they may name any. The indices must point at the values, and gradients are compared without ties.
+TIED = {"kthvalue", "median", "mode", "nanmedian", "topk"}
+
+# These may stay on the CPU, and are left out of the share that runs on the GPU.
+MAY_FALL_BACK = {
+    "Dense factorisations and solvers": r"cholesky.*|geqrf|logdet|lu.*|ormqr|pca_lowrank|pinverse|qr|svd.*"
+    r"|triangular_solve|norm\.nuc|linalg\.(?!cross|diagonal|multi_dot|vander|vecdot|vector_norm).*",
+    "FFT": r"fft\.(?!i?fftshift).*|i?stft",
+    "Sparse": r"sparse\..*|to_sparse",
+    "Complex": r"c(double|float|half|omplex)|polar|view_as_complex",
+}
+
+
+@dataclass(frozen=True)
+class Exemption:
+    names: str  # these three are patterns
+    dtypes: str
+    failure: str  # searched in "form: type: message"
+    reason: str
+
+
+EXEMPTIONS = []
+
+
+def find_exception(name, dtype, message):
+    for each in EXEMPTIONS:
+        if re.fullmatch(each.names, name) and re.fullmatch(each.dtypes, dtype) and re.search(each.failure, message):
+            return each
+    return None
+
+
+def may_fall_back(name):
+    return any(re.fullmatch(pattern, name) for pattern in MAY_FALL_BACK.values())

@@ -1,0 +1,69 @@
+"""The checks of an entry of `module_db`."""
+
+import copy
+from functools import partial
+
+import torch
+from torch.testing._internal.common_dtype import floating_types_and
+from torch.testing._internal.common_modules import module_db
+from torch.testing._internal.common_utils import noncontiguous_like
+from torch.utils._pytree import tree_map_only
+
+from conformance.judge import compare, expect_error, with_gradients
+
+ENTRIES = {info.name: info for info in module_db}
+
+
+def dtypes_of(_name):
+    return floating_types_and(torch.float16, torch.bfloat16)
+
+
+def run_module(module, inputs, dtype, place):
+    module = copy.deepcopy(module).to(place.device, place.dtype(dtype))
+    arguments, named = place(inputs)
+    results = module(*arguments, **named)
+    return with_gradients(results, (arguments, named, list(module.parameters())), place, dtype), list(module.buffers())
+
+
+def infer(module, inputs, dtype, place):
+    with torch.no_grad():
+        return run_module(module, inputs, dtype, place)
+
+
+def prepare(module, inputs):
+    """Gives a lazy module its parameters. Returns whether a step draws random numbers."""
+    for _ in range(2):
+        state = torch.get_rng_state()
+        try:
+            module(*inputs[0], **inputs[1])
+        except Exception:
+            return False
+    return not state.equal(torch.get_rng_state())
+
+
+def construct_and_call(info, sample):
+    module = info.module_cls(*sample.constructor_input.args, **sample.constructor_input.kwargs).to("vk")
+    module(*sample.forward_input.args, **sample.forward_input.kwargs)
+
+
+def checks(name, dtype):
+    info = ENTRIES[name]
+    for is_training in (True, False) if info.train_and_eval_differ else (True,):
+        for sample in info.module_inputs_func(info, "cpu", dtype, requires_grad=True, training=is_training):
+            if sample.forward_input is None:
+                continue
+            module = info.module_cls(*sample.constructor_input.args, **sample.constructor_input.kwargs)
+            module = module.to(dtype).train(is_training)
+            inputs = sample.forward_input.args, sample.forward_input.kwargs
+            is_fixed = not prepare(module, inputs)
+            strided = tree_map_only(torch.Tensor, noncontiguous_like, inputs)
+            for form, run, given in (
+                ("forward", infer, inputs),
+                ("backward", run_module, inputs),
+                ("strided", run_module, strided),
+            ):
+                yield form, sample.desc, partial(compare, partial(run, module, given, dtype), is_fixed)
+    if dtype == torch.float32 and info.module_error_inputs_func:
+        for each in info.module_error_inputs_func(info, "vk", dtype, requires_grad=False, training=True):
+            function = partial(construct_and_call, info, each.module_error_input)
+            yield "errors", each.error_regex, partial(expect_error, function, each.error_type, each.error_regex)

@@ -1,0 +1,123 @@
+"""The checks of an entry of `op_db`."""
+
+from functools import partial
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from conformance.exceptions import RANDOM, TIED, UNDEFINED
+from conformance.judge import Mismatch, compare, expect_error, with_gradients
+
+ENTRIES = {op.full_name: op for op in op_db}
+
+
+def dtypes_of(name):
+    return ENTRIES[name].supported_dtypes("cpu")
+
+
+def arguments_in(place, op, sample):
+    first, rest, named = place((sample.input, sample.args, sample.kwargs))
+    if op.name == "tensor_split":
+        rest = (sample.args[0], *rest[1:]) if rest else rest  # PyTorch wants these on the CPU
+    if op.is_factory_function or "device" in named:
+        named = named | {"device": place.device}
+    return (first, *rest), named
+
+
+def resolve_ties(op, results, arguments):
+    """Any position of a value is right, so they are compared by what they point at."""
+    if op.name not in TIED or not isinstance(results, tuple) or arguments[0].numel() == 0:
+        return results
+    values, positions = results
+    source = arguments[0].detach()
+    axes = [axis for axis in range(source.dim()) if points_at(values, source, axis, positions)]
+    if source.dim() > 0 and not axes:
+        raise Mismatch("the indices do not point at the values")
+    return values, positions * 0
+
+
+def points_at(values, source, axis, positions):
+    source, values, positions = source.cpu(), values.detach().cpu(), positions.cpu()
+    if values.dim() < source.dim():
+        values, positions = values.unsqueeze(axis), positions.unsqueeze(axis)
+    try:
+        return torch.allclose(source.gather(axis, positions), values, 0, 0, equal_nan=True)
+    except RuntimeError:
+        return False
+
+
+def has_ties(op, sample):
+    return op.name in TIED and sample.input.detach().float().unique().numel() < sample.input.numel()
+
+
+def call(op, sample, place):
+    arguments, named = arguments_in(place, op, sample)
+    results = op(*arguments, **named)
+    is_home = [each.device.type == place.device for each in tree_leaves(results) if isinstance(each, torch.Tensor)]
+    if not all(is_home) and isinstance(arguments[0], torch.Tensor):
+        raise Mismatch("a result is on another device")
+    return resolve_ties(op, results, arguments), arguments, named
+
+
+def differentiate(op, sample, dtype, place):
+    arguments, named = arguments_in(place, op, sample)
+    results = sample.output_process_fn_grad(op(*arguments, **named))
+    return with_gradients(results, (arguments, named), place, dtype)
+
+
+def call_in_place(op, sample, place):
+    arguments, named = arguments_in(place, op, sample)
+    result = op.inplace_variant(*arguments, **named)
+    if isinstance(result, torch.Tensor) and result is not arguments[0]:
+        raise Mismatch("the result is not the input")
+    return arguments
+
+
+def spaced_like(model, place):
+    """Every second element of a tensor of ones, so that a result that ignores strides shows."""
+    return torch.ones(*model.shape, 2, dtype=model.dtype).to(place.device)[..., 1]
+
+
+def empty_like(model, place):
+    return torch.empty(0, dtype=model.dtype, device=place.device)
+
+
+def call_with_out(op, sample, make_out, place):
+    arguments, named = arguments_in(type(place)("cpu", place.is_wide), op, sample)
+    models = op(*arguments, **named)
+    out = tree_map_only(torch.Tensor, partial(make_out, place=place), models)
+    out = tuple(out) if isinstance(out, tuple) else out
+    arguments, named = arguments_in(place, op, sample)
+    op(*arguments, **named, out=out)
+    return resolve_ties(op, out, arguments), [each._base[..., 0] for each in tree_leaves(out) if each._base is not None]
+
+
+def error_checks(op):
+    for each in op.error_inputs("vk") if op.error_inputs_func else ():
+        sample = each.sample_input
+        function = partial(op, sample.input, *sample.args, **sample.kwargs)
+        yield "errors", sample, partial(expect_error, function, each.error_type, each.error_regex)
+
+
+def checks(name, dtype):
+    """Yields the form, the sample, and a function that raises, or says whether it compared anything."""
+    op = ENTRIES[name]
+    checks_values = name not in RANDOM | UNDEFINED
+
+    def check(function, *arguments):
+        return partial(compare, partial(function, op, *arguments), checks_values)
+
+    for sample in op.sample_inputs("cpu", dtype):
+        yield "forward", sample, check(call, sample)
+        yield "strided", sample, check(call, sample.noncontiguous())
+        if op.inplace_variant and not sample.broadcasts_input:
+            yield "in-place", sample, check(call_in_place, sample)
+        for make_out in (spaced_like, empty_like) if op.supports_out else ():
+            yield "out", sample, check(call_with_out, sample, make_out)
+    if op.supports_autograd and dtype in op.supported_backward_dtypes("cpu"):
+        for sample in op.sample_inputs("cpu", dtype, requires_grad=True):
+            for each in () if has_ties(op, sample) else (sample, sample.noncontiguous()):
+                yield "backward", sample, check(differentiate, each, dtype)
+    if dtype == torch.float32:
+        yield from error_checks(op)
