@@ -21,6 +21,13 @@ def _finish_queued_work() -> None:
         vk.synchronize(index)
 
 
+def _offer_gloo() -> None:
+    """The layer stages collectives through the host, so Gloo serves "vk", and is its default backend."""
+    if torch.distributed.is_available():
+        torch.distributed.Backend.backend_capability["gloo"].append("vk")
+        torch.distributed.Backend.default_device_backend_map["vk"] = "gloo"
+
+
 def _register() -> None:
     taken = torch._C._get_privateuse1_backend_name()
     if taken != "privateuseone":
@@ -31,6 +38,7 @@ def _register() -> None:
     torch._register_device_module("vk", vk)
     sys.modules["torch.vk"] = vk
     generate_methods_for_privateuse1_backend(for_storage=True)
+    _offer_gloo()
     atexit.register(_finish_queued_work)
 
 
