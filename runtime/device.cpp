@@ -10,6 +10,7 @@
 #include "runtime/image.hpp"
 #include "runtime/lookup.hpp"
 #include "runtime/pointwise.hpp"
+#include "runtime/product.hpp"
 #include "runtime/reduce.hpp"
 #include "runtime/sort.hpp"
 #include "support/fail.hpp"
@@ -105,7 +106,7 @@ void Device::download(void* target, Span source, std::size_t bytes) const {
     return;
   }
   constexpr std::array kKey = {static_cast<std::int64_t>(CallKind::untuned)};
-  state_->engine().download_by_mail(*state_->executable(kKey, Engine::mail_call, "host/mail"), target, source, bytes);
+  state_->engine().download_small(*state_->executable(kKey, Engine::mail_call, "host/mail"), target, source, bytes);
 }
 
 void Device::gemm(const Gemm& gemm) const {
@@ -172,6 +173,14 @@ void Device::max_pool(const MaxPool& operation) const {
   queue(*state_, "max_pool", operation);
 }
 
+void Device::average_pool(const AveragePool& operation) const {
+  queue(*state_, "average_pool", operation);
+}
+
+void Device::product(const Product& operation) const {
+  queue(*state_, "product", operation);
+}
+
 void Device::resize(const Resize& operation) const {
   queue(*state_, "resize", operation);
 }
@@ -185,7 +194,11 @@ void Device::scatter(const Lookup& operation) const {
 }
 
 void Device::scatter_add(const Lookup& operation) const {
-  queue(*state_, "scatter_add", LookupRequest{&operation, LookupKind::add});
+  queue(*state_, "scatter_add", LookupRequest{&operation, LookupKind::combine});
+}
+
+void Device::scatter_reduce(const Lookup& operation, Combine combine) const {
+  queue(*state_, "scatter_reduce", LookupRequest{&operation, LookupKind::combine, combine});
 }
 
 template <TensorOperation Operation>

@@ -49,11 +49,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void upload(Span target, const void* source, std::uint64_t bytes);
   void download(void* target, Span source, std::uint64_t bytes);
 
-  /// Downloads up to kMostMailBytes by watching for them, which is much quicker than waking from a wait. The courier
-  /// is templates/host/mail for `mail_call`.
+  /// Downloads up to kMostMailBytes. They are read in place if the device is idle and the host can see them. Else the
+  /// courier, templates/host/mail for `mail_call`, sends them, and watching for them is much quicker than a wait.
   static constexpr std::uint64_t kMostMailBytes = 252;
   static Call mail_call();
-  void download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes);
+  void download_small(const Executable& courier, void* target, Span source, std::uint64_t bytes);
 
   /// Copies all of `source`, which must not overlap the target.
   void copy(Span target, Span source);
@@ -115,7 +115,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   Engine(int index, const EngineOptions& options);
 
-  // These two need the lock.
+  // These two need the mailbox's lock.
+  bool read_in_place(void* target, Span source, std::uint64_t bytes);
+  void download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes);
+
+  // These three need the lock.
+  void note_work();
   Stamp stamp();
   void trace(const Executable& executable, const Stamp& start);
 
@@ -130,9 +135,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Context context_;
   PipelineStore pipelines_;
   FaultLog faults_;
-  std::mutex mailbox_mutex_;  // for the next two; it is taken before the other
+  std::mutex mailbox_mutex_;  // for the next four; it is taken before the other
   Allocation mailbox_;
   std::uint32_t mail_serial_ = 0;
+  Stream::Ticket mail_ticket_ = 0;
+  Stream::Ticket work_ticket_ = 0;  // the last that holds more than mail
   std::mutex mutex_;  // for all below
   std::shared_ptr<Timestamps> stamps_;
   std::optional<Trace> trace_;

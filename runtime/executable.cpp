@@ -41,8 +41,7 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
                        Origin origin)
     : operands_(call.operands),
       workspace_bytes_(plan.workspace_bytes),
-      origin_(std::move(origin)),
-      reports_faults_(std::ranges::count(call.operands, "faults", &Operand::name) > 0) {
+      origin_(std::move(origin)) {
   for (const auto& [name, value] : call.scalars) default_scalars_.push_back(value);
   for (const Dispatch& dispatch : plan.dispatches) {
     const std::string& name = dispatch.shader.source->path();
@@ -55,7 +54,7 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     double bytes = 0;
     for (const BufferUse& use : dispatch.buffers) bytes += static_cast<double>(use.bytes);
     const double seconds = call.problem ? device.estimate_seconds(call.problem->flops(), call.problem->bytes())
-                                        : device.estimate_seconds(0, bytes);
+                                        : device.estimate_seconds(call.untuned_flops, bytes);
     const bool has_watchdog = device.kind != DeviceKind::cpu;
     const double slices = step.first_group && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;
     step.slice_groups = std::min(ceil_div(step.groups, static_cast<std::uint64_t>(slices)),
@@ -119,7 +118,6 @@ void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses
       if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
       const bool is_indirect = step.pipeline->interface().is_indirect;
       const std::array block = {is_indirect ? stream.stash(arguments).address() : 0};
-      if (reports_faults_) stream.release_to_host();
       stream.dispatch(
           step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
           static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses, step.slice_seconds);

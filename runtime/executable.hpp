@@ -69,7 +69,6 @@ class Executable {
   std::vector<Scalar> default_scalars_;
   std::uint64_t workspace_bytes_;
   Origin origin_;
-  bool reports_faults_;
 };
 
 }  // namespace vktune

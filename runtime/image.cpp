@@ -52,15 +52,14 @@ DType describe_pixels(Call& call, std::span<const View> views, bool is_backward,
   return arithmetic_type(views[0].dtype);
 }
 
-void check_windows(const MaxPool& operation, std::size_t axis) {
+template <typename Pool>
+void check_windows(const Pool& operation, std::size_t axis, std::int64_t dilation) {
   const std::int64_t kernel = operation.kernel.at(axis);
   const std::int64_t stride = operation.stride.at(axis);
-  const std::int64_t dilation = operation.dilation.at(axis);
   const std::int64_t padding = operation.padding.at(axis);
-  constexpr std::int64_t kMostSpan = 32767;  // a square of it fits 32 bits
-  const std::int64_t span = checked_product({kernel, dilation}).value_or(kMostSpan + 1);
+  const std::int64_t span = checked_product({kernel, dilation}).value_or(kMostWindow + 1);
   const bool are_sane =
-      std::min({kernel, stride, dilation}) >= 1 && padding >= 0 && std::max({span, stride, padding}) <= kMostSpan;
+      std::min({kernel, stride, dilation}) >= 1 && padding >= 0 && std::max({span, stride, padding}) <= kMostWindow;
   if (are_sane && padding <= span - dilation &&
       (operation.output.shape[2 + axis] - 1) * stride < operation.input.shape[2 + axis] + padding)
     return;
@@ -76,7 +75,8 @@ double step_of(const Resize& operation, std::size_t axis) {
   const double scale = operation.scale.at(axis);
   if (!std::isfinite(scale) || scale < 0)
     fail<InputError>("the scale is {}, but must be finite and not negative", scale);
-  if (operation.filter == Filter::bilinear_aligned) return outputs > 1 ? (inputs - 1) / (outputs - 1) : 0;
+  if (operation.filter == Filter::bilinear_aligned || operation.filter == Filter::bicubic_aligned)
+    return outputs > 1 ? (inputs - 1) / (outputs - 1) : 0;
   return scale > 0 && operation.filter != Filter::area ? 1 / scale : inputs / outputs;
 }
 
@@ -90,7 +90,7 @@ void add_launches(Submission& submission, const MaxPool& operation) {
     launch.options.insert(launch.options.end(), pair.begin(), pair.end());
   add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
     for (const auto& [axis, name] : {std::pair<std::size_t, std::string>(0, "_Y"), {1, "_X"}}) {
-      check_windows(operation, axis);
+      check_windows(operation, axis, operation.dilation.at(axis));
       call.variables.insert(call.variables.end(), {{"KERNEL" + name, operation.kernel.at(axis)},
                                                    {"STRIDE" + name, operation.stride.at(axis)},
                                                    {"DILATION" + name, operation.dilation.at(axis)}});
@@ -100,13 +100,32 @@ void add_launches(Submission& submission, const MaxPool& operation) {
   });
 }
 
+void add_launches(Submission& submission, const AveragePool& operation) {
+  UntunedLaunch launch = start_launch("image/average_pool", operation.input, operation.output, operation.is_backward);
+  for (const auto& pair : {operation.kernel, operation.stride, operation.padding})
+    launch.options.insert(launch.options.end(), pair.begin(), pair.end());
+  launch.options.push_back(operation.counts_padding ? 1 : 0);
+  launch.scalars = {{"divisor", operation.divisor}};
+  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
+    for (const std::size_t axis : {0U, 1U}) {
+      check_windows(operation, axis, 1);
+      call.arrays["kernel"].push_back(operation.kernel.at(axis));
+      call.arrays["stride"].push_back(operation.stride.at(axis));
+      call.arrays["padding"].push_back(operation.padding.at(axis));
+    }
+    call.variables.emplace_back("counts_padding", operation.counts_padding);
+    return describe_pixels(call, views, operation.is_backward);
+  });
+}
+
 void add_launches(Submission& submission, const Resize& operation) {
-  if (operation.filter > Filter::area) fail<InputError>("filter is not one of its enum's values");
+  if (operation.filter > Filter::bicubic_aligned) fail<InputError>("filter is not one of its enum's values");
   UntunedLaunch launch = start_launch("image/resize", operation.input, operation.output, operation.is_backward);
-  launch.options.push_back(static_cast<std::int64_t>(operation.filter));
+  launch.options.insert(launch.options.end(), {static_cast<std::int64_t>(operation.filter), operation.antialiases});
   launch.scalars = {{"steps", step_of(operation, 0)}, {"steps", step_of(operation, 1)}};
   add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    call.variables.emplace_back("FILTER", static_cast<std::int64_t>(operation.filter));
+    call.variables.insert(call.variables.end(), {{"FILTER", static_cast<std::int64_t>(operation.filter)},
+                                                 {"ANTIALIASES", operation.antialiases}});
     const auto product = [&](std::size_t axis) { return views[0].shape[axis] * views[1].shape[axis]; };
     return describe_pixels(call, views, operation.is_backward,
                            operation.filter == Filter::area ? std::max(product(2), product(3)) : 0);

@@ -6,6 +6,7 @@
 namespace vktune {
 
 void add_launches(Submission& submission, const MaxPool& operation);
+void add_launches(Submission& submission, const AveragePool& operation);
 void add_launches(Submission& submission, const Resize& operation);
 
 }  // namespace vktune

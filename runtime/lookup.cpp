@@ -144,7 +144,7 @@ std::vector<bool> find_columns(const Lookup& operation, const Sizes& followed) {
   return columns;
 }
 
-DType describe_sums(Call& call, std::span<const View> views, const Sizes& followed,
+DType describe_runs(Call& call, std::span<const View> views, const Sizes& followed,
                     const std::vector<bool>& is_column) {
   Axes columns;
   Axes entries;
@@ -167,8 +167,9 @@ DType describe_sums(Call& call, std::span<const View> views, const Sizes& follow
   return arithmetic_type(values.dtype);
 }
 
-/// Finds each entry's place, sorts the entries by it, and sums the runs.
-void add_sums(Submission& submission, const Lookup& operation) {
+/// Finds each entry's place, sorts the entries by it, and combines the runs.
+void add_combination(Submission& submission, const Lookup& operation, Combine combine) {
+  if (combine > Combine::maximum) fail<InputError>("combine is not one of its enum's values");
   const Sizes followed = followed_axes(operation);
   const std::vector<bool> is_column = find_columns(operation, followed);
   if (count_elements(operation.values.shape) == 0) return;
@@ -193,15 +194,18 @@ void add_sums(Submission& submission, const Lookup& operation) {
                   .indices = submission.temporary(flat)};
   add_launches(submission, sort);
 
-  UntunedLaunch launch{.kernel = "index/add",
+  UntunedLaunch launch{.kernel = "index/combine",
                        .arguments = {{"values", {&operation.values, "values"}},
                                      {"table", {&operation.table, "table"}, true},
                                      {"places", {&sort.output}},
                                      {"order", {&sort.indices}}},
                        .options = followed};
   launch.options.insert(launch.options.end(), is_column.begin(), is_column.end());
-  add_untuned(submission, launch,
-              [&](Call& call, std::span<const View> views) { return describe_sums(call, views, followed, is_column); });
+  launch.options.push_back(static_cast<std::int64_t>(combine));
+  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
+    call.variables.emplace_back("COMBINE", static_cast<std::int64_t>(combine));
+    return describe_runs(call, views, followed, is_column);
+  });
 }
 
 }  // namespace
@@ -211,7 +215,7 @@ void add_launches(Submission& submission, const LookupRequest& request) {
   if (operation.values.dtype != operation.table.dtype)
     fail<InputError>("the values are {}, but the table is {}", to_string(operation.values.dtype),
                      to_string(operation.table.dtype));
-  if (request.kind == LookupKind::add) add_sums(submission, operation);
+  if (request.kind == LookupKind::combine) add_combination(submission, operation, request.combine);
   if (request.kind == LookupKind::gather) add_lookup(submission, "index/gather", operation, /*writes_table=*/false);
   if (request.kind == LookupKind::scatter) add_lookup(submission, "index/scatter", operation, /*writes_table=*/true);
 }

@@ -52,7 +52,6 @@ void Engine::transfer(Span span, const HostBuffer& host, std::uint64_t offset, b
   if (host.state_->engine.get() != this) fail<InputError>("the host buffer belongs to another Device");
   const Region own{.allocation = host.state_->memory.get(), .offset = offset};
   const auto held = lock();
-  if (!is_upload) stream_.release_to_host();
   stream_.retain(host.state_->memory, 0);
   stream_.copy(is_upload ? region(span) : own, is_upload ? own : region(span), span.size());
   stream_.submit();  // so that it overlaps what the host does next
@@ -85,21 +84,40 @@ Call Engine::mail_call() {
           .scalars = {{"words", 0}, {"serial", 0}}};
 }
 
-void Engine::download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
+/// Mail arrives before its batch is seen to finish, so a batch of mail alone must not count as work.
+void Engine::note_work() {
+  if (stream_.current_ticket() != mail_ticket_) work_ticket_ = stream_.current_ticket();
+}
+
+bool Engine::read_in_place(void* target, Span source, std::uint64_t bytes) {
+  const auto held = lock();
+  note_work();
+  const Region place = region(source);
+  if (place.allocation->mapped() == nullptr || stream_.finished_ticket() < work_ticket_) return false;
+  place.allocation->read(target, bytes, place.offset);
+  return true;
+}
+
+void Engine::download_small(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
   check_span(source, bytes, "download: the source");
+  const std::scoped_lock turn(mailbox_mutex_);
+  if (!read_in_place(target, source, bytes)) download_by_mail(courier, target, source, bytes);
+  faults_.raise();
+}
+
+void Engine::download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
   const std::uint64_t lead = source.address() % 4;
   const auto words = ceil_div<std::uint64_t>(lead + bytes, 4);
   auto* const slots = static_cast<std::uint64_t*>(mailbox_.mapped());
-  const std::scoped_lock turn(mailbox_mutex_);
   auto held = lock();
+  note_work();  // another thread may have queued some
   if (++mail_serial_ == 0) mail_serial_ = 1;
   std::fill_n(slots, words, 0);  // the serial may have wrapped
   stream_.fence();
-  stream_.release_to_host();
   const std::array addresses = {region(source).address(), mailbox_.address()};
   courier.record(stream_, addresses,
                  std::array<Scalar, 2>{static_cast<std::int64_t>(words), std::int64_t{mail_serial_}}, scratch_);
-  const Stream::Ticket ticket = stream_.submit_to_wait();
+  mail_ticket_ = stream_.submit_to_wait();
   stream_.retire_finished_batches();  // while the GPU works
   held.unlock();
 
@@ -110,13 +128,12 @@ void Engine::download_by_mail(const Executable& courier, void* target, Span sour
     const std::atomic_ref slot(slots[word]);
     while (slot.load() >> 32U != mail_serial_) {
       if (Clock::now() < give_up) continue;
-      stream_.wait(ticket);
+      stream_.wait(mail_ticket_);
       break;
     }
     received.at(word) = static_cast<std::uint32_t>(slot.load());
   }
   std::memcpy(target, std::as_bytes(std::span(received)).subspan(lead).data(), bytes);
-  faults_.raise();
 }
 
 void Engine::download(void* target, Span source, std::uint64_t bytes) {
@@ -127,7 +144,6 @@ void Engine::download(void* target, Span source, std::uint64_t bytes) {
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
     const std::uint64_t size = std::min(kStagingBytes, bytes - done);
     auto held = lock();
-    stream_.release_to_host();
     stream_.copy({.allocation = &staging}, region(source, done), size);
     const Stream::Ticket ticket = stream_.submit_to_wait();
     held.unlock();

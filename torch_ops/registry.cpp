@@ -1,5 +1,6 @@
 #include "torch_ops/registry.hpp"
 
+#include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 
 #include <map>
@@ -42,6 +43,11 @@ std::string base_of(const std::string& name) {
   return name.substr(0, name.find('.'));
 }
 
+std::optional<c10::OperatorHandle> find_operator(const std::string& name) {
+  const std::string base = base_of(name);
+  return c10::Dispatcher::singleton().findSchema({"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
+}
+
 /// Whether the other has this one's arguments, and then only `outs` more.
 bool extends(const c10::FunctionSchema& functional, const c10::FunctionSchema& other, std::size_t outs) {
   const std::span own(functional.arguments());
@@ -67,9 +73,7 @@ std::optional<c10::Device> find_device(Arguments arguments) {
 }
 
 const c10::FunctionSchema* find_schema(const std::string& name) {
-  const std::string base = base_of(name);
-  const auto op =
-      c10::Dispatcher::singleton().findSchema({"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
+  const auto op = find_operator(name);
   return op ? &op->schema() : nullptr;
 }
 
@@ -112,27 +116,50 @@ void add_body(const std::string& name, Body body, Otherwise otherwise) {
                torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise)));
 }
 
-void add_with_out_form(const std::string& name, const Body& body) {
+void add_alias(const std::string& name, const std::string& other) {
+  add_body(name, [op = find_operator(other).value()](Arguments arguments, Results& results) {
+    torch::jit::Stack stack = arguments.vec();
+    op.callBoxed(stack);
+    results.assign(stack.begin(), stack.end());
+  });
+}
+
+void store_in_out(const Tensor& out, const Tensor& result) {
+  require_current_device(out);
+  TORCH_CHECK(c10::canCast(result.scalar_type(), out.scalar_type()), "result type ", result.scalar_type(),
+              " can't be cast to the desired output type ", out.scalar_type());
+  at::native::resize_output(out, result.sizes());
+  out.copy_(result);
+}
+
+void add_out_form(const std::string& name, const Body& functional, Overlap overlap) {
+  const c10::FunctionSchema* const schema = find_schema(name);
+  if (schema == nullptr) return;
+  add_body(name, [functional, overlap, count = schema->returns().size()](Arguments arguments, Results& results) {
+    const Arguments outs = arguments.slice(arguments.size() - count);
+    for (const IValue& out : outs) {
+      at::assert_no_internal_overlap(out.toTensor());
+      for (const IValue& input : arguments.slice(0, arguments.size() - count)) {
+        if (overlap == Overlap::refused && input.isTensor()) at::assert_no_overlap(out.toTensor(), input.toTensor());
+      }
+    }
+    functional(arguments, results);
+    for (std::size_t i = 0; i < outs.size(); ++i) {
+      const Tensor& out = outs[i].toTensor();
+      const Tensor result = std::exchange(results[i], out).toTensor();
+      if (result.defined()) store_in_out(out, result);
+    }
+  });
+}
+
+void add_with_out_form(const std::string& name, const Body& body, Overlap overlap) {
   add_body(name, body);
   const c10::FunctionSchema* const schema = find_schema(name);
   const auto is_new_tensor = [](const c10::Argument& each) {
     return *each.type() == *c10::TensorType::get() && !is_written(each);
   };
-  if (schema == nullptr || schema->returns().empty() || !std::ranges::all_of(schema->returns(), is_new_tensor)) return;
-  add_body(out_form(name), [body](Arguments arguments, Results& results) {
-    body(arguments, results);
-    const Arguments outs = arguments.slice(arguments.size() - results.size());
-    for (std::size_t i = 0; i < outs.size(); ++i) {
-      const Tensor& out = outs[i].toTensor();
-      const Tensor result = std::exchange(results[i], out).toTensor();
-      if (!result.defined()) continue;
-      require_current_device(out);
-      TORCH_CHECK(c10::canCast(result.scalar_type(), out.scalar_type()), "result type ", result.scalar_type(),
-                  " can't be cast to the desired output type ", out.scalar_type());
-      at::native::resize_output(out, result.sizes());
-      out.copy_(result);
-    }
-  });
+  if (schema != nullptr && !schema->returns().empty() && std::ranges::all_of(schema->returns(), is_new_tensor))
+    add_out_form(out_form(name), body, overlap);
 }
 
 const Tensor& tensor_or_undefined(const IValue& value) {

@@ -46,8 +46,19 @@ std::string out_form(const std::string& name);
 /// It does nothing for an operator that this PyTorch lacks.
 void add_body(const std::string& name, Body body, Otherwise otherwise = Otherwise::cpu);
 
-/// Also serves the operator's `out` form, by a copy.
-void add_with_out_form(const std::string& name, const Body& body);
+/// Serves an operator by another of the same arguments.
+void add_alias(const std::string& name, const std::string& other);
+
+/// Resizes `out`, and copies.
+void store_in_out(const Tensor& out, const Tensor& result);
+
+/// Whether PyTorch lets an operator's `out` share memory with its inputs.
+enum class Overlap : std::uint8_t { allowed, refused };
+
+/// Serves an `out` form by a copy of the results of the functional one.
+void add_out_form(const std::string& name, const Body& functional, Overlap overlap = Overlap::allowed);
+
+void add_with_out_form(const std::string& name, const Body& body, Overlap overlap = Overlap::allowed);
 
 const Tensor& tensor_or_undefined(const IValue& value);
 
@@ -110,8 +121,8 @@ Body boxed(Result (*function)(Parameters...)) {
 
 /// If the function returns nothing, the operator returns the tensors that it writes to.
 template <typename Function>
-void add(const std::string& name, Function* function) {
-  add_with_out_form(name, boxed(function));
+void add(const std::string& name, Function* function, Overlap overlap = Overlap::allowed) {
+  add_with_out_form(name, boxed(function), overlap);
 }
 
 }  // namespace vk_torch

@@ -38,6 +38,20 @@ void require_current_device(const Tensor& tensor) {
               tensor.device(), "!");
 }
 
+void require_scalar_type(const Tensor& tensor, at::ScalarType type) {
+  if (!tensor.defined()) return;
+  require_current_device(tensor);
+  TORCH_CHECK(tensor.scalar_type() == type, "expected scalar type ", type, " but found ", tensor.scalar_type());
+}
+
+void require_floats(const char* name, const Tensor& first, at::TensorList others) {
+  require_current_device(first);
+  if (first.is_complex()) throw Unsupported();
+  TORCH_CHECK_NOT_IMPLEMENTED(first.is_floating_point(), '"', name, "\" not implemented for '", first.scalar_type(),
+                              "'");
+  for (const Tensor& other : others) require_scalar_type(other, first.scalar_type());
+}
+
 vktune::Tensor view(const Tensor& tensor) {
   const std::optional<vktune::DType> dtype = find_dtype(tensor.scalar_type());
   if (!dtype) throw Unsupported();

@@ -2,6 +2,7 @@
 
 // From ATen's tensors to the runtime's.
 
+#include <ATen/OpMathType.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 
@@ -30,6 +31,21 @@ bool has_matrix_dtype(const Tensor& tensor);
 
 /// Throws PyTorch's usual error.
 void require_current_device(const Tensor& tensor);
+
+/// For a tensor on the current device. An undefined one passes.
+void require_scalar_type(const Tensor& tensor, at::ScalarType type);
+
+/// All must have one floating dtype. The name is the operator's.
+void require_floats(const char* name, const Tensor& first, at::TensorList others = {});
+
+/// The dtype of the intermediate results of an operator that is decomposed.
+inline at::ScalarType working_type(const Tensor& tensor) {
+  return at::toOpMathType(tensor.scalar_type());
+}
+
+inline Tensor in_working_type(const Tensor& tensor) {
+  return tensor.to(working_type(tensor));
+}
 
 /// It must be on the current device. Throws Unsupported for a dtype that the device lacks.
 vktune::Tensor view(const Tensor& tensor);

@@ -21,6 +21,7 @@
 #include "vktune/image.hpp"
 #include "vktune/indexing.hpp"
 #include "vktune/pointwise.hpp"
+#include "vktune/product.hpp"
 #include "vktune/reduce.hpp"
 #include "vktune/reports.hpp"
 #include "vktune/selection.hpp"
@@ -112,6 +113,8 @@ class Device {
   void random_fill(const RandomFill& operation) const;
   void random_drop(const RandomDrop& operation) const;
   void max_pool(const MaxPool& operation) const;
+  void average_pool(const AveragePool& operation) const;
+  void product(const Product& operation) const;
   void resize(const Resize& operation) const;
 
   /// Reads the values from the table.
@@ -122,6 +125,7 @@ class Device {
 
   /// Adds the values to the table, in a fixed order.
   void scatter_add(const Lookup& operation) const;
+  void scatter_reduce(const Lookup& operation, Combine combine) const;
 
   /// As if one after the other. Neighbours with one formula and like dtypes, on dense tensors, share a launch.
   void pointwise_list(std::span<const Pointwise> operations) const;

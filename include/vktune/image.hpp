@@ -10,6 +10,9 @@ namespace vktune {
 // Tensors here are [N, C, H, W] of one floating dtype, with any strides. Pairs are for H and W. With `is_backward`,
 // `output` is read as the output's gradient, and `input` is written as the input's.
 
+/// The most that a window may span, or step. A square of it fits 32 bits.
+inline constexpr std::int64_t kMostWindow = 32767;
+
 /// The output's shape says how many windows there are. Each must cover a pixel. A NaN wins, and of equals the first.
 struct MaxPool {
   Tensor input{};
@@ -22,8 +25,20 @@ struct MaxPool {
   bool is_backward = false;
 };
 
+/// The output's shape says how many windows there are. What hangs over the padding's end does not count.
+struct AveragePool {
+  Tensor input{};
+  std::array<std::int64_t, 2> kernel{1, 1};
+  std::array<std::int64_t, 2> stride{1, 1};
+  std::array<std::int64_t, 2> padding{0, 0};
+  bool counts_padding = true;
+  double divisor = 0;  ///< in place of a window's count of pixels, unless it is 0
+  Tensor output{};
+  bool is_backward = false;
+};
+
 /// PyTorch's modes of interpolation. `area` is adaptive average pooling.
-enum class Filter : std::uint8_t { nearest, bilinear, bilinear_aligned, area };
+enum class Filter : std::uint8_t { nearest, bilinear, bilinear_aligned, area, nearest_exact, bicubic, bicubic_aligned };
 
 struct Resize {
   Tensor input{};
@@ -31,6 +46,7 @@ struct Resize {
   std::array<double, 2> scale{0, 0};  ///< output pixels for an input pixel; 0 goes by the shapes
   Tensor output{};
   bool is_backward = false;
+  bool antialiases = false;  ///< widens a bilinear or bicubic filter as the image shrinks
 };
 
 }  // namespace vktune

@@ -23,6 +23,9 @@ struct Lookup {
   std::string label = "lookup";  ///< opens the message of that error
 };
 
+/// How values join an element of a table. A NaN wins.
+enum class Combine : std::uint8_t { add, multiply, minimum, maximum };
+
 /// Stable. NaN is the largest value.
 struct Sort {
   Tensor input{};

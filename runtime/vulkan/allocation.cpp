@@ -4,8 +4,15 @@
 
 #include "generator/plan.hpp"
 #include "runtime/vulkan/check.hpp"
+#include "support/arithmetic.hpp"
 
 namespace vktune {
+namespace {
+
+// Many GPUs show the host only 256 MiB of their memory.
+constexpr std::uint64_t kMostMappedBytes = 128 * kKiB;
+
+}  // namespace
 
 Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse use)
     : allocator_(context.allocator()), size_(bytes) {
@@ -18,6 +25,11 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
   if (use == MemoryUse::device) {
     // Spilling to host memory would be a silent slowdown of a hundred times.
     memory = {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE, .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+    if (bytes <= kMostMappedBytes) {
+      memory = {.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT,
+                .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+                .preferredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
+    }
   } else if (use != MemoryUse::download) {
     if (use == MemoryUse::arguments) memory.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
@@ -35,6 +47,10 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
 
 Allocation::~Allocation() {
   vmaDestroyBuffer(allocator_, buffer_, allocation_);
+}
+
+void Allocation::read(void* target, std::uint64_t bytes, std::uint64_t offset) const {
+  check(vmaCopyAllocationToMemory(allocator_, allocation_, offset, target, bytes), "vmaCopyAllocationToMemory");
 }
 
 void Allocation::write(const void* source, std::uint64_t bytes, std::uint64_t offset) const {

@@ -29,7 +29,10 @@ class Allocation {
   /// For all but device memory.
   void write(const void* source, std::uint64_t bytes, std::uint64_t offset = 0) const;
 
-  /// For `download` memory, which is coherent.
+  /// For memory that is mapped.
+  void read(void* target, std::uint64_t bytes, std::uint64_t offset) const;
+
+  /// `download` memory is mapped and coherent. A small block of device memory is mapped where the host can see it.
   void* mapped() const { return mapped_; }
 
  private:

@@ -111,11 +111,6 @@ void Stream::timestamp(Timestamps& timestamps) {
   timestamps.write_next(commands());
 }
 
-void Stream::release_to_host() {
-  commands();
-  recording_->reaches_host = true;
-}
-
 void Stream::retain(std::shared_ptr<const void> object, std::uint64_t bytes) {
   commands();
   recording_->staging_bytes += bytes;
@@ -171,7 +166,6 @@ void Stream::retire_finished_batches() {
   for (; !in_flight_.empty() && in_flight_.front()->ticket <= finished; in_flight_.pop_front()) {
     Batch& batch = *in_flight_.front();
     check(vkResetCommandPool(context_->device(), batch.pool.get(), 0), "vkResetCommandPool");
-    batch.reaches_host = false;
     batch.retained.clear();
     batch.staging_bytes = 0;
     batch.argument_bytes = 0;
@@ -207,10 +201,8 @@ Stream::Ticket Stream::submit() {
   batch_commands_ = 0;
   batch_seconds_ = 0;
   batch->ticket = last_ticket_ + 1;
-  if (batch->reaches_host) {
-    memory_barrier(batch->commands, VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                   VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-  }
+  memory_barrier(batch->commands, VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                 VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
   check(vkEndCommandBuffer(batch->commands), "vkEndCommandBuffer");
   const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
                                              .signalSemaphoreValueCount = 1,

@@ -58,9 +58,6 @@ class Stream {
   /// After all earlier commands, and before all later ones.
   void timestamp(Timestamps& timestamps);
 
-  /// Makes what the next command writes visible to the host, once its batch has finished.
-  void release_to_host();
-
   /// Keeps an object until the batch that is being recorded has run. Its bytes of staging memory count toward a limit.
   void retain(std::shared_ptr<const void> object, std::uint64_t bytes);
 
@@ -68,6 +65,7 @@ class Stream {
   Ticket current_ticket() const { return last_ticket_ + (recording_ ? 1 : 0); }
   Ticket finished_ticket() const;
 
+  /// What a batch has written is visible to the host once it has finished.
   Ticket submit();
 
   /// As `submit`, for a caller who will wait: the GPU is about to run dry, so the next batches start small.
@@ -85,7 +83,6 @@ class Stream {
     Handle<VkCommandPool, vkDestroyCommandPool> pool;
     VkCommandBuffer commands = VK_NULL_HANDLE;
     Ticket ticket = 0;
-    bool reaches_host = false;
     std::vector<std::shared_ptr<const void>> retained{};
     std::uint64_t staging_bytes = 0;
     std::shared_ptr<const Allocation> arguments{};

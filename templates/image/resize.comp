@@ -1,5 +1,4 @@
-// Separable filters: 0 is nearest, 1 bilinear, 2 bilinear with aligned corners, and 3 area. The backward pass sums the
-// outputs that a pixel reaches, and so needs no atomics.
+// Separable filters. The backward pass sums the outputs that a pixel reaches, and so needs no atomics.
 
 #include "image/pixels.glsl"
 
@@ -8,33 +7,24 @@ BEGIN_ARGUMENTS {
   Real steps[2];  // input pixels for an output pixel
 } END_ARGUMENTS;
 
-// The inputs of an output along one axis. The first has a weight of its own.
-struct Reach {
-  int first, last;
-  Real first_weight, weight;
-};
-
-Reach reach_of(const int axis, int position) {
-  const int inputs = args.input_size[axis], outputs = args.output_size[axis];
-#if FILTER == 3
-  const Index start = Index(position) * inputs;
-  const int first = int(start / outputs), last = int((start + inputs - 1) / outputs);
-  return Reach(first, last, Real(1) / (last - first + 1), Real(1) / (last - first + 1));
-#else
-  precise const Real centre = FILTER == 1 ? max(args.steps[axis] * (position + 0.5) - 0.5, 0) : args.steps[axis] * position;
-  const int first = int(min(centre, Real(inputs - 1))), last = FILTER == 0 ? first : min(first + 1, inputs - 1);
-  const Real fraction = last == first ? 0 : centre - first;
-  return Reach(first, last, 1 - fraction, fraction);
-#endif
-}
-
-Real weight_of(Reach reach, int pixel) { return pixel == reach.first ? reach.first_weight : reach.weight; }
+#include "image/filters.glsl"
 
 // The first and last output that may reach a pixel, with some to spare.
 ivec2 outputs_near(const int axis, int pixel) {
-  const Real last = Real(args.output_size[axis] - 1), density = 1 / max(args.steps[axis], 1e-30);
-  const Real2 ends = clamp(Real2((pixel - 1.5) * density - 2, (pixel + 1.5) * density + 2), 0, last);
+  if (args.input_size[axis] == args.output_size[axis] && args.steps[axis] == 1) return ivec2(pixel);
+  const Real last = Real(args.output_size[axis] - 1), density = 1 / max(args.steps[axis], 1e-30), far = radius_of(axis) + 0.5;
+  const Real2 ends = clamp(Real2((pixel - far) * density - 2, (pixel + far) * density + 2), 0, last);
   return ivec2(ends.x, pixel == args.input_size[axis] - 1 ? last : ends.y);
+}
+
+// Returns whether an output takes a pixel at all.
+bool find_share(const int axis, int position, int pixel, out Real share) {
+  const Reach reach = reach_of(axis, position);
+  const int first = pixel == 0 ? reach.first : max(reach.first, pixel);
+  const int last = pixel == args.input_size[axis] - 1 ? reach.last : min(reach.last, pixel);
+  share = 0;
+  for (int tap = first; tap <= last; ++tap) share += weight_of(axis, reach, tap);
+  return first <= last;
 }
 
 void main() {
@@ -43,13 +33,12 @@ void main() {
 #if BACKWARD
   const ivec2 rows = outputs_near(0, at.z), columns = outputs_near(1, at.w);
   for (int y = rows.x; y <= rows.y; ++y) {
-    const Reach down = reach_of(0, y);
-    if (at.z < down.first || at.z > down.last) continue;
+    Real down, across;
+    if (!find_share(0, y, at.z, down)) continue;
     for (int x = columns.x; x <= columns.y; ++x) {
-      const Reach across = reach_of(1, x);
-      if (at.w < across.first || at.w > across.last) continue;
+      if (!find_share(1, x, at.w, across)) continue;
       const ivec2 pixel = min(ivec2(y, x), PAIR(output_size) - 1);
-      sum += weight_of(down, at.z) * weight_of(across, at.w) * READ(SOURCE, args.source, OFFSET(source_strides, at, pixel));
+      sum += down * across * READ(SOURCE, args.source, OFFSET(source_strides, at, pixel));
     }
   }
 #else
@@ -57,10 +46,10 @@ void main() {
   for (int y = down.first; y <= down.last; ++y) {
     Real row = 0;
     for (int x = across.first; x <= across.last; ++x) {
-      const ivec2 pixel = min(ivec2(y, x), PAIR(input_size) - 1);
-      row += weight_of(across, x) * READ(SOURCE, args.source, OFFSET(source_strides, at, pixel));
+      const ivec2 pixel = clamp(ivec2(y, x), ivec2(0), PAIR(input_size) - 1);
+      row += weight_of(1, across, x) * READ(SOURCE, args.source, OFFSET(source_strides, at, pixel));
     }
-    sum += weight_of(down, y) * row;
+    sum += weight_of(0, down, y) * row;
   }
 #endif
   WRITE(TARGET, args.target, OFFSET(target_strides, at, at.zw), sum)

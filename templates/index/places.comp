@@ -1,4 +1,4 @@
-// Writes each entry's offset in the table, for index/add.comp. One that is out of range gets the least i64.
+// Writes each entry's offset in the table, for index/combine.comp. One that is out of range gets the least i64.
 
 #include "index/lookup.glsl"
 

@@ -1,6 +1,7 @@
 """What needs a process of its own."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -59,16 +60,36 @@ print([(each.is_pinned(), (each.to("vk", non_blocking=True) @ x).item()) for eac
     assert "[(True, 6.0), (True, 22.0)]" in finished.stdout
 
 
-def test_exit_keeps_pythons_status():
-    finished = run("""
-x = torch.ones(300, 300, device="vk")
+@pytest.mark.parametrize(("ending", "status"), [("", 0), ("sys.exit(3)", 3), ("raise ValueError", 1)])
+def test_exit_keeps_pythons_status(ending, status):
+    finished = run(f"""
+x = torch.ones(300, 300, device="vk", requires_grad=True)
 threading.Thread(target=lambda held=x + 1: time.sleep(100), daemon=True).start()
-for _ in range(20):
-    y = x @ x
-raise ValueError("the program's own")
+pinned, event = torch.ones(9).pin_memory(), torch.vk.current_stream().record_event()
+for _ in range(10):
+    (x @ x).sum().backward()
+print("ending")
+{ending}
 """)
-    assert finished.returncode == 1
-    assert finished.stderr.rstrip().endswith("the program's own")
+    assert (finished.stdout, finished.returncode) == ("ending\n", status), finished.stderr
+
+
+def test_a_winner_with_wide_loads_is_right_on_a_neighbour_with_an_odd_stride_or_offset(tmp_path):
+    database = str(tmp_path / "tuned.db")
+    search = ["--problem=gemm:m=64,n=64,k=64", "--only=gemm/tiled", "--budget=8s", f"--db={database}"]
+    subprocess.run(["vktune", "tune", *search], stdout=subprocess.DEVNULL, check=True)
+    finished = run(
+        """
+memory = torch.randint(-3, 4, [65 * 64]).float()
+for size, stride, offset in [(64, 64, 0), (64, 65, 0), (64, 64, 1), (63, 63, 0)]:
+    ours, theirs = (each.as_strided([size, size], [stride, 1], offset) for each in (memory.to("vk"), memory))
+    assert (ours @ ours).cpu().equal(theirs @ theirs)
+print(*(each.config for each in torch.vk.explain() if each.source == "exact"))
+""",
+        VKTUNE_DB=database,
+    )
+    assert finished.returncode == 0, finished.stderr
+    assert "VECTOR=4" in finished.stdout
 
 
 def test_with_no_driver_it_imports_and_says_why_it_has_no_device():

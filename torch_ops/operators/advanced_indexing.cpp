@@ -39,6 +39,14 @@ Tensor find_nonzero(const Tensor& self) {
   return output;
 }
 
+Tensor find_nonzero_up_to(const Tensor& self, std::int64_t count, std::int64_t filler) {
+  TORCH_CHECK(count >= 0, "nonzero_static: 'size' must be an non-negative integer");
+  const Tensor found = find_nonzero(self).slice(0, 0, count);
+  Tensor output = fresh({count, self.dim()}, at::kLong).fill_(filler);
+  output.narrow(0, 0, found.size(0)).copy_(found);
+  return output;
+}
+
 /// A tensor of positions, or an undefined one, for each axis.
 std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices) {
   std::vector<Tensor> by_axis;
@@ -151,9 +159,10 @@ void scatter_masked(const Tensor& self, const Tensor& mask, const Tensor& source
 
 const AtStart kAdvancedIndexing([] {
   add("nonzero", find_nonzero);
+  add("nonzero_static", find_nonzero_up_to);
   add("index.Tensor", read_selection);
   add("_index_put_impl_", write_selection);
-  add("masked_select", select_masked);
+  add("masked_select", select_masked, Overlap::refused);
   add("masked_scatter_", scatter_masked);
 });
 

@@ -3,6 +3,7 @@
 #include <ATen/native/Resize.h>
 #include <ATen/ops/cat_meta.h>
 #include <ATen/ops/roll_native.h>
+#include <ATen/ops/searchsorted.h>
 #include <ATen/ops/tril_meta.h>
 #include <ATen/ops/triu_meta.h>
 
@@ -33,22 +34,98 @@ void count_up(const Scalar& start, const Scalar& end, const Scalar& step, const 
   gpu().device.sequence({.output = view(output), .start = number(start), .step = number(step)});
 }
 
-void space_evenly(const Scalar& start, const Scalar& end, std::int64_t steps, const Tensor& output) {
+void count_up_to(const Scalar& start, const Scalar& end, const Scalar& step, const Tensor& output) {
+  const bool is_whole = !output.is_floating_point();
+  const auto number = [&](const Scalar& each) { return is_whole ? std::trunc(each.toDouble()) : each.toDouble(); };
+  TORCH_CHECK(number(step) != 0, "step must be nonzero");
+  const double steps = (number(end) - number(start)) / number(step);
+  TORCH_CHECK(steps >= 0, "upper bound and lower bound inconsistent with step sign");
+  // Half a step beyond the last, so that rounding cannot change the count.
+  const double beyond = number(start) + ((std::floor(steps) + (is_whole ? 1 : 0.5)) * number(step));
+  count_up(number(start), beyond, number(step), output);
+}
+
+/// Stores a function of evenly spaced numbers. As in PyTorch, each half counts from its own end.
+void space_evenly(std::string_view function, double start, double end, std::int64_t steps, double base,
+                  const Tensor& output) {
   TORCH_CHECK(steps >= 0, "number of steps must be non-negative");
-  if (!output.is_floating_point()) throw Unsupported();
   if (output.numel() != steps) at::native::resize_output(output, {steps});
-  const double step = (end.toDouble() - start.toDouble()) / static_cast<double>(std::max<std::int64_t>(steps - 1, 1));
-  gpu().device.sequence({.output = view(output), .start = start.toDouble(), .step = step});
-  if (steps > 1 && output.dim() == 1) output[-1].fill_(end);
+  const Tensor places = fresh(output.sizes(), find_dtype(at::kDouble) ? at::kDouble : at::kFloat);
+  gpu().device.sequence({.output = view(places)});
+  const double last = std::max(static_cast<double>(steps - 1), 1.0);
+  compute(c10::str("(at, start, end, step, last, base) a = 2 * at < last ? start + at * step : end - (last - at) * step;",
+                   function),
+          {places, start, end, (end - start) / last, last, base}, output);
+}
+
+void space_linearly(const Scalar& start, const Scalar& end, std::int64_t steps, const Tensor& output) {
+  if (start.isComplex() || end.isComplex()) throw Unsupported();
+  const auto number = [&](const Scalar& each) {
+    return output.is_floating_point() ? each.toDouble() : std::trunc(each.toDouble());
+  };
+  space_evenly("a", number(start), number(end), steps, 0, output);
+}
+
+void space_powers(const Scalar& start, const Scalar& end, std::int64_t steps, double base, const Tensor& output) {
+  if (start.isComplex() || end.isComplex()) throw Unsupported();
+  const auto number = [&](const Scalar& each) {
+    return output.is_floating_point() || steps == 1 ? each.toDouble() : std::trunc(each.toDouble());
+  };
+  // A whole power must not be cut to the integer below it.
+  space_evenly(output.is_floating_point() ? "pow(base, a)" : "pow(base, a) * 1.000000000000001", number(start),
+               number(end), steps, base, output);
+}
+
+void make_identity(std::int64_t rows, std::int64_t columns, const Tensor& output) {
+  TORCH_CHECK(rows >= 0, "n must be greater or equal to 0, got ", rows);
+  TORCH_CHECK(columns >= 0, "m must be greater or equal to 0, got ", columns);
+  output.resize_({rows, columns}).zero_().diagonal().fill_(1);
+}
+
+template <bool IsLower>
+Tensor triangle_mask(std::int64_t rows, std::int64_t columns, std::int64_t diagonal) {
+  Tensor is_kept = fresh({rows, columns}, at::kBool);
+  compute(
+      IsLower ? "(row, column, diagonal) column - row <= diagonal" : "(row, column, diagonal) column - row >= diagonal",
+      {positions(rows).unsqueeze(1), positions(columns), diagonal}, is_kept);
+  return is_kept;
 }
 
 template <bool IsLower>
 void keep_triangle(Outputs outputs, const Tensor& self, std::int64_t diagonal) {
-  const Tensor is_kept = fresh({self.size(-2), self.size(-1)}, at::kBool);
-  compute(
-      IsLower ? "(row, column, diagonal) column - row <= diagonal" : "(row, column, diagonal) column - row >= diagonal",
-      {positions(self.size(-2)).unsqueeze(1), positions(self.size(-1)), diagonal}, is_kept);
-  compute("(a, is_kept) is_kept ? a : 0", {self, is_kept}, outputs);
+  compute("(a, is_kept) is_kept ? a : 0", {self, triangle_mask<IsLower>(self.size(-2), self.size(-1), diagonal)},
+          outputs);
+}
+
+template <bool IsLower>
+Tensor list_triangle(std::int64_t rows, std::int64_t columns, std::int64_t diagonal, std::optional<at::ScalarType> type,
+                     const IValue& /*layout*/, std::optional<c10::Device> device) {
+  TORCH_CHECK(rows >= 0 && columns >= 0, "row and col must be non-negative, got ", rows, " and ", columns);
+  const c10::OptionalDeviceGuard guard(device);
+  return triangle_mask<IsLower>(rows, columns, diagonal).nonzero().t().contiguous().to(type.value_or(at::kLong));
+}
+
+Tensor shuffle_channels(const Tensor& self, std::int64_t groups) {
+  TORCH_CHECK(self.dim() > 2, "channel_shuffle expects input with > 2 dims, but got input with sizes ", self.sizes());
+  TORCH_CHECK(groups > 0, "Number of groups to divide channels in must be positive. Value of groups:", groups);
+  TORCH_CHECK(self.size(1) % groups == 0, "Number of channels must be divisible by groups. Got ", self.size(1),
+              " channels and ", groups, " groups.");
+  const std::int64_t each = self.size(1) / groups;
+  Tensor output = fresh_like(self);
+  output.unflatten(1, {each, groups}).copy_(self.unflatten(1, {groups, each}).transpose(1, 2));
+  return output;
+}
+
+/// Each position, as often as its count says. It waits for their sum.
+Tensor repeat_positions(const Tensor& counts, std::optional<std::int64_t> length) {
+  TORCH_CHECK(counts.dim() == 1, "repeat_interleave only accept 1D vector as repeat");
+  TORCH_CHECK(counts.scalar_type() == at::kLong || counts.scalar_type() == at::kInt, "repeats has to be Long or Int tensor");
+  if (counts.numel() == 0) return counts.clone();
+  const Tensor ends = counts.cumsum(0);
+  const std::int64_t total = computed("(total, least) least < 0 ? -1 : total", {ends[-1], counts.min()}).item().toLong();
+  TORCH_CHECK(total >= 0, "repeats can not be negative");
+  TORCH_CHECK(length.value_or(total) == total, "allocated size does not match required size");
+  return at::searchsorted(ends, positions(total), counts.scalar_type() == at::kInt, /*right=*/true);
 }
 
 void concatenate(Outputs outputs, at::TensorList pieces, std::int64_t axis) {
@@ -69,7 +146,15 @@ void concatenate(Outputs outputs, at::TensorList pieces, std::int64_t axis) {
 const AtStart kAssembly([] {
   using namespace at::meta;
   add("arange.start_out", count_up);
-  add("linspace.out", space_evenly);
+  add("range.out", count_up_to);
+  add("linspace.out", space_linearly);
+  add("logspace.out", space_powers);
+  add("eye.m_out", make_identity);
+  add("eye.out", +[](std::int64_t size, const Tensor& output) { make_identity(size, size, output); });
+  add("tril_indices", list_triangle<true>);
+  add("triu_indices", list_triangle<false>);
+  add("channel_shuffle", shuffle_channels);
+  add("repeat_interleave.Tensor", repeat_positions);
   add("roll", at::native::roll);
   add_structured<structured_tril>("tril", keep_triangle<true>);
   add_structured<structured_triu>("triu", keep_triangle<false>);

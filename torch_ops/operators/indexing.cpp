@@ -1,5 +1,7 @@
 // Operators that read or write a tensor at positions along one axis.
 
+#include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_unsafe_view.h>
 #include <ATen/ops/gather_meta.h>
 #include <ATen/ops/index_add_meta.h>
 #include <ATen/ops/index_copy_meta.h>
@@ -11,36 +13,6 @@
 
 namespace vk_torch {
 namespace {
-
-/// A vector of positions, shaped to run along one axis of a tensor.
-Tensor laid_along(const char* label, const Tensor& index, std::int64_t axis, const Tensor& model) {
-  TORCH_CHECK_INDEX(index.dim() <= 1, label, "(): Index is supposed to be a vector");
-  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt, label,
-              "(): Expected dtype int32 or int64 for index");
-  at::DimVector shape(
-      static_cast<std::size_t>(std::max<std::int64_t>(model.dim(), 1) - c10::maybe_wrap_dim(axis, model.dim())), 1);
-  shape[0] = index.numel();
-  return index.view(shape);
-}
-
-at::DimVector with_size(const Tensor& model, std::int64_t axis, std::int64_t size) {
-  at::DimVector shape(model.sizes());
-  if (!shape.empty()) shape[static_cast<std::size_t>(c10::maybe_wrap_dim(axis, model.dim()))] = size;
-  return shape;
-}
-
-/// A number or a tensor of no dimensions, as values of this shape.
-Tensor spread(const IValue& value, const Tensor& model, IntArrayRef shape) {
-  const Tensor single = fresh({}, model.scalar_type());
-  return (value.isTensor() ? single.fill_(value.toTensor()) : single.fill_(value.toScalar())).expand(shape);
-}
-
-/// The output of an operator that changes some elements of `self`.
-const Tensor& starting_from(const Tensor& self, Outputs outputs) {
-  if (!find_dtype(self.scalar_type())) throw Unsupported();
-  if (!outputs[0].is_same(self)) outputs[0].copy_(self);
-  return outputs[0];
-}
 
 Tensor select_rows(const Tensor& self, std::int64_t axis, const Tensor& index) {
   const Tensor laid = laid_along("index_select", index, axis, self);
@@ -57,11 +29,7 @@ template <bool Adds>
 void scatter(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const IValue& source) {
   const Tensor& table = starting_from(self, outputs);
   if (index.numel() == 0) return;
-  // The source may be larger than the index.
-  const bool is_whole = source.isTensor() && source.toTensor().dim() > 0 && index.dim() > 0;
-  const Tensor values =
-      is_whole ? source.toTensor().as_strided(index.sizes(), source.toTensor().strides())
-               : spread(source.isTensor() ? IValue(source.toTensor().flatten()[0]) : source, self, index.sizes());
+  const Tensor values = scattered_part(source, self, index);
   const vktune::Lookup lookup = lookup_along(Adds ? "scatter_add" : "scatter", table, axis, index, values);
   Adds ? gpu().device.scatter_add(lookup) : gpu().device.scatter(lookup);
 }
@@ -87,6 +55,42 @@ void fill_rows(const Tensor& self, std::int64_t axis, const Tensor& index, const
   gpu().device.scatter(lookup);
 }
 
+Tensor embed(const Tensor& weight, const Tensor& indices) {
+  TORCH_CHECK(weight.dim() == 2, "'weight' must be 2-D");
+  TORCH_CHECK(indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
+              "Expected tensor for argument #1 'indices' to have one of the following scalar types: Long, Int; but got ",
+              indices.scalar_type(), " instead");
+  const Tensor rows =
+      gathered_along("embedding", weight, 0, indices.reshape({indices.numel(), 1}), {indices.numel(), weight.size(1)});
+  at::DimVector shape(indices.sizes());
+  shape.push_back(weight.size(1));
+  return at::_unsafe_view(rows, shape);
+}
+
+Tensor take_flat(const Tensor& self, const Tensor& index) {
+  TORCH_CHECK(index.scalar_type() == at::kLong, "take(): Expected a long tensor for index, but got ", index.dtype());
+  Tensor output = fresh(index.sizes(), self.scalar_type());
+  const Tensor flat = self.reshape({self.numel()});
+  gpu().device.gather(
+      {.table = view(flat), .coordinates = {view(index)}, .values = view(output), .wraps = true, .label = "take"});
+  return output;
+}
+
+void put_flat(const Tensor& self, const Tensor& index, const Tensor& source, bool adds) {
+  TORCH_CHECK(index.scalar_type() == at::kLong, "put_(): Expected a long tensor for index, but got ", index.dtype());
+  TORCH_CHECK_INDEX(source.numel() == index.numel(),
+                    "put_(): Expected source and index to have the same number of elements, but got ", source.numel(),
+                    " and ", index.numel());
+  require_scalar_type(source, self.scalar_type());
+  at::assert_no_internal_overlap(self);
+  const Tensor flat = self.contiguous().view({self.numel()});
+  const Tensor values = source.reshape(index.sizes());
+  const vktune::Lookup lookup{
+      .table = view(flat), .coordinates = {view(index)}, .values = view(values), .wraps = true, .label = "put"};
+  adds ? gpu().device.scatter_add(lookup) : gpu().device.scatter(lookup);
+  if (!self.is_contiguous()) self.copy_(flat.view(self.sizes()));
+}
+
 Tensor embedding_backward(const Tensor& grad, const Tensor& indices, std::int64_t rows, std::int64_t padding_row,
                           bool divides_by_count) {
   const Tensor index = indices.reshape({indices.numel(), 1});
@@ -103,7 +107,10 @@ Tensor embedding_backward(const Tensor& grad, const Tensor& indices, std::int64_
 
 const AtStart kIndexing([] {
   using namespace at::meta;
-  add("index_select", select_rows);
+  add("index_select", select_rows, Overlap::refused);
+  add("take", take_flat, Overlap::refused);
+  add("put_", put_flat);
+  add("embedding", embed);
   add("index_fill_.int_Scalar", fill_rows);
   add("index_fill_.int_Tensor", fill_rows);
   add("embedding_dense_backward", embedding_backward);

@@ -1,11 +1,9 @@
 #include <ATen/ExpandUtils.h>
-#include <ATen/OpMathType.h>
-#include <ATen/core/Reduction.h>
 #include <ATen/native/TypeProperties.h>
 #include <ATen/ops/nll_loss_backward_meta.h>
 #include <ATen/ops/nll_loss_forward_meta.h>
 
-#include "torch_ops/operators/lookup.hpp"
+#include "torch_ops/operators/layers.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -40,7 +38,7 @@ void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, 
   gpu().device.gather(lookup_along("nll_loss", self, samples.axis, samples.classes, picked));
   at::DimVector shape(picked.sizes());
   shape.insert(shape.begin(), 2);
-  const Tensor terms = fresh(shape, at::toOpMathType(self.scalar_type()));
+  const Tensor terms = fresh(shape, working_type(self));
   compute("(picked, is_counted, weight) is_counted ? -picked * weight : 0, is_counted ? weight : 0",
           {picked, samples.is_counted, or_number(samples.weights, 1)}, terms.unbind());
   if (reduction == at::Reduction::None && self.dim() > 1) {
@@ -105,18 +103,43 @@ void add_elementwise_loss(const std::string& name, bool has_parameter) {
                 "smooth_l1_loss does not support negative values for beta.");
     const Tensor losses = fresh_for(arguments[0].toTensor(), arguments[1].toTensor());
     compute(forward, {arguments[0], arguments[1], has_parameter ? arguments[3] : IValue(0)}, losses);
-    const std::int64_t reduction = arguments[2].toInt();
-    if (reduction == at::Reduction::None) results.emplace_back(losses);
-    if (reduction != at::Reduction::None)
-      results.emplace_back(reduction == at::Reduction::Mean ? losses.mean() : losses.sum());
+    results.emplace_back(reduced_loss(losses, arguments[2].toInt(), losses.scalar_type()));
   });
   add_with_out_form(name + "_backward", [=](Arguments arguments, Results& results) {
     const Tensor output = fresh_for(arguments[1].toTensor(), arguments[2].toTensor());
-    const double norm = arguments[3].toInt() == at::Reduction::Mean ? 1 / static_cast<double>(output.numel()) : 1;
+    const double norm = share_of_loss(arguments[3].toInt(), output.numel());
     compute(backward, {arguments[0], arguments[1], arguments[2], has_parameter ? arguments[4] : IValue(0), norm},
             output);
     results.emplace_back(output);
   });
+}
+
+/// In the shape of the probabilities, from which it may differ by axes of size 1.
+Tensor binary_targets(const Tensor& self, const Tensor& target) {
+  require_floats("binary_cross_entropy", self);
+  TORCH_CHECK(target.scalar_type() == self.scalar_type(), "Found dtype ", target.scalar_type(), " but expected ",
+              self.scalar_type());
+  return target.squeeze().expand_as(self.squeeze()).reshape(self.sizes());
+}
+
+Tensor binary_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weights, std::int64_t reduction) {
+  const Tensor losses = fresh_like(self, working_type(self));
+  const Tensor faults = fresh_like(self, at::kByte);
+  compute(
+      "(a, target, weight) binary_cross_entropy(a, target) * weight,"
+      "!(a >= 0 && a <= 1) ? 2 : !(target >= 0 && target <= 1)",
+      {self, binary_targets(self, target), or_number(weights.defined() ? weights.expand_as(self) : weights, 1)},
+      {losses, faults});
+  const std::int64_t fault = self.numel() == 0 ? 0 : faults.max().item().toLong();
+  TORCH_CHECK(fault == 0, "all elements of ", fault == 2 ? "input" : "target", " should be between 0 and 1");
+  return reduced_loss(losses, reduction, self.scalar_type());
+}
+
+Tensor binary_entropy_loss_backward(const Tensor& grad, const Tensor& self, const Tensor& target, const Tensor& weights,
+                                    std::int64_t reduction) {
+  return computed(
+      "(a, target, grad, weight, norm) binary_cross_entropy_backward(grad, a, target, norm) * weight",
+      {self, binary_targets(self, target), grad, or_number(weights, 1), share_of_loss(reduction, self.numel())});
 }
 
 const AtStart kLosses([] {
@@ -124,6 +147,8 @@ const AtStart kLosses([] {
   add_structured<at::meta::structured_nll_loss_backward>("nll_loss_backward", likelihood_loss_backward);
   add("nll_loss2d_forward", image_likelihood_loss);
   add("nll_loss2d_backward", image_likelihood_loss_backward);
+  add("binary_cross_entropy", binary_entropy_loss);
+  add("binary_cross_entropy_backward", binary_entropy_loss_backward);
   add_elementwise_loss("mse_loss", /*has_parameter=*/false);
   add_elementwise_loss("smooth_l1_loss", /*has_parameter=*/true);
   add_elementwise_loss("huber_loss", /*has_parameter=*/true);

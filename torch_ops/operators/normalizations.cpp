@@ -166,6 +166,17 @@ Triple batch_norm_backward(const Tensor& grad, const Tensor& input, const Tensor
                       grad, input, weight, input.size(1), wanted);
 }
 
+Triple batch_norm_without_statistics(const Tensor& input, const Tensor& weight, const Tensor& bias, bool is_training,
+                                     double momentum, double epsilon) {
+  return batch_norm(input, weight, bias, {}, {}, is_training, momentum, epsilon);
+}
+
+auto batch_norm_with_reserve(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
+                             const Tensor& running_var, double momentum, double epsilon) {
+  return std::tuple_cat(batch_norm(input, weight, bias, running_mean, running_var, /*is_training=*/true, momentum, epsilon),
+                        std::tuple(fresh({0}, at::kByte)));
+}
+
 const AtStart kNormalizations([] {
   using namespace at::meta;
   add_structured<structured__softmax>("_softmax", softmax_forward<false>);
@@ -180,6 +191,9 @@ const AtStart kNormalizations([] {
   add("native_group_norm_backward", group_norm_backward);
   add("native_batch_norm", batch_norm);
   add("_native_batch_norm_legit", batch_norm);
+  add("_native_batch_norm_legit.no_stats", batch_norm_without_statistics);
+  add("_batch_norm_with_update", batch_norm_with_reserve);
+  add("batch_norm_backward", batch_norm_backward);
   add("batch_norm_update_stats", update_statistics);
   add("native_batch_norm_backward", batch_norm_backward);
 });

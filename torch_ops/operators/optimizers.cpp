@@ -83,6 +83,29 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
   gpu().device.pointwise_list(operations);
 }
 
+void step_adagrad(TensorList parameters, TensorList grads, TensorList sums, TensorList steps, const IValue& rate,
+                  double rate_decay, double decay, double epsilon, bool maximizes, const IValue& scale,
+                  const IValue& found_inf) {
+  require_lengths(parameters, {grads, sums, steps});
+  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
+  const bool is_scaled = shared[1].isTensor();
+  std::string definition =
+      "(param, grad, sum, step, rate, scale, skips, rate_decay, decay, eps, direction) unscaled = grad / scale;"
+      "g = direction * unscaled + decay * param; total = sum + g * g; size = rate / (1 + (step - 1) * rate_decay);"
+      "skips ? param : param - size * g / (sqrt(total) + eps), skips ? sum : total";
+  if (is_scaled) definition += ", skips ? grad : unscaled";
+
+  std::vector<vktune::Pointwise> operations;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const std::array outputs = {parameters[i], sums[i], grads[i]};
+    operations.push_back(bind(definition,
+                              {parameters[i], grads[i], sums[i], steps[i], shared[0], shared[1], shared[2], rate_decay,
+                               decay, epsilon, maximizes ? -1 : 1},
+                              Outputs(outputs).slice(0, is_scaled ? 3 : 2)));
+  }
+  gpu().device.pointwise_list(operations);
+}
+
 void check_and_unscale(TensorList grads, const Tensor& found_inf, const Tensor& inverse_scale) {
   const Tensor peaks = fresh({std::ssize(grads)}, at::kFloat).zero_();
   const Tensor factor = inverse_scale.reshape({});
@@ -113,6 +136,7 @@ const AtStart kOptimizers([] {
     add("_fused_adam_" + overload, step_adam<false>);
     add("_fused_adamw_" + overload, step_adam<true>);
     add("_fused_sgd_" + overload, step_sgd);
+    add("_fused_adagrad_" + overload, step_adagrad);
   }
   add("_amp_foreach_non_finite_check_and_unscale_", check_and_unscale);
   add("_amp_update_scale_", update_scale);

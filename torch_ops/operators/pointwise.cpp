@@ -246,6 +246,13 @@ const AtStart kPointwise([] {
     });
   }
   add("nan_to_num", replace_special_values);
+  for (const std::string overload : {"Tensor", "Scalar"}) {
+    const std::string twin = overload == "Tensor" ? ".Tensor" : ".Tensor_Scalar";
+    add_alias("__lshift__." + overload, "bitwise_left_shift" + twin);
+    add_alias("__rshift__." + overload, "bitwise_right_shift" + twin);
+    add_alias("__ilshift__." + overload, "bitwise_left_shift_" + twin);
+    add_alias("__irshift__." + overload, "bitwise_right_shift_" + twin);
+  }
 });
 
 }  // namespace

@@ -42,17 +42,37 @@ struct Factor {
 
 struct Epilogue {
   Tensor added{};  // times beta
-  double beta = 0;
-  double alpha = 1;
+  Scalar beta = 0;
+  Scalar alpha = 1;
   vktune::Activation activation = vktune::Activation::none;
 };
+
+/// For f64 and integers, which have no tuned kernel.
+void multiply_plainly(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue) {
+  TORCH_CHECK_NOT_IMPLEMENTED(left.scalar_type() != at::kBool, "\"addmm\" not implemented for 'Bool'");
+  if (!find_dtype(left.scalar_type()) || epilogue.activation != vktune::Activation::none) throw Unsupported();
+  const auto batch = [](const Tensor& each) { return each.dim() == 3 ? each : each.unsqueeze(0); };
+  Tensor product = fresh(output.sizes(), left.scalar_type());
+  if (output.size(-1) == 1 && output.size(-2) == 1) {
+    product.copy_(left.mul(right.mT()).sum(-1, /*keepdim=*/true));
+  } else {
+    gpu().device.product({.left = view(batch(left)), .right = view(batch(right)), .output = view(batch(product))});
+  }
+  const auto number = [&](const Scalar& each) { return left.is_floating_point() ? each : Scalar(each.toLong()); };
+  const bool adds = !epilogue.beta.equal(0);
+  compute("(product, alpha, added, beta) alpha * product + beta * added",
+          {product, number(epilogue.alpha), adds ? IValue(epilogue.added) : IValue(0), number(epilogue.beta)}, output);
+}
 
 void multiply(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue = {}) {
   TORCH_CHECK(left.dtype() == right.dtype(), "expected both matrices to have the same dtype, but got ", left.dtype(),
               " and ", right.dtype());
-  if (!has_matrix_dtype(output)) throw Unsupported();
   if (output.numel() == 0) return;
-  const bool adds = epilogue.beta != 0;
+  if (!has_matrix_dtype(output)) {
+    multiply_plainly(output, left, right, epilogue);
+    return;
+  }
+  const bool adds = !epilogue.beta.equal(0);
   const Tensor& added = epilogue.added;
   const bool is_batch = output.dim() == 3;
   const bool is_apart = !output.is_alias_of(left) && !output.is_alias_of(right) &&
@@ -64,7 +84,7 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
     return;
   }
   const bool is_bias =
-      epilogue.beta == 1 && added.dim() == 1 && added.size(0) == output.size(-1) && added.is_contiguous();
+      epilogue.beta.equal(1) && added.dim() == 1 && added.size(0) == output.size(-1) && added.is_contiguous();
   if (adds && !is_bias && !output.is_same(added)) output.copy_(added);
   const Factor a(left);
   const Factor b(right);
@@ -83,8 +103,8 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
                      .ldc = leading_of(output, false),
                      .stride_a = is_batch ? a.tensor.stride(0) : 0,
                      .stride_b = is_batch ? b.tensor.stride(0) : 0,
-                     .alpha = static_cast<float>(epilogue.alpha),
-                     .beta = is_bias ? 0 : static_cast<float>(epilogue.beta),
+                     .alpha = static_cast<float>(epilogue.alpha.toDouble()),
+                     .beta = is_bias ? 0 : static_cast<float>(epilogue.beta.toDouble()),
                      .bias = is_bias ? std::optional(bytes_from(added)) : std::nullopt,
                      .activation = epilogue.activation});
 }
@@ -94,11 +114,10 @@ void product(Outputs outputs, const Tensor& left, const Tensor& right) {
 }
 
 Epilogue adding(const Tensor& added, const Tensor& factor, const Scalar& beta, const Scalar& alpha) {
-  if (!has_matrix_dtype(factor)) throw Unsupported();
   require_current_device(added);
   TORCH_CHECK(added.dtype() == factor.dtype(), "self and the matrices must have the same dtype, but got ",
               added.dtype(), " and ", factor.dtype());
-  return {.added = added, .beta = beta.toDouble(), .alpha = alpha.toDouble()};
+  return {.added = added, .beta = beta, .alpha = alpha};
 }
 
 void add_product(Outputs outputs, const Tensor& added, const Tensor& left, const Tensor& right, const Scalar& beta,
@@ -118,9 +137,26 @@ void add_vector_product(Outputs outputs, const Tensor& added, const Tensor& matr
   multiply(outputs[0].unsqueeze(0), vector.unsqueeze(0), matrix.t(), adding(added, matrix, beta, alpha));
 }
 
+/// The sum of a batch of products is one product over both the batch and the inner axis.
+Tensor add_summed_products(const Tensor& added, const Tensor& left, const Tensor& right, const Scalar& beta,
+                           const Scalar& alpha) {
+  TORCH_CHECK(left.dim() == 3 && right.dim() == 3, "batch1 and batch2 must be 3D tensors");
+  TORCH_CHECK(left.size(0) == right.size(0) && left.size(2) == right.size(1), "Incompatible sizes for addbmm: ",
+              left.sizes(), " and ", right.sizes());
+  return added.addmm(left.transpose(0, 1).flatten(1), right.flatten(0, 1), beta, alpha);
+}
+
+Tensor product_of_bytes(const Tensor& left, const Tensor& right) {
+  require_scalar_type(left, at::kChar);
+  require_scalar_type(right, at::kChar);
+  return left.to(at::kInt).mm(right.to(at::kInt));
+}
+
 Tensor dot_product(const Tensor& self, const Tensor& other) {
   TORCH_CHECK(self.dim() == 1 && other.dim() == 1, "1D tensors expected, but got ", self.dim(), "D and ", other.dim(),
               "D tensors");
+  TORCH_CHECK(self.dtype() == other.dtype(), "dot : expected both vectors to have same dtype, but found ",
+              self.scalar_type(), " and ", other.scalar_type());
   TORCH_CHECK(self.numel() == other.numel(), "inconsistent tensor size: ", self.numel(), " and ", other.numel(),
               " elements");
   Tensor output = fresh({}, self.scalar_type());
@@ -137,6 +173,12 @@ const AtStart kProducts([] {
   add_structured<structured__addmm_activation>("_addmm_activation", add_product_and_activate);
   add_structured<structured_addmv>("addmv", add_vector_product);
   add("dot", dot_product);
+  add("vdot", dot_product);
+  add("_int_mm", product_of_bytes);
+  add("addbmm", add_summed_products);
+  add("addbmm_", +[](const Tensor& self, const Tensor& left, const Tensor& right, const Scalar& beta, const Scalar& alpha) {
+    self.copy_(add_summed_products(self, left, right, beta, alpha));
+  });
 });
 
 }  // namespace

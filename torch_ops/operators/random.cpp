@@ -1,27 +1,37 @@
+#include "torch_ops/operators/random.hpp"
+
 #include <ATen/Dispatch.h>
 #include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
 #include <ATen/OpMathType.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/searchsorted.h>
 
-#include "torch_ops/device/generator.hpp"
-#include "torch_ops/registry.hpp"
+#include "torch_ops/operators/special.hpp"
 
 namespace vk_torch {
-namespace {
 
-using Source = const std::optional<at::Generator>&;
 using vktune::Law;
 
 Tensor draw_into(const Tensor& output, Law law, vktune::Scalar first, vktune::Scalar second, Source generator) {
+  at::assert_no_internal_overlap(output);
   gpu().device.random_fill(
       {.law = law, .first = first, .second = second, .draw = next_draw(generator), .output = view(output)});
   return output;
 }
 
-/// In [0, 1), and at least as fine as f32.
-Tensor uniform_like(const Tensor& model, Source generator) {
-  return draw_into(fresh_like(model, model.scalar_type() == at::kDouble ? at::kDouble : at::kFloat), Law::uniform, 0, 1,
+Tensor standard_like(const Tensor& model, Law law, Source generator) {
+  return draw_into(fresh_like(model, model.scalar_type() == at::kDouble ? at::kDouble : at::kFloat), law, 0, 1,
                    generator);
+}
+
+namespace {
+
+/// Fills `self` by a formula of a standard draw, and then of the operands.
+void draw_through(const char* formula, const Tensor& self, Law law, std::vector<IValue> operands, Source generator) {
+  at::assert_no_internal_overlap(self);
+  operands.insert(operands.begin(), standard_like(self, law, generator));
+  compute(formula, operands, self);
 }
 
 void draw_uniform(const Tensor& self, double from, double to, Source generator) {
@@ -79,14 +89,55 @@ void draw_bernoulli(const Tensor& self, const IValue& probability, Source genera
   const Tensor given = probability.isTensor() ? probability.toTensor().to(self.device()) : Tensor();
   TORCH_CHECK(!given.defined() || computed("(p) p >= 0 && p <= 1", {given}, at::kBool).all().item().toBool(),
               "bernoulli_ expects all elements of p to be in [0, 1]");
-  compute("(unit, probability) unit < probability",
-          {uniform_like(self, generator), given.defined() ? IValue(given) : probability}, self);
+  draw_through("(unit, probability) unit < probability", self, Law::uniform, {given.defined() ? IValue(given) : probability}, generator);
+}
+
+void draw_bernoulli_into(const Tensor& self, Source generator, const Tensor& output) {
+  require_current_device(output);
+  at::native::resize_output(output, self.sizes());
+  draw_bernoulli(output, self, generator);
 }
 
 void draw_exponential(const Tensor& self, double rate, Source generator) {
   TORCH_CHECK(rate > 0, "exponential_ expects lambda > 0.0, but found lambda=", rate);
+  require_floats("exponential_", self);
   // Never 0, as it is divided by.
-  compute("(unit, rate) maximum(-log1p(-unit), 6e-8) / rate", {uniform_like(self, generator), rate}, self);
+  draw_through("(unit, rate) maximum(-log1p(-unit), 6e-8) / rate", self, Law::uniform, {rate}, generator);
+}
+
+void draw_cauchy(const Tensor& self, double median, double sigma, Source generator) {
+  TORCH_CHECK(sigma > 0, "cauchy_ expects sigma > 0.0, but found sigma=", sigma);
+  TORCH_CHECK(self.is_floating_point(), "Cauchy distribution is a continuous probability distribution. dtype must be a floating point but you specified ", self.dtype());
+  draw_through("(unit, median, sigma) median + sigma * tan(pi * (unit - 0.5))", self, Law::uniform, {median, sigma}, generator);
+}
+
+void draw_log_normal(const Tensor& self, double mean, double deviation, Source generator) {
+  TORCH_CHECK(deviation > 0, "log_normal_ expects std > 0.0, but found std=", deviation);
+  require_floats("log_normal_", self);
+  draw_through("(noise, mean, deviation) exp(mean + deviation * noise)", self, Law::normal, {mean, deviation}, generator);
+}
+
+void draw_geometric(const Tensor& self, double probability, Source generator) {
+  TORCH_CHECK(probability > 0 && probability < 1, "geometric_ expects p to be in (0, 1), but got p=", probability);
+  at::assert_no_internal_overlap(self);
+  // In f32, long waits would skip integers.
+  const bool is_wide = self.element_size() >= 4 && probability < 1e-3 && find_dtype(at::kDouble);
+  const Tensor waits = is_wide ? fresh_like(self, at::kDouble) : self;
+  draw_through("(unit, step) floor(log1p(-unit) / step) + 1", waits, Law::uniform, {std::log1p(-probability)}, generator);
+  if (is_wide) self.copy_(waits);
+}
+
+/// In training, `noise` gets each element's slope.
+Tensor leak_randomly(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper, bool is_training, Source generator) {
+  require_floats("rrelu_with_noise", self);
+  TORCH_CHECK(self.sizes() == noise.sizes(), "noise tensor shape must match self tensor shape. Got self.shape = ", self.sizes(), " noise.shape = ", noise.sizes());
+  if (!is_training) return computed("(a, slope) leaky_relu(a, slope)", {self, (lower.toDouble() + upper.toDouble()) / 2});
+  draw_through("(unit, a, lower, upper) a <= 0 ? lower + unit * (upper - lower) : 1", noise, Law::uniform, {self, lower, upper}, generator);
+  return computed("(a, slope) a * slope", {self, noise});
+}
+
+void leak_randomly_in_place(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper, bool is_training, Source generator) {
+  self.copy_(leak_randomly(self, noise, lower, upper, is_training, generator));
 }
 
 void permute_randomly(std::int64_t count, Source generator, const Tensor& output) {
@@ -97,20 +148,6 @@ void permute_randomly(std::int64_t count, Source generator, const Tensor& output
   output.copy_(draw_into(fresh({count}, at::kLong), Law::integers, Limits::min(), Limits::max(), generator).argsort());
 }
 
-/// For each threshold, the first position whose running sum is above it.
-Tensor search_sums(const Tensor& sums, const Tensor& thresholds) {
-  Tensor found = fresh(thresholds.sizes(), at::kLong).zero_();
-  const std::int64_t last = sums.size(-1) - 1;
-  for (auto leap = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(last))); leap > 0; leap /= 2) {
-    const Tensor is_passed =
-        sums.gather(-1, computed("(found, leap, last) minimum(found + leap - 1, last)", {found, leap, last}))
-            .le(thresholds);
-    compute("(found, is_passed, leap, last) minimum(found + is_passed * leap, last)", {found, is_passed, leap, last},
-            found);
-  }
-  return found;
-}
-
 Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, Source generator) {
   TORCH_CHECK(self.dim() == 1 || self.dim() == 2, "prob_dist must be 1 or 2 dim");
   TORCH_CHECK(self.is_floating_point(),
@@ -118,6 +155,7 @@ Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, So
   TORCH_CHECK(count > 0, "cannot sample n_sample <= 0 samples");
   TORCH_CHECK(replaces || count <= self.size(-1),
               "cannot sample n_sample > prob_dist.size(-1) samples without replacement");
+  TORCH_CHECK(self.size(-1) <= 1 << std::numeric_limits<float>::digits, "number of categories cannot exceed 2^24");
   const Tensor weights = self.to(at::toOpMathType(self.scalar_type()));
   const Tensor are_valid = computed("(least, most) least >= 0 && most > 0 && isfinite(most)",
                                     {weights.amin(-1), weights.amax(-1)}, at::kBool);
@@ -133,7 +171,14 @@ Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, So
   at::DimVector shape(self.sizes());
   shape.back() = count;
   const Tensor units = draw_into(fresh(shape, sums.scalar_type()), Law::uniform, 0, 1, generator);
-  return search_sums(sums, units.mul_(sums.narrow(-1, -1, 1)));
+  return at::searchsorted(sums, units.mul_(sums.narrow(-1, -1, 1)), /*out_int32=*/false, /*right=*/true)
+      .clamp_max_(sums.size(-1) - 1);
+}
+
+void draw_categories_into(const Tensor& self, std::int64_t count, bool replaces, Source generator, const Tensor& output) {
+  require_current_device(output);
+  TORCH_CHECK(output.scalar_type() == at::kLong, "multinomial expects Long tensor out, got: ", output.scalar_type());
+  store_in_out(output, draw_categories(self, count, replaces, generator));
 }
 
 std::tuple<Tensor, Tensor> drop_out(const Tensor& input, double probability, std::optional<bool> is_training) {
@@ -160,9 +205,16 @@ const AtStart kRandom([] {
   add("random_", +[](const Tensor& self, Source generator) { draw_integers(self, 0, std::nullopt, generator); });
   add("bernoulli_.float", draw_bernoulli);
   add("bernoulli_.Tensor", draw_bernoulli);
+  add("bernoulli.out", draw_bernoulli_into);
   add("exponential_", draw_exponential);
+  add("cauchy_", draw_cauchy);
+  add("log_normal_", draw_log_normal);
+  add("geometric_", draw_geometric);
+  add("rrelu_with_noise", leak_randomly);
+  add("rrelu_with_noise_", leak_randomly_in_place);
   add("randperm.generator_out", permute_randomly);
-  add("multinomial", draw_categories);
+  add_body("multinomial", boxed(draw_categories));
+  add("multinomial.out", draw_categories_into);
   add("native_dropout", drop_out);
 });
 

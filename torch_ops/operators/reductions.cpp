@@ -145,6 +145,14 @@ Tensor scan_exponentials(const Tensor& self, std::int64_t axis) {
   return output;
 }
 
+Tensor sum_numbers(const Tensor& self, IntArrayRef axes, bool keeps_axes, std::optional<at::ScalarType> type) {
+  return (self.is_floating_point() ? computed("(a) isnan(a) ? 0 : a", {self}) : self).sum(axes, keeps_axes, type);
+}
+
+void assert_nonzero(const Tensor& self, std::string_view message) {
+  TORCH_CHECK(self.is_nonzero(), message);
+}
+
 bool are_equal(const Tensor& self, const Tensor& other) {
   require_current_device(self);
   require_current_device(other);
@@ -191,7 +199,10 @@ const AtStart kReductions([] {
   add("_cummax_helper", scan_extreme<"cummax">);
   add("_logcumsumexp", scan_exponentials);
   add("count_nonzero.dim_IntList", +[](const Tensor& self, IntArrayRef axes) { return self.ne(0).sum(axes); });
+  add("nansum", sum_numbers);
   add("equal", are_equal);
+  add("_assert_async.msg", assert_nonzero);
+  add("_assert_async", +[](const Tensor& self) { assert_nonzero(self, "Expected Tensor with single nonzero value"); });
 });
 
 }  // namespace

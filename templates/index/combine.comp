@@ -1,5 +1,5 @@
-// Adds values to a table with no atomics. The values are entries by columns, and the entries are sorted by their place
-// in the table. A thread has one column of one entry, and if that is the first for its place, it sums them all.
+// Combines values with a table, with no atomics. The values are entries by columns, and the entries are sorted by their
+// place in the table. A thread has one column of one entry, and if that is the first for its place, it takes them all.
 
 #define STRIDE_SETS 2
 #include "common/untuned.glsl"
@@ -29,6 +29,12 @@ Real value_of(Index entry, Offsets offsets) {
   return READ(TABLE, args.values, offsets[0]);
 }
 
+// COMBINE is the enum of that name.
+Real combine(Real a, Real b) {
+  if (COMBINE < 2) return COMBINE == 0 ? a + b : a * b;
+  return a != a || (COMBINE == 2 ? a < b : a > b) ? a : b;
+}
+
 void main() {
   if (OWN_ITEM >= args.count) return;
   Index first = OWN_ITEM, index = peel(first, args.columns, args.columns_reciprocal);
@@ -39,12 +45,12 @@ void main() {
 
   const int kBatch = 8;  // loads in flight
   const Index end = end_of_run(first, place), target = offsets[1] + index_of(place);
-  Real sum = READ(TABLE, args.table, target);
+  Real whole = READ(TABLE, args.table, target);
   for (; first + kBatch <= end; first += kBatch) {
-    Real part = 0;
-    [[unroll]] for (int i = 0; i < kBatch; ++i) part += value_of(min(first + i, end - 1), offsets);
-    sum += part;
+    Real part = value_of(min(first, end - 1), offsets);
+    [[unroll]] for (int i = 1; i < kBatch; ++i) part = combine(part, value_of(min(first + i, end - 1), offsets));
+    whole = combine(whole, part);
   }
-  for (; first < end; ++first) sum += value_of(min(first, end - 1), offsets);
-  WRITE(TABLE, args.table, target, sum)
+  for (; first < end; ++first) whole = combine(whole, value_of(min(first, end - 1), offsets));
+  WRITE(TABLE, args.table, target, whole)
 }

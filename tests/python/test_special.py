@@ -1,0 +1,102 @@
+from functools import partial
+from math import inf, nan
+
+import mpmath
+import pytest
+import torch
+from torch import special
+
+EDGES = [0.0, -0.0, 1, -1, 0.5, 2, -2, inf, -inf, nan]
+SIZES = torch.cat([torch.logspace(-30, 30, 241, dtype=torch.float64) * 1.01, torch.arange(0.013, 30, 0.037).double()])
+LINE = torch.cat([SIZES, -SIZES, torch.tensor(EDGES)])
+
+
+def assert_near_cpu(function, *inputs, rtol, atol=1e-300, dtype=torch.float64):
+    """The CPU computes in float64 whatever the dtype."""
+    given = [each.to(dtype) for each in inputs]
+    expected = function(*(each.double() for each in given)).to(dtype)
+    found = function(*(each.to("vk") for each in given)).cpu()
+    torch.testing.assert_close(found, expected, rtol=rtol, atol=atol, equal_nan=True)
+
+
+def grid(*axes):
+    return torch.cartesian_prod(*(torch.as_tensor(each, dtype=torch.float64) for each in axes)).unbind(1)
+
+
+PLAIN = [
+    *("i0", "i0e", "i1", "i1e", "erfcx", "log_ndtr", "ndtri", "entr", "spherical_bessel_j0"),
+    *(f"modified_bessel_{kind}" for kind in ("i0", "i1", "k0", "k1")),
+    *("scaled_modified_bessel_k0", "scaled_modified_bessel_k1"),
+]
+WAVES = {
+    "bessel_j0": partial(mpmath.besselj, 0),
+    "bessel_j1": partial(mpmath.besselj, 1),
+    "bessel_y0": partial(mpmath.bessely, 0),
+    "bessel_y1": partial(mpmath.bessely, 1),
+    "airy_ai": mpmath.airyai,
+}
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_functions_of_one_argument(name):
+    assert_near_cpu(getattr(special, name), LINE, rtol=2e-13)
+    # In f32 the rounding of x / sqrt(2) shows in the upper tail.
+    assert_near_cpu(getattr(special, name), LINE, rtol=2e-5 if name == "log_ndtr" else 1e-6, atol=1e-36, dtype=torch.float32)
+
+
+def test_the_normal_quantile_in_its_tails():
+    tails = torch.logspace(-300, -0.3, 2000, dtype=torch.float64)
+    assert_near_cpu(special.ndtri, torch.cat([tails, 1 - tails]), rtol=1e-14)
+
+
+@pytest.mark.parametrize("name", WAVES)
+def test_waves(name):
+    """The CPU has only about six digits of these, so mpmath checks the rest."""
+    assert_near_cpu(getattr(special, name), LINE[~LINE.isfinite() | (LINE.abs() < 1e5)], rtol=2e-5, atol=5e-6)
+    x = torch.cat([torch.arange(0.1, 12, 0.3), torch.tensor([25, 50])]).double()
+    x = x if "_y" in name else torch.cat([x, -x])
+    expected = torch.tensor([float(WAVES[name](each)) for each in x.tolist()], dtype=torch.float64)
+    torch.testing.assert_close(getattr(special, name)(x.to("vk")).cpu(), expected, rtol=1e-13, atol=1e-14)
+
+
+def test_zeta():
+    exponents = [1.0001, 1.5, 3, 4, 7.7, 30, 200, 1e20, *EDGES]
+    assert_near_cpu(special.zeta, *grid(exponents, [*SIZES[::7], -0.3, -7.25, -100.9, *EDGES]), rtol=1e-13)
+    assert_near_cpu(lambda x: torch.stack([special.zeta(x, 2.5), special.zeta(3, x)]), SIZES, rtol=1e-13)
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 5, 20])
+def test_polygamma(n):
+    x = torch.cat([SIZES, -SIZES[SIZES < 30], torch.tensor([0, inf, nan])])
+    # The CPU's trigamma stops its series early.
+    assert_near_cpu(partial(torch.polygamma, n), x, rtol=1e-9 if n == 1 else 1e-11)
+
+
+@pytest.mark.parametrize("function", [torch.igamma, torch.igammac])
+def test_incomplete_gamma(function):
+    assert_near_cpu(function, *grid([*SIZES[::5], *EDGES], [*SIZES[1::5], *EDGES]), rtol=1e-8)
+    a, deviations = grid(torch.logspace(1, 14, 40), torch.linspace(-3, 3, 25))
+    assert_near_cpu(function, a, a + deviations * a.sqrt(), rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"{shift}chebyshev_polynomial_{kind}" for shift in ("", "shifted_") for kind in "tuvw"),
+        *("hermite_polynomial_h", "hermite_polynomial_he", "laguerre_polynomial_l", "legendre_polynomial_p"),
+    ],
+)
+def test_orthogonal_polynomials(name):
+    function = getattr(special, name)
+    x, n = grid([*torch.linspace(-1.3, 1.4, 29), 7.5, -30, *EDGES], [*range(-1, 12), 2.7, 41, 300, 513, nan, inf])
+    assert_near_cpu(function, x, n, rtol=1e-10, atol=1e-11)
+    assert_near_cpu(lambda x: function(x, 10**9), torch.tensor([1e3, nan]), rtol=0)
+
+
+def test_operands_are_promoted_and_broadcast():
+    degrees, x = torch.arange(4).view(4, 1), torch.linspace(-1, 1, 6)[::2]
+    found = special.legendre_polynomial_p(x.to("vk"), degrees.to("vk"))
+    torch.testing.assert_close(found.cpu(), special.legendre_polynomial_p(x, degrees))
+    assert special.i0(torch.empty(0, 3, dtype=torch.bool, device="vk")).dtype == torch.float32
+    with pytest.raises(NotImplementedError, match="not implemented for 'Long'"):
+        torch.igamma(degrees.to("vk"), degrees.to("vk"))

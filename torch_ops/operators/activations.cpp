@@ -1,0 +1,74 @@
+// Pointwise operators whose schemas do not fit a row of pointwise.cpp.
+
+#include <ATen/ops/glu_meta.h>
+#include <ATen/ops/logit_backward_meta.h>
+#include <ATen/ops/round_meta.h>
+
+#include "torch_ops/structured.hpp"
+
+namespace vk_torch {
+namespace {
+
+at::ScalarType floating_type(const Tensor& tensor) {
+  return tensor.is_floating_point() ? tensor.scalar_type() : c10::get_default_dtype_as_scalartype();
+}
+
+void gate(Outputs outputs, const Tensor& self, std::int64_t axis) {
+  require_floats("glu", self);
+  const std::vector<Tensor> halves = self.tensor_split(2, axis);
+  compute("(a, b) glu(a, b)", {halves[0], halves[1]}, outputs);
+}
+
+Tensor gate_backward(const Tensor& grad, const Tensor& self, std::int64_t axis) {
+  Tensor grad_input = fresh_like(self);
+  const std::vector<Tensor> halves = self.tensor_split(2, axis);
+  compute("(grad, a, b) s = sigmoid(b); grad * s, (1 - s) * s * grad * a", {grad, halves[0], halves[1]},
+          grad_input.tensor_split(2, axis));
+  return grad_input;
+}
+
+std::tuple<Tensor, Tensor> prelu_gradients(const Tensor& grad, const Tensor& self, const Tensor& weight) {
+  const std::array gradients = {fresh_like(self), fresh_like(self)};
+  gpu().device.pointwise({.formula = "prelu_backward",
+                          .inputs = {view(grad), view(self), view(weight)},
+                          .outputs = {view(gradients[0]), view(gradients[1])}});
+  return {gradients[0], gradients[1]};
+}
+
+Tensor log_odds(const Tensor& self, std::optional<double> margin) {
+  return computed("(a, eps) logit(a, eps)", {self, margin.value_or(-1)}, floating_type(self));
+}
+
+void round_to_decimals(Outputs outputs, const Tensor& self, std::int64_t decimals) {
+  require_floats("round", self);
+  compute(decimals < 0 ? "(a, power) round(a / power) * power" : "(a, power) round(a * power) / power",
+          {self, std::pow(10.0, std::abs(decimals))}, outputs);
+}
+
+const AtStart kActivations([] {
+  using namespace at::meta;
+  add_structured<structured_glu>("glu", gate);
+  add_structured<structured_round_decimals>("round.decimals", round_to_decimals);
+  add_structured<structured_logit_backward>(
+      "logit_backward", +[](Outputs outputs, const Tensor& grad, const Tensor& self, std::optional<double> margin) {
+        compute("(grad, a, eps) logit_backward(grad, a, eps)", {grad, self, margin.value_or(-1)}, outputs);
+      });
+  add("glu_backward", gate_backward);
+  add("_prelu_kernel_backward", prelu_gradients);
+  add("logit", log_odds);
+  add("logit_", +[](const Tensor& self, std::optional<double> margin) {
+    require_floats("logit_", self);
+    self.copy_(log_odds(self, margin));
+  });
+  add("log_sigmoid_forward", +[](const Tensor& self) {
+    require_floats("log_sigmoid", self);
+    return std::tuple(computed("(a) log_sigmoid(a)", {self}), fresh({0}, self.scalar_type()));
+  });
+  add("log_sigmoid_backward", +[](const Tensor& grad, const Tensor& self) {
+    return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
+  });
+  add("angle", +[](const Tensor& self) { return computed("(a) isnan(a) ? a : a < 0 ? pi : 0", {self}, floating_type(self)); });
+});
+
+}  // namespace
+}  // namespace vk_torch

@@ -1,0 +1,92 @@
+// Matrix operators that need no factorisation.
+
+#include <ATen/ops/eye.h>
+#include <ATen/ops/linalg_cross_meta.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/renorm_meta.h>
+
+#include "torch_ops/structured.hpp"
+
+namespace vk_torch {
+namespace {
+
+void cross_product(Outputs outputs, const Tensor& self, const Tensor& other, std::int64_t axis) {
+  require_scalar_type(other, self.scalar_type());
+  const std::vector<Tensor> a = self.unbind(axis);
+  const std::vector<Tensor> b = other.unbind(axis);
+  compute("(x, y, z, u, v, w) y * w - z * v, z * u - x * w, x * v - y * u", {a[0], a[1], a[2], b[0], b[1], b[2]},
+          outputs[0].unbind(axis));
+}
+
+Tensor sum_diagonal(const Tensor& self) {
+  TORCH_CHECK(self.dim() == 2, "trace: expected a matrix, but got tensor with dim ", self.dim());
+  return self.diagonal().sum();
+}
+
+/// The norm of each slice of an axis, in the working type, with the other axes kept.
+Tensor norms_of_slices(const Tensor& self, std::int64_t axis, const Scalar& order) {
+  at::DimVector others;
+  for (std::int64_t i = 0; i < self.dim(); ++i) {
+    if (i != c10::maybe_wrap_dim(axis, self.dim())) others.push_back(i);
+  }
+  if (others.empty()) return in_working_type(self).abs();
+  return at::linalg_vector_norm(self, order, others, /*keepdim=*/true, working_type(self));
+}
+
+void limit_norms(Outputs outputs, const Tensor& self, const Scalar& order, std::int64_t axis, const Scalar& most) {
+  require_floats("renorm", self);
+  if (self.numel() == 0) return;
+  compute("(a, norm, most) norm > most ? a * (most / (norm + 1e-7)) : a",
+          {self, norms_of_slices(self, axis, order), most}, outputs);
+}
+
+std::tuple<Tensor, Tensor> normalize_weight(const Tensor& direction, const Tensor& length, std::int64_t axis) {
+  require_floats("weight_norm", direction, length);
+  const Tensor norms = norms_of_slices(direction, axis, 2);
+  return {computed("(v, g, norm) v * (g / norm)", {direction, length.reshape(norms.sizes()), norms}),
+          norms.reshape(length.sizes())};
+}
+
+std::tuple<Tensor, Tensor> normalize_weight_backward(const Tensor& grad, const Tensor& direction, const Tensor& length,
+                                                     const Tensor& saved_norms, std::int64_t axis) {
+  at::DimVector shape(direction.sizes().size(), 1);
+  shape[static_cast<std::size_t>(c10::maybe_wrap_dim(axis, direction.dim()))] = length.numel();
+  const Tensor norms = saved_norms.reshape(shape);
+  const Tensor along = computed("(grad, v) grad * v", {grad, direction}, working_type(grad)).sum_to_size(shape).div(norms);
+  return {computed("(v, grad, g, norm, along) g / norm * (grad - v * along / norm)",
+                   {direction, grad, length.reshape(shape), norms, along}),
+          along.to(length.scalar_type()).reshape(length.sizes())};
+}
+
+/// Halves each matrix until its norm is at most 1, sums Taylor's series in f64, and squares it back.
+Tensor matrix_exponential(const Tensor& self) {
+  TORCH_CHECK(self.dim() >= 2, "linalg.matrix_exp: The input tensor A must have at least 2 dimensions.");
+  TORCH_CHECK(self.size(-1) == self.size(-2), "linalg.matrix_exp: A must be batches of square matrices, but they are ",
+              self.size(-2), " by ", self.size(-1), " matrices");
+  require_floats("linalg.matrix_exp", self);
+  if (self.numel() == 0) return self.clone();
+  const Tensor wide = self.to(find_dtype(at::kDouble) ? at::kDouble : at::kFloat);
+  const Tensor halvings = computed("(norm) isfinite(norm) ? maximum(ceil(log2(norm)), 0) : 0",
+                                   {wide.abs().sum(-2, /*keepdim=*/true).amax(-1, /*keepdim=*/true)});
+  const Tensor small = computed("(a, halvings) a * exp2(-halvings)", {wide, halvings});
+  const Tensor identity = at::eye(self.size(-1), wide.options());
+  constexpr int kTerms = 18;  // 1 / 19! is under f64's rounding
+  Tensor result = identity;
+  for (int term = kTerms; term > 0; --term) result = identity.add(small.matmul(result), 1.0 / term);
+  for (std::int64_t left = halvings.max().item().toLong(); left > 0; --left)
+    result = result.matmul(result).where(halvings.ge(left), result);
+  return result.to(self.scalar_type());
+}
+
+const AtStart kLinearAlgebra([] {
+  using namespace at::meta;
+  add_structured<structured_linalg_cross>("linalg_cross", cross_product);
+  add_structured<structured_renorm>("renorm", limit_norms);
+  add("trace", sum_diagonal);
+  add("_weight_norm_interface", normalize_weight);
+  add("_weight_norm_interface_backward", normalize_weight_backward);
+  add("linalg_matrix_exp", matrix_exponential);
+});
+
+}  // namespace
+}  // namespace vk_torch

@@ -1,0 +1,55 @@
+#include "torch_ops/operators/lookup.hpp"
+
+namespace vk_torch {
+
+vktune::Lookup lookup_along(const char* label, const Tensor& table, std::int64_t axis, const Tensor& index,
+                            const Tensor& values) {
+  const auto with_axes = [](const Tensor& each) { return each.dim() == 0 ? each.unsqueeze(0) : each; };
+  vktune::Lookup lookup{.table = view(with_axes(table)), .values = view(with_axes(values)), .label = label};
+  for (std::int64_t i = 0; i < std::ssize(lookup.table.shape); ++i) lookup.coordinates.emplace_back(i);
+  lookup.coordinates.at(static_cast<std::size_t>(c10::maybe_wrap_dim(axis, table.dim()))) = view(index);
+  return lookup;
+}
+
+Tensor gathered_along(const char* label, const Tensor& table, std::int64_t axis, const Tensor& index,
+                      IntArrayRef shape) {
+  Tensor values = fresh(shape, table.scalar_type());
+  gpu().device.gather(lookup_along(label, table, axis, index, values));
+  return values;
+}
+
+Tensor laid_along(const char* label, const Tensor& index, std::int64_t axis, const Tensor& model) {
+  TORCH_CHECK_INDEX(index.dim() <= 1, label, "(): Index is supposed to be a vector");
+  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt, label,
+              "(): Expected dtype int32 or int64 for index");
+  at::DimVector shape(
+      static_cast<std::size_t>(std::max<std::int64_t>(model.dim(), 1) - c10::maybe_wrap_dim(axis, model.dim())), 1);
+  shape[0] = index.numel();
+  return index.view(shape);
+}
+
+at::DimVector with_size(const Tensor& model, std::int64_t axis, std::int64_t size) {
+  at::DimVector shape(model.sizes());
+  if (!shape.empty()) shape[static_cast<std::size_t>(c10::maybe_wrap_dim(axis, model.dim()))] = size;
+  return shape;
+}
+
+Tensor spread(const IValue& value, const Tensor& model, IntArrayRef shape) {
+  const Tensor single = fresh({}, model.scalar_type());
+  return (value.isTensor() ? single.fill_(value.toTensor()) : single.fill_(value.toScalar())).expand(shape);
+}
+
+Tensor scattered_part(const IValue& source, const Tensor& self, const Tensor& index) {
+  if (!source.isTensor()) return spread(source, self, index.sizes());
+  const Tensor& whole = source.toTensor();
+  return whole.dim() > 0 && index.dim() > 0 ? whole.as_strided(index.sizes(), whole.strides())
+                                            : spread(whole.flatten()[0], self, index.sizes());
+}
+
+const Tensor& starting_from(const Tensor& self, Outputs outputs) {
+  if (!find_dtype(self.scalar_type())) throw Unsupported();
+  if (!outputs[0].is_same(self)) outputs[0].copy_(self);
+  return outputs[0];
+}
+
+}  // namespace vk_torch

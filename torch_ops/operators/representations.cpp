@@ -1,0 +1,109 @@
+// Operators on the bits of floats, and on the divisors of integers.
+
+#include <ATen/Dispatch.h>
+#include <ATen/ops/gcd_meta.h>
+#include <ATen/ops/lcm_meta.h>
+#include <ATen/ops/nextafter_meta.h>
+
+#include "torch_ops/operators/special.hpp"
+
+namespace vk_torch {
+namespace {
+
+Tensor bits_of(const Tensor& floats) {
+  if (floats.itemsize() == 2) return floats.view(at::kShort);
+  return floats.view(floats.itemsize() == 4 ? at::kInt : at::kLong);
+}
+
+/// The fields of a floating dtype. Integers see them whole, where a GPU would flush a subnormal number.
+struct Fields {
+  explicit Fields(const Tensor& floats)
+      : fraction_bits(AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, floats.scalar_type(), "fields",
+                                                      [] { return std::numeric_limits<scalar_t>::digits - 1; })),
+        magnitude(static_cast<std::int64_t>(~std::uint64_t{0} >> (65 - (8 * floats.itemsize())))),
+        infinity(magnitude & -(std::int64_t{1} << fraction_bits)) {}
+
+  std::int64_t fraction_bits;
+  std::int64_t magnitude;  // a mask
+  std::int64_t infinity;
+};
+
+/// For an operator of two tensors, which `function` gets broadcast, on the device and in their common dtype.
+template <typename Meta>
+void add_binary(const std::string& name, Tensor (*function)(const Tensor&, const Tensor&)) {
+  add_forms(name, [function](Arguments arguments, OutputSet& outputs) {
+    Shaper<Meta> shaper(outputs);
+    shaper.run(arguments);
+    const Tensor& output = outputs.at(0);
+    if (!find_dtype(shaper.common_dtype())) throw Unsupported();
+    const auto operand = [&](const IValue& each) {
+      return each.toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
+    };
+    output.copy_(function(operand(arguments[0]), operand(arguments[1])));
+  });
+}
+
+Tensor next_after(const Tensor& from, const Tensor& toward) {
+  const Fields fields(from);
+  return computed(
+             "(a, b, mask, infinity) own = bitwise_and(a, mask); other = bitwise_and(b, mask);"
+             "own > infinity ? a : other > infinity || a == b || bitwise_or(own, other) == 0 ? b :"
+             "own == 0 ? b - other + 1 : (a < 0) != (b < 0) || own > other ? a - 1 : a + 1",
+             {bits_of(from), bits_of(toward), fields.magnitude, fields.infinity})
+      .view(from.scalar_type());
+}
+
+std::tuple<Tensor, Tensor> split_exponent(const Tensor& self) {
+  TORCH_CHECK(self.is_floating_point(), "torch.frexp() only supports floating-point dtypes");
+  const Fields fields(self);
+  const Tensor fraction = fresh_like(self);
+  const Tensor exponent = fresh_like(self, at::kInt);
+  // A subnormal number's first bit is moved to the hidden one's place by leaps of 32 down to 1.
+  static const std::string kSplit =
+      "(a, mask, infinity, width) size = bitwise_and(a, mask); one = bitwise_left_shift(1, width); lead0 = 0;" +
+      unrolled("try# = lead# + bitwise_right_shift(32, #);"
+               "lead@ = try# <= width && bitwise_right_shift(size, width + 1 - try#) == 0 ? try# : lead#;", 6) +
+      "half = bitwise_right_shift(infinity, width + 1) - 1; is_kept = size == 0 || size >= infinity;"
+      "is_kept ? a : a - size + half * one + bitwise_and(bitwise_left_shift(size, lead6), one - 1),"
+      "is_kept ? 0 : maximum(bitwise_right_shift(size, width), 1) - lead6 - half";
+  compute(kSplit, {bits_of(self), fields.magnitude, fields.infinity, fields.fraction_bits},
+          {bits_of(fraction), exponent});
+  return {fraction, exponent};
+}
+
+void split_exponent_into(const Tensor& self, const Tensor& fraction, const Tensor& exponent) {
+  const auto [new_fraction, new_exponent] = split_exponent(self);
+  TORCH_CHECK(fraction.dtype() == self.dtype(), "torch.frexp() expects mantissa to have dtype ", self.dtype(),
+              " but got ", fraction.dtype());
+  TORCH_CHECK(exponent.scalar_type() == at::kInt, "torch.frexp() expects exponent to have int dtype but got ",
+              exponent.dtype());
+  store_in_out(fraction, new_fraction);
+  store_in_out(exponent, new_exponent);
+}
+
+Tensor greatest_divisor(const Tensor& first, const Tensor& second) {
+  TORCH_CHECK_NOT_IMPLEMENTED(c10::isIntegralType(first.scalar_type(), false), "\"gcd\" not implemented for '",
+                              first.scalar_type(), "'");
+  // Euclid takes under 1.5 steps for each bit, and so 12 for each byte.
+  static const std::string kSteps =
+      "(a0, b0)" + unrolled("a@ = b# == 0 ? a# : b#; b@ = b# == 0 ? 0 : fmod(a#, b#);", 12) + "a12, b12";
+  const std::array pair = {first.abs(), second.abs()};
+  for (std::size_t i = 0; i < first.itemsize(); ++i) compute(kSteps, {pair[0], pair[1]}, pair);
+  return pair[0];
+}
+
+Tensor least_multiple(const Tensor& a, const Tensor& b) {
+  return computed("(divisor, a, b) abs(div_trunc(a, divisor) * b)", {greatest_divisor(a, b), a, b});
+}
+
+const AtStart kRepresentations([] {
+  using namespace at::meta;
+  add_binary<structured_nextafter>("nextafter", next_after);
+  add_binary<structured_gcd>("gcd", greatest_divisor);
+  add_binary<structured_lcm>("lcm", least_multiple);
+  add_body("frexp.Tensor", boxed(split_exponent));
+  add("frexp.Tensor_out", split_exponent_into);
+});
+
+}  // namespace
+}  // namespace vk_torch

@@ -1,0 +1,141 @@
+// Interpolation and adaptive average pooling.
+
+#include <ATen/ops/upsample_nearest1d_backward_meta.h>
+#include <ATen/ops/upsample_nearest1d_meta.h>
+#include <ATen/ops/upsample_nearest2d_backward_meta.h>
+#include <ATen/ops/upsample_nearest2d_meta.h>
+#include <ATen/ops/upsample_nearest3d_backward_meta.h>
+#include <ATen/ops/upsample_nearest3d_meta.h>
+#include <ATen/ops/upsample_linear1d_backward_meta.h>
+#include <ATen/ops/upsample_linear1d_meta.h>
+#include <ATen/ops/upsample_bilinear2d_backward_meta.h>
+#include <ATen/ops/upsample_bilinear2d_meta.h>
+#include <ATen/ops/upsample_trilinear3d_backward_meta.h>
+#include <ATen/ops/upsample_trilinear3d_meta.h>
+#include <ATen/ops/upsample_bicubic2d_backward_meta.h>
+#include <ATen/ops/upsample_bicubic2d_meta.h>
+#include <ATen/ops/_upsample_nearest_exact1d_backward_meta.h>
+#include <ATen/ops/_upsample_nearest_exact1d_meta.h>
+#include <ATen/ops/_upsample_nearest_exact2d_backward_meta.h>
+#include <ATen/ops/_upsample_nearest_exact2d_meta.h>
+#include <ATen/ops/_upsample_nearest_exact3d_backward_meta.h>
+#include <ATen/ops/_upsample_nearest_exact3d_meta.h>
+#include <ATen/ops/_upsample_bilinear2d_aa_backward_meta.h>
+#include <ATen/ops/_upsample_bilinear2d_aa_meta.h>
+#include <ATen/ops/_upsample_bicubic2d_aa_backward_meta.h>
+#include <ATen/ops/_upsample_bicubic2d_aa_meta.h>
+
+#include "torch_ops/operators/planes.hpp"
+#include "torch_ops/structured.hpp"
+
+namespace vk_torch {
+namespace {
+
+using vktune::Filter;
+
+struct Interpolation {
+  Filter filter;
+  std::int64_t rank;
+  bool antialiases = false;
+  std::array<double, 3> scales{};  // 0 goes by the shapes
+};
+
+void run_resize(const Tensor& input, const Tensor& output, const Interpolation& how, bool is_backward) {
+  for_planes(input, output, how.rank, is_backward, [&](const Planes& planes) {
+    std::array scale = planes.pick<double>(how.scales, 0);
+    // PyTorch ignores the scale of an axis that keeps its size, or for the nearest pixel doubles it.
+    for (const std::size_t axis : {0U, 1U}) {
+      const std::int64_t from = planes.input.sizes()[2 + axis];
+      const std::int64_t to = planes.output.sizes()[2 + axis];
+      if (to == from || (how.filter == Filter::nearest && to == 2 * from)) scale.at(axis) = 0;
+    }
+    gpu().device.resize({.input = view(planes.input),
+                         .filter = how.filter,
+                         .scale = scale,
+                         .output = view(planes.output),
+                         .is_backward = is_backward,
+                         .antialiases = how.antialiases});
+  });
+}
+
+void resize_any(const Tensor& input, const Tensor& output, const Interpolation& how) {
+  if (input.scalar_type() != at::kByte) {
+    require_floats("upsample", input);
+    run_resize(input, output, how, /*is_backward=*/false);
+    return;
+  }
+  const Tensor exact = fresh_like(output, at::kFloat);
+  run_resize(input.to(at::kFloat), exact, how, /*is_backward=*/false);
+  compute("(a) clamp(floor(a + 0.5), 0, 255)", {exact}, output);
+}
+
+/// The schemas end with a scale for each axis, and before those may say whether corners align.
+Interpolation completed(Interpolation how, Arguments arguments) {
+  const std::size_t first = arguments.size() - static_cast<std::size_t>(how.rank);
+  for (std::size_t i = first; i < arguments.size(); ++i)
+    how.scales.at(i - first) = std::max(arguments[i].toOptional<double>().value_or(0), 0.0);
+  if (arguments[first - 1].isBool() && arguments[first - 1].toBool())
+    how.filter = how.filter == Filter::bilinear ? Filter::bilinear_aligned : Filter::bicubic_aligned;
+  return how;
+}
+
+template <typename Forward, typename Backward>
+void add_interpolation(const std::string& name, const Interpolation& how) {
+  add_forms(name, [how](Arguments arguments, OutputSet& outputs) {
+    Shaper<Forward>(outputs).run(arguments);
+    resize_any(arguments[0].toTensor(), outputs.at(0), completed(how, arguments));
+  });
+  add_forms(name + "_backward", [how](Arguments arguments, OutputSet& outputs) {
+    Shaper<Backward>(outputs).run(arguments);
+    run_resize(outputs.at(0), arguments[0].toTensor(), completed(how, arguments), /*is_backward=*/true);
+  });
+}
+
+template <std::int64_t Rank>
+Tensor average_adaptively(const Tensor& self, IntArrayRef size) {
+  const char* const name = Rank == 2 ? "adaptive_avg_pool2d" : "adaptive_avg_pool3d";
+  TORCH_CHECK(std::ssize(size) == Rank, name, ": output_size must be ", Rank);
+  require_spatial(name, self, Rank);
+  require_floats(name, self);
+  Tensor output = fresh(with_last_sizes(self, size), self.scalar_type(),
+                        self.dim() == Rank + 2 ? self.suggest_memory_format() : at::MemoryFormat::Contiguous);
+  run_resize(self, output, {.filter = Filter::area, .rank = Rank}, /*is_backward=*/false);
+  return output;
+}
+
+template <std::int64_t Rank>
+Tensor average_adaptively_backward(const Tensor& grad, const Tensor& self) {
+  Tensor grad_input = fresh_like(self);
+  run_resize(grad_input, grad, {.filter = Filter::area, .rank = Rank}, /*is_backward=*/true);
+  return grad_input;
+}
+
+#define ADD_INTERPOLATION(name, ...) \
+  add_interpolation<at::meta::structured_##name, at::meta::structured_##name##_backward>(#name, {__VA_ARGS__})
+
+const AtStart kResizing([] {
+  ADD_INTERPOLATION(upsample_nearest1d, Filter::nearest, 1);
+  ADD_INTERPOLATION(upsample_nearest2d, Filter::nearest, 2);
+  ADD_INTERPOLATION(upsample_nearest3d, Filter::nearest, 3);
+  ADD_INTERPOLATION(_upsample_nearest_exact1d, Filter::nearest_exact, 1);
+  ADD_INTERPOLATION(_upsample_nearest_exact2d, Filter::nearest_exact, 2);
+  ADD_INTERPOLATION(_upsample_nearest_exact3d, Filter::nearest_exact, 3);
+  ADD_INTERPOLATION(upsample_linear1d, Filter::bilinear, 1);
+  ADD_INTERPOLATION(upsample_bilinear2d, Filter::bilinear, 2);
+  ADD_INTERPOLATION(upsample_trilinear3d, Filter::bilinear, 3);
+  ADD_INTERPOLATION(upsample_bicubic2d, Filter::bicubic, 2);
+  ADD_INTERPOLATION(_upsample_bilinear2d_aa, Filter::bilinear, 2, true);
+  ADD_INTERPOLATION(_upsample_bicubic2d_aa, Filter::bicubic, 2, true);
+  add("_adaptive_avg_pool2d", average_adaptively<2>);
+  add("_adaptive_avg_pool3d", average_adaptively<3>);
+  add("_adaptive_avg_pool2d_backward", average_adaptively_backward<2>);
+  add("_adaptive_avg_pool3d_backward", average_adaptively_backward<3>);
+  add_out_form("adaptive_avg_pool2d.out", boxed(average_adaptively<2>));
+  add_out_form("adaptive_avg_pool3d.out", boxed(average_adaptively<3>));
+  add_out_form("adaptive_avg_pool3d_backward.grad_input", boxed(average_adaptively_backward<3>));
+});
+
+#undef ADD_INTERPOLATION
+
+}  // namespace
+}  // namespace vk_torch
