@@ -60,7 +60,7 @@ struct Call {
   Arrays arrays{};
   Macros macros{};
   std::map<std::string, std::shared_ptr<const Call>> parts{};  // lesser calls that a template may hand work to
-  double untuned_flops = 0;  // for the watchdog, where there is no problem
+  double untuned_flops = 0;                                    // for the watchdog, where there is no problem
 };
 
 /// A result passes if |result - expected| <= absolute + relative * |expected|.

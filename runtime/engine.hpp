@@ -140,7 +140,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::uint32_t mail_serial_ = 0;
   Stream::Ticket mail_ticket_ = 0;
   Stream::Ticket work_ticket_ = 0;  // the last that holds more than mail
-  std::mutex mutex_;  // for all below
+  std::mutex mutex_;                // for all below
   std::shared_ptr<Timestamps> stamps_;
   std::optional<Trace> trace_;
   MemoryPool pool_;

@@ -39,9 +39,7 @@ std::optional<std::int64_t> find_integer(const ShaderArgument& argument, const D
 
 Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
                        Origin origin)
-    : operands_(call.operands),
-      workspace_bytes_(plan.workspace_bytes),
-      origin_(std::move(origin)) {
+    : operands_(call.operands), workspace_bytes_(plan.workspace_bytes), origin_(std::move(origin)) {
   for (const auto& [name, value] : call.scalars) default_scalars_.push_back(value);
   for (const Dispatch& dispatch : plan.dispatches) {
     const std::string& name = dispatch.shader.source->path();

@@ -43,10 +43,11 @@ void add_launches(Submission& submission, const Product& operation) {
                      describe(right.shape));
   require_like({&right, "right"}, {left.shape[0], left.shape[2], right.shape[2]}, left.dtype);
   require_like({&output, "output"}, {left.shape[0], left.shape[1], right.shape[2]}, left.dtype);
-  add_untuned(submission,
-              {.kernel = "product/plain",
-               .arguments = {{"left", {&left, "left"}}, {"right", {&right, "right"}}, {"target", {&output, "output"}, true}}},
-              describe_product);
+  add_untuned(
+      submission,
+      {.kernel = "product/plain",
+       .arguments = {{"left", {&left, "left"}}, {"right", {&right, "right"}}, {"target", {&output, "output"}, true}}},
+      describe_product);
 }
 
 }  // namespace vktune

@@ -43,6 +43,14 @@ void check_devices(const c10::FunctionSchema& schema, Arguments arguments) {
   }
 }
 
+/// These factorise the transpose of a contiguous matrix, and their backward passes ask again whether it is. So a
+/// matrix with gaps must not turn contiguous on its way to the CPU.
+void keep_matrix_order(const std::string& name, IValue& first) {
+  if (name != "aten::_linalg_det" && name != "aten::_linalg_slogdet" && name != "aten::_linalg_solve_ex") return;
+  const Tensor matrix = first.toTensor();
+  if (matrix.dim() >= 2 && !matrix.is_contiguous()) first = matrix.mT().contiguous().mT();
+}
+
 bool is_half_on_device(const IValue& value) {
   return value.isTensor() && value.toTensor().defined() && value.toTensor().is_privateuseone() &&
          c10::isReducedFloatingType(value.toTensor().scalar_type());
@@ -96,6 +104,7 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   check_devices(op.schema(), given);
   note_fallback(c10::toString(op.operator_name()));
   lend_generators(op.schema(), arguments);
+  if (!arguments.empty()) keep_matrix_order(op.operator_name().name, arguments.front());
   const torch::jit::Stack kept = given.vec();
   torch::jit::Stack results = torch::jit::pop(*stack, kept.size());
   try {

@@ -45,7 +45,8 @@ std::string base_of(const std::string& name) {
 
 std::optional<c10::OperatorHandle> find_operator(const std::string& name) {
   const std::string base = base_of(name);
-  return c10::Dispatcher::singleton().findSchema({"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
+  return c10::Dispatcher::singleton().findSchema(
+      {"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
 }
 
 /// Whether the other has this one's arguments, and then only `outs` more.

@@ -50,7 +50,9 @@ CASES = {
     "a volume that is one voxel deep": (sample_everywhere, randn(2, 3, 1, 5, 4), randn(2, 3, 4, 5, 3)),
     "points on the edges": (sample_everywhere, randn(1, 2, 3, 5), wild_grid(2, [-1, 1, 0, -3, 3, 0.5])),
     "wild points in an image": (
-        lambda images, grid: [sample_everywhere(images.detach(), grid.detach(), mode) for mode in ("nearest", "bilinear")],
+        lambda images, grid: [
+            sample_everywhere(images.detach(), grid.detach(), mode) for mode in ("nearest", "bilinear")
+        ],
         randn(1, 2, 3, 5),
         wild_grid(2, [nan, inf, -inf, 0.3]),
     ),

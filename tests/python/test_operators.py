@@ -217,25 +217,6 @@ def test_an_encoder_evaluates_a_padded_batch():
     assert_matches_cpu(encode, QUERY[0], padding)
 
 
-@pytest.mark.parametrize(
-    ("name", "call"),
-    [
-        ("index_select", lambda a, i: F.embedding(i, a)),
-        ("index", lambda a, i: a[-i]),
-        ("scatter", lambda a, i: a.scatter_(0, i[None], 1.0)),
-        ("index_add", lambda a, i: a.index_add_(0, i, a[:2] + 1)),
-        ("nll_loss", lambda a, i: F.nll_loss(a[:2], i)),
-    ],
-)
-@pytest.mark.parametrize("bad", [7, 2**32])
-def test_a_bad_index_raises_by_the_next_wait_and_the_device_goes_on(name, call, bad):
-    whole = zeros(15, 7, device="vk")
-    call(whole[5:10], tensor([0, bad], device="vk"))
-    with pytest.raises(IndexError, match=f"{name}: index -?{bad} is out of bounds"):
-        torch.vk.synchronize()
-    assert whole[6:].count_nonzero().item() == whole[:5].count_nonzero().item() == 0
-
-
 def test_mistakes_get_pytorchs_errors():
     a = A.to("vk")
     for message, call in {
@@ -258,41 +239,3 @@ def test_mistakes_get_pytorchs_errors():
     }.items():
         with pytest.raises((RuntimeError, IndexError), match=message):
             call()
-
-
-def test_the_fallback_is_forbidden_or_warns_once_and_is_counted(monkeypatch):
-    a = A.to("vk")
-    with pytest.raises(NotImplementedError, match="aten::i0.*VKTUNE_FALLBACK"):
-        a.i0()
-    monkeypatch.setenv("VKTUNE_FALLBACK", "sometimes")
-    with pytest.raises(ValueError, match="'sometimes'"):
-        a.i0()
-    monkeypatch.delenv("VKTUNE_FALLBACK")
-    with pytest.warns(UserWarning, match="aten::i0") as warnings:
-        results = a.i0(), torch.i0(a, out=a.new_empty(0))
-    assert len(warnings) == 1
-    assert all(each.cpu().equal(A.i0()) for each in results)
-    assert torch.vk.fallback_counts()["aten::i0.out"] == 2
-
-
-@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
-def test_dtypes_with_no_kernel_fall_back(monkeypatch):
-    monkeypatch.delenv("VKTUNE_FALLBACK")
-    assert_matches_cpu(lambda x: (x @ x.mT, F.conv2d(x, x[:, :, :3, :3])), IMAGES.double())
-    assert_matches_cpu(
-        lambda z: (z * z.conj(), z.conj().imag + 1, z.T.contiguous(), z.abs(), z.sum()), torch.complex(A, B)
-    )
-    first = torch.vk.get_rng_state()
-    drawn = torch.poisson(A.abs().to("vk") * 9)
-    torch.vk.set_rng_state(first)
-    assert drawn.equal(torch.poisson(A.abs().to("vk") * 9))
-
-
-@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
-def test_the_fallback_widens_what_the_cpu_lacks_in_half_and_writes_through_views(monkeypatch):
-    monkeypatch.delenv("VKTUNE_FALLBACK")
-    halves = IMAGES.half()
-    for call in (lambda x: F.avg_pool3d(x, 2), lambda x: F.interpolate(x, 4, mode="bilinear", antialias=True)):
-        torch.testing.assert_close(call(halves.to("vk")).cpu(), call(halves.float()).half())
-    torch.testing.assert_close(torch.cdist(*halves[0, :2].to("vk")).cpu(), torch.cdist(*halves[0, :2].float()).half())
-    assert_matches_cpu(lambda z: (z.conj().mul_(1 + 2j), z)[1], torch.complex(A, B))

@@ -54,10 +54,14 @@ def test_gamma_samples_follow_their_law(shape):
 
 @pytest.mark.parametrize("rate", [0.01, 1, 9.9, 10, 47.3, 1e5, 1e15])
 def test_poisson_samples_follow_their_law(rate):
-    assert_follows(torch.poisson(filled(rate)), lambda k: torch.igammac(k + 1, torch.tensor(rate, dtype=k.dtype)), step=1)
+    assert_follows(
+        torch.poisson(filled(rate)), lambda k: torch.igammac(k + 1, torch.tensor(rate, dtype=k.dtype)), step=1
+    )
 
 
-@pytest.mark.parametrize(("count", "p"), [(1, 0.3), (19, 0.5), (20, 0.5), (100, 0.95), (5000, 0.7), (1e14, 3e-14), (1e14, 1e-12)])
+@pytest.mark.parametrize(
+    ("count", "p"), [(1, 0.3), (19, 0.5), (20, 0.5), (100, 0.95), (5000, 0.7), (1e14, 3e-14), (1e14, 1e-12)]
+)
 def test_binomial_samples_follow_their_law(count, p):
     k = torch.arange(min(count, 5000), dtype=torch.float64)
     log_masses = F.pad(((count - k) / (k + 1) * p / (1 - p)).log().cumsum(0), (1, 0))
@@ -94,7 +98,11 @@ def test_samplers_at_the_ends_of_their_parameters(dtype):
 @pytest.mark.parametrize("a", [0.05, 1, 30, 1e6])
 @pytest.mark.parametrize(
     "make",
-    [lambda a: distributions.Gamma(a, 2), lambda a: distributions.Beta(a, 0.4), lambda a: distributions.Beta(a, 2 * a.detach())],
+    [
+        lambda a: distributions.Gamma(a, 2),
+        lambda a: distributions.Beta(a, 0.4),
+        lambda a: distributions.Beta(a, 2 * a.detach()),
+    ],
 )
 def test_gradients_of_samples_average_to_that_of_the_mean(make, a):
     parameter = filled(a)[:4000].requires_grad_()

@@ -41,7 +41,9 @@ WAVES = {
 def test_functions_of_one_argument(name):
     assert_near_cpu(getattr(special, name), LINE, rtol=2e-13)
     # In f32 the rounding of x / sqrt(2) shows in the upper tail.
-    assert_near_cpu(getattr(special, name), LINE, rtol=2e-5 if name == "log_ndtr" else 1e-6, atol=1e-36, dtype=torch.float32)
+    assert_near_cpu(
+        getattr(special, name), LINE, rtol=2e-5 if name == "log_ndtr" else 1e-6, atol=1e-36, dtype=torch.float32
+    )
 
 
 def test_the_normal_quantile_in_its_tails():

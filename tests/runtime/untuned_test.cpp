@@ -35,6 +35,25 @@ TEST_F(Untuned, ALookupReadsWritesAndAddsRows) {
   EXPECT_EQ(read(table), Values({15, 18, 2, 4, 3, 4}));
 }
 
+TEST_F(Untuned, ValuesThatMeetAreCombined) {
+  for (const auto& [combine, expected] : {std::pair(Combine::multiply, Values({-30, 7})),
+                                          {Combine::minimum, Values({-3, 7})},
+                                          {Combine::maximum, Values({5, 7})}}) {
+    const Tensor table = floats({2}, {2, 7});
+    device().scatter_reduce({.table = table, .coordinates = {longs({2})}, .values = floats({2}, {5, -3})}, combine);
+    EXPECT_EQ(read(table), expected);
+  }
+}
+
+TEST_F(Untuned, AProductOfIntegersIsExactWithAnyStrides) {
+  constexpr std::int64_t kLarge = (std::int64_t{1} << 55) + 1;
+  Product product{
+      .left = longs({1, 2, 2}, {kLarge, 2, 3, 4}), .right = longs({1, 2, 1}, {1, -5}), .output = longs({1, 2, 1})};
+  product.left.strides = {0, 1, 2};
+  device().product(product);
+  EXPECT_EQ(read_longs(product.output), Sizes({kLarge - 15, -18}));
+}
+
 TEST_F(Untuned, APositionOutOfRangeIsSkippedAndReportedOnce) {
   const Tensor whole = floats({6});
   device().scatter_add({.table = view(whole, {2}, {}, 2),
@@ -92,15 +111,46 @@ TEST_F(Untuned, PoolingChoosesTheFirstMaximumAndSendsItTheGradient) {
   EXPECT_EQ(read(pool.input), Values({0, 10, 5, 0}));
 }
 
+TEST_F(Untuned, AnAverageCountsThePaddingOnlyIfAsked) {
+  AveragePool pool{
+      .input = floats({1, 1, 1, 3}, {2, 4, 8}), .kernel = {1, 2}, .padding = {0, 1}, .output = floats({1, 1, 1, 4})};
+  device().average_pool(pool);
+  EXPECT_EQ(read(pool.output), Values({1, 3, 6, 4}));
+  pool.counts_padding = false;
+  device().average_pool(pool);
+  EXPECT_EQ(read(pool.output), Values({2, 3, 6, 8}));
+  pool.is_backward = true;
+  device().average_pool(pool);
+  EXPECT_EQ(read(pool.input), Values({3.5, 4.5, 11}));
+}
+
 TEST_F(Untuned, AResizesBackwardPassIsItsTranspose) {
-  for (const Filter filter : {Filter::nearest, Filter::bilinear, Filter::bilinear_aligned, Filter::area}) {
-    const Resize forward{.input = random({2, 3, 11, 4}), .filter = filter, .output = floats({2, 3, 3, 13})};
-    const Resize backward{
-        .input = floats({2, 3, 11, 4}), .filter = filter, .output = random({2, 3, 3, 13}), .is_backward = true};
+  for (int each = 0; each <= (2 * static_cast<int>(Filter::bicubic_aligned)) + 1; ++each) {
+    const Resize forward{.input = random({2, 3, 11, 4}),
+                         .filter = static_cast<Filter>(each / 2),
+                         .output = floats({2, 3, 3, 13}),
+                         .antialiases = each % 2 == 1};
+    Resize backward = forward;
+    backward.input = floats({2, 3, 11, 4});
+    backward.output = random({2, 3, 3, 13});
+    backward.is_backward = true;
     device().resize(forward);
     device().resize(backward);
     EXPECT_GT(dot(forward.output, forward.output), 1);
     EXPECT_NEAR(dot(forward.output, backward.output), dot(forward.input, backward.input), 1e-4);
+  }
+}
+
+TEST_F(Untuned, ASmallDownloadSeesTheLatestWorkWhetherOrNotTheDeviceIsIdle) {
+  for (const std::int64_t length : {1, 100'000}) {  // a block that the host maps, and one that it does not
+    const Tensor counter = longs({length});
+    for (std::int64_t round = 1; round <= 200; ++round) {
+      device().sequence({.output = counter, .start = round});
+      if (round % 3 == 1) device().flush();
+      if (round % 3 == 2) device().synchronize();
+      for (int again = 0; again < 3; ++again)
+        ASSERT_EQ(device().download<std::int64_t>(counter.data.subspan(0, 8)), Sizes{round});
+    }
   }
 }
 
@@ -119,6 +169,8 @@ TEST_F(Untuned, BadInputNamesItsCause) {
   refuses([&] { device().random_drop({.probability = 2}); }, "probability is 2");
   refuses([&] { device().max_pool({.input = x, .stride = {2, 1}, .output = x, .indices = longs(x.shape)}); },
           "stride 2");
+  refuses([&] { device().average_pool({.input = x, .kernel = {0, 1}, .output = x}); }, "kernel 0");
+  refuses([&] { device().product({.left = row, .right = row, .output = row}); }, "three axes");
   refuses([&] { device().resize({.input = x, .output = row}); }, "[N, C, H, W]");
 }
 

@@ -56,18 +56,23 @@ const AtStart kActivations([] {
   add("glu_backward", gate_backward);
   add("_prelu_kernel_backward", prelu_gradients);
   add("logit", log_odds);
-  add("logit_", +[](const Tensor& self, std::optional<double> margin) {
-    require_floats("logit_", self);
-    self.copy_(log_odds(self, margin));
-  });
-  add("log_sigmoid_forward", +[](const Tensor& self) {
-    require_floats("log_sigmoid", self);
-    return std::tuple(computed("(a) log_sigmoid(a)", {self}), fresh({0}, self.scalar_type()));
-  });
-  add("log_sigmoid_backward", +[](const Tensor& grad, const Tensor& self) {
-    return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
-  });
-  add("angle", +[](const Tensor& self) { return computed("(a) isnan(a) ? a : a < 0 ? pi : 0", {self}, floating_type(self)); });
+  add(
+      "logit_", +[](const Tensor& self, std::optional<double> margin) {
+        require_floats("logit_", self);
+        self.copy_(log_odds(self, margin));
+      });
+  add(
+      "log_sigmoid_forward", +[](const Tensor& self) {
+        require_floats("log_sigmoid", self);
+        return std::tuple(computed("(a) log_sigmoid(a)", {self}), fresh({0}, self.scalar_type()));
+      });
+  add(
+      "log_sigmoid_backward", +[](const Tensor& grad, const Tensor& self) {
+        return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
+      });
+  add(
+      "angle",
+      +[](const Tensor& self) { return computed("(a) isnan(a) ? a : a < 0 ? pi : 0", {self}, floating_type(self)); });
 });
 
 }  // namespace

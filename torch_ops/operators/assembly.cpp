@@ -53,9 +53,10 @@ void space_evenly(std::string_view function, double start, double end, std::int6
   const Tensor places = fresh(output.sizes(), find_dtype(at::kDouble) ? at::kDouble : at::kFloat);
   gpu().device.sequence({.output = view(places)});
   const double last = std::max(static_cast<double>(steps - 1), 1.0);
-  compute(c10::str("(at, start, end, step, last, base) a = 2 * at < last ? start + at * step : end - (last - at) * step;",
-                   function),
-          {places, start, end, (end - start) / last, last, base}, output);
+  compute(
+      c10::str("(at, start, end, step, last, base) a = 2 * at < last ? start + at * step : end - (last - at) * step;",
+               function),
+      {places, start, end, (end - start) / last, last, base}, output);
 }
 
 void space_linearly(const Scalar& start, const Scalar& end, std::int64_t steps, const Tensor& output) {
@@ -119,10 +120,12 @@ Tensor shuffle_channels(const Tensor& self, std::int64_t groups) {
 /// Each position, as often as its count says. It waits for their sum.
 Tensor repeat_positions(const Tensor& counts, std::optional<std::int64_t> length) {
   TORCH_CHECK(counts.dim() == 1, "repeat_interleave only accept 1D vector as repeat");
-  TORCH_CHECK(counts.scalar_type() == at::kLong || counts.scalar_type() == at::kInt, "repeats has to be Long or Int tensor");
+  TORCH_CHECK(counts.scalar_type() == at::kLong || counts.scalar_type() == at::kInt,
+              "repeats has to be Long or Int tensor");
   if (counts.numel() == 0) return counts.clone();
   const Tensor ends = counts.cumsum(0);
-  const std::int64_t total = computed("(total, least) least < 0 ? -1 : total", {ends[-1], counts.min()}).item().toLong();
+  const std::int64_t total =
+      computed("(total, least) least < 0 ? -1 : total", {ends[-1], counts.min()}).item().toLong();
   TORCH_CHECK(total >= 0, "repeats can not be negative");
   TORCH_CHECK(length.value_or(total) == total, "allocated size does not match required size");
   return at::searchsorted(ends, positions(total), counts.scalar_type() == at::kInt, /*right=*/true);

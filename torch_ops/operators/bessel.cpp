@@ -1,5 +1,5 @@
-// Bessel's functions of orders 0 and 1, and Airy's. Near 0 they are power series. Further out they are an exponential or
-// a wave, times an amplitude that varies slowly, and is a polynomial in 1 / x.
+// Bessel's functions of orders 0 and 1, and Airy's. Near 0 they are power series. Further out they are an exponential
+// or a wave, times an amplitude that varies slowly, and is a polynomial in 1 / x.
 
 #include <ATen/ops/i0_meta.h>
 #include <ATen/ops/special_airy_ai_meta.h>
@@ -60,7 +60,8 @@ LongComplex hankel_integral(long double order, LongComplex w) {
   return sum * kStep / std::tgamma(order + 0.5L);
 }
 
-/// Hankel's integral at z = x / direction for x from `start` on, times `factor`. It is interpolated at Chebyshev's nodes.
+/// Hankel's integral at z = x / direction for x from `start` on, times `factor`. It is interpolated at Chebyshev's
+/// nodes.
 class HankelAmplitude {
  public:
   HankelAmplitude(long double order, LongComplex direction, double start, LongComplex factor) : start_(start) {
@@ -121,8 +122,8 @@ Tensor singular_near_zero(const Tensor& x, int order, int sign) {
   return computed(
       "(x, regular, sum, order, side) logarithmic = xlogy(regular, 0.5 * x);"
       "x < 0 ? nan : order == 0 ? logarithmic - sum : logarithmic - 0.5 * x * sum + side / abs(x)",
-      {x, regular_near_zero(x, order, sign),
-       sum_series(terms, computed("(x, factor) factor * x * x", {x, sign / 4.0})), order, sign});
+      {x, regular_near_zero(x, order, sign), sum_series(terms, computed("(x, factor) factor * x * x", {x, sign / 4.0})),
+       order, sign});
 }
 
 template <int Order, bool IsScaled>

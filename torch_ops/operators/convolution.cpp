@@ -85,7 +85,7 @@ std::tuple<Tensor, Tensor, Tensor> convolve_backward(const Tensor& grad, const T
     const PatchProducts products(fine, coarse, weight, {stride, padding, dilation}, groups);
     if (wanted[0]) is_transposed ? products.coarsen(grad, of_input) : products.refine(grad, of_input);
     if (wanted[1]) products.correlate(fine, coarse, of_weight);
-    if (wanted[2]) of_bias.copy_(grad.flatten(2).sum({0, 2}));
+    if (wanted[2]) of_bias.copy_(grad.flatten(2).sum(IntArrayRef{0, 2}));
     return {of_input, of_weight, of_bias};
   }
   const Tensor dense = grad.contiguous(format);  // once, for both passes

@@ -165,6 +165,12 @@ const AtStart kCopies([] {
   }
   add("_local_scalar_dense", read_scalar);
   add("flip", flip);
+  add_out_form("narrow_copy.out", boxed(+[](const Tensor& self, std::int64_t axis, std::int64_t start,
+                                            std::int64_t length) { return self.narrow(axis, start, length); }));
+  add_out_form("conj_physical.out", boxed(+[](const Tensor& self) {
+                 if (self.is_complex()) throw Unsupported();
+                 return self;
+               }));
 });
 
 }  // namespace

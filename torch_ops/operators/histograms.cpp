@@ -36,7 +36,8 @@ Range checked_range(const char* name, Range range, double margin) {
 Tensor count_values(const Tensor& self, const Tensor& weights, std::int64_t least_bins) {
   TORCH_CHECK(least_bins >= 0, "minlength should be >= 0");
   if (self.dim() == 1 && self.numel() == 0) return fresh({least_bins}, at::kLong).zero_();
-  const Range range = self.dim() == 1 && c10::isIntegralType(self.scalar_type(), false) ? extent_of(self) : Range(-1, 0);
+  const Range range =
+      self.dim() == 1 && c10::isIntegralType(self.scalar_type(), false) ? extent_of(self) : Range(-1, 0);
   TORCH_CHECK(range.first >= 0, "bincount only supports 1-d non-negative integral inputs.");
   TORCH_CHECK(range.second < 0x1p53, "maximum value of input overflowed, it should be < 2^53 but got ", range.second);
   TORCH_CHECK(!weights.defined() || weights.sizes() == self.sizes(),
@@ -94,14 +95,16 @@ Tensor weigh_between_edges(const Tensor& self, at::TensorList edges, const Tenso
     TORCH_CHECK(each.dim() == 1 && each.numel() > 1, "torch.histogramdd: bins must be a vector of at least two edges");
     const Tensor column = points.select(1, std::ssize(shape));
     shape.push_back(each.numel() - 1);
-    compute("(place, after, is_last, bins) bin = after - 1 - is_last; place < 0 || bin < 0 || bin >= bins ? -1 : place * bins + bin",
-            {places, at::searchsorted(each, column, /*out_int32=*/false, /*right=*/true), column.eq(each[-1]), shape.back()},
+    compute("(place, after, is_within, bins) place >= 0 && is_within ? place * bins + clamp(after, 1, bins) - 1 : -1",
+            {places, at::searchsorted(each, column, /*out_int32=*/false, /*right=*/true),
+             column.ge(each[0]).logical_and_(column.le(each[-1])), shape.back()},
             places);
   }
   const std::int64_t bins = c10::multiply_integers(shape);
-  Tensor sums = tally_places(places.masked_fill_(places.lt(0), bins), weights.defined() ? weights.flatten() : weights, bins)
-                    .to(self.scalar_type(), /*non_blocking=*/false, /*copy=*/true)
-                    .view(shape);
+  Tensor sums =
+      tally_places(places.masked_fill_(places.lt(0), bins), weights.defined() ? weights.flatten() : weights, bins)
+          .to(self.scalar_type(), /*non_blocking=*/false, /*copy=*/true)
+          .view(shape);
   if (!is_density) return sums;
   sums.div_(sums.sum());
   for (std::int64_t axis = 0; const Tensor& each : edges) sums.transpose(axis++, -1).div_(each.diff());
@@ -117,13 +120,16 @@ const AtStart kHistograms([] {
   add("bincount", count_values);
   add("histc", count_in_even_bins);
   add("histogram.bins_tensor", histogram_between);
-  add("histogram.bin_ct",
+  add(
+      "histogram.bin_ct",
       +[](const Tensor& self, std::int64_t bins, const Limits& limits, const Tensor& weights, bool is_density) {
-        return histogram_between(self, even_edges(self.reshape({self.numel(), 1}), bins, limits)[0], weights, is_density);
+        return histogram_between(self, even_edges(self.reshape({self.numel(), 1}), bins, limits)[0], weights,
+                                 is_density);
       });
   add("_histogramdd_bin_edges", even_edges);
   add("_histogramdd_from_bin_tensors", weigh_between_edges);
-  add("_histogramdd_from_bin_cts",
+  add(
+      "_histogramdd_from_bin_cts",
       +[](const Tensor& self, IntArrayRef bins, const Limits& limits, const Tensor& weights, bool is_density) {
         return weigh_between_edges(self, even_edges(self, bins, limits), weights, is_density);
       });

@@ -48,7 +48,9 @@ std::pair<Tensor, Tensor> integrate_gamma_tail(const Tensor& a, const Tensor& x)
       beyond_linear("u", "growth"), " - 38) / (x - a + x * growth)");
   static const std::string kNodes = c10::str(
       "(a, x, end, mass, moment", unrolled(", node#, weight#", kGammaNodesPerLaunch), ")",
-      unrolled("u# = end * node#; f# = end * weight# * exp((a - x) * u# - x * " + beyond_linear("u#", "expm1(u#)") + ");", kGammaNodesPerLaunch),
+      unrolled(
+          "u# = end * node#; f# = end * weight# * exp((a - x) * u# - x * " + beyond_linear("u#", "expm1(u#)") + ");",
+          kGammaNodesPerLaunch),
       "mass", unrolled(" + f#", kGammaNodesPerLaunch), ", moment", unrolled(" + f# * u#", kGammaNodesPerLaunch));
   static const std::vector<double> kRule = gauss_legendre_rule();
   const Tensor end = computed(kEnd, {a, x});
@@ -112,20 +114,20 @@ Tensor gamma_sample_gradient(const Tensor& self, const Tensor& output) {
       {a, x, lower_gamma_series(a, x), computed(kSlope, {a, x}), mass, moment, kGammaSeriesEnd}, self.scalar_type());
 }
 
-/// The lower tail of Beta(p, q) at y is y^p (1 - y)^q / (p B(p, q) f), for a continued fraction f. This gives f, and its
-/// derivative by q where `is_mirrored` and else by p.
+/// The lower tail of Beta(p, q) at y is y^p (1 - y)^q / (p B(p, q) f), for a continued fraction f. This gives f, and
+/// its derivative by q where `is_mirrored` and else by p.
 std::pair<Tensor, Tensor> beta_fraction(const Tensor& p, const Tensor& q, const Tensor& y, const Tensor& is_mirrored) {
   constexpr int kDepth = 128;
   constexpr int kLevelsPerLaunch = 4;
-  static const std::string kLevels = c10::str(
-      "(p, q, y, by_q, f0, d0, top)",
-      unrolled("m# = top - #; i# = 1 / (p + 2 * m#); j# = 1 / (p + 2 * m# + 1); k# = 1 / (p + 2 * m# + 2);"
-               "w# = (m# + 1) * y * j# * k# / f#; e# = w# * (q - m# - 1); g# = 1 + e#;"
-               "h# = (by_q ? w# : -e# * (j# + k#)) - e# * d# / f#;"
-               "v# = -(p + m#) * i# * y * j# / g#; o# = v# * (p + q + m#); f@ = 1 + o#;"
-               "d@ = v# + o# * ((by_q ? 0 : m# * i# / (p + m#) - j#) - h# / g#);",
-               kLevelsPerLaunch),
-      "f", kLevelsPerLaunch, ", d", kLevelsPerLaunch);
+  static const std::string kLevels =
+      c10::str("(p, q, y, by_q, f0, d0, top)",
+               unrolled("m# = top - #; i# = 1 / (p + 2 * m#); j# = 1 / (p + 2 * m# + 1); k# = 1 / (p + 2 * m# + 2);"
+                        "w# = (m# + 1) * y * j# * k# / f#; e# = w# * (q - m# - 1); g# = 1 + e#;"
+                        "h# = (by_q ? w# : -e# * (j# + k#)) - e# * d# / f#;"
+                        "v# = -(p + m#) * i# * y * j# / g#; o# = v# * (p + q + m#); f@ = 1 + o#;"
+                        "d@ = v# + o# * ((by_q ? 0 : m# * i# / (p + m#) - j#) - h# / g#);",
+                        kLevelsPerLaunch),
+               "f", kLevelsPerLaunch, ", d", kLevelsPerLaunch);
   const Tensor fraction = fresh_like(y).fill_(1);
   const Tensor derivative = fresh_like(y).zero_();
   for (int top = kDepth - 1; top > 0; top -= kLevelsPerLaunch)

@@ -57,9 +57,10 @@ void fill_rows(const Tensor& self, std::int64_t axis, const Tensor& index, const
 
 Tensor embed(const Tensor& weight, const Tensor& indices) {
   TORCH_CHECK(weight.dim() == 2, "'weight' must be 2-D");
-  TORCH_CHECK(indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
-              "Expected tensor for argument #1 'indices' to have one of the following scalar types: Long, Int; but got ",
-              indices.scalar_type(), " instead");
+  TORCH_CHECK(
+      indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
+      "Expected tensor for argument #1 'indices' to have one of the following scalar types: Long, Int; but got ",
+      indices.scalar_type(), " instead");
   const Tensor rows =
       gathered_along("embedding", weight, 0, indices.reshape({indices.numel(), 1}), {indices.numel(), weight.size(1)});
   at::DimVector shape(indices.sizes());

@@ -52,7 +52,8 @@ std::tuple<Tensor, Tensor> normalize_weight_backward(const Tensor& grad, const T
   at::DimVector shape(direction.sizes().size(), 1);
   shape[static_cast<std::size_t>(c10::maybe_wrap_dim(axis, direction.dim()))] = length.numel();
   const Tensor norms = saved_norms.reshape(shape);
-  const Tensor along = computed("(grad, v) grad * v", {grad, direction}, working_type(grad)).sum_to_size(shape).div(norms);
+  const Tensor along =
+      computed("(grad, v) grad * v", {grad, direction}, working_type(grad)).sum_to_size(shape).div(norms);
   return {computed("(v, grad, g, norm, along) g / norm * (grad - v * along / norm)",
                    {direction, grad, length.reshape(shape), norms, along}),
           along.to(length.scalar_type()).reshape(length.sizes())};

@@ -20,6 +20,7 @@ struct Samples {
     compute("(target, ignored) target == ignored ? 0 : target, target != ignored", {target.reshape(shape), ignored},
             {classes, is_counted});
     if (!class_weights.defined()) return;
+    require_scalar_type(class_weights, self.scalar_type());
     weights = fresh(shape, class_weights.scalar_type());
     gpu().device.gather(
         {.table = view(class_weights), .coordinates = {view(classes)}, .values = view(weights), .label = "nll_loss"});

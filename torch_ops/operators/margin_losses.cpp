@@ -11,7 +11,7 @@ namespace {
 /// Finishes either loss from each sample's sum of hinges.
 Tensor finish_margin_loss(const Tensor& sums, std::int64_t classes, bool is_batch, std::int64_t reduction,
                           at::ScalarType type) {
-  return reduced_loss((is_batch ? sums : sums.view({})).div_(classes), reduction, type);
+  return reduced_loss((is_batch ? sums : sums.reshape({})).div_(classes), reduction, type);
 }
 
 /// Finishes either gradient from those of the sums, by [sample, class].

@@ -36,7 +36,8 @@ void take_maxima(Outputs outputs, const Tensor& self, std::int64_t rank, const F
     const Tensor listed = taps.view({-1, 1, count * width, 1});
     const Tensor rows = values.reshape({planes, -1, size, done});
     const at::DimVector shape = with_size(rows, 2, count * width);
-    const auto [maxima, winners] = gathered_along("max_pool", rows, 2, listed, shape).unflatten(2, {count, width}).max(3);
+    const auto [maxima, winners] =
+        gathered_along("max_pool", rows, 2, listed, shape).unflatten(2, {count, width}).max(3);
     const Tensor places = listed.expand(shape).gather(2, winners.add_(positions(count).unsqueeze(1), width));
     indices = indices.defined() ? indices.view(rows.sizes()).gather(2, places).add_(places, stride) : places;
     values = maxima;
@@ -176,7 +177,8 @@ void pool_fractionally(Outputs outputs, const Tensor& self, IntArrayRef kernel, 
 template <std::int64_t Rank>
 Tensor unpool(const Tensor& self, const Tensor& indices, IntArrayRef sizes) {
   const char* const name = Rank == 2 ? "max_unpooling2d" : "max_unpooling3d";
-  TORCH_CHECK(indices.scalar_type() == at::kLong, "elements in indices should be type int64 but got: ", indices.dtype());
+  TORCH_CHECK(indices.scalar_type() == at::kLong,
+              "elements in indices should be type int64 but got: ", indices.dtype());
   TORCH_CHECK(std::ssize(sizes) == Rank, "There should be exactly ", Rank, " elements in output_size, but got ", sizes);
   TORCH_CHECK(self.sizes() == indices.sizes(), "Expected shape of indices to be same as that of the input tensor (",
               self.sizes(), ") but got indices tensor with shape: ", indices.sizes());
@@ -198,14 +200,16 @@ const AtStart kMaxPooling([] {
   add_structured<structured_fractional_max_pool2d>("fractional_max_pool2d", pool_fractionally);
   add_structured<structured_fractional_max_pool3d>("fractional_max_pool3d", pool_fractionally);
   add("max_pool3d_with_indices", pool_volumes);
-  add("max_pool3d_with_indices_backward",
+  add(
+      "max_pool3d_with_indices_backward",
       +[](const Tensor& grad, const Tensor& self, Skip, Skip, Skip, Skip, Skip, const Tensor& indices) {
         return returned_to_maxima<3>(grad, self, indices);
       });
   for (const char* name : {"fractional_max_pool2d_backward", "fractional_max_pool3d_backward"}) {
-    add(name, +[](const Tensor& grad, const Tensor& self, IntArrayRef kernel, Skip, const Tensor& indices) {
-      return (kernel.size() == 2 ? returned_to_maxima<2> : returned_to_maxima<3>)(grad, self, indices);
-    });
+    add(
+        name, +[](const Tensor& grad, const Tensor& self, IntArrayRef kernel, Skip, const Tensor& indices) {
+          return (kernel.size() == 2 ? returned_to_maxima<2> : returned_to_maxima<3>)(grad, self, indices);
+        });
   }
   add("max_unpool2d", unpool<2>);
   add("max_unpool3d", unpool<3>);

@@ -36,8 +36,9 @@ Tensor fresh_statistics(const Tensor& input, IntArrayRef shape) {
 /// The axes that a layer norm works over, and the shape of its statistics.
 std::pair<std::vector<std::int64_t>, at::DimVector> split_rows(const Tensor& input, IntArrayRef row) {
   const std::size_t first = input.sizes().size() - std::min(row.size(), input.sizes().size());
-  TORCH_CHECK(!row.empty() && input.sizes().slice(first) == row, "Given normalized_shape=", row,
-              ", expected an input whose shape ends with it, but got input of size ", input.sizes());
+  TORCH_CHECK(!row.empty(), "Expected normalized_shape to be at least 1-dimensional");
+  TORCH_CHECK(input.sizes().slice(first) == row, "Given normalized_shape=", row, ", expected input with shape [*, ",
+              c10::Join(", ", row), "], but got input of size ", input.sizes());
   std::vector<std::int64_t> axes(row.size());
   std::iota(axes.begin(), axes.end(), first);
   at::DimVector shape(input.sizes().slice(0, first));
@@ -79,6 +80,9 @@ Triple run_forward(vktune::Normalization operation, const Tensor& input, const T
 
 Triple layer_norm(const Tensor& input, IntArrayRef row, const Tensor& weight, const Tensor& bias, double epsilon) {
   const auto [axes, statistics] = split_rows(input, row);
+  for (const auto& [name, each] : {std::pair("weight", &weight), {"bias", &bias}})
+    TORCH_CHECK(!each->defined() || each->sizes() == row, "Expected ", name,
+                " to be of same shape as normalized_shape, but got ", each->sizes(), " and ", row);
   return run_forward({.kind = "layer_norm", .axes = axes, .epsilon = epsilon}, input, weight, bias,
                      fresh(input.sizes(), input.scalar_type()), statistics);
 }
@@ -173,8 +177,9 @@ Triple batch_norm_without_statistics(const Tensor& input, const Tensor& weight, 
 
 auto batch_norm_with_reserve(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
                              const Tensor& running_var, double momentum, double epsilon) {
-  return std::tuple_cat(batch_norm(input, weight, bias, running_mean, running_var, /*is_training=*/true, momentum, epsilon),
-                        std::tuple(fresh({0}, at::kByte)));
+  return std::tuple_cat(
+      batch_norm(input, weight, bias, running_mean, running_var, /*is_training=*/true, momentum, epsilon),
+      std::tuple(fresh({0}, at::kByte)));
 }
 
 const AtStart kNormalizations([] {

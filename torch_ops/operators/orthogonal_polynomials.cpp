@@ -27,18 +27,24 @@ struct PolynomialFamily {
   const char* closed;
 };
 
-// The recurrence is exact for small degrees at short x. Angles are taken from the nearer end, as they lose digits at pi.
+// The recurrence is exact for small degrees at short x. Angles are taken from the nearer end, as they lose digits at
+// pi.
 constexpr const char* kChebyshevStep = "2 * x * p - o";
 constexpr const char* kChebyshevIsClosed = "n > 8 && abs(x) <= 1";
-constexpr PolynomialFamily kChebyshevT{"x", kChebyshevStep, kChebyshevIsClosed, "(x < 0 ? parity : 1) * cos(n * angle)"};
-constexpr PolynomialFamily kChebyshevU{"2 * x", kChebyshevStep, kChebyshevIsClosed,
-                                       "(x < 0 ? parity : 1) * (angle == 0 ? n + 1 : sin((n + 1) * angle) / sin(angle))"};
-constexpr PolynomialFamily kChebyshevV{"2 * x - 1", kChebyshevStep, kChebyshevIsClosed, "x < 0 ? parity * sines : cosines"};
-constexpr PolynomialFamily kChebyshevW{"2 * x + 1", kChebyshevStep, kChebyshevIsClosed, "x < 0 ? parity * cosines : sines"};
+constexpr PolynomialFamily kChebyshevT{"x", kChebyshevStep, kChebyshevIsClosed,
+                                       "(x < 0 ? parity : 1) * cos(n * angle)"};
+constexpr PolynomialFamily kChebyshevU{
+    "2 * x", kChebyshevStep, kChebyshevIsClosed,
+    "(x < 0 ? parity : 1) * (angle == 0 ? n + 1 : sin((n + 1) * angle) / sin(angle))"};
+constexpr PolynomialFamily kChebyshevV{"2 * x - 1", kChebyshevStep, kChebyshevIsClosed,
+                                       "x < 0 ? parity * sines : cosines"};
+constexpr PolynomialFamily kChebyshevW{"2 * x + 1", kChebyshevStep, kChebyshevIsClosed,
+                                       "x < 0 ? parity * cosines : sines"};
 constexpr PolynomialFamily kHermiteH{"2 * x", "2 * x * p - 2 * k * o", "n > most", "nan"};
 constexpr PolynomialFamily kHermiteHe{"x", "x * p - k * o", "n > most", "nan"};
 constexpr PolynomialFamily kLaguerre{"1 - x", "((2 * k + (1 - x)) * p - k * o) / (k + 1)", "x == 0", "1"};
-constexpr PolynomialFamily kLegendre{"x", "((2 * k + 1) * x * p - k * o) / (k + 1)", "abs(x) == 1", "x < 0 ? parity : 1"};
+constexpr PolynomialFamily kLegendre{"x", "((2 * k + 1) * x * p - k * o) / (k + 1)", "abs(x) == 1",
+                                     "x < 0 ? parity : 1"};
 
 Tensor evaluate_family(const PolynomialFamily& family, const Tensor& x, const Tensor& degree, at::ScalarType type) {
   const Tensor value = fresh_like(x);

@@ -55,8 +55,11 @@ Tensor image_to_columns(const Tensor& self, IntArrayRef kernel, IntArrayRef dila
 
 Tensor columns_to_image(const Tensor& self, IntArrayRef sizes, IntArrayRef kernel, IntArrayRef dilation,
                         IntArrayRef padding, IntArrayRef stride) {
-  require_pairs(
-      {{"output_size", sizes}, {"kernel_size", kernel}, {"dilation", dilation}, {"padding", padding}, {"stride", stride}});
+  require_pairs({{"output_size", sizes},
+                 {"kernel_size", kernel},
+                 {"dilation", dilation},
+                 {"padding", padding},
+                 {"stride", stride}});
   at::native::col2im_shape_check(self, {}, sizes[0], sizes[1], kernel[0], kernel[1], dilation[0], dilation[1],
                                  padding[0], padding[1], stride[0], stride[1]);
   const at::DimVector counts = count_windows(sizes, kernel, stride, padding, dilation);

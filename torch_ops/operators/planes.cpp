@@ -43,8 +43,8 @@ at::DimVector with_last_sizes(const Tensor& model, IntArrayRef sizes) {
 }
 
 at::DimVector for_each_axis(const char* name, IntArrayRef given, std::int64_t rank) {
-  TORCH_CHECK(given.size() == 1 || std::ssize(given) == rank, name, " must either be a single int, or a tuple of ", rank,
-              " ints, but is ", given);
+  TORCH_CHECK(given.size() == 1 || std::ssize(given) == rank, name, " must either be a single int, or a tuple of ",
+              rank, " ints, but is ", given);
   return given.size() == 1 ? at::DimVector(static_cast<std::size_t>(rank), given[0]) : at::DimVector(given);
 }
 

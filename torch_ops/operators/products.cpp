@@ -141,8 +141,8 @@ void add_vector_product(Outputs outputs, const Tensor& added, const Tensor& matr
 Tensor add_summed_products(const Tensor& added, const Tensor& left, const Tensor& right, const Scalar& beta,
                            const Scalar& alpha) {
   TORCH_CHECK(left.dim() == 3 && right.dim() == 3, "batch1 and batch2 must be 3D tensors");
-  TORCH_CHECK(left.size(0) == right.size(0) && left.size(2) == right.size(1), "Incompatible sizes for addbmm: ",
-              left.sizes(), " and ", right.sizes());
+  TORCH_CHECK(left.size(0) == right.size(0) && left.size(2) == right.size(1),
+              "Incompatible sizes for addbmm: ", left.sizes(), " and ", right.sizes());
   return added.addmm(left.transpose(0, 1).flatten(1), right.flatten(0, 1), beta, alpha);
 }
 
@@ -176,9 +176,9 @@ const AtStart kProducts([] {
   add("vdot", dot_product);
   add("_int_mm", product_of_bytes);
   add("addbmm", add_summed_products);
-  add("addbmm_", +[](const Tensor& self, const Tensor& left, const Tensor& right, const Scalar& beta, const Scalar& alpha) {
-    self.copy_(add_summed_products(self, left, right, beta, alpha));
-  });
+  add(
+      "addbmm_", +[](const Tensor& self, const Tensor& left, const Tensor& right, const Scalar& beta,
+                     const Scalar& alpha) { self.copy_(add_summed_products(self, left, right, beta, alpha)); });
 });
 
 }  // namespace

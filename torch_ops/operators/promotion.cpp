@@ -45,7 +45,7 @@ void prepare_masked_fill(const Tensor& self, const Tensor& mask, const IValue& v
   TORCH_CHECK(!value.isTensor() || value.toTensor().dim() == 0,
               "masked_fill only supports a 0-dimensional value tensor, but got tensor with ", value.toTensor().dim(),
               " dimension(s).");
-  if (is_number(value)) require_room_for(scalar_of(value), self.scalar_type());
+  if (is_number(value) || value.toTensor().is_complex()) require_room_for(scalar_of(value), self.scalar_type());
   if (!outputs.at(0).defined())
     outputs.shape(0, at::infer_size_dimvector(self.sizes(), mask.sizes()), {}, self.options());
 }

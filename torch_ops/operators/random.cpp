@@ -15,8 +15,10 @@ using vktune::Law;
 
 Tensor draw_into(const Tensor& output, Law law, vktune::Scalar first, vktune::Scalar second, Source generator) {
   at::assert_no_internal_overlap(output);
+  // Flat, it may have more dimensions than the runtime takes.
+  const Tensor target = output.is_contiguous() ? output.view({output.numel()}) : output;
   gpu().device.random_fill(
-      {.law = law, .first = first, .second = second, .draw = next_draw(generator), .output = view(output)});
+      {.law = law, .first = first, .second = second, .draw = next_draw(generator), .output = view(target)});
   return output;
 }
 
@@ -89,7 +91,8 @@ void draw_bernoulli(const Tensor& self, const IValue& probability, Source genera
   const Tensor given = probability.isTensor() ? probability.toTensor().to(self.device()) : Tensor();
   TORCH_CHECK(!given.defined() || computed("(p) p >= 0 && p <= 1", {given}, at::kBool).all().item().toBool(),
               "bernoulli_ expects all elements of p to be in [0, 1]");
-  draw_through("(unit, probability) unit < probability", self, Law::uniform, {given.defined() ? IValue(given) : probability}, generator);
+  draw_through("(unit, probability) unit < probability", self, Law::uniform,
+               {given.defined() ? IValue(given) : probability}, generator);
 }
 
 void draw_bernoulli_into(const Tensor& self, Source generator, const Tensor& output) {
@@ -107,14 +110,19 @@ void draw_exponential(const Tensor& self, double rate, Source generator) {
 
 void draw_cauchy(const Tensor& self, double median, double sigma, Source generator) {
   TORCH_CHECK(sigma > 0, "cauchy_ expects sigma > 0.0, but found sigma=", sigma);
-  TORCH_CHECK(self.is_floating_point(), "Cauchy distribution is a continuous probability distribution. dtype must be a floating point but you specified ", self.dtype());
-  draw_through("(unit, median, sigma) median + sigma * tan(pi * (unit - 0.5))", self, Law::uniform, {median, sigma}, generator);
+  TORCH_CHECK(
+      self.is_floating_point(),
+      "Cauchy distribution is a continuous probability distribution. dtype must be a floating point but you specified ",
+      self.dtype());
+  draw_through("(unit, median, sigma) median + sigma * tan(pi * (unit - 0.5))", self, Law::uniform, {median, sigma},
+               generator);
 }
 
 void draw_log_normal(const Tensor& self, double mean, double deviation, Source generator) {
   TORCH_CHECK(deviation > 0, "log_normal_ expects std > 0.0, but found std=", deviation);
   require_floats("log_normal_", self);
-  draw_through("(noise, mean, deviation) exp(mean + deviation * noise)", self, Law::normal, {mean, deviation}, generator);
+  draw_through("(noise, mean, deviation) exp(mean + deviation * noise)", self, Law::normal, {mean, deviation},
+               generator);
 }
 
 void draw_geometric(const Tensor& self, double probability, Source generator) {
@@ -123,20 +131,27 @@ void draw_geometric(const Tensor& self, double probability, Source generator) {
   // In f32, long waits would skip integers.
   const bool is_wide = self.element_size() >= 4 && probability < 1e-3 && find_dtype(at::kDouble);
   const Tensor waits = is_wide ? fresh_like(self, at::kDouble) : self;
-  draw_through("(unit, step) floor(log1p(-unit) / step) + 1", waits, Law::uniform, {std::log1p(-probability)}, generator);
+  draw_through("(unit, step) floor(log1p(-unit) / step) + 1", waits, Law::uniform, {std::log1p(-probability)},
+               generator);
   if (is_wide) self.copy_(waits);
 }
 
 /// In training, `noise` gets each element's slope.
-Tensor leak_randomly(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper, bool is_training, Source generator) {
+Tensor leak_randomly(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper,
+                     bool is_training, Source generator) {
   require_floats("rrelu_with_noise", self);
-  TORCH_CHECK(self.sizes() == noise.sizes(), "noise tensor shape must match self tensor shape. Got self.shape = ", self.sizes(), " noise.shape = ", noise.sizes());
-  if (!is_training) return computed("(a, slope) leaky_relu(a, slope)", {self, (lower.toDouble() + upper.toDouble()) / 2});
-  draw_through("(unit, a, lower, upper) a <= 0 ? lower + unit * (upper - lower) : 1", noise, Law::uniform, {self, lower, upper}, generator);
+  TORCH_CHECK(self.sizes() == noise.sizes(),
+              "noise tensor shape must match self tensor shape. Got self.shape = ", self.sizes(),
+              " noise.shape = ", noise.sizes());
+  if (!is_training)
+    return computed("(a, slope) leaky_relu(a, slope)", {self, (lower.toDouble() + upper.toDouble()) / 2});
+  draw_through("(unit, a, lower, upper) a <= 0 ? lower + unit * (upper - lower) : 1", noise, Law::uniform,
+               {self, lower, upper}, generator);
   return computed("(a, slope) a * slope", {self, noise});
 }
 
-void leak_randomly_in_place(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper, bool is_training, Source generator) {
+void leak_randomly_in_place(const Tensor& self, const Tensor& noise, const Scalar& lower, const Scalar& upper,
+                            bool is_training, Source generator) {
   self.copy_(leak_randomly(self, noise, lower, upper, is_training, generator));
 }
 
@@ -175,7 +190,8 @@ Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, So
       .clamp_max_(sums.size(-1) - 1);
 }
 
-void draw_categories_into(const Tensor& self, std::int64_t count, bool replaces, Source generator, const Tensor& output) {
+void draw_categories_into(const Tensor& self, std::int64_t count, bool replaces, Source generator,
+                          const Tensor& output) {
   require_current_device(output);
   TORCH_CHECK(output.scalar_type() == at::kLong, "multinomial expects Long tensor out, got: ", output.scalar_type());
   store_in_out(output, draw_categories(self, count, replaces, generator));

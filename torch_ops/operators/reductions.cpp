@@ -141,7 +141,7 @@ void scan_extreme(const Tensor& self, const Tensor& values, const Tensor& indice
 
 Tensor scan_exponentials(const Tensor& self, std::int64_t axis) {
   Tensor output = fresh(self.sizes(), self.scalar_type());
-  scan_axis<"logcumsumexp">(output, self, axis);
+  scan_axis<"logcumsumexp">(output, self, c10::maybe_wrap_dim(axis, self.dim()));
   return output;
 }
 

@@ -68,8 +68,8 @@ Tensor draw_dirichlet(const Tensor& self, Source generator) {
                   {draw_log_gamma(self, generator).softmax(-1), least, most}, self.scalar_type());
 }
 
-/// For a law whose mass at k + 1 is (gain - k * loss) / (k + 1) times that at k. Its mean must be so small that 48 steps
-/// leave less than a rounding.
+/// For a law whose mass at k + 1 is (gain - k * loss) / (k + 1) times that at k. Its mean must be so small that 48
+/// steps leave less than a rounding.
 Tensor draw_by_inversion(const Tensor& mass_at_zero, const Tensor& gain, const IValue& loss, Source generator) {
   constexpr int kSteps = 16;
   static const std::string kWalk =
@@ -94,9 +94,8 @@ void draw_under_hat(const Tensor& samples, const Tensor& mean, const IValue& par
   compute(hat, {mean, parameter}, {centre, a, b, log_height});
   const auto propose = [&] {
     const Tensor unit = standard_like(mean, Law::uniform, generator);
-    const Tensor count =
-        computed("(unit, centre, a, b) u = unit - 0.5; floor((2 * a / (0.5 - abs(u)) + b) * u + centre)",
-                 {unit, centre, a, b});
+    const Tensor count = computed(
+        "(unit, centre, a, b) u = unit - 0.5; floor((2 * a / (0.5 - abs(u)) + b) * u + centre)", {unit, centre, a, b});
     // A count outside the law's range has a mass of NaN or 0.
     return std::pair(count, computed("(count, mass, unit, a, b, height) count < 0 || isnan(mass) ? -inf :"
                                      "mass - height + log(a / square(0.5 - abs(unit - 0.5)) + b)",
@@ -124,16 +123,21 @@ Tensor draw_poisson(const Tensor& self, Source generator) {
 
 /// It counts the rarer outcome. The mass of a count is in proportion to Poisson's for it, times that for the rest.
 Tensor draw_binomial(const Tensor& count, const Tensor& probability, Source generator) {
-  TORCH_CHECK_VALUE(count.is_floating_point(), "binomial only supports floating-point dtypes for count, got: ", count.scalar_type());
-  TORCH_CHECK_VALUE(probability.is_floating_point(), "binomial only supports floating-point dtypes for prob, got: ", probability.scalar_type());
-  TORCH_CHECK(count.scalar_type() == probability.scalar_type(), "Found dtype ", probability.scalar_type(), " but expected ", count.scalar_type());
+  TORCH_CHECK_VALUE(count.is_floating_point(),
+                    "binomial only supports floating-point dtypes for count, got: ", count.scalar_type());
+  TORCH_CHECK_VALUE(probability.is_floating_point(),
+                    "binomial only supports floating-point dtypes for prob, got: ", probability.scalar_type());
+  TORCH_CHECK(count.scalar_type() == probability.scalar_type(), "Found dtype ", probability.scalar_type(),
+              " but expected ", count.scalar_type());
   const Tensor trials = fresh(at::infer_size_dimvector(count.sizes(), probability.sizes()), at::kDouble);
   const Tensor p = fresh_like(trials);
-  compute("(count, p) maximum(floor(count), 0), maximum(minimum(p, 1 - p), 0)", {in_doubles(count), probability}, {trials, p});
+  compute("(count, p) maximum(floor(count), 0), maximum(minimum(p, 1 - p), 0)", {in_doubles(count), probability},
+          {trials, p});
   const Tensor mean = trials.mul(p);
   const Tensor other_mean = trials.sub(mean);
   const Tensor odds = computed("(p) p / (1 - p)", {p});
-  const Tensor samples = draw_by_inversion(computed("(n, p) exp(n * log1p(-p))", {trials, p}), trials.mul(odds), odds, generator);
+  const Tensor samples =
+      draw_by_inversion(computed("(n, p) exp(n * log1p(-p))", {trials, p}), trials.mul(odds), odds, generator);
   const auto log_mass = [&](const Tensor& k) {
     return computed("(own, other, k, n) k > n ? -inf : own + other",
                     {log_poisson_mass(k, mean), log_poisson_mass(trials.sub(k), other_mean), k, trials});
@@ -144,7 +148,8 @@ Tensor draw_binomial(const Tensor& count, const Tensor& probability, Source gene
       "(mean, p) spread = sqrt(mean * (1 - p)); b = 1.15 + 2.53 * spread;"
       "mean + 0.5, 0.0248 * b + 0.01 * p - 0.0873, b, log((2.83 + 5.1 / b) * spread)",
       [&](const Tensor& k) { return log_mass(k).sub_(at_mode); }, generator);
-  return computed("(rare, n, p) n == 0 || p <= 0 ? 0 : p >= 1 ? n : p > 0.5 ? n - rare : rare", {samples, trials, probability}, count.scalar_type());
+  return computed("(rare, n, p) n == 0 || p <= 0 ? 0 : p >= 1 ? n : p > 0.5 ? n - rare : rare",
+                  {samples, trials, probability}, count.scalar_type());
 }
 
 const AtStart kRejectionSampling([] {

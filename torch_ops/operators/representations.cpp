@@ -1,7 +1,9 @@
 // Operators on the bits of floats, and on the divisors of integers.
 
 #include <ATen/Dispatch.h>
+#include <ATen/WrapDimUtilsMulti.h>
 #include <ATen/ops/gcd_meta.h>
+#include <ATen/ops/hash_tensor_meta.h>
 #include <ATen/ops/lcm_meta.h>
 #include <ATen/ops/nextafter_meta.h>
 
@@ -61,8 +63,10 @@ std::tuple<Tensor, Tensor> split_exponent(const Tensor& self) {
   // A subnormal number's first bit is moved to the hidden one's place by leaps of 32 down to 1.
   static const std::string kSplit =
       "(a, mask, infinity, width) size = bitwise_and(a, mask); one = bitwise_left_shift(1, width); lead0 = 0;" +
-      unrolled("try# = lead# + bitwise_right_shift(32, #);"
-               "lead@ = try# <= width && bitwise_right_shift(size, width + 1 - try#) == 0 ? try# : lead#;", 6) +
+      unrolled(
+          "try# = lead# + bitwise_right_shift(32, #);"
+          "lead@ = try# <= width && bitwise_right_shift(size, width + 1 - try#) == 0 ? try# : lead#;",
+          6) +
       "half = bitwise_right_shift(infinity, width + 1) - 1; is_kept = size == 0 || size >= infinity;"
       "is_kept ? a : a - size + half * one + bitwise_and(bitwise_left_shift(size, lead6), one - 1),"
       "is_kept ? 0 : maximum(bitwise_right_shift(size, width), 1) - lead6 - half";
@@ -79,6 +83,22 @@ void split_exponent_into(const Tensor& self, const Tensor& fraction, const Tenso
               exponent.dtype());
   store_in_out(fraction, new_fraction);
   store_in_out(exponent, new_exponent);
+}
+
+/// The exclusive or of the elements' 64 bits, as f64 or i64. Each step folds the rows in half.
+void hash_elements(Outputs outputs, const Tensor& self, IntArrayRef axes) {
+  if (self.is_complex()) throw Unsupported();
+  const Tensor hashes = outputs[0].view(at::kLong).zero_();
+  if (self.numel() == 0) return;
+  const auto is_hashed = at::dim_list_to_bitset(axes, self.sizes().size());
+  Tensor rows = self.is_floating_point() ? bits_of(in_doubles(self)) : self.to(at::kLong);
+  for (std::int64_t axis = self.dim() - 1; axis >= 0; --axis) {
+    if (axes.empty() || is_hashed[static_cast<std::size_t>(axis)]) rows = rows.movedim(axis, -1);
+  }
+  rows = rows.reshape({hashes.numel(), -1}).clone();
+  for (std::int64_t left = rows.size(1); left > 1; left -= left / 2)
+    rows.narrow(1, 0, left / 2).bitwise_xor_(rows.narrow(1, left - (left / 2), left / 2));
+  hashes.copy_(rows.select(1, 0).view(hashes.sizes()));
 }
 
 Tensor greatest_divisor(const Tensor& first, const Tensor& second) {
@@ -101,6 +121,7 @@ const AtStart kRepresentations([] {
   add_binary<structured_nextafter>("nextafter", next_after);
   add_binary<structured_gcd>("gcd", greatest_divisor);
   add_binary<structured_lcm>("lcm", least_multiple);
+  add_structured<structured_hash_tensor>("hash_tensor", hash_elements);
   add_body("frexp.Tensor", boxed(split_exponent));
   add("frexp.Tensor_out", split_exponent_into);
 });

@@ -24,8 +24,9 @@ Tensor count_before(const Tensor& sorted, const Tensor& values, bool counts_equa
 
 Tensor search_sorted(const Tensor& sequence, const IValue& sought, bool is_narrow, bool is_right,
                      std::optional<std::string_view> side, const Tensor& sorter) {
-  const Tensor values =
-      sought.isTensor() ? sought.toTensor() : at::native::searchsorted_scalar_tensor(sought.toScalar(), sequence.device());
+  const Tensor values = sought.isTensor()
+                            ? sought.toTensor()
+                            : at::native::searchsorted_scalar_tensor(sought.toScalar(), sequence.device());
   Tensor output = fresh(values.sizes(), is_narrow ? at::kInt : at::kLong);
   at::native::searchsorted_pre_check(sequence, values, output, is_narrow, is_right, side, sorter);
   if (output.numel() == 0) return output;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What special functions and samplers share. Formulas have no branches or loops, so each method that serves part of a domain is
-// computed everywhere, with a fixed number of terms, and the last formula chooses.
+// What special functions and samplers share. Formulas have no branches or loops, so each method that serves part of a
+// domain is computed everywhere, with a fixed number of terms, and the last formula chooses.
 
 #include "torch_ops/structured.hpp"
 

@@ -1,4 +1,4 @@
-"""Runs PyTorch's op_db, module_db and optim_db on "vk" against the CPU. A whole run rewrites docs/conformance.md."""
+"""Runs PyTorch's op_db, module_db and optim_db on "vk" against the CPU. A whole run updates docs/conformance.md."""
 
 import argparse
 import json
@@ -10,7 +10,10 @@ from pathlib import Path
 import torch
 
 from conformance.cases import DTYPES, all_cases
+from conformance.table import update_document
 from conformance.workers import run_cases
+
+DOCUMENT = Path(__file__).parents[3] / "docs" / "conformance.md"
 
 
 def main():
@@ -40,6 +43,8 @@ def main():
     failures = sum(bool(each["failures"]) for each in outcomes.values())
     comparisons = sum(each["compared"] for each in outcomes.values())
     print(f"{len(cases)} cases, {comparisons} comparisons, {failures} cases failed on {torch.vk.get_device_name()}")
+    if not options.pattern and set(DTYPES) <= set(options.dtypes):
+        update_document(DOCUMENT, torch.vk.get_device_name(), torch.__version__, [outcomes[each] for each in cases])
     sys.exit(1 if failures else 0)
 
 

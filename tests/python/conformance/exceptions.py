@@ -23,7 +23,7 @@ MAY_FALL_BACK = {
     "Dense factorisations and solvers": r"cholesky.*|geqrf|logdet|lu.*|ormqr|pca_lowrank|pinverse|qr|svd.*"
     r"|triangular_solve|norm\.nuc|linalg\.(?!cross|diagonal|multi_dot|vander|vecdot|vector_norm).*",
     "FFT": r"fft\.(?!i?fftshift).*|i?stft",
-    "Sparse": r"sparse\..*|to_sparse",
+    "Sparse": r"sparse\..*|to_sparse|SparseAdam",
     "Complex": r"c(double|float|half|omplex)|polar|view_as_complex",
 }
 
@@ -36,7 +36,27 @@ class Exemption:
     reason: str
 
 
-EXEMPTIONS = []
+EXEMPTIONS = [
+    Exemption(
+        "clamp_max|clamp_min|__rmod__|__rpow__|__rsub__",
+        "float32",
+        "errors: Mismatch: no Exception that says ''",
+        "The table expects an error for Python numbers, which the CPU does not raise either.",
+    ),
+    Exemption(
+        "sparse.mm.reduce|sparse.sampled_addmm|to_sparse|SparseAdam",
+        ".*",
+        "NotImplementedError: Could not run .* 'Sparse",
+        "Sparse tensors cannot be on the device, and raise `NotImplementedError`.",
+    ),
+]
+
+
+def drops_out(name, sample):
+    """Such a sample is random too."""
+    if name == "nn.functional.multi_head_attention_forward":
+        return sample.args[9] > 0 and sample.kwargs["training"]
+    return sample.kwargs.get("dropout_p", 0) > 0
 
 
 def find_exception(name, dtype, message):

@@ -30,6 +30,12 @@ def infer(module, inputs, dtype, place):
         return run_module(module, inputs, dtype, place)
 
 
+def run_with_gaps(module, inputs, dtype, place):
+    """The CPU keeps the plain ones, as its CTC loss misreads a target with gaps."""
+    strided = tree_map_only(torch.Tensor, noncontiguous_like, inputs)
+    return run_module(module, inputs if place.device == "cpu" else strided, dtype, place)
+
+
 def prepare(module, inputs):
     """Gives a lazy module its parameters. Returns whether a step draws random numbers."""
     for _ in range(2):
@@ -56,13 +62,8 @@ def checks(name, dtype):
             module = module.to(dtype).train(is_training)
             inputs = sample.forward_input.args, sample.forward_input.kwargs
             is_fixed = not prepare(module, inputs)
-            strided = tree_map_only(torch.Tensor, noncontiguous_like, inputs)
-            for form, run, given in (
-                ("forward", infer, inputs),
-                ("backward", run_module, inputs),
-                ("strided", run_module, strided),
-            ):
-                yield form, sample.desc, partial(compare, partial(run, module, given, dtype), is_fixed)
+            for form, run in (("forward", infer), ("backward", run_module), ("strided", run_with_gaps)):
+                yield form, sample.desc, partial(compare, partial(run, module, inputs, dtype), is_fixed)
     if dtype == torch.float32 and info.module_error_inputs_func:
         for each in info.module_error_inputs_func(info, "vk", dtype, requires_grad=False, training=True):
             function = partial(construct_and_call, info, each.module_error_input)

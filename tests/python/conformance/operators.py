@@ -4,9 +4,9 @@ from functools import partial
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from conformance.exceptions import RANDOM, TIED, UNDEFINED
+from conformance.exceptions import RANDOM, TIED, UNDEFINED, drops_out
 from conformance.judge import Mismatch, compare, expect_error, with_gradients
 
 ENTRIES = {op.full_name: op for op in op_db}
@@ -16,10 +16,18 @@ def dtypes_of(name):
     return ENTRIES[name].supported_dtypes("cpu")
 
 
+def tensors_in(values):
+    return [each for each in tree_leaves(values) if isinstance(each, torch.Tensor)]
+
+
 def arguments_in(place, op, sample):
     first, rest, named = place((sample.input, sample.args, sample.kwargs))
     if op.name == "tensor_split":
         rest = (sample.args[0], *rest[1:]) if rest else rest  # PyTorch wants these on the CPU
+    if "fractional_max_pool" in op.name and named.get("_random_samples") is None:
+        rank = int(op.name[-2])
+        phases = torch.rand(*first.shape[: -rank - 1] or [1], first.shape[-rank - 1], rank, generator=torch.Generator())
+        named = named | {"_random_samples": place(phases.to(sample.input.dtype))}
     if op.is_factory_function or "device" in named:
         named = named | {"device": place.device}
     return (first, *rest), named
@@ -54,10 +62,9 @@ def has_ties(op, sample):
 def call(op, sample, place):
     arguments, named = arguments_in(place, op, sample)
     results = op(*arguments, **named)
-    is_home = [each.device.type == place.device for each in tree_leaves(results) if isinstance(each, torch.Tensor)]
-    if not all(is_home) and isinstance(arguments[0], torch.Tensor):
+    if any(each.device.type != place.device for each in tensors_in(results)) and tensors_in(arguments[:1]):
         raise Mismatch("a result is on another device")
-    return resolve_ties(op, results, arguments), arguments, named
+    return resolve_ties(op, results, arguments), tensors_in((arguments, named))
 
 
 def differentiate(op, sample, dtype, place):
@@ -71,7 +78,7 @@ def call_in_place(op, sample, place):
     result = op.inplace_variant(*arguments, **named)
     if isinstance(result, torch.Tensor) and result is not arguments[0]:
         raise Mismatch("the result is not the input")
-    return arguments
+    return tensors_in(arguments)
 
 
 def spaced_like(model, place):
@@ -90,7 +97,14 @@ def call_with_out(op, sample, make_out, place):
     out = tuple(out) if isinstance(out, tuple) else out
     arguments, named = arguments_in(place, op, sample)
     op(*arguments, **named, out=out)
+    if place.device == "cpu":  # some of whose operators ignore the strides of `out`
+        out = tree_map(lambda model: make_out(model, place).resize_as_(model).copy_(model), models)
     return resolve_ties(op, out, arguments), [each._base[..., 0] for each in tree_leaves(out) if each._base is not None]
+
+
+def with_gaps(sample):
+    is_strided = all(each.layout == torch.strided for each in tensors_in((sample.input, sample.args)))
+    return sample.noncontiguous() if is_strided else sample
 
 
 def error_checks(op):
@@ -103,21 +117,21 @@ def error_checks(op):
 def checks(name, dtype):
     """Yields the form, the sample, and a function that raises, or says whether it compared anything."""
     op = ENTRIES[name]
-    checks_values = name not in RANDOM | UNDEFINED
 
-    def check(function, *arguments):
-        return partial(compare, partial(function, op, *arguments), checks_values)
+    def check(function, sample, *more):
+        checks_values = name not in RANDOM | UNDEFINED and not drops_out(name, sample)
+        return partial(compare, partial(function, op, sample, *more), checks_values)
 
     for sample in op.sample_inputs("cpu", dtype):
         yield "forward", sample, check(call, sample)
-        yield "strided", sample, check(call, sample.noncontiguous())
+        yield "strided", sample, check(call, with_gaps(sample))
         if op.inplace_variant and not sample.broadcasts_input:
             yield "in-place", sample, check(call_in_place, sample)
         for make_out in (spaced_like, empty_like) if op.supports_out else ():
             yield "out", sample, check(call_with_out, sample, make_out)
     if op.supports_autograd and dtype in op.supported_backward_dtypes("cpu"):
         for sample in op.sample_inputs("cpu", dtype, requires_grad=True):
-            for each in () if has_ties(op, sample) else (sample, sample.noncontiguous()):
+            for each in () if has_ties(op, sample) else (sample, with_gaps(sample)):
                 yield "backward", sample, check(differentiate, each, dtype)
     if dtype == torch.float32:
         yield from error_checks(op)

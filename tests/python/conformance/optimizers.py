@@ -48,8 +48,8 @@ def checks(name, dtype):
     forms += [forms[0] | {each: True} for each in ("foreach", "fused") if each in info.supported_impls]
     for sample in info.optim_inputs_func(device="cpu", dtype=dtype):
         for settings in (sample.kwargs | form for form in forms):
-            # A fused step wants dense parameters and gradients in one order.
-            given = [each.contiguous() for each in start] if settings.get("fused") else start
+            # These two want parameters and gradients in one order.
+            given = [each.contiguous() for each in start] if settings.get("fused") or name == "LBFGS" else start
             yield "forward", settings, partial(compare, partial(optimize, info, settings, given))
     for each in info.optim_error_inputs_func(device="vk", dtype=dtype) if dtype == torch.float32 else ():
         function = partial(construct_and_step, info, each.optimizer_error_input)

@@ -1,0 +1,75 @@
+"""A seeded slice of tools/conformance, and tests of its judgement."""
+
+import os
+import random
+
+import pytest
+import torch
+from conformance import table
+from conformance.cases import all_cases, run_case
+from conformance.exceptions import may_fall_back
+from conformance.judge import Mismatch, compare, expect_error
+
+SLICE = 40 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1))
+CASES = random.Random(int(os.environ.get("VKTUNE_TEST_SEED", 0))).sample(all_cases(), SLICE)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_entry_matches_the_cpu(case, monkeypatch):
+    monkeypatch.setenv("VKTUNE_FALLBACK", "warn")
+    outcome = run_case(case)
+    assert outcome["failures"] == []
+    assert may_fall_back(table.name_of(outcome)) or outcome["fallbacks"] == []
+
+
+def test_every_core_operator_has_a_kernel_or_is_composed_of_others():
+    keys = (
+        "PrivateUse1",
+        "CompositeImplicitAutograd",
+        "CompositeExplicitAutograd",
+        "CompositeExplicitAutogradNonFunctional",
+    )
+    core, missing = [], []
+    for name in torch._C._dispatch_get_all_op_names():
+        packet, _, overload = name.removeprefix("aten::").partition(".")
+        op = getattr(getattr(torch.ops.aten, packet, None), overload or "default", None)
+        if name.startswith("aten::") and op is not None and torch.Tag.core in op.tags:
+            core.append(name)
+            # A structured operator is composed of its `out` form, which would fall back.
+            own = keys[:3] if torch._C._dispatch_has_kernel_for_dispatch_key(name, "Meta") else keys
+            missing += [] if any(torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in own) else [name]
+    assert len(core) > 150
+    assert sorted(missing) == ["aten::_fft_c2r", "aten::_fft_r2c"], "these two have a complex side"
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda x: x * 1.0001, lambda x: x.double(), lambda x: x[None], lambda x: x.flip(0), lambda x: x / (x > 1)],
+)
+def test_a_wrong_result_is_found(spoil):
+    def run(place, change):
+        result = place(torch.arange(1.0, 5)).sqrt()
+        return change(result) if place.device == "vk" else result
+
+    assert compare(lambda place: run(place, lambda x: x))
+    with pytest.raises(Mismatch):
+        compare(lambda place: run(place, spoil))
+
+
+def test_a_missing_or_other_error_is_found():
+    for function in (lambda: None, lambda: int("other")):
+        with pytest.raises(Mismatch):
+            expect_error(function, ValueError, "wanted")
+
+
+def test_the_table_counts_only_entries_that_ran_right_on_the_device(tmp_path):
+    good = {"compared": 2, "failures": [], "excepted": [], "fallbacks": []}
+    changes = {"add": {}, "sub": {"failures": ["?"]}, "mul": {"fallbacks": ["?"]}, "div": {"compared": 0}, "qr": {}}
+    outcomes = [good | {"case": f"operator/{name}/float32"} | change for name, change in changes.items()]
+    path = tmp_path / "doc.md"
+    path.write_text("# Title\n\n## On one\n\nstale\n\n## On another\n\nkept\n")
+    table.update_document(path, "one (256 bits)", "2", outcomes)
+    text = path.read_text()
+    assert "| float32 | 5 | 8 | 1 | 0 | 4 | 1 | 25.0% |" in text
+    assert "`div`, `mul`, `sub`." in text
+    assert "kept" in text and "stale" not in text
