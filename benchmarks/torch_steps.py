@@ -104,6 +104,7 @@ def median_seconds(action: Callable[[], object], calls: int, device: str) -> flo
 
 def time_overheads(device: str) -> dict[str, float]:
     x, y = torch.ones(8, 8, device=device), torch.ones(8, 8, device=device)
+    large = torch.ones(1024, 1024, device=device)
     actions: dict[str, Callable[[], object]] = {
         "x + y": lambda: x + y,
         "x * 2": lambda: x * 2,
@@ -111,6 +112,7 @@ def time_overheads(device: str) -> dict[str, float]:
         "x.sum(1)": lambda: x.sum(1),
         "x @ y": lambda: x @ y,
         "x[0, 0].item()": lambda: x[0, 0].item(),
+        "large[0, 0].item()": lambda: large[0, 0].item(),
         "(x + y)[0, 0].item()": lambda: (x + y)[0, 0].item(),
     }
     return {name: median_seconds(action, 2000, device) for name, action in actions.items()}

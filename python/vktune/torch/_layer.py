@@ -28,6 +28,7 @@ def compile_flags(installation: Installation) -> list[str]:
         "-fvisibility=hidden",
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
         "-DFMT_HEADER_ONLY",
+        *([] if torch.distributed.is_available() else ["-DVKTUNE_NO_DISTRIBUTED"]),
         f"-I{installation.sources}",
         f"-I{installation.sources / 'include'}",
         f"-isystem{headers}",
