@@ -69,6 +69,7 @@ target_link_libraries(vktune-cli PRIVATE vktune vktune_options CLI11::CLI11)
 set_target_properties(vktune-cli PROPERTIES OUTPUT_NAME vktune)
 add_dependencies(vktune-cli vktune-worker)
 
+include(shipped)
 include(install)
 
 if(VKTUNE_TESTS)

@@ -25,7 +25,7 @@ struct Item {
 };
 
 std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
-  const Selector selector(library, target.device.identity,
+  const Selector selector(library, target.device,
                           options.config ? std::vector<Winner>() : load_winners(database_path(options)));
   std::vector<Item> items;
   for (const WorkloadEntry& entry : target.entries()) {
@@ -79,10 +79,10 @@ void print_text(const Options& options, const DeviceInfo& device, const std::vec
   print_table("<>>>><<<", rows);
 }
 
-void measure(const Options& options, const DeviceInfo& device, std::vector<Item>& items) {
+void measure(const Options& options, const Target& target, const TemplateLibrary& library, std::vector<Item>& items) {
   const auto count = static_cast<double>(items.size());
   const double seconds = seconds_or(options.budget, "--budget", 0.3 * count) / count;
-  WorkerClient worker(options.device, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds));
+  WorkerClient worker(target.index, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds), library.own_manifests());
   ProgressBar bar;
   std::size_t prepared = 0;
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -92,18 +92,18 @@ void measure(const Options& options, const DeviceInfo& device, std::vector<Item>
         worker.prepare({.problem = next.entry.problem->key(), .config = config});
     }
     bar.update(static_cast<double>(i) / count, items[i].entry.problem->key());
-    items[i].result = bench(items[i].space, items[i].choice.config, device, worker, seconds);
+    items[i].result = bench(items[i].space, items[i].choice.config, target.device, worker, seconds);
   }
 }
 
 }  // namespace
 
 int run_bench(const Options& options) {
-  const TemplateLibrary library;
-  const Target target = resolve_target(options);
+  const TemplateLibrary library = load_library(options);
+  const Target target = resolve_target(options, library);
   for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
   std::vector<Item> items = choose_configs(options, target, library);
-  measure(options, target.device, items);
+  measure(options, target, library, items);
   (options.json ? print_json : print_text)(options, target.device, items);
 
   int status = 0;

@@ -10,5 +10,10 @@ int run_bench(const Options& options);
 int run_devices(const Options& options);
 int run_explain(const Options& options);
 int run_emit(const Options& options);
+int run_db_list(const Options& options);
+int run_db_export(const Options& options);
+int run_db_merge(const Options& options);
+int run_db_check(const Options& options);
+int run_db_prune(const Options& options);
 
 }  // namespace vktune::cli

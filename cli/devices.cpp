@@ -1,26 +1,11 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "generator/device_profile.hpp"
 #include "runtime/vulkan/instance.hpp"
 #include "support/text.hpp"
 
 namespace vktune::cli {
 namespace {
-
-std::vector<std::string> feature_names(const DeviceInfo& device) {
-  std::vector<std::string> names;
-  for (const auto& [name, present] : device.feature_variables()) {
-    if (present != 0) names.push_back(lowercase(name.substr(name.find('_') + 1)));
-  }
-  return names;
-}
-
-std::vector<std::string> matrix_names(const DeviceInfo& device) {
-  std::vector<std::string> names;
-  for (const MatrixShape& shape : device.matrices) {
-    names.push_back(fmt::format("{} {}x{}x{}", to_string(static_cast<DType>(shape.dtype)), shape.m, shape.n, shape.k));
-  }
-  return names;
-}
 
 void print_text(std::size_t index, const DeviceInfo& device) {
   const auto size = [](auto bytes) { return format_bytes(static_cast<double>(bytes)); };
@@ -33,7 +18,7 @@ void print_text(std::size_t index, const DeviceInfo& device) {
   fmt::print("   workgroup  {} threads, {} shared, subgroups of {}\n", device.max_threads,
              size(device.max_shared_bytes), device.subgroup_size);
   fmt::print("   features   {}\n", join(feature_names(device), " "));
-  fmt::print("   matrices   {}\n", device.matrices.empty() ? "none" : join(matrix_names(device), ", "));
+  fmt::print("   matrices   {}\n", device.matrices.empty() ? "none" : join(shape_names(device.matrices), ", "));
   for (const std::string& loss : device.lost) fmt::print("   lost       {}\n", loss);
   if (device.lost.empty()) return;
   fmt::print(
@@ -42,31 +27,13 @@ void print_text(std::size_t index, const DeviceInfo& device) {
       "              conda and run ./vktune again, or build with the Vulkan SDK 1.4.313 or newer.\n");
 }
 
-Json to_object(std::size_t index, const DeviceInfo& device) {
-  return {{"index", index},
-          {"name", device.identity.name},
-          {"kind", to_string(device.kind)},
-          {"vendor_id", device.identity.vendor_id},
-          {"device_id", device.identity.device_id},
-          {"driver", device.identity.driver},
-          {"cores", device.cores},
-          {"memory_bytes", device.memory_bytes},
-          {"max_buffer_bytes", device.max_buffer_bytes},
-          {"max_threads", device.max_threads},
-          {"max_shared_bytes", device.max_shared_bytes},
-          {"subgroup_size", device.subgroup_size},
-          {"features", feature_names(device)},
-          {"matrices", matrix_names(device)},
-          {"lost", device.lost}};
-}
-
 }  // namespace
 
 int run_devices(const Options& options) {
   const Instance instance;
   Json devices = Json::array();
   for (std::size_t i = 0; i < instance.devices().size(); ++i) {
-    devices.push_back(to_object(i, instance.devices()[i]->info()));
+    devices.emplace_back(Json{{"index", i}}).update(to_profile(instance.devices()[i]->info()));
     if (!options.json) print_text(i, instance.devices()[i]->info());
   }
   if (options.json) {

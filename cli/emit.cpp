@@ -56,13 +56,13 @@ std::string translate(const ShaderVariant& shader, const std::string& format) {
 }  // namespace
 
 int run_emit(const Options& options) {
-  const TemplateLibrary library;
+  const TemplateLibrary library = load_library(options);
   std::optional<Config> config;
   if (options.config) config = with_context("--config", [&] { return library.parse_config(*options.config); });
-  const Target target = resolve_target(options);
+  const Target target = resolve_target(options, library);
   const SearchSpace space = find_space(options, target, library, config);
   if (!config)
-    config = Selector(library, target.device.identity, load_winners(database_path(options))).choose(space).config;
+    config = Selector(library, target.device, load_winners(database_path(options))).choose(space).config;
   space.require_legal(*config);
 
   const Plan plan = space.plan(*config);

@@ -22,9 +22,9 @@ void print_text(const Problem& problem, const Selection& selection, const Plan& 
 }  // namespace
 
 int run_explain(const Options& options) {
-  const TemplateLibrary library;
-  const Target target = resolve_target(options);
-  const Selector selector(library, target.device.identity, load_winners(database_path(options)));
+  const TemplateLibrary library = load_library(options);
+  const Target target = resolve_target(options, library);
+  const Selector selector(library, target.device, load_winners(database_path(options)));
   Json problems = Json::array();
   for (const WorkloadEntry& entry : target.entries()) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());

@@ -12,8 +12,19 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
+void add_source_flags(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--db", [&options](const std::string& path) { options.database = path; },
+          "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
+      ->type_name("PATH");
+  command.add_option("--template", options.templates, "The manifest of a kernel of your own")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+}
+
 void add_selection_flags(CLI::App& command, Options& options) {
-  command.add_option("--device", options.device, "The device's number in `vktune devices` (default 0)")->type_name("N");
+  command.add_option("--device", options.device, "The device's number in `vktune devices` (default 0); for `tune` also all")->type_name("N");
   command
       .add_option("--workload", options.workloads,
                   "A workload file, or one of: " + join(builtin_workload_names(), ", "))
@@ -28,11 +39,7 @@ void add_selection_flags(CLI::App& command, Options& options) {
       ->allow_extra_args(false);
   command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
       ->type_name("LIST");
-  command
-      .add_option_function<std::string>(
-          "--db", [&options](const std::string& path) { options.database = path; },
-          "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
-      ->type_name("PATH");
+  add_source_flags(command, options);
 }
 
 void add_time_flags(CLI::App& command, Options& options, const char* budget_help) {
@@ -50,6 +57,42 @@ void add_tune_flags(CLI::App& command, Options& options) {
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_option("--fix", options.fixed, "Search only configs with these values, such as BK=16,PAD=1")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  const std::map<std::string, Strategy> strategies = {
+      {"guided", Strategy::guided}, {"random", Strategy::random}, {"exhaustive", Strategy::exhaustive}};
+  command
+      .add_option_function<std::string>(
+          "--search", [&options, strategies](const std::string& name) { options.strategy = strategies.at(name); },
+          "How to choose the configs to measure (default guided)")
+      ->transform(CLI::IsMember(strategies, CLI::ignore_case));
+  command.add_option("--shard", options.shard, "Tune only this share of the problems, such as 3/8")->type_name("I/N");
+}
+
+using Command = int (*)(const Options&);
+
+/// Returns each with its function.
+std::map<CLI::App*, Command> add_database_commands(CLI::App& app, Options& options) {
+  CLI::App& db = *app.add_subcommand("db", "List, export, merge, check or prune databases");
+  db.require_subcommand(1);
+  add_source_flags(db, options);
+  CLI::App& list = *db.add_subcommand("list", "The devices of the database and of the shipped ones, or of these files");
+  CLI::App& write = *db.add_subcommand("export", "Write the winners as JSON");
+  CLI::App& merge = *db.add_subcommand("merge", "Add databases and exports to the database");
+  CLI::App& check = *db.add_subcommand("check", "Check the database, or these files, for damage and against the manifests");
+  CLI::App& prune = *db.add_subcommand("prune", "Remove what can no longer be used");
+  for (CLI::App* command : {&list, &write, &merge, &check, &prune}) add_source_flags(*command, options);
+  for (CLI::App* command : {&list, &merge, &check})
+    command->add_option("FILE", options.files, "Databases or exports")->required(command == &merge)->type_name("");
+  list.add_flag("--winners", options.lists_winners, "List each winner");
+  list.add_flag("--json", options.json, "Print JSON");
+  write.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
+  write.add_option("--gpu", options.gpu, "Only the devices with this in their name or driver")->type_name("TEXT");
+  prune.add_flag("--old-drivers", options.pruning.old_drivers, "Also what a GPU's later driver has tuned again");
+  prune.add_flag("--measurements", options.pruning.measurements, "Also all measurements; the winners stay");
+  prune.add_flag("--dry-run", options.pruning.is_dry_run, "Only count");
+  return {{&list, run_db_list}, {&write, run_db_export}, {&merge, run_db_merge}, {&check, run_db_check}, {&prune, run_db_prune}};
 }
 
 void add_config_flag(CLI::App& command, Options& options) {
@@ -84,15 +127,16 @@ int run(int argc, char** argv) {
       ->type_name("N");
   emit.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
 
+  std::map<CLI::App*, Command> commands = add_database_commands(app, options);
+  commands.insert({{&bench, run_bench}, {&devices, run_devices}, {&explain, run_explain}, {&emit, run_emit}});
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
-  if (bench.parsed()) return run_bench(options);
-  if (devices.parsed()) return run_devices(options);
-  if (explain.parsed()) return run_explain(options);
-  if (emit.parsed()) return run_emit(options);
+  for (const auto& [command, function] : commands) {
+    if (command->parsed()) return function(options);
+  }
   return run_tune(options);
 }
 

@@ -4,6 +4,8 @@
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/table.hpp"
+#include "db/locations.hpp"
+#include "generator/shard.hpp"
 #include "support/arithmetic.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
@@ -14,8 +16,31 @@
 namespace vktune::cli {
 namespace {
 
-TuningResult tune_with_progress(const Target& target, const TemplateLibrary& library, Store& store, Measurer& measurer,
-                                TuningOptions options) {
+SearchOptions read_search_options(const Options& options, const TemplateLibrary& library) {
+  SearchOptions search{.strategy = options.strategy};
+  for (const std::string& name : options.only)
+    search.only.push_back(with_context("--only", [&] { return &library.find(name); }));
+  for (const auto& [name, text] : with_context("--fix", [&] { return split_assignments(join(options.fixed, ",")); })) {
+    const std::optional<std::int64_t> value = parse_integer(text);
+    if (!value || !library.has_parameter_value(uppercase(name), *value))
+      fail<InputError>("--fix: no template has a parameter {} with the value {}", quote(name), quote(text));
+    search.fixed.emplace_back(uppercase(name), *value);
+  }
+  return search;
+}
+
+/// The index and the count. Shard N is shard 0, so that jobs may count from either 0 or 1.
+std::pair<std::size_t, std::size_t> parse_shard(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const auto index = parse_integer<std::size_t>(text.substr(0, slash));
+  const auto count = slash == std::string::npos ? std::nullopt : parse_integer<std::size_t>(text.substr(slash + 1));
+  if (!index || !count || *count == 0 || *index > *count)
+    fail<InputError>("--shard is {}, but must be I/N, with I from 0 to N - 1 or from 1 to N", quote(text));
+  return {*index % *count, *count};
+}
+
+std::vector<TuningResult> tune_with_progress(const std::vector<Team>& teams, const TemplateLibrary& library,
+                                             const std::filesystem::path& database, TuningOptions options, double time_limit) {
   ProgressBar bar;
   options.on_progress = [&](const TuningProgress& progress) {
     const auto left = static_cast<std::int64_t>(std::ceil(std::max(progress.seconds_left, 0.0)));
@@ -23,7 +48,7 @@ TuningResult tune_with_progress(const Target& target, const TemplateLibrary& lib
         1 - (progress.seconds_left / options.budget_seconds),
         fmt::format("{}:{:02} left  {} candidates  {}", left / 60, left % 60, progress.candidates, progress.problem));
   };
-  return tune(target.workloads, library, target.device, store, measurer, options);
+  return tune_teams(teams, library, database, options, time_limit);
 }
 
 void print_winners(const std::vector<TunedProblem>& problems) {
@@ -65,33 +90,36 @@ void print_summary(TuningResult result, double seconds) {
 }  // namespace
 
 int run_tune(const Options& options) {
-  const TemplateLibrary library;
-  TuningOptions tuning{.budget_seconds = seconds_or(options.budget, "--budget", kDefaultBudgetSeconds),
-                       .start = options.start};
-  for (const std::string& name : options.only)
-    tuning.only.push_back(with_context("--only", [&] { return &library.find(name); }));
+  const TemplateLibrary library = load_library(options);
+  const TuningOptions tuning{.budget_seconds = seconds_or(options.budget, "--budget", kDefaultBudgetSeconds),
+                             .start = options.start,
+                             .search = read_search_options(options, library),
+                             .shipped = shipped_winners()};
   const double time_limit = seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds);
-  const Target target = resolve_target(options);
-  for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
-  const std::optional<std::filesystem::path> path = database_path(options);
-  if (!path) fail<InputError>("HOME is not set, so there is no place for the database; give --db");
-
-  Store store(*path, Store::Mode::write);
-  catch_interrupts();
-  WorkerClient worker(options.device, time_limit);
-  const TuningResult result = tune_with_progress(target, library, store, worker, tuning);
-
-  fmt::print("Device:   {}, {}\nDatabase: {}\n\n", target.device.identity.name, target.device.identity.driver,
-             printable(path->string()));
-  print_winners(result.problems);
-  print_summary(result, seconds_since(options.start));
-  for (const char* cache : {"spirv", "pipelines"}) DiskCache(cache).trim(512 * kMiB);
-
-  bool failed = false;
-  for (const TunedProblem& each : result.problems) {
-    if (!each.error.empty()) fmt::print(stderr, "vktune: error: {}: {}\n", each.problem->key(), each.error);
-    failed = failed || !each.error.empty();
+  const auto [index, shards] = parse_shard(options.shard.value_or("0/1"));
+  std::vector<Team> teams = resolve_teams(options, library);
+  for (Team& team : teams) {
+    team.workloads = shard(team.workloads, index, shards);
+    for (const Workload& workload : team.workloads) check_device_can_run(workload, library, team.device);
   }
+  const std::filesystem::path path = required_database_path(options);
+
+  catch_interrupts();
+  const std::vector<TuningResult> results = tune_with_progress(teams, library, path, tuning, time_limit);
+  bool failed = false;
+  for (std::size_t i = 0; i < teams.size(); ++i) {
+    const auto& [device, indices, workloads] = teams[i];
+    fmt::print("{}Device:   {}{}, {}\nDatabase: {}\n\n", i == 0 ? "" : "\n",
+               indices.size() > 1 ? fmt::format("{} x ", indices.size()) : "", device.identity.name,
+               device.identity.driver, printable(path.string()));
+    print_winners(results[i].problems);
+    print_summary(results[i], seconds_since(options.start));
+    for (const TunedProblem& each : results[i].problems) {
+      if (!each.error.empty()) fmt::print(stderr, "vktune: error: {}: {}\n", each.problem->key(), each.error);
+      failed = failed || !each.error.empty();
+    }
+  }
+  for (const char* cache : {"spirv", "pipelines"}) DiskCache(cache).trim(512 * kMiB);
   if (interrupted())
     fmt::print(stderr, "vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
   return failed || interrupted() ? 1 : 0;

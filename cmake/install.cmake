@@ -11,6 +11,7 @@ set_target_properties(vktune-cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGI
 install(TARGETS vktune EXPORT vktune LIBRARY DESTINATION lib)
 install(TARGETS vktune-cli RUNTIME DESTINATION bin)
 install(TARGETS vktune-worker RUNTIME DESTINATION lib/vktune)
+install(FILES ${shipped_databases} DESTINATION lib/vktune/shipped PERMISSIONS OWNER_READ GROUP_READ WORLD_READ)
 install(DIRECTORY include/vktune DESTINATION include)
 install(EXPORT vktune NAMESPACE vktune:: FILE vktuneConfig.cmake DESTINATION lib/cmake/vktune)
 write_basic_package_version_file(vktuneConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

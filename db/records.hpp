@@ -35,14 +35,26 @@ struct Measurement {
   double score_ns = 0;  // the time, corrected for drift of the GPU's clock since the problem's first measurement
 };
 
+/// What a database says of a device beside its identity.
+struct DeviceSize {
+  DeviceKind kind = DeviceKind::other;
+  std::int64_t cores = 1;
+  std::int64_t memory_bytes = 0;
+};
+
 struct Winner {
   DeviceIdentity device;
-  std::string problem;  // its key
-  std::string config;
-  std::string template_hash;
+  DeviceSize size{};
+  std::string problem{};  // its key
+  std::string config{};
+  std::string template_hash{};
   double time_ns = 0;
-  std::string default_config;
+  std::string default_config{};
   double default_time_ns = 0;  // 0 if the default failed
+
+  /// A database has one winner in each.
+  using Place = std::pair<DeviceIdentity::Key, std::string>;
+  Place place() const { return {device.key(), problem}; }
 };
 
 }  // namespace vktune

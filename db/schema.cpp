@@ -149,7 +149,7 @@ void migrate(Connection& connection, Migrations known) {
 }
 
 void create_family_view(Connection& connection, const Problem& problem) {
-  // The names are the family's own, never a user's.
+  // The names are identifiers, also those of a user's kernel.
   std::string columns;
   for (const Field& field : problem.fields()) {
     columns += fmt::format(", (SELECT value FROM problem_fields WHERE problem_id = id AND name = '{0}') AS \"{0}\"",

@@ -68,6 +68,10 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
     return;
   }
   if (status.type() == fs::file_type::not_found) fail("there is no tuning database at {} (`vktune` makes one)", name());
+  if (mode == Mode::sealed) {
+    open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
+    return;
+  }
   // Not SQLITE_OPEN_READONLY: such a connection cannot remove the log files that it makes.
   open(to_uri(path_), SQLITE_OPEN_READWRITE);
   const bool has_log = fs::exists(fs::path(path_) += "-wal", error);
@@ -92,7 +96,9 @@ void Connection::open(const std::string& location, int flags) {
   const int result = sqlite3_open_v2(location.c_str(), &handle, flags | SQLITE_OPEN_URI, nullptr);
   handle_.reset(handle);
   check(result);
-  sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);  // the file may be a stranger's
+  // The file may be a stranger's, and views and triggers are code.
+  for (const int option : {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER})
+    sqlite3_db_config(handle, option, 0, nullptr);
 }
 
 std::string Connection::name() const {
@@ -138,6 +144,15 @@ void Connection::transaction(const std::function<void()>& body) {
     sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
     throw;
   }
+}
+
+void Connection::require_intact() {
+  // SQLite takes the missing end of a last page for zeros.
+  const auto page = static_cast<std::uintmax_t>(integer("PRAGMA page_size"));
+  if (fs::file_size(path_) % page != 0) fail<InputError>("{} is damaged: it is cut short", name());
+  run("PRAGMA quick_check(1)", {}, [&](const Row& row) {
+    if (row.text(0) != "ok") fail<InputError>("{} is damaged: {}", name(), printable(row.text(0)));
+  });
 }
 
 void Connection::enable_write_ahead_log() {

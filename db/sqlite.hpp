@@ -35,7 +35,11 @@ class Row {
 /// Owns an SQLite connection, for one thread. Errors name the file; one that is not a sound database is an InputError.
 class Connection {
  public:
-  enum class Mode : std::uint8_t { read, write };
+  enum class Mode : std::uint8_t {
+    read,
+    write,
+    sealed,  // for a file that nothing writes: it is read with no locks and no log
+  };
 
   /// Only `write` creates the file.
   Connection(std::filesystem::path path, Mode mode);
@@ -54,6 +58,9 @@ class Connection {
 
   /// Takes the write lock first, so that it never fails halfway on another writer. An exception rolls it back.
   void transaction(const std::function<void()>& body);
+
+  /// Throws InputError if the file is cut short or damaged.
+  void require_intact();
 
   /// Lets readers and a writer work at once.
   void enable_write_ahead_log();

@@ -11,6 +11,17 @@
 
 namespace vktune {
 
+/// From the columns name, vendor_id, device_id, driver, kind, cores and memory_bytes, which open the row.
+std::pair<DeviceIdentity, DeviceSize> read_device(const Row& row);
+
+/// Of `measurements m` and `configs c`.
+constexpr std::string_view kMeasurementColumns =
+    "c.text, m.template_hash, m.stage, m.outcome, m.time_ns, m.min_ns, m.max_ns, m.samples, m.max_error, m.message, "
+    "m.score_ns";
+
+/// From those, which open the row.
+Measurement read_measurement(const Row& row);
+
 /// A tuning database. Each change is one transaction, so any number of processes may share the file, and a killed one
 /// leaves no half of anything. docs/database.md has the tables.
 class Store {
@@ -25,6 +36,12 @@ class Store {
   /// `write` creates or migrates the file. A foreign, damaged or newer file is an InputError, and is left as it is.
   Store(const std::filesystem::path& path, Mode mode);
 
+  /// Throws InputError for an empty file, a damaged one, or one with rows that refer to none.
+  void require_sound();
+
+  /// For the rest of db/.
+  Connection& connection() { return connection_; }
+
   /// Of all devices, the newest first. An empty `problem` means all.
   std::vector<Winner> winners(const std::string& problem = "");
 
@@ -36,17 +53,17 @@ class Store {
   std::vector<Measurement> measurements(const Run& run, const std::string& problem);
 
   void add_measurement(const Run& run, const std::string& problem, const Measurement& measurement);
+  void add_measurement(const Run& run, std::int64_t problem_id, const Measurement& measurement, const SqlValue& date);
   void set_winner(const Run& run, const Winner& winner);
   void remove_winner(const Run& run, const Winner& winner);
+
+  /// Those that a measurement has found wrong. Returns their number.
+  std::int64_t remove_refuted_winners();
 
   /// Makes the changes of `body` one transaction.
   void atomically(const std::function<void()>& body);
 
  private:
-  std::int64_t problem_id(const std::string& key);
-  std::int64_t intern_problem(const Problem& problem);
-  std::int64_t intern_config(const std::string& text);
-
   Connection connection_;
   bool is_empty_ = false;
   bool in_transaction_ = false;

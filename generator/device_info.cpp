@@ -3,11 +3,24 @@
 #include <algorithm>
 #include <array>
 
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
 namespace vktune {
+namespace {
+
+constexpr std::array<std::string_view, 4> kDeviceKinds = {"discrete GPU", "integrated GPU", "other", "CPU"};
+
+}  // namespace
 
 std::string_view to_string(DeviceKind kind) {
-  constexpr std::array kNames = {"discrete GPU", "integrated GPU", "other", "CPU"};
-  return kNames.at(static_cast<std::size_t>(kind));
+  return kDeviceKinds.at(static_cast<std::size_t>(kind));
+}
+
+DeviceKind parse_device_kind(std::string_view name) {
+  const auto* const found = std::ranges::find(kDeviceKinds, lowercase(trim(name)), lowercase);
+  if (found == kDeviceKinds.end()) fail<InputError>("unknown kind of device {}", quote(name));
+  return static_cast<DeviceKind>(found - kDeviceKinds.begin());
 }
 
 bool DeviceInfo::has_matrix(const MatrixShape& shape) const {
@@ -30,26 +43,10 @@ std::optional<std::string_view> DeviceInfo::lacks(DType dtype) const {
   return std::nullopt;
 }
 
-Variables DeviceInfo::feature_variables() const {
-  return {{"HAS_STORAGE8", features.storage8},
-          {"HAS_STORAGE16", features.storage16},
-          {"HAS_FLOAT16", features.float16},
-          {"HAS_FLOAT64", features.float64},
-          {"HAS_INT16", features.int16},
-          {"HAS_INT64", features.int64},
-          {"HAS_FLOAT16_RTE", features.float16_rte},
-          {"HAS_PRESERVE_NAN", features.preserve_nan},
-          {"HAS_PRESERVE_NAN64", features.preserve_nan64},
-          {"HAS_SUBGROUP_SHUFFLE", features.subgroup_shuffle},
-          {"HAS_FIXED_SUBGROUPS", features.fixed_subgroups},
-          {"HAS_COOPERATIVE_MATRIX", features.cooperative_matrix},
-          {"HAS_COOPERATIVE_MATRIX2", features.cooperative_matrix2},
-          {"HAS_BFLOAT16_MATRIX", features.bfloat16_matrix}};
-}
-
 Variables DeviceInfo::variables() const {
   constexpr std::int64_t kNvidia = 0x10de;
-  Variables variables = feature_variables();
+  Variables variables;
+  for (const auto& [name, member] : kFeatures) variables.emplace_back("HAS_" + uppercase(name), features.*member);
   variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},
                                      {"is_nvidia", identity.vendor_id == kNvidia},
                                      {"cores", cores},

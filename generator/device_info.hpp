@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "generator/expression.hpp"
@@ -15,6 +17,9 @@ namespace vktune {
 enum class DeviceKind : std::uint8_t { discrete, integrated, other, cpu };
 
 std::string_view to_string(DeviceKind kind);
+
+/// Throws InputError.
+DeviceKind parse_device_kind(std::string_view name);
 
 /// A cooperative-matrix multiply with f32 accumulation.
 struct MatrixShape {
@@ -33,6 +38,9 @@ struct DeviceIdentity {
   std::int64_t vendor_id = 0;
   std::int64_t device_id = 0;
   std::string driver;
+
+  using Key = std::tuple<std::int64_t, std::int64_t, std::string>;
+  Key key() const { return {vendor_id, device_id, driver}; }
 
   bool same_model(const DeviceIdentity& other) const {
     return vendor_id == other.vendor_id && device_id == other.device_id;
@@ -56,6 +64,23 @@ struct DeviceFeatures {
   bool float64 = false;
   bool preserve_nan64 = false;
 };
+
+inline constexpr auto kFeatures = std::to_array<std::pair<std::string_view, bool DeviceFeatures::*>>({
+    {"storage8", &DeviceFeatures::storage8},
+    {"storage16", &DeviceFeatures::storage16},
+    {"float16", &DeviceFeatures::float16},
+    {"float64", &DeviceFeatures::float64},
+    {"int16", &DeviceFeatures::int16},
+    {"int64", &DeviceFeatures::int64},
+    {"float16_rte", &DeviceFeatures::float16_rte},
+    {"preserve_nan", &DeviceFeatures::preserve_nan},
+    {"preserve_nan64", &DeviceFeatures::preserve_nan64},
+    {"subgroup_shuffle", &DeviceFeatures::subgroup_shuffle},
+    {"fixed_subgroups", &DeviceFeatures::fixed_subgroups},
+    {"cooperative_matrix", &DeviceFeatures::cooperative_matrix},
+    {"cooperative_matrix2", &DeviceFeatures::cooperative_matrix2},
+    {"bfloat16_matrix", &DeviceFeatures::bfloat16_matrix},
+});
 
 /// A device as plain data, so that configs can be checked against one that is not present.
 /// The defaults are the least that Vulkan 1.2 guarantees.
@@ -84,9 +109,6 @@ struct DeviceInfo {
 
   /// The feature that a dtype needs and the device lacks, if there is one.
   std::optional<std::string_view> lacks(DType dtype) const;
-
-  /// The features as HAS_... variables.
-  Variables feature_variables() const;
 
   /// All that manifests and shaders can ask about the device.
   Variables variables() const;

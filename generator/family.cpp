@@ -1,5 +1,7 @@
 #include "generator/family.hpp"
 
+#include <algorithm>
+
 #include "generator/attention/attention_problem.hpp"
 #include "generator/conv/conv_problem.hpp"
 #include "generator/gemm/gemm_problem.hpp"
@@ -9,16 +11,30 @@
 #include "support/text.hpp"
 
 namespace vktune {
+namespace {
 
-const Family& find_family(std::string_view name) {
+std::span<const Family> built_in_families() {
   static const auto* const kFamilies =
       new std::vector<Family>{gemm_family(), conv_family(), attention_family(), reduce_family(), pointwise_family()};
+  return *kFamilies;
+}
+
+}  // namespace
+
+bool is_built_in_family(std::string_view name) {
+  return std::ranges::count(built_in_families(), name, &Family::name) > 0;
+}
+
+const Family& find_family(std::string_view name, OwnFamilies own) {
+  const std::string wanted = lowercase(trim(name));
   std::vector<std::string> names;
-  for (const Family& family : *kFamilies) {
-    if (family.name == lowercase(trim(name))) return family;
-    names.push_back(family.name);
+  for (const std::span<const Family> families : {built_in_families(), own}) {
+    for (const Family& family : families) {
+      if (family.name == wanted) return family;
+      names.push_back(family.name);
+    }
   }
-  fail<InputError>("unknown op {}; vktune tunes {}", quote(name), join(names, ", "));
+  fail<InputError>("unknown op {}; vktune tunes {}, and the kernel of each --template", quote(name), join(names, ", "));
 }
 
 }  // namespace vktune

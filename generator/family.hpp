@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,10 +15,15 @@ namespace vktune {
 struct Family {
   std::string name;
   std::vector<std::string> keys;  // beside op, dtype and count
-  ProblemPtr (*parse)(const FieldReader& fields, DType dtype);
+  std::function<ProblemPtr(const FieldReader& fields, DType dtype)> parse;
 };
 
+/// Those of users' kernels.
+using OwnFamilies = std::span<const Family>;
+
+bool is_built_in_family(std::string_view name);
+
 /// In any letter case. Throws InputError.
-const Family& find_family(std::string_view name);
+const Family& find_family(std::string_view name, OwnFamilies own = {});
 
 }  // namespace vktune

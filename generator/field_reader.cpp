@@ -94,6 +94,21 @@ std::size_t FieldReader::choice(const std::string& key, const std::vector<std::s
   return static_cast<std::size_t>(found - words.begin());
 }
 
+double FieldReader::number(const std::string& key, std::optional<double> fallback) const {
+  if (fallback && find(key) == nullptr) return *fallback;
+  const Json value = unquoted(require(key));
+  if (!value.is_number()) fail<InputError>("{} must be a number, not {}", quote(key), describe(value));
+  return value.get<double>();
+}
+
+const Json& FieldReader::object(const std::string& key) const {
+  static const auto* const kEmpty = new Json(Json::object());
+  const Json* value = find(key);
+  if (value != nullptr && !value->is_object())
+    fail<InputError>("{} must be an object in braces, not {}", quote(key), describe(*value));
+  return value == nullptr ? *kEmpty : *value;
+}
+
 bool FieldReader::flag(const std::string& key, bool fallback) const {
   const Json* value = find(key);
   if (value == nullptr) return fallback;

@@ -31,9 +31,13 @@ class FieldReader {
   std::size_t choice(const std::string& key, const std::vector<std::string>& words,
                      std::optional<std::string> fallback = {}) const;
 
+  double number(const std::string& key, std::optional<double> fallback = {}) const;
   bool flag(const std::string& key, bool fallback) const;
   std::string text(const std::string& key, std::optional<std::string> fallback = {}) const;
   const Json& list(const std::string& key) const;
+
+  /// An empty one if the key is absent.
+  const Json& object(const std::string& key) const;
 
  private:
   const Json& require(const std::string& key) const;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/fail.hpp"
+
 namespace vktune {
 
 std::string Field::text() const {
@@ -12,6 +14,11 @@ std::string Field::text() const {
     return fmt::format("[{}]", fmt::join(*list, ","));
   const auto* number = std::get_if<std::int64_t>(&value);
   return number == nullptr ? std::get<std::string>(value) : std::to_string(*number);
+}
+
+Distribution uniform_between(double low, double high) {
+  if (low > high) fail<InputError>("the range from {} to {} is empty", low, high);
+  return {.centre = static_cast<float>((low + high) / 2), .radius = static_cast<float>((high - low) / 2)};
 }
 
 double storage_roundoff(DType dtype) {

@@ -36,6 +36,9 @@ struct Distribution {
   float level = 0;
 };
 
+/// Throws InputError.
+Distribution uniform_between(double low, double high);
+
 /// Neighbours with one name are the elements of an array argument.
 struct Operand {
   std::string name;
@@ -100,6 +103,7 @@ class Problem : public std::enable_shared_from_this<Problem> {
   virtual double bytes() const = 0;
 
   /// How unlike another problem of the family is, in doublings of a size. Nothing if its winner says nothing here.
+  /// Problems that have a distance form classes, within which it obeys the triangle inequality.
   virtual std::optional<double> distance(const Problem& other) const = 0;
 
   /// The call that the tuner measures: dense, aligned operands.
@@ -107,6 +111,9 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   /// The dense call for the family's reference kernel: its outputs have their `expected_dtype`.
   virtual Call reference_call() const;
+
+  /// Whether the host can check the reference kernel. It cannot for a user's.
+  virtual bool has_host_result() const { return true; }
 
   /// An element of an output of the dense call, in float64.
   virtual double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const = 0;
@@ -125,6 +132,11 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   /// Whether memory limits it on any GPU, so that GB/s says more than TFLOP/s.
   bool memory_bound() const { return flops() < 10 * bytes(); }
+
+ protected:
+  /// For `distance`: f16 and bf16 lend each other their winners.
+  bool is_as_wide_as(const Problem& other) const { return size_of(other.dtype()) == size_of(dtype()); }
+  double dtype_distance(const Problem& other) const { return other.dtype() == dtype() ? 0 : 0.25; }
 };
 
 }  // namespace vktune

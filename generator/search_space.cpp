@@ -61,9 +61,48 @@ std::optional<std::string> SearchSpace::objection(const Config& config, Admit ad
   if (config.kernel->family != call_.problem->family()) {
     return fmt::format("a template of the {} family", call_.problem->family());
   }
+  if (admit == Admit::worthwhile && !fixed_.empty() && with_fixed(config) != config) return "the fixed values";
   Scope scope = scope_;
   const Expression* failed = bind(config, admit, scope);
   return failed == nullptr ? std::nullopt : std::optional(failed->text());
+}
+
+std::span<const std::int64_t> SearchSpace::values_of(const Parameter& parameter) const {
+  const auto fixed = std::ranges::find(fixed_, parameter.name, &Variables::value_type::first);
+  if (fixed == fixed_.end()) return parameter.values;
+  const auto value = std::ranges::find(parameter.values, fixed->second);
+  return {value, value == parameter.values.end() ? 0U : 1U};
+}
+
+Config SearchSpace::with_fixed(Config config) const {
+  for (const auto& [name, value] : fixed_) {
+    for (std::size_t i = 0; i < config.values.size(); ++i) {
+      if (config.kernel->parameters[i].name == name) config.values[i] = value;
+    }
+  }
+  return config;
+}
+
+std::optional<Load> SearchSpace::load(const Config& config, Admit admit) const {
+  Scope scope = scope_;
+  if (config.kernel->family != call_.problem->family() || bind(config, admit, scope) != nullptr) return std::nullopt;
+  const std::optional<LoadModel>& model = config.kernel->load;
+  const auto value = [&](const Expression& each) { return std::max(static_cast<double>(each.evaluate(scope)), 1.0); };
+  try {
+    return model ? Load{.groups = value(model->groups), .work = value(model->work), .fill = value(model->fill)} : Load();
+  } catch (const ArithmeticError&) {
+    return Load();
+  }
+}
+
+std::vector<std::int64_t> SearchSpace::traits(const Config& config) const {
+  Scope scope = scope_;
+  bind(config, Admit::legal, scope);
+  std::vector<std::int64_t> traits = config.values;
+  for (const Stage& stage : std::span(config.kernel->stages).subspan(1)) {
+    for (const Definition& value : stage.values) traits.push_back(scope.find(value.symbol).value_or(0));
+  }
+  return traits;
 }
 
 void SearchSpace::refuse(const Config& config, const std::string& need) const {
@@ -75,27 +114,30 @@ void SearchSpace::require_legal(const Config& config) const {
   if (const auto need = objection(config)) refuse(config, *need);
 }
 
-std::vector<Config> SearchSpace::presets() const {
-  std::multimap<std::int64_t, Config, std::greater<>> ranked;
-  for (const Template* kernel : templates_) {
-    Scope scope = scope_;
-    if (enter(kernel->stages.front(), Admit::legal, scope) != nullptr) continue;
-    for (const Preset& preset : kernel->presets) {
-      const std::int64_t rank = preset.rank.evaluate(scope);
-      Config config = Config::with_defaults(*kernel);
-      bool listed = true;
-      for (std::size_t i = 0; i < config.values.size(); ++i) {
-        const Parameter& parameter = kernel->parameters[i];
-        const auto given = preset.parameters.find(parameter.name);
-        if (given != preset.parameters.end()) config.values[i] = given->second.evaluate(scope);
-        listed = listed && std::ranges::count(parameter.values, config.values[i]) > 0;
-      }
-      if (rank > 0 && listed && !objection(config))
-        ranked.emplace(rank + scope.find(Symbol("rank_offset")).value_or(0), std::move(config));
+std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
+  static const Symbol kRankOffset("rank_offset");
+  std::vector<Scope> scopes(templates_.size(), scope_);
+  std::multimap<std::int64_t, std::pair<std::size_t, const Preset*>, std::greater<>> ranked;
+  for (std::size_t i = 0; i < templates_.size(); ++i) {
+    if (enter(templates_[i]->stages.front(), Admit::legal, scopes[i]) != nullptr) continue;
+    for (const Preset& preset : templates_[i]->presets) {
+      if (const std::int64_t rank = preset.rank.evaluate(scopes[i]); rank > 0)
+        ranked.emplace(rank + scopes[i].find(kRankOffset).value_or(0), std::pair(i, &preset));
     }
   }
   std::vector<Config> configs;
-  for (auto& [rank, config] : ranked) configs.push_back(std::move(config));
+  for (auto next = ranked.begin(); next != ranked.end() && configs.size() < most; ++next) {
+    const auto& [index, preset] = next->second;
+    Config config = Config::with_defaults(*templates_[index]);
+    bool listed = true;
+    for (std::size_t i = 0; i < config.values.size(); ++i) {
+      const Parameter& parameter = config.kernel->parameters[i];
+      const auto given = preset->parameters.find(parameter.name);
+      if (given != preset->parameters.end()) config.values[i] = given->second.evaluate(scopes[index]);
+      listed = listed && std::ranges::count(parameter.values, config.values[i]) > 0;
+    }
+    if (listed && !objection(config)) configs.push_back(std::move(config));
+  }
   return configs;
 }
 
@@ -106,20 +148,47 @@ Config SearchSpace::default_config() const {
                        *feature, is_floating(operand.dtype) ? "; use f32" : "");
     }
   }
-  const std::vector<Config> configs = presets();
+  const std::vector<Config> configs = best_presets(1);
   if (!configs.empty()) return configs.front();
+  for (const Template* kernel : library_->candidates(call_.problem->family())) {
+    if (!kernel->is_users) continue;
+    Config defaults = Config::with_defaults(*kernel);
+    const std::optional<std::string> need = objection(defaults);
+    if (!need) return defaults;
+    if (const auto first = templates_.empty() ? std::nullopt : find_next(*kernel, Admit::legal)) return *first;
+    refuse(defaults, *need + ", and no other config is legal");
+  }
   fail<InputError>("{} can run no kernel for {}", device_->identity.name, call_.problem->key());
 }
 
 std::optional<Config> SearchSpace::find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
                                                const std::function<bool(const Config&)>& accept) const {
+  const Arrange shuffle = [&](std::size_t, const Config&, std::vector<std::int64_t>& values) {
+    std::ranges::shuffle(values, random);
+  };
+  return find(kernel, admit, shuffle, accept);
+}
+
+std::optional<Config> SearchSpace::find_next(const Template& kernel, Admit admit,
+                                             const std::optional<Config>& previous) const {
+  const Arrange resume = [&](std::size_t depth, const Config& so_far, std::vector<std::int64_t>& values) {
+    if (previous && std::ranges::equal(std::span(so_far.values).first(depth), std::span(previous->values).first(depth)))
+      values.erase(values.begin(), std::ranges::find(values, previous->values[depth]));
+  };
+  return find(kernel, admit, resume, [&](const Config& each) { return each != previous; });
+}
+
+/// Depth first, and it turns back as soon as the parameters so far fail a condition.
+std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, const Arrange& arrange,
+                                        const std::function<bool(const Config&)>& accept) const {
   Scope scope = scope_;
   Config config = Config::with_defaults(kernel);
   const std::function<bool(std::size_t)> descend = [&](std::size_t depth) {
     if (enter(kernel.stages[depth], admit, scope) != nullptr) return false;
     if (depth == kernel.parameters.size()) return accept(config);
-    std::vector<std::int64_t> values = kernel.parameters[depth].values;
-    std::ranges::shuffle(values, random);
+    const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
+    std::vector<std::int64_t> values(allowed.begin(), allowed.end());
+    arrange(depth, config, values);
     return std::ranges::any_of(values, [&](std::int64_t value) {
       config.values[depth] = value;
       scope.set(kernel.parameters[depth].symbol, value);

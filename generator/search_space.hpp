@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <random>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,13 @@ namespace vktune {
 /// Which of a manifest's conditions a config must meet.
 enum class Admit : std::uint8_t { legal, worthwhile };
 
+/// The values of a manifest's `load`.
+struct Load {
+  double groups = 0;
+  double work = 0;
+  double fill = 1;
+};
+
 /// The configs for one call on one device. It decides from the manifests alone, and compiles nothing.
 /// The library and the device must outlive it.
 class SearchSpace {
@@ -25,6 +33,16 @@ class SearchSpace {
   SearchSpace(const TemplateLibrary& library, const DeviceInfo& device, Call call);
 
   const Call& call() const { return call_; }
+  const DeviceInfo& device() const { return *device_; }
+
+  /// From now on, a config is worthwhile only with these values, for those of them that are its parameters.
+  void fix(Variables parameters) { fixed_ = std::move(parameters); }
+
+  /// The config with those values.
+  Config with_fixed(Config config) const;
+
+  /// Those that a worthwhile config may have.
+  std::span<const std::int64_t> values_of(const Parameter& parameter) const;
 
   /// The family's templates whose requirements hold.
   const std::vector<const Template*>& templates() const { return templates_; }
@@ -32,13 +50,20 @@ class SearchSpace {
   /// The first condition that the config fails, if any.
   std::optional<std::string> objection(const Config& config, Admit admit = Admit::legal) const;
 
+  /// Nothing if the config is not admitted. It is all zeros if the manifest has no model.
+  std::optional<Load> load(const Config& config, Admit admit) const;
+
+  /// A legal config's parameters, and the manifest's values that depend on them.
+  std::vector<std::int64_t> traits(const Config& config) const;
+
   /// Throws InputError with the objection.
   void require_legal(const Config& config) const;
 
   /// The legal presets, best first.
-  std::vector<Config> presets() const;
+  std::vector<Config> presets() const { return best_presets(SIZE_MAX); }
 
-  /// The default rule: the best preset. Throws InputError if the device can run none.
+  /// The default rule: the best preset. For a user's kernel with none, its defaults or else its first legal config.
+  /// Throws InputError if the device can run none.
   Config default_config() const;
 
   /// The first config, in a random order of each parameter's values, that `accept` takes.
@@ -46,10 +71,18 @@ class SearchSpace {
   std::optional<Config> find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
                                     const std::function<bool(const Config&)>& accept) const;
 
+  /// The first config in the order of the manifest's values, or the one that follows `previous`.
+  std::optional<Config> find_next(const Template& kernel, Admit admit, const std::optional<Config>& previous = {}) const;
+
   /// Throws InputError if the config is illegal.
   Plan plan(const Config& config) const;
 
  private:
+  using Arrange = std::function<void(std::size_t depth, const Config& so_far, std::vector<std::int64_t>& values)>;
+
+  std::optional<Config> find(const Template& kernel, Admit admit, const Arrange& arrange,
+                             const std::function<bool(const Config&)>& accept) const;
+  std::vector<Config> best_presets(std::size_t most) const;
   const Expression* bind(const Config& config, Admit admit, Scope& scope) const;
   [[noreturn]] void refuse(const Config& config, const std::string& need) const;
 
@@ -58,6 +91,7 @@ class SearchSpace {
   Call call_;
   Scope scope_;
   std::vector<const Template*> templates_;
+  Variables fixed_;
 };
 
 }  // namespace vktune

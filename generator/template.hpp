@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "generator/expression.hpp"
 #include "generator/shader_source.hpp"
+#include "support/json.hpp"
 
 namespace vktune {
 
@@ -54,6 +56,14 @@ struct Pass {
   std::vector<BufferArgument> buffers;
 };
 
+/// How a config occupies the device, by which a winner is judged for another problem.
+struct LoadModel {
+  Expression groups;                   // of the main pass
+  Expression work;                     // of one workgroup, with what it wastes beyond the edges
+  Expression fill;                     // the workgroups that keep a core busy
+  std::optional<std::size_t> split{};  // the parameter that divides the work among more workgroups
+};
+
 /// GLSL with its manifest. docs/templates.md has the format.
 struct Template {
   std::string name;
@@ -66,9 +76,18 @@ struct Template {
   std::vector<Definition> workspaces;
   std::vector<Definition> aliases;  // further names for buffers
   std::vector<Pass> passes;
+  std::optional<LoadModel> load;
+  bool is_users = false;
 };
 
 /// Parses the manifest `name` + ".json". Throws InputError.
 Template parse_template(const std::string& name, const FileReader& read);
+
+Template parse_template(const std::string& name, const Json& manifest, const FileReader& read);
+
+enum class LetterCase : std::uint8_t { lower, upper };
+
+/// Throws InputError unless it is a letter, and then letters, digits and single underscores.
+void require_identifier(std::string_view name, LetterCase letters);
 
 }  // namespace vktune

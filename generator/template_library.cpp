@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/own/own_problem.hpp"
 #include "support/embedded.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -50,6 +51,33 @@ TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
   }
 }
 
+std::string TemplateLibrary::add_own(const fs::path& manifest) {
+  const OwnKernel kernel = load_own_kernel(manifest, [](const std::string& path) {
+    const auto file = embedded_files().find("templates/" + path);
+    if (file == embedded_files().end()) fail<InputError>("there is no template file {}", quote(path));
+    return std::string(file->second);
+  });
+  const std::string& name = kernel.signature->name;
+  for (const Template* each : {&kernel.tuned, &kernel.reference}) templates_.insert_or_assign(each->name, *each);
+  own_kernels_.insert_or_assign(name, kernel);
+  std::erase_if(own_families_, [&](const Family& family) { return family.name == name; });
+  own_families_.push_back(own_family(kernel.signature));
+  return name;
+}
+
+std::vector<fs::path> TemplateLibrary::own_manifests() const {
+  std::vector<fs::path> paths;
+  for (const auto& [name, kernel] : own_kernels_) paths.push_back(kernel.manifest);
+  return paths;
+}
+
+const OwnKernel& TemplateLibrary::own_kernel(std::string_view name) const {
+  if (const auto found = own_kernels_.find(name); found != own_kernels_.end()) return found->second;
+  std::vector<std::string> names;
+  for (const Family& family : own_families_) names.push_back(family.name);
+  fail<InputError>("no kernel {} has been loaded; those that have: {}", quote(name), names.empty() ? "none" : join(names, ", "));
+}
+
 const Template& TemplateLibrary::find(std::string_view name) const {
   if (const auto found = templates_.find(name); found != templates_.end()) return found->second;
   std::vector<std::string> names;
@@ -65,6 +93,14 @@ std::vector<const Template*> TemplateLibrary::candidates(std::string_view family
     if (kernel.family == family) result.push_back(&kernel);
   }
   return result;
+}
+
+bool TemplateLibrary::has_parameter_value(std::string_view name, std::int64_t value) const {
+  for (const auto& [known, kernel] : templates_) {
+    const auto parameter = std::ranges::find(kernel.parameters, name, &Parameter::name);
+    if (parameter != kernel.parameters.end() && std::ranges::count(parameter->values, value) > 0) return true;
+  }
+  return false;
 }
 
 Config TemplateLibrary::parse_config(std::string_view text) const {

@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "generator/config.hpp"
-#include "generator/template.hpp"
+#include "generator/family.hpp"
+#include "generator/own/own_kernel.hpp"
 
 namespace vktune {
 
-/// Every template, by name. Immutable, so threads may share it.
+/// Every template, by name. Threads may share one that no longer changes.
 class TemplateLibrary {
  public:
   /// The embedded files, with those under `overlay` added or in their place.
@@ -22,11 +23,22 @@ class TemplateLibrary {
   /// With the overlay that VKTUNE_TEMPLATES names.
   TemplateLibrary();
 
+  /// Adds a user's kernel, in the place of any of its name, which it returns. Throws InputError.
+  std::string add_own(const std::filesystem::path& manifest);
+
+  OwnFamilies own_families() const { return own_families_; }
+  std::vector<std::filesystem::path> own_manifests() const;
+
+  /// Throws InputError.
+  const OwnKernel& own_kernel(std::string_view name) const;
+
   /// Throws InputError.
   const Template& find(std::string_view name) const;
 
   /// The templates that compete for a family's problems.
   std::vector<const Template*> candidates(std::string_view family) const;
+
+  bool has_parameter_value(std::string_view name, std::int64_t value) const;
 
   /// Parameters that are left out take their defaults. Throws InputError.
   Config parse_config(std::string_view text) const;
@@ -39,6 +51,8 @@ class TemplateLibrary {
   Config parse_config(std::string_view text, bool drop_unknown) const;
 
   std::map<std::string, Template, std::less<>> templates_;
+  std::map<std::string, OwnKernel, std::less<>> own_kernels_;
+  std::vector<Family> own_families_;
 };
 
 }  // namespace vktune

@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void add_problem(Workload& workload, const FieldReader& fields, const std::string& origin, std::vector<DType> dtypes) {
-  const Family& family = find_family(fields.text("op"));
+void add_problem(Workload& workload, const FieldReader& fields, const std::string& origin, std::vector<DType> dtypes, OwnFamilies own) {
+  const Family& family = find_family(fields.text("op"), own);
   std::vector<std::string> keys = family.keys;
   keys.insert(keys.end(), {"op", "dtype", "count"});
   fields.allow_only(keys);
@@ -39,7 +39,7 @@ Json spec_to_json(std::string_view spec) {
 
 }  // namespace
 
-Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes) {
+Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes, OwnFamilies own) {
   return with_context(origin, [&] {
     const Json document = parse_json(bytes);
     const FieldReader top(document);
@@ -50,14 +50,14 @@ Workload parse_workload(std::string_view bytes, const std::string& origin, const
     for (std::size_t i = 0; i < problems.size(); ++i) {
       const std::string place = fmt::format("problem {}", i + 1);
       with_context(place, [&] {
-        add_problem(workload, FieldReader(problems[i]), fmt::format("{}: {}", origin, place), dtypes);
+        add_problem(workload, FieldReader(problems[i]), fmt::format("{}: {}", origin, place), dtypes, own);
       });
     }
     return workload;
   });
 }
 
-Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes) {
+Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes, OwnFamilies own) {
   const std::string origin = printable(file_or_name);
   std::error_code error;
   const fs::file_status status = fs::status(file_or_name, error);
@@ -70,7 +70,7 @@ Workload load_workload(const std::string& file_or_name, const std::vector<DType>
     fail<InputError>("{}: no such file, and no such built-in workload ({})", origin,
                      join(builtin_workload_names(), ", "));
   }
-  return parse_workload(with_context(origin, [&] { return read_file(file_or_name, kMaxJsonBytes); }), origin, dtypes);
+  return parse_workload(with_context(origin, [&] { return read_file(file_or_name, kMaxJsonBytes); }), origin, dtypes, own);
 }
 
 Workload builtin_workload(const std::string& name, const std::vector<DType>& dtypes) {
@@ -85,22 +85,22 @@ std::vector<std::string> builtin_workload_names() {
   return names;
 }
 
-Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes) {
+Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes, OwnFamilies own) {
   Workload workload{.name = "command line"};
   for (const std::string& spec : specs) {
     const std::string origin = "problem " + quote(spec);
-    with_context(origin, [&] { add_problem(workload, FieldReader(spec_to_json(spec)), origin, dtypes); });
+    with_context(origin, [&] { add_problem(workload, FieldReader(spec_to_json(spec)), origin, dtypes, own); });
   }
   return workload;
 }
 
-ProblemPtr parse_problem(const std::string& spec) {
-  return workload_from_specs({spec}, {DType::f32}).entries.front().problem;
+ProblemPtr parse_problem(const std::string& spec, OwnFamilies own) {
+  return workload_from_specs({spec}, {DType::f32}, own).entries.front().problem;
 }
 
-ProblemPtr parse_stored_problem(const std::string& key) {
+ProblemPtr parse_stored_problem(const std::string& key, OwnFamilies own) {
   try {
-    return parse_problem(key);
+    return parse_problem(key, own);
   } catch (const InputError&) {
     return nullptr;
   }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "generator/problem.hpp"
+#include "generator/family.hpp"
 
 namespace vktune {
 
@@ -21,21 +21,21 @@ struct Workload {
 };
 
 /// A problem with no dtype of its own appears once for each of `dtypes`. `origin` opens every error message.
-Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes);
+Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes, OwnFamilies own = {});
 
 /// A file, or else a built-in workload.
-Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes);
+Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes, OwnFamilies own = {});
 
 Workload builtin_workload(const std::string& name, const std::vector<DType>& dtypes);
 std::vector<std::string> builtin_workload_names();
 
 /// From specs such as "gemm:m=64,n=64,k=64", which have the fields of a workload file.
-Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes);
+Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes, OwnFamilies own = {});
 
 /// The inverse of `Problem::key`.
-ProblemPtr parse_problem(const std::string& spec);
+ProblemPtr parse_problem(const std::string& spec, OwnFamilies own = {});
 
 /// The same for a key from a database. Null if it is of a family that this version lacks.
-ProblemPtr parse_stored_problem(const std::string& key);
+ProblemPtr parse_stored_problem(const std::string& key, OwnFamilies own = {});
 
 }  // namespace vktune

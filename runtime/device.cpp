@@ -8,12 +8,14 @@
 #include "runtime/dispatcher.hpp"
 #include "runtime/fill.hpp"
 #include "runtime/image.hpp"
+#include "runtime/launch.hpp"
 #include "runtime/lookup.hpp"
 #include "runtime/pointwise.hpp"
 #include "runtime/product.hpp"
 #include "runtime/reduce.hpp"
 #include "runtime/sort.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
@@ -224,6 +226,23 @@ template Selection Device::explain(const NormalizationBackward&) const;
 
 Selection Device::explain(const Gemm& gemm) const {
   return with_context("gemm", [&] { return state_->explain(gemm_call(gemm_layout(gemm))); });
+}
+
+std::string Device::load_kernel(const std::filesystem::path& manifest) const {
+  state_->engine().check_not_forked();
+  return state_->load_kernel(manifest, load_winners(state_->database));
+}
+
+void Device::launch(const Launch& operation) const {
+  queue(*state_, printable(operation.kernel), operation);
+}
+
+std::vector<Tensor> Device::missing_outputs(const Launch& operation) const {
+  return with_context(printable(operation.kernel), [&] { return missing_outputs_of(*state_->library(), operation); });
+}
+
+Selection Device::explain(const Launch& operation) const {
+  return with_context(printable(operation.kernel), [&] { return state_->explain(call_of(*state_->library(), operation)); });
 }
 
 std::vector<ProblemUsage> Device::usage() const {

@@ -5,23 +5,41 @@
 
 namespace vktune {
 
-void Dispatcher::set_winners(const std::vector<Winner>& winners) {
-  auto fresh = std::make_shared<const Selector>(library_, engine_->info().identity, winners);
-  const std::scoped_lock held(selector_mutex_);
-  selector_ = std::move(fresh);
+void Dispatcher::replace_catalogue(TemplateLibrary library, const std::vector<Winner>& winners) {
+  auto fresh = std::make_shared<const Catalogue>(std::move(library), engine_->info(), winners);
+  const std::scoped_lock held(catalogue_mutex_);
+  catalogue_ = std::move(fresh);
   plans_.clear();
   usage_.forget_selections();
 }
 
-std::shared_ptr<const Selector> Dispatcher::selector() const {
-  const std::scoped_lock held(selector_mutex_);
-  return selector_;
+void Dispatcher::set_winners(const std::vector<Winner>& winners) {
+  const std::scoped_lock turn(replacing_);
+  replace_catalogue(*library(), winners);
+}
+
+std::string Dispatcher::load_kernel(const std::filesystem::path& manifest, const std::vector<Winner>& winners) {
+  const std::scoped_lock turn(replacing_);
+  TemplateLibrary grown = *library();
+  std::string name = grown.add_own(manifest);
+  replace_catalogue(std::move(grown), winners);
+  return name;
+}
+
+std::shared_ptr<const Dispatcher::Catalogue> Dispatcher::catalogue() const {
+  const std::scoped_lock held(catalogue_mutex_);
+  return catalogue_;
+}
+
+std::shared_ptr<const TemplateLibrary> Dispatcher::library() const {
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  return {current, &current->library};
 }
 
 std::vector<ProblemUsage> Dispatcher::usage() const {
   std::vector<ProblemUsage> tunable;
   for (ProblemUsage& each : usage_.read()) {
-    const ProblemPtr problem = parse_stored_problem(each.problem);
+    const ProblemPtr problem = parse_stored_problem(each.problem, library()->own_families());
     if (!problem) continue;
     if (each.selections.empty()) each.selections = {explain(problem->dense_call())};
     tunable.push_back(std::move(each));
@@ -30,16 +48,18 @@ std::vector<ProblemUsage> Dispatcher::usage() const {
 }
 
 Selection Dispatcher::explain(Call call) const {
-  const SearchSpace choices = space(std::move(call));
-  Choice choice = selector()->choose(choices);
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  const SearchSpace choices(current->library, engine_->info(), std::move(call));
+  Choice choice = current->selector.choose(choices);
   choice.selection.workspace_bytes = choices.plan(choice.config).workspace_bytes;
   return choice.selection;
 }
 
 std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view kernel) {
-  const SearchSpace choices = space(std::move(call));
-  if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(library_.find(std::string(kernel))));
-  const Choice choice = selector()->choose(choices);
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  const SearchSpace choices(current->library, engine_->info(), std::move(call));
+  if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));
+  const Choice choice = current->selector.choose(choices);
   const auto calls = usage_.add(choices.call().problem->key(), choice.selection);
   try {
     return engine_->prepare(choices, choice.config, calls);

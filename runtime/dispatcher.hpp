@@ -18,10 +18,15 @@ namespace vktune {
 class Dispatcher {
  public:
   Dispatcher(std::shared_ptr<Engine> engine, const std::vector<Winner>& winners) : engine_(std::move(engine)) {
-    set_winners(winners);
+    replace_catalogue(TemplateLibrary(), winners);
   }
 
   void set_winners(const std::vector<Winner>& winners);
+
+  /// Returns its name. Throws InputError.
+  std::string load_kernel(const std::filesystem::path& manifest, const std::vector<Winner>& winners);
+
+  std::shared_ptr<const TemplateLibrary> library() const;
 
   /// Of the problems that can be tuned.
   std::vector<ProblemUsage> usage() const;
@@ -47,15 +52,23 @@ class Dispatcher {
   }
 
  private:
-  SearchSpace space(Call call) const { return {library_, engine_->info(), std::move(call)}; }
+  /// Replaced whole, so that a call in flight keeps the one that it began with.
+  struct Catalogue {
+    Catalogue(TemplateLibrary templates, const DeviceInfo& device, const std::vector<Winner>& winners)
+        : library(std::move(templates)), selector(library, device, winners) {}
+
+    TemplateLibrary library;
+    Selector selector;
+  };
 
   std::shared_ptr<const Executable> build(Call call, std::string_view kernel);
-  std::shared_ptr<const Selector> selector() const;
+  std::shared_ptr<const Catalogue> catalogue() const;
+  void replace_catalogue(TemplateLibrary library, const std::vector<Winner>& winners);
 
   std::shared_ptr<Engine> engine_;
-  TemplateLibrary library_;
-  mutable std::mutex selector_mutex_;
-  std::shared_ptr<const Selector> selector_;
+  std::mutex replacing_;  // taken before the next
+  mutable std::mutex catalogue_mutex_;
+  std::shared_ptr<const Catalogue> catalogue_;
   UsageLog usage_;
   PlanCache plans_;
 };

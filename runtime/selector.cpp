@@ -1,32 +1,34 @@
 #include "runtime/selector.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <set>
 
-#include "db/store.hpp"
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
-#include "support/platform.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
 namespace {
 
-namespace fs = std::filesystem;
-
 // In doublings of a size. Further away, the default rule knows better than a winner does.
 constexpr double kFarthest = 6;
-constexpr int kNeighboursTried = 8;
 
-void append_winners(std::vector<Winner>& winners, const fs::path& path) {
-  try {
-    const std::vector<Winner> more = Store(path, Store::Mode::read).winners();
-    winners.insert(winners.end(), more.begin(), more.end());
-  } catch (const Error& error) {
-    warn(fmt::format("{}; going on without its tuned kernels", error.what()));
-  }
+// So it does if a winner would waste this many doublings more of the device than it did at home.
+constexpr double kMostLoss = 1;
+
+// What a doubling of a size is expected to cost, beyond what the load model sees.
+constexpr double kLossPerDoubling = 0.15;
+
+constexpr std::size_t kNeighbours = 6;
+
+std::string subject_of(const Winner& winner) {
+  return fmt::format("The winner of {} on {}", printable(winner.problem), printable(winner.device.name));
+}
+
+std::string refusal(const Winner& winner, const std::optional<Config>& config, const SearchSpace& space, Admit admit) {
+  if (!config) return fmt::format("{}, {}, is not a config of any template.", subject_of(winner), quote(winner.config));
+  return fmt::format("{} does not fit this call: it needs {}.", subject_of(winner),
+                     space.objection(*config, admit).value_or("more work to fill the device"));
 }
 
 }  // namespace
@@ -36,93 +38,93 @@ std::string_view to_string(Source source) {
   return kNames.at(static_cast<std::size_t>(source));
 }
 
-std::optional<fs::path> default_database_path() {
-  if (const auto path = environment("VKTUNE_DB")) return *path;
-  if (const auto folder = data_folder()) return *folder / "tuned.db";
-  return std::nullopt;
-}
-
-std::vector<Winner> load_winners(const std::optional<fs::path>& user_database) {
-  std::vector<Winner> winners;
-  if (user_database) append_winners(winners, *user_database);
-  std::error_code missing;
-  const std::set<fs::path> shipped(fs::directory_iterator(shipped_database_folder(), missing), {});
-  for (const fs::path& path : shipped) {
-    if (path.extension() == ".db") append_winners(winners, path);
-  }
-  return winners;
-}
-
-Selector::Selector(const TemplateLibrary& library, DeviceIdentity device, const std::vector<Winner>& winners)
-    : library_(&library), device_(std::move(device)) {
+Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, const std::vector<Winner>& winners)
+    : device_(device.identity) {
   // An older driver's winner may be one that this driver was found to run wrongly, so a retuned problem forgets it.
   const auto is_current = [&](const Winner& winner) {
     return winner.device.same_model(device_) && winner.device.driver == device_.driver;
   };
-  std::set<std::string> retuned;
+  std::set<std::string_view> retuned;
   for (const Winner& winner : winners) {
     if (is_current(winner)) retuned.insert(winner.problem);
   }
   for (const Winner& winner : winners) {
-    if (winner.device.vendor_id != device_.vendor_id || (!is_current(winner) && retuned.contains(winner.problem)))
-      continue;
-    if (const ProblemPtr problem = parse_stored_problem(winner.problem))
-      entries_.push_back({.problem = problem, .winner = winner});
+    const Kinship kin = kinship(winner.device, device_);
+    if (kin == Kinship::none || (!is_current(winner) && retuned.contains(winner.problem))) continue;
+    Entry entry{.problem = parse_stored_problem(winner.problem, library.own_families()),
+                .winner = winner,
+                .config = library.adapt_config(winner.config)};
+    if (!entry.problem) continue;
+    if (entry.config && entry.config->kernel->load) {
+      const std::int64_t cores = kin == Kinship::model ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
+      entry.load = home_load(SearchSpace(library, device, entry.problem->dense_call()), *entry.config, cores);
+    }
+    std::vector<Entry>& entries = circles_.at(static_cast<std::size_t>(kin)).entries;
+    if (kin == Kinship::model) own_by_problem_[winner.problem].push_back(entries.size());
+    entries.push_back(std::move(entry));
+  }
+  for (Circle& circle : circles_) {
+    std::vector<const Problem*> problems;
+    for (const Entry& entry : circle.entries) problems.push_back(entry.problem.get());
+    circle.index = NeighbourIndex(problems);
   }
 }
 
-std::optional<Config> Selector::admit(const Entry& entry, const SearchSpace& space, Admit admit,
-                                      Selection& selection) const {
+void Selector::accept(const Entry& entry, Selection& selection) const {
   const Winner& winner = entry.winner;
-  const std::string subject =
-      fmt::format("The winner of {} on {}", entry.problem->key(), printable(winner.device.name));
-  std::optional<Config> config = library_->adapt_config(winner.config);
-  if (!config) {
-    selection.reasons.push_back(fmt::format("{}, {}, is not a config of any template.", subject, quote(winner.config)));
-    return std::nullopt;
-  }
-  if (const auto objection = space.objection(*config, admit)) {
-    selection.reasons.push_back(fmt::format("{} does not fit this call: it needs {}.", subject, *objection));
-    return std::nullopt;
-  }
-  selection.reasons.push_back(fmt::format("{} is legal for this call. It took {} there, and the default {}.", subject,
-                                          format_nanoseconds(winner.time_ns),
+  selection.reasons.push_back(fmt::format("{} is legal for this call. It took {} there, and the default {}.",
+                                          subject_of(winner), format_nanoseconds(winner.time_ns),
                                           format_nanoseconds(winner.default_time_ns)));
-  const bool old_template = winner.template_hash != config->kernel->hash;
+  const bool old_template = entry.config && winner.template_hash != entry.config->kernel->hash;
   selection.stale = old_template || winner.device.driver != device_.driver;
-  if (selection.stale) {
-    selection.reasons.push_back(
-        fmt::format("It is stale: it was tuned with another {}.",
-                    old_template ? "version of the template" : "driver, " + printable(winner.device.driver)));
-  }
-  return config;
+  if (!selection.stale) return;
+  selection.reasons.push_back(
+      fmt::format("It is stale: it was tuned with another {}.",
+                  old_template ? "version of the template" : "driver, " + printable(winner.device.driver)));
 }
 
 std::optional<Config> Selector::exact(const SearchSpace& space, Selection& selection) const {
-  const std::string key = space.call().problem->key();
-  for (const Entry& entry : entries_) {
-    if (entry.winner.problem != key || !entry.winner.device.same_model(device_)) continue;
-    if (auto config = admit(entry, space, Admit::legal, selection)) return config;
+  const auto places = own_by_problem_.find(space.call().problem->key());
+  if (places == own_by_problem_.end()) {
+    selection.reasons.emplace_back("This problem has not been tuned on this device.");
+    return std::nullopt;
   }
-  if (selection.reasons.empty()) selection.reasons.emplace_back("This problem has not been tuned on this device.");
+  for (const std::size_t place : places->second) {
+    const Entry& entry = circles_.front().entries[place];
+    if (entry.config && !space.objection(*entry.config)) {
+      accept(entry, selection);
+      return entry.config;
+    }
+    selection.reasons.push_back(refusal(entry.winner, entry.config, space, Admit::legal));
+  }
   return std::nullopt;
 }
 
-std::optional<Config> Selector::nearest(const SearchSpace& space, bool same_model, Selection& selection) const {
-  std::multimap<double, const Entry*> neighbours;
-  for (const Entry& entry : entries_) {
-    if (entry.winner.device.same_model(device_) != same_model) continue;
-    const std::optional<double> distance = space.call().problem->distance(*entry.problem);
-    if (distance && *distance <= kFarthest && (*distance > 0 || !same_model)) neighbours.emplace(*distance, &entry);
+std::optional<Config> Selector::borrow(const SearchSpace& space, Kinship kin, Selection& selection) const {
+  const Circle& circle = circles_.at(static_cast<std::size_t>(kin));
+  const auto neighbours = circle.index.nearest(*space.call().problem, kNeighbours, kFarthest);
+  const Entry* lender = nullptr;
+  std::optional<Loan> best;
+  double least = std::numeric_limits<double>::infinity();
+  for (const auto& [distance, position] : neighbours) {
+    if (kLossPerDoubling * distance >= least) break;
+    const Entry& entry = circle.entries[position];
+    std::optional<Loan> loan = entry.config ? lend(*entry.config, entry.load, space) : std::nullopt;
+    if (!loan || loan->loss > kMostLoss) continue;
+    if (const double cost = std::max(loan->loss, 0.0) + (kLossPerDoubling * distance); cost < least)
+      std::tie(lender, best, least) = std::tuple(&entry, std::move(loan), cost);
   }
-  int tried = 0;
-  for (const auto& [distance, entry] : neighbours) {
-    if (++tried > kNeighboursTried) break;
-    if (auto config = admit(*entry, space, Admit::worthwhile, selection)) return config;
+  if (best && lender != nullptr) {
+    accept(*lender, selection);
+    if (best->config != lender->config) selection.reasons.emplace_back("Its split is changed, to fill the cores alike.");
+    return best->config;
   }
-  if (neighbours.empty()) {
-    selection.reasons.push_back(fmt::format("No similar problem has been tuned on {}.",
-                                            same_model ? "this device" : "another device of this vendor"));
+  if (!neighbours.empty()) {
+    const Entry& nearest = circle.entries[neighbours.front().position];
+    selection.reasons.push_back(refusal(nearest.winner, nearest.config, space, Admit::worthwhile));
+  } else {
+    constexpr std::array kPlaces = {"this device", "another device of this architecture", "another device of this vendor"};
+    selection.reasons.push_back(fmt::format("No similar problem has been tuned on {}.", kPlaces.at(static_cast<std::size_t>(kin))));
   }
   return std::nullopt;
 }
@@ -130,10 +132,10 @@ std::optional<Config> Selector::nearest(const SearchSpace& space, bool same_mode
 Choice Selector::choose(const SearchSpace& space) const {
   Selection selection{.source = Source::exact};
   std::optional<Config> config = exact(space, selection);
-  for (const Source source : {Source::nearest, Source::similar_device}) {
+  for (const Kinship kin : {Kinship::model, Kinship::architecture, Kinship::vendor}) {
     if (config) break;
-    selection.source = source;
-    config = nearest(space, source == Source::nearest, selection);
+    selection.source = kin == Kinship::model ? Source::nearest : Source::similar_device;
+    config = borrow(space, kin, selection);
   }
   if (!config) {
     selection.source = Source::default_rule;

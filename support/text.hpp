@@ -1,6 +1,9 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +28,15 @@ std::string printable(std::string_view text);
 
 /// A user's word for a message: printable, in quotes, and cut short if it is long.
 std::string quote(std::string_view text);
+
+/// Nothing unless the text is one whole number that fits, perhaps between spaces.
+template <typename Integer = std::int64_t>
+std::optional<Integer> parse_integer(std::string_view text) {
+  const std::string_view digits = trim(text);
+  Integer number = 0;
+  const auto [end, error] = std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), number);
+  return error == std::errc() && end == std::to_address(digits.end()) ? std::optional(number) : std::nullopt;
+}
 
 std::string format_bytes(double bytes);
 std::string format_nanoseconds(double nanoseconds);

@@ -6,7 +6,7 @@ build=$1 source=$2 cmake=$3
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export XDG_DATA_HOME=$scratch/data XDG_CACHE_HOME=$scratch/cache
-unset VKTUNE_DB VKTUNE_TEMPLATES VKTUNE_VALIDATION
+unset VKTUNE_DB VKTUNE_TEMPLATES VKTUNE_SHIPPED VKTUNE_VALIDATION
 
 "$cmake" --install "$build" --prefix "$scratch/first" >/dev/null
 mv "$scratch/first" "$scratch/moved here"
@@ -21,7 +21,15 @@ cp -r "$source/examples" "$scratch/example"
 "$prefix/bin/vktune" --problem gemm:m=128,n=384,k=256,trans_b=true --budget 10s
 "$scratch/example/build/linear_layer" | grep -F "(exact) and got 42"
 
+manifest=$scratch/example/own_kernel/normalize.json
+"$scratch/example/build/normalize" "$manifest" | grep -F "(default) and got 0.125"
+"$prefix/bin/vktune" tune --template "$manifest" --budget 5s
+"$scratch/example/build/normalize" "$manifest" | grep -F "(exact) and got 0.125"
+
 # A database beside the library serves users who have none.
-mkdir "$prefix/lib/vktune/shipped"
+for export in "$source"/db/shipped/*.json; do
+  "$prefix/bin/vktune" db list | grep -F "$prefix/lib/vktune/shipped/$(basename "$export" .json).db"
+done
+mkdir -p "$prefix/lib/vktune/shipped"
 mv "$XDG_DATA_HOME/vktune/tuned.db" "$prefix/lib/vktune/shipped/device.db"
 "$scratch/example/build/linear_layer" | grep -F "(exact) and got 42"

@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
   setenv("VKTUNE_CACHE", (home / "cache").c_str(), 0);
   setenv("VKTUNE_VALIDATION", "1", 0);
   setenv("VKTUNE_GUARD_ADDRESSES", "1", 0);
+  setenv("VKTUNE_SHIPPED", (home / "shipped").c_str(), 1);
   unsetenv("VKTUNE_DB");
   unsetenv("VKTUNE_TEMPLATES");
   testing::InitGoogleTest(&argc, argv);

@@ -13,7 +13,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 INSTALL = """
 source tools/common.sh
 if conda_tool >/dev/null; then exec tools/bundle "$1"; fi
-tools/build vktune-cli && cmake --install build/release --strip --prefix "$1"
+tools/build product && cmake --install build/release --strip --prefix "$1"
 """
 
 
@@ -22,7 +22,7 @@ class NativeFiles(BuildHookInterface):  # type: ignore[type-arg]
         root = Path(self.root)
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":
-            subprocess.run([root / "tools" / "build", "vktune-cli"], check=True)
+            subprocess.run([root / "tools" / "build", "product"], check=True)
             return
         environment = dict(os.environ)
         if not (root / ".env").is_dir():

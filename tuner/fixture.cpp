@@ -135,7 +135,23 @@ void Fixture::compute_expected(const TemplateLibrary& library) {
     return;
   }
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (call_.operands[i].is_output && spans[i].size() > 0) check_expected_on_host(i);
+    if (!call_.operands[i].is_output || spans[i].size() == 0) continue;
+    problem().has_host_result() ? check_expected_on_host(i) : check_expected_is_written(i);
+  }
+}
+
+/// Otherwise a kernel that left the same elements out would pass.
+void Fixture::check_expected_is_written(std::size_t operand) const {
+  const Span expected = storage_[operand].expected;
+  const std::uint64_t element = size_of(expected_dtype(call_.operands[operand].dtype));
+  std::vector<std::uint32_t> words;
+  for (std::uint64_t done = 0; done + 4 <= expected.size(); done += 4 * words.size()) {
+    words.resize(std::min(expected.size() - done, 16 * kMiB) / 4);
+    engine_->download(words.data(), expected.subspan(done), 4 * words.size());
+    const auto poisoned = static_cast<std::uint64_t>(std::ranges::find(words, kPoison) - words.begin());
+    if (poisoned < words.size())
+      fail("the reference does not write element {} of {}, or reads outside its inputs", (done + (4 * poisoned)) / element,
+           call_.operands[operand].name);
   }
 }
 

@@ -42,6 +42,7 @@ class Fixture {
   void write_inputs();
   void compute_expected(const TemplateLibrary& library);
   void check_expected_on_host(std::size_t operand) const;
+  void check_expected_is_written(std::size_t operand) const;
   void check_margins(Span whole, std::uint64_t used_bytes, DType dtype);
 
   std::shared_ptr<Engine> engine_;

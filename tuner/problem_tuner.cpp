@@ -35,27 +35,23 @@ double drift_correction(double score_ns, const Trial& now) {
   return score_ns / now.time_ns;
 }
 
-std::vector<const Template*> allowed_templates(const SearchSpace& space, const std::vector<const Template*>& only) {
-  std::vector<const Template*> templates = space.templates();
-  if (!only.empty())
-    std::erase_if(templates, [&](const Template* kernel) { return std::ranges::count(only, kernel) == 0; });
-  return templates;
-}
-
 }  // namespace
 
-ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only)
+ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, const SearchOptions& options)
     : context_(&context),
       space_(context.library, context.device, problem->dense_call()),
       key_(problem->key()),
       default_(space_.default_config()),
       // Unseeded, so that processes that share a database try different configs.
-      search_(space_, allowed_templates(space_, only), std::random_device()()) {
+      search_(space_, options, std::random_device()()) {
   load();
-  for (const Winner& winner : context.store.winners(key_)) {
-    if (!winner_ && !stale_winner_ && winner.device.same_model(context.device.identity)) stale_winner_ = winner.config;
-  }
-  for (const Config& preset : space_.presets()) search_.suggest(preset);
+}
+
+void ProblemTuner::inherit(const std::string& text) {
+  was_stale_ = !winner_;
+  const std::optional<Config> config = context_->library.adapt_config(text);
+  if (config && *config != default_ && !space_.objection(*config) && std::ranges::count(inherited_, *config) == 0)
+    inherited_.push_back(*config);
 }
 
 std::optional<Config> ProblemTuner::current_config(const std::string& text, const std::string& template_hash) const {
@@ -83,7 +79,7 @@ void ProblemTuner::load() {
 
 void ProblemTuner::remember(const Config& config, const Measurement& measurement) {
   const std::string text = config.text();
-  search_.exclude(text);
+  search_.observe(config, measurement.trial.is_timed() ? std::optional(measurement.score_ns) : std::nullopt);
   if (measurement.trial.outcome != Outcome::ok) last_failure_ = measurement.trial.message;
   if (!latest_.insert_or_assign(text, Latest{.config = config, .measurement = measurement}).second) {
     std::erase_if(ranking_, [&](const Ranked& entry) { return entry.config == config; });
@@ -94,25 +90,18 @@ void ProblemTuner::remember(const Config& config, const Measurement& measurement
 }
 
 std::vector<Config> ProblemTuner::first_candidates() const {
-  std::vector<Config> configs = {default_};
-  const std::optional<Config> stale = stale_winner_ ? context_->library.adapt_config(*stale_winner_) : std::nullopt;
-  if (stale && *stale != default_ && !space_.objection(*stale)) configs.push_back(*stale);
+  std::vector<Config> configs = inherited_;
+  configs.insert(configs.begin(), default_);
   std::erase_if(configs, [&](const Config& config) { return latest_.contains(config.text()); });
   return configs;
 }
 
 std::vector<Config> ProblemTuner::propose(std::size_t count) {
-  std::vector<Config> configs;
-  while (configs.size() < count) {
-    std::optional<Config> config = search_.propose(ranking_);
-    if (!config) break;
-    configs.push_back(std::move(*config));
-  }
-  return configs;
+  return search_.propose(count);
 }
 
 void ProblemTuner::suggest(const Config& config) {
-  if (!space_.objection(config, Admit::worthwhile)) search_.suggest(config);
+  search_.suggest(config);
 }
 
 double ProblemTuner::expected_ns() const {

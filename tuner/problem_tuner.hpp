@@ -12,6 +12,12 @@
 
 namespace vktune {
 
+/// A verified config and its score.
+struct Ranked {
+  Config config;
+  double score_ns = 0;
+};
+
 /// What the problems of a run share.
 struct TuningContext {
   const TemplateLibrary& library;
@@ -29,8 +35,7 @@ struct TuningContext {
 /// is made, so a new one of these goes on where the last one stopped.
 class ProblemTuner {
  public:
-  /// `only` restricts the search to some templates.
-  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const std::vector<const Template*>& only);
+  ProblemTuner(TuningContext& context, const ProblemPtr& problem, const SearchOptions& options);
   ProblemTuner(const ProblemTuner&) = delete;
   ProblemTuner& operator=(const ProblemTuner&) = delete;
   ~ProblemTuner() = default;
@@ -41,13 +46,16 @@ class ProblemTuner {
   /// Only one that is valid for this driver and these templates.
   const std::optional<Winner>& winner() const { return winner_; }
 
-  /// Whether the run found it with a winner from another driver or an older template.
-  bool was_stale() const { return stale_winner_.has_value(); }
+  /// A winner of this problem on this model of device: a stale, merged or shipped one. Dispatch may have been using
+  /// it, so it is measured with the default, and no winner is stored before it has had its chance.
+  void inherit(const std::string& config);
+
+  bool was_stale() const { return was_stale_; }
 
   /// Why the last config that failed did.
   const std::string& last_failure() const { return last_failure_; }
 
-  /// Those of the default and a stale winner that have not been measured yet.
+  /// Those of the default and the inherited winners that have not been measured yet.
   std::vector<Config> first_candidates() const;
 
   /// Up to `count` configs that have not been measured. None means that there are no more.
@@ -94,7 +102,8 @@ class ProblemTuner {
   std::map<std::string, Latest> latest_;  // by config
   std::vector<Ranked> ranking_;           // the timed ones, fastest first
   std::optional<Winner> winner_;
-  std::optional<std::string> stale_winner_;
+  std::vector<Config> inherited_;
+  bool was_stale_ = false;
   bool owes_final_ = false;  // the winner was timed at a low clock, or is another process's
   std::string last_failure_;
 };

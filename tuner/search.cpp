@@ -2,74 +2,155 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace vktune {
+namespace {
 
-Search::Search(const SearchSpace& space, std::vector<const Template*> templates, std::uint64_t seed)
-    : space_(&space), templates_(std::move(templates)), random_(seed) {}
+// What one template's model is given, which bounds its cost.
+constexpr std::size_t kMostResults = 128;
+constexpr std::size_t kMostPending = 64;
+constexpr int kVariations = 96;
+constexpr int kStrangers = 48;
+
+/// The best half of the limit, and an even sample of the rest.
+template <typename Item>
+void thin_out(std::vector<Item>& ranking) {
+  constexpr std::size_t kBest = kMostResults / 2;
+  if (ranking.size() <= kMostResults) return;
+  for (std::size_t i = kBest; i < kMostResults; ++i)
+    ranking[i] = ranking[kBest + ((i - kBest) * (ranking.size() - kBest) / kBest)];
+  ranking.resize(kMostResults);
+}
+
+}  // namespace
+
+Search::Search(const SearchSpace& space, const SearchOptions& options, std::uint64_t seed)
+    : space_(space), sampler_(space_, seed), strategy_(options.strategy), templates_(space.templates()) {
+  space_.fix(options.fixed);
+  std::erase_if(templates_, [&](const Template* kernel) {
+    const auto is_stuck = [&](const Parameter& parameter) { return space_.values_of(parameter).empty(); };
+    return (!options.only.empty() && std::ranges::count(options.only, kernel) == 0) ||
+           std::ranges::any_of(kernel->parameters, is_stuck);
+  });
+  for (const Config& preset : strategy_ == Strategy::guided ? space.presets() : std::vector<Config>()) {
+    const Config config = space_.with_fixed(preset);
+    if (std::ranges::count(templates_, config.kernel) > 0 && !space_.objection(config)) seeds_.push_back(config);
+  }
+}
+
+void Search::observe(const Config& config, std::optional<double> score_ns) {
+  seen_.insert_or_assign({config.kernel->name, config.values},
+                         Seen{.config = config, .is_pending = false, .score_ns = score_ns});
+}
 
 void Search::suggest(const Config& config) {
-  if (std::ranges::count(templates_, config.kernel) > 0 && !space_->objection(config)) seeds_.push_back(config);
+  const Config fixed = space_.with_fixed(config);
+  if (strategy_ != Strategy::guided || std::ranges::count(templates_, config.kernel) == 0) return;
+  if (is_new(fixed) && !space_.objection(fixed, Admit::worthwhile)) seeds_.push_front(fixed);
 }
 
-std::optional<Config> Search::propose(const std::vector<Ranked>& ranking) {
-  for (; !seeds_.empty(); seeds_.pop_front()) {
-    if (seen_.insert(seeds_.front().text()).second) return seeds_.front();
+std::vector<Config> Search::propose(std::size_t count) {
+  std::vector<Config> batch;
+  for (; !seeds_.empty() && batch.size() < count; seeds_.pop_front()) take(seeds_.front(), batch);
+  if (strategy_ == Strategy::exhaustive) take_in_order(count, batch);
+  if (strategy_ == Strategy::random) take_at_random(count, batch);
+  if (strategy_ == Strategy::guided && batch.size() < count) take_most_promising(count, batch);
+  return batch;
+}
+
+void Search::take(const Config& config, std::vector<Config>& batch) {
+  if (seen_.try_emplace({config.kernel->name, config.values}, Seen{.config = config}).second) batch.push_back(config);
+}
+
+void Search::take_in_order(std::size_t count, std::vector<Config>& batch) {
+  while (batch.size() < count && !templates_.empty()) {
+    cursor_ = space_.find_next(*templates_.front(), Admit::worthwhile, cursor_);
+    if (cursor_) take(*cursor_, batch);
+    if (!cursor_) templates_.erase(templates_.begin());
   }
-  while (!templates_.empty()) {
-    const Template* kernel = pick_template(ranking);
-    std::optional<Config> config = chance(0.8) ? vary(kernel, ranking) : std::nullopt;
-    if (!config) {
-      config = space_->find_random(*kernel, Admit::worthwhile, random_,
-                                   [&](const Config& each) { return !seen_.contains(each.text()); });
+}
+
+void Search::take_at_random(std::size_t count, std::vector<Config>& batch) {
+  while (batch.size() < count) {
+    const std::optional<Config> config = sampler_.uniform(templates_, [&](const Config& each) { return is_new(each); });
+    if (!config) return;
+    take(*config, batch);
+  }
+}
+
+/// New configs: near the best, and anywhere. None if the template has no more.
+std::vector<Config> Search::candidates(const Template& kernel, const std::vector<const Config*>& ranking) {
+  std::vector<Config> found;
+  std::set<std::vector<std::int64_t>> listed;
+  const auto add = [&](const Config& config) {
+    if (!is_new(config) || !listed.insert(config.values).second) return false;
+    found.push_back(config);
+    return true;
+  };
+  for (int i = 0; i < kStrangers; ++i) {
+    if (!sampler_.any(kernel, add)) return found;  // which is then all that is left
+  }
+  for (const Config* parent : std::span(ranking).first(std::min<std::size_t>(ranking.size(), 3)))
+    std::ranges::for_each(sampler_.neighbours(*parent), add);
+  for (int i = 0; i < kVariations; ++i) {
+    if (const std::optional<Config> config = sampler_.variation(ranking)) add(*config);
+  }
+  return found;
+}
+
+std::optional<Search::Pool> Search::pool_of(const Template& kernel, double best_ns) {
+  std::vector<std::pair<double, const Config*>> results;
+  std::vector<const Config*> pending;
+  for (const auto& [key, seen] : seen_) {
+    if (seen.config.kernel != &kernel) continue;
+    if (seen.is_pending && pending.size() < kMostPending) pending.push_back(&seen.config);
+    if (!seen.is_pending) results.emplace_back(seen.score_ns ? best_ns / *seen.score_ns : 0, &seen.config);
+  }
+  std::ranges::stable_sort(results, std::greater(), &decltype(results)::value_type::first);
+  thin_out(results);
+  std::vector<double> speeds;
+  std::vector<const Config*> known;
+  for (const auto& [speed, config] : results) {
+    speeds.push_back(speed);
+    known.push_back(config);
+  }
+  known.insert(known.end(), pending.begin(), pending.end());
+  std::vector<Config> configs = candidates(kernel, known);
+  if (configs.empty()) return std::nullopt;
+  std::ranges::transform(known, std::inserter(configs, configs.begin()), [](const Config* each) { return *each; });
+
+  std::vector<Surrogate::Traits> traits;
+  for (const Config& config : configs) traits.push_back(space_.traits(config));
+  Pool pool{.configs = std::move(configs), .first_new = known.size(), .model = {traits, speeds, kernel.parameters.size()}};
+  for (std::size_t i = speeds.size(); i < known.size(); ++i) pool.model.assume_measured(i);
+  return pool;
+}
+
+void Search::take_most_promising(std::size_t count, std::vector<Config>& batch) {
+  double best_ns = std::numeric_limits<double>::max();
+  for (const auto& [key, seen] : seen_) best_ns = std::min(best_ns, seen.score_ns.value_or(best_ns));
+  std::vector<Pool> pools;
+  std::erase_if(templates_, [&](const Template* kernel) {
+    std::optional<Pool> pool = pool_of(*kernel, best_ns);
+    if (pool) pools.push_back(std::move(*pool));
+    return !pool;
+  });
+  while (batch.size() < count) {
+    Pool* chosen = nullptr;
+    std::size_t index = 0;
+    double most = 0;
+    for (Pool& pool : pools) {
+      for (std::size_t i = pool.first_new; i < pool.configs.size(); ++i) {
+        const double promise = pool.model.promise(i);
+        if ((chosen == nullptr || promise > most) && is_new(pool.configs[i]))
+          std::tie(chosen, index, most) = std::tuple(&pool, i, promise);
+      }
     }
-    if (config) {
-      seen_.insert(config->text());
-      return config;
-    }
-    std::erase(templates_, kernel);
+    if (chosen == nullptr) return;
+    take(chosen->configs[index], batch);
+    chosen->model.assume_measured(index);
   }
-  return std::nullopt;
-}
-
-/// A template gets attention by how close its best is to the leader. One with few results gets the benefit of the
-/// doubt.
-const Template* Search::pick_template(const std::vector<Ranked>& ranking) {
-  std::vector<double> weights;
-  for (const Template* kernel : templates_) {
-    const auto is_its = [&](const Ranked& entry) { return entry.config.kernel == kernel; };
-    const auto best = std::ranges::find_if(ranking, is_its);
-    const double closeness = best == ranking.end() ? 0.5 : ranking.front().score_ns / best->score_ns;
-    const auto results = static_cast<double>(std::ranges::count_if(ranking, is_its));
-    weights.push_back(std::max(std::pow(closeness, std::min(2 + (results / 4), 10.0)), 1e-9));
-  }
-  return templates_[std::discrete_distribution<std::size_t>(weights.begin(), weights.end())(random_)];
-}
-
-std::optional<Config> Search::vary(const Template* kernel, const std::vector<Ranked>& ranking) {
-  constexpr int kAttempts = 200;
-  std::vector<const Config*> parents;
-  for (const Ranked& entry : ranking) {
-    if (entry.config.kernel == kernel) parents.push_back(&entry.config);
-  }
-  if (parents.empty() || kernel->parameters.empty()) return std::nullopt;
-  // Parameters hang together, as a tile does with its threads, so some steps must change several at once.
-  const int changes = 1 + std::geometric_distribution<int>(0.5)(random_);
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    Config config = *parents[std::geometric_distribution<std::size_t>(0.4)(random_) % parents.size()];
-    for (int i = 0; i < changes + (4 * attempt / kAttempts); ++i) mutate(config);
-    if (!seen_.contains(config.text()) && !space_->objection(config, Admit::worthwhile)) return config;
-  }
-  return std::nullopt;
-}
-
-void Search::mutate(Config& config) {
-  const std::size_t index = pick(config.values.size());
-  const std::vector<std::int64_t>& values = config.kernel->parameters[index].values;
-  const auto position = static_cast<std::size_t>(std::ranges::find(values, config.values[index]) - values.begin());
-  const bool step_up = position == 0 || (position + 1 < values.size() && chance(0.5));
-  const std::size_t neighbour = step_up ? std::min(position + 1, values.size() - 1) : position - 1;
-  config.values[index] = values[chance(0.6) ? neighbour : pick(values.size())];
 }
 
 }  // namespace vktune

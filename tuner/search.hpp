@@ -1,50 +1,74 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
-#include <random>
-#include <set>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
-#include "generator/search_space.hpp"
+#include "tuner/config_sampler.hpp"
+#include "tuner/surrogate.hpp"
 
 namespace vktune {
 
-/// A verified config and its score.
-struct Ranked {
-  Config config;
-  double score_ns = 0;
+enum class Strategy : std::uint8_t {
+  guided,  // the presets and suggestions, then what a model of the results so far expects most of
+  random,
+  exhaustive,
 };
 
-/// Proposes configs to measure, each once: first the seeds, then mostly variations of the best so far and some at
-/// random. Given time, it visits every worthwhile config. The space must outlive it.
+struct SearchOptions {
+  Strategy strategy = Strategy::guided;
+  std::vector<const Template*> only{};  // empty means all
+  Variables fixed{};                    // parameters that are not searched
+};
+
+/// Proposes configs to measure, each once. Given time, every strategy visits every worthwhile config.
 class Search {
  public:
-  Search(const SearchSpace& space, std::vector<const Template*> templates, std::uint64_t seed);
+  Search(const SearchSpace& space, const SearchOptions& options, std::uint64_t seed);
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+  ~Search() = default;
 
-  /// Never to be proposed.
-  void exclude(const std::string& config) { seen_.insert(config); }
+  /// A result, for a config that was proposed or not. It has no score if it failed.
+  void observe(const Config& config, std::optional<double> score_ns);
 
-  /// To be proposed early, if it is legal.
+  /// For a guided search to propose early, if it is worthwhile.
   void suggest(const Config& config);
 
-  /// `ranking` has the fastest first. Nothing means that the space is exhausted.
-  std::optional<Config> propose(const std::vector<Ranked>& ranking);
+  /// Up to `count`. None means that the space is exhausted.
+  std::vector<Config> propose(std::size_t count);
 
  private:
-  bool chance(double probability) { return std::bernoulli_distribution(probability)(random_); }
-  std::size_t pick(std::size_t count) { return std::uniform_int_distribution<std::size_t>(0, count - 1)(random_); }
-  const Template* pick_template(const std::vector<Ranked>& ranking);
-  std::optional<Config> vary(const Template* kernel, const std::vector<Ranked>& ranking);
-  void mutate(Config& config);
+  struct Seen {
+    Config config;
+    bool is_pending = true;
+    std::optional<double> score_ns{};
+  };
 
-  const SearchSpace* space_;
+  /// The configs of one template that a model knows: the measured, the pending, and from `first_new` on the others.
+  struct Pool {
+    std::vector<Config> configs;
+    std::size_t first_new;
+    Surrogate model;
+  };
+
+  bool is_new(const Config& config) const { return !seen_.contains({config.kernel->name, config.values}); }
+  void take(const Config& config, std::vector<Config>& batch);
+  void take_in_order(std::size_t count, std::vector<Config>& batch);
+  void take_at_random(std::size_t count, std::vector<Config>& batch);
+  void take_most_promising(std::size_t count, std::vector<Config>& batch);
+  std::vector<Config> candidates(const Template& kernel, const std::vector<const Config*>& ranking);
+  std::optional<Pool> pool_of(const Template& kernel, double best_ns);
+
+  SearchSpace space_;
+  ConfigSampler sampler_;
+  Strategy strategy_;
   std::vector<const Template*> templates_;  // those that may have configs left
   std::deque<Config> seeds_;
-  std::unordered_set<std::string> seen_;
-  std::mt19937_64 random_;
+  std::map<std::pair<std::string_view, std::vector<std::int64_t>>, Seen> seen_;
+  std::optional<Config> cursor_;  // of an exhaustive search, in the first template
 };
 
 }  // namespace vktune

@@ -4,6 +4,8 @@
 #include <deque>
 #include <numeric>
 
+#include "generator/architecture.hpp"
+#include "generator/shader_compiler.hpp"
 #include "support/fail.hpp"
 #include "tuner/fixture.hpp"
 #include "tuner/problem_tuner.hpp"
@@ -30,6 +32,13 @@ struct Pending {
   Candidate candidate;
 };
 
+/// The winner of a problem that is not being tuned, or of another device.
+struct OutsideWinner {
+  ProblemPtr problem;
+  std::string config;
+  Kinship kinship;
+};
+
 class Scheduler {
  public:
   Scheduler(TuningContext& context, const TuningOptions& options, const std::vector<Workload>& workloads)
@@ -39,16 +48,20 @@ class Scheduler {
       for (const WorkloadEntry& entry : workload.entries) {
         Task*& task = by_key[entry.problem->key()];
         if (task == nullptr) {
-          task =
-              &tasks_.emplace_back(Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.only)});
+          task = &tasks_.emplace_back(Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.search)});
         }
         task->count += static_cast<double>(entry.count);
       }
     }
-    for (const Winner& winner : context.store.winners()) {
-      if (by_key.contains(winner.problem) && winner.device.same_model(context.device.identity)) continue;
-      if (const ProblemPtr problem = parse_stored_problem(winner.problem))
-        outside_winners_.emplace_back(problem, winner.config);
+    for (const std::vector<Winner>& winners : {context.store.winners(), options.shipped}) {
+      for (const Winner& winner : winners) {
+        const Kinship kin = kinship(winner.device, context.device.identity);
+        if (const auto own = by_key.find(winner.problem); own != by_key.end() && kin == Kinship::model) {
+          own->second->tuner->inherit(winner.config);
+        } else if (const ProblemPtr problem = parse_stored_problem(winner.problem, context.library.own_families())) {
+          outside_winners_.push_back({.problem = problem, .config = winner.config, .kinship = kin});
+        }
+      }
     }
   }
 
@@ -194,14 +207,16 @@ class Scheduler {
   void suggest_neighbours(Task& task) const {
     constexpr int kNeighbours = 4;
     std::multimap<double, std::string> configs;
-    const auto consider = [&](const Problem& problem, const std::string& config) {
-      if (const auto distance = task.tuner->problem().distance(problem)) configs.emplace(*distance, config);
+    const auto consider = [&](const Problem& problem, const std::string& config, Kinship kin) {
+      // Each step away from this device counts as a doubling of a size.
+      if (const auto distance = task.tuner->problem().distance(problem))
+        configs.emplace(*distance + static_cast<int>(kin), config);
     };
-    for (const auto& [problem, config] : outside_winners_) consider(*problem, config);
+    for (const auto& [problem, config, kin] : outside_winners_) consider(*problem, config, kin);
     for (const Task& other : tasks_) {
       const std::optional<Winner>& winner = other.tuner->winner();
       if (winner && &other != &task && winner->config != winner->default_config)
-        consider(other.tuner->problem(), winner->config);
+        consider(other.tuner->problem(), winner->config, Kinship::model);
     }
     int taken = 0;
     for (const auto& [distance, text] : configs) {
@@ -242,10 +257,19 @@ class Scheduler {
   const TuningOptions* options_;
   std::deque<Task> tasks_;
   std::vector<Pending> pending_;  // being compiled
-  std::vector<std::pair<ProblemPtr, std::string>> outside_winners_;
+  std::vector<OutsideWinner> outside_winners_;
   double largest_work_ = 0;
   double slowness_ = 0;  // measured time over estimated
 };
+
+/// A mistake in a user's GLSL would otherwise be met once for every config.
+void check_compiles(const Plan& plan) {
+  try {
+    for (const Dispatch& dispatch : plan.dispatches) compile_shader(dispatch.shader);
+  } catch (const CompileError& error) {
+    throw InputError(error.what());
+  }
+}
 
 }  // namespace
 
@@ -286,7 +310,12 @@ void check_device_can_run(const Workload& workload, const TemplateLibrary& libra
   for (const WorkloadEntry& entry : workload.entries) {
     with_context(entry.origin, [&] {
       check_fixture_fits(*entry.problem, device);
-      SearchSpace(library, device, entry.problem->dense_call()).default_config();
+      const SearchSpace space(library, device, entry.problem->dense_call());
+      if (const Config config = space.default_config(); config.kernel->is_users) {
+        check_compiles(space.plan(config));
+        const Template& reference = library.own_kernel(entry.problem->family()).reference;
+        check_compiles(SearchSpace(library, device, entry.problem->reference_call()).plan(Config::with_defaults(reference)));
+      }
     });
   }
 }

@@ -10,6 +10,7 @@
 #include "generator/template_library.hpp"
 #include "generator/workload.hpp"
 #include "tuner/measurer.hpp"
+#include "tuner/search.hpp"
 
 namespace vktune {
 
@@ -24,7 +25,8 @@ struct TuningProgress {
 struct TuningOptions {
   double budget_seconds = kDefaultBudgetSeconds;
   Clock::time_point start = Clock::now();  // of the budget
-  std::vector<const Template*> only{};     // the templates to search; empty means all
+  SearchOptions search{};
+  std::vector<Winner> shipped{};  // to start from, beside those of the store
   std::function<void(const TuningProgress&)> on_progress{};
 };
 
@@ -48,7 +50,7 @@ TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary&
 /// The built-in workload, without the problems and dtypes that the device is too slow or too limited for.
 Workload default_workload(const DeviceInfo& device, std::vector<DType> dtypes);
 
-/// Throws InputError, naming the entry, if the device has no room or no kernel for one.
+/// Throws InputError, naming the entry, if the device has no room or no kernel for one, or a user's does not compile.
 void check_device_can_run(const Workload& workload, const TemplateLibrary& library, const DeviceInfo& device);
 
 }  // namespace vktune

@@ -19,7 +19,7 @@ struct WorkerClient::Attempt {
 void WorkerClient::start() {
   if (worker_) return;
   worker_ = std::make_unique<ChildProcess>(worker_program());
-  worker_->channel().send(to_line({{"op", "open"}, {"device", device_}}));
+  worker_->channel().send(to_line({{"op", "open"}, {"device", device_}, {"manifests", own_manifests_}}));
   sent_ = 0;
   compiled_.clear();
 }

@@ -17,8 +17,9 @@ constexpr double kDefaultTimeLimitSeconds = 10;
 class WorkerClient final : public Measurer {
  public:
   /// A config may run for `time_limit_seconds`, beyond what its problem's size explains.
-  explicit WorkerClient(int device, double time_limit_seconds = kDefaultTimeLimitSeconds)
-      : device_(device), time_limit_seconds_(time_limit_seconds) {}
+  explicit WorkerClient(int device, double time_limit_seconds = kDefaultTimeLimitSeconds,
+                        std::vector<std::filesystem::path> own_manifests = {})
+      : device_(device), time_limit_seconds_(time_limit_seconds), own_manifests_(std::move(own_manifests)) {}
 
   void prepare(const Candidate& candidate) override;
   std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) override;
@@ -34,6 +35,7 @@ class WorkerClient final : public Measurer {
 
   int device_;
   double time_limit_seconds_;
+  std::vector<std::filesystem::path> own_manifests_;
   std::unique_ptr<ChildProcess> worker_;
   std::deque<Candidate> prepared_;  // and not yet measured
   std::size_t sent_ = 0;            // how many of those the worker has

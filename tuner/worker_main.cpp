@@ -28,13 +28,16 @@ std::shared_ptr<Engine> open_for_timing(int device) {
 
 class Worker {
  public:
-  Worker(Channel& parent, int device) : parent_(&parent), engine_(open_for_timing(device)) {}
+  Worker(Channel& parent, int device, const std::vector<std::string>& manifests)
+      : parent_(&parent), engine_(open_for_timing(device)) {
+    for (const std::string& manifest : manifests) library_.add_own(manifest);
+  }
 
   void prepare(const Candidate& candidate) {
     // Only to fill the pipeline cache: the fixture asks again, and reports any failure.
     if (known_problems_.insert(candidate.problem).second)
       compilers_.submit(
-          [this, candidate] { prepare_references(*engine_, library_, *parse_problem(candidate.problem)); });
+          [this, candidate] { prepare_references(*engine_, library_, *problem_of(candidate.problem)); });
     ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
       const auto report = [&] { send({{"compiled", {candidate.problem, candidate.config}}}); };
       try {
@@ -55,7 +58,7 @@ class Worker {
     if (!fixture_ || fixture_->problem().key() != contest.problem) {
       fixture_.reset();
       warm_control_.clear();
-      fixture_ = std::make_unique<Fixture>(engine_, library_, *parse_problem(contest.problem));
+      fixture_ = std::make_unique<Fixture>(engine_, library_, *problem_of(contest.problem));
     }
     std::vector<Trial> trials(contest.configs.size());
     std::vector<ExecutablePtr> executables(trials.size());
@@ -88,10 +91,11 @@ class Worker {
 
  private:
   void send(const Json& message) const { parent_->send(to_line(message)); }
+  ProblemPtr problem_of(const std::string& key) const { return parse_problem(key, library_.own_families()); }
   void announce(Activity activity, std::size_t config) const { send({{"doing", activity}, {"config", config}}); }
 
   ExecutablePtr compile(const Candidate& candidate) const {
-    const SearchSpace space(library_, engine_->info(), parse_problem(candidate.problem)->dense_call());
+    const SearchSpace space(library_, engine_->info(), problem_of(candidate.problem)->dense_call());
     return engine_->prepare(space, library_.parse_config(candidate.config));
   }
 
@@ -176,7 +180,7 @@ void serve(Channel& parent) {
     try {
       const Json request = Json::parse(line);
       if (request.at("op") == "open") {
-        worker = std::make_unique<Worker>(parent, request.at("device"));
+        worker = std::make_unique<Worker>(parent, request.at("device"), request.at("manifests"));
       } else if (worker && request.at("op") == "prepare") {
         worker->prepare({.problem = request.at("problem"), .config = request.at("config")});
       } else if (worker) {

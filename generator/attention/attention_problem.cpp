@@ -131,12 +131,12 @@ class AttentionProblem final : public Problem {
     const auto* attention = dynamic_cast<const AttentionProblem*>(&other);
     if (attention == nullptr) return std::nullopt;
     const AttentionShape& theirs = attention->shape_;
-    if (theirs.dtype != dtype() || theirs.is_backward != shape_.is_backward) return std::nullopt;
+    if (!is_as_wide_as(other) || theirs.is_backward != shape_.is_backward) return std::nullopt;
     // The head size decides what fits in registers.
     return (4 * doublings(std::max(shape_.head_dim, shape_.value_dim), std::max(theirs.head_dim, theirs.value_dim))) +
            doublings(shape_.q_len, theirs.q_len) + doublings(shape_.kv_len, theirs.kv_len) +
            doublings(shape_.batch * shape_.heads, theirs.batch * theirs.heads) +
-           doublings(shape_.group(), theirs.group()) + (shape_.causal == theirs.causal ? 0 : 1);
+           doublings(shape_.group(), theirs.group()) + (shape_.causal == theirs.causal ? 0 : 1) + dtype_distance(other);
   }
 
   Call dense_call() const override {

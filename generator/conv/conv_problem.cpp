@@ -63,7 +63,7 @@ class ConvProblem final : public Problem {
     const auto* conv = dynamic_cast<const ConvProblem*>(&other);
     if (conv == nullptr) return std::nullopt;
     const ConvShape& theirs = conv->shape_;
-    if (theirs.dtype != dtype() || theirs.pass != shape_.pass || theirs.channels_last != shape_.channels_last)
+    if (!is_as_wide_as(other) || theirs.pass != shape_.pass || theirs.channels_last != shape_.channels_last)
       return std::nullopt;
     const bool same_steps =
         theirs.stride == shape_.stride && theirs.dilation == shape_.dilation && theirs.padding == shape_.padding;
@@ -71,7 +71,7 @@ class ConvProblem final : public Problem {
            doublings(shape_.groups, theirs.groups) +
            doublings(shape_.in_channels / shape_.groups, theirs.in_channels / theirs.groups) +
            doublings(shape_.out_channels / shape_.groups, theirs.out_channels / theirs.groups) +
-           (theirs.kernel == shape_.kernel ? 0 : 2) + (same_steps ? 0 : 1) + (theirs.input == shape_.input ? 0 : 0.125);
+           (theirs.kernel == shape_.kernel ? 0 : 2) + (same_steps ? 0 : 1) + (theirs.input == shape_.input ? 0 : 0.125) + dtype_distance(other);
   }
 
   Call dense_call() const override { return conv_call({.shape = shape_}, shared_from_this()); }

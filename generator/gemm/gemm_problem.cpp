@@ -39,12 +39,11 @@ class GemmProblem final : public Problem {
     const auto* gemm = dynamic_cast<const GemmProblem*>(&other);
     if (gemm == nullptr) return std::nullopt;
     const GemmShape& theirs = gemm->shape_;
-    if (theirs.dtype != shape_.dtype || theirs.trans_a != shape_.trans_a || theirs.trans_b != shape_.trans_b) {
+    if (!is_as_wide_as(other) || theirs.trans_a != shape_.trans_a || theirs.trans_b != shape_.trans_b)
       return std::nullopt;
-    }
     // K changes how long a tile takes, but not how many tiles there are, so it says less about the best one.
     return doublings(shape_.m, theirs.m) + doublings(shape_.n, theirs.n) + doublings(shape_.batch, theirs.batch) +
-           (doublings(shape_.k, theirs.k) / 2);
+           (doublings(shape_.k, theirs.k) / 2) + dtype_distance(other);
   }
 
   Call dense_call() const override {

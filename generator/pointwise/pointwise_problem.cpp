@@ -40,7 +40,7 @@ class PointwiseProblem final : public Problem {
 
   std::optional<double> distance(const Problem& other) const override {
     const auto* theirs = dynamic_cast<const PointwiseProblem*>(&other);
-    if (theirs == nullptr || theirs->key_.layout != key_.layout || size_of(other.dtype()) != size_of(dtype()))
+    if (theirs == nullptr || theirs->key_.layout != key_.layout || !is_as_wide_as(other))
       return std::nullopt;
     // Once the GPU is full, more of the same changes little.
     double apart = doublings(elements(), theirs->elements()) / 2;

@@ -102,7 +102,7 @@ class ReduceProblem final : public Problem {
 
   std::optional<double> distance(const Problem& other) const override {
     const auto* theirs = dynamic_cast<const ReduceProblem*>(&other);
-    if (theirs == nullptr || size_of(other.dtype()) != size_of(dtype()) || theirs->kind().form != kind().form ||
+    if (theirs == nullptr || !is_as_wide_as(other) || theirs->kind().form != kind().form ||
         theirs->kind().is_backward != kind().is_backward || theirs->is_columnar() != is_columnar()) {
       return std::nullopt;
     }

@@ -20,6 +20,7 @@
 #include "vktune/gemm.hpp"
 #include "vktune/image.hpp"
 #include "vktune/indexing.hpp"
+#include "vktune/launch.hpp"
 #include "vktune/pointwise.hpp"
 #include "vktune/product.hpp"
 #include "vktune/reduce.hpp"
@@ -117,6 +118,13 @@ class Device {
   void product(const Product& operation) const;
   void resize(const Resize& operation) const;
 
+  /// Reads a kernel of your own, in the place of any of its name, and all winners again. Returns the name.
+  std::string load_kernel(const std::filesystem::path& manifest) const;
+  void launch(const Launch& operation) const;
+
+  /// The dtypes and shapes of the outputs that a launch still lacks. Their spans are empty.
+  std::vector<Tensor> missing_outputs(const Launch& operation) const;
+
   /// Reads the values from the table.
   void gather(const Lookup& operation) const;
 
@@ -132,6 +140,7 @@ class Device {
 
   /// What the operation would run, and why. Spans may be left empty, and then count as aligned.
   Selection explain(const Gemm& gemm) const;
+  Selection explain(const Launch& operation) const;
 
   /// Only for a named type, so that `explain({...})` means a Gemm.
   template <TensorOperation Operation>

@@ -11,14 +11,6 @@
 namespace vktune::test {
 namespace {
 
-testing::AssertionResult exits(int status, const std::vector<std::string>& arguments,
-                               const std::vector<std::string>& words) {
-  const Finished finished = vktune(arguments);
-  if (finished.status != status)
-    return testing::AssertionFailure() << "exit " << finished.status << ": " << finished.err;
-  return has(status == 0 ? finished.out : finished.err, words);
-}
-
 TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
   const Scratch scratch;
   const ScopedEnvironment database("VKTUNE_DB", scratch / "tuned.db");

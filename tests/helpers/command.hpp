@@ -61,6 +61,15 @@ inline Finished vktune(const std::vector<std::string>& arguments) {
   return Command(arguments).wait();
 }
 
+/// With the words on stdout, or after a failure on stderr.
+inline testing::AssertionResult exits(int status, const std::vector<std::string>& arguments,
+                               const std::vector<std::string>& words) {
+  const Finished finished = vktune(arguments);
+  if (finished.status != status)
+    return testing::AssertionFailure() << "exit " << finished.status << ": " << finished.err;
+  return has(status == 0 ? finished.out : finished.err, words);
+}
+
 /// The number of a CPU driver, on which a test may crash or hang a kernel; -1 if there is none.
 inline int cpu_device() {
   const Instance instance;

@@ -1,7 +1,10 @@
 #pragma once
 
-#include "generator/device_info.hpp"
+#include <nlohmann/json.hpp>
+
+#include "generator/device_profile.hpp"
 #include "support/arithmetic.hpp"
+#include "tests/helpers/scratch.hpp"
 
 namespace vktune::test {
 
@@ -42,6 +45,14 @@ inline DeviceInfo hopper_device() {
   device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 16});
   device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 8});
   return device;
+}
+
+/// The recorded limits of other vendors' GPUs, in tests/devices/.
+inline std::vector<DeviceInfo> recorded_devices() {
+  std::vector<DeviceInfo> devices;
+  for (const auto& file : std::filesystem::directory_iterator(source_folder() / "tests/devices"))
+    devices.push_back(from_profile(parse_json(read_file(file, kMiB))));
+  return devices;
 }
 
 }  // namespace vktune::test

@@ -12,6 +12,11 @@
 
 namespace vktune::test {
 
+/// The checkout. A bundle's tests are told where one is.
+inline std::filesystem::path source_folder() {
+  return environment("VKTUNE_SOURCES").value_or(VKTUNE_SOURCES);
+}
+
 /// A temporary folder.
 class Scratch {
  public:

@@ -3,6 +3,7 @@ import tempfile
 
 scratch = tempfile.TemporaryDirectory()
 os.environ |= {"VKTUNE_FALLBACK": "error", "VKTUNE_GUARD_ADDRESSES": "1", "VKTUNE_DB": f"{scratch.name}/tuned.db"}
+os.environ["VKTUNE_SHIPPED"] = scratch.name + "/shipped"
 
 import pytest  # noqa: E402
 import torch  # noqa: E402

@@ -71,5 +71,5 @@ def test_the_table_counts_only_entries_that_ran_right_on_the_device(tmp_path):
     table.update_document(path, "one (256 bits)", "2", outcomes)
     text = path.read_text()
     assert "| float32 | 5 | 8 | 1 | 0 | 4 | 1 | 25.0% |" in text
-    assert "`div`, `mul`, `sub`." in text
+    assert "sample: `div`." in text and "dtype: `mul`, `sub`." in text
     assert "kept" in text and "stale" not in text

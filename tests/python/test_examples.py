@@ -1,4 +1,4 @@
-"""These download their models from the Hugging Face hub."""
+"""The pretrained ones download their models from the Hugging Face hub."""
 
 from pathlib import Path
 
@@ -13,3 +13,9 @@ def test_a_pretrained_model_agrees_with_the_cpu(name, verdict):
     finished = run_python(EXAMPLES / f"{name}.py", VKTUNE_VALIDATION="0")
     assert finished.returncode == 0, finished.stderr
     assert verdict in finished.stdout
+
+
+def test_a_kernel_of_ones_own_is_tuned_and_launched():
+    finished = run_python(EXAMPLES / "own_kernel" / "normalize.py")
+    assert finished.returncode == 0, finished.stderr
+    assert "exact" in finished.stdout and "It matches" in finished.stdout

@@ -1,7 +1,10 @@
 """What needs a process of its own."""
 
 import json
+import os
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,7 +17,8 @@ def run(code, **environment):
     return run_python("-c", START + code, **environment)
 
 
-def test_two_devices(tmp_path):
+@pytest.fixture
+def two_devices(tmp_path):
     manifests = list((Path(__file__).parents[2] / ".env" / "build" / "share" / "vulkan" / "icd.d").glob("lvp*.json"))
     if not manifests:
         pytest.skip("the second device is a copy of the set-up's lavapipe")
@@ -23,6 +27,19 @@ def test_two_devices(tmp_path):
     (tmp_path / "second.so").write_bytes(library.read_bytes())
     manifest["ICD"]["library_path"] = str(tmp_path / "second.so")
     (tmp_path / "second.json").write_text(json.dumps(manifest))
+    return {"VK_DRIVER_FILES": f"{manifests[0]}:{tmp_path / 'second.json'}", "LD_LIBRARY_PATH": str(library.parent)}
+
+
+def test_all_devices_share_a_workload(two_devices, tmp_path):
+    problems = [f"--problem=gemm:m={size},n=16,k=16" for size in (16, 24, 32, 40)]
+    command = ["vktune", "--device=all", *problems, "--budget=8s", f"--db={tmp_path / 'a.db'}"]
+    assert "Device:   2 x " in subprocess.check_output(command, env=os.environ | two_devices, text=True)
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        assert connection.execute("SELECT count(*) FROM winners GROUP BY run_id").fetchall() == [(2,), (2,)]
+        assert connection.execute("SELECT count(*) FROM devices").fetchone() == (1,)
+
+
+def test_two_devices(two_devices):
     finished = run(
         """
 a = torch.arange(3.0, device="vk:0", requires_grad=True)
@@ -36,8 +53,7 @@ torch.vk.set_device("vk:1")
 assert torch.vk.current_device() == 1
 a + b
 """,
-        VK_DRIVER_FILES=f"{manifests[0]}:{tmp_path / 'second.json'}",
-        LD_LIBRARY_PATH=str(library.parent),
+        **two_devices,
     )
     assert "same device, but found at least two devices, vk:0 and vk:1" in finished.stderr
 
@@ -76,8 +92,11 @@ print("ending")
 
 def test_a_winner_with_wide_loads_is_right_on_a_neighbour_with_an_odd_stride_or_offset(tmp_path):
     database = str(tmp_path / "tuned.db")
-    search = ["--problem=gemm:m=64,n=64,k=64", "--only=gemm/tiled", "--budget=8s", f"--db={database}"]
+    search = ["--problem=gemm:m=64,n=64,k=64", "--only=gemm/tiled", "--fix=VECTOR=4", "--budget=8s", f"--db={database}"]
     subprocess.run(["vktune", "tune", *search], stdout=subprocess.DEVNULL, check=True)
+    # One with wide loads, whichever was faster.
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("UPDATE winners SET config_id = (SELECT max(id) FROM configs WHERE text LIKE '%VECTOR=4%')")
     finished = run(
         """
 memory = torch.randint(-3, 4, [65 * 64]).float()

@@ -6,6 +6,7 @@
 #include "generator/workload.hpp"
 #include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
+#include "tests/helpers/dice.hpp"
 #include "tests/helpers/scratch.hpp"
 
 namespace vktune::test {
@@ -25,7 +26,7 @@ class Selecting : public testing::Test {
   }
 
   Selection choose(const std::vector<Winner>& winners, const Call& call = parse_problem(kProblem)->dense_call()) const {
-    return Selector(library, device.identity, winners).choose(SearchSpace(library, device, call)).selection;
+    return Selector(library, device, winners).choose(SearchSpace(library, device, call)).selection;
   }
 
   TemplateLibrary library;
@@ -55,6 +56,59 @@ TEST_F(Selecting, IgnoresWinnersOfOtherDtypesLayoutsAndFarSizes) {
                     winner("gemm:m=16,n=16,k=16,dtype=f16", "gemm/tiled:BM=16,BN=32")})
                 .source,
             Source::default_rule);
+}
+
+TEST_F(Selecting, Bf16BorrowsFromF16) {
+  const Call call = parse_problem("gemm:m=512,n=512,k=512,dtype=bf16")->dense_call();
+  EXPECT_EQ(choose({winner(kProblem, "gemm/tensor")}, call).source, Source::nearest);
+}
+
+TEST_F(Selecting, PrefersTheSameArchitectureToTheSameVendor) {
+  std::vector winners = {winner(kProblem, "gemm/tiled:BM=32"), winner("gemm:m=700,n=512,k=512,dtype=f16", "gemm/tensor")};
+  winners[0].device.device_id = 0x2684;  // Ada
+  winners[1].device.device_id = 0x2335;  // another Hopper
+  for (; !winners.empty(); winners.pop_back()) {
+    winners.back().size.cores = device.cores;
+    EXPECT_EQ(choose(winners).config, winners.back().config);
+    EXPECT_EQ(choose(winners).source, Source::similar_device);
+  }
+}
+
+TEST_F(Selecting, PassesOverTheNearestWinnerIfItsTilesWouldBeHalfEmpty) {
+  const std::vector winners = {winner("gemm:m=128,n=65536,k=512,dtype=f32", "gemm/tiled:BM=128,BN=128,TM=8,TN=8"),
+                               winner("gemm:m=192,n=65536,k=512,dtype=f32", "gemm/tiled:BM=64,BN=128,TM=8,TN=8")};
+  const auto pick = [&](const char* spec) { return choose(winners, parse_problem(spec)->dense_call()).config; };
+  EXPECT_EQ(pick("gemm:m=127,n=65536,k=512"), winners[0].config);
+  EXPECT_EQ(pick("gemm:m=130,n=65536,k=512"), winners[1].config);
+}
+
+TEST_F(Selecting, ChangesABorrowedSplitToFillTheCores) {
+  const std::vector winners = {winner("gemm:m=256,n=256,k=16384,dtype=f32", "gemm/tiled:BM=64,BN=64,SPLIT_K=16")};
+  const auto pick = [&](const char* spec) { return choose(winners, parse_problem(spec)->dense_call()).config; };
+  EXPECT_TRUE(has(pick("gemm:m=512,n=512,k=16384"), {"BM=64", "SPLIT_K=4"}));
+  EXPECT_TRUE(has(pick("gemm:m=128,n=256,k=16384"), {"BM=64", "SPLIT_K=32"}));
+}
+
+TEST(NeighbourIndex, FindsWhatLookingAtEveryProblemFinds) {
+  Dice dice(3);
+  std::vector<ProblemPtr> owned;
+  std::vector<const Problem*> problems;
+  const auto any_problem = [&] {
+    const auto size = [&] { return std::lround(std::exp2(dice.uniform(0, 12))); };
+    return gemm_problem({.m = size(), .n = size(), .k = size(), .trans_b = size() > 64});
+  };
+  while (problems.size() < 500) problems.push_back(owned.emplace_back(any_problem()).get());
+  const NeighbourIndex index(problems);
+  for (int round = 0; round < 50; ++round) {
+    const ProblemPtr wanted = any_problem();
+    std::vector<NeighbourIndex::Neighbour> all;
+    for (std::size_t i = 0; i < problems.size(); ++i) {
+      if (const double distance = wanted->distance(*problems[i]).value_or(99); distance <= 3) all.push_back({distance, i});
+    }
+    std::ranges::sort(all);
+    all.resize(std::min<std::size_t>(all.size(), 6));
+    EXPECT_EQ(index.nearest(*wanted, 6, 3), all);
+  }
 }
 
 TEST_F(Selecting, PassesOverAWinnerThatNeedsAlignmentTheCallLacks) {

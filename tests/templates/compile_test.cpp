@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <ranges>
+#include <set>
 #include <spirv-tools/libspirv.hpp>
 
 #include "generator/search_space.hpp"
@@ -78,6 +80,32 @@ TEST(Templates, CompileForMatrixUnits) {
   expect_samples_compile(hopper_device());
 }
 
+/// Of each template that the model workloads get by default, it compiles the default or a random config.
+TEST(Templates, FitTheRecordedLimitsOfOtherVendors) {
+  const TemplateLibrary library;
+  std::mt19937_64 random(7);
+  ASSERT_GE(recorded_devices().size(), 8);
+  for (const DeviceInfo& recorded : recorded_devices()) {
+    SCOPED_TRACE(recorded.identity.name);
+    const DeviceInfo device = with_int64(recorded);
+    std::set<std::string> compiled;
+    for (const std::string& name : builtin_workload_names()) {
+      for (const WorkloadEntry& entry : builtin_workload(name, {DType::f32, DType::f16}).entries) {
+        const SearchSpace space(library, device, entry.problem->dense_call());
+        const Config config = space.default_config();
+        for (const Dispatch& dispatch : space.plan(config).dispatches) {
+          if (dispatch.shader.subgroup_size == 0) continue;
+          EXPECT_GE(dispatch.shader.subgroup_size, device.min_subgroup_size) << config.text();
+          EXPECT_LE(dispatch.shader.subgroup_size, device.max_subgroup_size) << config.text();
+        }
+        if (!compiled.insert(config.kernel->name).second) continue;
+        const auto other = space.find_random(*config.kernel, Admit::worthwhile, random, [](const Config&) { return true; });
+        expect_plan_compiles(space, compiled.size() % 2 == 0 ? config : other.value_or(config), device);
+      }
+    }
+  }
+}
+
 TEST(Templates, APatchEmbeddingsInputGradientIsNotUnrolled) {
   const TemplateLibrary library;
   const DeviceInfo device = hopper_device();
@@ -88,13 +116,16 @@ TEST(Templates, APatchEmbeddingsInputGradientIsNotUnrolled) {
 
 TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
   const TemplateLibrary library;
-  for (const DeviceInfo& device : {with_int64(minimal_device()), hopper_device()}) {
+  std::vector devices = recorded_devices();
+  devices.insert(devices.end(), {minimal_device(), hopper_device()});
+  for (const DeviceInfo& device : devices | std::views::transform(with_int64)) {
+    SCOPED_TRACE(device.identity.name);
     for (const std::string& name : builtin_workload_names()) {
       for (const WorkloadEntry& entry : builtin_workload(name, {DType::f32, DType::f16, DType::bf16}).entries) {
         const SearchSpace space(library, device, entry.problem->dense_call());
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
-        const bool wants_matrix_units = !device.matrices.empty() && problem.dtype() != DType::f32 &&
+        const bool wants_matrix_units = std::ranges::count(device.matrices, static_cast<std::int64_t>(problem.dtype()), &MatrixShape::dtype) > 0 &&
                                         problem.flops() > 1e9 && !problem.memory_bound();
         const bool uses_them = has(config.kernel->name, {"matrix"}) || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();

@@ -52,7 +52,7 @@ class Tuning : public testing::Test {
     Store store(scratch / "a.db", Store::Mode::write);
     simulated.screened.clear();
     return tune({workload_from_specs(problems, {DType::f32})}, library, device, store, simulated,
-                {.budget_seconds = budget, .only = {&library.find("gemm/toy")}});
+                {.budget_seconds = budget, .search = {.only = {&library.find("gemm/toy")}}, .shipped = shipped});
   }
 
   void set_times(const std::map<int, double>& times) {
@@ -65,6 +65,7 @@ class Tuning : public testing::Test {
   SimulatedDevice simulated;
   DeviceInfo device = hopper_device();
   std::string shader_comment;
+  std::vector<Winner> shipped;
 };
 
 TEST_F(Tuning, FindsTheFastestAndStopsWhenNothingIsLeft) {

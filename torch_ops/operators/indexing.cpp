@@ -36,7 +36,7 @@ void scatter(Outputs outputs, const Tensor& self, std::int64_t axis, const Tenso
 
 void add_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source,
               const Scalar& alpha) {
-  const Tensor values = alpha.equal(1) || alpha.isBoolean() ? source : source.mul(alpha);
+  const Tensor values = alpha.equal(1) ? source : source.mul(alpha).to(source.scalar_type());
   gpu().device.scatter_add(lookup_along("index_add", starting_from(self, outputs), axis,
                                         laid_along("index_add", index, axis, self), values));
 }

@@ -204,7 +204,7 @@ std::vector<Row> rows() {
       {"hardtanh_backward", check_by<Rule::first>, {"hardtanh_backward"}},
       {"hardswish_backward", check_by<Rule::first>, {"hardswish_backward"}},
       {"mish_backward", check_by<Rule::first>, {"mish_backward"}},
-      {"native_dropout_backward", check_by<Rule::first>, {"native_dropout_backward"}},
+      {"native_dropout_backward", check_by<Rule::floating>, {"native_dropout_backward"}},
       {"rsub.Tensor", check_by<Rule::promoted>, {"rsub"}},
       {"floor_divide", check_by<Rule::promoted>, {"div_floor"}},
       {"pow.Scalar", check_by<Rule::promoted>, {"pow"}},

@@ -16,7 +16,7 @@ class Elementwise : public at::TensorIteratorBase {
     bool has_number = false;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const bool is_mask = (rule == Rule::masked && i == 1) || (rule == Rule::selected && i == 0);
-      const bool counts = rule == Rule::first || rule == Rule::masked ? i == 0 : !is_mask;
+      const bool counts = rule == Rule::first || rule == Rule::floating || rule == Rule::masked ? i == 0 : !is_mask;
       if (!arguments[i].isTensor()) {
         if (counts && i == 0) state = at::native::update_result_type_state(arguments[i].toScalar(), state);
         continue;
@@ -28,7 +28,8 @@ class Elementwise : public at::TensorIteratorBase {
       // The iterator takes one number at most.
       if (!is_number(arguments[i]) || !std::exchange(has_number, true)) config.add_const_input(each);
     }
-    const at::ScalarType common = at::native::result_type(state);
+    at::ScalarType common = at::native::result_type(state);
+    if (rule == Rule::floating && c10::isIntegralType(common, true)) common = c10::get_default_dtype_as_scalartype();
     if (c10::isComplexType(common)) throw Unsupported();
     const at::ScalarType result = rule == Rule::predicate ? at::kBool : common;
     const Tensor& given = maybe_get_output(0);

@@ -12,6 +12,7 @@ namespace vk_torch {
 enum class Rule : std::uint8_t {
   promoted,
   first,      // the dtype of `self`
+  floating,   // that, or for integers the default one
   predicate,  // a boolean result
   masked,     // as `first`; the second argument is boolean, and the third a value to store
   selected,   // promoted, but for the first argument, which is boolean

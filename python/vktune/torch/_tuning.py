@@ -15,6 +15,7 @@ import torch
 
 from vktune._native import find_installation
 from vktune.torch._devices import Device, index_of
+from vktune.torch._kernels import manifests
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def tune(fn: Callable[[], object], budget: str | float = "60s") -> Explanation:
             _write_workload(workload, Counter({key: count for key, count in calls.items() if key[0] == index}))
             time = budget if isinstance(budget, str) else f"{budget}s"
             flags = [f"--device={index}", f"--workload={workload}", f"--budget={time}"]
+            flags += [f"--template={manifest}" for manifest in manifests.values()]
             status = subprocess.run([find_installation().command, "tune", *flags], stdout=subprocess.DEVNULL).returncode
         torch.ops.vktune.reload_winners(index)
         if status != 0:

@@ -21,6 +21,7 @@ from vktune.torch._devices import (
     stream,
     synchronize,
 )
+from vktune.torch._kernels import launch, load_kernel
 from vktune.torch._memory import (
     empty_cache,
     max_memory_allocated,
@@ -69,6 +70,8 @@ __all__ = [
     "is_available",
     "is_bf16_supported",
     "is_initialized",
+    "launch",
+    "load_kernel",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",

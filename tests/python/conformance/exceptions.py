@@ -16,7 +16,10 @@ RANDOM = {
 UNDEFINED = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
 
 # Of equal values they may name any. The indices must point at the values, and gradients are compared without ties.
-TIED = {"kthvalue", "median", "mode", "nanmedian", "topk"}
+TIED = {"kthvalue", "median", "mode", "msort", "nanmedian", "topk"}
+
+# As on CUDA, their statistics are f32 for a half input. They are compared once rounded, as the CPU's are.
+WIDE_STATISTICS = {"native_batch_norm", "_native_batch_norm_legit", "_batch_norm_with_update", "native_layer_norm"}
 
 # These may stay on the CPU, and are left out of the share that runs on the GPU.
 MAY_FALL_BACK = {
@@ -36,7 +39,45 @@ class Exemption:
     reason: str
 
 
+def up_to_ratio(most):
+    """The pattern of a result that is under this many times as far from float64 as the CPU's."""
+    return rf"error ratio ({'|'.join(map(str, range(most)))})\.\d$"
+
+
 EXEMPTIONS = [
+    Exemption(
+        "nn.functional.scaled_dot_product_attention|nn.functional.multi_head_attention_forward|nn.MultiheadAttention",
+        ".*",
+        up_to_ratio(16),
+        "The samples' logits are in the hundreds, where softmax magnifies one rounding. "
+        "The error may be 16 times the CPU's, not 4.",
+    ),
+    Exemption(
+        "nn.Transformer.*|nn.GRU|nn.LSTM",
+        "b?float16",
+        up_to_ratio(16),
+        "Roundings pile up over the layers and steps, in other places than the CPU's. "
+        "The error may be 16 times the CPU's, not 4.",
+    ),
+    Exemption(
+        "LBFGS",
+        ".*",
+        up_to_ratio(16),
+        "Its line search stops where the loss no longer changes, which one rounding decides. "
+        "The error may be 16 times the CPU's, not 4.",
+    ),
+    Exemption(
+        "nn.functional.fractional_max_pool.d|nn.FractionalMaxPool.d",
+        "b?float16",
+        r"result \d: \d+ of \d+ differ",
+        "The CPU places the windows in the half dtype; vk does so in f32, as CUDA does.",
+    ),
+    Exemption(
+        "fft.ihfft2|fft.ihfftn",
+        ".*",
+        "^out: Mismatch",
+        "PyTorch does not write `out` if there is only one axis, on the CPU either.",
+    ),
     Exemption(
         "clamp_max|clamp_min|__rmod__|__rpow__|__rsub__",
         "float32",

@@ -86,14 +86,16 @@ def check_values(ours, theirs, find_exact):
     is_right = is_near(theirs) if rtol else ours == theirs
     if is_right.all():
         return
+    ratio = ""
     if rtol and (exact := find_exact()) is not None and (exact := as_real(exact)).shape == theirs.shape:
         their_error = (theirs.double() - exact).abs().nan_to_num(0, 0).max().item()
         is_right |= is_near(exact, MOST_ERROR_RATIO * their_error) | is_near(exact.to(theirs.dtype))
+        our_error = (ours.double() - exact).abs().where(~is_right, 0).max().item()
+        ratio = f"; error ratio {our_error / max(their_error, atol):.1f}"
     if not is_right.all():
         first = tuple((~is_right).nonzero()[0].tolist())
-        raise Mismatch(
-            f"{(~is_right).sum()} of {is_right.numel()} differ; at {first}, {ours[first].item()} for {theirs[first].item()}"
-        )
+        example = f"at {first}, {ours[first].item()} for {theirs[first].item()}"
+        raise Mismatch(f"{(~is_right).sum()} of {is_right.numel()} differ; {example}{ratio}")
 
 
 def compare(function, checks_values=True):

@@ -31,9 +31,10 @@ def infer(module, inputs, dtype, place):
 
 
 def run_with_gaps(module, inputs, dtype, place):
-    """The CPU keeps the plain ones, as its CTC loss misreads a target with gaps."""
+    """The CPU gets dense ones, as its CTC loss misreads a target with gaps."""
     strided = tree_map_only(torch.Tensor, noncontiguous_like, inputs)
-    return run_module(module, inputs if place.device == "cpu" else strided, dtype, place)
+    dense = tree_map_only(torch.Tensor, torch.Tensor.contiguous, strided)
+    return run_module(module, dense if place.device == "cpu" else strided, dtype, place)
 
 
 def prepare(module, inputs):

@@ -6,7 +6,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from conformance.exceptions import RANDOM, TIED, UNDEFINED, drops_out
+from conformance.exceptions import RANDOM, TIED, UNDEFINED, WIDE_STATISTICS, drops_out
 from conformance.judge import Mismatch, compare, expect_error, with_gradients
 
 ENTRIES = {op.full_name: op for op in op_db}
@@ -28,6 +28,9 @@ def arguments_in(place, op, sample):
         rank = int(op.name[-2])
         phases = torch.rand(*first.shape[: -rank - 1] or [1], first.shape[-rank - 1], rank, generator=torch.Generator())
         named = named | {"_random_samples": place(phases.to(sample.input.dtype))}
+    if op.name in ("sort", "argsort") and place.device == "cpu":  # as "vk" always is
+        named = named | dict(zip(("dim", "descending"), rest, strict=False)) | {"stable": True}
+        rest = ()
     if op.is_factory_function or "device" in named:
         named = named | {"device": place.device}
     return (first, *rest), named
@@ -59,9 +62,16 @@ def has_ties(op, sample):
     return op.name in TIED and sample.input.detach().float().unique().numel() < sample.input.numel()
 
 
+def run(op, arguments, named):
+    results = op(*arguments, **named)
+    if op.name in WIDE_STATISTICS:
+        return tuple(each.to(results[0].dtype) for each in results)
+    return results
+
+
 def call(op, sample, place):
     arguments, named = arguments_in(place, op, sample)
-    results = op(*arguments, **named)
+    results = run(op, arguments, named)
     if any(each.device.type != place.device for each in tensors_in(results)) and tensors_in(arguments[:1]):
         raise Mismatch("a result is on another device")
     return resolve_ties(op, results, arguments), tensors_in((arguments, named))
@@ -69,7 +79,7 @@ def call(op, sample, place):
 
 def differentiate(op, sample, dtype, place):
     arguments, named = arguments_in(place, op, sample)
-    results = sample.output_process_fn_grad(op(*arguments, **named))
+    results = sample.output_process_fn_grad(run(op, arguments, named))
     return with_gradients(results, (arguments, named), place, dtype)
 
 
@@ -97,7 +107,8 @@ def call_with_out(op, sample, make_out, place):
     out = tuple(out) if isinstance(out, tuple) else out
     arguments, named = arguments_in(place, op, sample)
     op(*arguments, **named, out=out)
-    if place.device == "cpu":  # some of whose operators ignore the strides of `out`
+    # Some of the CPU's operators ignore the strides of `out`.
+    if place.device == "cpu" and not all(map(torch.equal, tensors_in(out), tensors_in(models))):
         out = tree_map(lambda model: make_out(model, place).resize_as_(model).copy_(model), models)
     return resolve_ties(op, out, arguments), [each._base[..., 0] for each in tree_leaves(out) if each._base is not None]
 

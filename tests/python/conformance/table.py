@@ -36,8 +36,11 @@ def describe_run(outcomes):
         figures += [sum(bool(each[key]) for each in group) for key in ("failures", "excepted")]
         cells = [title, dtype, *(f"{each:,}" for each in (*figures, len(counted), native))]
         lines.append(f"| {' | '.join(cells)} | {native / max(len(counted), 1):.1%} |")
-    missing = {name_of(each) for each in outcomes if not is_on_device(each) and not may_fall_back(name_of(each))}
-    return "\n".join([*lines, "", listed("Counted, but not on the device in every dtype", sorted(missing))])
+    missing = [each for each in outcomes if not is_on_device(each) and not may_fall_back(name_of(each))]
+    idle = {name_of(each) for each in missing if not each["compared"] and not each["failures"]}
+    others = {name_of(each) for each in missing if each["compared"] or each["failures"]}
+    lines += ["", listed("Counted against the share in some dtype, as the CPU refuses every sample", sorted(idle))]
+    return "\n".join([*lines, "", listed("Counted entries that fail or fall back in some dtype", sorted(others))])
 
 
 def describe_exemptions():

@@ -1,0 +1,60 @@
+// Usage: vktune-replay [--seeds N] [--batch N] RECORDING...
+// Runs the search strategies on recorded spaces, with no GPU, and prints how many measurements each needs to come
+// within 95% of the best config.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "support/fail.hpp"
+#include "tuner/replay.hpp"
+
+namespace vktune {
+namespace {
+
+constexpr double kShare = 0.95;
+
+double median_count(const Recording& recording, Strategy strategy, std::size_t seeds, std::size_t batch) {
+  std::vector<std::size_t> counts;
+  for (std::size_t seed = 0; seed < seeds; ++seed)
+    counts.push_back(recording.measurements_to_reach(kShare, strategy, seed, batch));
+  std::ranges::sort(counts);
+  return static_cast<double>(counts[(seeds - 1) / 2] + counts[seeds / 2]) / 2;
+}
+
+int run(int argc, char** argv) {
+  std::vector<std::filesystem::path> paths;
+  std::size_t seeds = 31;
+  std::size_t batch = 1;
+  CLI::App app("Replays the search strategies on recorded spaces.");
+  app.add_option("RECORDING", paths)->required();
+  app.add_option("--seeds", seeds)->check(CLI::PositiveNumber);
+  app.add_option("--batch", batch, "Configs that are proposed before any of their results is known")->check(CLI::PositiveNumber);
+  CLI11_PARSE(app, argc, argv);
+
+  const TemplateLibrary library;
+  fmt::print("| Space | Configs | Within 95% | Default's speed | Guided | Random |\n|---|--:|--:|--:|--:|--:|\n");
+  std::array<double, 2> logs{};
+  for (const std::filesystem::path& path : paths) {
+    const Recording recording(path, library);
+    auto guided = std::async(std::launch::async, median_count, std::cref(recording), Strategy::guided, seeds, batch);
+    const double random = median_count(recording, Strategy::random, seeds, batch);
+    const std::array counts = {guided.get(), random};
+    fmt::print("| `{}` | {} | {} | {:.0f}% | {} | {} |\n", path.stem().string(), recording.count_within(0),
+               recording.count_within(kShare), 100 * recording.default_share(), counts[0], counts[1]);
+    for (std::size_t i = 0; i < logs.size(); ++i) logs.at(i) += std::log(counts.at(i)) / static_cast<double>(paths.size());
+  }
+  fmt::print("| Geometric mean | | | | {:.1f} | {:.1f} |\n", std::exp(logs[0]), std::exp(logs[1]));
+  return 0;
+}
+
+}  // namespace
+}  // namespace vktune
+
+int main(int argc, char** argv) try {
+  return vktune::run(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "vktune-replay: %s\n", error.what());
+  return 2;
+}

@@ -1,0 +1,52 @@
+#include "db/locations.hpp"
+
+#include <algorithm>
+
+#include "db/store.hpp"
+#include "support/fail.hpp"
+#include "support/platform.hpp"
+
+namespace vktune {
+namespace {
+
+namespace fs = std::filesystem;
+
+void append_winners(std::vector<Winner>& winners, const fs::path& path, Store::Mode mode) {
+  try {
+    std::ranges::move(Store(path, mode).winners(), std::back_inserter(winners));
+  } catch (const Error& error) {
+    warn(fmt::format("{}; going on without its tuned kernels", error.what()));
+  }
+}
+
+}  // namespace
+
+std::optional<fs::path> default_database_path() {
+  if (const auto path = environment("VKTUNE_DB")) return *path;
+  if (const auto folder = data_folder()) return *folder / "tuned.db";
+  return std::nullopt;
+}
+
+std::vector<fs::path> shipped_databases() {
+  const fs::path folder = environment("VKTUNE_SHIPPED").value_or(shipped_database_folder());
+  std::error_code missing;
+  std::vector<fs::path> paths(fs::directory_iterator(folder, missing), {});
+  std::erase_if(paths, [](const fs::path& path) { return path.extension() != ".db"; });
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::vector<Winner> shipped_winners() {
+  std::vector<Winner> winners;
+  for (const fs::path& path : shipped_databases()) append_winners(winners, path, Store::Mode::sealed);
+  return winners;
+}
+
+std::vector<Winner> load_winners(const std::optional<fs::path>& user_database) {
+  std::vector<Winner> winners;
+  if (user_database) append_winners(winners, *user_database, Store::Mode::read);
+  std::ranges::move(shipped_winners(), std::back_inserter(winners));
+  return winners;
+}
+
+}  // namespace vktune

@@ -1,0 +1,25 @@
+#pragma once
+
+// Where databases are, and reading them for a program that must go on without.
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "db/records.hpp"
+
+namespace vktune {
+
+/// VKTUNE_DB, or else the file in the user's data folder. A user with no home has none.
+std::optional<std::filesystem::path> default_database_path();
+
+/// Those of the installation, or of the folder VKTUNE_SHIPPED.
+std::vector<std::filesystem::path> shipped_databases();
+
+/// A database that cannot be read costs a warning.
+std::vector<Winner> shipped_winners();
+
+/// The winners of the user's database, then those of the shipped ones.
+std::vector<Winner> load_winners(const std::optional<std::filesystem::path>& user_database);
+
+}  // namespace vktune

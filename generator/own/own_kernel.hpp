@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "generator/own/signature.hpp"
+#include "generator/template.hpp"
+
+namespace vktune {
+
+/// A user's manifest, as a family of its own with two templates. docs/own-kernels.md has the format.
+struct OwnKernel {
+  std::filesystem::path manifest;  // absolute
+  std::shared_ptr<const Signature> signature;
+  Template tuned;
+  Template reference;
+};
+
+/// `built_in` gives the includes that do not lie beside the manifest. Throws InputError.
+OwnKernel load_own_kernel(const std::filesystem::path& manifest, const FileReader& built_in);
+
+}  // namespace vktune

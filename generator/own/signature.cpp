@@ -1,0 +1,147 @@
+#include "generator/own/signature.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "generator/device_info.hpp"
+#include "generator/template.hpp"
+#include "support/fail.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+/// Hands out each name once. They share one scope with the device's variables, and become members of a GLSL block.
+class Names {
+ public:
+  std::string claim(const std::string& name) {
+    require_identifier(name, LetterCase::lower);
+    if (!taken_.insert(name).second || Scope(DeviceInfo()).find(Symbol(name)))
+      fail<InputError>("the name {} is taken: by another argument, by vktune or by GLSL", quote(name));
+    return name;
+  }
+
+ private:
+  std::set<std::string> taken_ = {"op",     "dtype",  "count",  "counters", "zeros",  "first_group", "uses_halves",
+                                  "in",     "out",    "input",  "output",   "filter", "buffer",      "sample",
+                                  "length", "shared", "common", "active",   "half",   "partition"};
+};
+
+Expression over_sizes(const Json& value, const Variables& sizes) {
+  Expression expression(value.is_string() ? value.get<std::string>() : value.dump());
+  for (const Symbol symbol : expression.symbols()) {
+    if (std::ranges::count(sizes, symbol.name(), &Variables::value_type::first) == 0)
+      fail<InputError>("{} is not one of the 'sizes'", quote(symbol.name()));
+  }
+  return expression;
+}
+
+TensorArgument parse_tensor(std::string name, const Json& given, const Variables& sizes) {
+  const Json object = given.is_array() ? Json{{"shape", given}} : given;
+  const FieldReader fields(object);
+  fields.allow_only({"shape", "dtype", "range"});
+  TensorArgument tensor{.name = std::move(name)};
+  for (const Json& axis : fields.list("shape")) tensor.shape.push_back(over_sizes(axis, sizes));
+  if (fields.find("dtype") != nullptr) tensor.dtype = parse_dtype(fields.text("dtype"));
+  // Truncated, numbers between -1 and 1 would all be 0.
+  if (tensor.dtype && !is_floating(*tensor.dtype))
+    tensor.distribution = tensor.dtype == DType::boolean ? Distribution{.share = 0.5} : Distribution{.centre = 8, .radius = 8};
+  if (fields.find("range") == nullptr) return tensor;
+  const Json& range = fields.list("range");
+  if (range.size() != 2) fail<InputError>("'range' must be [low, high]");
+  if (range[0].is_number() && range[1].is_number()) {
+    tensor.distribution = uniform_between(range[0], range[1]);
+  } else {
+    for (const Json& end : range) tensor.range.push_back(over_sizes(end, sizes));
+  }
+  return tensor;
+}
+
+Tolerance parse_tolerance(const Json& object) {
+  constexpr double kUsual = 1e-5;
+  const FieldReader fields(object);
+  fields.allow_only({"absolute", "relative"});
+  const Tolerance tolerance{.absolute = fields.number("absolute", kUsual), .relative = fields.number("relative", kUsual)};
+  if (std::min(tolerance.absolute, tolerance.relative) < 0) fail<InputError>("it must not be negative");
+  return tolerance;
+}
+
+std::string_view glsl_type(std::optional<DType> dtype) {
+  const DType real = arithmetic_type(dtype.value_or(DType::f32));
+  if (is_floating(real)) return real == DType::f64 ? "double" : "float";
+  return real == DType::i64 ? "int64_t" : "int";
+}
+
+}  // namespace
+
+Signature parse_signature(const FieldReader& manifest, const std::string& default_name) {
+  Signature signature{.name = manifest.text("name", default_name)};
+  with_context("'name'", [&] { require_identifier(signature.name, LetterCase::lower); });
+  Names names;
+  const auto for_each_in = [&](const char* key, const auto& visit) {
+    for (const auto& item : manifest.object(key).items())
+      with_context(fmt::format("'{}': {}", key, quote(item.key())), [&] { visit(names.claim(item.key()), item.value()); });
+  };
+  for_each_in("sizes", [&](const std::string& name, const Json&) {
+    signature.sizes.emplace_back(name, FieldReader(manifest.object("sizes")).integer(name, 1));
+  });
+  for (const bool is_output : {false, true}) {
+    for_each_in(is_output ? "outputs" : "inputs", [&](const std::string& name, const Json& value) {
+      signature.tensors.emplace_back(parse_tensor(name, value, signature.sizes)).is_output = is_output;
+    });
+  }
+  if (std::ranges::none_of(signature.tensors, &TensorArgument::is_output))
+    fail<InputError>("'outputs' must name at least one tensor, such as {{\"y\": [\"rows\"]}}");
+  for_each_in("scalars", [&](const std::string& name, const Json&) {
+    signature.scalars.emplace_back(name, FieldReader(manifest.object("scalars")).number(name));
+  });
+  signature.tolerance = with_context("'tolerance'", [&] { return parse_tolerance(manifest.object("tolerance")); });
+  if (const Json* flops = manifest.find("flops"))
+    signature.flops = with_context("'flops'", [&] { return over_sizes(*flops, signature.sizes); });
+  return signature;
+}
+
+std::vector<std::int64_t> evaluate_at(const std::vector<Expression>& expressions, const Variables& sizes) {
+  const DeviceInfo any;
+  Scope scope(any);
+  scope.set(sizes);
+  std::vector<std::int64_t> values;
+  for (const Expression& expression : expressions) {
+    try {
+      values.push_back(expression.evaluate(scope));
+    } catch (const ArithmeticError& error) {
+      fail<InputError>("{}: {}", quote(expression.text()), error.what());
+    }
+  }
+  return values;
+}
+
+std::string declare_arguments(const Signature& signature, const std::vector<std::string>& workspaces,
+                              bool has_first_group) {
+  std::string text;
+  for (const char* part : {"prelude", "arguments", "element"}) text += fmt::format("#include \"common/{}.glsl\"\n", part);
+  text += "BEGIN_ARGUMENTS {\n";
+  for (const TensorArgument& tensor : signature.tensors) text += fmt::format("  Address {};\n", tensor.name);
+  for (const std::string& name : workspaces) text += fmt::format("  Address {};\n", name);
+  for (const auto& [name, size] : signature.sizes) text += fmt::format("  uint {};\n", name);
+  for (const auto& [name, value] : signature.scalars) text += fmt::format("  float {};\n", name);
+  if (has_first_group) text += "  uint first_group;\n#define GROUP_INDEX (args.first_group + gl_WorkGroupID.x)\n";
+  text += "} END_ARGUMENTS;\n";
+  for (const TensorArgument& tensor : signature.tensors) {
+    const std::string& name = tensor.name;
+    const std::string upper = uppercase(name);
+    const std::string place = fmt::format("advance(args.{}, i, SIZE_{})", name, upper);
+    const std::string_view type = glsl_type(tensor.dtype);
+    text += fmt::format("{0} load_{1}(uint i) {{ const uvec4 bits = load_bytes({2}, SIZE_{3}, SIZE_{3}); return FROM_{3}(bits, 0); }}\n",
+                        type, name, place, upper);
+    if (!tensor.is_output) continue;
+    text += fmt::format("void store_{1}(uint i, {0} value) {{ uvec4 bits = uvec4(0); PUT_{3}(bits, 0, 1, value); "
+                        "store_bytes({2}, bits, SIZE_{3}, SIZE_{3}); }}\n",
+                        type, name, place, upper);
+  }
+  return text;
+}
+
+}  // namespace vktune

@@ -1,0 +1,86 @@
+#include "tuner/fleet.hpp"
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+
+#include "generator/shard.hpp"
+#include "tuner/worker_client.hpp"
+
+namespace vktune {
+namespace {
+
+/// Sums the devices' counts of candidates.
+class SharedProgress {
+ public:
+  explicit SharedProgress(const TuningOptions& options) : options_(&options) {}
+
+  TuningOptions options_for_a_device() {
+    TuningOptions options = *options_;
+    if (!options.on_progress) return options;
+    options.on_progress = [this, counted = 0](TuningProgress progress) mutable {
+      const std::scoped_lock held(mutex_);
+      candidates_ += progress.candidates - std::exchange(counted, progress.candidates);
+      progress.candidates = candidates_;
+      options_->on_progress(progress);
+    };
+    return options;
+  }
+
+ private:
+  const TuningOptions* options_;
+  std::mutex mutex_;
+  int candidates_ = 0;
+};
+
+/// With the problems in the workloads' order. Where devices had the same one, the better winner counts.
+TuningResult joined(const Team& team, std::span<std::future<TuningResult>> parts) {
+  TuningResult whole{.problems = {}, .outcomes = {}, .is_exhausted = true};
+  std::map<std::string, TunedProblem> by_key;
+  for (std::future<TuningResult>& future : parts) {
+    const TuningResult part = future.get();
+    whole.is_exhausted = whole.is_exhausted && part.is_exhausted;
+    for (const auto& [outcome, count] : part.outcomes) whole.outcomes[outcome] += count;
+    for (const TunedProblem& each : part.problems) {
+      TunedProblem& known = by_key.try_emplace(each.problem->key(), each).first->second;
+      if (each.winner && (!known.winner || each.winner->time_ns < known.winner->time_ns)) known = each;
+    }
+  }
+  for (const Workload& workload : team.workloads) {
+    for (const WorkloadEntry& entry : workload.entries) {
+      if (const auto first_time = by_key.extract(entry.problem->key())) whole.problems.push_back(first_time.mapped());
+    }
+  }
+  return whole;
+}
+
+}  // namespace
+
+std::vector<TuningResult> tune_teams(const std::vector<Team>& teams, const TemplateLibrary& library,
+                                     const std::filesystem::path& database, const TuningOptions& options,
+                                     double time_limit_seconds) {
+  const Store checked(database, Store::Mode::write);
+  SharedProgress progress(options);
+  std::vector<std::future<TuningResult>> parts;
+  for (const Team& team : teams) {
+    // Devices beyond the number of problems search the same ones as others.
+    const std::size_t shards = std::clamp<std::size_t>(count_distinct_problems(team.workloads), 1, team.indices.size());
+    for (std::size_t i = 0; i < team.indices.size(); ++i) {
+      parts.push_back(std::async(std::launch::async, [&, shards, i] {
+        Store store(database, Store::Mode::write);
+        WorkerClient worker(team.indices[i], time_limit_seconds, library.own_manifests());
+        return tune(shard(team.workloads, i % shards, shards), library, team.device, store, worker,
+                    progress.options_for_a_device());
+      }));
+    }
+  }
+  std::vector<TuningResult> results;
+  std::span left(parts);
+  for (const Team& team : teams) {
+    results.push_back(joined(team, left.first(team.indices.size())));
+    left = left.subspan(team.indices.size());
+  }
+  return results;
+}
+
+}  // namespace vktune

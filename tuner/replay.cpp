@@ -1,0 +1,74 @@
+#include "tuner/replay.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "generator/device_profile.hpp"
+#include "generator/workload.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+
+Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& library) : library_(&library) {
+  with_context(printable(path.string()), [&] {
+    const Json document = parse_json(read_file(path, kMaxJsonBytes));
+    const FieldReader fields(document);
+    device_ = from_profile(fields.object("device"));
+    problem_ = parse_problem(fields.text("problem"));
+    for (const auto& item : fields.object("fixed").items()) options_.fixed.emplace_back(item.key(), item.value());
+    for (const auto& item : fields.object("templates").items()) {
+      options_.only.push_back(&library.find(item.key()));
+      const FieldReader table(item.value());
+      const auto names = table.list("parameters").get<std::vector<std::string>>();
+      for (const Json& row : table.list("rows")) {
+        std::vector<std::string> values;
+        for (std::size_t i = 0; i < names.size(); ++i) values.push_back(names[i] + '=' + row.at(i).dump());
+        if (const auto config = library.adapt_config(item.key() + ':' + join(values, ","))) times_[config->text()] = row.back();
+      }
+    }
+    for (const auto& [config, time_ns] : times_) {
+      if (time_ns > 0 && (best_ns_ == 0 || time_ns < best_ns_)) best_ns_ = time_ns;
+    }
+    if (best_ns_ == 0) fail<InputError>("the manifests have none of its configs");
+  });
+}
+
+std::size_t Recording::count_within(double share) const {
+  return static_cast<std::size_t>(std::ranges::count_if(times_, [&](const auto& each) { return share_of(each.second) >= share; }));
+}
+
+/// The best preset that the recording has, which is the default unless that lies outside the space.
+Config Recording::first_config() const {
+  SearchSpace restricted = space();
+  restricted.fix(options_.fixed);
+  for (const Config& preset : restricted.presets()) {
+    if (times_.contains(restricted.with_fixed(preset).text())) return restricted.with_fixed(preset);
+  }
+  return library_->parse_config(times_.begin()->first);
+}
+
+double Recording::default_share() const {
+  return share_of(times_.at(first_config().text()));
+}
+
+std::size_t Recording::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed, std::size_t batch) const {
+  SearchOptions options = options_;
+  options.strategy = strategy;
+  Search search(space(), options, seed);
+  std::size_t count = 0;
+  for (std::vector configs = {first_config()}; !configs.empty(); configs = search.propose(batch)) {
+    for (const Config& config : configs) {
+      // One that the manifests have gained since was never measured, and does not count.
+      const auto recorded = times_.find(config.text());
+      if (recorded == times_.end()) continue;
+      ++count;
+      if (share_of(recorded->second) >= share) return count;
+      search.observe(config, recorded->second > 0 ? std::optional(recorded->second) : std::nullopt);
+    }
+  }
+  fail<InputError>("the manifests no longer find the best recorded configs of {} worthwhile", problem_->key());
+}
+
+}  // namespace vktune
