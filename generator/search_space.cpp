@@ -1,6 +1,7 @@
 #include "generator/search_space.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <map>
 
 #include "support/fail.hpp"
@@ -162,8 +163,10 @@ Config SearchSpace::default_config() const {
 }
 
 std::optional<Config> SearchSpace::find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
-                                               const std::function<bool(const Config&)>& accept) const {
+                                               const std::function<bool(const Config&)>& accept, std::size_t most_steps) const {
+  std::size_t steps = 0;
   const Arrange shuffle = [&](std::size_t, const Config&, std::vector<std::int64_t>& values) {
+    if (++steps > most_steps) values.clear();
     std::ranges::shuffle(values, random);
   };
   return find(kernel, admit, shuffle, accept);
@@ -178,24 +181,35 @@ std::optional<Config> SearchSpace::find_next(const Template& kernel, Admit admit
   return find(kernel, admit, resume, [&](const Config& each) { return each != previous; });
 }
 
-/// Depth first, and it turns back as soon as the parameters so far fail a condition.
+/// Depth first. When a condition fails, it turns back to the last parameter that had a part in that, because a space
+/// has dead branches of millions of configs.
 std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, const Arrange& arrange,
                                         const std::function<bool(const Config&)>& accept) const {
   Scope scope = scope_;
   Config config = Config::with_defaults(kernel);
-  const std::function<bool(std::size_t)> descend = [&](std::size_t depth) {
-    if (enter(kernel.stages[depth], admit, scope) != nullptr) return false;
-    if (depth == kernel.parameters.size()) return accept(config);
+  std::unordered_map<const Expression*, ParameterSet> sources;
+  // Returns the parameters to blame, or nothing once it has found a config.
+  const std::function<std::optional<ParameterSet>(std::size_t)> descend = [&](std::size_t depth) -> std::optional<ParameterSet> {
+    if (const Expression* failed = enter(kernel.stages[depth], admit, scope)) {
+      const auto [known, is_new] = sources.try_emplace(failed);
+      return is_new ? known->second = kernel.sources_of(*failed) : known->second;
+    }
+    const ParameterSet own = ParameterSet{1} << depth;
+    if (depth == kernel.parameters.size()) return accept(config) ? std::nullopt : std::optional(own - 1);
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
     std::vector<std::int64_t> values(allowed.begin(), allowed.end());
     arrange(depth, config, values);
-    return std::ranges::any_of(values, [&](std::int64_t value) {
+    ParameterSet blamed = values.size() < allowed.size() ? own - 1 : 0;
+    for (const std::int64_t value : values) {
       config.values[depth] = value;
       scope.set(kernel.parameters[depth].symbol, value);
-      return descend(depth + 1);
-    });
+      const std::optional<ParameterSet> culprits = descend(depth + 1);
+      if (!culprits || (*culprits & own) == 0) return culprits;
+      blamed |= *culprits & ~own;
+    }
+    return blamed;
   };
-  return with_context(kernel.name, [&] { return descend(0); }) ? std::optional(config) : std::nullopt;
+  return with_context(kernel.name, [&] { return descend(0); }) ? std::nullopt : std::optional(config);
 }
 
 Plan SearchSpace::plan(const Config& config) const {

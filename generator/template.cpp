@@ -198,6 +198,11 @@ Template build_template(const std::string& name, const Json& given, const FileRe
     }
   }
   result.stages = builder.finish();
+  if (result.parameters.size() >= std::numeric_limits<ParameterSet>::digits) fail<InputError>("it has over 63 parameters");
+  for (std::size_t i = 0; i < result.stages.size(); ++i) {
+    if (i > 0) result.sources[result.parameters[i - 1].symbol.index()] = ParameterSet{1} << (i - 1);
+    for (const Definition& value : result.stages[i].values) result.sources[value.symbol.index()] = result.sources_of(value.expression);
+  }
 
   std::string what_runs;
   for (const char* key : {"values", "workspace", "buffers", "passes"}) what_runs += manifest.value(key, Json::object()).dump();
@@ -214,6 +219,14 @@ Template parse_template(const std::string& name, const Json& manifest, const Fil
   } catch (const Json::exception& error) {
     throw InputError(error.what());
   }
+}
+
+ParameterSet Template::sources_of(const Expression& expression) const {
+  ParameterSet all = 0;
+  for (const Symbol symbol : expression.symbols()) {
+    if (const auto known = sources.find(symbol.index()); known != sources.end()) all |= known->second;
+  }
+  return all;
 }
 
 Template parse_template(const std::string& name, const FileReader& read) {

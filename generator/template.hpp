@@ -25,6 +25,9 @@ struct Definition {
   Expression expression;
 };
 
+/// A bit for each of a template's parameters.
+using ParameterSet = std::uint64_t;
+
 /// What can be decided once some number of leading parameters have values. A search prunes with it early.
 struct Stage {
   std::vector<Definition> values;  // each after those that it uses
@@ -76,8 +79,12 @@ struct Template {
   std::vector<Definition> workspaces;
   std::vector<Definition> aliases;  // further names for buffers
   std::vector<Pass> passes;
+  std::map<std::size_t, ParameterSet> sources;  // of each parameter and value, by its symbol's index
   std::optional<LoadModel> load;
   bool is_users = false;
+
+  /// The parameters that it depends on, also through values.
+  ParameterSet sources_of(const Expression& expression) const;
 };
 
 /// Parses the manifest `name` + ".json". Throws InputError.

@@ -27,7 +27,15 @@ std::optional<Config> ConfigSampler::uniform(const std::vector<const Template*>&
 }
 
 std::optional<Config> ConfigSampler::any(const Template& kernel, const Accept& accept) {
+  constexpr int kFreshStarts = 16;
+  for (int start = 0; start < kFreshStarts; ++start) {
+    if (std::optional<Config> config = try_any(kernel, accept)) return config;
+  }
   return space_->find_random(kernel, Admit::worthwhile, random_, accept);
+}
+
+std::optional<Config> ConfigSampler::try_any(const Template& kernel, const Accept& accept) {
+  return space_->find_random(kernel, Admit::worthwhile, random_, accept, (2 * kernel.parameters.size()) + 4);
 }
 
 std::vector<Config> ConfigSampler::neighbours(const Config& config) const {

@@ -22,6 +22,9 @@ class ConfigSampler {
   /// Quicker, but it favours sparse corners. Nothing if the template has no accepted config.
   std::optional<Config> any(const Template& kernel, const Accept& accept);
 
+  /// The same, but it soon gives up.
+  std::optional<Config> try_any(const Template& kernel, const Accept& accept);
+
   /// Those that differ in one parameter.
   std::vector<Config> neighbours(const Config& config) const;
 

@@ -88,9 +88,8 @@ std::vector<Config> Search::candidates(const Template& kernel, const std::vector
     found.push_back(config);
     return true;
   };
-  for (int i = 0; i < kStrangers; ++i) {
-    if (!sampler_.any(kernel, add)) return found;  // which is then all that is left
-  }
+  if (!sampler_.any(kernel, add)) return found;
+  for (int i = 0; i < 2 * kStrangers && found.size() < kStrangers; ++i) sampler_.try_any(kernel, add);
   for (const Config* parent : std::span(ranking).first(std::min<std::size_t>(ranking.size(), 3)))
     std::ranges::for_each(sampler_.neighbours(*parent), add);
   for (int i = 0; i < kVariations; ++i) {

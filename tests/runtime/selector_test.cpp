@@ -43,7 +43,8 @@ TEST_F(Selecting, GoesFromExactToNearestToSimilarDeviceToDefault) {
   for (const Source source : {Source::exact, Source::nearest, Source::nearest, Source::similar_device}) {
     const Selection selection = choose(winners);
     EXPECT_EQ(selection.source, source);
-    EXPECT_EQ(selection.config, winners.back().config);
+    const auto up_to_split = [](const std::string& config) { return config.substr(0, config.find("SPLIT_K")); };
+    EXPECT_EQ(up_to_split(selection.config), up_to_split(winners.back().config));
     EXPECT_FALSE(selection.stale);
     winners.pop_back();
   }

@@ -41,6 +41,25 @@ TEST_F(Searching, EveryStrategyVisitsEveryConfigOnceAndKeepsFixedValues) {
   EXPECT_EQ(visit_all(Strategy::guided), all);
 }
 
+TEST_F(Searching, SkippingDeadBranchesLosesNoConfig) {
+  const Template& kernel = library.find("gemm/dot");
+  std::set<std::string> expected;
+  Config config = Config::with_defaults(kernel);
+  const std::function<void(std::size_t)> try_all = [&](std::size_t depth) {
+    if (depth == config.values.size()) {
+      if (!space.objection(config, Admit::worthwhile)) expected.insert(config.text());
+      return;
+    }
+    for (const std::int64_t value : space.values_of(kernel.parameters[depth])) {
+      config.values[depth] = value;
+      try_all(depth + 1);
+    }
+  };
+  space.fix({{"VECTOR", 4}, {"UNROLL", 2}});
+  try_all(0);
+  EXPECT_EQ(visit_all(Strategy::exhaustive), std::vector(expected.begin(), expected.end()));
+}
+
 TEST_F(Searching, OnlyAGuidedSearchStartsFromASuggestion) {
   const Config suggestion = *space.find_next(library.find("gemm/tiled"), Admit::worthwhile);
   for (const Strategy strategy : {Strategy::guided, Strategy::random}) {

@@ -141,7 +141,7 @@ TEST_F(Tuning, KeepsABetterWinnerThatAnotherProcessFoundMeanwhile) {
   const TemplateLibrary library(scratch / "templates");
   Store store(scratch / "a.db", Store::Mode::write);
   tune({workload_from_specs({kProblem}, {DType::f32})}, library, device, store, simulated,
-       {.only = {&library.find("gemm/dot")}});
+       {.search = {.only = {&library.find("gemm/dot")}}});
   EXPECT_EQ(best(), "gemm/toy:MODE=2|2.0|4.0");
 }
 
