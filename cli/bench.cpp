@@ -26,7 +26,7 @@ struct Item {
 
 std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
   const Selector selector(library, target.device,
-                          options.config ? std::vector<Winner>() : load_winners(database_path(options)));
+                          options.config ? std::vector<Winner>() : load_winners(database_path(options), target.device.identity));
   std::vector<Item> items;
   for (const WorkloadEntry& entry : target.entries()) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());

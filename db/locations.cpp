@@ -19,12 +19,16 @@ void append_winners(std::vector<Winner>& winners, const fs::path& path, Store::M
   }
 }
 
+std::optional<fs::path> usual_database_path() {
+  if (const auto folder = data_folder()) return *folder / "tuned.db";
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<fs::path> default_database_path() {
   if (const auto path = environment("VKTUNE_DB")) return *path;
-  if (const auto folder = data_folder()) return *folder / "tuned.db";
-  return std::nullopt;
+  return usual_database_path();
 }
 
 std::vector<fs::path> shipped_databases() {
@@ -42,10 +46,15 @@ std::vector<Winner> shipped_winners() {
   return winners;
 }
 
-std::vector<Winner> load_winners(const std::optional<fs::path>& user_database) {
+std::vector<Winner> load_winners(const std::optional<fs::path>& user_database, const DeviceIdentity& device) {
+  std::vector<Winner> shipped = shipped_winners();
+  std::error_code unreadable;
+  if (user_database && user_database == usual_database_path() && !fs::exists(*user_database, unreadable) &&
+      std::ranges::any_of(shipped, [&](const Winner& winner) { return winner.device.same_model(device); }))
+    return shipped;
   std::vector<Winner> winners;
   if (user_database) append_winners(winners, *user_database, Store::Mode::read);
-  std::ranges::move(shipped_winners(), std::back_inserter(winners));
+  std::ranges::move(shipped, std::back_inserter(winners));
   return winners;
 }
 

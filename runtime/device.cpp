@@ -30,8 +30,10 @@ void queue(Dispatcher& dispatcher, std::string_view name, const Operation& opera
 }  // namespace
 
 struct Device::State : Dispatcher {
-  State(std::shared_ptr<Engine> engine, const std::optional<std::filesystem::path>& path)
-      : Dispatcher(std::move(engine), load_winners(path)), database(path) {}
+  State(const std::shared_ptr<Engine>& opened, const std::optional<std::filesystem::path>& path)
+      : Dispatcher(opened, load_winners(path, opened->info().identity)), database(path) {}
+
+  std::vector<Winner> read_winners() const { return load_winners(database, engine().info().identity); }
 
   std::optional<std::filesystem::path> database;
 };
@@ -230,7 +232,7 @@ Selection Device::explain(const Gemm& gemm) const {
 
 std::string Device::load_kernel(const std::filesystem::path& manifest) const {
   state_->engine().check_not_forked();
-  return state_->load_kernel(manifest, load_winners(state_->database));
+  return state_->load_kernel(manifest, state_->read_winners());
 }
 
 void Device::launch(const Launch& operation) const {
@@ -251,7 +253,7 @@ std::vector<ProblemUsage> Device::usage() const {
 
 void Device::reload_winners() const {
   state_->engine().check_not_forked();
-  state_->set_winners(load_winners(state_->database));
+  state_->set_winners(state_->read_winners());
 }
 
 Event Device::record(bool is_timed) const {

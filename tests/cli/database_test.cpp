@@ -151,8 +151,11 @@ TEST_F(Databases, ShardsMergeIntoTheWholeAndShipToANewUser) {
   }
   merged("shipped/gpu.db", files);
   EXPECT_EQ(sql(scratch / "shipped/gpu.db", "SELECT count(*), count(DISTINCT run_id) FROM winners"), "3|1");
-  const ScopedEnvironment database("VKTUNE_DB", scratch / "new.db");
-  EXPECT_TRUE(exits(0, {"explain", "--problem", "gemm:m=24,n=8,k=8"}, {"source:  exact"}));
+  const ScopedEnvironment home("XDG_DATA_HOME", scratch / "home");
+  const Finished explained = vktune({"explain", "--problem", "gemm:m=24,n=8,k=8"});
+  EXPECT_TRUE(has(explained.out, {"source:  exact"}));
+  EXPECT_FALSE(has(explained.err, {"no tuning database"}));
+  EXPECT_TRUE(has(vktune({"explain", "--db", scratch / "typo.db"}).err, {"no tuning database"}));
   EXPECT_TRUE(exits(0, {"db", "list"}, {"gpu.db"}));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch / "shipped"), {}), 1) << "reading leaves no files";
   for (const char* shard : {"5/4", "1", "1/0", "-1/4"}) EXPECT_TRUE(exits(2, {"--shard", shard}, {"--shard"}));

@@ -78,9 +78,16 @@ def test_polygamma(n):
 
 @pytest.mark.parametrize("function", [torch.igamma, torch.igammac])
 def test_incomplete_gamma(function):
-    assert_near_cpu(function, *grid([*SIZES[::5], *EDGES], [*SIZES[1::5], *EDGES]), rtol=1e-8)
+    assert_near_cpu(function, *grid([*SIZES[::5], *EDGES], [*SIZES[1::5], *EDGES]), rtol=1e-8, atol=1e-16)
     a, deviations = grid(torch.logspace(1, 14, 40), torch.linspace(-3, 3, 25))
     assert_near_cpu(function, a, a + deviations * a.sqrt(), rtol=1e-7)
+
+
+def test_the_upper_gamma_tail_of_tiny_shapes():
+    """There the CPU loses its digits."""
+    a, x = grid([1e-20, 1e-12, 1e-6], [1e-9, 0.3, 1, 20])
+    expected = [float(mpmath.gammainc(*pair, mpmath.inf, regularized=True)) for pair in zip(a.tolist(), x.tolist(), strict=True)]
+    assert torch.igammac(a.to("vk"), x.to("vk")).tolist() == pytest.approx(expected, rel=1e-8, abs=0)
 
 
 @pytest.mark.parametrize(

@@ -77,10 +77,9 @@ Tensor lower_gamma_series(const Tensor& a, const Tensor& x) {
 
 template <bool IsUpper>
 Tensor gamma_tail(const Tensor& a, const Tensor& x) {
-  // The rounding of a + 1 would swamp a small a, so there lgamma(a + 1) is its series.
+  // The term with digamma restores what the rounding of a + 1 takes from a small a.
   const Tensor near = computed(
-      "(a, x, sum, is_upper) series = a * (-0.5772156649015329 + a * (0.8224670334241132 + a * (-0.4006856343865314 +"
-      "a * 0.2705808084277845))); power = a * log(x) - (a < 5e-4 ? series : lgamma(a + 1));"
+      "(a, x, sum, is_upper) b = a + 1; power = a * log(x) - lgamma(b) - digamma(b) * (a - (b - 1));"
       "is_upper ? -expm1(power) - exp(power) * sum : exp(power) * (1 + sum)",
       {a, x, lower_gamma_series(a, x), IsUpper});
   return computed(
