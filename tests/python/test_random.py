@@ -109,7 +109,8 @@ def test_gradients_of_samples_average_to_that_of_the_mean(make, a):
     law = make(parameter)
     (expected,) = torch.autograd.grad(law.mean[0], parameter, retain_graph=True)
     (gradients,) = torch.autograd.grad(law.rsample().sum(), parameter)
-    assert abs(gradients.mean() - expected[0]) < 4 * gradients.std() / 4000**0.5
+    # Those of a narrow law hardly vary, so rounding counts too.
+    assert abs(gradients.mean() - expected[0]) < 4 * gradients.std() / 4000**0.5 + 1e-5 * expected[0]
 
 
 def test_gradients_of_samples_keep_their_quantiles():

@@ -62,10 +62,11 @@ def test_waves(name):
 
 
 def test_zeta():
-    exponents = [1.0001, 1.5, 3, 4, 7.7, 30, 200, *(each for each in EDGES if each != inf)]
+    edges = [each for each in EDGES if each != inf]
+    exponents = [1.0001, 1.5, 3, 4, 7.7, 30, 200, *edges]
     # The CPU stops its sum early where the first term is large, and makes NaN of terms that underflow.
-    assert_near_cpu(special.zeta, *grid(exponents, [*SIZES[::7], -0.3, -7.25, -100.9, *EDGES]), rtol=1e-11)
-    assert special.zeta(torch.tensor([1e20, inf], device="vk"), 4.5).tolist() == [0, 0]
+    assert_near_cpu(special.zeta, *grid(exponents, [*SIZES[::7], -0.3, -7.25, -100.9, *edges]), rtol=1e-11)
+    assert special.zeta(*torch.tensor([[1e20, inf, 3], [4.5, 4.5, inf]], device="vk")).tolist() == [0, 0, 0]
     assert_near_cpu(lambda x: torch.stack([special.zeta(x, 2.5), special.zeta(3, x)]), SIZES, rtol=1e-13)
 
 

@@ -60,7 +60,7 @@ def _run_compiler(arguments: list[str], source: str = "") -> None:
 
 def _build(installation: Installation, target: Path) -> None:
     print(
-        f"vktune: compiling the layer for PyTorch {torch.__version__}, once; it takes about a minute", file=sys.stderr
+        f"vktune: compiling the layer for PyTorch {torch.__version__}, once; it takes a minute or two", file=sys.stderr
     )
     sources = sorted(
         each.relative_to(installation.sources) for each in (installation.sources / "torch_ops").rglob("*.cpp")
