@@ -1,4 +1,4 @@
-// Usage: vktune-replay [--seeds N] [--batch N] RECORDING...
+// Usage: vktune-replay [--seeds N] [--batch N] [--cold] RECORDING...
 // Runs the search strategies on recorded spaces, with no GPU, and prints how many measurements each needs to come
 // within 95% of the best config.
 
@@ -15,10 +15,10 @@ namespace {
 
 constexpr double kShare = 0.95;
 
-double median_count(const Recording& recording, Strategy strategy, std::size_t seeds, std::size_t batch) {
+double median_count(const Recording& recording, Strategy strategy, std::size_t seeds, ReplayOptions options) {
   std::vector<std::size_t> counts;
   for (std::size_t seed = 0; seed < seeds; ++seed)
-    counts.push_back(recording.measurements_to_reach(kShare, strategy, seed, batch));
+    counts.push_back(recording.measurements_to_reach(kShare, strategy, seed, options));
   std::ranges::sort(counts);
   return static_cast<double>(counts[(seeds - 1) / 2] + counts[seeds / 2]) / 2;
 }
@@ -26,11 +26,12 @@ double median_count(const Recording& recording, Strategy strategy, std::size_t s
 int run(int argc, char** argv) {
   std::vector<std::filesystem::path> paths;
   std::size_t seeds = 31;
-  std::size_t batch = 1;
+  ReplayOptions options;
   CLI::App app("Replays the search strategies on recorded spaces.");
   app.add_option("RECORDING", paths)->required();
   app.add_option("--seeds", seeds)->check(CLI::PositiveNumber);
-  app.add_option("--batch", batch, "Configs that are proposed before any of their results is known")->check(CLI::PositiveNumber);
+  app.add_option("--batch", options.batch, "Configs that are proposed before any of their results is known")->check(CLI::PositiveNumber);
+  app.add_flag("--cold", options.is_cold, "Starts without the default and the presets");
   CLI11_PARSE(app, argc, argv);
 
   const TemplateLibrary library;
@@ -38,8 +39,8 @@ int run(int argc, char** argv) {
   std::array<double, 2> logs{};
   for (const std::filesystem::path& path : paths) {
     const Recording recording(path, library);
-    auto guided = std::async(std::launch::async, median_count, std::cref(recording), Strategy::guided, seeds, batch);
-    const double random = median_count(recording, Strategy::random, seeds, batch);
+    auto guided = std::async(std::launch::async, median_count, std::cref(recording), Strategy::guided, seeds, options);
+    const double random = median_count(recording, Strategy::random, seeds, options);
     const std::array counts = {guided.get(), random};
     fmt::print("| `{}` | {} | {} | {:.0f}% | {} | {} |\n", path.stem().string(), recording.count_within(0),
                recording.count_within(kShare), 100 * recording.default_share(), counts[0], counts[1]);

@@ -53,12 +53,14 @@ double Recording::default_share() const {
   return share_of(times_.at(first_config().text()));
 }
 
-std::size_t Recording::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed, std::size_t batch) const {
+std::size_t Recording::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed, ReplayOptions replay) const {
   SearchOptions options = options_;
   options.strategy = strategy;
+  options.starts_with_presets = !replay.is_cold;
   Search search(space(), options, seed);
   std::size_t count = 0;
-  for (std::vector configs = {first_config()}; !configs.empty(); configs = search.propose(batch)) {
+  std::vector configs = replay.is_cold ? search.propose(replay.batch) : std::vector{first_config()};
+  for (; !configs.empty(); configs = search.propose(replay.batch)) {
     for (const Config& config : configs) {
       // One that the manifests have gained since was never measured, and does not count.
       const auto recorded = times_.find(config.text());

@@ -7,6 +7,11 @@
 
 namespace vktune {
 
+struct ReplayOptions {
+  std::size_t batch = 1;  // configs that are proposed at a time
+  bool is_cold = false;   // without the default and the presets, which may leave a search nothing to find
+};
+
 /// The time of every config of a space on some GPU, from benchmarks/record_spaces.py. The library must outlive it.
 class Recording {
  public:
@@ -19,8 +24,8 @@ class Recording {
   /// That of the default config.
   double default_share() const;
 
-  /// As in the tuner, the default is measured first, and counts. `batch` configs are proposed at a time.
-  std::size_t measurements_to_reach(double share, Strategy strategy, std::uint64_t seed, std::size_t batch = 1) const;
+  /// As in the tuner, the default is measured first, and counts.
+  std::size_t measurements_to_reach(double share, Strategy strategy, std::uint64_t seed, ReplayOptions replay) const;
 
  private:
   SearchSpace space() const { return {*library_, device_, problem_->dense_call()}; }

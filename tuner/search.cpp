@@ -33,7 +33,8 @@ Search::Search(const SearchSpace& space, const SearchOptions& options, std::uint
     return (!options.only.empty() && std::ranges::count(options.only, kernel) == 0) ||
            std::ranges::any_of(kernel->parameters, is_stuck);
   });
-  for (const Config& preset : strategy_ == Strategy::guided ? space.presets() : std::vector<Config>()) {
+  if (strategy_ != Strategy::guided || !options.starts_with_presets) return;
+  for (const Config& preset : space.presets()) {
     const Config config = space_.with_fixed(preset);
     if (std::ranges::count(templates_, config.kernel) > 0 && !space_.objection(config)) seeds_.push_back(config);
   }

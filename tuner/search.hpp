@@ -21,6 +21,7 @@ struct SearchOptions {
   Strategy strategy = Strategy::guided;
   std::vector<const Template*> only{};  // empty means all
   Variables fixed{};                    // parameters that are not searched
+  bool starts_with_presets = true;      // of a guided search
 };
 
 /// Proposes configs to measure, each once. Given time, every strategy visits every worthwhile config.

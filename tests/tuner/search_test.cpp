@@ -75,7 +75,7 @@ TEST(Replay, GuidedSearchNeedsFewerMeasurementsThanRandomOnRecordedSpaces) {
   for (const auto& file : std::filesystem::directory_iterator(source_folder() / "benchmarks/spaces/held_out")) {
     const Recording recording(file, library);
     for (const Strategy strategy : {Strategy::guided, Strategy::random}) {
-      for (const std::uint64_t seed : {1U, 2U, 3U}) totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, 4);
+      for (const std::uint64_t seed : {1U, 2U, 3U}) totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, {.batch = 4, .is_cold = true});
     }
   }
   EXPECT_LT(2 * totals[Strategy::guided], totals[Strategy::random]);
