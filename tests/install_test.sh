@@ -27,6 +27,7 @@ manifest=$scratch/example/own_kernel/normalize.json
 "$scratch/example/build/normalize" "$manifest" | grep -F "(exact) and got 0.125"
 
 # A database beside the library serves users who have none.
+shopt -s nullglob
 for export in "$source"/db/shipped/*.json; do
   "$prefix/bin/vktune" db list | grep -F "$prefix/lib/vktune/shipped/$(basename "$export" .json).db"
 done

@@ -4,17 +4,17 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <cstdlib>
 
 namespace vktune {
-double knob(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
 namespace {
 
-const double kNoise = knob("K_NOISE", 0.02);
-const double kLeastSpread = knob("K_SPREAD", 0.15);
-const double kAdditiveShare = knob("K_ADD", 0.4);
-const double kDecay = knob("K_DECAY", 2);
-const double kDerivedShare = knob("K_DERIVED", 0.5);
+// Speeds are shares of the best so far.
+constexpr double kNoise = 0.02;
+constexpr double kLeastSpread = 0.15;
+constexpr double kImaginedSpeed = 0.6;
+constexpr double kAdditiveShare = 0.4;
+constexpr double kDecay = 2;
+constexpr float kDerivedWeight = 0.5;
 
 /// A trait's logarithms, with a mean of 0 and a variance of 1. Empty if it is the same for all.
 std::vector<float> standardized(const std::vector<Surrogate::Traits>& configs, std::size_t trait) {
@@ -45,7 +45,7 @@ Surrogate::Surrogate(const std::vector<Traits>& configs, std::span<const double>
     if (column.empty() || std::ranges::any_of(columns, [&](const auto& each) { return say_the_same(each, column); }))
       continue;
     for (std::size_t i = 0; i < configs.size(); ++i) points_[i].push_back(column[i]);
-    weights_.push_back(trait < parameters ? 1 : static_cast<float>(kDerivedShare));
+    weights_.push_back(trait < parameters ? 1 : kDerivedWeight);
     columns.push_back(std::move(column));
   }
   const float total = std::reduce(weights_.begin(), weights_.end());
@@ -53,7 +53,7 @@ Surrogate::Surrogate(const std::vector<Traits>& configs, std::span<const double>
 
   // One imagined result, so that a template with none is given the benefit of the doubt.
   const auto count = static_cast<double>(speeds.size() + 1);
-  const double mean = std::accumulate(speeds.begin(), speeds.end(), knob("K_PRIOR", 0.6)) / count;
+  const double mean = std::accumulate(speeds.begin(), speeds.end(), kImaginedSpeed) / count;
   double squares = 0;
   for (const double speed : speeds) squares += (speed - mean) * (speed - mean);
   prior_variance_ = std::max(squares / count, kLeastSpread * kLeastSpread);

@@ -162,6 +162,7 @@ TEST_F(Databases, ShardsMergeIntoTheWholeAndShipToANewUser) {
 }
 
 TEST(ShippedDatabases, AreExportsWhoseWinnersAreLegalAndOfAGpu) {
+  if (!std::filesystem::exists(source_folder() / "db/shipped")) GTEST_SKIP() << "no database is shipped";
   const TemplateLibrary library;
   for (const auto& file : std::filesystem::directory_iterator(source_folder() / "db/shipped")) {
     const std::vector winners = read_contents(file).winners;

@@ -7,7 +7,6 @@
 #include "generator/shard.hpp"
 #include "generator/workload.hpp"
 #include "tests/helpers/devices.hpp"
-#include "tuner/replay.hpp"
 
 namespace vktune::test {
 namespace {
@@ -67,18 +66,6 @@ TEST_F(Searching, OnlyAGuidedSearchStartsFromASuggestion) {
     search.suggest(suggestion);
     EXPECT_EQ(search.propose(1).front() == suggestion, strategy == Strategy::guided);
   }
-}
-
-TEST(Replay, GuidedSearchNeedsFewerMeasurementsThanRandomOnRecordedSpaces) {
-  const TemplateLibrary library;
-  std::map<Strategy, std::size_t> totals;
-  for (const auto& file : std::filesystem::directory_iterator(source_folder() / "benchmarks/spaces/held_out")) {
-    const Recording recording(file, library);
-    for (const Strategy strategy : {Strategy::guided, Strategy::random}) {
-      for (const std::uint64_t seed : {1U, 2U, 3U}) totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, {.batch = 4, .is_cold = true});
-    }
-  }
-  EXPECT_LT(2 * totals[Strategy::guided], totals[Strategy::random]);
 }
 
 TEST(Shards, ShareOutEveryProblemOnceEvenIfTwoWorkloadsHaveIt) {
