@@ -35,8 +35,8 @@ def test_every_core_operator_has_a_kernel_or_is_composed_of_others():
         op = getattr(getattr(torch.ops.aten, packet, None), overload or "default", None)
         if name.startswith("aten::") and op is not None and torch.Tag.core in op.tags:
             core.append(name)
-            # A structured operator is composed of its `out` form, which would fall back.
-            own = keys[:3] if torch._C._dispatch_has_kernel_for_dispatch_key(name, "Meta") else keys
+            # A structured operator, which the CPU has too, is composed of its `out` form, which would fall back.
+            own = keys[:3] if torch._C._dispatch_has_kernel_for_dispatch_key(name, "CPU") else keys
             missing += [] if any(torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in own) else [name]
     assert len(core) > 150
     assert sorted(missing) == ["aten::_fft_c2r", "aten::_fft_r2c"], "these two have a complex side"

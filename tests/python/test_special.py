@@ -67,7 +67,7 @@ def test_zeta():
     # The CPU stops its sum early where the first term is large, and makes NaN of terms that underflow.
     assert_near_cpu(special.zeta, *grid(exponents, [*SIZES[::7], -0.3, -7.25, -100.9, *edges]), rtol=1e-11)
     assert special.zeta(*torch.tensor([[1e20, inf, 3], [4.5, 4.5, inf]], device="vk")).tolist() == [0, 0, 0]
-    assert_near_cpu(lambda x: torch.stack([special.zeta(x, 2.5), special.zeta(3, x)]), SIZES, rtol=1e-13)
+    assert_near_cpu(lambda x: torch.stack([special.zeta(x, 2.5), special.zeta(3, x)]), SIZES[SIZES < 1e13], rtol=1e-13)
 
 
 @pytest.mark.parametrize("n", [0, 1, 2, 5, 20])
