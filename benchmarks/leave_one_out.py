@@ -19,7 +19,14 @@ from typing import Any
 from compare_cuda import run
 
 # With their shares of the tuning time, which go by their problems.
-WORKLOADS = {"resnet50": 0.36, "mobilenet_v2": 0.16, "bert-base": 0.16, "gpt2": 0.14, "vit-b16": 0.08, "gpt2-decode": 0.1}
+WORKLOADS = {
+    "resnet50": 0.36,
+    "mobilenet_v2": 0.16,
+    "bert-base": 0.16,
+    "gpt2": 0.14,
+    "vit-b16": 0.08,
+    "gpt2-decode": 0.1,
+}
 DTYPES = "--dtype=f32,f16"
 SECONDS_TO_TIME = 0.012
 
@@ -30,8 +37,18 @@ def ask(vktune: str, *arguments: str) -> dict[str, Any]:
 
 def compare(vktune: str, folder: Path, workload: str, others: Path) -> list[dict[str, Any]]:
     own = folder / f"{workload}.db"
-    run([vktune, "db", "merge", f"--db={others}", *(str(folder / f"{name}.db") for name in WORKLOADS if name != workload)])
-    picks, winners = (ask(vktune, "explain", f"--workload={workload}", DTYPES, f"--db={path}") for path in (others, own))
+    run(
+        [
+            vktune,
+            "db",
+            "merge",
+            f"--db={others}",
+            *(str(folder / f"{name}.db") for name in WORKLOADS if name != workload),
+        ]
+    )
+    picks, winners = (
+        ask(vktune, "explain", f"--workload={workload}", DTYPES, f"--db={path}") for path in (others, own)
+    )
     unseen = [key for key in picks if picks[key]["source"] != "exact" and winners[key]["source"] == "exact"]
     flags = [*(f"--problem={key}" for key in unseen), f"--budget={SECONDS_TO_TIME * len(unseen)}s"]
     picked, tuned = (ask(vktune, "bench", *flags, f"--db={path}") for path in (others, own))

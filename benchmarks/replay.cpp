@@ -30,7 +30,8 @@ int run(int argc, char** argv) {
   CLI::App app("Replays the search strategies on recorded spaces.");
   app.add_option("RECORDING", paths)->required();
   app.add_option("--seeds", seeds)->check(CLI::PositiveNumber);
-  app.add_option("--batch", options.batch, "Configs that are proposed before any of their results is known")->check(CLI::PositiveNumber);
+  app.add_option("--batch", options.batch, "Configs that are proposed before any of their results is known")
+      ->check(CLI::PositiveNumber);
   app.add_flag("--cold", options.is_cold, "Starts without the default and the presets");
   CLI11_PARSE(app, argc, argv);
 
@@ -44,7 +45,8 @@ int run(int argc, char** argv) {
     const std::array counts = {guided.get(), random};
     fmt::print("| `{}` | {} | {} | {:.0f}% | {} | {} |\n", path.stem().string(), recording.count_within(0),
                recording.count_within(kShare), 100 * recording.default_share(), counts[0], counts[1]);
-    for (std::size_t i = 0; i < logs.size(); ++i) logs.at(i) += std::log(counts.at(i)) / static_cast<double>(paths.size());
+    for (std::size_t i = 0; i < logs.size(); ++i)
+      logs.at(i) += std::log(counts.at(i)) / static_cast<double>(paths.size());
   }
   fmt::print("| Geometric mean | | | | {:.1f} | {:.1f} |\n", std::exp(logs[0]), std::exp(logs[1]));
   return 0;
@@ -53,9 +55,7 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace vktune
 
-int main(int argc, char** argv) try {
-  return vktune::run(argc, argv);
-} catch (const std::exception& error) {
+int main(int argc, char** argv) try { return vktune::run(argc, argv); } catch (const std::exception& error) {
   std::fprintf(stderr, "vktune-replay: %s\n", error.what());
   return 2;
 }

@@ -25,8 +25,9 @@ struct Item {
 };
 
 std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
-  const Selector selector(library, target.device,
-                          options.config ? std::vector<Winner>() : load_winners(database_path(options), target.device.identity));
+  const Selector selector(
+      library, target.device,
+      options.config ? std::vector<Winner>() : load_winners(database_path(options), target.device.identity));
   std::vector<Item> items;
   for (const WorkloadEntry& entry : target.entries()) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());
@@ -82,7 +83,8 @@ void print_text(const Options& options, const DeviceInfo& device, const std::vec
 void measure(const Options& options, const Target& target, const TemplateLibrary& library, std::vector<Item>& items) {
   const auto count = static_cast<double>(items.size());
   const double seconds = seconds_or(options.budget, "--budget", 0.3 * count) / count;
-  WorkerClient worker(target.index, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds), library.own_manifests());
+  WorkerClient worker(target.index, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds),
+                      library.own_manifests());
   ProgressBar bar;
   std::size_t prepared = 0;
   for (std::size_t i = 0; i < items.size(); ++i) {

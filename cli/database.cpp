@@ -27,9 +27,17 @@ std::vector<fs::path> files_or_database(const Options& options) {
 Json summarize(const fs::path& path, const Contents& contents, const TemplateLibrary& library) {
   std::map<DeviceIdentity::Key, Json> devices;
   const auto entry_of = [&](const DeviceIdentity& device) -> Json& {
-    return devices.try_emplace(device.key(), Json{{"file", path.string()}, {"name", device.name}, {"vendor_id", device.vendor_id},
-                                   {"device_id", device.device_id}, {"driver", device.driver}, {"winners", 0},
-                                   {"outdated", 0}, {"measurements", 0}, {"last_tuned", ""}}).first->second;
+    return devices
+        .try_emplace(device.key(), Json{{"file", path.string()},
+                                        {"name", device.name},
+                                        {"vendor_id", device.vendor_id},
+                                        {"device_id", device.device_id},
+                                        {"driver", device.driver},
+                                        {"winners", 0},
+                                        {"outdated", 0},
+                                        {"measurements", 0},
+                                        {"last_tuned", ""}})
+        .first->second;
   };
   const auto add = [](Json& count, std::size_t more) { count = count.get<std::size_t>() + more; };
   for (const Winner& winner : contents.winners) {
@@ -74,8 +82,11 @@ int run_db_list(const Options& options) {
     const Contents contents = read_contents(path);
     std::ranges::move(summarize(path, contents, library), std::back_inserter(devices));
     for (const Winner& winner : options.lists_winners ? contents.winners : std::vector<Winner>()) {
-      winners.push_back({{"device", winner.device.name}, {"driver", winner.device.driver}, {"problem", winner.problem},
-                         {"time_ns", exported_time(winner.time_ns)}, {"config", winner.config}});
+      winners.push_back({{"device", winner.device.name},
+                         {"driver", winner.device.driver},
+                         {"problem", winner.problem},
+                         {"time_ns", exported_time(winner.time_ns)},
+                         {"config", winner.config}});
     }
   }
   if (options.json) {
@@ -96,7 +107,8 @@ int run_db_export(const Options& options) {
   const std::size_t dropped = std::erase_if(winners, [&](const Winner& winner) {
     return lowercase(winner.device.name + ' ' + winner.device.driver).find(lowercase(options.gpu)) == std::string::npos;
   });
-  if (winners.empty() && dropped > 0) fail<InputError>("--gpu: no device of the database has {} in its name or driver", quote(options.gpu));
+  if (winners.empty() && dropped > 0)
+    fail<InputError>("--gpu: no device of the database has {} in its name or driver", quote(options.gpu));
   const std::string text = format_export(winners);
   options.out ? write_file(*options.out, text) : fmt::print("{}", text);
   return 0;

@@ -24,7 +24,10 @@ void add_source_flags(CLI::App& command, Options& options) {
 }
 
 void add_selection_flags(CLI::App& command, Options& options) {
-  command.add_option("--device", options.device, "The device's number in `vktune devices` (default 0); for `tune` also all")->type_name("N");
+  command
+      .add_option("--device", options.device,
+                  "The device's number in `vktune devices` (default 0); for `tune` also all")
+      ->type_name("N");
   command
       .add_option("--workload", options.workloads,
                   "A workload file, or one of: " + join(builtin_workload_names(), ", "))
@@ -80,7 +83,8 @@ std::map<CLI::App*, Command> add_database_commands(CLI::App& app, Options& optio
   CLI::App& list = *db.add_subcommand("list", "The devices of the database and of the shipped ones, or of these files");
   CLI::App& write = *db.add_subcommand("export", "Write the winners as JSON");
   CLI::App& merge = *db.add_subcommand("merge", "Add databases and exports to the database");
-  CLI::App& check = *db.add_subcommand("check", "Check the database, or these files, for damage and against the manifests");
+  CLI::App& check =
+      *db.add_subcommand("check", "Check the database, or these files, for damage and against the manifests");
   CLI::App& prune = *db.add_subcommand("prune", "Remove what can no longer be used");
   for (CLI::App* command : {&list, &write, &merge, &check, &prune}) add_source_flags(*command, options);
   for (CLI::App* command : {&list, &merge, &check})
@@ -92,7 +96,11 @@ std::map<CLI::App*, Command> add_database_commands(CLI::App& app, Options& optio
   prune.add_flag("--old-drivers", options.pruning.old_drivers, "Also what a GPU's later driver has tuned again");
   prune.add_flag("--measurements", options.pruning.measurements, "Also all measurements; the winners stay");
   prune.add_flag("--dry-run", options.pruning.is_dry_run, "Only count");
-  return {{&list, run_db_list}, {&write, run_db_export}, {&merge, run_db_merge}, {&check, run_db_check}, {&prune, run_db_prune}};
+  return {{&list, run_db_list},
+          {&write, run_db_export},
+          {&merge, run_db_merge},
+          {&check, run_db_check},
+          {&prune, run_db_prune}};
 }
 
 void add_config_flag(CLI::App& command, Options& options) {

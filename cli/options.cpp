@@ -39,7 +39,8 @@ std::vector<Workload> read_workloads(const Options& options, const std::vector<D
   std::vector<Workload> workloads;
   for (const std::string& name : options.workloads) workloads.push_back(load_workload(name, dtypes, own));
   std::vector<std::string> specs = options.problems;
-  for (const Family& family : workloads.empty() && specs.empty() ? own : OwnFamilies()) specs.push_back(family.name + ':');
+  for (const Family& family : workloads.empty() && specs.empty() ? own : OwnFamilies())
+    specs.push_back(family.name + ':');
   if (!specs.empty()) workloads.push_back(workload_from_specs(specs, dtypes, own));
   return workloads;
 }
@@ -60,8 +61,10 @@ std::vector<Team> form_teams(const Instance& instance, std::optional<int> only) 
   for (int index = only.value_or(0); only ? teams.empty() : index < std::ssize(instance.devices()); ++index) {
     const DeviceInfo& device = instance.device(index).info();
     if (!only && has_gpu && is_cpu(index)) continue;
-    const auto like = std::ranges::find(teams, device.identity.key(), [](const Team& each) { return each.device.identity.key(); });
-    (like == teams.end() ? teams.emplace_back(Team{.device = device, .indices = {}, .workloads = {}}) : *like).indices.push_back(index);
+    const auto like =
+        std::ranges::find(teams, device.identity.key(), [](const Team& each) { return each.device.identity.key(); });
+    (like == teams.end() ? teams.emplace_back(Team{.device = device, .indices = {}, .workloads = {}}) : *like)
+        .indices.push_back(index);
   }
   if (const DeviceInfo& first = teams.front().device; first.kind == DeviceKind::cpu) {
     const std::string& name = first.identity.name;
@@ -100,7 +103,8 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
   std::vector<Team> teams = form_teams(Instance(), only);
   for (Team& team : teams) {
     team.workloads = workloads.empty() ? std::vector{default_workload(team.device, given)} : workloads;
-    if (!options.ops.empty()) with_context("--op", [&] { keep_ops(team.workloads, options.ops, library.own_families()); });
+    if (!options.ops.empty())
+      with_context("--op", [&] { keep_ops(team.workloads, options.ops, library.own_families()); });
   }
   return teams;
 }

@@ -40,7 +40,8 @@ std::pair<std::size_t, std::size_t> parse_shard(const std::string& text) {
 }
 
 std::vector<TuningResult> tune_with_progress(const std::vector<Team>& teams, const TemplateLibrary& library,
-                                             const std::filesystem::path& database, TuningOptions options, double time_limit) {
+                                             const std::filesystem::path& database, TuningOptions options,
+                                             double time_limit) {
   ProgressBar bar;
   options.on_progress = [&](const TuningProgress& progress) {
     const auto left = static_cast<std::int64_t>(std::ceil(std::max(progress.seconds_left, 0.0)));

@@ -90,7 +90,8 @@ Contents read_database(const fs::path& path) {
 
 Contents read_contents(const fs::path& path) {
   if (opens_as_sqlite(path)) return read_database(path);
-  return with_context(printable(path.string()), [&] { return Contents{.winners = parse_export(read_file(path, kGiB))}; });
+  return with_context(printable(path.string()),
+                      [&] { return Contents{.winners = parse_export(read_file(path, kGiB))}; });
 }
 
 std::optional<std::string> find_fault(const Winner& winner, const TemplateLibrary& library) {

@@ -33,7 +33,8 @@ std::string device_heading(const Winner& winner) {
 }
 
 Winner parse_winner(const Json& row, Winner winner) {
-  if (!row.is_array() || row.size() != kColumns.size()) fail<InputError>("it must be a list of {} values", kColumns.size());
+  if (!row.is_array() || row.size() != kColumns.size())
+    fail<InputError>("it must be a list of {} values", kColumns.size());
   Json object;
   for (std::size_t i = 0; i < kColumns.size(); ++i) object[kColumns.at(i)] = row[i];
   const FieldReader fields(object);
@@ -69,7 +70,8 @@ double exported_time(double nanoseconds) {
 
 std::string format_export(std::vector<Winner> winners) {
   std::ranges::sort(winners, {}, &Winner::place);
-  std::string text = fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[)", kFormat, kVersion, one_line(kColumns));
+  std::string text =
+      fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[)", kFormat, kVersion, one_line(kColumns));
   for (std::size_t i = 0; i < winners.size(); ++i) {
     const Winner& winner = winners[i];
     if (i == 0 || winner.device.key() != winners[i - 1].device.key()) {
@@ -89,8 +91,8 @@ std::vector<Winner> parse_export(std::string_view bytes) {
   if (format == nullptr || *format != kFormat) fail<InputError>("it is JSON, but not from `vktune db export`");
   const FieldReader fields(document);
   if (const std::int64_t version = fields.integer("version", 1); version > kVersion)
-    fail<InputError>("it has version {}, which is newer than the version {} that vktune {} knows; upgrade vktune", version,
-                     kVersion, VKTUNE_VERSION);
+    fail<InputError>("it has version {}, which is newer than the version {} that vktune {} knows; upgrade vktune",
+                     version, kVersion, VKTUNE_VERSION);
   fields.allow_only({"format", "version", "columns", "devices"});
   if (fields.list("columns") != Json(kColumns)) fail<InputError>("'columns' must be {}", one_line(kColumns));
   std::vector<Winner> winners;

@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 /// Only what has passed through the parsers of problems and configs reaches the target.
 class Merger {
  public:
-  Merger(Store& target, const TemplateLibrary& library) : store_(&target), sql_(&target.connection()), library_(&library) {
+  Merger(Store& target, const TemplateLibrary& library)
+      : store_(&target), sql_(&target.connection()), library_(&library) {
     for (const Winner& winner : target.winners()) standing_.emplace(winner.place(), winner);
   }
 
@@ -30,15 +31,17 @@ class Merger {
     const std::string first = run.workloads.empty() ? "" : run.workloads[0].entries[0].first;
     std::int64_t id = 0;
     sql_->run(
-        "SELECT r.id, (SELECT p.key FROM workloads w JOIN workload_problems e ON e.workload_id = w.id JOIN problems p ON "
+        "SELECT r.id, (SELECT p.key FROM workloads w JOIN workload_problems e ON e.workload_id = w.id JOIN problems p "
+        "ON "
         "p.id = e.problem_id WHERE w.run_id = r.id ORDER BY w.id, e.position) FROM runs r "
         "WHERE device_id = ? AND started_at = ? AND vktune_version = ? AND budget_s = ?",
         identity, [&](const Row& row) {
           if (row.text(1) == first || problem_id(first) == 0) id = row.integer(0);
         });
     if (id == 0) {
-      id = sql_->integer("INSERT INTO runs (device_id, started_at, vktune_version, budget_s) VALUES (?, ?, ?, ?) RETURNING id",
-                         identity);
+      id = sql_->integer(
+          "INSERT INTO runs (device_id, started_at, vktune_version, budget_s) VALUES (?, ?, ?, ?) RETURNING id",
+          identity);
       for (const StoredWorkload& workload : run.workloads) add_workload(id, workload);
     }
     sql_->run("UPDATE runs SET status = ?, finished_at = nullif(?, '') WHERE id = ? AND status = 'started'",
@@ -58,7 +61,8 @@ class Merger {
     if (!default_config) winner.default_time_ns = 0;
     const std::int64_t device = device_id(winner.device, winner.size);
     const auto holder = standing_.find(winner.place());
-    if (has_failed(device, winner) || (holder != standing_.end() && merit(device, holder->second) <= merit(device, winner))) {
+    if (has_failed(device, winner) ||
+        (holder != standing_.end() && merit(device, holder->second) <= merit(device, winner))) {
       ++report.passed_over;
       return;
     }
@@ -72,7 +76,8 @@ class Merger {
 
  private:
   /// The lowest wins. It is a total order, which is what makes the result the same in any order of the files.
-  std::tuple<bool, bool, double, std::string, std::string, std::string, double> merit(std::int64_t device, const Winner& winner) {
+  std::tuple<bool, bool, double, std::string, std::string, std::string, double> merit(std::int64_t device,
+                                                                                      const Winner& winner) {
     return {find_fault(winner, *library_) || has_failed(device, winner),
             is_outdated(winner, *library_),
             exported_time(winner.time_ns),
@@ -84,7 +89,8 @@ class Merger {
 
   bool has_failed(std::int64_t device, const Winner& winner) {
     return sql_->integer(
-               "SELECT count(*) FROM measurements JOIN configs c ON c.id = config_id WHERE device_id = ? AND problem_id = ? "
+               "SELECT count(*) FROM measurements JOIN configs c ON c.id = config_id WHERE device_id = ? AND "
+               "problem_id = ? "
                "AND c.text = ? AND template_hash = ? AND outcome = 'wrong'",
                {device, find_problem(*sql_, winner.problem), winner.config, winner.template_hash}) > 0;
   }
@@ -92,9 +98,10 @@ class Merger {
   /// Where files describe one device differently, the greatest description stays.
   std::int64_t device_id(const DeviceIdentity& device, const DeviceSize& size) {
     const std::int64_t id = intern_device(*sql_, device, size);
-    sql_->run("UPDATE devices SET (cores, memory_bytes, name, kind) = (?1, ?2, ?3, ?4) "
-              "WHERE id = ?5 AND (cores, memory_bytes, name, kind) < (?1, ?2, ?3, ?4)",
-              {size.cores, size.memory_bytes, device.name, std::string(to_string(size.kind)), id});
+    sql_->run(
+        "UPDATE devices SET (cores, memory_bytes, name, kind) = (?1, ?2, ?3, ?4) "
+        "WHERE id = ?5 AND (cores, memory_bytes, name, kind) < (?1, ?2, ?3, ?4)",
+        {size.cores, size.memory_bytes, device.name, std::string(to_string(size.kind)), id});
     return id;
   }
 
@@ -122,7 +129,8 @@ class Merger {
   }
 
   void add_workload(std::int64_t run, const StoredWorkload& workload) {
-    const std::int64_t id = sql_->integer("INSERT INTO workloads (run_id, name) VALUES (?, ?) RETURNING id", {run, workload.name});
+    const std::int64_t id =
+        sql_->integer("INSERT INTO workloads (run_id, name) VALUES (?, ?) RETURNING id", {run, workload.name});
     for (std::int64_t position = 0; const auto& [key, count] : workload.entries) {
       if (const std::int64_t problem = problem_id(key); problem != 0)
         sql_->run("INSERT INTO workload_problems VALUES (?, ?, ?, ?)", {id, position++, problem, count});
@@ -131,8 +139,9 @@ class Merger {
 
   void add_measurements(const Store::Run& own, const StoredRun& run, const std::string& file) {
     std::multiset<std::tuple<std::int64_t, std::string, std::string>> present;
-    sql_->run("SELECT problem_id, c.text, measured_at FROM measurements JOIN configs c ON c.id = config_id WHERE run_id = ?",
-              {own.id}, [&](const Row& row) { present.emplace(row.integer(0), row.text(1), row.text(2)); });
+    sql_->run(
+        "SELECT problem_id, c.text, measured_at FROM measurements JOIN configs c ON c.id = config_id WHERE run_id = ?",
+        {own.id}, [&](const Row& row) { present.emplace(row.integer(0), row.text(1), row.text(2)); });
     std::int64_t refused = 0;
     for (auto [key, measurement, date] : run.measurements) {
       const std::int64_t problem = problem_id(key);
@@ -148,7 +157,8 @@ class Merger {
       ++report.measurements;
     }
     if (refused > 0)
-      report.left_out.push_back(fmt::format("{}: {} measurements of problems or configs that no manifest has", file, refused));
+      report.left_out.push_back(
+          fmt::format("{}: {} measurements of problems or configs that no manifest has", file, refused));
   }
 
   Store* store_;

@@ -40,9 +40,10 @@ void remove_expired_measurements(Connection& sql, const TemplateLibrary& library
     std::string current;
     for (const Template* kernel : library.candidates(family)) current += fmt::format(" {} ", kernel->hash);
     if (current.empty()) continue;
-    sql.run("DELETE FROM measurements WHERE problem_id IN (SELECT id FROM problems WHERE family = ?) "
-            "AND instr(?, ' ' || template_hash || ' ') = 0",
-            {family, current});
+    sql.run(
+        "DELETE FROM measurements WHERE problem_id IN (SELECT id FROM problems WHERE family = ?) "
+        "AND instr(?, ' ' || template_hash || ' ') = 0",
+        {family, current});
   }
 }
 

@@ -50,7 +50,8 @@ void Store::require_sound() {
   if (is_empty_) fail<InputError>("{} is not a vktune database: it is empty", connection_.name());
   connection_.require_intact();
   connection_.run("PRAGMA foreign_key_check", {}, [&](const Row& row) {
-    fail<InputError>("{} is damaged: a row of {} refers to none of {}", connection_.name(), quote(row.text(0)), quote(row.text(2)));
+    fail<InputError>("{} is damaged: a row of {} refers to none of {}", connection_.name(), quote(row.text(0)),
+                     quote(row.text(2)));
   });
 }
 
@@ -90,7 +91,8 @@ std::vector<Winner> Store::winners(const std::string& problem) {
 Store::Run Store::begin_run(const DeviceInfo& device, const std::vector<Workload>& workloads, double budget_seconds) {
   Run run;
   atomically([&] {
-    run.device_id = intern_device(connection_, device.identity,
+    run.device_id = intern_device(
+        connection_, device.identity,
         {.kind = device.kind, .cores = device.cores, .memory_bytes = static_cast<std::int64_t>(device.memory_bytes)});
     run.id = connection_.integer("INSERT INTO runs (device_id, vktune_version, budget_s) VALUES (?, ?, ?) RETURNING id",
                                  {run.device_id, VKTUNE_VERSION, budget_seconds});
@@ -116,10 +118,11 @@ void Store::end_run(const Run& run, const std::string& status) {
 
 std::vector<Measurement> Store::measurements(const Run& run, const std::string& problem) {
   std::vector<Measurement> measurements;
-  connection_.run(
-      fmt::format("SELECT {} FROM measurements m JOIN configs c ON c.id = config_id "
-                  "WHERE device_id = ? AND problem_id = ? ORDER BY m.id", kMeasurementColumns),
-      {run.device_id, find_problem(connection_, problem)}, [&](const Row& row) { measurements.push_back(read_measurement(row)); });
+  connection_.run(fmt::format("SELECT {} FROM measurements m JOIN configs c ON c.id = config_id "
+                              "WHERE device_id = ? AND problem_id = ? ORDER BY m.id",
+                              kMeasurementColumns),
+                  {run.device_id, find_problem(connection_, problem)},
+                  [&](const Row& row) { measurements.push_back(read_measurement(row)); });
   return measurements;
 }
 
@@ -127,14 +130,16 @@ void Store::add_measurement(const Run& run, const std::string& problem, const Me
   add_measurement(run, find_problem(connection_, problem), measurement, nullptr);
 }
 
-void Store::add_measurement(const Run& run, std::int64_t problem_id, const Measurement& measurement, const SqlValue& date) {
+void Store::add_measurement(const Run& run, std::int64_t problem_id, const Measurement& measurement,
+                            const SqlValue& date) {
   const Trial& trial = measurement.trial;
   const bool ok = trial.outcome == Outcome::ok;
   atomically([&] {
     connection_.run(
         "INSERT INTO measurements (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, time_ns, "
         "min_ns, max_ns, score_ns, samples, max_error, message, measured_at) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), coalesce(?, strftime('%Y-%m-%dT%H:%M:%fZ', 'now')))",
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), coalesce(?, strftime('%Y-%m-%dT%H:%M:%fZ', "
+        "'now')))",
         {run.id, run.device_id, problem_id, intern_config(connection_, measurement.config), measurement.template_hash,
          measurement.is_final ? "final" : "search", std::string(to_string(trial.outcome)), real_if(ok, trial.time_ns),
          real_if(ok, trial.min_ns), real_if(ok, trial.max_ns), real_if(ok, measurement.score_ns), trial.samples,
@@ -144,24 +149,27 @@ void Store::add_measurement(const Run& run, std::int64_t problem_id, const Measu
 
 void Store::set_winner(const Run& run, const Winner& winner) {
   atomically([&] {
-    connection_.run("INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    {run.device_id, find_problem(connection_, winner.problem), run.id, intern_config(connection_, winner.config),
-                     winner.template_hash, winner.time_ns, intern_config(connection_, winner.default_config),
-                     real_if(winner.default_time_ns > 0, winner.default_time_ns)});
+    connection_.run(
+        "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        {run.device_id, find_problem(connection_, winner.problem), run.id, intern_config(connection_, winner.config),
+         winner.template_hash, winner.time_ns, intern_config(connection_, winner.default_config),
+         real_if(winner.default_time_ns > 0, winner.default_time_ns)});
   });
 }
 
 void Store::remove_winner(const Run& run, const Winner& winner) {
   atomically([&] {
-    connection_.run("DELETE FROM winners WHERE device_id = ? AND problem_id = ? AND config_id = ?",
-                    {run.device_id, find_problem(connection_, winner.problem), intern_config(connection_, winner.config)});
+    connection_.run(
+        "DELETE FROM winners WHERE device_id = ? AND problem_id = ? AND config_id = ?",
+        {run.device_id, find_problem(connection_, winner.problem), intern_config(connection_, winner.config)});
   });
 }
 
 std::int64_t Store::remove_refuted_winners() {
   connection_.run_script(
       "DELETE FROM winners AS w WHERE EXISTS (SELECT 1 FROM measurements m WHERE m.outcome = 'wrong' AND "
-      "(m.device_id, m.problem_id, m.config_id, m.template_hash) = (w.device_id, w.problem_id, w.config_id, w.template_hash))");
+      "(m.device_id, m.problem_id, m.config_id, m.template_hash) = (w.device_id, w.problem_id, w.config_id, "
+      "w.template_hash))");
   return connection_.integer("SELECT changes()");
 }
 

@@ -1,8 +1,8 @@
 #include "generator/search_space.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <map>
+#include <unordered_map>
 
 #include "support/fail.hpp"
 
@@ -90,7 +90,8 @@ std::optional<Load> SearchSpace::load(const Config& config, Admit admit) const {
   const std::optional<LoadModel>& model = config.kernel->load;
   const auto value = [&](const Expression& each) { return std::max(static_cast<double>(each.evaluate(scope)), 1.0); };
   try {
-    return model ? Load{.groups = value(model->groups), .work = value(model->work), .fill = value(model->fill)} : Load();
+    return model ? Load{.groups = value(model->groups), .work = value(model->work), .fill = value(model->fill)}
+                 : Load();
   } catch (const ArithmeticError&) {
     return Load();
   }
@@ -163,7 +164,8 @@ Config SearchSpace::default_config() const {
 }
 
 std::optional<Config> SearchSpace::find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
-                                               const std::function<bool(const Config&)>& accept, std::size_t most_steps) const {
+                                               const std::function<bool(const Config&)>& accept,
+                                               std::size_t most_steps) const {
   std::size_t steps = 0;
   const Arrange shuffle = [&](std::size_t, const Config&, std::vector<std::int64_t>& values) {
     if (++steps > most_steps) values.clear();
@@ -189,7 +191,8 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
   Config config = Config::with_defaults(kernel);
   std::unordered_map<const Expression*, ParameterSet> sources;
   // Returns the parameters to blame, or nothing once it has found a config.
-  const std::function<std::optional<ParameterSet>(std::size_t)> descend = [&](std::size_t depth) -> std::optional<ParameterSet> {
+  const std::function<std::optional<ParameterSet>(std::size_t)> descend =
+      [&](std::size_t depth) -> std::optional<ParameterSet> {
     if (const Expression* failed = enter(kernel.stages[depth], admit, scope)) {
       const auto [known, is_new] = sources.try_emplace(failed);
       return is_new ? known->second = kernel.sources_of(*failed) : known->second;

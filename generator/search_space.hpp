@@ -69,10 +69,12 @@ class SearchSpace {
   /// The first config, in a random order of each parameter's values, that `accept` takes.
   /// Nothing means that it has seen and refused them all, or that it has taken `most_steps` steps.
   std::optional<Config> find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
-                                    const std::function<bool(const Config&)>& accept, std::size_t most_steps = SIZE_MAX) const;
+                                    const std::function<bool(const Config&)>& accept,
+                                    std::size_t most_steps = SIZE_MAX) const;
 
   /// The first config in the order of the manifest's values, or the one that follows `previous`.
-  std::optional<Config> find_next(const Template& kernel, Admit admit, const std::optional<Config>& previous = {}) const;
+  std::optional<Config> find_next(const Template& kernel, Admit admit,
+                                  const std::optional<Config>& previous = {}) const;
 
   /// Throws InputError if the config is illegal.
   Plan plan(const Config& config) const;

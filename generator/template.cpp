@@ -52,8 +52,9 @@ std::vector<Definition> definitions(const Json& object) {
 /// The manifest with its includes merged in: their lists follow its own, and its own keys win.
 Json with_includes(const Json& given, const FileReader& read, int depth = 0) {
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  Json manifest = with_keys(given, {"description", "family", "include", "requires", "parameters", "values", "constraints",
-                                    "worthwhile", "presets", "preset_values", "workspace", "buffers", "load", "passes"});
+  Json manifest =
+      with_keys(given, {"description", "family", "include", "requires", "parameters", "values", "constraints",
+                        "worthwhile", "presets", "preset_values", "workspace", "buffers", "load", "passes"});
   for (const std::string other : list(manifest, "include")) {
     const Json part = with_context(other, [&] { return with_includes(parse_json(read(other)), read, depth + 1); });
     for (const auto& [key, value] : part.items()) {
@@ -177,7 +178,8 @@ Template build_template(const std::string& name, const Json& given, const FileRe
   for (const Json& item : list(manifest, "requires")) result.requirements.push_back(expression(item));
   const Json parameters = section(manifest, "parameters");
   for (const auto& item : parameters.items()) {
-    result.parameters.push_back(with_context(printable(item.key()), [&] { return parse_parameter(item.key(), item.value()); }));
+    result.parameters.push_back(
+        with_context(printable(item.key()), [&] { return parse_parameter(item.key(), item.value()); }));
   }
   for (const Json& item : list(manifest, "presets")) result.presets.push_back(parse_preset(item, result.parameters));
   auto passes = manifest.at("passes").get<std::vector<Json>>();
@@ -191,21 +193,25 @@ Template build_template(const std::string& name, const Json& given, const FileRe
   Json values = section(manifest, "preset_values");
   values.update(section(manifest, "values"));
   StageBuilder builder(result.parameters, definitions(values));
-  for (const auto& [key, conditions] : {std::pair("constraints", &Stage::constraints), {"worthwhile", &Stage::worthwhile}}) {
+  for (const auto& [key, conditions] :
+       {std::pair("constraints", &Stage::constraints), {"worthwhile", &Stage::worthwhile}}) {
     for (const Json& item : list(manifest, key)) {
       const Expression condition = expression(item);
       (builder.stage_for(condition).*conditions).push_back(condition);
     }
   }
   result.stages = builder.finish();
-  if (result.parameters.size() >= std::numeric_limits<ParameterSet>::digits) fail<InputError>("it has over 63 parameters");
+  if (result.parameters.size() >= std::numeric_limits<ParameterSet>::digits)
+    fail<InputError>("it has over 63 parameters");
   for (std::size_t i = 0; i < result.stages.size(); ++i) {
     if (i > 0) result.sources[result.parameters[i - 1].symbol.index()] = ParameterSet{1} << (i - 1);
-    for (const Definition& value : result.stages[i].values) result.sources[value.symbol.index()] = result.sources_of(value.expression);
+    for (const Definition& value : result.stages[i].values)
+      result.sources[value.symbol.index()] = result.sources_of(value.expression);
   }
 
   std::string what_runs;
-  for (const char* key : {"values", "workspace", "buffers", "passes"}) what_runs += manifest.value(key, Json::object()).dump();
+  for (const char* key : {"values", "workspace", "buffers", "passes"})
+    what_runs += manifest.value(key, Json::object()).dump();
   for (const Pass& pass : result.passes) what_runs += pass.shader ? pass.shader->text() : "";
   result.hash = digest(what_runs).substr(0, 16);
   return result;
@@ -241,8 +247,9 @@ void require_identifier(std::string_view name, LetterCase letters) {
   if (!name.empty() && name.size() <= kLongest && is_letter(name.front()) && std::ranges::all_of(name, is_allowed) &&
       name.find("__") == std::string_view::npos)
     return;
-  fail<InputError>("the name {} must be up to {} {}-case letters, digits and single underscores, and begin with a letter",
-                   quote(name), kLongest, letters == LetterCase::lower ? "lower" : "upper");
+  fail<InputError>(
+      "the name {} must be up to {} {}-case letters, digits and single underscores, and begin with a letter",
+      quote(name), kLongest, letters == LetterCase::lower ? "lower" : "upper");
 }
 
 }  // namespace vktune

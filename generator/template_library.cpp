@@ -75,7 +75,8 @@ const OwnKernel& TemplateLibrary::own_kernel(std::string_view name) const {
   if (const auto found = own_kernels_.find(name); found != own_kernels_.end()) return found->second;
   std::vector<std::string> names;
   for (const Family& family : own_families_) names.push_back(family.name);
-  fail<InputError>("no kernel {} has been loaded; those that have: {}", quote(name), names.empty() ? "none" : join(names, ", "));
+  fail<InputError>("no kernel {} has been loaded; those that have: {}", quote(name),
+                   names.empty() ? "none" : join(names, ", "));
 }
 
 const Template& TemplateLibrary::find(std::string_view name) const {

@@ -14,7 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void add_problem(Workload& workload, const FieldReader& fields, const std::string& origin, std::vector<DType> dtypes, OwnFamilies own) {
+void add_problem(Workload& workload, const FieldReader& fields, const std::string& origin, std::vector<DType> dtypes,
+                 OwnFamilies own) {
   const Family& family = find_family(fields.text("op"), own);
   std::vector<std::string> keys = family.keys;
   keys.insert(keys.end(), {"op", "dtype", "count"});
@@ -39,7 +40,8 @@ Json spec_to_json(std::string_view spec) {
 
 }  // namespace
 
-Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes, OwnFamilies own) {
+Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes,
+                        OwnFamilies own) {
   return with_context(origin, [&] {
     const Json document = parse_json(bytes);
     const FieldReader top(document);
@@ -70,7 +72,8 @@ Workload load_workload(const std::string& file_or_name, const std::vector<DType>
     fail<InputError>("{}: no such file, and no such built-in workload ({})", origin,
                      join(builtin_workload_names(), ", "));
   }
-  return parse_workload(with_context(origin, [&] { return read_file(file_or_name, kMaxJsonBytes); }), origin, dtypes, own);
+  return parse_workload(with_context(origin, [&] { return read_file(file_or_name, kMaxJsonBytes); }), origin, dtypes,
+                        own);
 }
 
 Workload builtin_workload(const std::string& name, const std::vector<DType>& dtypes) {

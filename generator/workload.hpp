@@ -21,7 +21,8 @@ struct Workload {
 };
 
 /// A problem with no dtype of its own appears once for each of `dtypes`. `origin` opens every error message.
-Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes, OwnFamilies own = {});
+Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes,
+                        OwnFamilies own = {});
 
 /// A file, or else a built-in workload.
 Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes, OwnFamilies own = {});
@@ -30,7 +31,8 @@ Workload builtin_workload(const std::string& name, const std::vector<DType>& dty
 std::vector<std::string> builtin_workload_names();
 
 /// From specs such as "gemm:m=64,n=64,k=64", which have the fields of a workload file.
-Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes, OwnFamilies own = {});
+Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes,
+                             OwnFamilies own = {});
 
 /// The inverse of `Problem::key`.
 ProblemPtr parse_problem(const std::string& spec, OwnFamilies own = {});

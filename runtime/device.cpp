@@ -244,7 +244,8 @@ std::vector<Tensor> Device::missing_outputs(const Launch& operation) const {
 }
 
 Selection Device::explain(const Launch& operation) const {
-  return with_context(printable(operation.kernel), [&] { return state_->explain(call_of(*state_->library(), operation)); });
+  return with_context(printable(operation.kernel),
+                      [&] { return state_->explain(call_of(*state_->library(), operation)); });
 }
 
 std::vector<ProblemUsage> Device::usage() const {

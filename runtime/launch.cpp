@@ -66,7 +66,8 @@ Variables find_sizes(const Signature& signature, const Launch& operation) {
 }
 
 Call checked_call(const std::shared_ptr<const Signature>& signature, const Launch& operation) {
-  const auto problem = std::make_shared<OwnProblem>(signature, find_sizes(*signature, operation), problem_dtype(*signature, operation));
+  const auto problem =
+      std::make_shared<OwnProblem>(signature, find_sizes(*signature, operation), problem_dtype(*signature, operation));
   for (std::size_t i = 0; const View& view : problem->views()) {
     require_like({&operation.tensors[i], signature->tensors[i].name.c_str()}, view.shape, view.dtype);
     ++i;
@@ -81,7 +82,8 @@ bool has_no_results(const Signature& signature, const Launch& operation) {
   return true;
 }
 
-std::shared_ptr<const Executable> find_executable(Dispatcher& dispatcher, const OwnKernel& kernel, const Launch& operation) {
+std::shared_ptr<const Executable> find_executable(Dispatcher& dispatcher, const OwnKernel& kernel,
+                                                  const Launch& operation) {
   KeyWriter key(CallKind::own, operation.kernel + kernel.tuned.hash);
   for (const Tensor& tensor : operation.tensors) {
     key.add(static_cast<std::int64_t>(tensor.dtype));
@@ -133,7 +135,8 @@ std::vector<Tensor> missing_outputs_of(const TemplateLibrary& library, const Lau
   std::vector<Tensor> outputs;
   for (const TensorArgument& tensor : std::span(signature.tensors).subspan(operation.tensors.size())) {
     if (!tensor.is_output) refuse_count(signature, operation);
-    outputs.push_back({.dtype = tensor.dtype.value_or(problem_dtype(signature, operation)), .shape = evaluate_at(tensor.shape, sizes)});
+    outputs.push_back({.dtype = tensor.dtype.value_or(problem_dtype(signature, operation)),
+                       .shape = evaluate_at(tensor.shape, sizes)});
   }
   return outputs;
 }
@@ -148,7 +151,8 @@ void add_launches(Submission& submission, const Launch& operation) {
   const std::vector<Tensor> staged = stage(submission, signature, operation);
 
   std::vector<Span> spans;
-  for (std::size_t i = 0; i < staged.size(); ++i) spans.push_back(submission.span_of(staged[i], executable->operands()[i]));
+  for (std::size_t i = 0; i < staged.size(); ++i)
+    spans.push_back(submission.span_of(staged[i], executable->operands()[i]));
   std::vector<Scalar> scalars;
   for (const auto& [name, usual] : signature.scalars)
     scalars.push_back(operation.values.contains(name) ? operation.values.at(name) : usual);

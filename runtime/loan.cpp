@@ -13,8 +13,8 @@ double efficiency(const Load& load, const Problem& problem, double cores) {
 }
 
 /// The values to try, the best first. The parameter's must ascend.
-std::vector<std::int64_t> splits_for(const Parameter& parameter, std::int64_t own, const HomeLoad& home, const Load& whole,
-                                     double cores) {
+std::vector<std::int64_t> splits_for(const Parameter& parameter, std::int64_t own, const HomeLoad& home,
+                                     const Load& whole, double cores) {
   // A winner that was not split had workgroups enough, and perhaps far more.
   const double wanted = own > 1 ? home.groups_per_core : std::min(home.groups_per_core, whole.fill);
   const double ideal = wanted * cores / whole.groups;

@@ -27,8 +27,8 @@ struct NeighbourIndex::Query {
 
 NeighbourIndex::NeighbourIndex(const std::vector<const Problem*>& problems) {
   for (std::size_t i = 0; i < problems.size(); ++i) {
-    const auto tree =
-        std::ranges::find_if(trees_, [&](const auto& each) { return each[0].problem->distance(*problems[i]).has_value(); });
+    const auto tree = std::ranges::find_if(
+        trees_, [&](const auto& each) { return each[0].problem->distance(*problems[i]).has_value(); });
     (tree == trees_.end() ? trees_.emplace_back() : *tree).push_back({.problem = problems[i], .position = i});
   }
   for (std::vector<Node>& tree : trees_) arrange(tree);
@@ -62,7 +62,8 @@ void NeighbourIndex::search(std::span<const Node> tree, Query& query) {
 std::vector<NeighbourIndex::Neighbour> NeighbourIndex::nearest(const Problem& problem, std::size_t count,
                                                                double farthest) const {
   Query query{.problem = &problem, .count = count, .reach = farthest};
-  const auto tree = std::ranges::find_if(trees_, [&](const auto& each) { return problem.distance(*each[0].problem).has_value(); });
+  const auto tree =
+      std::ranges::find_if(trees_, [&](const auto& each) { return problem.distance(*each[0].problem).has_value(); });
   if (tree != trees_.end()) search(*tree, query);
   return query.found;
 }

@@ -116,15 +116,18 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, Kinship kin, Se
   }
   if (best && lender != nullptr) {
     accept(*lender, selection);
-    if (best->config != lender->config) selection.reasons.emplace_back("Its split is changed, to fill the cores alike.");
+    if (best->config != lender->config)
+      selection.reasons.emplace_back("Its split is changed, to fill the cores alike.");
     return best->config;
   }
   if (!neighbours.empty()) {
     const Entry& nearest = circle.entries[neighbours.front().position];
     selection.reasons.push_back(refusal(nearest.winner, nearest.config, space, Admit::worthwhile));
   } else {
-    constexpr std::array kPlaces = {"this device", "another device of this architecture", "another device of this vendor"};
-    selection.reasons.push_back(fmt::format("No similar problem has been tuned on {}.", kPlaces.at(static_cast<std::size_t>(kin))));
+    constexpr std::array kPlaces = {"this device", "another device of this architecture",
+                                    "another device of this vendor"};
+    selection.reasons.push_back(
+        fmt::format("No similar problem has been tuned on {}.", kPlaces.at(static_cast<std::size_t>(kin))));
   }
   return std::nullopt;
 }

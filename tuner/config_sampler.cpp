@@ -9,7 +9,8 @@ std::optional<Config> ConfigSampler::uniform(const std::vector<const Template*>&
   std::vector<double> volumes;
   for (const Template* kernel : templates) {
     double& volume = volumes.emplace_back(1);
-    for (const Parameter& parameter : kernel->parameters) volume *= static_cast<double>(space_->values_of(parameter).size());
+    for (const Parameter& parameter : kernel->parameters)
+      volume *= static_cast<double>(space_->values_of(parameter).size());
   }
   std::optional<Config> some;
   for (auto kernel = templates.begin(); kernel != templates.end() && !some; ++kernel) some = any(**kernel, accept);
@@ -55,7 +56,8 @@ std::optional<Config> ConfigSampler::variation(const std::vector<const Config*>&
   // Parameters hang together, as a tile does with its threads, so a step changes several at once.
   const int changes = 2 + std::geometric_distribution<int>(0.5)(random_);
   for (int attempt = 0; attempt < kAttempts && !parents.empty() && !parents[0]->values.empty(); ++attempt) {
-    Config config = space_->with_fixed(*parents[std::geometric_distribution<std::size_t>(0.4)(random_) % parents.size()]);
+    Config config =
+        space_->with_fixed(*parents[std::geometric_distribution<std::size_t>(0.4)(random_) % parents.size()]);
     for (int i = 0; i < changes; ++i) mutate(config);
     if (is_worthwhile(config)) return config;
   }

@@ -150,8 +150,8 @@ void Fixture::check_expected_is_written(std::size_t operand) const {
     engine_->download(words.data(), expected.subspan(done), 4 * words.size());
     const auto poisoned = static_cast<std::uint64_t>(std::ranges::find(words, kPoison) - words.begin());
     if (poisoned < words.size())
-      fail("the reference does not write element {} of {}, or reads outside its inputs", (done + (4 * poisoned)) / element,
-           call_.operands[operand].name);
+      fail("the reference does not write element {} of {}, or reads outside its inputs",
+           (done + (4 * poisoned)) / element, call_.operands[operand].name);
   }
 }
 

@@ -25,7 +25,8 @@ Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& l
       for (const Json& row : table.list("rows")) {
         std::vector<std::string> values;
         for (std::size_t i = 0; i < names.size(); ++i) values.push_back(names[i] + '=' + row.at(i).dump());
-        if (const auto config = library.adapt_config(item.key() + ':' + join(values, ","))) times_[config->text()] = row.back();
+        if (const auto config = library.adapt_config(item.key() + ':' + join(values, ",")))
+          times_[config->text()] = row.back();
       }
     }
     for (const auto& [config, time_ns] : times_) {
@@ -36,7 +37,8 @@ Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& l
 }
 
 std::size_t Recording::count_within(double share) const {
-  return static_cast<std::size_t>(std::ranges::count_if(times_, [&](const auto& each) { return share_of(each.second) >= share; }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(times_, [&](const auto& each) { return share_of(each.second) >= share; }));
 }
 
 /// The best preset that the recording has, which is the default unless that lies outside the space.
@@ -53,7 +55,8 @@ double Recording::default_share() const {
   return share_of(times_.at(first_config().text()));
 }
 
-std::size_t Recording::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed, ReplayOptions replay) const {
+std::size_t Recording::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed,
+                                             ReplayOptions replay) const {
   SearchOptions options = options_;
   options.strategy = strategy;
   options.starts_with_presets = !replay.is_cold;

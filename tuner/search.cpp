@@ -122,7 +122,8 @@ std::optional<Search::Pool> Search::pool_of(const Template& kernel, double best_
 
   std::vector<Surrogate::Traits> traits;
   for (const Config& config : configs) traits.push_back(space_.traits(config));
-  Pool pool{.configs = std::move(configs), .first_new = known.size(), .model = {traits, speeds, kernel.parameters.size()}};
+  Pool pool{
+      .configs = std::move(configs), .first_new = known.size(), .model = {traits, speeds, kernel.parameters.size()}};
   for (std::size_t i = speeds.size(); i < known.size(); ++i) pool.model.assume_measured(i);
   return pool;
 }

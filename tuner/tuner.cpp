@@ -48,7 +48,8 @@ class Scheduler {
       for (const WorkloadEntry& entry : workload.entries) {
         Task*& task = by_key[entry.problem->key()];
         if (task == nullptr) {
-          task = &tasks_.emplace_back(Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.search)});
+          task = &tasks_.emplace_back(
+              Task{.tuner = std::make_unique<ProblemTuner>(context, entry.problem, options.search)});
         }
         task->count += static_cast<double>(entry.count);
       }
@@ -314,7 +315,8 @@ void check_device_can_run(const Workload& workload, const TemplateLibrary& libra
       if (const Config config = space.default_config(); config.kernel->is_users) {
         check_compiles(space.plan(config));
         const Template& reference = library.own_kernel(entry.problem->family()).reference;
-        check_compiles(SearchSpace(library, device, entry.problem->reference_call()).plan(Config::with_defaults(reference)));
+        check_compiles(
+            SearchSpace(library, device, entry.problem->reference_call()).plan(Config::with_defaults(reference)));
       }
     });
   }

@@ -36,8 +36,7 @@ class Worker {
   void prepare(const Candidate& candidate) {
     // Only to fill the pipeline cache: the fixture asks again, and reports any failure.
     if (known_problems_.insert(candidate.problem).second)
-      compilers_.submit(
-          [this, candidate] { prepare_references(*engine_, library_, *problem_of(candidate.problem)); });
+      compilers_.submit([this, candidate] { prepare_references(*engine_, library_, *problem_of(candidate.problem)); });
     ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
       const auto report = [&] { send({{"compiled", {candidate.problem, candidate.config}}}); };
       try {

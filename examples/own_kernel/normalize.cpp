@@ -14,9 +14,10 @@ int main(int argc, char** argv) try {
   const vktune::Buffer x = device.upload(std::vector<float>(kRows * kColumns, 3));
   const vktune::Buffer y = device.allocate(sizeof(float) * kRows * kColumns);
 
-  const vktune::Launch launch{.kernel = "normalize",
-                              .tensors = {{.data = x, .shape = {kRows, kColumns}}, {.data = y, .shape = {kRows, kColumns}}},
-                              .values = {{"norm", 2}}};
+  const vktune::Launch launch{
+      .kernel = "normalize",
+      .tensors = {{.data = x, .shape = {kRows, kColumns}}, {.data = y, .shape = {kRows, kColumns}}},
+      .values = {{"norm", 2}}};
   device.launch(launch);
 
   const vktune::Selection selection = device.explain(launch);

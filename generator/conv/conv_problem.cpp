@@ -71,7 +71,8 @@ class ConvProblem final : public Problem {
            doublings(shape_.groups, theirs.groups) +
            doublings(shape_.in_channels / shape_.groups, theirs.in_channels / theirs.groups) +
            doublings(shape_.out_channels / shape_.groups, theirs.out_channels / theirs.groups) +
-           (theirs.kernel == shape_.kernel ? 0 : 2) + (same_steps ? 0 : 1) + (theirs.input == shape_.input ? 0 : 0.125) + dtype_distance(other);
+           (theirs.kernel == shape_.kernel ? 0 : 2) + (same_steps ? 0 : 1) +
+           (theirs.input == shape_.input ? 0 : 0.125) + dtype_distance(other);
   }
 
   Call dense_call() const override { return conv_call({.shape = shape_}, shared_from_this()); }

@@ -41,13 +41,15 @@ Json spell_out(const FieldReader& fields, const Signature& signature) {
   for (const char* key : kPassKeys) {
     if (const Json* value = fields.find(key)) single[key] = *value;
   }
-  if (manifest.contains("passes") == !single.empty()) fail<InputError>("give either 'shader' and 'groups', or 'passes'");
+  if (manifest.contains("passes") == !single.empty())
+    fail<InputError>("give either 'shader' and 'groups', or 'passes'");
   manifest["passes"] = single.empty() ? fields.list("passes") : Json::array({single});
   if (manifest["passes"].empty()) fail<InputError>("'passes' is empty");
   for (Json& pass : manifest["passes"]) {
     const FieldReader given(pass);
     if (given.find("reads") != nullptr || given.find("writes") != nullptr) continue;
-    for (const TensorArgument& tensor : signature.tensors) pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
+    for (const TensorArgument& tensor : signature.tensors)
+      pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
     for (const auto& item : fields.object("workspace").items()) pass["writes"][item.key()] = item.key();
   }
   return manifest;
@@ -65,7 +67,8 @@ Template build(const std::string& role, const FieldReader& fields, const Signatu
     if (path != "vktune/arguments.glsl") return latest_shader = read(path);
     return declare_arguments(signature, workspaces, latest_shader.find("GROUP_INDEX") != std::string::npos);
   };
-  Template kernel = parse_template(fmt::format("{}/{}", signature.name, role), spell_out(fields, signature), with_arguments);
+  Template kernel =
+      parse_template(fmt::format("{}/{}", signature.name, role), spell_out(fields, signature), with_arguments);
   kernel.is_users = true;
   return kernel;
 }
@@ -81,7 +84,8 @@ void check_names(const Template& kernel, const Call& call) {
   };
   const auto check = [&](const Expression& expression) {
     for (const Symbol symbol : expression.symbols()) {
-      if (!scope.find(symbol)) fail<InputError>("{} has the unknown name {}", quote(expression.text()), quote(symbol.name()));
+      if (!scope.find(symbol))
+        fail<InputError>("{} has the unknown name {}", quote(expression.text()), quote(symbol.name()));
     }
   };
   std::ranges::for_each(kernel.requirements, check);

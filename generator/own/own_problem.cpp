@@ -22,15 +22,19 @@ OwnProblem::OwnProblem(std::shared_ptr<const Signature> signature, Variables siz
   if (dtype_ > DType::bf16)
     fail<InputError>("a tensor with no 'dtype' of its own takes f32, f16 and bf16, not {}", to_string(dtype_));
   for (const auto& [name, size] : sizes_) {
-    if (size < 1 || size > kMostElements) fail<InputError>("'{}' is {}, but must be from 1 to {}", name, size, kMostElements);
+    if (size < 1 || size > kMostElements)
+      fail<InputError>("'{}' is {}, but must be from 1 to {}", name, size, kMostElements);
   }
   for (const TensorArgument& tensor : signature_->tensors) {
     const Sizes shape = evaluate_at(tensor.shape, sizes_);
     if (const std::int64_t elements = count_elements(shape); elements < 1 || elements > kMostElements)
-      fail<InputError>("{} would be {}, but must have from 1 to {} elements", tensor.name, describe(shape), kMostElements);
+      fail<InputError>("{} would be {}, but must have from 1 to {} elements", tensor.name, describe(shape),
+                       kMostElements);
     views_.push_back(View::dense(tensor.dtype.value_or(dtype_), shape));
     const std::vector<std::int64_t> ends = evaluate_at(tensor.range, sizes_);
-    distributions_.push_back(ends.empty() ? tensor.distribution : uniform_between(static_cast<double>(ends[0]), static_cast<double>(ends[1])));
+    distributions_.push_back(ends.empty()
+                                 ? tensor.distribution
+                                 : uniform_between(static_cast<double>(ends[0]), static_cast<double>(ends[1])));
     flops_ = std::max(flops_, static_cast<double>(views_.back().elements()));
   }
   if (signature_->flops) flops_ = std::max(static_cast<double>(evaluate_at({*signature_->flops}, sizes_)[0]), 1.0);
@@ -44,7 +48,8 @@ std::vector<Field> OwnProblem::fields() const {
 
 double OwnProblem::bytes() const {
   double bytes = 0;
-  for (const View& view : views_) bytes += static_cast<double>(view.elements()) * static_cast<double>(size_of(view.dtype));
+  for (const View& view : views_)
+    bytes += static_cast<double>(view.elements()) * static_cast<double>(size_of(view.dtype));
   return bytes;
 }
 

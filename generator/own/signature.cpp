@@ -47,7 +47,8 @@ TensorArgument parse_tensor(std::string name, const Json& given, const Variables
   if (fields.find("dtype") != nullptr) tensor.dtype = parse_dtype(fields.text("dtype"));
   // Truncated, numbers between -1 and 1 would all be 0.
   if (tensor.dtype && !is_floating(*tensor.dtype))
-    tensor.distribution = tensor.dtype == DType::boolean ? Distribution{.share = 0.5} : Distribution{.centre = 8, .radius = 8};
+    tensor.distribution =
+        tensor.dtype == DType::boolean ? Distribution{.share = 0.5} : Distribution{.centre = 8, .radius = 8};
   if (fields.find("range") == nullptr) return tensor;
   const Json& range = fields.list("range");
   if (range.size() != 2) fail<InputError>("'range' must be [low, high]");
@@ -63,7 +64,8 @@ Tolerance parse_tolerance(const Json& object) {
   constexpr double kUsual = 1e-5;
   const FieldReader fields(object);
   fields.allow_only({"absolute", "relative"});
-  const Tolerance tolerance{.absolute = fields.number("absolute", kUsual), .relative = fields.number("relative", kUsual)};
+  const Tolerance tolerance{.absolute = fields.number("absolute", kUsual),
+                            .relative = fields.number("relative", kUsual)};
   if (std::min(tolerance.absolute, tolerance.relative) < 0) fail<InputError>("it must not be negative");
   return tolerance;
 }
@@ -82,7 +84,8 @@ Signature parse_signature(const FieldReader& manifest, const std::string& defaul
   Names names;
   const auto for_each_in = [&](const char* key, const auto& visit) {
     for (const auto& item : manifest.object(key).items())
-      with_context(fmt::format("'{}': {}", key, quote(item.key())), [&] { visit(names.claim(item.key()), item.value()); });
+      with_context(fmt::format("'{}': {}", key, quote(item.key())),
+                   [&] { visit(names.claim(item.key()), item.value()); });
   };
   for_each_in("sizes", [&](const std::string& name, const Json&) {
     signature.sizes.emplace_back(name, FieldReader(manifest.object("sizes")).integer(name, 1));
@@ -121,7 +124,8 @@ std::vector<std::int64_t> evaluate_at(const std::vector<Expression>& expressions
 std::string declare_arguments(const Signature& signature, const std::vector<std::string>& workspaces,
                               bool has_first_group) {
   std::string text;
-  for (const char* part : {"prelude", "arguments", "element"}) text += fmt::format("#include \"common/{}.glsl\"\n", part);
+  for (const char* part : {"prelude", "arguments", "element"})
+    text += fmt::format("#include \"common/{}.glsl\"\n", part);
   text += "BEGIN_ARGUMENTS {\n";
   for (const TensorArgument& tensor : signature.tensors) text += fmt::format("  Address {};\n", tensor.name);
   for (const std::string& name : workspaces) text += fmt::format("  Address {};\n", name);
@@ -134,12 +138,15 @@ std::string declare_arguments(const Signature& signature, const std::vector<std:
     const std::string upper = uppercase(name);
     const std::string place = fmt::format("advance(args.{}, i, SIZE_{})", name, upper);
     const std::string_view type = glsl_type(tensor.dtype);
-    text += fmt::format("{0} load_{1}(uint i) {{ const uvec4 bits = load_bytes({2}, SIZE_{3}, SIZE_{3}); return FROM_{3}(bits, 0); }}\n",
-                        type, name, place, upper);
+    text += fmt::format(
+        "{0} load_{1}(uint i) {{ const uvec4 bits = load_bytes({2}, SIZE_{3}, SIZE_{3}); return FROM_{3}(bits, 0); "
+        "}}\n",
+        type, name, place, upper);
     if (!tensor.is_output) continue;
-    text += fmt::format("void store_{1}(uint i, {0} value) {{ uvec4 bits = uvec4(0); PUT_{3}(bits, 0, 1, value); "
-                        "store_bytes({2}, bits, SIZE_{3}, SIZE_{3}); }}\n",
-                        type, name, place, upper);
+    text += fmt::format(
+        "void store_{1}(uint i, {0} value) {{ uvec4 bits = uvec4(0); PUT_{3}(bits, 0, 1, value); "
+        "store_bytes({2}, bits, SIZE_{3}, SIZE_{3}); }}\n",
+        type, name, place, upper);
   }
   return text;
 }

@@ -40,8 +40,7 @@ class PointwiseProblem final : public Problem {
 
   std::optional<double> distance(const Problem& other) const override {
     const auto* theirs = dynamic_cast<const PointwiseProblem*>(&other);
-    if (theirs == nullptr || theirs->key_.layout != key_.layout || !is_as_wide_as(other))
-      return std::nullopt;
+    if (theirs == nullptr || theirs->key_.layout != key_.layout || !is_as_wide_as(other)) return std::nullopt;
     // Once the GPU is full, more of the same changes little.
     double apart = doublings(elements(), theirs->elements()) / 2;
     for (std::size_t i = 1; i < key_.shape.size(); ++i) apart += doublings(key_.shape[i], theirs->key_.shape[i]) / 2;

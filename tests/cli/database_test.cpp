@@ -36,8 +36,13 @@ class Databases : public testing::Test {
       const Trial trial{.outcome = results[i].outcome, .time_ns = results[i].time_ns, .samples = 1};
       store.add_measurement(run, keys[i], {.config = config.text(), .template_hash = hash, .trial = trial});
       if (trial.outcome != Outcome::ok) continue;
-      store.set_winner(run, {.device = device.identity, .problem = keys[i], .config = config.text(), .template_hash = hash,
-                             .time_ns = trial.time_ns, .default_config = config.text(), .default_time_ns = 1000});
+      store.set_winner(run, {.device = device.identity,
+                             .problem = keys[i],
+                             .config = config.text(),
+                             .template_hash = hash,
+                             .time_ns = trial.time_ns,
+                             .default_config = config.text(),
+                             .default_time_ns = 1000});
     }
     store.end_run(run, "finished");
     return scratch / name;
@@ -115,8 +120,9 @@ TEST_F(Databases, ATruncatedOrForeignFileIsRefusedByNameAndNothingChanges) {
 TEST_F(Databases, ConfigsThatTheManifestsRefuseAreReportedLeftOutAndPruned) {
   const std::string path = tuned("a.db", {{8, "BM=32", 100}, {16, "BM=16", 100}, {24, "BK=8", 100}});
   EXPECT_TRUE(exits(0, {"db", "check", path}, {"3 winners", "0 that"}));
-  sql(path, "UPDATE configs SET text = 'gemm/tiled:BM=16 #error' WHERE text LIKE '%BM=16%';"
-            "UPDATE configs SET text = 'reduce/rows' WHERE text LIKE '%BM=32%'");
+  sql(path,
+      "UPDATE configs SET text = 'gemm/tiled:BM=16 #error' WHERE text LIKE '%BM=16%';"
+      "UPDATE configs SET text = 'reduce/rows' WHERE text LIKE '%BM=32%'");
   EXPECT_TRUE(exits(1, {"db", "check", path}, {"a.db", "m=16", "no template of the gemm family"}));
   merged("b.db", {path});
   EXPECT_EQ(times("b.db"), "24|0.1");
@@ -131,9 +137,11 @@ TEST_F(Databases, PruningKeepsWhatIsStillUsed) {
   device.identity.driver = "590";
   const std::string path = tuned("a.db", {{8, "BM=16", 300}});
   sql(path, "UPDATE runs SET started_at = '2020' WHERE id = 1");
-  EXPECT_TRUE(exits(0, {"db", "prune", "--db", path, "--old-drivers", "--dry-run"}, {"would remove 1 winners and 2 m"}));
+  EXPECT_TRUE(
+      exits(0, {"db", "prune", "--db", path, "--old-drivers", "--dry-run"}, {"would remove 1 winners and 2 m"}));
   EXPECT_TRUE(exits(0, {"db", "prune", "--db", path}, {"removed 0 winners and 2 m"}));
-  EXPECT_TRUE(exits(0, {"db", "prune", "--db", path, "--old-drivers", "--measurements"}, {"removed 1 winners and 1 m"}));
+  EXPECT_TRUE(
+      exits(0, {"db", "prune", "--db", path, "--old-drivers", "--measurements"}, {"removed 1 winners and 1 m"}));
   EXPECT_EQ(times("a.db"), "8|0.3;16|0.2");
   EXPECT_EQ(sql(path, "PRAGMA foreign_key_check"), "");
 }
@@ -147,7 +155,10 @@ TEST_F(Databases, ShardsMergeIntoTheWholeAndShipToANewUser) {
   std::vector<std::string> files;
   for (const char* shard : {"1/4", "2/4", "3/4", "4/4"}) {
     files.push_back(scratch / fmt::format("{}.db", shard[0]));
-    EXPECT_TRUE(exits(0, {"--workload", workload, "--only", "gemm/toy", "--search", "exhaustive", "--shard", shard, "--db", files.back()}, {}));
+    EXPECT_TRUE(exits(0,
+                      {"--workload", workload, "--only", "gemm/toy", "--search", "exhaustive", "--shard", shard, "--db",
+                       files.back()},
+                      {}));
   }
   merged("shipped/gpu.db", files);
   EXPECT_EQ(sql(scratch / "shipped/gpu.db", "SELECT count(*), count(DISTINCT run_id) FROM winners"), "3|1");
@@ -157,7 +168,8 @@ TEST_F(Databases, ShardsMergeIntoTheWholeAndShipToANewUser) {
   EXPECT_FALSE(has(explained.err, {"no tuning database"}));
   EXPECT_TRUE(has(vktune({"explain", "--db", scratch / "typo.db"}).err, {"no tuning database"}));
   EXPECT_TRUE(exits(0, {"db", "list"}, {"gpu.db"}));
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch / "shipped"), {}), 1) << "reading leaves no files";
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch / "shipped"), {}), 1)
+      << "reading leaves no files";
   for (const char* shard : {"5/4", "1", "1/0", "-1/4"}) EXPECT_TRUE(exits(2, {"--shard", shard}, {"--shard"}));
 }
 

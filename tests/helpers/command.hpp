@@ -63,7 +63,7 @@ inline Finished vktune(const std::vector<std::string>& arguments) {
 
 /// With the words on stdout, or after a failure on stderr.
 inline testing::AssertionResult exits(int status, const std::vector<std::string>& arguments,
-                               const std::vector<std::string>& words) {
+                                      const std::vector<std::string>& words) {
   const Finished finished = vktune(arguments);
   if (finished.status != status)
     return testing::AssertionFailure() << "exit " << finished.status << ": " << finished.err;

@@ -11,7 +11,6 @@ import pytest
 import ray
 
 
-
 SIZES = (24, 32, 40, 48)
 
 

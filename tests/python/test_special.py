@@ -87,7 +87,9 @@ def test_incomplete_gamma(function):
 def test_the_upper_gamma_tail_of_tiny_shapes():
     """There the CPU loses its digits."""
     a, x = grid([1e-20, 1e-12, 1e-6], [1e-9, 0.3, 1, 20])
-    expected = [float(mpmath.gammainc(*pair, mpmath.inf, regularized=True)) for pair in zip(a.tolist(), x.tolist(), strict=True)]
+    expected = [
+        float(mpmath.gammainc(*pair, mpmath.inf, regularized=True)) for pair in zip(a.tolist(), x.tolist(), strict=True)
+    ]
     assert torch.igammac(a.to("vk"), x.to("vk")).tolist() == pytest.approx(expected, rel=1e-8, abs=0)
 
 

@@ -65,7 +65,8 @@ TEST_F(Selecting, Bf16BorrowsFromF16) {
 }
 
 TEST_F(Selecting, PrefersTheSameArchitectureToTheSameVendor) {
-  std::vector winners = {winner(kProblem, "gemm/tiled:BM=32"), winner("gemm:m=700,n=512,k=512,dtype=f16", "gemm/tensor")};
+  std::vector winners = {winner(kProblem, "gemm/tiled:BM=32"),
+                         winner("gemm:m=700,n=512,k=512,dtype=f16", "gemm/tensor")};
   winners[0].device.device_id = 0x2684;  // Ada
   winners[1].device.device_id = 0x2335;  // another Hopper
   for (; !winners.empty(); winners.pop_back()) {
@@ -104,7 +105,8 @@ TEST(NeighbourIndex, FindsWhatLookingAtEveryProblemFinds) {
     const ProblemPtr wanted = any_problem();
     std::vector<NeighbourIndex::Neighbour> all;
     for (std::size_t i = 0; i < problems.size(); ++i) {
-      if (const double distance = wanted->distance(*problems[i]).value_or(99); distance <= 3) all.push_back({distance, i});
+      if (const double distance = wanted->distance(*problems[i]).value_or(99); distance <= 3)
+        all.push_back({distance, i});
     }
     std::ranges::sort(all);
     all.resize(std::min<std::size_t>(all.size(), 6));

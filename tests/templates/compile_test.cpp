@@ -99,7 +99,8 @@ TEST(Templates, FitTheRecordedLimitsOfOtherVendors) {
           EXPECT_LE(dispatch.shader.subgroup_size, device.max_subgroup_size) << config.text();
         }
         if (!compiled.insert(config.kernel->name).second) continue;
-        const auto other = space.find_random(*config.kernel, Admit::worthwhile, random, [](const Config&) { return true; });
+        const auto other =
+            space.find_random(*config.kernel, Admit::worthwhile, random, [](const Config&) { return true; });
         expect_plan_compiles(space, compiled.size() % 2 == 0 ? config : other.value_or(config), device);
       }
     }
@@ -125,8 +126,9 @@ TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
         const SearchSpace space(library, device, entry.problem->dense_call());
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
-        const bool wants_matrix_units = std::ranges::count(device.matrices, static_cast<std::int64_t>(problem.dtype()), &MatrixShape::dtype) > 0 &&
-                                        problem.flops() > 1e9 && !problem.memory_bound();
+        const bool wants_matrix_units =
+            std::ranges::count(device.matrices, static_cast<std::int64_t>(problem.dtype()), &MatrixShape::dtype) > 0 &&
+            problem.flops() > 1e9 && !problem.memory_bound();
         const bool uses_them = has(config.kernel->name, {"matrix"}) || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();
         EXPECT_FALSE(space.plan(config).dispatches.empty());

@@ -18,7 +18,8 @@ class Replaying : public testing::Test {
   Replaying() {
     const Template& kernel = library.find("gemm/dot");
     const DeviceInfo device = hopper_device();
-    Search search({library, device, parse_problem(kProblem)->dense_call()}, {.strategy = Strategy::exhaustive, .only = {&kernel}}, 1);
+    Search search({library, device, parse_problem(kProblem)->dense_call()},
+                  {.strategy = Strategy::exhaustive, .only = {&kernel}}, 1);
     const std::vector configs = search.propose(100000);
     const Config& best = configs.at(configs.size() / 3);
     Json table;
@@ -31,7 +32,10 @@ class Replaying : public testing::Test {
       row.push_back(1000 * std::pow(1.2, doublings));
       table["rows"].push_back(row);
     }
-    document = {{"problem", kProblem}, {"device", to_profile(device)}, {"fixed", Json::object()}, {"templates", {{"gemm/dot", table}}}};
+    document = {{"problem", kProblem},
+                {"device", to_profile(device)},
+                {"fixed", Json::object()},
+                {"templates", {{"gemm/dot", table}}}};
   }
 
   Recording load() const { return {scratch.write("space.json", document.dump()), library}; }

@@ -14,7 +14,8 @@ namespace {
 class Searching : public testing::Test {
  protected:
   std::vector<std::string> visit_all(Strategy strategy) const {
-    Search search(space, {.strategy = strategy, .only = {&library.find("gemm/dot")}, .fixed = {{"VECTOR", 4}, {"UNROLL", 2}}}, 1);
+    Search search(
+        space, {.strategy = strategy, .only = {&library.find("gemm/dot")}, .fixed = {{"VECTOR", 4}, {"UNROLL", 2}}}, 1);
     std::vector<std::string> visited;
     for (std::vector batch = search.propose(16); !batch.empty(); batch = search.propose(16)) {
       for (const Config& config : batch) {
