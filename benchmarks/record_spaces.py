@@ -17,7 +17,8 @@ from typing import Any
 from compare_cuda import run
 
 # A config's last measurement counts, as it does in the tuner.
-SCORES = "SELECT c.text, iif(outcome = 'ok', score_ns, 0) FROM measurements m JOIN configs c ON c.id = config_id ORDER BY m.id"
+SCORES = """SELECT c.text, iif(outcome = 'ok', score_ns, 0)
+            FROM measurements m JOIN configs c ON c.id = config_id ORDER BY m.id"""
 
 
 def measure(vktune: str, space: dict[str, Any]) -> dict[str, float]:

@@ -101,7 +101,7 @@ def _collect(job: Job, target: list[str], accelerator: str | None) -> bool:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m vktune.ray",
-        description="Tunes on a Ray cluster. Other flags, such as --budget, which is for each shard, go to `vktune tune`.",
+        description="Tunes on a Ray cluster. Other flags, such as --budget, go to each shard's `vktune tune`.",
         allow_abbrev=False,
     )
     parser.add_argument("--address", help="the cluster's (default: a running one, or else a new one on this machine)")

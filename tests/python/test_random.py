@@ -74,7 +74,7 @@ def test_dirichlet_shares_follow_their_law():
     assert_follows(samples[:, 0], torch.square)
     # All the mass goes to one corner, although each gamma sample underflows.
     corners = distributions.Dirichlet(torch.tensor([1e-6, 3e-6], device="vk")).sample((COUNT,))
-    assert 0 < corners.min() and corners.max() < 1
+    assert corners.min() > 0 and corners.max() < 1
     assert shares((corners[:, 1] > 0.99).long()) == pytest.approx([0.25, 0.75], abs=0.01)
 
 

@@ -10,7 +10,6 @@ import psutil
 import pytest
 import ray
 
-
 SIZES = (24, 32, 40, 48)
 
 

@@ -20,7 +20,7 @@ def load_kernel(manifest: str | os.PathLike[str]) -> str:
 
 
 def launch(name: str, /, *tensors: torch.Tensor, **values: float) -> list[torch.Tensor]:
-    """Runs a loaded kernel on the manifest's inputs and then its outputs. Outputs that are left out are made and returned.
+    """Runs a loaded kernel on the manifest's inputs and then its outputs. Missing outputs are made and returned.
 
     `values` are scalars, and sizes that no shape gives. Autograd does not see a launch.
     """
