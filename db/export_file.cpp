@@ -21,7 +21,7 @@ std::string one_line(const Json& value) {
 
 /// Up to the bracket that opens its winners.
 std::string device_heading(const Winner& winner) {
-  std::string text = one_line({{"name", winner.device.name},
+  const std::string text = one_line({{"name", winner.device.name},
                                {"vendor_id", winner.device.vendor_id},
                                {"device_id", winner.device.device_id},
                                {"driver", winner.device.driver},

@@ -35,7 +35,7 @@ std::vector<Workload> shard(std::vector<Workload> workloads, std::size_t index, 
   for (const auto& [weight, key] : by_weight) {
     const auto lightest = std::ranges::min_element(loads);
     *lightest += weight;
-    if (static_cast<std::size_t>(lightest - loads.begin()) == index) own.insert(key);
+    if (std::cmp_equal(lightest - loads.begin(), index)) own.insert(key);
   }
   for (Workload& workload : workloads)
     std::erase_if(workload.entries, [&](const WorkloadEntry& entry) { return !own.contains(entry.problem->key()); });

@@ -16,7 +16,13 @@ add_dependencies(vktune-tests vktune-cli vktune-faults)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
-gtest_discover_tests(vktune-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+# Everyday runs leave out the tests labelled "slow".
+set(slow_suites "*/RandomGemm.*:*/RandomAttention.*:Replaying.*")
+set(slow_python_files "conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|processes|ray")
+
+set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${slow_suites}" PROPERTIES TIMEOUT 600)
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${slow_suites}" PROPERTIES TIMEOUT 600 LABELS slow)
 
 if(NOT VKTUNE_SANITIZE)
   add_test(NAME Install.AProgramOutsideTheTreeGetsTheTunedKernel
@@ -40,5 +46,8 @@ foreach(path IN LISTS python_tests)
   if(NOT VKTUNE_SANITIZE)
     add_test(NAME PyTorch.${name} COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest ${path})
     set_tests_properties(PyTorch.${name} PROPERTIES TIMEOUT 1200 COST 100 ENVIRONMENT "${python_environment}")
+    if(name MATCHES "^test_(${slow_python_files})$")
+      set_tests_properties(PyTorch.${name} PROPERTIES LABELS slow)
+    endif()
   endif()
 endforeach()

@@ -119,7 +119,7 @@ class StagedCollective final : public c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) const {
     const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
-    const IValue outputs = arguments[0];
+    const IValue outputs = std::exchange(arguments[0], {});
     const auto staging = std::make_shared<Staging>();
     arguments[0] = staging->stage(outputs, first_);
     for (IValue& input : arguments.subspan(1)) input = staging->stage(input, {.is_read = true, .is_written = false});

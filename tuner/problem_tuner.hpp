@@ -48,7 +48,7 @@ class ProblemTuner {
 
   /// A winner of this problem on this model of device: a stale, merged or shipped one. Dispatch may have been using
   /// it, so it is measured with the default, and no winner is stored before it has had its chance.
-  void inherit(const std::string& config);
+  void inherit(const std::string& text);
 
   bool was_stale() const { return was_stale_; }
 

@@ -96,7 +96,7 @@ Signature parse_signature(const FieldReader& manifest, const std::string& defaul
     });
   }
   if (std::ranges::none_of(signature.tensors, &TensorArgument::is_output))
-    fail<InputError>("'outputs' must name at least one tensor, such as {{\"y\": [\"rows\"]}}");
+    fail<InputError>(R"('outputs' must name at least one tensor, such as {{"y": ["rows"]}})");
   for_each_in("scalars", [&](const std::string& name, const Json&) {
     signature.scalars.emplace_back(name, FieldReader(manifest.object("scalars")).number(name));
   });

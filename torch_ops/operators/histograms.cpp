@@ -10,7 +10,7 @@ namespace vk_torch {
 namespace {
 
 using Range = std::pair<double, double>;
-using Limits = std::optional<std::vector<double>>;
+using GivenLimits = std::optional<std::vector<double>>;
 
 /// The weights by bin, or without any the counts as i64. A place of `bins` is left out.
 Tensor tally_places(const Tensor& places, const Tensor& weights, std::int64_t bins) {
@@ -67,7 +67,7 @@ Tensor as_points(const Tensor& self, std::size_t dimensions) {
   return self.flatten(0, -2);
 }
 
-std::vector<Tensor> even_edges(const Tensor& self, IntArrayRef bins, const Limits& limits) {
+std::vector<Tensor> even_edges(const Tensor& self, IntArrayRef bins, const GivenLimits& limits) {
   const Tensor points = as_points(self, bins.size());
   TORCH_CHECK(!limits || limits->size() == 2 * bins.size(), "torch.histogramdd: for a ", bins.size(),
               "-dimensional histogram range should have ", 2 * bins.size(), " elements");
@@ -122,7 +122,7 @@ const AtStart kHistograms([] {
   add("histogram.bins_tensor", histogram_between);
   add(
       "histogram.bin_ct",
-      +[](const Tensor& self, std::int64_t bins, const Limits& limits, const Tensor& weights, bool is_density) {
+      +[](const Tensor& self, std::int64_t bins, const GivenLimits& limits, const Tensor& weights, bool is_density) {
         return histogram_between(self, even_edges(self.reshape({self.numel(), 1}), bins, limits)[0], weights,
                                  is_density);
       });
@@ -130,7 +130,7 @@ const AtStart kHistograms([] {
   add("_histogramdd_from_bin_tensors", weigh_between_edges);
   add(
       "_histogramdd_from_bin_cts",
-      +[](const Tensor& self, IntArrayRef bins, const Limits& limits, const Tensor& weights, bool is_density) {
+      +[](const Tensor& self, IntArrayRef bins, const GivenLimits& limits, const Tensor& weights, bool is_density) {
         return weigh_between_edges(self, even_edges(self, bins, limits), weights, is_density);
       });
 });

@@ -130,7 +130,7 @@ Tensor multilabel_loss_backward(const Tensor& grad, const Tensor& self, const Te
   const LabelLists lists(self, target);
   const Tensor slopes = lists.zeros();
   lists.visit_hinges([&](std::int64_t start, const Tensor& hinges) {
-    const Tensor is_active = hinges.sign_();
+    const Tensor& is_active = hinges.sign_();
     slopes.add_(is_active.sum(1));
     lists.add_by_class(slopes, start, is_active.sum(2).neg_());
   });

@@ -9,7 +9,7 @@ namespace vk_torch {
 namespace {
 
 /// The amounts come in pairs, from the last axis on.
-template <int Rank, bool Reflects>
+template <std::size_t Rank, bool Reflects>
 at::DimVector padded_shape(const Tensor& self, IntArrayRef amounts) {
   at::native::padding::check_valid_input<Rank>(self, amounts);
   at::DimVector shape(self.sizes());
