@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 namespace vktune {
@@ -100,14 +101,14 @@ std::vector<Config> Search::candidates(const Template& kernel, const std::vector
 }
 
 std::optional<Search::Pool> Search::pool_of(const Template& kernel, double best_ns) {
-  std::vector<std::pair<double, const Config*>> results;
+  std::multimap<double, const Config*, std::greater<>> by_speed;
   std::vector<const Config*> pending;
   for (const auto& [key, seen] : seen_) {
     if (seen.config.kernel != &kernel) continue;
     if (seen.is_pending && pending.size() < kMostPending) pending.push_back(&seen.config);
-    if (!seen.is_pending) results.emplace_back(seen.score_ns ? best_ns / *seen.score_ns : 0, &seen.config);
+    if (!seen.is_pending) by_speed.emplace(seen.score_ns ? best_ns / *seen.score_ns : 0, &seen.config);
   }
-  std::ranges::stable_sort(results, std::greater(), &decltype(results)::value_type::first);
+  std::vector<std::pair<double, const Config*>> results(by_speed.begin(), by_speed.end());
   thin_out(results);
   std::vector<double> speeds;
   std::vector<const Config*> known;
