@@ -22,13 +22,13 @@ std::string one_line(const Json& value) {
 /// Up to the bracket that opens its winners.
 std::string device_heading(const Winner& winner) {
   const std::string text = one_line({{"name", winner.device.name},
-                               {"vendor_id", winner.device.vendor_id},
-                               {"device_id", winner.device.device_id},
-                               {"driver", winner.device.driver},
-                               {"kind", to_string(winner.size.kind)},
-                               {"cores", winner.size.cores},
-                               {"memory_bytes", winner.size.memory_bytes},
-                               {"winners", Json::array()}});
+                                     {"vendor_id", winner.device.vendor_id},
+                                     {"device_id", winner.device.device_id},
+                                     {"driver", winner.device.driver},
+                                     {"kind", to_string(winner.size.kind)},
+                                     {"cores", winner.size.cores},
+                                     {"memory_bytes", winner.size.memory_bytes},
+                                     {"winners", Json::array()}});
   return text.substr(0, text.rfind(']'));
 }
 
