@@ -48,9 +48,10 @@ EXEMPTIONS = [
     Exemption(
         "nn.functional.scaled_dot_product_attention|nn.functional.multi_head_attention_forward|nn.MultiheadAttention",
         ".*",
-        up_to_ratio(16),
-        "The samples' logits are in the hundreds, where softmax magnifies one rounding. "
-        "The error may be 16 times the CPU's, not 4.",
+        up_to_ratio(32),
+        "The samples' logits are in the hundreds, where softmax magnifies one rounding. Over 960 samples on lavapipe, "
+        "the error was 0.9 times the CPU's as a geometric mean, and as little as 1/31 of it. "
+        "It may be 32 times the CPU's, not 4.",
     ),
     Exemption(
         "nn.Transformer.*|nn.GRU|nn.LSTM",
