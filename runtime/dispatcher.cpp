@@ -55,7 +55,15 @@ Selection Dispatcher::explain(Call call) const {
   return choice.selection;
 }
 
+/// It waits for the device, but only once in hundreds of compilations.
+void Dispatcher::drop_spare_pipelines() {
+  if (engine_->pipeline_count() < kept_pipelines_ + spare_pipelines_) return;
+  engine_->trim_pipelines(0);
+  kept_pipelines_ = engine_->pipeline_count();
+}
+
 std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view kernel) {
+  drop_spare_pipelines();
   const std::shared_ptr<const Catalogue> current = catalogue();
   const SearchSpace choices(current->library, engine_->info(), std::move(call));
   if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <concepts>
 #include <memory>
 #include <mutex>
@@ -14,10 +15,16 @@
 
 namespace vktune {
 
+struct CacheLimits {
+  std::size_t plans = 4096;
+  std::size_t spare_pipelines = 512;  // beyond those of the plans
+};
+
 /// From a call of any family to recorded work: select, compile, cache, run.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<Engine> engine, const std::vector<Winner>& winners) : engine_(std::move(engine)) {
+  Dispatcher(std::shared_ptr<Engine> engine, const std::vector<Winner>& winners, CacheLimits limits = {})
+      : engine_(std::move(engine)), spare_pipelines_(limits.spare_pipelines), plans_(limits.plans / 2) {
     replace_catalogue(TemplateLibrary(), winners);
   }
 
@@ -62,6 +69,7 @@ class Dispatcher {
   };
 
   std::shared_ptr<const Executable> build(Call call, std::string_view kernel);
+  void drop_spare_pipelines();
   std::shared_ptr<const Catalogue> catalogue() const;
   void replace_catalogue(TemplateLibrary library, const std::vector<Winner>& winners);
 
@@ -70,6 +78,8 @@ class Dispatcher {
   mutable std::mutex catalogue_mutex_;
   std::shared_ptr<const Catalogue> catalogue_;
   UsageLog usage_;
+  std::size_t spare_pipelines_;
+  std::atomic<std::size_t> kept_pipelines_ = 0;  // at the last drop
   PlanCache plans_;
 };
 

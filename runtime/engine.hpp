@@ -93,6 +93,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Waits, then destroys unused pipelines if there are more than `limit`.
   void trim_pipelines(std::size_t limit);
+  std::size_t pipeline_count() { return pipelines_.size(); }
 
   StreamCounters counters();
 

@@ -21,7 +21,7 @@ using CallKey = std::span<const std::int64_t>;
 /// one goes, and with it the calls that were not made in between.
 class PlanCache {
  public:
-  explicit PlanCache(std::size_t generation_size = 2048) : generation_size_(generation_size) {}
+  explicit PlanCache(std::size_t generation_size) : generation_size_(generation_size) {}
 
   std::shared_ptr<const Executable> find(CallKey words);
   void insert(CallKey key, std::shared_ptr<const Executable> executable);

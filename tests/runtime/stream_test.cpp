@@ -143,6 +143,31 @@ TEST(Dispatcher, RunsTheDefaultIfAWinnerDoesNotCompile) {
   EXPECT_TRUE(test.check());
 }
 
+TEST(Dispatcher, DestroysThePipelinesOfForgottenPlans) {
+  const auto engine = Engine::open(0, {});
+  Dispatcher dispatcher(engine, {}, {.plans = 2, .spare_pipelines = 2});
+  Matrix identity{};
+  for (std::size_t i = 0; i < identity.size(); i += kSize + 1) identity.at(i) = 1;
+  const Buffer input = engine->allocate(kBytes);
+  const Buffer sum = engine->allocate(kBytes);
+  engine->upload(input, identity.data(), kBytes);
+  engine->fill(sum, 0);
+  constexpr unsigned kVariants = 8;
+  for (unsigned i = 0; i < 2 * kVariants; ++i) {
+    Gemm gemm = product(input, input, sum);
+    gemm.beta = 1;
+    gemm.trans_a = (i & 1U) != 0;
+    gemm.trans_b = (i & 2U) != 0;
+    gemm.activation = (i & 4U) != 0 ? Activation::relu : Activation::none;
+    dispatch_gemm(dispatcher, gemm);
+    EXPECT_LE(engine->pipeline_count(), 4);
+  }
+  Matrix result{};
+  engine->download(result.data(), sum, kBytes);
+  for (float& each : identity) each *= 2 * kVariants;
+  EXPECT_EQ(result, identity);
+}
+
 TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {
   const auto engine = Engine::open(0);
   PipelineStore pipelines(engine->context());
