@@ -61,6 +61,12 @@ EXEMPTIONS = [
         "The error may be 16 times the CPU's, not 4.",
     ),
     Exemption(
+        "nn.Transformer.*",
+        "b?float16",
+        "^(backward|strided): Mismatch: result [1-9].*other units are active$",
+        "ReLU's gradient jumps at 0. Gradients are not compared where rounding puts its input on the other side.",
+    ),
+    Exemption(
         "LBFGS",
         ".*",
         up_to_ratio(16),

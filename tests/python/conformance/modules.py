@@ -9,7 +9,7 @@ from torch.testing._internal.common_modules import module_db
 from torch.testing._internal.common_utils import noncontiguous_like
 from torch.utils._pytree import tree_map_only
 
-from conformance.judge import compare, expect_error, with_gradients
+from conformance.judge import Mismatch, Place, compare, expect_error, with_gradients
 
 ENTRIES = {info.name: info for info in module_db}
 
@@ -35,6 +35,26 @@ def run_with_gaps(module, inputs, dtype, place):
     strided = tree_map_only(torch.Tensor, noncontiguous_like, inputs)
     dense = tree_map_only(torch.Tensor, torch.Tensor.contiguous, strided)
     return run_module(module, dense if place.device == "cpu" else strided, dtype, place)
+
+
+def active_units(run, module, inputs, dtype, place):
+    """Where the input of each activation of a Transformer is positive."""
+    module, signs = copy.deepcopy(module), []
+    for name, layer in module.named_modules():
+        if name.endswith("linear1"):
+            layer.register_forward_hook(lambda _layer, _inputs, output: signs.append((output > 0).tolist()))
+    run(module, inputs, dtype, place)
+    return signs
+
+
+def check(run, module, inputs, dtype, is_fixed):
+    try:
+        return compare(partial(run, module, inputs, dtype), is_fixed)
+    except Mismatch as mismatch:
+        ours, theirs = (active_units(run, module, inputs, dtype, Place(each)) for each in ("vk", "cpu"))
+        if ours != theirs:
+            raise Mismatch(f"{mismatch}; other units are active") from None
+        raise
 
 
 def prepare(module, inputs):
@@ -64,7 +84,7 @@ def checks(name, dtype):
             inputs = sample.forward_input.args, sample.forward_input.kwargs
             is_fixed = not prepare(module, inputs)
             for form, run in (("forward", infer), ("backward", run_module), ("strided", run_with_gaps)):
-                yield form, sample.desc, partial(compare, partial(run, module, inputs, dtype), is_fixed)
+                yield form, sample.desc, partial(check, run, module, inputs, dtype, is_fixed)
     if dtype == torch.float32 and info.module_error_inputs_func:
         for each in info.module_error_inputs_func(info, "vk", dtype, requires_grad=False, training=True):
             function = partial(construct_and_call, info, each.module_error_input)
