@@ -80,6 +80,24 @@ EXEMPTIONS = [
         "The CPU places the windows in the half dtype; vk does so in f32, as CUDA does.",
     ),
     Exemption(
+        "special.bessel_[jy][01]",
+        "float64",
+        up_to_ratio(8),
+        "Between 5 and 9, the CPU is up to 7.5e-7 from the true value, and vk 1e-15.",
+    ),
+    Exemption(
+        ".*polygamma.*",
+        "int8|int16",
+        r"\), inf for \d",
+        "The samples hit the trigamma function's poles, where the CPU gives a large number for infinity.",
+    ),
+    Exemption(
+        "nn.functional.interpolate.bi.*|nn.functional.upsample_bilinear|_upsample_bilinear2d_aa",
+        "uint8",
+        r"result 0: \d+ of \d+ differ",
+        "The CPU rounds and clamps after each axis, and vk once. Another test holds vk to the rounded float64 result.",
+    ),
+    Exemption(
         "fft.ihfft2|fft.ihfftn",
         ".*",
         "^out: Mismatch",

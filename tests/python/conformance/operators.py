@@ -100,6 +100,13 @@ def empty_like(model, place):
     return torch.empty(0, dtype=model.dtype, device=place.device)
 
 
+def is_close(one, other):
+    """In float64, two of the CPU's kernels for one product may differ in the last digits."""
+    if one.dtype != torch.float64 or one.shape != other.shape:
+        return torch.equal(one, other)
+    return torch.allclose(one, other, rtol=1e-12, atol=1e-12)
+
+
 def call_with_out(op, sample, make_out, place):
     arguments, named = arguments_in(type(place)("cpu", place.is_wide), op, sample)
     models = op(*arguments, **named)
@@ -108,7 +115,7 @@ def call_with_out(op, sample, make_out, place):
     arguments, named = arguments_in(place, op, sample)
     op(*arguments, **named, out=out)
     # Some of the CPU's operators ignore the strides of `out`.
-    if place.device == "cpu" and not all(map(torch.equal, tensors_in(out), tensors_in(models))):
+    if place.device == "cpu" and not all(map(is_close, tensors_in(out), tensors_in(models))):
         out = tree_map(lambda model: make_out(model, place).resize_as_(model).copy_(model), models)
     return resolve_ties(op, out, arguments), [each._base[..., 0] for each in tree_leaves(out) if each._base is not None]
 

@@ -13,9 +13,13 @@ def name_of(outcome):
     return outcome["case"].split("/")[1]
 
 
+def has_results(outcome):
+    """The jiterator's entries compute only on CUDA, though some pass their error inputs anywhere."""
+    return outcome["compared"] > 0 and not name_of(outcome).startswith("jiterator_")
+
+
 def is_on_device(outcome):
-    """An entry with no comparison has shown nothing."""
-    return outcome["compared"] > 0 and not outcome["fallbacks"] and not outcome["failures"]
+    return has_results(outcome) and not outcome["fallbacks"] and not outcome["failures"]
 
 
 def listed(title, names):
@@ -37,8 +41,8 @@ def describe_run(outcomes):
         cells = [title, dtype, *(f"{each:,}" for each in (*figures, len(counted), native))]
         lines.append(f"| {' | '.join(cells)} | {native / max(len(counted), 1):.1%} |")
     missing = [each for each in outcomes if not is_on_device(each) and not may_fall_back(name_of(each))]
-    idle = {name_of(each) for each in missing if not each["compared"] and not each["failures"]}
-    others = {name_of(each) for each in missing if each["compared"] or each["failures"]}
+    idle = {name_of(each) for each in missing if not has_results(each) and not each["failures"]}
+    others = {name_of(each) for each in missing if has_results(each) or each["failures"]}
     lines += ["", listed("Counted against the share in some dtype, as the CPU refuses every sample", sorted(idle))]
     return "\n".join([*lines, "", listed("Counted entries that fail or fall back in some dtype", sorted(others))])
 
