@@ -191,8 +191,10 @@ template <int Rank>
 GridSampler checked_grid_sampler(const Tensor& input, const Tensor& grid, std::int64_t interpolation,
                                  std::int64_t padding, bool aligns_corners) {
   at::native::check_grid_sampler_common(input, grid);
-  if (Rank == 2) at::native::check_grid_sampler_2d(input, grid);
-  if (Rank == 3) at::native::check_grid_sampler_3d(input, grid, interpolation);
+  // PyTorch's own check of a volume differs between versions.
+  TORCH_CHECK(input.dim() == Rank + 2 && grid.dim() == Rank + 2, "grid_sampler(): expected ", Rank + 2,
+              "D input and grid with same number of dimensions, but got input with sizes ", input.sizes(),
+              " and grid with sizes ", grid.sizes());
   TORCH_CHECK(std::min(interpolation, padding) >= 0 && std::max(interpolation, padding) <= 2,
               "grid_sampler(): unknown interpolation mode ", interpolation, " or padding mode ", padding);
   return {input,

@@ -1,6 +1,6 @@
 // Padding that repeats the tensor's own elements. A negative amount crops.
 
-#include <ATen/native/Padding.h>
+#include <algorithm>
 
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/registry.hpp"
@@ -11,7 +11,12 @@ namespace {
 /// The amounts come in pairs, from the last axis on.
 template <std::size_t Rank, bool Reflects>
 at::DimVector padded_shape(const Tensor& self, IntArrayRef amounts) {
-  at::native::padding::check_valid_input<Rank>(self, amounts);
+  TORCH_CHECK(amounts.size() == 2 * Rank, "padding size is expected to be ", 2 * Rank, ", but got: ", amounts.size());
+  const std::size_t axes = self.sizes().size();
+  TORCH_CHECK((axes == Rank + 1 || axes == Rank + 2) && std::ranges::count(self.sizes().slice(axes - Rank - 1), 0) == 0,
+              "Expected ", Rank + 1, "D or ", Rank + 2,
+              "D (batch mode) tensor with possibly 0 batch size and other non-zero dimensions for input, but got: ",
+              self.sizes());
   at::DimVector shape(self.sizes());
   for (std::size_t i = 0; i < Rank; ++i) {
     std::int64_t& size = shape[shape.size() - 1 - i];
