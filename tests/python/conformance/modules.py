@@ -38,11 +38,11 @@ def run_with_gaps(module, inputs, dtype, place):
 
 
 def active_units(run, module, inputs, dtype, place):
-    """Where the input of each activation of a Transformer is positive."""
+    """Where the input of each ReLU of a Transformer is positive."""
     module, signs = copy.deepcopy(module), []
-    for name, layer in module.named_modules():
-        if name.endswith("linear1"):
-            layer.register_forward_hook(lambda _layer, _inputs, output: signs.append((output > 0).tolist()))
+    for layer in module.modules():
+        if getattr(layer, "activation", None) is torch.nn.functional.relu:
+            layer.linear1.register_forward_hook(lambda _layer, _inputs, output: signs.append((output > 0).tolist()))
     run(module, inputs, dtype, place)
     return signs
 
