@@ -249,3 +249,18 @@ def test_a_resized_u8_image_is_rounded_once(mode, antialias):
     resized = resize(images.to("vk")).cpu()
     assert resized.dtype == torch.uint8
     assert (resized - resize(images.double()).clamp(0, 255)).abs().max() < 0.501
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+@pytest.mark.parametrize("aligns", [False, True])
+def test_a_cubic_sample_of_a_volume_is_separable(padding, aligns):
+    """The CPU of PyTorch 2.11 has no such sample, so the volume is the product of a plane and a line."""
+    sample = partial(F.grid_sample, mode="bicubic", padding_mode=padding, align_corners=aligns)
+    plane, line, grid = (each.double().requires_grad_() for each in (randn(1, 2, 5, 6), randn(1, 2, 1, 4), randn(9, 3)))
+    points = grid.view(1, 1, -1, 3)
+    depths = F.pad(points[..., 2:], (0, 1))
+    theirs = sample(plane, points[..., :2]) * sample(line.expand(1, 2, 9, 4), depths)
+    volume = plane.unsqueeze(2) * line.view(1, 2, 4, 1, 1)
+    ours = sample(volume.to("vk"), points.unsqueeze(1).to("vk")).squeeze(2).cpu()
+    results = [(each, torch.autograd.grad(each.sum(), (plane, line, grid))) for each in (ours, theirs)]
+    torch.testing.assert_close(*results)
