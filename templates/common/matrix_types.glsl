@@ -1,10 +1,10 @@
-// The extensions for cooperative matrices of DTYPE, and their element type, Half.
+// The extensions for cooperative matrices of DTYPE, and their element type, Half. f32 is split into bf16 terms.
 
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 
-#if DTYPE == BF16
+#if DTYPE == BF16 || DTYPE == F32 && HAS_BFLOAT16_MATRIX
 #extension GL_EXT_bfloat16 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
 #define Half bfloat16_t

@@ -12,7 +12,7 @@ void clear_sums() {
   }
 }
 
-void store_strip(uint slab, uint start, uint first_row, uint first_column) {
+void store_strip(Tile tile, uint start, uint first_row, uint first_column) {
   const uint kElements = FM * STRIP * FN, kSweep = SUBGROUP * STORE_WIDTH;
   for (uint first = 0; first < kElements; first += kSweep) {
     const uint element = first + gl_SubgroupInvocationID * STORE_WIDTH;
@@ -25,7 +25,11 @@ void store_strip(uint slab, uint start, uint first_row, uint first_column) {
     const uvec4 low = scratch[at];
 #endif
     const uvec4 high = STORE_WIDTH == 8 ? scratch[at + 1] : uvec4(0);
-    store_results(slab, first_row + row, first_column + column, uintBitsToFloat(low), uintBitsToFloat(high));
+    vec4 results = uintBitsToFloat(low);
+#if DTYPE == F32
+    results = true_sums(tile, first_row + row, first_column + column, results);
+#endif
+    store_results(tile.slab, first_row + row, first_column + column, results, uintBitsToFloat(high));
   }
 }
 
@@ -38,7 +42,7 @@ void store_sums(Tile tile) {
         coopMatStore(sums[i][j + part], scratch, start + part * FN / 4, STRIP_PITCH, gl_CooperativeMatrixLayoutRowMajor);
       }
       subgroupBarrier();
-      store_strip(tile.slab, start, corner.x + i * FM, corner.y + j * FN);
+      store_strip(tile, start, corner.x + i * FM, corner.y + j * FN);
       subgroupBarrier();
     }
   }

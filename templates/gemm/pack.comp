@@ -1,4 +1,4 @@
-// Rewrites A or B as the stream of fragments that packed.comp reads: [matrix][panel][k step][fragment of the panel],
+// Rewrites A or B as a stream of fragments: [matrix][panel][k step][fragment of the panel][term],
 // with zeros past K. A panel is the lines of one subgroup's tile. A workgroup packs a 64 x 64 block.
 
 #include "common/prelude.glsl"
@@ -14,16 +14,17 @@ layout(push_constant) uniform Arguments {
   uint panel_size, panels, steps, first_group;
 } args;
 
-#define BYTES 2
-#define VECTOR 8
-const uint kSide = 64, kPitch = kSide / VECTOR + 1;
-shared uvec4 block[kSide * kPitch];
+#define BYTES BYTES_OF(DTYPE)
+#define VECTOR (16 / BYTES)
+const uint kSide = 64, kPitch = kSide / 8 + 1;
+shared uvec4 block[TERMS * kSide * kPitch];
 
 #ifndef INTERFACE_ONLY
 #include "gemm/operand.glsl"
 #include "gemm/loader.glsl"
 #include "gemm/fragment.glsl"
 #include "gemm/packed_fragment.glsl"
+#include "gemm/terms.glsl"
 
 #if IS_B
 #define Fragment FragmentB
@@ -35,6 +36,20 @@ const uint kLines = IS_B == 1 ? FN : FM;  // of a fragment
 const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, VECTOR, ALIGN_SOURCE);
 const uint kChunks = CEIL_DIV(kSide * kSide / VECTOR, THREADS);
 
+void stage_chunk(uint row, uint column, uvec4 chunk) {
+#if DTYPE == F32
+  vec4 rest = uintBitsToFloat(chunk) * kTermScale;
+  [[unroll]] for (uint term = 0; term < TERMS; ++term) {
+    const uvec2 bits = take_term(rest);
+    const uint at = (term * kSide + row) * kPitch + column / 8;
+    block[at][column % 8 / 2] = bits.x;
+    block[at][column % 8 / 2 + 1] = bits.y;
+  }
+#else
+  block[row * kPitch + column / 8] = chunk;
+#endif
+}
+
 void stage_block(uint matrix, uint first_line, uint first_k) {
   const Address source = advance_far(args.source, matrix, args.stride_source);
   const Operand operand = make_operand(source, args.leading, kBlock.k_contiguous, first_line, args.lines, first_k);
@@ -44,7 +59,7 @@ void stage_block(uint matrix, uint first_line, uint first_k) {
   } else {
     [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = uvec4(0);
   }
-  [[unroll]] for (uint i = 0; i < kChunks; ++i) block[chunk_row(kBlock, i) * kPitch + chunk_column(kBlock) / 8] = chunks[i];
+  [[unroll]] for (uint i = 0; i < kChunks; ++i) stage_chunk(chunk_row(kBlock, i), chunk_column(kBlock), chunks[i]);
   barrier();
 }
 
@@ -79,11 +94,13 @@ void main() {
     if (any(greaterThanEqual(place, size))) continue;
     const uint panel = matrix * args.panels + place.x / args.panel_size;
     const uint index = (panel * args.steps + place.y) * args.panel_size + place.x % args.panel_size;
-    const Address target = advance(args.target, index, FRAGMENT_BYTES(kLines));
+    const Address target = advance(args.target, index, TERMS * FRAGMENT_BYTES(kLines));
     const uint at = fragment_offset(kBlock.k_contiguous, kPitch, in_block.x * kLines, in_block.y * FK);
-    Fragment fragment;
-    coopMatLoad(fragment, block, at, kPitch, STORED_AS(int(K_CONTIGUOUS == IS_B)));
-    store_fragment(target, fragment);
+    [[unroll]] for (uint term = 0; term < TERMS; ++term) {
+      Fragment fragment;
+      coopMatLoad(fragment, block, at + term * kSide * kPitch, kPitch, STORED_AS(int(K_CONTIGUOUS == IS_B)));
+      store_fragment(advance(target, term, FRAGMENT_BYTES(kLines)), fragment);
+    }
   }
 }
 #endif

@@ -22,23 +22,6 @@ const uint kStepBytesA = FRAGMENTS_M * FRAGMENT_BYTES(FM), kStepBytesB = FRAGMEN
 // Raw bits, not matrices: a compiler splits a matrix that lives around a loop into 16-bit pieces, and shuffles them.
 uvec4 ring_a[DEPTH][FRAGMENTS_M][PIECES(FM)], ring_b[DEPTH][FRAGMENTS_N][PIECES(FN)];
 
-// Macros, because GLSL has no function over several array or matrix types.
-#define LOAD_PIECES(pieces, address, lines)                                            \
-  [[unroll]] for (uint piece = 0; piece < PIECES(lines); ++piece) {                    \
-    pieces[piece] = load_chunk(locate_piece(address, lines, piece), PIECE_WORDS(lines), F32, 16); \
-  }
-
-#define MAKE_FRAGMENT(fragment, is_a, pieces, address, lines, columns)                                \
-  if (IN_LANE_ORDER(fragment, lines)) {                                                               \
-    [[unroll]] for (uint word = 0; word < PIECES(lines) * PIECE_WORDS(lines); ++word) {               \
-      const Half2 pair = halves_of(pieces[word / 4][word % 4]);                                       \
-      fragment[element_of(is_a, word / 4, word % 4)] = pair.x;                                        \
-      fragment[element_of(is_a, word / 4, word % 4) + 1] = pair.y;                                    \
-    }                                                                                                 \
-  } else {                                                                                            \
-    coopMatLoad(fragment, Fragments(address).at, 0, columns / 8, gl_CooperativeMatrixLayoutRowMajor); \
-  }
-
 Address locate_a(Address a, const uint step, const uint i) { return advance(a, step * FRAGMENTS_M + i, FRAGMENT_BYTES(FM)); }
 Address locate_b(Address b, const uint step, const uint j) { return advance(b, step * FRAGMENTS_N + j, FRAGMENT_BYTES(FN)); }
 

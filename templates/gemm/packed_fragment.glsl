@@ -20,3 +20,20 @@ uint element_of(const bool is_a, const uint piece, const uint word) {
   const bool swaps = is_a && LANE_ORDER == 2 && PIECE_WORDS(FM) == 4;
   return 8 * piece + 2 * (swaps && word % 3 != 0 ? 3 - word : word);
 }
+
+// Macros, because GLSL has no function over several array or matrix types.
+#define LOAD_PIECES(pieces, address, lines)                                            \
+  [[unroll]] for (uint piece = 0; piece < PIECES(lines); ++piece) {                    \
+    pieces[piece] = load_chunk(locate_piece(address, lines, piece), PIECE_WORDS(lines), F32, 16); \
+  }
+
+#define MAKE_FRAGMENT(fragment, is_a, pieces, address, lines, columns)                                \
+  if (IN_LANE_ORDER(fragment, lines)) {                                                               \
+    [[unroll]] for (uint word = 0; word < PIECES(lines) * PIECE_WORDS(lines); ++word) {               \
+      const Half2 pair = halves_of(pieces[word / 4][word % 4]);                                       \
+      fragment[element_of(is_a, word / 4, word % 4)] = pair.x;                                        \
+      fragment[element_of(is_a, word / 4, word % 4) + 1] = pair.y;                                    \
+    }                                                                                                 \
+  } else {                                                                                            \
+    coopMatLoad(fragment, Fragments(address).at, 0, columns / 8, gl_CooperativeMatrixLayoutRowMajor); \
+  }

@@ -8,6 +8,9 @@ layout(local_size_x = THREADS) in;
 
 layout(push_constant) uniform Arguments {
   Address a, b, result, bias;
+#ifdef MORE_ADDRESSES
+  Address MORE_ADDRESSES;
+#endif
   Address stride_a, stride_b, stride_result;  // bytes
   uint m, n, k, lda, ldb, ld_result;          // elements
   uint splits, split_length, band_height, first_group;

@@ -59,7 +59,8 @@ TEST_P(RandomGemm, MatchesFloat64) {
   const Template& kernel = library.find("gemm/" + name);
   const DeviceInfo& device = engine->info();
   if ((name == "tensor" && !device.features.cooperative_matrix2) ||
-      ((name == "matrix" || name == "packed") && device.matrices.empty())) {
+      (name == "split" && !device.features.bfloat16_matrix && device.kind != DeviceKind::cpu) ||
+      ((name == "split" || name == "matrix" || name == "packed") && device.matrices.empty())) {
     GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
   }
   const bool is_cpu = device.kind == DeviceKind::cpu;
@@ -79,6 +80,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
       const std::int64_t sums = std::max(value("BM") * value("BN") / value("THREADS"), value("sum_registers"));
       const std::int64_t loads =
           std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
+      if (name == "split" && is_cpu) return value("FRAGMENTS_M") * value("FRAGMENTS_N") <= 2;
       return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) &&
              value("DEPTH") * sums <= (is_cpu ? 64 : 512);
     });
@@ -94,7 +96,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
-                         testing::Combine(testing::Values("tiled", "matrix", "packed", "tensor", "dot", "axpy"),
+                         testing::Combine(testing::Values("tiled", "matrix", "packed", "split", "tensor", "dot", "axpy"),
                                           testing::Range(0, 3)),
                          [](const auto& each) {
                            return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));

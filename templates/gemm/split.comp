@@ -1,0 +1,107 @@
+// f32 GEMM on the matrix units, from operands that pack.comp has split into TERMS bf16 terms; see terms.glsl.
+//
+// Of the products of terms it sums those that reach f32's 24 bits, the smallest first. Matrix units truncate, so each
+// step of K is summed apart, and added to the result in ordinary arithmetic. As in packed.comp, fragments stream from
+// global memory straight into registers.
+//
+//   workgroup   BM x BN of C
+//   subgroup    FRAGMENTS_M x FRAGMENTS_N fragments; it holds RING fragments of A, and STAGES steps of B
+//   turn        two steps of FK
+
+#define MORE_ADDRESSES packed_a, packed_b
+#include "gemm/tile.glsl"
+#include "common/matrix_types.glsl"
+
+shared uvec4 scratch[SUBGROUPS_M * SUBGROUPS_N * FM * STRIP_PITCH];
+#if !HAS_BFLOAT16_MATRIX
+shared uvec4 emulated_terms[SUBGROUPS_M * SUBGROUPS_N * (FM + FN) * FK / 8];
+shared float emulated_sums[SUBGROUPS_M * SUBGROUPS_N * FM * FN];
+#endif
+
+#ifndef INTERFACE_ONLY
+#include "gemm/fragment.glsl"
+#include "gemm/dense_result.glsl"
+#include "gemm/true_sums.glsl"
+#include "gemm/fragment_sums.glsl"
+#include "gemm/packed_fragment.glsl"
+#include "gemm/term_products.glsl"
+
+const uint kStepBytesA = FRAGMENTS_M * TERMS * FRAGMENT_BYTES(FM), kStepBytesB = FRAGMENTS_N * TERMS * FRAGMENT_BYTES(FN);
+
+uvec4 ring_a[RING][TERMS][PIECES(FM)], ring_b[STAGES][FRAGMENTS_N][TERMS][PIECES(FN)];
+
+// `row` counts A's fragments from the start of the turn, through its steps.
+Address locate_a(Address a, const uint row, const uint term) { return advance(a, row * TERMS + term, FRAGMENT_BYTES(FM)); }
+Address locate_b(Address b, const uint step, const uint j, const uint term) {
+  return advance(b, (step * FRAGMENTS_N + j) * TERMS + term, FRAGMENT_BYTES(FN));
+}
+
+void load_a(Address a, const uint row) {
+  [[unroll]] for (uint term = 0; term < TERMS; ++term) LOAD_PIECES(ring_a[row % RING][term], locate_a(a, row, term), FM)
+}
+
+void load_b(Address b, const uint step, const uint j) {
+  [[unroll]] for (uint term = 0; term < TERMS; ++term) LOAD_PIECES(ring_b[step % STAGES][j][term], locate_b(b, step, j, term), FN)
+}
+
+// CHAINS fragments at once, so that no multiply waits for the one before it.
+void multiply(Address a, Address b, const uint step, const uint i, const uint first) {
+  const uint row = step * FRAGMENTS_M + i;
+  FragmentC parts[CHAINS];
+  [[unroll]] for (uint j = 0; j < CHAINS; ++j) parts[j] = FragmentC(0);
+  [[unroll]] for (int order = TERMS - 1; order >= 0; --order) {
+    [[unroll]] for (int term = 0; term < TERMS; ++term) {
+      if (term > order) continue;
+      FragmentA left;
+      MAKE_FRAGMENT(left, true, ring_a[row % RING][term], locate_a(a, row, term), FM, FK)
+      [[unroll]] for (uint j = 0; j < CHAINS; ++j) {
+        FragmentB right;
+        MAKE_FRAGMENT(right, false, ring_b[step % STAGES][first + j][order - term], locate_b(b, step, first + j, order - term), FN, FN)
+        parts[j] = multiply_add(left, right, parts[j]);
+      }
+    }
+  }
+  [[unroll]] for (uint j = 0; j < CHAINS; ++j) sums[i][first + j] += parts[j];
+}
+
+void multiply_row(Address a, Address b, const uint step, const uint i) {
+  load_a(a, step * FRAGMENTS_M + i + RING - 1);
+  [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) {
+    if (STAGES == 2 && j % max(FRAGMENTS_M - 1, 1) == i) load_b(b, step + 1, j);
+  }
+#if FENCE == 1
+  subgroupBarrier();  // keeps the compiler from starting all of a turn's loads at once, which spills
+#endif
+  [[unroll]] for (uint first = 0; first < FRAGMENTS_N; first += CHAINS) {
+    multiply(a, b, step, i, first);
+    [[unroll]] for (uint j = 0; j < CHAINS; ++j) {
+      if (STAGES == 1 && i == FRAGMENTS_M - 1) load_b(b, step + 1, first + j);
+    }
+  }
+}
+
+void main() {
+  const Tile tile = find_tile();
+  const uvec2 panels = uvec2(CEIL_DIV(args.m, BM) * SUBGROUPS_M, CEIL_DIV(args.n, BN) * SUBGROUPS_N);
+  // A broadcast operand is packed once.
+  const uvec2 matrix = tile.matrix * uvec2(args.stride_a != Address(0), args.stride_b != Address(0));
+  const uvec2 panel = matrix * panels + uvec2(tile.row / (FRAGMENTS_M * FM), tile.column / (FRAGMENTS_N * FN)) + subgroup_place();
+  const uvec2 first_step = panel * (CEIL_DIV(args.k, BK) * 2) + tile.k_begin / FK;
+  Address a = advance(args.packed_a, first_step.x, kStepBytesA), b = advance(args.packed_b, first_step.y, kStepBytesB);
+
+  clear_sums();
+  [[unroll]] for (uint row = 0; row < RING - 1; ++row) load_a(a, row);
+  [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) load_b(b, 0, j);
+  [[dont_unroll]] for (int k_left = int(tile.k_count); k_left > 0; k_left -= BK) {
+    [[unroll]] for (uint step = 0; step < 2; ++step) {
+      [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) multiply_row(a, b, step, i);
+    }
+#if FENCE == 2
+    barrier();  // subgroups that stay together find each other's loads in the cache
+#endif
+    a = advance(a, 2, kStepBytesA);
+    b = advance(b, 2, kStepBytesB);
+  }
+  store_sums(tile);
+}
+#endif

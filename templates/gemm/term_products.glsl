@@ -1,0 +1,26 @@
+// The products of fragments of bf16 terms.
+
+#if HAS_BFLOAT16_MATRIX
+#define multiply_add coopMatMulAdd
+#else
+// For tests on a CPU driver: f16 fragments carry the bits, and the threads multiply.
+FragmentC multiply_add(FragmentA a, FragmentB b, FragmentC c) {
+  const uint at_a = gl_SubgroupID * (FM + FN) * FK / 8, at_b = at_a + FM * FK / 8, at_c = gl_SubgroupID * FM * FN;
+  coopMatStore(a, emulated_terms, at_a, FK / 8, gl_CooperativeMatrixLayoutRowMajor);
+  coopMatStore(b, emulated_terms, at_b, FN / 8, gl_CooperativeMatrixLayoutRowMajor);
+  subgroupBarrier();
+  [[dont_unroll]] for (uint element = gl_SubgroupInvocationID; element < FM * FN; element += SUBGROUP) {
+    float sum = 0;
+    [[dont_unroll]] for (uint k = 0; k < FK; ++k) {
+      const uint in_a = element / FN * FK + k, in_b = k * FN + element % FN;
+      sum += chunk_element(emulated_terms[at_a + in_a / 8], in_a % 8, BF16) *
+             chunk_element(emulated_terms[at_b + in_b / 8], in_b % 8, BF16);
+    }
+    emulated_sums[at_c + element] = sum;
+  }
+  subgroupBarrier();
+  FragmentC product;
+  coopMatLoad(product, emulated_sums, at_c, FN, gl_CooperativeMatrixLayoutRowMajor);
+  return c + product;
+}
+#endif

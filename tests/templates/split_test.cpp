@@ -1,0 +1,137 @@
+// gemm/split must be as good as f32 arithmetic, whatever the magnitudes.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "generator/gemm/gemm_problem.hpp"
+#include "runtime/engine.hpp"
+
+namespace vktune::test {
+namespace {
+
+using Matrix = std::vector<float>;
+
+constexpr std::size_t kM = 24;
+constexpr std::size_t kN = 21;
+constexpr std::size_t kK = 80;
+
+class SplitGemm : public testing::TestWithParam<int> {
+ protected:
+  void SetUp() override {
+    const SearchSpace space(library, engine->info(), gemm_call(gemm_layout(gemm)));
+    if (std::ranges::count(space.templates(), &library.find("gemm/split")) == 0)
+      GTEST_SKIP() << "the device has no bf16 matrices";
+    const MatrixShape unit = engine->info().matrices.front();
+    executable = engine->prepare(
+        space, library.parse_config(fmt::format(
+                   "gemm/split:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1,SPLIT_K={}",
+                   engine->info().subgroup_size, unit.m, unit.n, unit.k, GetParam())));
+  }
+
+  Matrix multiply(const Matrix& a, const Matrix& b) {
+    const std::array buffers = {engine->allocate(4 * a.size()), engine->allocate(4 * b.size()),
+                                engine->allocate(4 * kM * kN)};
+    engine->upload(buffers[0], a.data(), 4 * a.size());
+    engine->upload(buffers[1], b.data(), 4 * b.size());
+    engine->run(*executable, std::array<Span, 4>{buffers[0], buffers[1], buffers[2], Span()},
+                executable->default_scalars());
+    Matrix c(kM * kN);
+    engine->download(c.data(), buffers[2], 4 * c.size());
+    return c;
+  }
+
+  /// With exponents that `exponent` gives for each row and column.
+  Matrix random_matrix(std::size_t rows, std::size_t columns,
+                       const std::function<int(std::size_t, std::size_t)>& exponent) {
+    Matrix values(rows * columns);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const float mantissa = std::uniform_real_distribution<float>(1, 2)(random);
+      values[i] = std::ldexp(random() % 2 == 0 ? mantissa : -mantissa, exponent(i / columns, i % columns));
+    }
+    return values;
+  }
+
+  /// Errors, as shares of the sum of the magnitudes, must be like those of a plain f32 loop. Infinities and NaNs must be those of float64.
+  void expect_accurate(const Matrix& a, const Matrix& b) {
+    const Matrix c = multiply(a, b);
+    double worst = 0;
+    double worst_plain = 0;
+    for (std::size_t i = 0; i < c.size(); ++i) {
+      float plain = 0;
+      double sum = 0;
+      double magnitude = 0;
+      for (std::size_t k = 0; k < kK; ++k) {
+        const double product = static_cast<double>(a[(i / kN * kK) + k]) * b[(k * kN) + (i % kN)];
+        plain += static_cast<float>(product);
+        sum += product;
+        magnitude += std::abs(product);
+      }
+      if (std::isnan(sum)) {
+        ASSERT_TRUE(std::isnan(c[i])) << "element " << i;
+      } else if (std::abs(sum) > std::numeric_limits<float>::max()) {
+        ASSERT_EQ(c[i], std::copysign(INFINITY, sum)) << "element " << i;
+      } else {
+        ASSERT_TRUE(std::isfinite(c[i])) << "element " << i;
+        worst = std::max(worst, std::abs(c[i] - sum) / magnitude);
+        worst_plain = std::max(worst_plain, std::abs(plain - sum) / magnitude);
+      }
+    }
+    EXPECT_LE(worst, 1.5 * worst_plain);
+  }
+
+  std::shared_ptr<Engine> engine = Engine::open(0);
+  TemplateLibrary library;
+  Gemm gemm{.m = kM, .n = kN, .k = kK};
+  std::shared_ptr<const Executable> executable;
+  std::mt19937 random{7};
+};
+
+TEST_P(SplitGemm, KeepsEveryBitAndEveryMagnitudeAndTheSpecialValues) {
+  const auto any_of = [&](int least, int most) {
+    return [this, least, most](std::size_t, std::size_t) { return std::uniform_int_distribution(least, most)(random); };
+  };
+  // Times the identity.
+  const Matrix wide = random_matrix(kM, kK, any_of(-126, 127));
+  Matrix identity(kK * kN);
+  for (std::size_t i = 0; i < kN; ++i) identity[(i * kN) + i] = 1;
+  const Matrix narrow = random_matrix(kM, kK, any_of(-126, 60));
+  for (const Matrix& a : {wide, narrow}) {
+    const Matrix c = multiply(a, identity);
+    for (std::size_t i = 0; i < c.size(); ++i) ASSERT_EQ(c[i], a[(i / kN * kK) + (i % kN)]) << "element " << i;
+  }
+
+  expect_accurate(random_matrix(kM, kK, any_of(-30, 30)), random_matrix(kK, kN, any_of(-30, 30)));
+
+  // Every product counts, though one factor is tiny and the other huge.
+  for (const int reach : {100, 125}) {
+    const auto ramp = [&](std::size_t k) { return (2 * reach * static_cast<int>(k) / static_cast<int>(kK - 1)) - reach; };
+    expect_accurate(random_matrix(kM, kK, [&](std::size_t, std::size_t k) { return ramp(k); }),
+                    random_matrix(kK, kN, [&](std::size_t k, std::size_t) { return -ramp(k); }));
+  }
+
+  // Results near the ends of the range.
+  for (const int exponent : {-58, 38, 41, 58})
+    expect_accurate(random_matrix(kM, kK, any_of(exponent, exponent)), random_matrix(kK, kN, any_of(exponent, exponent)));
+
+  Matrix a = random_matrix(kM, kK, any_of(0, 0));
+  Matrix b = random_matrix(kK, kN, any_of(0, 0));
+  a[3] = INFINITY;
+  b[(3 * kN) + 1] = 0;
+  a[kK + 70] = NAN;
+  a[(2 * kK) + 5] = INFINITY;
+  a[(2 * kK) + 75] = -INFINITY;
+  b[(9 * kN) + kN - 1] = -INFINITY;
+  a[(4 * kK) + 20] = 0x1p100F;
+  b[(20 * kN) + 4] = -0x1p100F;
+  expect_accurate(a, b);
+}
+
+INSTANTIATE_TEST_SUITE_P(Splits, SplitGemm, testing::Values(1, 2));
+
+}  // namespace
+}  // namespace vktune::test
