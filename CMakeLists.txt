@@ -37,7 +37,7 @@ if(VKTUNE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* workloads/*.json)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* workloads/*.json reports/page/*)
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/embedded.cpp
   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp -P cmake/embed.cmake
@@ -45,7 +45,7 @@ add_custom_command(
   DEPENDS ${embedded} cmake/embed.cmake
   VERBATIM)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp reports/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "_main\\.cpp$")
 add_library(vktune SHARED ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 add_library(vktune::vktune ALIAS vktune)
@@ -63,9 +63,14 @@ add_executable(vktune-worker tuner/worker_main.cpp)
 target_link_libraries(vktune-worker PRIVATE vktune vktune_options)
 set_target_properties(vktune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vktune)
 
+# The benchmarks choose devices and problems as the command does.
+add_library(vktune_flags OBJECT cli/flags.cpp cli/options.cpp)
+target_link_libraries(vktune_flags PUBLIC vktune vktune_options CLI11::CLI11)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/(flags|options)\\.cpp$")
 add_executable(vktune-cli ${cli_sources})
-target_link_libraries(vktune-cli PRIVATE vktune vktune_options CLI11::CLI11)
+target_link_libraries(vktune-cli PRIVATE vktune_flags)
 set_target_properties(vktune-cli PROPERTIES OUTPUT_NAME vktune)
 add_dependencies(vktune-cli vktune-worker)
 

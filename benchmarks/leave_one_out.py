@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from compare_cuda import run
+from commands import run
 
 # With their shares of the tuning time, which go by their problems.
 WORKLOADS = {

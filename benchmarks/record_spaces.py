@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from compare_cuda import run
+from commands import run
 
 # A config's last measurement counts, as it does in the tuner.
 SCORES = """SELECT c.text, iif(outcome = 'ok', score_ns, 0)

@@ -16,6 +16,7 @@ namespace vktune::cli {
 namespace {
 
 struct Item {
+  std::string workload;
   WorkloadEntry entry;
   SearchSpace space;
   Choice choice;
@@ -29,7 +30,8 @@ std::vector<Item> choose_configs(const Options& options, const Target& target, c
       library, target.device,
       options.config ? std::vector<Winner>() : load_winners(database_path(options), target.device.identity));
   std::vector<Item> items;
-  for (const WorkloadEntry& entry : target.entries()) {
+  for (const Workload& workload : target.workloads) {
+  for (const WorkloadEntry& entry : workload.entries) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());
     Choice choice = selector.choose(space);
     if (options.config) {
@@ -37,12 +39,13 @@ std::vector<Item> choose_configs(const Options& options, const Target& target, c
       choice.selection.config = choice.config.text();
       with_context(entry.origin, [&] { space.require_legal(choice.config); });
     }
-    items.push_back({.entry = entry, .space = space, .choice = choice});
+    items.push_back({.workload = workload.name, .entry = entry, .space = space, .choice = choice});
+  }
   }
   return items;
 }
 
-void print_json(const Options& options, const DeviceInfo& device, const std::vector<Item>& items) {
+void print_json(const Options& options, const DeviceInfo& device, const Ceilings& ceilings, const std::vector<Item>& items) {
   Json problems = Json::array();
   for (const Item& item : items) {
     const Problem& problem = *item.entry.problem;
@@ -50,34 +53,43 @@ void print_json(const Options& options, const DeviceInfo& device, const std::vec
     const auto known = [](double time_ns, double value) { return time_ns > 0 ? Json(value) : Json(); };
     Json& object = problems.emplace_back(describe(item.entry, item.choice.selection));
     if (options.config) object["source"] = "given";
+    object["workload"] = item.workload;
     object["workspace_bytes"] = item.space.plan(item.choice.config).workspace_bytes;
     object["verified"] = item.verified();
     object["time_us"] = known(trial.time_ns, trial.time_ns / 1e3);
     object["min_us"] = known(trial.time_ns, trial.min_ns / 1e3);
     object["max_us"] = known(trial.time_ns, trial.max_ns / 1e3);
+    object["samples"] = trial.samples;
     object["default_config"] = item.result.default_config;
     object["default_time_us"] = known(item.result.default_time_ns, item.result.default_time_ns / 1e3);
     object["tflops"] = trial.is_timed() ? Json(problem.flops() / trial.time_ns / 1e3) : Json();
     object["gb_per_s"] = trial.is_timed() ? Json(problem.bytes() / trial.time_ns) : Json();
+    const Roofline roofline = ceilings.roofline(problem);
+    object["roofline_share"] = known(std::min(trial.time_ns, roofline.time_ns()), roofline.time_ns() / trial.time_ns);
+    object["bound"] = ceilings.is_known() ? Json(roofline.bound()) : Json();
     object["max_error"] = trial.max_error;
     if (!item.verified()) object["error"] = trial.message;
   }
-  print({{"device", device.identity.name}, {"driver", device.identity.driver}, {"problems", problems}});
+  Json document = describe(device);
+  document["ceilings"] = to_object(ceilings);
+  document["problems"] = problems;
+  print(document);
 }
 
-void print_text(const Options& options, const DeviceInfo& device, const std::vector<Item>& items) {
+void print_text(const Options& options, const DeviceInfo& device, const Ceilings& ceilings, const std::vector<Item>& items) {
   std::vector<std::vector<std::string>> rows = {
-      {"problem", "default", "time", "speed-up", "rate", "verified", "source", "config"}};
+      {"problem", "default", "time", "speed-up", "rate", "roofline", "verified", "source", "config"}};
   for (const Item& item : items) {
     const Selection& selection = item.choice.selection;
     auto& row =
-        rows.emplace_back(speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns));
+        rows.emplace_back(speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns, ceilings));
     row.insert(row.begin(), item.entry.problem->key());
     const std::string source = fmt::format("{}{}", to_string(selection.source), selection.stale ? " (stale)" : "");
     row.insert(row.end(), {item.verified() ? "yes" : "NO", options.config ? "given" : source, selection.config});
   }
   fmt::print("Device: {}, {}\n\n", device.identity.name, device.identity.driver);
-  print_table("<>>>><<<", rows);
+  print_table("<>>>>><<<", rows);
+  print_roofline_hint(ceilings);
 }
 
 void measure(const Options& options, const Target& target, const TemplateLibrary& library, std::vector<Item>& items) {
@@ -106,7 +118,7 @@ int run_bench(const Options& options) {
   for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
   std::vector<Item> items = choose_configs(options, target, library);
   measure(options, target, library, items);
-  (options.json ? print_json : print_text)(options, target.device, items);
+  (options.json ? print_json : print_text)(options, target.device, load_ceilings(database_path(options), target.device.identity), items);
 
   int status = 0;
   for (const Item& item : items) {

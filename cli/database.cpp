@@ -101,15 +101,13 @@ int run_db_list(const Options& options) {
 
 int run_db_export(const Options& options) {
   const fs::path path = required_database_path(options);
-  std::error_code absent;
-  if (options.out && fs::equivalent(*options.out, path, absent)) fail<InputError>("--out is the database itself");
-  std::vector<Winner> winners = read_contents(path).winners;
-  const std::size_t dropped = std::erase_if(winners, [&](const Winner& winner) {
-    return lowercase(winner.device.name + ' ' + winner.device.driver).find(lowercase(options.gpu)) == std::string::npos;
-  });
-  if (winners.empty() && dropped > 0)
+  check_out_is_not(path, options);
+  Contents contents = read_contents(path, Detail::without_measurements);
+  const auto is_other = [&](const auto& each) { return !each.device.mentions(options.gpu); };
+  const std::size_t dropped = std::erase_if(contents.winners, is_other) + std::erase_if(contents.ceilings, is_other);
+  if (contents.winners.empty() && contents.ceilings.empty() && dropped > 0)
     fail<InputError>("--gpu: no device of the database has {} in its name or driver", quote(options.gpu));
-  const std::string text = format_export(winners);
+  const std::string text = format_export(contents);
   options.out ? write_file(*options.out, text) : fmt::print("{}", text);
   return 0;
 }
@@ -118,9 +116,9 @@ int run_db_merge(const Options& options) {
   const fs::path target = required_database_path(options);
   const MergeReport report = merge(target, files_or_database(options), load_library(options));
   for (const std::string& line : report.left_out) warn("left out: " + line);
-  fmt::print("{}: {} winners added, {} replaced, {} no better, {} removed as wrong; {} measurements added\n",
+  fmt::print("{}: {} winners added, {} replaced, {} no better, {} removed as wrong; {} measurements added{}\n",
              printable(target.string()), report.added, report.replaced, report.passed_over, report.refuted,
-             report.measurements);
+             report.measurements, report.baselines > 0 ? fmt::format(", and {} baselines", report.baselines) : "");
   return 0;
 }
 
@@ -128,7 +126,7 @@ int run_db_check(const Options& options) {
   const TemplateLibrary library = load_library(options);
   int status = 0;
   for (const fs::path& path : files_or_database(options)) {
-    const std::vector<Winner> winners = read_contents(path).winners;
+    const std::vector<Winner> winners = read_contents(path, Detail::without_measurements).winners;
     const std::string name = printable(path.string());
     std::size_t refused = 0;
     for (const Winner& winner : winners) {

@@ -49,7 +49,7 @@ std::size_t pick_pass(const Options& options, const Config& config, const Plan& 
 
 std::string translate(const ShaderVariant& shader, const std::string& format) {
   const auto [glsl, spirv, interface] = compile_shader(shader);
-  if (format == "glsl") return glsl;
+  if (format.empty() || format == "glsl") return glsl;
   return format == "msl" ? translate_to_msl(spirv) : std::string(as_bytes(spirv));
 }
 

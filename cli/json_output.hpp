@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "generator/device_info.hpp"
 #include "generator/workload.hpp"
 #include "support/json.hpp"
 #include "vktune/selection.hpp"
@@ -12,6 +13,16 @@ namespace vktune::cli {
 
 inline void print(const Json& document) {
   fmt::print("{}\n", document.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+inline Json describe(const DeviceInfo& device) {
+  return {{"device", device.identity.name},
+          {"driver", device.identity.driver},
+          {"vendor_id", device.identity.vendor_id},
+          {"device_id", device.identity.device_id},
+          {"kind", to_string(device.kind)},
+          {"cores", device.cores},
+          {"memory_bytes", device.memory_bytes}};
 }
 
 /// A problem with its fields, and what dispatch picks for it.

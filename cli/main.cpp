@@ -3,47 +3,14 @@
 #include <map>
 
 #include "cli/commands.hpp"
+#include "cli/flags.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace vktune::cli {
 namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
-
-void add_source_flags(CLI::App& command, Options& options) {
-  command
-      .add_option_function<std::string>(
-          "--db", [&options](const std::string& path) { options.database = path; },
-          "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
-      ->type_name("PATH");
-  command.add_option("--template", options.templates, "The manifest of a kernel of your own")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
-}
-
-void add_selection_flags(CLI::App& command, Options& options) {
-  command
-      .add_option("--device", options.device,
-                  "The device's number in `vktune devices` (default 0); for `tune` also all")
-      ->type_name("N");
-  command
-      .add_option("--workload", options.workloads,
-                  "A workload file, or one of: " + join(builtin_workload_names(), ", "))
-      ->type_name("FILE|NAME")
-      ->allow_extra_args(false);
-  command.add_option("--problem", options.problems, "One problem, such as gemm:m=64,n=64,k=64")
-      ->type_name("SPEC")
-      ->allow_extra_args(false);
-  command.add_option("--op", options.ops, "Only the problems of these ops, such as gemm,reduce")
-      ->type_name("LIST")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
-      ->type_name("LIST");
-  add_source_flags(command, options);
-}
 
 void add_time_flags(CLI::App& command, Options& options, const char* budget_help) {
   command.add_option("--budget", options.budget, budget_help)->type_name("TIME");
@@ -88,7 +55,7 @@ std::map<CLI::App*, Command> add_database_commands(CLI::App& app, Options& optio
   CLI::App& prune = *db.add_subcommand("prune", "Remove what can no longer be used");
   for (CLI::App* command : {&list, &write, &merge, &check, &prune}) add_source_flags(*command, options);
   for (CLI::App* command : {&list, &merge, &check})
-    command->add_option("FILE", options.files, "Databases or exports")->required(command == &merge)->type_name("");
+    command->add_option("FILE", options.files, "Databases or exports, or results of vktune.versus")->required(command == &merge)->type_name("");
   list.add_flag("--winners", options.lists_winners, "List each winner");
   list.add_flag("--json", options.json, "Print JSON");
   write.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
@@ -101,6 +68,27 @@ std::map<CLI::App*, Command> add_database_commands(CLI::App& app, Options& optio
           {&merge, run_db_merge},
           {&check, run_db_check},
           {&prune, run_db_prune}};
+}
+
+std::map<CLI::App*, Command> add_result_commands(CLI::App& app, Options& options) {
+  CLI::App& peak = *app.add_subcommand("peak", "Measure and store what the device can do through Vulkan");
+  add_device_flag(peak, options);
+  add_database_flag(peak, options);
+  CLI::App& report = *app.add_subcommand("report", "Write a report on the database");
+  add_source_flags(report, options);
+  report.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
+  report.add_option("--format", options.format, "Default: that of the file's extension, or html; md on stdout")
+      ->transform(CLI::IsMember({"html", "md", "csv", "json"}, CLI::ignore_case));
+  CLI::App& compare = *app.add_subcommand("compare", "Show what is slower in B than in A, and fail if anything is");
+  compare.add_option("FILE", options.files, "A and B: databases, exports, or the JSON of benchmark runs")
+      ->expected(2)
+      ->required()
+      ->type_name("");
+  compare.add_option("--threshold", options.threshold, "The least change that counts (default 5%)")->type_name("PERCENT");
+  for (CLI::App* command : {&report, &compare})
+    command->add_option("--gpu", options.gpu, "Only the devices with this in their name or driver")->type_name("TEXT");
+  for (CLI::App* command : {&peak, &compare}) command->add_flag("--json", options.json, "Print JSON");
+  return {{&peak, run_peak}, {&report, run_report}, {&compare, run_compare}};
 }
 
 void add_config_flag(CLI::App& command, Options& options) {
@@ -135,7 +123,8 @@ int run(int argc, char** argv) {
       ->type_name("N");
   emit.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
 
-  std::map<CLI::App*, Command> commands = add_database_commands(app, options);
+  std::map<CLI::App*, Command> commands = add_result_commands(app, options);
+  commands.merge(add_database_commands(app, options));
   commands.insert({{&bench, run_bench}, {&devices, run_devices}, {&explain, run_explain}, {&emit, run_emit}});
   try {
     app.parse(argc, argv);

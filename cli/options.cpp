@@ -94,13 +94,17 @@ std::vector<WorkloadEntry> Target::entries() const {
   return all;
 }
 
+std::vector<Team> resolve_devices(const Options& options) {
+  const std::optional<int> only = parse_device(options.device);
+  return form_teams(Instance(), only);
+}
+
 std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& library) {
   const std::vector<DType> given =
       options.dtypes ? with_context("--dtype", [&] { return parse_dtypes(*options.dtypes); }) : std::vector<DType>();
   const std::vector<Workload> workloads =
       read_workloads(options, given.empty() ? std::vector{DType::f32} : given, library.own_families());
-  const std::optional<int> only = parse_device(options.device);
-  std::vector<Team> teams = form_teams(Instance(), only);
+  std::vector<Team> teams = resolve_devices(options);
   for (Team& team : teams) {
     team.workloads = workloads.empty() ? std::vector{default_workload(team.device, given)} : workloads;
     if (!options.ops.empty())
@@ -110,7 +114,7 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
 }
 
 Target resolve_target(const Options& options, const TemplateLibrary& library) {
-  if (!parse_device(options.device)) fail<InputError>("only `tune` takes --device all");
+  if (!parse_device(options.device)) fail<InputError>("only `tune` and `peak` take --device all");
   Team team = std::move(resolve_teams(options, library).front());
   return {.device = std::move(team.device), .index = team.indices.front(), .workloads = std::move(team.workloads)};
 }
@@ -124,6 +128,12 @@ std::filesystem::path required_database_path(const Options& options) {
   const std::optional<std::filesystem::path> path = database_path(options);
   if (!path) fail<InputError>("HOME is not set, so there is no place for the database; give --db");
   return *path;
+}
+
+void check_out_is_not(const std::filesystem::path& database, const Options& options) {
+  std::error_code absent;
+  if (options.out && std::filesystem::equivalent(*options.out, database, absent))
+    fail<InputError>("--out is the database itself");
 }
 
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback) {

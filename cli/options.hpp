@@ -29,7 +29,8 @@ struct Options {
   std::optional<std::string> shard;
   std::optional<std::string> config;
   bool json = false;
-  std::string format = "glsl";
+  std::string format;
+  std::string threshold = "5%";
   std::optional<int> pass;
   std::optional<std::string> out;
   std::vector<std::string> files;
@@ -45,7 +46,10 @@ TemplateLibrary load_library(const Options& options);
 /// It reads the workloads before it looks for a device, so that bad input is reported on any machine.
 std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& library);
 
-/// The same for a command that takes one device.
+/// What --device selects, with no workloads.
+std::vector<Team> resolve_devices(const Options& options);
+
+/// What the flags select for a command that takes one device.
 struct Target {
   DeviceInfo device;
   int index = 0;
@@ -59,6 +63,9 @@ Target resolve_target(const Options& options, const TemplateLibrary& library);
 
 std::optional<std::filesystem::path> database_path(const Options& options);
 std::filesystem::path required_database_path(const Options& options);
+
+/// Throws InputError if --out would replace the database.
+void check_out_is_not(const std::filesystem::path& database, const Options& options);
 
 /// The value of a duration flag.
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback);

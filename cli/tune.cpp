@@ -52,13 +52,28 @@ std::vector<TuningResult> tune_with_progress(const std::vector<Team>& teams, con
   return tune_teams(teams, library, database, options, time_limit);
 }
 
-void print_winners(const std::vector<TunedProblem>& problems) {
-  std::vector<std::vector<std::string>> rows = {{"problem", "count", "default", "best", "speed-up", "rate", "config"}};
+/// A device's first long run measures them. Tuning does not need them, and so goes on if that fails.
+Ceilings find_ceilings(const Team& team, const std::filesystem::path& database, double budget_seconds) {
+  constexpr double kLongRunSeconds = 30;
+  Ceilings ceilings = load_ceilings(database, team.device.identity);
+  if (ceilings.is_known() || budget_seconds < kLongRunSeconds) return ceilings;
+  Store store(database, Store::Mode::write);
+  try {
+    ceilings = WorkerClient(team.indices.front()).measure_ceilings();
+    store.set_ceilings({.device = team.device.identity, .size = size_of(team.device), .ceilings = ceilings});
+  } catch (const MeasurementError& error) {
+    warn(fmt::format("cannot measure the device's ceilings: {}", error.what()));
+  }
+  return ceilings;
+}
+
+void print_winners(const std::vector<TunedProblem>& problems, const Ceilings& ceilings) {
+  std::vector<std::vector<std::string>> rows = {{"problem", "count", "default", "best", "speed-up", "rate", "roofline", "config"}};
   double default_total = 0;
   double best_total = 0;
   for (const auto& [problem, count, winner, error] : problems) {
     const Winner shown = winner.value_or(Winner{.config = error.empty() ? "(not reached)" : "(failed)"});
-    std::vector<std::string>& row = rows.emplace_back(speed_cells(*problem, shown.default_time_ns, shown.time_ns));
+    std::vector<std::string>& row = rows.emplace_back(speed_cells(*problem, shown.default_time_ns, shown.time_ns, ceilings));
     row.insert(row.begin(), {problem->key(), fmt::format("{:.0f}", count)});
     row.push_back(shown.config);
     default_total += count * std::max(shown.default_time_ns, shown.time_ns);
@@ -68,7 +83,7 @@ void print_winners(const std::vector<TunedProblem>& problems) {
     rows.push_back({"total of those tuned (count x time)", "", format_nanoseconds(default_total),
                     format_nanoseconds(best_total), fmt::format("{:.2f}x", default_total / best_total)});
   }
-  print_table("<>>>>><", rows);
+  print_table("<>>>>>><", rows);
 }
 
 void print_summary(TuningResult result, double seconds) {
@@ -104,6 +119,8 @@ int run_tune(const Options& options) {
     for (const Workload& workload : team.workloads) check_device_can_run(workload, library, team.device);
   }
   const std::filesystem::path path = required_database_path(options);
+  std::vector<Ceilings> ceilings;
+  for (const Team& team : teams) ceilings.push_back(find_ceilings(team, path, tuning.budget_seconds));
 
   catch_interrupts();
   const std::vector<TuningResult> results = tune_with_progress(teams, library, path, tuning, time_limit);
@@ -113,8 +130,9 @@ int run_tune(const Options& options) {
     fmt::print("{}Device:   {}{}, {}\nDatabase: {}\n\n", i == 0 ? "" : "\n",
                indices.size() > 1 ? fmt::format("{} x ", indices.size()) : "", device.identity.name,
                device.identity.driver, printable(path.string()));
-    print_winners(results[i].problems);
+    print_winners(results[i].problems, ceilings[i]);
     print_summary(results[i], seconds_since(options.start));
+    print_roofline_hint(ceilings[i]);
     for (const TunedProblem& each : results[i].problems) {
       if (!each.error.empty()) fmt::print(stderr, "vktune: error: {}: {}\n", each.problem->key(), each.error);
       failed = failed || !each.error.empty();

@@ -2,8 +2,10 @@
 
 #include <fstream>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "db/export_file.hpp"
+#include "db/results_file.hpp"
 #include "db/store.hpp"
 #include "generator/workload.hpp"
 #include "support/arithmetic.hpp"
@@ -16,15 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool opens_as_sqlite(const fs::path& path) {
-  constexpr std::string_view kHeader = "SQLite format 3";
-  std::string start(kHeader.size(), '\0');
-  // A pipe can be read only once, and cannot be a database.
-  if (fs::is_regular_file(path)) std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == kHeader;
-}
-
-std::vector<StoredRun> read_runs(Connection& connection) {
+std::vector<StoredRun> read_runs(Connection& connection, Detail detail) {
   std::map<std::int64_t, StoredRun> runs;
   connection.run(
       "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, r.id, r.vktune_version, "
@@ -52,7 +46,7 @@ std::vector<StoredRun> read_runs(Connection& connection) {
           workloads.push_back({.name = row.text(2)});
         workloads.back().entries.emplace_back(row.text(3), row.integer(4));
       });
-  connection.run(fmt::format("SELECT {}, m.run_id, p.key, m.measured_at FROM measurements m JOIN configs c ON c.id = "
+  if (detail == Detail::all) connection.run(fmt::format("SELECT {}, m.run_id, p.key, m.measured_at FROM measurements m JOIN configs c ON c.id = "
                              "m.config_id JOIN problems p ON p.id = m.problem_id ORDER BY m.id",
                              kMeasurementColumns),
                  {}, [&](const Row& row) {
@@ -66,7 +60,7 @@ std::vector<StoredRun> read_runs(Connection& connection) {
   return listed;
 }
 
-Contents read_database(const fs::path& path) {
+Contents read_database(const fs::path& path, Detail detail) {
   try {
     Store store(path, Store::Mode::read);
     store.require_sound();
@@ -74,7 +68,9 @@ Contents read_database(const fs::path& path) {
     // One moment's, though a tuner may be writing.
     store.connection().run_script("BEGIN");
     contents.winners = store.winners();
-    contents.runs = read_runs(store.connection());
+    contents.runs = read_runs(store.connection(), detail);
+    contents.ceilings = store.ceilings();
+    contents.baselines = store.baselines();
     return contents;
   } catch (const InputError&) {
     throw;
@@ -88,10 +84,22 @@ Contents read_database(const fs::path& path) {
 
 }  // namespace
 
-Contents read_contents(const fs::path& path) {
-  if (opens_as_sqlite(path)) return read_database(path);
-  return with_context(printable(path.string()),
-                      [&] { return Contents{.winners = parse_export(read_file(path, kGiB))}; });
+bool is_sqlite_file(const fs::path& path) {
+  constexpr std::string_view kHeader = "SQLite format 3";
+  std::string start(kHeader.size(), '\0');
+  // A pipe can be read only once, and cannot be a database.
+  if (fs::is_regular_file(path)) std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == kHeader;
+}
+
+Contents read_contents(const fs::path& path, Detail detail) {
+  if (is_sqlite_file(path)) return read_database(path, detail);
+  return with_context(printable(path.string()), [&] {
+    const std::string bytes = read_file(path, kGiB);
+    const Json document = with_context("it is neither a database nor a whole export", [&] { return parse_json(bytes); });
+    return has_baselines(document) ? Contents{.winners = {}, .baselines = parse_baselines(document)}
+                                   : parse_export(document);
+  });
 }
 
 std::optional<std::string> find_fault(const Winner& winner, const TemplateLibrary& library) {

@@ -38,12 +38,18 @@ struct StoredRun {
 
 struct Contents {
   std::vector<Winner> winners;
-  std::vector<StoredRun> runs{};  // an export has none
+  std::vector<DeviceCeilings> ceilings{};
+  std::vector<Baseline> baselines{};  // an export has neither these nor runs
+  std::vector<StoredRun> runs{};
 };
 
-/// Of a database or an export, which may be a stranger's. Throws InputError, with its name, if it is missing, empty,
+enum class Detail : std::uint8_t { all, without_measurements };
+
+bool is_sqlite_file(const std::filesystem::path& path);
+
+/// Of a database, an export or the results of `vktune.versus`, which may be a stranger's. Throws InputError, with its name, if it is missing, empty,
 /// cut short, damaged or of another kind.
-Contents read_contents(const std::filesystem::path& path);
+Contents read_contents(const std::filesystem::path& path, Detail detail = Detail::all);
 
 /// Why the manifests do not allow a winner, if they do not. Whether it suits a device is decided at dispatch.
 std::optional<std::string> find_fault(const Winner& winner, const TemplateLibrary& library);

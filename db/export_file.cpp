@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
-#include "generator/field_reader.hpp"
+#include "db/results_file.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -20,15 +21,14 @@ std::string one_line(const Json& value) {
 }
 
 /// Up to the bracket that opens its winners.
-std::string device_heading(const Winner& winner) {
-  const std::string text = one_line({{"name", winner.device.name},
-                                     {"vendor_id", winner.device.vendor_id},
-                                     {"device_id", winner.device.device_id},
-                                     {"driver", winner.device.driver},
-                                     {"kind", to_string(winner.size.kind)},
-                                     {"cores", winner.size.cores},
-                                     {"memory_bytes", winner.size.memory_bytes},
-                                     {"winners", Json::array()}});
+std::string device_heading(const DeviceCeilings& described) {
+  const auto& [device, size, ceilings] = described;
+  Json object = {{"name", device.name},     {"vendor_id", device.vendor_id}, {"device_id", device.device_id},
+                 {"driver", device.driver}, {"kind", to_string(size.kind)},  {"cores", size.cores},
+                 {"memory_bytes", size.memory_bytes}};
+  if (ceilings != Ceilings()) object["ceilings"] = to_object(ceilings);
+  object["winners"] = Json::array();
+  const std::string text = one_line(object);
   return text.substr(0, text.rfind(']'));
 }
 
@@ -48,18 +48,15 @@ Winner parse_winner(const Json& row, Winner winner) {
   return winner;
 }
 
-void parse_device(const Json& object, std::vector<Winner>& winners) {
+void add_device(const Json& object, Contents& contents) {
   const FieldReader fields(object);
-  fields.allow_only({"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "winners"});
-  const Winner blank{.device = {.name = fields.text("name"),
-                                .vendor_id = fields.integer("vendor_id", 0),
-                                .device_id = fields.integer("device_id", 0),
-                                .driver = fields.text("driver")},
-                     .size = {.kind = parse_device_kind(fields.text("kind")),
-                              .cores = fields.integer("cores", 1),
-                              .memory_bytes = fields.integer("memory_bytes", 0)}};
+  fields.allow_only({"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners"});
+  const auto [device, size] = parse_device(fields, "name");
+  const Ceilings ceilings = with_context("ceilings", [&] { return parse_ceilings(fields.object("ceilings")); });
+  if (ceilings != Ceilings()) contents.ceilings.push_back({.device = device, .size = size, .ceilings = ceilings});
+  const Winner blank{.device = device, .size = size};
   for (std::size_t number = 0; const Json& row : fields.list("winners"))
-    winners.push_back(with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
+    contents.winners.push_back(with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
 }
 
 }  // namespace
@@ -68,37 +65,41 @@ double exported_time(double nanoseconds) {
   return nanoseconds > 0 ? std::clamp(std::round(10 * nanoseconds), 1.0, 1e18) / 10 : 0;
 }
 
-std::string format_export(std::vector<Winner> winners) {
+std::string format_export(const Contents& contents) {
+  std::map<DeviceIdentity::Key, std::pair<DeviceCeilings, std::vector<std::string>>> devices;
+  std::vector<Winner> winners = contents.winners;
   std::ranges::sort(winners, {}, &Winner::place);
-  std::string text =
-      fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[)", kFormat, kVersion, one_line(kColumns));
-  for (std::size_t i = 0; i < winners.size(); ++i) {
-    const Winner& winner = winners[i];
-    if (i == 0 || winner.device.key() != winners[i - 1].device.key()) {
-      text += fmt::format("{}\n{}\n", i == 0 ? "" : "\n]},", device_heading(winner));
-    } else {
-      text += ",\n";
-    }
-    text += one_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
-                      winner.default_config, exported_time(winner.default_time_ns)});
+  for (const Winner& winner : winners) {
+    auto& [described, lines] = devices[winner.device.key()];
+    described = {.device = winner.device, .size = winner.size};
+    lines.push_back(std::string("\n").append(one_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
+                                     winner.default_config, exported_time(winner.default_time_ns)})));
   }
-  return text + (winners.empty() ? "]}\n" : "\n]}]}\n");
+  for (const DeviceCeilings& described : contents.ceilings) devices[described.device.key()].first = described;
+  std::vector<std::string> parts;
+  for (const auto& [key, device] : devices)
+    parts.push_back(fmt::format("\n{}{}\n]}}", device_heading(device.first), join(device.second, ",")));
+  return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat, kVersion,
+                     one_line(kColumns), join(parts, ",")) + '\n';
 }
 
-std::vector<Winner> parse_export(std::string_view bytes) {
-  const Json document = with_context("it is neither a database nor a whole export", [&] { return parse_json(bytes); });
+bool is_export(const Json& document) {
   const Json* const format = document.is_object() ? FieldReader(document).find("format") : nullptr;
-  if (format == nullptr || *format != kFormat) fail<InputError>("it is JSON, but not from `vktune db export`");
+  return format != nullptr && *format == kFormat;
+}
+
+Contents parse_export(const Json& document) {
+  if (!is_export(document)) fail<InputError>("it is JSON, but not from `vktune db export`");
   const FieldReader fields(document);
   if (const std::int64_t version = fields.integer("version", 1); version > kVersion)
     fail<InputError>("it has version {}, which is newer than the version {} that vktune {} knows; upgrade vktune",
                      version, kVersion, VKTUNE_VERSION);
   fields.allow_only({"format", "version", "columns", "devices"});
   if (fields.list("columns") != Json(kColumns)) fail<InputError>("'columns' must be {}", one_line(kColumns));
-  std::vector<Winner> winners;
+  Contents contents;
   for (std::size_t number = 0; const Json& device : fields.list("devices"))
-    with_context(fmt::format("device {}", ++number), [&] { parse_device(device, winners); });
-  return winners;
+    with_context(fmt::format("device {}", ++number), [&] { add_device(device, contents); });
+  return contents;
 }
 
 }  // namespace vktune

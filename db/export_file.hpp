@@ -3,20 +3,20 @@
 // Winners as JSON, a line each, sorted. docs/database.md has the format.
 
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "db/records.hpp"
+#include "db/contents.hpp"
 
 namespace vktune {
 
 /// As an export holds it: to a tenth of a nanosecond.
 double exported_time(double nanoseconds);
 
-/// The same winners give the same bytes.
-std::string format_export(std::vector<Winner> winners);
+/// The same winners and ceilings give the same bytes.
+std::string format_export(const Contents& contents);
+
+bool is_export(const Json& document);
 
 /// Throws InputError.
-std::vector<Winner> parse_export(std::string_view bytes);
+Contents parse_export(const Json& document);
 
 }  // namespace vktune

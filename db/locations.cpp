@@ -46,6 +46,22 @@ std::vector<Winner> shipped_winners() {
   return winners;
 }
 
+Ceilings load_ceilings(const std::optional<fs::path>& user_database, const DeviceIdentity& device) {
+  std::vector<DeviceCeilings> known;
+  const auto append = [&](const fs::path& path, Store::Mode mode) {
+    try {
+      std::ranges::move(Store(path, mode).ceilings(), std::back_inserter(known));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): reading the winners reports it
+    }
+  };
+  if (user_database) append(*user_database, Store::Mode::read);
+  for (const fs::path& path : shipped_databases()) append(path, Store::Mode::sealed);
+  std::ranges::stable_partition(known, [&](const DeviceCeilings& each) { return each.device.driver == device.driver; });
+  const auto found =
+      std::ranges::find_if(known, [&](const DeviceCeilings& each) { return each.device.same_model(device); });
+  return found == known.end() ? Ceilings() : found->ceilings;
+}
+
 std::vector<Winner> load_winners(const std::optional<fs::path>& user_database, const DeviceIdentity& device) {
   std::vector<Winner> shipped = shipped_winners();
   std::error_code unreadable;

@@ -19,6 +19,9 @@ std::vector<std::filesystem::path> shipped_databases();
 /// A database that cannot be read costs a warning.
 std::vector<Winner> shipped_winners();
 
+/// Those of the user's database or else of a shipped one, and of this driver or else of another. They may be unknown.
+Ceilings load_ceilings(const std::optional<std::filesystem::path>& user_database, const DeviceIdentity& device);
+
 /// The winners of the user's database, then those of the shipped ones. Where those have the device, a user who has
 /// never tuned is not warned.
 std::vector<Winner> load_winners(const std::optional<std::filesystem::path>& user_database,

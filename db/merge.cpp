@@ -72,6 +72,25 @@ class Merger {
     standing_.insert_or_assign(winner.place(), winner);
   }
 
+  /// The better of each stays, since a disturbance can only lower a ceiling.
+  void add_ceilings(DeviceCeilings measured) {
+    device_id(measured.device, measured.size);
+    for (const DeviceCeilings& known : store_->ceilings()) {
+      if (known.device.key() == measured.device.key()) measured.ceilings.raise_to(known.ceilings);
+    }
+    store_->set_ceilings(measured);
+  }
+
+  void add_baseline(const Baseline& baseline, const std::string& file) {
+    const ProblemPtr problem = parse_stored_problem(baseline.problem, library_->own_families());
+    if (!problem) {
+      report.left_out.push_back(fmt::format("{}: the baseline of {}, which is no problem", file, quote(baseline.problem)));
+      return;
+    }
+    device_id(baseline.device, baseline.size);
+    report.baselines += store_->add_baseline(baseline, *problem) ? 1 : 0;
+  }
+
   MergeReport report;
 
  private:
@@ -183,6 +202,8 @@ MergeReport merge(const fs::path& target, const std::vector<fs::path>& files, co
     }
     for (const auto& [name, contents] : sources) {
       for (const Winner& winner : contents.winners) merger.add_winner(winner, name);
+      for (const DeviceCeilings& ceilings : contents.ceilings) merger.add_ceilings(ceilings);
+      for (const Baseline& baseline : contents.baselines) merger.add_baseline(baseline, name);
     }
     merger.report.refuted = store.remove_refuted_winners();
     report = std::move(merger.report);

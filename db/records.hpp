@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "db/ceilings.hpp"
 #include "generator/device_info.hpp"
 
 namespace vktune {
@@ -40,6 +41,26 @@ struct DeviceSize {
   DeviceKind kind = DeviceKind::other;
   std::int64_t cores = 1;
   std::int64_t memory_bytes = 0;
+};
+
+inline DeviceSize size_of(const DeviceInfo& device) {
+  return {.kind = device.kind, .cores = device.cores, .memory_bytes = static_cast<std::int64_t>(device.memory_bytes)};
+}
+
+struct DeviceCeilings {
+  DeviceIdentity device;
+  DeviceSize size{};
+  Ceilings ceilings{};
+};
+
+/// The time that another library takes for a problem, on the machine of a device.
+struct Baseline {
+  DeviceIdentity device;
+  DeviceSize size{};
+  std::string problem{};
+  std::string name{};  // such as "PyTorch 2.11 on CUDA"
+  double time_ns = 0;
+  std::string measured_at{};
 };
 
 struct Winner {

@@ -105,10 +105,27 @@ JOIN problems p ON p.id = w.problem_id
 JOIN configs c ON c.id = w.config_id;
 )";
 
+constexpr std::string_view kVersion2 = R"(
+CREATE TABLE ceilings (
+  device_id INTEGER NOT NULL REFERENCES devices,
+  name TEXT NOT NULL,
+  value REAL NOT NULL CHECK (value > 0),
+  PRIMARY KEY (device_id, name)
+) WITHOUT ROWID;
+CREATE TABLE baselines (
+  device_id INTEGER NOT NULL REFERENCES devices,
+  problem_id INTEGER NOT NULL REFERENCES problems,
+  name TEXT NOT NULL,
+  time_ns REAL NOT NULL CHECK (time_ns > 0),
+  measured_at TEXT NOT NULL,
+  PRIMARY KEY (device_id, problem_id)
+) WITHOUT ROWID;
+)";
+
 }  // namespace
 
 Migrations migrations() {
-  static constexpr std::array kMigrations = {kVersion1};
+  static constexpr std::array kMigrations = {kVersion1, kVersion2};
   return kMigrations;
 }
 

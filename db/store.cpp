@@ -1,5 +1,7 @@
 #include "db/store.hpp"
 
+#include <algorithm>
+
 #include "db/interning.hpp"
 #include "db/schema.hpp"
 #include "support/fail.hpp"
@@ -33,21 +35,18 @@ Measurement read_measurement(const Row& row) {
           .score_ns = row.real(10)};
 }
 
-Store::Store(const std::filesystem::path& path, Mode mode) : connection_(path, mode) {
-  const std::int64_t version = schema_version(connection_);
-  if (mode != Mode::write) {
-    is_empty_ = version == 0;
-    return;
-  }
+Store::Store(const std::filesystem::path& path, Mode mode) : connection_(path, mode), version_(schema_version(connection_)) {
+  if (mode != Mode::write) return;
   // Writing into a damaged file would lose what a repair could still save.
   connection_.require_intact();
   connection_.enable_write_ahead_log();
   connection_.run_script("PRAGMA foreign_keys = ON");
   migrate(connection_);
+  version_ = std::ssize(migrations());
 }
 
 void Store::require_sound() {
-  if (is_empty_) fail<InputError>("{} is not a vktune database: it is empty", connection_.name());
+  if (version_ == 0) fail<InputError>("{} is not a vktune database: it is empty", connection_.name());
   connection_.require_intact();
   connection_.run("PRAGMA foreign_key_check", {}, [&](const Row& row) {
     fail<InputError>("{} is damaged: a row of {} refers to none of {}", connection_.name(), quote(row.text(0)),
@@ -66,7 +65,7 @@ void Store::atomically(const std::function<void()>& body) {
 
 std::vector<Winner> Store::winners(const std::string& problem) {
   std::vector<Winner> winners;
-  if (is_empty_) return winners;
+  if (version_ == 0) return winners;
   connection_.run(
       "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, p.key, c.text, "
       "w.template_hash, w.time_ns, f.text, w.default_time_ns FROM winners w JOIN devices d ON d.id = w.device_id "
@@ -88,12 +87,67 @@ std::vector<Winner> Store::winners(const std::string& problem) {
   return winners;
 }
 
+std::vector<DeviceCeilings> Store::ceilings() {
+  std::vector<DeviceCeilings> all;
+  if (version_ < 2) return all;
+  connection_.run(
+      "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, c.name, c.value "
+      "FROM ceilings c JOIN devices d ON d.id = c.device_id WHERE c.value BETWEEN 1e-30 AND 1e30 ORDER BY d.id DESC",
+      {}, [&](const Row& row) {
+        const auto [device, size] = read_device(row);
+        if (all.empty() || all.back().device.key() != device.key()) all.push_back({.device = device, .size = size});
+        const auto* const kind = std::ranges::find(kCeilingKinds, row.text(7), &CeilingKind::name);
+        if (kind != kCeilingKinds.end()) all.back().ceilings.*kind->value = row.real(8);
+      });
+  return all;
+}
+
+void Store::set_ceilings(const DeviceCeilings& measured) {
+  atomically([&] {
+    const std::int64_t device = intern_device(connection_, measured.device, measured.size);
+    connection_.run("DELETE FROM ceilings WHERE device_id = ?", {device});
+    for (const CeilingKind& kind : kCeilingKinds) {
+      if (const double value = measured.ceilings.*kind.value; value > 0)
+        connection_.run("INSERT INTO ceilings VALUES (?, ?, ?)", {device, std::string(kind.name), value});
+    }
+  });
+}
+
+std::vector<Baseline> Store::baselines() {
+  std::vector<Baseline> all;
+  if (version_ < 2) return all;
+  connection_.run(
+      "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, p.key, b.name, b.time_ns, "
+      "b.measured_at FROM baselines b JOIN devices d ON d.id = b.device_id JOIN problems p ON p.id = b.problem_id "
+      "WHERE b.time_ns > 0",
+      {}, [&](const Row& row) {
+        const auto [device, size] = read_device(row);
+        all.push_back({.device = device,
+                       .size = size,
+                       .problem = row.text(7),
+                       .name = row.text(8),
+                       .time_ns = row.real(9),
+                       .measured_at = row.text(10)});
+      });
+  return all;
+}
+
+bool Store::add_baseline(const Baseline& baseline, const Problem& problem) {
+  std::int64_t stored = 0;
+  atomically([&] {
+    stored = connection_.integer(
+        "INSERT INTO baselines VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET (name, time_ns, measured_at) = "
+        "(?3, ?4, ?5) WHERE (measured_at, name, -time_ns) < (?5, ?3, -?4) RETURNING 1",
+        {intern_device(connection_, baseline.device, baseline.size), intern_problem(connection_, problem),
+         baseline.name, baseline.time_ns, baseline.measured_at});
+  });
+  return stored != 0;
+}
+
 Store::Run Store::begin_run(const DeviceInfo& device, const std::vector<Workload>& workloads, double budget_seconds) {
   Run run;
   atomically([&] {
-    run.device_id = intern_device(
-        connection_, device.identity,
-        {.kind = device.kind, .cores = device.cores, .memory_bytes = static_cast<std::int64_t>(device.memory_bytes)});
+    run.device_id = intern_device(connection_, device.identity, size_of(device));
     run.id = connection_.integer("INSERT INTO runs (device_id, vktune_version, budget_s) VALUES (?, ?, ?) RETURNING id",
                                  {run.device_id, VKTUNE_VERSION, budget_seconds});
     for (const Workload& workload : workloads) {

@@ -45,6 +45,14 @@ class Store {
   /// Of all devices, the newest first. An empty `problem` means all.
   std::vector<Winner> winners(const std::string& problem = "");
 
+  std::vector<DeviceCeilings> ceilings();
+  void set_ceilings(const DeviceCeilings& measured);
+
+  std::vector<Baseline> baselines();
+
+  /// Unless a later one is there. Returns whether it was stored.
+  bool add_baseline(const Baseline& baseline, const Problem& problem);
+
   /// Records the device, the workloads and their problems.
   Run begin_run(const DeviceInfo& device, const std::vector<Workload>& workloads, double budget_seconds);
   void end_run(const Run& run, const std::string& status);
@@ -65,7 +73,7 @@ class Store {
 
  private:
   Connection connection_;
-  bool is_empty_ = false;
+  std::int64_t version_;  // a reader does not migrate
   bool in_transaction_ = false;
 };
 

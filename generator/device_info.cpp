@@ -23,6 +23,10 @@ DeviceKind parse_device_kind(std::string_view name) {
   return static_cast<DeviceKind>(found - kDeviceKinds.begin());
 }
 
+bool DeviceIdentity::mentions(std::string_view text) const {
+  return lowercase(name + ' ' + driver).find(lowercase(text)) != std::string::npos;
+}
+
 bool DeviceInfo::has_matrix(const MatrixShape& shape) const {
   return std::ranges::find(matrices, shape) != matrices.end();
 }

@@ -42,6 +42,9 @@ struct DeviceIdentity {
   using Key = std::tuple<std::int64_t, std::int64_t, std::string>;
   Key key() const { return {vendor_id, device_id, driver}; }
 
+  /// Whether its name or its driver has the text, in any letter case.
+  bool mentions(std::string_view text) const;
+
   bool same_model(const DeviceIdentity& other) const {
     return vendor_id == other.vendor_id && device_id == other.device_id;
   }

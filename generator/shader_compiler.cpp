@@ -12,6 +12,7 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kInterfaceOnly = "#define INTERFACE_ONLY\n#define main kernel_main\n";
+constexpr std::string_view kUnrollEarly = "#define UNROLL_EARLY 1\n";
 constexpr std::string_view kIndirect = "INDIRECT_ARGUMENTS";  // see common/arguments.glsl
 
 const shaderc::Compiler& compiler() {
@@ -32,15 +33,23 @@ shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::s
 
 /// NVIDIA's compiler inlines large functions only after it has unrolled loops. A loop that calls one then stays rolled,
 /// its register arrays go to memory, and the kernel is ten times slower. So it is given no calls.
-Spirv inline_functions(Spirv spirv) {
+/// It also gives up on deep nests of loops, so a shader may ask to have those unrolled here.
+Spirv flatten(Spirv spirv, bool unrolls) {
   spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_3);
   optimizer.SetMessageConsumer([](spv_message_level_t, const char*, const spv_position_t&, const char*) {});
   optimizer.RegisterPassesFromFlags({"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive",
                                      "--eliminate-dead-functions"});
+  const std::vector<std::string> fold = {"--ccp", "--simplify-instructions", "--eliminate-dead-branches"};
+  if (unrolls) {
+    optimizer.RegisterPassFromFlag("--ssa-rewrite");
+    optimizer.RegisterPassesFromFlags(fold);
+    optimizer.RegisterPassesFromFlags({"--eliminate-dead-code-aggressive", "--merge-blocks", "--loop-unroll"});
+    optimizer.RegisterPassesFromFlags(fold);
+  }
   spvtools::OptimizerOptions options;
   options.set_run_validator(false);
-  Spirv inlined;
-  return optimizer.Run(spirv.data(), spirv.size(), &inlined, options) ? inlined : spirv;
+  Spirv flat;
+  return optimizer.Run(spirv.data(), spirv.size(), &flat, options) ? flat : spirv;
 }
 
 Spirv compile_cached(const std::string& glsl, const std::string& name) {
@@ -56,7 +65,8 @@ Spirv compile_cached(const std::string& glsl, const std::string& name) {
     fail<CompileError>("{}", trim(result.GetErrorMessage()));
   }
   Spirv spirv(result.cbegin(), result.cend());
-  if (glsl.find(kInterfaceOnly) == std::string::npos) spirv = inline_functions(std::move(spirv));
+  if (glsl.find(kInterfaceOnly) == std::string::npos)
+    spirv = flatten(std::move(spirv), glsl.find(kUnrollEarly) != std::string::npos);
   cache.store(key, as_bytes(spirv));
   return spirv;
 }

@@ -12,18 +12,20 @@ double efficiency(const Load& load, const Problem& problem, double cores) {
   return problem.flops() / (cores * load.work * std::hypot(waves, load.fill));
 }
 
-/// The values to try, the best first. The parameter's must ascend.
+/// The values to try, the likeliest first. The parameter's must ascend.
 std::vector<std::int64_t> splits_for(const Parameter& parameter, std::int64_t own, const HomeLoad& home,
                                      const Load& whole, double cores) {
   // A winner that was not split had workgroups enough, and perhaps far more.
-  const double wanted = own > 1 ? home.groups_per_core : std::min(home.groups_per_core, whole.fill);
-  const double ideal = wanted * cores / whole.groups;
-  const auto closest = std::ranges::min_element(
-      parameter.values, {}, [&](std::int64_t value) { return std::abs(std::log(static_cast<double>(value) / ideal)); });
+  if (own == 1 && whole.groups >= std::min(home.groups_per_core, 1.0) * cores) return {1};
+  const double ideal = (own > 1 ? home.groups_per_core : std::min(home.groups_per_core, whole.fill)) * cores;
+  const auto closest = std::ranges::min_element(parameter.values, {}, [&](std::int64_t value) {
+    return std::abs(std::log(static_cast<double>(value) * whole.groups / ideal));
+  });
   std::vector<std::int64_t> splits;
-  for (const std::int64_t divisor : {1, 2, 4}) {
-    const auto below = std::ranges::upper_bound(parameter.values, *closest / divisor);
-    if (below != parameter.values.begin() && *std::prev(below) > 1) splits.push_back(*std::prev(below));
+  for (const std::int64_t wanted : {*closest, *closest / 2, 2 * *closest, *closest / 4, std::int64_t{1}}) {
+    const auto above = std::ranges::upper_bound(parameter.values, wanted);
+    if (above != parameter.values.begin() && std::ranges::count(splits, *std::prev(above)) == 0)
+      splits.push_back(*std::prev(above));
   }
   return splits;
 }
@@ -53,13 +55,20 @@ std::optional<Loan> lend(const Config& winner, const HomeLoad& home, const Searc
   const std::int64_t own = std::exchange(split, parameter.values.front());
   const std::optional<Load> whole = space.load(config, Admit::legal);
   if (!whole || whole->groups == 0) return offer(winner);
+  // The model is rough, so a later value must promise this much more.
+  constexpr double kClearGain = 0.2;
+  std::optional<Loan> best;
   for (const std::int64_t each : splits_for(parameter, own, home, *whole, cores)) {
     split = each;
-    if (auto loan = offer(config)) return loan;
+    if (auto loan = offer(config); loan && (!best || loan->loss < best->loss - kClearGain)) best = std::move(loan);
   }
-  split = parameter.values.front();
-  const std::optional<Loan> unsplit = offer(config);
-  return unsplit || own == split ? unsplit : offer(winner);
+  return best ? best : offer(winner);
+}
+
+bool differ_only_in_split(const Config& one, Config other) {
+  const std::optional<LoadModel>& model = one.kernel->load;
+  if (one.kernel == other.kernel && model && model->split) other.values[*model->split] = one.values[*model->split];
+  return one == other;
 }
 
 }  // namespace vktune

@@ -27,4 +27,6 @@ struct Loan {
 /// With its split changed, so that the cores are about as full as they were. Nothing if it is not worthwhile here.
 std::optional<Loan> lend(const Config& winner, const HomeLoad& home, const SearchSpace& space);
 
+bool differ_only_in_split(const Config& one, Config other);
+
 }  // namespace vktune

@@ -19,6 +19,9 @@ constexpr double kMostLoss = 1;
 // What a doubling of a size is expected to cost, beyond what the load model sees.
 constexpr double kLossPerDoubling = 0.15;
 
+// This near, problems are alike even if the default rule parts them.
+constexpr double kNextDoor = 1;
+
 constexpr std::size_t kNeighbours = 6;
 
 std::string subject_of(const Winner& winner) {
@@ -27,8 +30,9 @@ std::string subject_of(const Winner& winner) {
 
 std::string refusal(const Winner& winner, const std::optional<Config>& config, const SearchSpace& space, Admit admit) {
   if (!config) return fmt::format("{}, {}, is not a config of any template.", subject_of(winner), quote(winner.config));
-  return fmt::format("{} does not fit this call: it needs {}.", subject_of(winner),
-                     space.objection(*config, admit).value_or("more work to fill the device"));
+  if (const auto need = space.objection(*config, admit))
+    return fmt::format("{} does not fit this call: it needs {}.", subject_of(winner), *need);
+  return fmt::format("{} promises no more here than the default.", subject_of(winner));
 }
 
 }  // namespace
@@ -53,7 +57,8 @@ Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, con
     if (kin == Kinship::none || (!is_current(winner) && retuned.contains(winner.problem))) continue;
     Entry entry{.problem = parse_stored_problem(winner.problem, library.own_families()),
                 .winner = winner,
-                .config = library.adapt_config(winner.config)};
+                .config = library.adapt_config(winner.config),
+                .beaten = winner.default_time_ns > 0 ? library.adapt_config(winner.default_config) : std::nullopt};
     if (!entry.problem) continue;
     if (entry.config && entry.config->kernel->load) {
       const std::int64_t cores = kin == Kinship::model ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
@@ -100,7 +105,22 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Selection& selec
   return std::nullopt;
 }
 
-std::optional<Config> Selector::borrow(const SearchSpace& space, Kinship kin, Selection& selection) const {
+/// A winner has shown only that it beats its own problem's default. Where `usual`, this call's, is another, the lead
+/// must cover what the loan may lose.
+std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const SearchSpace& space,
+                                      const Config& usual) {
+  if (!entry.config) return std::nullopt;
+  const bool has_same_rival = !entry.beaten || differ_only_in_split(usual, *entry.beaten);
+  if (has_same_rival && entry.config == entry.beaten) return Loan{.config = usual};
+  const double lead = has_same_rival || distance <= kNextDoor
+                          ? kMostLoss
+                          : std::log2(entry.winner.default_time_ns / entry.winner.time_ns) - (kLossPerDoubling * distance);
+  std::optional<Loan> loan = lead > 0 ? lend(*entry.config, entry.load, space) : std::nullopt;
+  return loan && loan->loss <= std::min(lead, kMostLoss) ? loan : std::nullopt;
+}
+
+std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, Kinship kin,
+                                       Selection& selection) const {
   const Circle& circle = circles_.at(static_cast<std::size_t>(kin));
   const auto neighbours = circle.index.nearest(*space.call().problem, kNeighbours, kFarthest);
   const Entry* lender = nullptr;
@@ -109,8 +129,8 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, Kinship kin, Se
   for (const auto& [distance, position] : neighbours) {
     if (kLossPerDoubling * distance >= least) break;
     const Entry& entry = circle.entries[position];
-    std::optional<Loan> loan = entry.config ? lend(*entry.config, entry.load, space) : std::nullopt;
-    if (!loan || loan->loss > kMostLoss) continue;
+    std::optional<Loan> loan = loan_of(entry, distance, space, usual);
+    if (!loan) continue;
     if (const double cost = std::max(loan->loss, 0.0) + (kLossPerDoubling * distance); cost < least)
       std::tie(lender, best, least) = std::tuple(&entry, std::move(loan), cost);
   }
@@ -132,19 +152,21 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, Kinship kin, Se
   return std::nullopt;
 }
 
+Config Selector::choose_untuned(const SearchSpace& space, Selection& selection) const {
+  Config usual = space.default_config();
+  for (const Kinship kin : {Kinship::model, Kinship::architecture, Kinship::vendor}) {
+    selection.source = kin == Kinship::model ? Source::nearest : Source::similar_device;
+    if (const std::optional<Config> config = borrow(space, usual, kin, selection)) return *config;
+  }
+  selection.source = Source::default_rule;
+  selection.reasons.emplace_back("The default rule takes the highest-ranked legal preset of the manifests.");
+  return usual;
+}
+
 Choice Selector::choose(const SearchSpace& space) const {
   Selection selection{.source = Source::exact};
   std::optional<Config> config = exact(space, selection);
-  for (const Kinship kin : {Kinship::model, Kinship::architecture, Kinship::vendor}) {
-    if (config) break;
-    selection.source = kin == Kinship::model ? Source::nearest : Source::similar_device;
-    config = borrow(space, kin, selection);
-  }
-  if (!config) {
-    selection.source = Source::default_rule;
-    selection.reasons.emplace_back("The default rule takes the highest-ranked legal preset of the manifests.");
-    config = space.default_config();
-  }
+  if (!config) config = choose_untuned(space, selection);
   selection.config = config->text();
   return {.config = *config, .selection = std::move(selection)};
 }

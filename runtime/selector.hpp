@@ -33,6 +33,7 @@ class Selector {
     ProblemPtr problem;
     Winner winner;
     std::optional<Config> config;  // none if the manifests refuse it
+    std::optional<Config> beaten;  // the default that it was measured against
     HomeLoad load{};
   };
 
@@ -44,7 +45,9 @@ class Selector {
 
   void accept(const Entry& entry, Selection& selection) const;
   std::optional<Config> exact(const SearchSpace& space, Selection& selection) const;
-  std::optional<Config> borrow(const SearchSpace& space, Kinship kin, Selection& selection) const;
+  static std::optional<Loan> loan_of(const Entry& entry, double distance, const SearchSpace& space, const Config& usual);
+  std::optional<Config> borrow(const SearchSpace& space, const Config& usual, Kinship kin, Selection& selection) const;
+  Config choose_untuned(const SearchSpace& space, Selection& selection) const;
 
   DeviceIdentity device_;
   std::array<Circle, static_cast<std::size_t>(Kinship::none)> circles_;

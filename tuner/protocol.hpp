@@ -4,6 +4,7 @@
 //   open     {device, manifests}    no reply, unless {"error"}
 //   prepare  {problem, config}  ->  {"compiled"} at any later time
 //   measure  {contest}          ->  any number of {"doing", "config"}, then {"trials"} or {"error"}
+//   peak     {}                 ->  {"ceilings"} or {"error"}
 
 #include <nlohmann/json.hpp>
 

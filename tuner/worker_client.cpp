@@ -61,6 +61,19 @@ std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, 
   }
 }
 
+Ceilings WorkerClient::measure_ceilings() {
+  constexpr double kLimitSeconds = 120;
+  start();
+  worker_->channel().send(to_line({{"op", "peak"}}));
+  std::string line;
+  const Channel::Status status = worker_->channel().receive(line, seconds_from_now(kLimitSeconds));
+  if (status == Channel::Status::closed) fail<MeasurementError>("the worker ended: {}", worker_->finish());
+  if (status != Channel::Status::line) fail<MeasurementError>("no answer in {} s", kLimitSeconds);
+  const Json reply = Json::parse(line);
+  if (reply.contains("error")) fail<MeasurementError>("{}", reply["error"].get<std::string>());
+  return parse_ceilings(reply.at("ceilings"));
+}
+
 WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_point deadline) {
   const double runs = 8.0 * static_cast<double>(contest.configs.size());
   const double run_limit = time_limit_seconds_ + contest.seconds + (runs * contest.expected_ns / 1e9);

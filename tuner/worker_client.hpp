@@ -25,6 +25,9 @@ class WorkerClient final : public Measurer {
   std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) override;
   std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point deadline) override;
 
+  /// For a worker that has nothing else to do. Throws MeasurementError.
+  Ceilings measure_ceilings();
+
  private:
   struct Attempt;
 

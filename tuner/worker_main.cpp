@@ -9,8 +9,9 @@
 #include "support/process.hpp"
 #include "support/thread_pool.hpp"
 #include "tuner/fixture.hpp"
+#include "tuner/gpu_clock.hpp"
+#include "tuner/peak.hpp"
 #include "tuner/protocol.hpp"
-#include "tuner/timing.hpp"
 
 namespace vktune {
 namespace {
@@ -19,12 +20,6 @@ using ExecutablePtr = std::shared_ptr<const Executable>;
 
 constexpr std::size_t kMostPipelines = 1024;
 constexpr double kClearLoss = 1.25;
-
-std::shared_ptr<Engine> open_for_timing(int device) {
-  EngineOptions options = EngineOptions::from_environment();
-  options.stream.submit_early = false;
-  return Engine::open(device, options);
-}
 
 class Worker {
  public:
@@ -79,6 +74,8 @@ class Worker {
     return trials;
   }
 
+  Ceilings ceilings() const { return measure_ceilings(engine_, library_); }
+
   /// A GPU that idles while the compilers work lowers its clock for seconds, and would be timed at that. So this runs a
   /// moment of the last verified config. Returns whether there was one.
   bool keep_busy() {
@@ -125,19 +122,8 @@ class Worker {
     }
   }
 
-  std::vector<double> sample(const std::vector<ExecutablePtr>& executables, const std::vector<Sample>& samples) {
-    Timestamps timestamps(engine_->context(), static_cast<std::uint32_t>(samples.size() + 1));
-    engine_->timestamp(timestamps);
-    for (const auto& [contestant, repeats] : samples) {
-      for (int i = 0; i < repeats; ++i) fixture_->run(*executables[contestant]);
-      engine_->timestamp(timestamps);
-    }
-    engine_->synchronize();
-    return timestamps.intervals();
-  }
-
   void time(const Contest& contest, const std::vector<ExecutablePtr>& executables, std::vector<Trial>& trials) {
-    Race race([&](const std::vector<Sample>& samples) { return sample(executables, samples); }, trials.size());
+    Race race(timestamp_sampler(*engine_, [&](std::size_t i) { fixture_->run(*executables[i]); }), trials.size());
     const auto report = [&] {
       for (std::size_t i = 0; i < trials.size(); ++i) race.report(i, trials[i]);
     };
@@ -182,6 +168,8 @@ void serve(Channel& parent) {
         worker = std::make_unique<Worker>(parent, request.at("device"), request.at("manifests"));
       } else if (worker && request.at("op") == "prepare") {
         worker->prepare({.problem = request.at("problem"), .config = request.at("config")});
+      } else if (worker && request.at("op") == "peak") {
+        parent.send(to_line({{"ceilings", to_object(worker->ceilings())}}));
       } else if (worker) {
         Json trials = Json::array();
         for (const Trial& trial : worker->measure(contest_from(request))) trials.push_back(to_message(trial));

@@ -71,7 +71,8 @@ class ConvProblem final : public Problem {
            doublings(shape_.groups, theirs.groups) +
            doublings(shape_.in_channels / shape_.groups, theirs.in_channels / theirs.groups) +
            doublings(shape_.out_channels / shape_.groups, theirs.out_channels / theirs.groups) +
-           (theirs.kernel == shape_.kernel ? 0 : 2) + (same_steps ? 0 : 1) +
+           (theirs.kernel == shape_.kernel ? 0 : 1) + doublings(taps(), conv->taps()) +
+           (same_steps ? 0 : 1) +
            (theirs.input == shape_.input ? 0 : 0.125) + dtype_distance(other);
   }
 
@@ -132,6 +133,7 @@ class ConvProblem final : public Problem {
     const Sizes* tap = nullptr;
   };
 
+  std::int64_t taps() const { return weights_.elements() / weights_.shape[0] / weights_.shape[1]; }
   std::int64_t pixels() const { return y_.elements() / shape_.out_channels; }
 
   /// The most products in one result.

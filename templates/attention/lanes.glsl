@@ -6,7 +6,9 @@
 #define THREAD (gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID)
 
 float sum_lanes(float value) {
-  [[unroll]] for (uint i = 0; i < findMSB(LANES); ++i) value += subgroupShuffleXor(value, 1u << i);
+  [[unroll]] for (uint i = 0; i < 7; ++i) {
+    if (1u << i < LANES) value += subgroupShuffleXor(value, 1u << i);
+  }
   return value;
 }
 #else

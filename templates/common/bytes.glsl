@@ -29,7 +29,8 @@ void store_piece(Address at, uint index, uint bits, const uint size) {
 
 // The widest piece that the alignment allows. Bytes need no 16-bit storage.
 uint piece_size(const uint bytes, const uint alignment) {
-  return min(bytes, alignment) == 2 && HAS_STORAGE16 == 0 ? 1 : min(bytes, alignment);
+  const uint widest = bytes < alignment ? bytes : alignment;  // SPIRV-Tools would not fold min
+  return widest == 2 && HAS_STORAGE16 == 0 ? 1 : widest;
 }
 
 uvec4 load_bytes(Address at, const uint bytes, const uint alignment) {

@@ -10,6 +10,9 @@ layout(local_size_x = 128) in;
 
 BEGIN_ARGUMENTS {
   Address tensor, matrices, bias;
+#if STAGE == 2
+  Address source, weights;
+#endif
   int threads, line, line_reciprocal, pitch, matrix_size;  // a line of a matrix, its pitch, and the matrix's elements
   uint first_group;
   GEOMETRY
@@ -37,6 +40,38 @@ BEGIN_ARGUMENTS {
     result[i / rows][i % rows] = sum;                                                        \
   }
 
+ivec3 source_position(ivec3 corner, ivec2 step) {
+  return corner + ivec3(step - (PASS == 1 ? 2 - kPadding.xy : kPadding.xy), 0);
+}
+
+float load_pixel(Address source, int image, int channel, ivec3 position) {
+  uint bits = 0;
+  if (is_inside(position, SIZE_OF(source))) bits = load_bits(element_at(source, source_offset(image, channel, position), BYTES), 0, DTYPE);
+  return chunk_element(uvec4(bits), 0, DTYPE);
+}
+
+float load_tap(Address weights, int target_channel, int source_channel, int tap) {
+  const Index offset = weight_offset(0, target_channel, source_channel, unflatten(PASS == 1 ? 8 - tap : tap, kKernel), CHANNELS_LAST == 1);
+  return load_element(element_at(weights, offset, BYTES), 0, DTYPE);
+}
+
+#if STAGE == 2
+// The transforms spread an infinity or a NaN over its tile, so such a tile is summed directly.
+void store_direct_sums(int image, int channel, ivec3 corner, float bias) {
+  [[dont_unroll]] for (int i = 0; i < TILE * TILE; ++i) {
+    const ivec3 position = corner + ivec3(i % TILE, i / TILE, 0);
+    if (!is_inside(position, SIZE_OF(target))) continue;
+    float sum = 0;
+    [[dont_unroll]] for (int term = 0; term < 9 * args.depth; ++term) {
+      const float pixel = load_pixel(args.source, image, term / 9, source_position(position, ivec2(term % 3, term % 9 / 3)));
+      sum = fma(pixel, load_tap(args.weights, channel, term / 9, term % 9), sum);
+    }
+    const Address at = element_at(args.tensor, target_offset(image, channel, position), BYTES);
+    store_chunk(at, make_chunk(vec4(activate(sum + bias), 0, 0, 0), vec4(0), DTYPE), BYTES);
+  }
+}
+#endif
+
 void main() {
   int row = int((args.first_group + gl_WorkGroupID.x) * 128 + gl_LocalInvocationID.x);
   if (row >= args.threads) return;
@@ -50,18 +85,12 @@ void main() {
 
 #if STAGE == 0
   float taps[3][3];
-  [[unroll]] for (int i = 0; i < 9; ++i) {
-    const ivec3 tap = unflatten(PASS == 1 ? 8 - i : i, kKernel);
-    taps[i / 3][i % 3] = load_element(element_at(args.tensor, weight_offset(0, column, row, tap, CHANNELS_LAST == 1), BYTES), 0, DTYPE);
-  }
+  [[unroll]] for (int i = 0; i < 9; ++i) taps[i / 3][i % 3] = load_tap(args.tensor, column, row, i);
   TRANSFORM(spread, kForWeights, taps, kSpan, 3)
 #elif STAGE == 1
   float pixels[kSpan][kSpan];
   [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) {
-    const ivec3 position = corner + ivec3(ivec2(i % kSpan, i / kSpan) - (PASS == 1 ? 2 - kPadding.xy : kPadding.xy), 0);
-    uint bits = 0;
-    if (is_inside(position, SIZE_OF(source))) bits = load_bits(element_at(args.tensor, source_offset(image, channel, position), BYTES), 0, DTYPE);
-    pixels[i / kSpan][i % kSpan] = chunk_element(uvec4(bits), 0, DTYPE);
+    pixels[i / kSpan][i % kSpan] = load_pixel(args.tensor, image, channel, source_position(corner, ivec2(i % kSpan, i / kSpan)));
   }
   TRANSFORM(spread, kForImage, pixels, kSpan, kSpan)
 #else
@@ -69,6 +98,12 @@ void main() {
   [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) products[i / kSpan][i % kSpan] = load_element(advance(own, i, 4 * args.matrix_size), 0, F32);
   TRANSFORM(results, kForResults, products, TILE, kSpan)
   const float bias = HAS_BIAS == 1 ? load_element(args.bias, channel, DTYPE) : 0;
+  float magnitude = 0;
+  [[unroll]] for (int i = 0; i < TILE * TILE; ++i) magnitude += abs(results[i / TILE][i % TILE]);
+  if ((floatBitsToUint(magnitude) & 0x7f800000u) == 0x7f800000u) {
+    store_direct_sums(image, channel, corner, bias);
+    return;
+  }
   [[unroll]] for (int i = 0; i < TILE * TILE; i += STORE_WIDTH) {
     const ivec3 position = corner + ivec3(i % TILE, i / TILE, 0);
     vec4 values = vec4(0);

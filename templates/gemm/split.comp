@@ -49,16 +49,14 @@ void multiply(Address a, Address b, const uint step, const uint i, const uint fi
   const uint row = step * FRAGMENTS_M + i;
   FragmentC parts[CHAINS];
   [[unroll]] for (uint j = 0; j < CHAINS; ++j) parts[j] = FragmentC(0);
-  [[unroll]] for (int order = TERMS - 1; order >= 0; --order) {
-    [[unroll]] for (int term = 0; term < TERMS; ++term) {
-      if (term > order) continue;
-      FragmentA left;
-      MAKE_FRAGMENT(left, true, ring_a[row % RING][term], locate_a(a, row, term), FM, FK)
-      [[unroll]] for (uint j = 0; j < CHAINS; ++j) {
-        FragmentB right;
-        MAKE_FRAGMENT(right, false, ring_b[step % STAGES][first + j][order - term], locate_b(b, step, first + j, order - term), FN, FN)
-        parts[j] = multiply_add(left, right, parts[j]);
-      }
+  FOR_EACH_PRODUCT(product) {
+    const uint term_a = kTermsOfA >> 4 * product & 3u, term_b = kTermsOfB >> 4 * product & 3u;
+    FragmentA left;
+    MAKE_FRAGMENT(left, true, ring_a[row % RING][term_a], locate_a(a, row, term_a), FM, FK)
+    [[unroll]] for (uint j = 0; j < CHAINS; ++j) {
+      FragmentB right;
+      MAKE_FRAGMENT(right, false, ring_b[step % STAGES][first + j][term_b], locate_b(b, step, first + j, term_b), FN, FN)
+      parts[j] = multiply_add(left, right, parts[j]);
     }
   }
   [[unroll]] for (uint j = 0; j < CHAINS; ++j) sums[i][first + j] += parts[j];

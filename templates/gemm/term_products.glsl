@@ -1,8 +1,14 @@
 // The products of fragments of bf16 terms.
 
+// A digit for each product, the smallest on the right. Fewer terms leave out the first products.
+const uint kTermsOfA = 0x010210, kTermsOfB = 0x001012, kFirstProduct = 6 - TERMS * (TERMS + 1) / 2;
+
 #if HAS_BFLOAT16_MATRIX
+#define FOR_EACH_PRODUCT(product) [[unroll]] for (uint product = kFirstProduct; product < 6; ++product)
 #define multiply_add coopMatMulAdd
 #else
+#define FOR_EACH_PRODUCT(product) [[dont_unroll]] for (uint product = kFirstProduct; product < 6; ++product)
+
 // For tests on a CPU driver: f16 fragments carry the bits, and the threads multiply.
 FragmentC multiply_add(FragmentA a, FragmentB b, FragmentC c) {
   const uint at_a = gl_SubgroupID * (FM + FN) * FK / 8, at_b = at_a + FM * FK / 8, at_c = gl_SubgroupID * FM * FN;

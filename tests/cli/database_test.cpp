@@ -174,12 +174,11 @@ TEST_F(Databases, ShardsMergeIntoTheWholeAndShipToANewUser) {
 }
 
 TEST(ShippedDatabases, AreExportsWhoseWinnersAreLegalAndOfAGpu) {
-  if (!std::filesystem::exists(source_folder() / "db/shipped")) GTEST_SKIP() << "no database is shipped";
   const TemplateLibrary library;
   for (const auto& file : std::filesystem::directory_iterator(source_folder() / "db/shipped")) {
     const std::vector winners = read_contents(file).winners;
     EXPECT_FALSE(winners.empty());
-    EXPECT_TRUE(format_export(winners) == read_file(file, kGiB)) << file << " is not as `db export` writes it";
+    EXPECT_TRUE(format_export(read_contents(file)) == read_file(file, kGiB)) << file << " is not as `db export` writes it";
     for (const Winner& winner : winners) {
       EXPECT_EQ(find_fault(winner, library), std::nullopt) << winner.problem;
       EXPECT_NE(winner.size.kind, DeviceKind::cpu);

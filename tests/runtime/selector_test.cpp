@@ -91,6 +91,21 @@ TEST_F(Selecting, ChangesABorrowedSplitToFillTheCores) {
   EXPECT_TRUE(has(pick("gemm:m=128,n=256,k=16384"), {"BM=64", "SPLIT_K=32"}));
 }
 
+TEST_F(Selecting, AWinnerOverAnotherDefaultIsLentOnlyIfItsLeadCoversTheDistance) {
+  const Call call = parse_problem("gemm:m=1024,n=1024,k=512")->dense_call();
+  const std::string usual = choose({}, call).config;
+  Winner lender = winner("gemm:m=512,n=512,k=512,dtype=f32", "gemm/tiled:BK=8");
+  lender.default_config = winner(kProblem, "gemm/tiled:BM=16").config;
+  lender.default_time_ns = 1.05;
+  EXPECT_EQ(choose({lender}, call).config, usual);
+  EXPECT_TRUE(has(join(choose({lender}, call).reasons, " "), {"no more here than the default"}));
+  lender.default_time_ns = 2;
+  EXPECT_EQ(choose({lender}, call).config, lender.config);
+  lender.default_time_ns = 1.05;
+  lender.default_config = usual;
+  EXPECT_EQ(choose({lender}, call).config, lender.config);
+}
+
 TEST(NeighbourIndex, FindsWhatLookingAtEveryProblemFinds) {
   Dice dice(3);
   std::vector<ProblemPtr> owned;

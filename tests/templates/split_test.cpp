@@ -29,7 +29,7 @@ class SplitGemm : public testing::TestWithParam<int> {
     const MatrixShape unit = engine->info().matrices.front();
     executable = engine->prepare(
         space, library.parse_config(fmt::format(
-                   "gemm/split:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1,SPLIT_K={}",
+                   "gemm/split:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1,CHAINS=1,SPLIT_K={}",
                    engine->info().subgroup_size, unit.m, unit.n, unit.k, GetParam())));
   }
 

@@ -56,6 +56,18 @@ TEST_F(Replaying, GuidedSearchNeedsAThirdOfTheMeasurementsOfRandom) {
   EXPECT_LT(3 * totals[Strategy::guided], totals[Strategy::random]);
 }
 
+TEST_F(Replaying, OnSpacesFromAGpuGuidedSearchNeedsFewerMeasurementsThanRandom) {
+  std::map<Strategy, std::size_t> totals;
+  for (const char* name : {"attention_decode", "conv_depthwise", "layer_norm", "matvec_4_rows"}) {
+    const Recording recording(source_folder() / "benchmarks/spaces/held_out" / (std::string(name) + ".json"), library);
+    for (const std::uint64_t seed : {1U, 2U, 3U}) {
+      for (const Strategy strategy : {Strategy::guided, Strategy::random})
+        totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, {});
+    }
+  }
+  EXPECT_LT(3 * totals[Strategy::guided], totals[Strategy::random]);
+}
+
 TEST_F(Replaying, ARecordingWithNoTimeIsRefusedByName) {
   for (Json& row : document["templates"]["gemm/dot"]["rows"]) row.back() = 0;
   EXPECT_TRUE(throws<InputError>([&] { load(); }, {"space.json", "none of its configs"}));

@@ -44,4 +44,3 @@ void dependent_gemms(benchmark::State& state) {
 }  // namespace
 
 BENCHMARK(dependent_gemms)->Arg(1)->Arg(16)->UseManualTime()->Unit(benchmark::kMicrosecond);
-BENCHMARK_MAIN();

@@ -13,7 +13,7 @@ def attention(problem: dict[str, Any], dtype: torch.dtype) -> Callable[[], objec
 
     def uniform(heads: str, length: str, size: str) -> Tensor:
         shape = [problem[key] for key in ("batch", heads, length, size)]
-        return torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1).requires_grad_(is_backward)
+        return torch.empty(shape, dtype=dtype).uniform_(-1, 1).requires_grad_(is_backward)
 
     query = uniform("heads", "q_len", "head_dim")
     key = uniform("kv_heads", "kv_len", "head_dim")

@@ -1,12 +1,14 @@
-"""vktune's problems as PyTorch calls on CUDA. Each has the inputs and the outputs of vktune's."""
+"""vktune's problems as calls on PyTorch's default device. Each has the inputs and the outputs of vktune's."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from cuda_attention import attention
+
 from torch import Tensor
+
+from vktune.versus._attention import attention
 
 Problem = dict[str, Any]
 Call = Callable[[], object]
@@ -38,7 +40,7 @@ REDUCTIONS: dict[str, Callable[[Tensor, list[int]], object]] = {
 
 
 def uniform(shape: list[int], dtype: torch.dtype) -> Tensor:
-    return torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1)
+    return torch.empty(shape, dtype=dtype).uniform_(-1, 1)
 
 
 def gemm(problem: Problem, dtype: torch.dtype) -> Call:

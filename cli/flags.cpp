@@ -1,0 +1,48 @@
+#include "cli/flags.hpp"
+
+#include "support/text.hpp"
+
+namespace vktune::cli {
+
+void add_database_flag(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--db", [&options](const std::string& path) { options.database = path; },
+          "The database (default $VKTUNE_DB, or vktune/tuned.db in the XDG data folder)")
+      ->type_name("PATH");
+}
+
+void add_source_flags(CLI::App& command, Options& options) {
+  add_database_flag(command, options);
+  command.add_option("--template", options.templates, "The manifest of a kernel of your own")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+}
+
+void add_device_flag(CLI::App& command, Options& options) {
+  command
+      .add_option("--device", options.device,
+                  "The device's number in `vktune devices` (default 0); for `tune` and `peak` also all")
+      ->type_name("N");
+}
+
+void add_selection_flags(CLI::App& command, Options& options) {
+  add_device_flag(command, options);
+  command
+      .add_option("--workload", options.workloads,
+                  "A workload file, or one of: " + join(builtin_workload_names(), ", "))
+      ->type_name("FILE|NAME")
+      ->allow_extra_args(false);
+  command.add_option("--problem", options.problems, "One problem, such as gemm:m=64,n=64,k=64")
+      ->type_name("SPEC")
+      ->allow_extra_args(false);
+  command.add_option("--op", options.ops, "Only the problems of these ops, such as gemm,reduce")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
+      ->type_name("LIST");
+  add_source_flags(command, options);
+}
+
+}  // namespace vktune::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+// The flags that several commands and the benchmarks share.
+
+#include <CLI/CLI.hpp>
+
+#include "cli/options.hpp"
+
+namespace vktune::cli {
+
+void add_database_flag(CLI::App& command, Options& options);
+void add_device_flag(CLI::App& command, Options& options);
+
+/// --db and --template.
+void add_source_flags(CLI::App& command, Options& options);
+
+/// Those, --device, and the flags that choose problems.
+void add_selection_flags(CLI::App& command, Options& options);
+
+}  // namespace vktune::cli

@@ -1,0 +1,1 @@
+"""Compares vktune with PyTorch: `python -m vktune.versus --help`."""

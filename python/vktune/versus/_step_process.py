@@ -1,0 +1,68 @@
+"""One side's process for one model.
+
+Its argument is a Job as JSON. It sets up, prints a line, waits for one, runs, and writes its result to the job's file.
+"""
+
+import json
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+
+from vktune.versus._models import Job
+from vktune.versus._names import SMALL_CALLS
+from vktune.versus._steps import keep_f32_accuracy, prepare, small_calls
+
+WARM_UPS = 2
+SAMPLES = 7
+
+
+def time_calls(action: Callable[[], object], calls: int, device: torch.device) -> dict[str, float]:
+    def once() -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            action()
+        torch.get_device_module(device.type).synchronize(device)
+        return round(1e6 * (time.perf_counter() - start) / calls, 3)
+
+    times = [once() for _ in range(WARM_UPS + SAMPLES)][WARM_UPS:]
+    return {"time_us": statistics.median(times), "min_us": min(times), "max_us": max(times), "samples": SAMPLES}
+
+
+def main() -> None:
+    job = Job(**json.loads(sys.argv[1]))
+    # A model may print, and stdout is for the parent.
+    signal = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    is_ours = job.device.startswith("vk")
+    if is_ours:
+        os.environ["VKTUNE_FALLBACK"] = "error"
+        import vktune.torch  # noqa: F401
+    keep_f32_accuracy()
+    device = torch.device(job.device)
+    make_step = None if job.model == SMALL_CALLS else prepare(job.model, job.precision, job.is_timed)
+    # Shaders compile beside the other processes. cuDNN times its algorithms in the first step, so that needs a quiet GPU.
+    step = make_step(device) if make_step and is_ours else None
+    if step and job.is_timed:
+        step()
+        torch.get_device_module(device.type).synchronize(device)
+    print("ready", file=signal, flush=True)
+    if not sys.stdin.readline():
+        return
+    if make_step is None:
+        result = {name: time_calls(action, 2000, device) for name, action in small_calls(device).items()}
+    elif job.is_timed:
+        result = {job.model: time_calls(step or make_step(device), 2, device)}
+    else:
+        tensors = (step or make_step(device))()
+        torch.save({key: value.detach().cpu() for key, value in tensors.items()}, job.file)
+        return
+    with open(job.file, "w") as file:
+        json.dump(result, file)
+
+
+if __name__ == "__main__":
+    main()

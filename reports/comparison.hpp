@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "reports/timings.hpp"
+
+namespace vktune {
+
+enum class Verdict : std::uint8_t { failed, slower, faster, fixed, same, missing, added };
+
+std::string_view to_string(Verdict verdict);
+
+struct Change {
+  std::string name;
+  Verdict verdict = Verdict::same;
+  Timing before{};
+  Timing after{};
+  double margin = 0;  // the relative change that it had to pass
+
+  double ratio() const { return before.time_ns > 0 ? after.time_ns / before.time_ns : 0; }
+  bool is_regression() const { return verdict <= Verdict::slower; }
+};
+
+struct Comparison {
+  std::string before;  // the devices, with their drivers
+  std::string after;
+  std::vector<Change> changes{};  // by verdict, and then the most slowed first
+};
+
+/// A change counts if it passes both `threshold`, a share, and the noise of the two times. Two lone devices are compared
+/// with each other, and otherwise those of one name. Throws InputError if nothing can be compared.
+std::vector<Comparison> compare(const std::vector<Timings>& before, const std::vector<Timings>& after, double threshold);
+
+}  // namespace vktune
