@@ -29,6 +29,7 @@ WORKLOADS = {
 }
 DTYPES = "--dtype=f32,f16"
 SECONDS_TO_TIME = 0.012
+LEAST_CANDIDATES = 16
 
 
 def ask(vktune: str, *arguments: str) -> dict[str, Any]:
@@ -52,7 +53,9 @@ def compare(vktune: str, folder: Path, workload: str, others: Path) -> list[dict
     unseen = [key for key in picks if picks[key]["source"] != "exact" and winners[key]["source"] == "exact"]
     flags = [*(f"--problem={key}" for key in unseen), f"--budget={SECONDS_TO_TIME * len(unseen)}s"]
     picked, tuned = (ask(vktune, "bench", *flags, f"--db={path}") for path in (others, own))
-    return [{"workload": workload, "picked": picked[key], "tuned": tuned[key]} for key in unseen]
+    report = json.loads(run([vktune, "report", "--format=json", f"--db={own}"]))
+    tried = {each["problem"]: each["candidates"] for each in report["devices"][0]["problems"]}
+    return [{"workload": workload, "candidates": tried[key], "picked": picked[key], "tuned": tuned[key]} for key in unseen]
 
 
 def shares(result: dict[str, Any]) -> tuple[float, float]:
@@ -90,6 +93,9 @@ def main() -> None:
             (folder / "results.json").write_text(json.dumps(results))
             print(table_row(name, own), flush=True)
     print(table_row("All", results))
+    # The budget goes where the time is, so many problems keep a default that nothing has challenged.
+    if searched := [each for each in results if each["candidates"] >= LEAST_CANDIDATES]:
+        print(table_row(f"Those with {LEAST_CANDIDATES} candidates or more", searched))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ std::array<std::int64_t, 13> call_key(const GemmLayout& layout) {
       layout.a.stride,
       layout.b.stride,
       layout.c.stride,
-      pack(shape.dtype, shape.trans_a, shape.trans_b, layout.reads_c, layout.bias, layout.activation),
+      pack(shape.dtype, shape.trans_a, shape.trans_b, layout.reads_c, layout.bias, layout.activation, shape.precision),
       pack(alignment(layout.a), alignment(layout.b), alignment(layout.c), layout.bias_address % size_of(shape.dtype))};
 }
 

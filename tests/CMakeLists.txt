@@ -12,13 +12,13 @@ target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQ
 target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
 target_compile_definitions(vktune-tests PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(vktune-tests PRIVATE <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h> <algorithm> <filesystem> <random>)
-add_dependencies(vktune-tests vktune-cli vktune-faults)
+add_dependencies(vktune-tests vktune-cli vktune-faults vktune-bench-kernels vktune-bench-host)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
 # Everyday runs leave out the tests labelled "slow".
 set(slow_suites "*/RandomGemm.*:*/RandomAttention.*:Replaying.*")
-set(slow_python_files "conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|processes|ray")
+set(slow_python_files "conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|processes|ray|report|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${slow_suites}" PROPERTIES TIMEOUT 600)

@@ -15,6 +15,20 @@ conda_tool() {
   type -P micromamba || type -P mamba || type -P conda
 }
 
+apt_install() {
+  local missing=() package as_root=()
+  type -P apt-get >/dev/null || die "there is no apt-get here. Install micromamba, or these packages' equivalents and use CMake: $*"
+  for package; do
+    dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  say "installing with apt-get: ${missing[*]}"
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  { "${as_root[@]}" apt-get -qq update &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --yes --no-install-recommends "${missing[@]}"; } >&2 ||
+    die "could not install them. Run as root: apt-get install ${missing[*]}"
+}
+
 # is_current FOLDER FILE...: whether `mark_current` was last called with the same contents, in the same place.
 stamp_of() { { echo "$1"; shift; cat "$@"; } | cksum; }
 is_current() { [ "$(cat "$1/.stamp" 2>/dev/null)" = "$(stamp_of "$@")" ]; }

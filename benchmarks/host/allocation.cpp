@@ -26,7 +26,7 @@ void allocate_among_many(benchmark::State& state) {
   for ([[maybe_unused]] const auto round : state) alive[random() % alive.size()] = any_buffer();
 }
 
-void allocate_from_the_driver(benchmark::State& state) {
+void allocate_with_an_empty_pool(benchmark::State& state) {
   const vktune::Device device;
   for ([[maybe_unused]] const auto round : state) {
     benchmark::DoNotOptimize(device.allocate(static_cast<std::uint64_t>(state.range(0))));
@@ -38,4 +38,4 @@ void allocate_from_the_driver(benchmark::State& state) {
 
 BENCHMARK(allocate_from_the_pool)->Arg(256)->Arg(std::int64_t{64} << 20U);
 BENCHMARK(allocate_among_many)->Arg(4096);
-BENCHMARK(allocate_from_the_driver)->Arg(std::int64_t{64} << 20U)->Unit(benchmark::kMicrosecond)->UseRealTime();
+BENCHMARK(allocate_with_an_empty_pool)->Arg(std::int64_t{64} << 20U)->Unit(benchmark::kMicrosecond)->UseRealTime();

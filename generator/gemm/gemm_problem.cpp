@@ -12,6 +12,10 @@ double real(std::int64_t size) {
   return static_cast<double>(size);
 }
 
+std::vector<std::string> precision_names() {
+  return {"highest", "high", "medium"};
+}
+
 class GemmProblem final : public Problem {
  public:
   explicit GemmProblem(const GemmShape& shape) : shape_(shape) {}
@@ -25,7 +29,10 @@ class GemmProblem final : public Problem {
             {.name = "n", .value = shape_.n},
             {.name = "k", .value = shape_.k},
             {.name = "trans_a", .value = shape_.trans_a ? 1 : 0, .is_default = !shape_.trans_a},
-            {.name = "trans_b", .value = shape_.trans_b ? 1 : 0, .is_default = !shape_.trans_b}};
+            {.name = "trans_b", .value = shape_.trans_b ? 1 : 0, .is_default = !shape_.trans_b},
+            {.name = "precision",
+             .value = precision_names().at(static_cast<std::size_t>(shape_.precision)),
+             .is_default = shape_.precision == Precision::highest}};
   }
 
   double flops() const override { return 2 * real(shape_.batch) * real(shape_.m) * real(shape_.n) * real(shape_.k); }
@@ -43,7 +50,7 @@ class GemmProblem final : public Problem {
       return std::nullopt;
     // K changes how long a tile takes, but not how many tiles there are, so it says less about the best one.
     return doublings(shape_.m, theirs.m) + doublings(shape_.n, theirs.n) + doublings(shape_.batch, theirs.batch) +
-           (doublings(shape_.k, theirs.k) / 2) + dtype_distance(other);
+           (doublings(shape_.k, theirs.k) / 2) + dtype_distance(other) + (theirs.precision == shape_.precision ? 0 : 1.5);
   }
 
   Call dense_call() const override {
@@ -53,7 +60,8 @@ class GemmProblem final : public Problem {
                                   .batch = shape_.batch,
                                   .dtype = shape_.dtype,
                                   .trans_a = shape_.trans_a,
-                                  .trans_b = shape_.trans_b}));
+                                  .trans_b = shape_.trans_b,
+ .precision = shape_.precision}));
   }
 
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {
@@ -74,7 +82,10 @@ class GemmProblem final : public Problem {
   double host_flops(std::size_t /*operand*/) const override { return 2 * real(shape_.k); }
 
   Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
-    return product_tolerance(shape_.k, shape_.dtype, stored);
+    if (shape_.precision == Precision::highest) return product_tolerance(shape_.k, shape_.dtype, stored);
+    Tolerance tolerance = product_tolerance(shape_.k * (shape_.precision == Precision::high ? 3 : 1), DType::bf16, stored);
+    tolerance.absolute += (shape_.precision == Precision::high ? 0x1p-14 : 0x1p-7) * std::sqrt(real(shape_.k));
+    return tolerance;
   }
 
  private:
@@ -82,13 +93,15 @@ class GemmProblem final : public Problem {
 };
 
 ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
+  const auto precision = static_cast<Precision>(fields.choice("precision", precision_names(), "highest"));
   return gemm_problem({.m = fields.integer("m", 1),
                        .n = fields.integer("n", 1),
                        .k = fields.integer("k", 1),
                        .batch = fields.integer("batch", 1, 1),
                        .dtype = dtype,
                        .trans_a = fields.flag("trans_a", false),
-                       .trans_b = fields.flag("trans_b", false)});
+                       .trans_b = fields.flag("trans_b", false),
+ .precision = dtype == DType::f32 ? precision : Precision::highest});
 }
 
 }  // namespace
@@ -117,7 +130,7 @@ Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored) {
 }
 
 Family gemm_family() {
-  return {.name = "gemm", .keys = {"m", "n", "k", "batch", "trans_a", "trans_b"}, .parse = parse_gemm};
+  return {.name = "gemm", .keys = {"m", "n", "k", "batch", "trans_a", "trans_b", "precision"}, .parse = parse_gemm};
 }
 
 }  // namespace vktune

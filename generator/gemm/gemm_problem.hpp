@@ -20,6 +20,7 @@ struct GemmShape {
   DType dtype = DType::f32;
   bool trans_a = false;
   bool trans_b = false;
+  Precision precision = Precision::highest;
 };
 
 /// How the matrices of one operand lie in memory, in elements.

@@ -5,6 +5,7 @@
 
 #include "vktune/buffer.hpp"
 #include "vktune/dtype.hpp"
+#include "vktune/precision.hpp"
 
 namespace vktune {
 
@@ -47,6 +48,7 @@ struct Gemm {
   std::optional<Span> bias{};  ///< shared by the whole batch
   BiasAxis bias_axis = BiasAxis::column;
   Activation activation = Activation::none;
+  Precision precision = Precision::highest;  ///< only for f32
 };
 
 }  // namespace vktune

@@ -8,7 +8,7 @@ function showDetail(title, ...body) {
 }
 
 function showProblem(row) {
-  const config = (title, text) => text && note(`${title}: `, html("code", {}, text));
+  const config = (title, text) => text && note(`${title}: `, code(text));
   const parameters = Object.entries(row.best_by_value ?? {}).map(([name, values]) =>
     ({name, values: values.map(([value, share, candidates]) => ({value, factor: 1 / Math.max(share, 0.001), candidates}))}));
   const rates = row.time_us && row.bytes ? `${digits(row.flops / row.time_us / 1e6)} TFLOP/s, ${digits(row.bytes / row.time_us / 1e3)} GB/s` : "its time";

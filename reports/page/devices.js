@@ -23,7 +23,7 @@ function differences(device, rows, other) {
   const sameShare = kind => percent(pairs.filter(pair => pair.alike === kind).length / pairs.length);
   return [
     grid(ratioPlot(`${theirs} against ${own}`, `speed of ${theirs}, to that of ${own}`, pairs, "ratio"),
-      card("Ceilings", ceilings.length ? null : "`vktune peak` has not measured both.",
+      card("Ceilings", ceilings.length ? null : [code("vktune peak"), " has not measured both."],
         ceilings.length > 0 && table([textColumn("Ceiling", "title"), textColumn(own, "own"), textColumn(theirs, "other"), numberColumn("Speed", "ratio", ratioCell)], ceilings))),
     card("Problems that both have tuned",
       pairs.length ? `${sameShare("same config")} have the same winner on both, and ${sameShare("other template")} a winner of another template.` : "There are none.",
@@ -34,5 +34,5 @@ function differences(device, rows, other) {
 function deviceSection(device, rows) {
   const others = REPORT.devices.filter(other => other !== device);
   return section("devices", "Two GPUs", others.length ? switcher("Compare with", others, deviceTitle, other => differences(device, rows, other))
-    : card("Only one device", "`vktune db merge` adds another's database or export."));
+    : card("Only one device", [code("vktune db merge"), " adds another's database or export."]));
 }

@@ -5,13 +5,14 @@ function fill(node, attributes, children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value != null) node.setAttribute(name, value);
   }
-  for (const child of children.flat(3)) if (child != null && child !== false) node.append(child);
+  for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
   return node;
 }
 
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const code = text => html("code", {}, text);
 const note = (...text) => html("p", {}, text);
 const card = (title, about, ...body) => html("div", {class: "card"}, html("h3", {}, title), about && note(about), body);
 const grid = (...cards) => html("div", {class: "grid"}, cards);

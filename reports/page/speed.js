@@ -1,6 +1,6 @@
 // What tuning bought, and how far the results are from the roofline and the baseline.
 
-const NO_CEILINGS = "This device's ceilings are unknown. `vktune peak` measures them.";
+const noCeilings = () => ["This device's ceilings are unknown. ", code("vktune peak"), " measures them."];
 
 function problemTip(row) {
   return [row.problem, `${duration(row.time_us)} × ${counted(row.count, "call")}`, `${times(row.speedup)} the default`,
@@ -22,14 +22,14 @@ function headline(device, rows) {
     tile(times(ratioOfTotals(rows, "default_time_us")), "as fast as untuned, by count × time"),
     tile(percent(ratioOfTotals(rows, "roofline_us")), "of the roofline"),
     compared ? tile(times(ratioOfTotals(rows, "baseline_us")), `as fast as ${device.baseline}${compared < rows.length ? `, on ${counted(compared, "problem")}` : ""}`)
-      : tile("–", "No baseline. `python -m vktune.versus` measures one."),
+      : tile("–", ["No baseline. ", code("python -m vktune.versus"), " measures one."]),
     tile(whole(sum(rows, row => row.candidates)), `candidates on ${counted(rows.length, "problem")}; ${whole(failed)} failed`));
 }
 
 function rooflinePlot(device, rows) {
   const bandwidth = device.ceilings.copy_gb_per_s / 1e3;
   const placed = rows.filter(row => row.time_us && row.flops && row.bytes);
-  if (!bandwidth || !placed.length) return card("Roofline", bandwidth ? "No problem here has a time and a count of operations." : NO_CEILINGS);
+  if (!bandwidth || !placed.length) return card("Roofline", bandwidth ? "No problem here has a time and a count of operations." : noCeilings());
   const dtypes = ["f32", "f16", "bf16"].filter(dtype => device.roof_tflops[dtype] && placed.some(row => row.dtype === dtype));
   const roofs = [...groupBy(dtypes, dtype => device.roof_tflops[dtype].toPrecision(2)).values()]
     .map(names => [names.join(", "), Math.max(...names.map(name => device.roof_tflops[name]))]);
@@ -55,7 +55,7 @@ function briefly(row) {
 
 function timeLeftPlot(rows) {
   const shown = largest(rows.filter(row => row.left_us > 0), row => row.left_us, 12);
-  if (!shown.length) return card("Most time left", rows.some(row => row.roofline_us) ? "No problem is under its roofline." : NO_CEILINGS);
+  if (!shown.length) return card("Most time left", rows.some(row => row.roofline_us) ? "No problem is under its roofline." : noCeilings());
   const share = sum(shown, row => row.left_us) / sum(rows, row => row.left_us ?? 0);
   const across = linearAxis("count × time", 0, Math.max(...shown.map(row => row.total_us)), inUnits(plain));
   const names = shown.map(row => `${shorten(briefly(row), 46)}  ${shorten(row.dtype, 4)}`);

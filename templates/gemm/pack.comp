@@ -40,7 +40,7 @@ void stage_chunk(uint row, uint column, uvec4 chunk) {
 #if DTYPE == F32
   vec4 rest = uintBitsToFloat(chunk) * kTermScale;
   [[unroll]] for (uint term = 0; term < TERMS; ++term) {
-    const uvec2 bits = take_term(rest);
+    const uvec2 bits = take_term(rest, term);
     const uint at = (term * kSide + row) * kPitch + column / 8;
     block[at][column % 8 / 2] = bits.x;
     block[at][column % 8 / 2 + 1] = bits.y;

@@ -1,8 +1,5 @@
 // f32 GEMM on the matrix units, from operands that pack.comp has split into TERMS bf16 terms; see terms.glsl.
-//
-// Of the products of terms it sums those that reach f32's 24 bits, the smallest first. Matrix units truncate, so each
-// step of K is summed apart, and added to the result in ordinary arithmetic. As in packed.comp, fragments stream from
-// global memory straight into registers.
+// As in packed.comp, fragments stream from global memory straight into registers.
 //
 //   workgroup   BM x BN of C
 //   subgroup    FRAGMENTS_M x FRAGMENTS_N fragments; it holds RING fragments of A, and STAGES steps of B
@@ -11,16 +8,14 @@
 #define MORE_ADDRESSES packed_a, packed_b
 #include "gemm/tile.glsl"
 #include "common/matrix_types.glsl"
+#include "gemm/emulated_terms.glsl"
 
 shared uvec4 scratch[SUBGROUPS_M * SUBGROUPS_N * FM * STRIP_PITCH];
-#if !HAS_BFLOAT16_MATRIX
-shared uvec4 emulated_terms[SUBGROUPS_M * SUBGROUPS_N * (FM + FN) * FK / 8];
-shared float emulated_sums[SUBGROUPS_M * SUBGROUPS_N * FM * FN];
-#endif
 
 #ifndef INTERFACE_ONLY
 #include "gemm/fragment.glsl"
 #include "gemm/dense_result.glsl"
+#include "gemm/dense_elements.glsl"
 #include "gemm/true_sums.glsl"
 #include "gemm/fragment_sums.glsl"
 #include "gemm/packed_fragment.glsl"
@@ -48,9 +43,9 @@ void load_b(Address b, const uint step, const uint j) {
 void multiply(Address a, Address b, const uint step, const uint i, const uint first) {
   const uint row = step * FRAGMENTS_M + i;
   FragmentC parts[CHAINS];
-  [[unroll]] for (uint j = 0; j < CHAINS; ++j) parts[j] = FragmentC(0);
+  [[unroll]] for (uint j = 0; j < CHAINS; ++j) parts[j] = START_PART(sums[i][first + j]);
   FOR_EACH_PRODUCT(product) {
-    const uint term_a = kTermsOfA >> 4 * product & 3u, term_b = kTermsOfB >> 4 * product & 3u;
+    const uint term_a = TERM_OF_A(product), term_b = TERM_OF_B(product);
     FragmentA left;
     MAKE_FRAGMENT(left, true, ring_a[row % RING][term_a], locate_a(a, row, term_a), FM, FK)
     [[unroll]] for (uint j = 0; j < CHAINS; ++j) {
@@ -59,7 +54,7 @@ void multiply(Address a, Address b, const uint step, const uint i, const uint fi
       parts[j] = multiply_add(left, right, parts[j]);
     }
   }
-  [[unroll]] for (uint j = 0; j < CHAINS; ++j) sums[i][first + j] += parts[j];
+  [[unroll]] for (uint j = 0; j < CHAINS; ++j) FINISH_PART(sums[i][first + j], parts[j]);
 }
 
 void multiply_row(Address a, Address b, const uint step, const uint i) {

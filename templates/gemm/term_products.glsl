@@ -1,7 +1,18 @@
-// The products of fragments of bf16 terms.
+// The products of fragments of bf16 terms: those that reach the bits that TERMS hold, the smallest first.
+
+// Matrix units truncate. So at full precision each step of K is summed apart, and added in ordinary arithmetic.
+#if TERMS == 3
+#define START_PART(sum) FragmentC(0)
+#define FINISH_PART(sum, part) sum += part
+#else
+#define START_PART(sum) sum
+#define FINISH_PART(sum, part) sum = part
+#endif
 
 // A digit for each product, the smallest on the right. Fewer terms leave out the first products.
-const uint kTermsOfA = 0x010210, kTermsOfB = 0x001012, kFirstProduct = 6 - TERMS * (TERMS + 1) / 2;
+#define TERM_OF_A(product) (0x010210u >> 4 * product & 3u)
+#define TERM_OF_B(product) (0x001012u >> 4 * product & 3u)
+const uint kFirstProduct = 6 - TERMS * (TERMS + 1) / 2;
 
 #if HAS_BFLOAT16_MATRIX
 #define FOR_EACH_PRODUCT(product) [[unroll]] for (uint product = kFirstProduct; product < 6; ++product)

@@ -6,46 +6,18 @@
 
 #include "db/contents.hpp"
 #include "db/export_file.hpp"
-#include "db/store.hpp"
 #include "tests/helpers/command.hpp"
-#include "tests/helpers/devices.hpp"
+#include "tests/helpers/made_up_runs.hpp"
 #include "tests/helpers/sql.hpp"
 #include "tests/helpers/toy_template.hpp"
 
 namespace vktune::test {
 namespace {
 
-struct Result {
-  int m;
-  std::string config;
-  double time_ns;
-  Outcome outcome = Outcome::ok;
-};
-
-class Databases : public testing::Test {
+class Databases : public testing::Test, protected MadeUpRuns {
  protected:
-  /// As if a run had measured these, and each right one had won.
-  std::string tuned(const std::string& name, const std::vector<Result>& results) const {
-    std::vector<std::string> keys;
-    for (const Result& each : results) keys.push_back(fmt::format("gemm:m={},n=64,k=64,dtype=f32", each.m));
-    Store store(scratch / name, Store::Mode::write);
-    const Store::Run run = store.begin_run(device, {workload_from_specs(keys, {DType::f32})}, 1);
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      const Config config = library.parse_config("gemm/tiled:" + results[i].config);
-      const std::string hash = template_hash.empty() ? config.kernel->hash : template_hash;
-      const Trial trial{.outcome = results[i].outcome, .time_ns = results[i].time_ns, .samples = 1};
-      store.add_measurement(run, keys[i], {.config = config.text(), .template_hash = hash, .trial = trial});
-      if (trial.outcome != Outcome::ok) continue;
-      store.set_winner(run, {.device = device.identity,
-                             .problem = keys[i],
-                             .config = config.text(),
-                             .template_hash = hash,
-                             .time_ns = trial.time_ns,
-                             .default_config = config.text(),
-                             .default_time_ns = 1000});
-    }
-    store.end_run(run, "finished");
-    return scratch / name;
+  std::string tuned(const std::string& name, const std::vector<MadeUpResult>& results) const {
+    return write(scratch / name, results);
   }
 
   /// Returns the export of the result.
@@ -60,9 +32,6 @@ class Databases : public testing::Test {
   }
 
   Scratch scratch;
-  TemplateLibrary library;
-  DeviceInfo device = hopper_device();
-  std::string template_hash;
 };
 
 TEST_F(Databases, MergingIsIdempotentAndIndependentOfOrder) {

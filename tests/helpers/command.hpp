@@ -20,11 +20,11 @@ struct Finished {
   std::string err;
 };
 
-/// The vktune command, in a process group of its own.
+/// The vktune command, or another program beside it, in a process group of its own.
 class Command {
  public:
-  explicit Command(std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe").replace_filename("vktune"));
+  explicit Command(std::vector<std::string> arguments, const char* program = "vktune") {
+    arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe").replace_filename(program));
     std::vector<char*> pointers(arguments.size() + 1);
     for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
     posix_spawn_file_actions_t actions;

@@ -77,3 +77,15 @@ def test_a_bert_step_meets_just_the_products_and_the_attention_of_its_workload()
     met = {key for key in finished.stdout.split() if key.startswith(("gemm", "attention"))}
     listed = json.loads(vktune("explain", "--json", "--workload", "bert-base", "--op", "gemm,attention"))["problems"]
     assert met == {each["problem"] for each in listed}
+
+
+@pytest.mark.parametrize("precision", ["high", "medium"])
+def test_a_lower_matmul_precision_is_a_problem_of_its_own(precision):
+    x = torch.randn(5, 7)
+    torch.set_float32_matmul_precision(precision)
+    try:
+        product = x.to("vk") @ x.T.to("vk")
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    torch.testing.assert_close(product.cpu(), x @ x.T, atol=0.1, rtol=0)
+    assert any(each.problem.endswith(f"precision={precision},dtype=f32") for each in torch.vk.explain())

@@ -46,6 +46,7 @@ ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, 
   shape.in_channels = shape.groups * channels();
   shape.out_channels = shape.groups * channels();
   shape.dtype = static_cast<DType>(dice.between(kernel.find("matrix") == std::string::npos ? 0 : 1, 2));
+  if (kernel == "split") shape.dtype = DType::f32;
   const std::int64_t rank = is_winograd ? 2 : dice.pick({1, 2, 2, 3});
   add_axes(dice, shape, rank, is_winograd, is_plain, scale);
   return shape;
@@ -115,6 +116,13 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       if (i != written) tensors[i].fill([&](std::size_t) { return dice.uniform(-1, 1); });
       values.at(i) = tensors[i].read();
     }
+    // These kernels take another path for a result that is not finite. It must be just those results.
+    if (kernel.name == "conv/split" || kernel.name.starts_with("conv/winograd")) {
+      const std::size_t source = written == 0 ? 2 : 0;
+      const auto place = static_cast<std::size_t>(dice.between(0, std::ssize(values.at(source)) - 1));
+      values.at(source)[place] = INFINITY;
+      tensors[source].fill([&](std::size_t i) { return values.at(source)[i]; });
+    }
     Values& expected = values.at(written);
     std::ranges::fill(expected, 0);
     for_each_product(shape, [&](std::int64_t x, std::int64_t weight, std::int64_t y) {
@@ -155,8 +163,10 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       scope = std::ranges::find_if(passes, [](const Dispatch& pass) {
                 return !pass.shader.source->path().starts_with("pointwise");
               })->scope;
+      if (kernel.name == "conv/split" && value("FRAGMENTS_M") * value("FRAGMENTS_N") * value("SUBSTEPS") > 2 * scale * scale)
+        return false;
       const std::int64_t pieces =
-          kernel.name.starts_with("conv/matrix") ? 8 / std::min(value("PIECE_A"), value("PIECE_B")) : 1;
+          kernel.name.starts_with("conv/matrix") || kernel.name == "conv/split" ? 8 / std::min(value("PIECE_A"), value("PIECE_B")) : 1;
       return value("chunks_per_thread") * pieces <= 16 * scale &&
              value("products") * value("CHANNELS") <= 100 * scale && value("window_size") <= 100 * scale;
     });
@@ -169,6 +179,8 @@ TEST_P(RandomConv, MatchesFloat64) {
   const DeviceInfo& device = engine()->info();
   if (name.find("matrix") != std::string::npos && device.matrices.empty())
     GTEST_SKIP() << device.identity.name << " has no matrices";
+  if (name == "split" && !device.features.bfloat16_matrix && (device.kind != DeviceKind::cpu || device.matrices.empty()))
+    GTEST_SKIP() << device.identity.name << " has no bf16 matrices";
   Dice dice((10 * name.size()) + static_cast<std::uint64_t>(pass) + static_cast<std::uint64_t>(name.back()));
   std::uint64_t left = (name == "tiled" || name == "matrix" || name.starts_with("direct") ? 4 : 1) * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
@@ -184,12 +196,12 @@ std::string case_name(const testing::TestParamInfo<RandomConv::ParamType>& each)
 }
 
 INSTANTIATE_TEST_SUITE_P(Images, RandomConv,
-                         testing::Combine(testing::Values("tiled", "matrix", "matrix_relayout", "plain_tiled",
+                         testing::Combine(testing::Values("tiled", "matrix", "matrix_relayout", "split", "plain_tiled",
                                                           "plain_matrix", "direct", "winograd2", "winograd4"),
                                           testing::Values(ConvPass::forward, ConvPass::backward_data)),
                          case_name);
 INSTANTIATE_TEST_SUITE_P(Weights, RandomConv,
-                         testing::Combine(testing::Values("tiled", "matrix", "matrix_relayout", "plain_tiled",
+                         testing::Combine(testing::Values("tiled", "matrix", "matrix_relayout", "split", "plain_tiled",
                                                           "plain_matrix", "direct_weights"),
                                           testing::Values(ConvPass::backward_weight)),
                          case_name);

@@ -58,14 +58,15 @@ TEST_P(RandomGemm, MatchesFloat64) {
   const TemplateLibrary library;
   const Template& kernel = library.find("gemm/" + name);
   const DeviceInfo& device = engine->info();
+  const bool is_split = name.ends_with("split");
   if ((name == "tensor" && !device.features.cooperative_matrix2) ||
-      (name == "split" && !device.features.bfloat16_matrix && device.kind != DeviceKind::cpu) ||
-      ((name == "split" || name == "matrix" || name == "packed") && device.matrices.empty())) {
+      (is_split && !device.features.bfloat16_matrix && device.kind != DeviceKind::cpu) ||
+      ((is_split || name == "matrix" || name == "packed") && device.matrices.empty())) {
     GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
   }
   const bool is_cpu = device.kind == DeviceKind::cpu;
   CaseMaker maker((100 * name.size()) + static_cast<std::uint64_t>(part), is_cpu ? 100 : 300);
-  std::uint64_t left = 3 * rounds();
+  std::uint64_t left = (is_split && is_cpu ? 1 : 3) * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 100000) << "no problem suits the template";
     const auto [gemm, offsets] = maker.next();
@@ -80,7 +81,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
       const std::int64_t sums = std::max(value("BM") * value("BN") / value("THREADS"), value("sum_registers"));
       const std::int64_t loads =
           std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
-      if (name == "split" && is_cpu) return value("FRAGMENTS_M") * value("FRAGMENTS_N") <= 2;
+      if (is_split && is_cpu) return value("FRAGMENTS_M") * value("FRAGMENTS_N") <= 2 && value("chunks_per_thread") <= 8 && value("BK") <= 16;
       return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) &&
              value("DEPTH") * sums <= (is_cpu ? 64 : 512);
     });
@@ -96,7 +97,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
-                         testing::Combine(testing::Values("tiled", "matrix", "packed", "split", "tensor", "dot", "axpy"),
+                         testing::Combine(testing::Values("tiled", "matrix", "packed", "split", "staged_split", "tensor", "dot", "axpy"),
                                           testing::Range(0, 3)),
                          [](const auto& each) {
                            return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));

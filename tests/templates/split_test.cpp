@@ -1,4 +1,4 @@
-// gemm/split must be as good as f32 arithmetic, whatever the magnitudes.
+// The kernels that split f32 into bf16 terms must be as good as f32 arithmetic, whatever the magnitudes.
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -20,17 +20,20 @@ constexpr std::size_t kM = 24;
 constexpr std::size_t kN = 21;
 constexpr std::size_t kK = 80;
 
-class SplitGemm : public testing::TestWithParam<int> {
+class SplitGemm : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const SearchSpace space(library, engine->info(), gemm_call(gemm_layout(gemm)));
+    const SearchSpace space(library, engine->info(), gemm_call(gemm_layout({.m = kM, .n = kN, .k = kK})));
     if (std::ranges::count(space.templates(), &library.find("gemm/split")) == 0)
       GTEST_SKIP() << "the device has no bf16 matrices";
+  }
+
+  void compile(Precision precision) {
     const MatrixShape unit = engine->info().matrices.front();
     executable = engine->prepare(
-        space, library.parse_config(fmt::format(
-                   "gemm/split:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1,CHAINS=1,SPLIT_K={}",
-                   engine->info().subgroup_size, unit.m, unit.n, unit.k, GetParam())));
+        SearchSpace(library, engine->info(), gemm_call(gemm_layout({.m = kM, .n = kN, .k = kK, .precision = precision}))),
+        library.parse_config(fmt::format("{},SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1", GetParam(),
+                                         engine->info().subgroup_size, unit.m, unit.n, unit.k)));
   }
 
   Matrix multiply(const Matrix& a, const Matrix& b) {
@@ -86,12 +89,12 @@ class SplitGemm : public testing::TestWithParam<int> {
 
   std::shared_ptr<Engine> engine = Engine::open(0);
   TemplateLibrary library;
-  Gemm gemm{.m = kM, .n = kN, .k = kK};
   std::shared_ptr<const Executable> executable;
   std::mt19937 random{7};
 };
 
 TEST_P(SplitGemm, KeepsEveryBitAndEveryMagnitudeAndTheSpecialValues) {
+  compile(Precision::highest);
   const auto any_of = [&](int least, int most) {
     return [this, least, most](std::size_t, std::size_t) { return std::uniform_int_distribution(least, most)(random); };
   };
@@ -131,7 +134,25 @@ TEST_P(SplitGemm, KeepsEveryBitAndEveryMagnitudeAndTheSpecialValues) {
   expect_accurate(a, b);
 }
 
-INSTANTIATE_TEST_SUITE_P(Splits, SplitGemm, testing::Values(1, 2));
+TEST_P(SplitGemm, LowerPrecisionsKeepTheirBitsAndTheSpecialValues) {
+  Matrix a = random_matrix(kM, kK, [](std::size_t row, std::size_t) { return (9 * static_cast<int>(row)) - 110; });
+  a[0] = NAN;
+  Matrix identity(kK * kN);
+  for (std::size_t i = 0; i < kN; ++i) identity[(i * kN) + i] = 1;
+  for (const auto& [precision, roundoff] : {std::pair(Precision::high, 0x1p-16), {Precision::medium, 0x1p-8}}) {
+    compile(precision);
+    const Matrix c = multiply(a, identity);
+    EXPECT_TRUE(std::ranges::all_of(std::span(c).first(kN), [](float each) { return std::isnan(each); }));
+    double worst = 0;
+    for (std::size_t i = kN; i < c.size(); ++i) worst = std::max(worst, std::abs((c[i] / static_cast<double>(a[(i / kN * kK) + (i % kN)])) - 1));
+    EXPECT_LE(worst, roundoff);
+    EXPECT_GT(worst, roundoff / 16) << "it should have taken fewer terms";
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, SplitGemm,
+                         testing::Values("gemm/split:CHAINS=1", "gemm/split:CHAINS=1,SPLIT_K=2,UNROLL_EARLY=1",
+                                         "gemm/staged_split:SUBSTEPS=2"));
 
 }  // namespace
 }  // namespace vktune::test

@@ -76,6 +76,7 @@ class StorageCounter(TorchFunctionMode):
 
 def time_problem(problem: Problem, kind: str) -> float:
     """On inputs that are uniform in [-1, 1], and rotated so that they do not stay in the cache."""
+    torch.set_float32_matmul_precision(problem.get("precision", "highest"))
     with StorageCounter() as inputs:
         calls = [make_call(problem)]
     copies = min(math.ceil(ROTATION_BYTES[kind] / (inputs.bytes + 1024)), MOST_COPIES)

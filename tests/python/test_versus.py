@@ -1,0 +1,88 @@
+"""The comparison with PyTorch, which here runs on the CPU."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from vktune.versus._calls import make_call
+from vktune.versus._steps import prepare
+
+PROBLEMS = [
+    "gemm:m=8,n=12,k=16,batch=2,trans_a=1",
+    "conv:pass=backward_weight,in_channels=4,out_channels=6,input=9x9,kernel=3,stride=2,layout=nhwc",
+    "attention:pass=backward,heads=2,q_len=8,head_dim=16,causal=1",
+    "reduce:kind=layer_norm,shape=6x32",
+    "pointwise:kind=add,shape=64",
+]
+MODELS = """
+import torch
+
+def linear(device):
+    print("setting up")
+    layer, x = torch.nn.Linear(16, 32).to(device), torch.randn(4, 16).to(device)
+    return lambda: layer(x)
+
+def needs_the_cpu(device):
+    x = torch.eye(3).to(device)
+    return lambda: torch.linalg.eigh(x)
+"""
+
+
+def versus(*arguments):
+    return subprocess.run([sys.executable, "-m", "vktune.versus", *map(str, arguments)], capture_output=True, text=True)
+
+
+def vktune(*arguments):
+    return subprocess.check_output(["vktune", *map(str, arguments)], text=True)
+
+
+def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
+    (tmp_path / "models.py").write_text(MODELS)
+    database, out = f"--db={tmp_path / 'tuned.db'}", tmp_path / "run.json"
+    problems = [f"--problem={each}" for each in PROBLEMS]
+    finished = versus(*problems, "--budget=0.1s", f"--model={tmp_path}/models.py:linear", "--accuracy", database, f"--out={out}")
+    assert finished.returncode == 0, finished.stderr
+    results = json.loads(out.read_text())
+    for each in results["problems"] + results["models"]:
+        assert f"| {each['baseline_us'] / each['time_us']:.2f} |" in finished.stdout
+    assert len(results["problems"]) == len(PROBLEMS)
+    assert results["models"][0]["from_baseline"]["output"] < 1e-6
+    assert versus("--show", out).stdout == finished.stdout
+    assert "6 same" in vktune("compare", out, out)
+
+    (device,) = json.loads(vktune("report", database, "--format=json"))["devices"]
+    assert device["baseline"] == results["baseline"]
+    stored = {each["problem"]: each["baseline_us"] for each in device["problems"]}
+    assert stored == pytest.approx({each["problem"]: each["baseline_us"] for each in results["problems"]}, rel=1e-3)
+
+
+def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):
+    (tmp_path / "models.py").write_text(MODELS)
+    finished = versus(f"--model={tmp_path}/models.py:needs_the_cpu")
+    assert finished.returncode == 1
+    assert "it failed on vk:0 |" in finished.stdout
+
+
+@pytest.mark.parametrize(
+    "flag, word",
+    [("--model=alexnet", "alexnet"), ("--workload=nothing", "nothing"), ("--show=/", "/"), ("--out=/no/file", "/no/file")],
+)
+def test_bad_input_is_named(flag, word):
+    finished = versus(flag)
+    assert finished.returncode == 2 and word in finished.stderr and "Traceback" not in finished.stderr
+
+
+def test_pytorchs_calls_have_the_problems_results():
+    explained = json.loads(vktune("explain", "--json", *(f"--problem={each}" for each in PROBLEMS)))["problems"]
+    gemm, conv, attention, norm, add = (make_call(each)() for each in explained)
+    assert gemm.shape == (2, 8, 12) and add.shape == (64,) and norm[0].shape == (6, 32)
+    assert conv[0] is None and conv[1].shape == (6, 4, 3, 3)
+    assert [each.shape for each in attention] == [(1, 2, 8, 16)] * 3
+
+
+def test_a_built_in_step_repeats_the_same_work():
+    step = prepare("gpt2-decode", "f32", is_timed=False)(torch.device("cpu"))
+    torch.testing.assert_close(step()["output"], step()["output"])
