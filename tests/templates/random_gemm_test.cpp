@@ -71,7 +71,10 @@ TEST_P(RandomGemm, MatchesFloat64) {
     ASSERT_LT(attempt, 100000) << "no problem suits the template";
     const auto [gemm, offsets] = maker.next();
     GemmCase test(engine, gemm, offsets, maker.random()());
-    const SearchSpace space(library, device, test.call());
+    SearchSpace space(library, device, test.call());
+    // Each emulated multiply is a function's worth of code.
+    const std::int64_t tall = maker.between(1, 2);
+    if (is_split) space.fix({{"FRAGMENTS_M", is_cpu ? tall : 2 * tall}, {"FRAGMENTS_N", 3 - tall}, {"SUBSTEPS", tall}});
     if (std::ranges::count(space.templates(), &kernel) == 0) continue;
     // Legal, not just worthwhile: dispatch may be given any of these. Only those that take minutes to compile are left
     // out.
@@ -81,7 +84,6 @@ TEST_P(RandomGemm, MatchesFloat64) {
       const std::int64_t sums = std::max(value("BM") * value("BN") / value("THREADS"), value("sum_registers"));
       const std::int64_t loads =
           std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
-      if (is_split && is_cpu) return value("FRAGMENTS_M") * value("FRAGMENTS_N") <= 2 && value("chunks_per_thread") <= 8 && value("BK") <= 16;
       return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) &&
              value("DEPTH") * sums <= (is_cpu ? 64 : 512);
     });
