@@ -55,7 +55,9 @@ def compare(vktune: str, folder: Path, workload: str, others: Path) -> list[dict
     picked, tuned = (ask(vktune, "bench", *flags, f"--db={path}") for path in (others, own))
     report = json.loads(run([vktune, "report", "--format=json", f"--db={own}"]))
     tried = {each["problem"]: each["candidates"] for each in report["devices"][0]["problems"]}
-    return [{"workload": workload, "candidates": tried[key], "picked": picked[key], "tuned": tuned[key]} for key in unseen]
+    return [
+        {"workload": workload, "candidates": tried[key], "picked": picked[key], "tuned": tuned[key]} for key in unseen
+    ]
 
 
 def shares(result: dict[str, Any]) -> tuple[float, float]:

@@ -31,21 +31,22 @@ std::vector<Item> choose_configs(const Options& options, const Target& target, c
       options.config ? std::vector<Winner>() : load_winners(database_path(options), target.device.identity));
   std::vector<Item> items;
   for (const Workload& workload : target.workloads) {
-  for (const WorkloadEntry& entry : workload.entries) {
-    const SearchSpace space(library, target.device, entry.problem->dense_call());
-    Choice choice = selector.choose(space);
-    if (options.config) {
-      choice.config = with_context("--config", [&] { return library.parse_config(*options.config); });
-      choice.selection.config = choice.config.text();
-      with_context(entry.origin, [&] { space.require_legal(choice.config); });
+    for (const WorkloadEntry& entry : workload.entries) {
+      const SearchSpace space(library, target.device, entry.problem->dense_call());
+      Choice choice = selector.choose(space);
+      if (options.config) {
+        choice.config = with_context("--config", [&] { return library.parse_config(*options.config); });
+        choice.selection.config = choice.config.text();
+        with_context(entry.origin, [&] { space.require_legal(choice.config); });
+      }
+      items.push_back({.workload = workload.name, .entry = entry, .space = space, .choice = choice});
     }
-    items.push_back({.workload = workload.name, .entry = entry, .space = space, .choice = choice});
-  }
   }
   return items;
 }
 
-void print_json(const Options& options, const DeviceInfo& device, const Ceilings& ceilings, const std::vector<Item>& items) {
+void print_json(const Options& options, const DeviceInfo& device, const Ceilings& ceilings,
+                const std::vector<Item>& items) {
   Json problems = Json::array();
   for (const Item& item : items) {
     const Problem& problem = *item.entry.problem;
@@ -76,13 +77,14 @@ void print_json(const Options& options, const DeviceInfo& device, const Ceilings
   print(document);
 }
 
-void print_text(const Options& options, const DeviceInfo& device, const Ceilings& ceilings, const std::vector<Item>& items) {
+void print_text(const Options& options, const DeviceInfo& device, const Ceilings& ceilings,
+                const std::vector<Item>& items) {
   std::vector<std::vector<std::string>> rows = {
       {"problem", "default", "time", "speed-up", "rate", "roofline", "verified", "source", "config"}};
   for (const Item& item : items) {
     const Selection& selection = item.choice.selection;
-    auto& row =
-        rows.emplace_back(speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns, ceilings));
+    auto& row = rows.emplace_back(
+        speed_cells(*item.entry.problem, item.result.default_time_ns, item.result.chosen.time_ns, ceilings));
     row.insert(row.begin(), item.entry.problem->key());
     const std::string source = fmt::format("{}{}", to_string(selection.source), selection.stale ? " (stale)" : "");
     row.insert(row.end(), {item.verified() ? "yes" : "NO", options.config ? "given" : source, selection.config});
@@ -118,7 +120,8 @@ int run_bench(const Options& options) {
   for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
   std::vector<Item> items = choose_configs(options, target, library);
   measure(options, target, library, items);
-  (options.json ? print_json : print_text)(options, target.device, load_ceilings(database_path(options), target.device.identity), items);
+  (options.json ? print_json : print_text)(options, target.device,
+                                           load_ceilings(database_path(options), target.device.identity), items);
 
   int status = 0;
   for (const Item& item : items) {

@@ -24,8 +24,11 @@ double parse_percent(const std::string& text) {
 
 std::vector<Timings> read_side(const std::string& file, const std::string& gpu) {
   std::vector<Timings> devices = read_timings(file);
-  std::erase_if(devices, [&](const Timings& each) { return !DeviceIdentity{.name = each.device, .driver = each.driver}.mentions(gpu); });
-  if (devices.empty()) fail<InputError>("{} has no results{}", printable(file), gpu.empty() ? "" : " of a device with " + quote(gpu));
+  std::erase_if(devices, [&](const Timings& each) {
+    return !DeviceIdentity{.name = each.device, .driver = each.driver}.mentions(gpu);
+  });
+  if (devices.empty())
+    fail<InputError>("{} has no results{}", printable(file), gpu.empty() ? "" : " of a device with " + quote(gpu));
   return devices;
 }
 
@@ -55,7 +58,8 @@ Json to_object(const Comparison& comparison) {
 }
 
 void print_text(const Comparison& comparison) {
-  if (!comparison.before.empty()) fmt::print("A: {}\nB: {}\n\n", printable(comparison.before), printable(comparison.after));
+  if (!comparison.before.empty())
+    fmt::print("A: {}\nB: {}\n\n", printable(comparison.before), printable(comparison.after));
   const auto time = [](const Timing& timing) { return timing.time_ns > 0 ? format_nanoseconds(timing.time_ns) : "-"; };
   std::vector<std::vector<std::string>> rows = {{"verdict", "A", "B", "change", "margin", "name"}};
   std::map<Verdict, int> counts;

@@ -16,12 +16,9 @@ inline void print(const Json& document) {
 }
 
 inline Json describe(const DeviceInfo& device) {
-  return {{"device", device.identity.name},
-          {"driver", device.identity.driver},
-          {"vendor_id", device.identity.vendor_id},
-          {"device_id", device.identity.device_id},
-          {"kind", to_string(device.kind)},
-          {"cores", device.cores},
+  return {{"device", device.identity.name},         {"driver", device.identity.driver},
+          {"vendor_id", device.identity.vendor_id}, {"device_id", device.identity.device_id},
+          {"kind", to_string(device.kind)},         {"cores", device.cores},
           {"memory_bytes", device.memory_bytes}};
 }
 

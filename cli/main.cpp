@@ -55,7 +55,9 @@ std::map<CLI::App*, Command> add_database_commands(CLI::App& app, Options& optio
   CLI::App& prune = *db.add_subcommand("prune", "Remove what can no longer be used");
   for (CLI::App* command : {&list, &write, &merge, &check, &prune}) add_source_flags(*command, options);
   for (CLI::App* command : {&list, &merge, &check})
-    command->add_option("FILE", options.files, "Databases or exports, or results of vktune.versus")->required(command == &merge)->type_name("");
+    command->add_option("FILE", options.files, "Databases or exports, or results of vktune.versus")
+        ->required(command == &merge)
+        ->type_name("");
   list.add_flag("--winners", options.lists_winners, "List each winner");
   list.add_flag("--json", options.json, "Print JSON");
   write.add_option("--out", options.out, "The file to write (default: stdout)")->type_name("FILE");
@@ -84,7 +86,8 @@ std::map<CLI::App*, Command> add_result_commands(CLI::App& app, Options& options
       ->expected(2)
       ->required()
       ->type_name("");
-  compare.add_option("--threshold", options.threshold, "The least change that counts (default 5%)")->type_name("PERCENT");
+  compare.add_option("--threshold", options.threshold, "The least change that counts (default 5%)")
+      ->type_name("PERCENT");
   for (CLI::App* command : {&report, &compare})
     command->add_option("--gpu", options.gpu, "Only the devices with this in their name or driver")->type_name("TEXT");
   for (CLI::App* command : {&peak, &compare}) command->add_flag("--json", options.json, "Print JSON");

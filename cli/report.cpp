@@ -14,7 +14,8 @@ namespace {
 
 std::string format_of(const Options& options) {
   if (!options.format.empty()) return options.format;
-  const std::string extension = options.out ? lowercase(std::filesystem::path(*options.out).extension().string()) : ".md";
+  const std::string extension =
+      options.out ? lowercase(std::filesystem::path(*options.out).extension().string()) : ".md";
   return extension == ".md" || extension == ".csv" || extension == ".json" ? extension.substr(1) : "html";
 }
 

@@ -30,7 +30,8 @@ void print_table(const std::string& alignment, const std::vector<std::vector<std
   }
 }
 
-std::vector<std::string> speed_cells(const Problem& problem, double default_ns, double time_ns, const Ceilings& ceilings) {
+std::vector<std::string> speed_cells(const Problem& problem, double default_ns, double time_ns,
+                                     const Ceilings& ceilings) {
   const std::string default_time = default_ns > 0 ? format_nanoseconds(default_ns) : "-";
   if (time_ns <= 0) return {default_time, "-", "-", "-", "-"};
   const double least_ns = ceilings.roofline(problem).time_ns();

@@ -68,12 +68,14 @@ Ceilings find_ceilings(const Team& team, const std::filesystem::path& database, 
 }
 
 void print_winners(const std::vector<TunedProblem>& problems, const Ceilings& ceilings) {
-  std::vector<std::vector<std::string>> rows = {{"problem", "count", "default", "best", "speed-up", "rate", "roofline", "config"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"problem", "count", "default", "best", "speed-up", "rate", "roofline", "config"}};
   double default_total = 0;
   double best_total = 0;
   for (const auto& [problem, count, winner, error] : problems) {
     const Winner shown = winner.value_or(Winner{.config = error.empty() ? "(not reached)" : "(failed)"});
-    std::vector<std::string>& row = rows.emplace_back(speed_cells(*problem, shown.default_time_ns, shown.time_ns, ceilings));
+    std::vector<std::string>& row =
+        rows.emplace_back(speed_cells(*problem, shown.default_time_ns, shown.time_ns, ceilings));
     row.insert(row.begin(), {problem->key(), fmt::format("{:.0f}", count)});
     row.push_back(shown.config);
     default_total += count * std::max(shown.default_time_ns, shown.time_ns);

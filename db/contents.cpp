@@ -46,15 +46,16 @@ std::vector<StoredRun> read_runs(Connection& connection, Detail detail) {
           workloads.push_back({.name = row.text(2)});
         workloads.back().entries.emplace_back(row.text(3), row.integer(4));
       });
-  if (detail == Detail::all) connection.run(fmt::format("SELECT {}, m.run_id, p.key, m.measured_at FROM measurements m JOIN configs c ON c.id = "
-                             "m.config_id JOIN problems p ON p.id = m.problem_id ORDER BY m.id",
-                             kMeasurementColumns),
-                 {}, [&](const Row& row) {
-                   const auto run = runs.find(row.integer(11));
-                   if (run == runs.end()) return;
-                   run->second.measurements.push_back(
-                       {.problem = row.text(12), .measurement = read_measurement(row), .measured_at = row.text(13)});
-                 });
+  if (detail == Detail::all)
+    connection.run(fmt::format("SELECT {}, m.run_id, p.key, m.measured_at FROM measurements m JOIN configs c ON c.id = "
+                               "m.config_id JOIN problems p ON p.id = m.problem_id ORDER BY m.id",
+                               kMeasurementColumns),
+                   {}, [&](const Row& row) {
+                     const auto run = runs.find(row.integer(11));
+                     if (run == runs.end()) return;
+                     run->second.measurements.push_back(
+                         {.problem = row.text(12), .measurement = read_measurement(row), .measured_at = row.text(13)});
+                   });
   std::vector<StoredRun> listed;
   for (auto& [id, run] : runs) listed.push_back(std::move(run));
   return listed;
@@ -96,7 +97,8 @@ Contents read_contents(const fs::path& path, Detail detail) {
   if (is_sqlite_file(path)) return read_database(path, detail);
   return with_context(printable(path.string()), [&] {
     const std::string bytes = read_file(path, kGiB);
-    const Json document = with_context("it is neither a database nor a whole export", [&] { return parse_json(bytes); });
+    const Json document =
+        with_context("it is neither a database nor a whole export", [&] { return parse_json(bytes); });
     return has_baselines(document) ? Contents{.winners = {}, .baselines = parse_baselines(document)}
                                    : parse_export(document);
   });

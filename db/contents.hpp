@@ -47,8 +47,8 @@ enum class Detail : std::uint8_t { all, without_measurements };
 
 bool is_sqlite_file(const std::filesystem::path& path);
 
-/// Of a database, an export or the results of `vktune.versus`, which may be a stranger's. Throws InputError, with its name, if it is missing, empty,
-/// cut short, damaged or of another kind.
+/// Of a database, an export or the results of `vktune.versus`, which may be a stranger's. Throws InputError, with its
+/// name, if it is missing, empty, cut short, damaged or of another kind.
 Contents read_contents(const std::filesystem::path& path, Detail detail = Detail::all);
 
 /// Why the manifests do not allow a winner, if they do not. Whether it suits a device is decided at dispatch.

@@ -23,8 +23,12 @@ std::string one_line(const Json& value) {
 /// Up to the bracket that opens its winners.
 std::string device_heading(const DeviceCeilings& described) {
   const auto& [device, size, ceilings] = described;
-  Json object = {{"name", device.name},     {"vendor_id", device.vendor_id}, {"device_id", device.device_id},
-                 {"driver", device.driver}, {"kind", to_string(size.kind)},  {"cores", size.cores},
+  Json object = {{"name", device.name},
+                 {"vendor_id", device.vendor_id},
+                 {"device_id", device.device_id},
+                 {"driver", device.driver},
+                 {"kind", to_string(size.kind)},
+                 {"cores", size.cores},
                  {"memory_bytes", size.memory_bytes}};
   if (ceilings != Ceilings()) object["ceilings"] = to_object(ceilings);
   object["winners"] = Json::array();
@@ -50,13 +54,15 @@ Winner parse_winner(const Json& row, Winner winner) {
 
 void add_device(const Json& object, Contents& contents) {
   const FieldReader fields(object);
-  fields.allow_only({"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners"});
+  fields.allow_only(
+      {"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners"});
   const auto [device, size] = parse_device(fields, "name");
   const Ceilings ceilings = with_context("ceilings", [&] { return parse_ceilings(fields.object("ceilings")); });
   if (ceilings != Ceilings()) contents.ceilings.push_back({.device = device, .size = size, .ceilings = ceilings});
   const Winner blank{.device = device, .size = size};
   for (std::size_t number = 0; const Json& row : fields.list("winners"))
-    contents.winners.push_back(with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
+    contents.winners.push_back(
+        with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
 }
 
 }  // namespace
@@ -72,15 +78,17 @@ std::string format_export(const Contents& contents) {
   for (const Winner& winner : winners) {
     auto& [described, lines] = devices[winner.device.key()];
     described = {.device = winner.device, .size = winner.size};
-    lines.push_back(std::string("\n").append(one_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
-                                     winner.default_config, exported_time(winner.default_time_ns)})));
+    lines.push_back(std::string("\n").append(
+        one_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
+                  winner.default_config, exported_time(winner.default_time_ns)})));
   }
   for (const DeviceCeilings& described : contents.ceilings) devices[described.device.key()].first = described;
   std::vector<std::string> parts;
   for (const auto& [key, device] : devices)
     parts.push_back(fmt::format("\n{}{}\n]}}", device_heading(device.first), join(device.second, ",")));
   return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat, kVersion,
-                     one_line(kColumns), join(parts, ",")) + '\n';
+                     one_line(kColumns), join(parts, ",")) +
+         '\n';
 }
 
 bool is_export(const Json& document) {

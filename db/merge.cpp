@@ -84,7 +84,8 @@ class Merger {
   void add_baseline(const Baseline& baseline, const std::string& file) {
     const ProblemPtr problem = parse_stored_problem(baseline.problem, library_->own_families());
     if (!problem) {
-      report.left_out.push_back(fmt::format("{}: the baseline of {}, which is no problem", file, quote(baseline.problem)));
+      report.left_out.push_back(
+          fmt::format("{}: the baseline of {}, which is no problem", file, quote(baseline.problem)));
       return;
     }
     device_id(baseline.device, baseline.size);

@@ -35,7 +35,8 @@ Measurement read_measurement(const Row& row) {
           .score_ns = row.real(10)};
 }
 
-Store::Store(const std::filesystem::path& path, Mode mode) : connection_(path, mode), version_(schema_version(connection_)) {
+Store::Store(const std::filesystem::path& path, Mode mode)
+    : connection_(path, mode), version_(schema_version(connection_)) {
   if (mode != Mode::write) return;
   // Writing into a damaged file would lose what a repair could still save.
   connection_.require_intact();

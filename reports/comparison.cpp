@@ -17,24 +17,30 @@ Change judge(const std::string& name, const Timing& before, const Timing& after,
     if (after.time_ns > 0) change.verdict = Verdict::fixed;
     return change;
   }
-  change.margin = std::max(threshold, std::hypot(before.noise_ns, after.noise_ns) / std::min(before.time_ns, after.time_ns));
+  change.margin =
+      std::max(threshold, std::hypot(before.noise_ns, after.noise_ns) / std::min(before.time_ns, after.time_ns));
   if (change.ratio() > 1 + change.margin) change.verdict = Verdict::slower;
   if (change.ratio() < 1 / (1 + change.margin)) change.verdict = Verdict::faster;
   return change;
 }
 
 Comparison compare_devices(const Timings& before, const Timings& after, double threshold) {
-  const auto title = [](const Timings& each) { return each.driver.empty() ? each.device : each.device + ", " + each.driver; };
+  const auto title = [](const Timings& each) {
+    return each.driver.empty() ? each.device : each.device + ", " + each.driver;
+  };
   Comparison comparison{.before = title(before), .after = title(after)};
   for (const auto& [name, timing] : before.by_name) {
     const auto other = after.by_name.find(name);
-    comparison.changes.push_back(other == after.by_name.end() ? Change{.name = name, .verdict = Verdict::missing, .before = timing}
-                                                              : judge(name, timing, other->second, threshold));
+    comparison.changes.push_back(other == after.by_name.end()
+                                     ? Change{.name = name, .verdict = Verdict::missing, .before = timing}
+                                     : judge(name, timing, other->second, threshold));
   }
   for (const auto& [name, timing] : after.by_name) {
-    if (!before.by_name.contains(name)) comparison.changes.push_back({.name = name, .verdict = Verdict::added, .after = timing});
+    if (!before.by_name.contains(name))
+      comparison.changes.push_back({.name = name, .verdict = Verdict::added, .after = timing});
   }
-  std::ranges::stable_sort(comparison.changes, {}, [](const Change& each) { return std::pair(each.verdict, -each.ratio()); });
+  std::ranges::stable_sort(comparison.changes, {},
+                           [](const Change& each) { return std::pair(each.verdict, -each.ratio()); });
   return comparison;
 }
 
@@ -45,7 +51,8 @@ const Timings* counterpart(const Timings& device, const std::vector<Timings>& ot
     if (other.device == device.device && other.driver == device.driver) return &other;
     if (other.device == device.device) namesakes.push_back(&other);
   }
-  if (namesakes.size() > 1) fail<InputError>("A has {} with several drivers, and none is B's; choose with --gpu", quote(device.device));
+  if (namesakes.size() > 1)
+    fail<InputError>("A has {} with several drivers, and none is B's; choose with --gpu", quote(device.device));
   return namesakes.empty() ? nullptr : namesakes.front();
 }
 
@@ -56,14 +63,18 @@ std::string_view to_string(Verdict verdict) {
   return kNames.at(static_cast<std::size_t>(verdict));
 }
 
-std::vector<Comparison> compare(const std::vector<Timings>& before, const std::vector<Timings>& after, double threshold) {
+std::vector<Comparison> compare(const std::vector<Timings>& before, const std::vector<Timings>& after,
+                                double threshold) {
   std::vector<Comparison> comparisons;
   for (const Timings& device : after) {
     const Timings* const other = before.size() == 1 && after.size() == 1 ? before.data() : counterpart(device, before);
     if (other != nullptr) comparisons.push_back(compare_devices(*other, device, threshold));
   }
-  const auto has_common = [](const Comparison& each) { return !each.changes.empty() && each.changes.front().verdict <= Verdict::same; };
-  if (std::ranges::none_of(comparisons, has_common)) fail<InputError>("the two have no result of one problem and device in common");
+  const auto has_common = [](const Comparison& each) {
+    return !each.changes.empty() && each.changes.front().verdict <= Verdict::same;
+  };
+  if (std::ranges::none_of(comparisons, has_common))
+    fail<InputError>("the two have no result of one problem and device in common");
   return comparisons;
 }
 

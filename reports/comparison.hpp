@@ -27,8 +27,9 @@ struct Comparison {
   std::vector<Change> changes{};  // by verdict, and then the most slowed first
 };
 
-/// A change counts if it passes both `threshold`, a share, and the noise of the two times. Two lone devices are compared
-/// with each other, and otherwise those of one name. Throws InputError if nothing can be compared.
-std::vector<Comparison> compare(const std::vector<Timings>& before, const std::vector<Timings>& after, double threshold);
+/// A change counts if it passes both `threshold`, a share, and the noise of the two times. Two lone devices are
+/// compared with each other, and otherwise those of one name. Throws InputError if nothing can be compared.
+std::vector<Comparison> compare(const std::vector<Timings>& before, const std::vector<Timings>& after,
+                                double threshold);
 
 }  // namespace vktune

@@ -9,7 +9,7 @@ namespace vktune {
 namespace {
 
 constexpr int kSweeps = 12;
-constexpr double kShrinkage = 1;    // as if each value had this many more candidates, on which it did nothing
+constexpr double kShrinkage = 1;     // as if each value had this many more candidates, on which it did nothing
 constexpr int kLeastCandidates = 5;  // of a value that counts in its parameter's weight
 
 /// log time = a term for the problem + a term for each value, by backfitting.
@@ -47,7 +47,8 @@ class AdditiveModel {
     for (const auto& [name, levels] : parameters) {
       if (Json parameter = describe(name, levels); !parameter.is_null()) described.push_back(std::move(parameter));
     }
-    std::ranges::stable_sort(described, std::greater(), [](const Json& each) { return number_or_zero(each["weight"]); });
+    std::ranges::stable_sort(described, std::greater(),
+                             [](const Json& each) { return number_or_zero(each["weight"]); });
     return {{"template", kernel_->name},
             {"candidates", residuals_.size()},
             {"problems", problem_ends_.size()},
@@ -120,7 +121,8 @@ Json fit_effects(const std::vector<ProblemSearch>& searches, const ConfigTable& 
   for (AdditiveModel& model : models | std::views::values) {
     if (Json fitted = model.fit(); !fitted["parameters"].empty()) effects.push_back(std::move(fitted));
   }
-  std::ranges::stable_sort(effects, std::greater(), [](const Json& each) { return number_or_zero(each["candidates"]); });
+  std::ranges::stable_sort(effects, std::greater(),
+                           [](const Json& each) { return number_or_zero(each["candidates"]); });
   return effects;
 }
 

@@ -24,7 +24,8 @@ std::string cause_of(std::string_view message) {
   std::string cause;
   bool in_number = false;
   for (const char letter : message.substr(0, std::min(message.find('\n'), kLongestCause))) {
-    const bool follows_word = !in_number && !cause.empty() && std::isalnum(static_cast<unsigned char>(cause.back())) != 0;
+    const bool follows_word =
+        !in_number && !cause.empty() && std::isalnum(static_cast<unsigned char>(cause.back())) != 0;
     const bool is_digit = std::isdigit(static_cast<unsigned char>(letter)) != 0;
     const bool was_in_number = std::exchange(in_number, (is_digit && !follows_word) || (in_number && letter == '.'));
     if (!in_number || !was_in_number) cause += in_number ? 'N' : letter;

@@ -51,9 +51,11 @@ std::string most_time_left(const Json& device) {
   for (const Json& workload : device["workloads"]) {
     for (const Json& entry : workload["entries"]) {
       const Json& problem = device["problems"][entry[0].get<std::size_t>()];
-      const double left = entry[1].get<double>() * (number_or_zero(problem["time_us"]) - number_or_zero(problem["roofline_us"]));
+      const double left =
+          entry[1].get<double>() * (number_or_zero(problem["time_us"]) - number_or_zero(problem["roofline_us"]));
       if (left > 0 && problem["roofline_us"].is_number())
-        ranked.emplace(left, std::vector{text(workload["name"]), text(problem["problem"]), entry[1].dump(), time(left)});
+        ranked.emplace(left,
+                       std::vector{text(workload["name"]), text(problem["problem"]), entry[1].dump(), time(left)});
     }
   }
   Rows rows;
@@ -69,20 +71,23 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
   }
   Rows workloads;
   for (const Json& each : device["workloads"]) {
-    workloads.push_back({text(each["name"]), text(each["dtype"]), std::to_string(each["entries"].size()), time(each["time_us"]),
-                         times(each["speedup"]), percent(each["roofline_share"]), times(each["vs_baseline"])});
+    workloads.push_back({text(each["name"]), text(each["dtype"]), std::to_string(each["entries"].size()),
+                         time(each["time_us"]), times(each["speedup"]), percent(each["roofline_share"]),
+                         times(each["vs_baseline"])});
   }
   Rows problems;
   Rows stale;
   for (const Json& each : device["problems"]) {
-    problems.push_back({text(each["problem"]), time(each["time_us"]), times(each["speedup"]), percent(each["roofline_share"]),
-                        times(each["vs_baseline"]), each["candidates"].dump(), text(each["search"]), text(each["config"])});
+    problems.push_back({text(each["problem"]), time(each["time_us"]), times(each["speedup"]),
+                        percent(each["roofline_share"]), times(each["vs_baseline"]), each["candidates"].dump(),
+                        text(each["search"]), text(each["config"])});
     if (each["stale"].is_string()) stale.push_back({text(each["problem"]), text(each["stale"])});
   }
   Rows effects;
   for (const Json& each : device["effects"]) {
     std::vector<std::string> weights;
-    for (const Json& parameter : each["parameters"]) weights.push_back(text(parameter["name"]) + ' ' + times(parameter["weight"]));
+    for (const Json& parameter : each["parameters"])
+      weights.push_back(text(parameter["name"]) + ' ' + times(parameter["weight"]));
     effects.push_back({text(each["template"]), each["candidates"].dump(), join(weights, ", ")});
   }
   Rows failures;
@@ -93,9 +98,12 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
   return fmt::format("\n## {}\n\nDriver: {}.{}\n", text(device["name"]), text(device["driver"]),
                      baseline.empty() ? "" : " Baseline: " + baseline + '.') +
          section("Ceilings", {"Ceiling", ">Measured"}, ceilings) +
-         section("Workloads", {"Workload", "dtype", ">Problems", ">Step", ">× default", ">Roofline", ">× baseline"}, workloads) +
+         section("Workloads", {"Workload", "dtype", ">Problems", ">Step", ">× default", ">Roofline", ">× baseline"},
+                 workloads) +
          most_time_left(device) +
-         section("Problems", {"Problem", ">Time", ">× default", ">Roofline", ">× baseline", ">Candidates", "Search", "Config"}, problems) +
+         section("Problems",
+                 {"Problem", ">Time", ">× default", ">Roofline", ">× baseline", ">Candidates", "Search", "Config"},
+                 problems) +
          section("Parameters", {"Template", ">Candidates", "From its best value to its worst"}, effects) +
          section("Failures", {"Outcome", "Template", ">Candidates", "Cause"}, failures) +
          section("Stale winners", {"Problem", "Why"}, stale);

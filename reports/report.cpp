@@ -40,7 +40,8 @@ Devices gather(const Contents& contents, const History& history) {
     return devices.try_emplace(record.device.key(), blank).first->second;
   };
   for (const Winner& winner : contents.winners) facts_of(winner).problems[winner.problem].winner = &winner;
-  for (const Baseline& baseline : contents.baselines) facts_of(baseline).problems[baseline.problem].baseline = &baseline;
+  for (const Baseline& baseline : contents.baselines)
+    facts_of(baseline).problems[baseline.problem].baseline = &baseline;
   for (const DeviceCeilings& each : contents.ceilings) facts_of(each).described = each;
   for (const StoredRun& run : contents.runs) {
     DeviceFacts& device = facts_of(run);
@@ -119,8 +120,9 @@ void add_totals(Json& workload, const Json& problems) {
   workload["speedup"] = ratio("default_time_us");
   workload["roofline_share"] = ratio("roofline_us");
   workload["vs_baseline"] = ratio("baseline_us");
-  workload["untuned"] = std::ranges::count_if(
-      workload["entries"], [&](const Json& entry) { return problems[entry[0].get<std::size_t>()]["time_us"].is_null(); });
+  workload["untuned"] = std::ranges::count_if(workload["entries"], [&](const Json& entry) {
+    return problems[entry[0].get<std::size_t>()]["time_us"].is_null();
+  });
 }
 
 /// One for each dtype, since a step runs in one.
@@ -159,7 +161,8 @@ Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const 
     searches.push_back({.problem = key, .attempts = each.attempts});
   }
   Json rates = Json::object();
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) rates[to_string(dtype)] = figure(ceilings.tflops(dtype));
+  for (const DType dtype : {DType::f32, DType::f16, DType::bf16})
+    rates[to_string(dtype)] = figure(ceilings.tflops(dtype));
   return {{"name", device.name},
           {"driver", device.driver},
           {"kind", to_string(size.kind)},
@@ -190,7 +193,8 @@ Json build_report(const std::filesystem::path& path, const TemplateLibrary& libr
     fail<InputError>("--gpu: no device of the database has {} in its name or driver", quote(gpu));
   std::ranges::stable_sort(shown, std::greater(), &DeviceFacts::last_tuned);
 
-  Json report = {{"format", "vktune-report"}, {"version", 1}, {"vktune", VKTUNE_VERSION}, {"source", path.filename().string()}};
+  Json report = {
+      {"format", "vktune-report"}, {"version", 1}, {"vktune", VKTUNE_VERSION}, {"source", path.filename().string()}};
   for (const CeilingKind& kind : kCeilingKinds)
     report["ceiling_kinds"].push_back({{"name", kind.name}, {"title", kind.title}, {"unit", kind.unit}});
   report["spread_bins_per_doubling"] = kSpreadBinsPerDoubling;

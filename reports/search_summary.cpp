@@ -30,7 +30,8 @@ void add_progress(Json& summary, std::span<const Attempt> attempts, double best_
     ++number;
   }
   summary["settled_at"] = settled_at;
-  if (attempts.size() >= kLeastToJudge) summary["search"] = 2 * settled_at <= attempts.size() ? "converged" : "improving";
+  if (attempts.size() >= kLeastToJudge)
+    summary["search"] = 2 * settled_at <= attempts.size() ? "converged" : "improving";
 }
 
 /// For the template of the best candidate: by parameter, a list of [value, best share, candidates].
@@ -61,9 +62,10 @@ Json best_by_value(std::span<const Attempt> attempts, const Attempt& best, const
 }  // namespace
 
 Json summarize_search(std::span<const Attempt> attempts, const ConfigTable& configs) {
-  Json summary = {{"candidates", attempts.size()},
-                  {"failed", std::ranges::count_if(attempts, [](const Attempt& each) { return each.outcome != Outcome::ok; })},
-                  {"search", attempts.empty() ? Json() : Json("too short")}};
+  Json summary = {
+      {"candidates", attempts.size()},
+      {"failed", std::ranges::count_if(attempts, [](const Attempt& each) { return each.outcome != Outcome::ok; })},
+      {"search", attempts.empty() ? Json() : Json("too short")}};
   auto timed = attempts | std::views::filter(&Attempt::is_timed);
   if (timed.empty()) return summary;
   const Attempt best = std::ranges::min(timed, {}, &Attempt::score_ns);

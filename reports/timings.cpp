@@ -25,7 +25,8 @@ std::vector<Timings> of_winners(const std::vector<Winner>& winners, const Histor
     Timing timing{.time_ns = winner.time_ns};
     if (const auto search = history.searches.find(winner.place()); search != history.searches.end()) {
       for (const Attempt& attempt : search->second) {
-        if (history.configs[attempt.config] == winner.config) timing.noise_ns = noise_of(attempt.range_ns, attempt.samples);
+        if (history.configs[attempt.config] == winner.config)
+          timing.noise_ns = noise_of(attempt.range_ns, attempt.samples);
       }
     }
     const Timings blank{.device = winner.device.name, .driver = winner.device.driver};
@@ -41,7 +42,8 @@ Timing timing_of(const FieldReader& fields) {
   if ((time != nullptr && time->is_null()) || !fields.flag("verified", true)) return {};
   if (fields.number("time_us") <= 0) fail<InputError>("'time_us' must be above 0");
   return {.time_ns = 1e3 * fields.number("time_us"),
-          .noise_ns = noise_of(1e3 * (fields.number("max_us", 0) - fields.number("min_us", 0)), fields.number("samples", 1))};
+          .noise_ns =
+              noise_of(1e3 * (fields.number("max_us", 0) - fields.number("min_us", 0)), fields.number("samples", 1))};
 }
 
 Timings of_results(const FieldReader& fields) {
@@ -80,7 +82,8 @@ Timings of_google_benchmark(const FieldReader& fields) {
     const double noise = times.size() == 1 && !statistics["stddev"].empty()
                              ? statistics["stddev"].front()
                              : noise_of(times.back() - times.front(), static_cast<double>(times.size()));
-    timings.by_name[name] = times.front() > 0 ? Timing{.time_ns = times[times.size() / 2], .noise_ns = noise} : Timing();
+    timings.by_name[name] =
+        times.front() > 0 ? Timing{.time_ns = times[times.size() / 2], .noise_ns = noise} : Timing();
   }
   return timings;
 }

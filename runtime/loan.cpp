@@ -22,7 +22,8 @@ std::vector<std::int64_t> splits_for(const Parameter& parameter, std::int64_t ow
     return std::abs(std::log(static_cast<double>(value) * whole.groups / ideal));
   });
   std::vector<std::int64_t> splits;
-  for (const std::int64_t wanted : {*closest, *closest / 2, *closest * (own > 1 ? 2 : 1), *closest / 4, std::int64_t{1}}) {
+  for (const std::int64_t wanted :
+       {*closest, *closest / 2, *closest * (own > 1 ? 2 : 1), *closest / 4, std::int64_t{1}}) {
     const auto above = std::ranges::upper_bound(parameter.values, wanted);
     if (above != parameter.values.begin() && std::ranges::count(splits, *std::prev(above)) == 0)
       splits.push_back(*std::prev(above));

@@ -112,9 +112,10 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
   if (!entry.config) return std::nullopt;
   const bool has_same_rival = !entry.beaten || differ_only_in_split(usual, *entry.beaten);
   if (has_same_rival && entry.config == entry.beaten) return Loan{.config = usual};
-  const double lead = has_same_rival || distance <= kNextDoor
-                          ? kMostLoss
-                          : std::log2(entry.winner.default_time_ns / entry.winner.time_ns) - (kLossPerDoubling * distance);
+  const double lead =
+      has_same_rival || distance <= kNextDoor
+          ? kMostLoss
+          : std::log2(entry.winner.default_time_ns / entry.winner.time_ns) - (kLossPerDoubling * distance);
   std::optional<Loan> loan = lead > 0 ? lend(*entry.config, entry.load, space) : std::nullopt;
   return loan && loan->loss <= std::min(lead, kMostLoss) ? loan : std::nullopt;
 }

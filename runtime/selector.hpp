@@ -45,7 +45,8 @@ class Selector {
 
   void accept(const Entry& entry, Selection& selection) const;
   std::optional<Config> exact(const SearchSpace& space, Selection& selection) const;
-  static std::optional<Loan> loan_of(const Entry& entry, double distance, const SearchSpace& space, const Config& usual);
+  static std::optional<Loan> loan_of(const Entry& entry, double distance, const SearchSpace& space,
+                                     const Config& usual);
   std::optional<Config> borrow(const SearchSpace& space, const Config& usual, Kinship kin, Selection& selection) const;
   Config choose_untuned(const SearchSpace& space, Selection& selection) const;
 

@@ -11,6 +11,9 @@ BenchResult bench(const SearchSpace& space, const Config& config, const DeviceIn
                   .seconds = seconds,
                   .expected_ns = generous_ns(problem, device)};
   if (default_config != config.text()) contest.configs.push_back(default_config);
+  // While it waits here, the worker keeps the GPU's clock up.
+  for (const std::string& each : contest.configs)
+    measurer.first_ready({{.problem = contest.problem, .config = each}}, Clock::time_point::max());
   const auto measure = [&] {
     const auto trials = measurer.measure(contest, Clock::time_point::max());
     if (!trials) throw MeasurementError("interrupted");

@@ -14,7 +14,7 @@ struct BenchResult {
   double default_time_ns = 0;  // 0 if the default failed
 };
 
-/// Verifies a config and times it in turns with the default, for about `seconds`. Stores nothing.
+/// Verifies a config and times it in turns with the default, for about `seconds`. Both must have been prepared.
 BenchResult bench(const SearchSpace& space, const Config& config, const DeviceInfo& device, Measurer& measurer,
                   double seconds);
 

@@ -109,7 +109,9 @@ class PeakMeter {
   bool is_cpu() const { return engine_->info().kind == DeviceKind::cpu; }
 
   /// Enough that the last wave does not matter, even where the number of cores is a guess.
-  std::int64_t groups() const { return is_cpu() ? 8 * engine_->info().cores : std::min<std::int64_t>(96 * engine_->info().cores, 65535); }
+  std::int64_t groups() const {
+    return is_cpu() ? 8 * engine_->info().cores : std::min<std::int64_t>(96 * engine_->info().cores, 65535);
+  }
 
   double matrix_tflops(DType dtype, const MatrixShape& shape) const {
     constexpr std::size_t kSide = 2;
@@ -126,7 +128,8 @@ class PeakMeter {
       halves.push_back(static_cast<std::uint16_t>(encode(dtype, value)));
     }
     const DeviceInfo& device = engine_->info();
-    const std::int64_t subgroups = std::min(std::max<std::int64_t>(kThreads / device.subgroup_size, 1), device.max_subgroups);
+    const std::int64_t subgroups =
+        std::min(std::max<std::int64_t>(kThreads / device.subgroup_size, 1), device.max_subgroups);
     const Buffer source = uploaded(halves);
     const Buffer target = engine_->allocate(static_cast<std::uint64_t>(4 * groups() * subgroups) * m * n);
     Probe probe = prepare("matrix",
@@ -167,7 +170,9 @@ class PeakMeter {
             .spans = {source, target}};
   }
 
-  void run(const Probe& probe) const { engine_->run(*probe.executable, probe.spans, std::array<Scalar, 1>{probe.scalar}); }
+  void run(const Probe& probe) const {
+    engine_->run(*probe.executable, probe.spans, std::array<Scalar, 1>{probe.scalar});
+  }
 
   Sampler sampler(const Probe& probe) const {
     run(probe);  // some drivers finish compiling in the first run

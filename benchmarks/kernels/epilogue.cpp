@@ -26,13 +26,11 @@ Buffer random_buffer(const Device& device, DType dtype, std::int64_t elements) {
 void linear_layer(benchmark::State& state, int index) {
   constexpr int kCallsPerStep = 50;
   const Device device(index);
-  Gemm gemm{
-      .m = state.range(0), .n = 3072, .k = 768, .dtype = static_cast<DType>(state.range(1)), .trans_b = true};
+  Gemm gemm{.m = state.range(0), .n = 3072, .k = 768, .dtype = static_cast<DType>(state.range(1)), .trans_b = true};
   const Buffer input = random_buffer(device, gemm.dtype, gemm.m * gemm.k);
   const Buffer weights = random_buffer(device, gemm.dtype, gemm.n * gemm.k);
   const Buffer bias = random_buffer(device, gemm.dtype, gemm.n);
-  const Buffer output =
-      device.allocate(static_cast<std::uint64_t>(gemm.m * gemm.n) * size_of(gemm.dtype));
+  const Buffer output = device.allocate(static_cast<std::uint64_t>(gemm.m * gemm.n) * size_of(gemm.dtype));
   gemm.a = input;
   gemm.b = weights;
   gemm.c = output;

@@ -38,8 +38,8 @@ class KernelBench {
       if (!keys.insert(entry.problem->key()).second) continue;
       for (const bool is_tuned : {true, false}) {
         const std::string name = entry.problem->key() + (is_tuned ? "/tuned" : "/default");
-        benchmark::RegisterBenchmark(name.c_str(),
-                                     [this, entry, is_tuned](benchmark::State& state) { time(state, *entry.problem, is_tuned); })
+        benchmark::RegisterBenchmark(
+            name.c_str(), [this, entry, is_tuned](benchmark::State& state) { time(state, *entry.problem, is_tuned); })
             ->UseManualTime()
             ->Unit(benchmark::kMicrosecond);
       }
@@ -63,7 +63,8 @@ class KernelBench {
 
     const Sampler sampler = timestamp_sampler(*engine_, [&](std::size_t) { fixture_->run(*executable); });
     const double once_ns = std::max(sampler({Sample()}).front(), 1e3);
-    const auto repeats = static_cast<int>(std::min(std::ceil(kBatchNs / once_ns), static_cast<double>(state.max_iterations)));
+    const auto repeats =
+        static_cast<int>(std::min(std::ceil(kBatchNs / once_ns), static_cast<double>(state.max_iterations)));
     double total_ns = 0;
     while (state.KeepRunningBatch(repeats)) {
       const double batch_ns = sampler({{.repeats = repeats}}).front();
@@ -73,7 +74,8 @@ class KernelBench {
     state.counters["FLOP/s"] = benchmark::Counter(problem.flops(), benchmark::Counter::kIsIterationInvariantRate);
     state.counters["bytes/s"] = benchmark::Counter(problem.bytes(), benchmark::Counter::kIsIterationInvariantRate);
     if (ceilings_.is_known())
-      state.counters["roofline"] = ceilings_.roofline(problem).time_ns() * static_cast<double>(state.iterations()) / total_ns;
+      state.counters["roofline"] =
+          ceilings_.roofline(problem).time_ns() * static_cast<double>(state.iterations()) / total_ns;
   } catch (const Error& error) {
     fixture_.reset();
     has_failed_ = true;

@@ -71,8 +71,7 @@ class ConvProblem final : public Problem {
            doublings(shape_.groups, theirs.groups) +
            doublings(shape_.in_channels / shape_.groups, theirs.in_channels / theirs.groups) +
            doublings(shape_.out_channels / shape_.groups, theirs.out_channels / theirs.groups) +
-           (theirs.kernel == shape_.kernel ? 0 : 1) + doublings(taps(), conv->taps()) +
-           (same_steps ? 0 : 1) +
+           (theirs.kernel == shape_.kernel ? 0 : 1) + doublings(taps(), conv->taps()) + (same_steps ? 0 : 1) +
            (theirs.input == shape_.input ? 0 : 0.125) + dtype_distance(other);
   }
 

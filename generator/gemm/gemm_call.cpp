@@ -76,7 +76,7 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
                     .dtype = gemm.dtype,
                     .trans_a = gemm.trans_a,
                     .trans_b = gemm.trans_b,
- .precision = gemm.dtype == DType::f32 ? gemm.precision : Precision::highest},
+                    .precision = gemm.dtype == DType::f32 ? gemm.precision : Precision::highest},
           .a = matrix_layout(gemm.m, k, gemm.trans_a, gemm.a, gemm.lda, gemm.stride_a),
           .b = matrix_layout(k, gemm.n, gemm.trans_b, gemm.b, gemm.ldb, gemm.stride_b),
           .c = matrix_layout(gemm.m, gemm.n, false, gemm.c, gemm.ldc, gemm.stride_c),
@@ -88,7 +88,8 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
 
 Call gemm_call(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
-  if (shape.dtype > DType::boolean || layout.activation > Activation::tanh || layout.bias > 2 || shape.precision > Precision::medium) {
+  if (shape.dtype > DType::boolean || layout.activation > Activation::tanh || layout.bias > 2 ||
+      shape.precision > Precision::medium) {
     fail<InputError>("dtype, activation, bias_axis or precision is not one of its enum's values");
   }
   Call call{.problem = gemm_problem(shape),

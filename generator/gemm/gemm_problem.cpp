@@ -50,7 +50,8 @@ class GemmProblem final : public Problem {
       return std::nullopt;
     // K changes how long a tile takes, but not how many tiles there are, so it says less about the best one.
     return doublings(shape_.m, theirs.m) + doublings(shape_.n, theirs.n) + doublings(shape_.batch, theirs.batch) +
-           (doublings(shape_.k, theirs.k) / 2) + dtype_distance(other) + (theirs.precision == shape_.precision ? 0 : 1.5);
+           (doublings(shape_.k, theirs.k) / 2) + dtype_distance(other) +
+           (theirs.precision == shape_.precision ? 0 : 1.5);
   }
 
   Call dense_call() const override {
@@ -61,7 +62,7 @@ class GemmProblem final : public Problem {
                                   .dtype = shape_.dtype,
                                   .trans_a = shape_.trans_a,
                                   .trans_b = shape_.trans_b,
- .precision = shape_.precision}));
+                                  .precision = shape_.precision}));
   }
 
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {
@@ -83,7 +84,8 @@ class GemmProblem final : public Problem {
 
   Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
     if (shape_.precision == Precision::highest) return product_tolerance(shape_.k, shape_.dtype, stored);
-    Tolerance tolerance = product_tolerance(shape_.k * (shape_.precision == Precision::high ? 3 : 1), DType::bf16, stored);
+    Tolerance tolerance =
+        product_tolerance(shape_.k * (shape_.precision == Precision::high ? 3 : 1), DType::bf16, stored);
     tolerance.absolute += (shape_.precision == Precision::high ? 0x1p-14 : 0x1p-7) * std::sqrt(real(shape_.k));
     return tolerance;
   }
@@ -101,7 +103,7 @@ ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
                        .dtype = dtype,
                        .trans_a = fields.flag("trans_a", false),
                        .trans_b = fields.flag("trans_b", false),
- .precision = dtype == DType::f32 ? precision : Precision::highest});
+                       .precision = dtype == DType::f32 ? precision : Precision::highest});
 }
 
 }  // namespace

@@ -24,14 +24,19 @@ class Comparing : public testing::Test {
 };
 
 TEST_F(Comparing, DatabasesDifferOnlyBeyondTheirNoiseAndTheThreshold) {
-  const std::string before = runs.write(scratch / "a.db", {{1, "BM=16", 1000}, {2, "BM=16", 1000}, {3, "BM=16", 1000, Outcome::ok, 600},
-                                                           {4, "BM=16", 1000}, {5, "BM=16", 1000}});
-  const std::string after = runs.write(scratch / "b.db", {{1, "BM=16", 1200}, {2, "BM=16", 1040}, {3, "BM=16", 1200},
-                                                          {4, "BM=16", 500}, {6, "BM=16", 1000}});
+  const std::string before = runs.write(scratch / "a.db", {{1, "BM=16", 1000},
+                                                           {2, "BM=16", 1000},
+                                                           {3, "BM=16", 1000, Outcome::ok, 600},
+                                                           {4, "BM=16", 1000},
+                                                           {5, "BM=16", 1000}});
+  const std::string after =
+      runs.write(scratch / "b.db",
+                 {{1, "BM=16", 1200}, {2, "BM=16", 1040}, {3, "BM=16", 1200}, {4, "BM=16", 500}, {6, "BM=16", 1000}});
   EXPECT_EQ(verdicts(before, after), "1 slower same same faster missing added");
   EXPECT_EQ(verdicts(before, after, "2.5%"), "1 slower slower same faster missing added");
   EXPECT_EQ(verdicts(before, after, "25"), "0 same same same faster missing added");
-  EXPECT_TRUE(has(vktune({"compare", before, after}).out, {"+20.0%", made_up_problem(1), "1 slower, 1 faster, 2 same"}));
+  EXPECT_TRUE(
+      has(vktune({"compare", before, after}).out, {"+20.0%", made_up_problem(1), "1 slower, 1 faster, 2 same"}));
 
   ASSERT_TRUE(exits(0, {"db", "export", "--db", after, "--out", scratch / "b.json"}, {}));
   EXPECT_EQ(verdicts(after, scratch / "b.json"), "0 same same same same same");
@@ -50,7 +55,8 @@ TEST_F(Comparing, AResultThatIsNowWrongIsARegression) {
 TEST_F(Comparing, GoogleBenchmarksRepetitionsGiveTheNoise) {
   const auto results = [&](const char* name, const char* unit, const std::vector<double>& times) {
     Json document;
-    for (const double time : times) document["benchmarks"].push_back({{"name", "b"}, {"real_time", time}, {"time_unit", unit}});
+    for (const double time : times)
+      document["benchmarks"].push_back({{"name", "b"}, {"real_time", time}, {"time_unit", unit}});
     return scratch.write(name, document.dump());
   };
   const std::string steady = results("steady.json", "us", {10, 10.1, 9.9});

@@ -147,7 +147,8 @@ TEST(ShippedDatabases, AreExportsWhoseWinnersAreLegalAndOfAGpu) {
   for (const auto& file : std::filesystem::directory_iterator(source_folder() / "db/shipped")) {
     const std::vector winners = read_contents(file).winners;
     EXPECT_FALSE(winners.empty());
-    EXPECT_TRUE(format_export(read_contents(file)) == read_file(file, kGiB)) << file << " is not as `db export` writes it";
+    EXPECT_TRUE(format_export(read_contents(file)) == read_file(file, kGiB))
+        << file << " is not as `db export` writes it";
     for (const Winner& winner : winners) {
       EXPECT_EQ(find_fault(winner, library), std::nullopt) << winner.problem;
       EXPECT_NE(winner.size.kind, DeviceKind::cpu);

@@ -59,7 +59,8 @@ struct MadeUpRuns {
   }
 
   void write(const std::filesystem::path& path, const Ceilings& ceilings) const {
-    Store(path, Store::Mode::write).set_ceilings({.device = device.identity, .size = size_of(device), .ceilings = ceilings});
+    Store(path, Store::Mode::write)
+        .set_ceilings({.device = device.identity, .size = size_of(device), .ceilings = ceilings});
   }
 
   TemplateLibrary library;

@@ -35,7 +35,9 @@ def write_report(folder, candidates):
     with closing(sqlite3.connect(database)) as connection, connection:
         connection.execute("UPDATE devices SET name = ?1, driver = ?1 WHERE name LIKE '%H100%'", [HOSTILE])
         connection.execute("UPDATE winners SET template_hash = 'older' WHERE problem_id = 1")
-        connection.execute("INSERT INTO baselines SELECT device_id, problem_id, ?, 2 * time_ns, '' FROM winners", [HOSTILE])
+        connection.execute(
+            "INSERT INTO baselines SELECT device_id, problem_id, ?, 2 * time_ns, '' FROM winners", [HOSTILE]
+        )
         (winners,) = connection.execute("SELECT count(*) FROM winners").fetchone()
         connection.executescript(MEASUREMENTS.format(each=-(-candidates // winners)))
     vktune("report", f"--db={database}", f"--out={folder / 'report.html'}")
@@ -78,7 +80,13 @@ def test_a_million_measurements_make_a_small_page_with_every_plot(report, visit)
     page = visit(report)
     assert report.stat().st_size < 4 << 20
     assert page.evaluate("document.querySelectorAll('*').length") < 10_000
-    for name in ("Roofline", "Most time left", "What tuning bought", "Against the baseline", "Spread of the candidates"):
+    for name in (
+        "Roofline",
+        "Most time left",
+        "What tuning bought",
+        "Against the baseline",
+        "Spread of the candidates",
+    ):
         assert page.get_by_role("img", name=name, exact=True).locator(".mark").count() > 10
     assert page.get_by_role("img", name="Convergence").locator("polygon").count() == 2
     assert page.get_by_role("img", name="Parameter effects").locator(".mark").count() > 10

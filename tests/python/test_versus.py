@@ -43,7 +43,9 @@ def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
     (tmp_path / "models.py").write_text(MODELS)
     database, out = f"--db={tmp_path / 'tuned.db'}", tmp_path / "run.json"
     problems = [f"--problem={each}" for each in PROBLEMS]
-    finished = versus(*problems, "--budget=0.1s", f"--model={tmp_path}/models.py:linear", "--accuracy", database, f"--out={out}")
+    finished = versus(
+        *problems, "--budget=0.1s", f"--model={tmp_path}/models.py:linear", "--accuracy", database, f"--out={out}"
+    )
     assert finished.returncode == 0, finished.stderr
     results = json.loads(out.read_text())
     for each in results["problems"] + results["models"]:
@@ -68,7 +70,12 @@ def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):
 
 @pytest.mark.parametrize(
     "flag, word",
-    [("--model=alexnet", "alexnet"), ("--workload=nothing", "nothing"), ("--show=/", "/"), ("--out=/no/file", "/no/file")],
+    [
+        ("--model=alexnet", "alexnet"),
+        ("--workload=nothing", "nothing"),
+        ("--show=/", "/"),
+        ("--out=/no/file", "/no/file"),
+    ],
 )
 def test_bad_input_is_named(flag, word):
     finished = versus(flag)

@@ -24,10 +24,13 @@ TEST_F(Reporting, GivesEachProblemAndWorkloadItsSpeedUpRooflineAndBaseline) {
   runs.count = 3;
   runs.write(database, {{64, "BM=32", 500}, {128, "BM=32", 800}, {1, "BM=32", 1, Outcome::wrong}});
   runs.write(database, Ceilings{.copy_gb_per_s = 1000, .f32_tflops = 2, .dispatch_us = 0.3});
-  Json versus = {{"baseline", "Other"}, {"measured_at", "2026"}, {"device", "Hopper"}, {"driver", "580"}, {"vendor_id", 0x10de},
-                 {"device_id", 0x2330}, {"kind", "discrete GPU"}, {"cores", 132},      {"memory_bytes", 1}};
-  versus["problems"] = {{{"problem", made_up_problem(64)}, {"baseline_us", 0.25}}, {{"problem", made_up_problem(128)}, {"baseline_us", nullptr}}};
-  ASSERT_TRUE(exits(0, {"db", "merge", "--db", database, scratch.write("versus.json", versus.dump())}, {"1 baselines"}));
+  Json versus = {{"baseline", "Other"},    {"measured_at", "2026"}, {"device", "Hopper"},
+                 {"driver", "580"},        {"vendor_id", 0x10de},   {"device_id", 0x2330},
+                 {"kind", "discrete GPU"}, {"cores", 132},          {"memory_bytes", 1}};
+  versus["problems"] = {{{"problem", made_up_problem(64)}, {"baseline_us", 0.25}},
+                        {{"problem", made_up_problem(128)}, {"baseline_us", nullptr}}};
+  ASSERT_TRUE(
+      exits(0, {"db", "merge", "--db", database, scratch.write("versus.json", versus.dump())}, {"1 baselines"}));
 
   const Json found = device();
   const Json& large = found["problems"][1];
@@ -113,12 +116,14 @@ TEST_F(Reporting, NamesStayTextInEveryFormat) {
 
 TEST_F(Reporting, TheCommandTakesTheFormatFromTheFlagOrTheExtension) {
   runs.write(database, {{1, "BM=16", 100}});
-  for (const auto& [name, start] : {std::pair("a.html", "<!doctype"), {"a", "<!doctype"}, {"a.CSV", "device,"}, {"a.json", "{"}}) {
+  for (const auto& [name, start] :
+       {std::pair("a.html", "<!doctype"), {"a", "<!doctype"}, {"a.CSV", "device,"}, {"a.json", "{"}}) {
     ASSERT_TRUE(exits(0, {"report", "--db", database, "--out", scratch / name}, {}));
     EXPECT_TRUE(scratch.read(name).starts_with(start)) << name;
   }
   EXPECT_TRUE(exits(0, {"report", "--db", database}, {"## Hopper", "| model | f32 | 1 | 0.1 us | 10.00× |"}));
-  EXPECT_TRUE(exits(0, {"report", "--db", source_folder() / "db/shipped/nvidia-h100.json", "--format", "CSV"}, {"H100"}));
+  EXPECT_TRUE(
+      exits(0, {"report", "--db", source_folder() / "db/shipped/nvidia-h100.json", "--format", "CSV"}, {"H100"}));
   EXPECT_TRUE(exits(2, {"report", "--db", database, "--out", database}, {"the database itself"}));
   EXPECT_TRUE(exits(2, {"report", "--db", scratch / "missing.db"}, {"missing.db"}));
   EXPECT_TRUE(exits(2, {"report", "--db", database, "--gpu", "radeon"}, {"radeon"}));

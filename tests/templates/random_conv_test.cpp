@@ -163,10 +163,12 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       scope = std::ranges::find_if(passes, [](const Dispatch& pass) {
                 return !pass.shader.source->path().starts_with("pointwise");
               })->scope;
-      if (kernel.name == "conv/split" && value("FRAGMENTS_M") * value("FRAGMENTS_N") * value("SUBSTEPS") > 2 * scale * scale)
+      if (kernel.name == "conv/split" &&
+          value("FRAGMENTS_M") * value("FRAGMENTS_N") * value("SUBSTEPS") > 2 * scale * scale)
         return false;
-      const std::int64_t pieces =
-          kernel.name.starts_with("conv/matrix") || kernel.name == "conv/split" ? 8 / std::min(value("PIECE_A"), value("PIECE_B")) : 1;
+      const std::int64_t pieces = kernel.name.starts_with("conv/matrix") || kernel.name == "conv/split"
+                                      ? 8 / std::min(value("PIECE_A"), value("PIECE_B"))
+                                      : 1;
       return value("chunks_per_thread") * pieces <= 16 * scale &&
              value("products") * value("CHANNELS") <= 100 * scale && value("window_size") <= 100 * scale;
     });
@@ -179,7 +181,8 @@ TEST_P(RandomConv, MatchesFloat64) {
   const DeviceInfo& device = engine()->info();
   if (name.find("matrix") != std::string::npos && device.matrices.empty())
     GTEST_SKIP() << device.identity.name << " has no matrices";
-  if (name == "split" && !device.features.bfloat16_matrix && (device.kind != DeviceKind::cpu || device.matrices.empty()))
+  if (name == "split" && !device.features.bfloat16_matrix &&
+      (device.kind != DeviceKind::cpu || device.matrices.empty()))
     GTEST_SKIP() << device.identity.name << " has no bf16 matrices";
   Dice dice((10 * name.size()) + static_cast<std::uint64_t>(pass) + static_cast<std::uint64_t>(name.back()));
   std::uint64_t left = (name == "tiled" || name == "matrix" || name.starts_with("direct") ? 4 : 1) * rounds();

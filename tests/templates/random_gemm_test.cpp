@@ -98,12 +98,11 @@ TEST_P(RandomGemm, MatchesFloat64) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
-                         testing::Combine(testing::Values("tiled", "matrix", "packed", "split", "staged_split", "tensor", "dot", "axpy"),
-                                          testing::Range(0, 3)),
-                         [](const auto& each) {
-                           return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    Templates, RandomGemm,
+    testing::Combine(testing::Values("tiled", "matrix", "packed", "split", "staged_split", "tensor", "dot", "axpy"),
+                     testing::Range(0, 3)),
+    [](const auto& each) { return std::get<0>(each.param) + std::to_string(std::get<1>(each.param)); });
 
 }  // namespace
 }  // namespace vktune::test

@@ -31,7 +31,8 @@ class SplitGemm : public testing::TestWithParam<std::string> {
   void compile(Precision precision) {
     const MatrixShape unit = engine->info().matrices.front();
     executable = engine->prepare(
-        SearchSpace(library, engine->info(), gemm_call(gemm_layout({.m = kM, .n = kN, .k = kK, .precision = precision}))),
+        SearchSpace(library, engine->info(),
+                    gemm_call(gemm_layout({.m = kM, .n = kN, .k = kK, .precision = precision}))),
         library.parse_config(fmt::format("{},SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1", GetParam(),
                                          engine->info().subgroup_size, unit.m, unit.n, unit.k)));
   }
@@ -59,7 +60,8 @@ class SplitGemm : public testing::TestWithParam<std::string> {
     return values;
   }
 
-  /// Errors, as shares of the sum of the magnitudes, must be like those of a plain f32 loop. Infinities and NaNs must be those of float64.
+  /// Errors, as shares of the sum of the magnitudes, must be like those of a plain f32 loop. Infinities and NaNs must
+  /// be those of float64.
   void expect_accurate(const Matrix& a, const Matrix& b) {
     const Matrix c = multiply(a, b);
     double worst = 0;
@@ -112,14 +114,17 @@ TEST_P(SplitGemm, KeepsEveryBitAndEveryMagnitudeAndTheSpecialValues) {
 
   // Every product counts, though one factor is tiny and the other huge.
   for (const int reach : {100, 125}) {
-    const auto ramp = [&](std::size_t k) { return (2 * reach * static_cast<int>(k) / static_cast<int>(kK - 1)) - reach; };
+    const auto ramp = [&](std::size_t k) {
+      return (2 * reach * static_cast<int>(k) / static_cast<int>(kK - 1)) - reach;
+    };
     expect_accurate(random_matrix(kM, kK, [&](std::size_t, std::size_t k) { return ramp(k); }),
                     random_matrix(kK, kN, [&](std::size_t k, std::size_t) { return -ramp(k); }));
   }
 
   // Results near the ends of the range.
   for (const int exponent : {-58, 38, 41, 58})
-    expect_accurate(random_matrix(kM, kK, any_of(exponent, exponent)), random_matrix(kK, kN, any_of(exponent, exponent)));
+    expect_accurate(random_matrix(kM, kK, any_of(exponent, exponent)),
+                    random_matrix(kK, kN, any_of(exponent, exponent)));
 
   Matrix a = random_matrix(kM, kK, any_of(0, 0));
   Matrix b = random_matrix(kK, kN, any_of(0, 0));
@@ -144,7 +149,8 @@ TEST_P(SplitGemm, LowerPrecisionsKeepTheirBitsAndTheSpecialValues) {
     const Matrix c = multiply(a, identity);
     EXPECT_TRUE(std::ranges::all_of(std::span(c).first(kN), [](float each) { return std::isnan(each); }));
     double worst = 0;
-    for (std::size_t i = kN; i < c.size(); ++i) worst = std::max(worst, std::abs((c[i] / static_cast<double>(a[(i / kN * kK) + (i % kN)])) - 1));
+    for (std::size_t i = kN; i < c.size(); ++i)
+      worst = std::max(worst, std::abs((c[i] / static_cast<double>(a[(i / kN * kK) + (i % kN)])) - 1));
     EXPECT_LE(worst, roundoff);
     EXPECT_GT(worst, roundoff / 16) << "it should have taken fewer terms";
   }

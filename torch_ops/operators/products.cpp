@@ -67,9 +67,12 @@ void multiply_plainly(const Tensor& output, const Tensor& left, const Tensor& ri
 
 /// From the settings of the back ends, since asking for the common one throws once a program has set one of those.
 vktune::Precision allowed_precision() {
-  const auto of = [](at::Float32Backend backend) { return at::globalContext().float32Precision(backend, at::Float32Op::MATMUL); };
+  const auto of = [](at::Float32Backend backend) {
+    return at::globalContext().float32Precision(backend, at::Float32Op::MATMUL);
+  };
   if (of(at::Float32Backend::CUDA) != at::Float32Precision::TF32) return vktune::Precision::highest;
-  return of(at::Float32Backend::MKLDNN) == at::Float32Precision::BF16 ? vktune::Precision::medium : vktune::Precision::high;
+  return of(at::Float32Backend::MKLDNN) == at::Float32Precision::BF16 ? vktune::Precision::medium
+                                                                      : vktune::Precision::high;
 }
 
 void multiply(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue = {}) {
@@ -115,7 +118,7 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
                      .beta = is_bias ? 0 : static_cast<float>(epilogue.beta.toDouble()),
                      .bias = is_bias ? std::optional(bytes_from(added)) : std::nullopt,
                      .activation = epilogue.activation,
- .precision = allowed_precision()});
+                     .precision = allowed_precision()});
 }
 
 void product(Outputs outputs, const Tensor& left, const Tensor& right) {

@@ -11,6 +11,8 @@ from typing import Any
 
 from vktune.versus._names import SMALL_CALLS
 
+Case = tuple[str, str]  # a model and a precision
+
 
 @dataclass(frozen=True)
 class Job:
@@ -42,7 +44,10 @@ def read_times(ours: Job, theirs: Job) -> list[dict[str, Any]]:
     if failed:
         return [{"name": ours.model + suffix, "time_us": None, "error": f"it failed on {' and '.join(failed)}"}]
     our_times, their_times = (json.loads(Path(job.file).read_text()) for job in (ours, theirs))
-    return [{"name": name + suffix, **times, "baseline_us": their_times[name]["time_us"]} for name, times in our_times.items()]
+    return [
+        {"name": name + suffix, **times, "baseline_us": their_times[name]["time_us"]}
+        for name, times in our_times.items()
+    ]
 
 
 def distances(job: Job, reference: Job) -> dict[str, float]:
@@ -55,36 +60,39 @@ def distances(job: Job, reference: Job) -> dict[str, float]:
     return {key: float((given[key].double() - each).norm() / each.double().norm()) for key, each in wanted.items()}
 
 
-def measure_accuracy(model: str, precision: str, devices: tuple[str, str], folder: str) -> dict[str, Any]:
-    ours, theirs = (Job(device, model, precision, False, f"{folder}/{side}.pt") for side, device in enumerate(devices))
-    if model != "resnet50":
-        run_in_turns([ours, theirs])
-        return {"from_baseline": distances(ours, theirs)}
+def make_jobs(cases: list[Case], device: str, is_timed: bool, prefix: str) -> list[Job]:
+    return [Job(device, *case, is_timed, f"{prefix}-{is_timed}-{i}") for i, case in enumerate(cases)]
+
+
+def measure_times(cases: list[Case], devices: tuple[str, str], folder: str) -> list[dict[str, Any]]:
+    ours, theirs = (make_jobs(cases, device, True, f"{folder}/{side}") for side, device in enumerate(devices))
+    run_in_turns(ours + theirs)
+    return [result for pair in zip(ours, theirs, strict=True) for result in read_times(*pair)]
+
+
+def measure_accuracy(cases: list[Case], devices: tuple[str, str], folder: str) -> list[dict[str, Any]]:
+    ours, theirs = (make_jobs(cases, device, False, f"{folder}/{side}") for side, device in enumerate(devices))
     # An untrained ResNet magnifies rounding, as each ReLU that flips changes a gradient whole.
-    exact = Job(devices[1], model, "f64", False, f"{folder}/exact.pt")
-    run_in_turns([ours, theirs, exact])
-    return {
-        "from_baseline": distances(ours, theirs),
-        "from_float64": distances(ours, exact),
-        "baseline_from_float64": distances(theirs, exact),
-    }
+    exact = Job(devices[1], "resnet50", "f64", False, f"{folder}/exact")
+    run_in_turns(ours + theirs + [exact] * any(job.model == exact.model for job in ours))
+    results = [{"from_baseline": distances(*pair)} for pair in zip(ours, theirs, strict=True)]
+    for result, own, other in zip(results, ours, theirs, strict=True):
+        if own.model == exact.model:
+            result |= {"from_float64": distances(own, exact), "baseline_from_float64": distances(other, exact)}
+    return results
 
 
-def measure_models(cases: list[tuple[str, str]], devices: tuple[str, str], at_once: int, accuracy: bool) -> list[dict[str, Any]]:
-    """A case is a model and a precision. The devices are vktune's and the baseline's."""
+def measure_models(cases: list[Case], devices: tuple[str, str], at_once: int, accuracy: bool) -> list[dict[str, Any]]:
+    """The devices are vktune's and the baseline's."""
     results = []
     for first in range(0, len(cases), at_once):
         batch = cases[first : first + at_once]
         print("vktune: timing", "; ".join(map(", ".join, batch)), file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
-            ours, theirs = (
-                [Job(device, *case, True, f"{folder}/{side}-{i}") for i, case in enumerate(batch)]
-                for side, device in enumerate(devices)
-            )
-            run_in_turns(ours + theirs)
-            for pair in zip(ours, theirs, strict=True):
-                results += read_times(*pair)
-    for result, case in zip(results, cases, strict=True) if accuracy else ():
-        with tempfile.TemporaryDirectory() as folder:
-            result |= measure_accuracy(*case, devices, folder)
+            times = measure_times(batch, devices, folder)
+            if accuracy:
+                times = [
+                    each | more for each, more in zip(times, measure_accuracy(batch, devices, folder), strict=True)
+                ]
+        results += times
     return results

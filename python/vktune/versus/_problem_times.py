@@ -81,7 +81,9 @@ def time_problem(problem: Problem, kind: str) -> float:
         calls = [make_call(problem)]
     copies = min(math.ceil(ROTATION_BYTES[kind] / (inputs.bytes + 1024)), MOST_COPIES)
     calls += [make_call(problem) for _ in range(copies - 1)]
-    return time_us(lambda index: calls[index % copies](), copies * math.ceil((8 if kind == "cuda" else 1) / copies), kind)
+    return time_us(
+        lambda index: calls[index % copies](), copies * math.ceil((8 if kind == "cuda" else 1) / copies), kind
+    )
 
 
 def choose_device(vulkan_name: str) -> torch.device:

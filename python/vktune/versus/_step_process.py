@@ -16,7 +16,7 @@ from vktune.versus._models import Job
 from vktune.versus._names import SMALL_CALLS
 from vktune.versus._steps import keep_f32_accuracy, prepare, small_calls
 
-WARM_UPS = 2
+WARM_UP_SECONDS = 0.7  # a GPU that has waited for its turn has lowered its clock
 SAMPLES = 7
 
 
@@ -28,7 +28,11 @@ def time_calls(action: Callable[[], object], calls: int, device: torch.device) -
         torch.get_device_module(device.type).synchronize(device)
         return round(1e6 * (time.perf_counter() - start) / calls, 3)
 
-    times = [once() for _ in range(WARM_UPS + SAMPLES)][WARM_UPS:]
+    once()
+    warm = time.perf_counter() + WARM_UP_SECONDS
+    while time.perf_counter() < warm:
+        once()
+    times = [once() for _ in range(SAMPLES)]
     return {"time_us": statistics.median(times), "min_us": min(times), "max_us": max(times), "samples": SAMPLES}
 
 

@@ -27,7 +27,10 @@ def is_paired(result: Result) -> bool:
 def time_cells(result: Result, unit_us: float = 1) -> list[str]:
     ours, theirs = result["time_us"], result.get("baseline_us")
     times = [f"{time / unit_us:.1f}" if time else "" for time in (ours, theirs)]
-    return [*times, f"{theirs / ours:.2f}" if is_paired(result) else text(result.get("error") or result["baseline_error"])]
+    return [
+        *times,
+        f"{theirs / ours:.2f}" if is_paired(result) else text(result.get("error") or result["baseline_error"]),
+    ]
 
 
 def part_of(problem: Result) -> str:
@@ -68,7 +71,11 @@ def model_row(model: Result) -> list[str]:
 
 def distance_rows(model: Result) -> list[list[str]]:
     return [
-        [text(model["name"]), key.replace("_", " "), *(f"{found[part]:.1e}" if part in found else "" for part in ("output", "gradient"))]
+        [
+            text(model["name"]),
+            key.replace("_", " "),
+            *(f"{found[part]:.1e}" if part in found else "" for part in ("output", "gradient")),
+        ]
         for key in ("from_baseline", "from_float64", "baseline_from_float64")
         if (found := model.get(key))
     ]
@@ -80,7 +87,9 @@ def to_markdown(results: Result) -> str:
     lines = [f"vktune on {text(results['device'])}, {text(results['driver'])}. Baseline: {text(results['baseline'])}."]
     lines += table(["problem", "kernel", *sides, "roofline"], [problem_row(each) for each in distinct], 2)
     lines += summary(results["problems"])
-    lines += table(["model", "vktune, ms", "baseline, ms", "× baseline"], [model_row(each) for each in results["models"]])
+    lines += table(
+        ["model", "vktune, ms", "baseline, ms", "× baseline"], [model_row(each) for each in results["models"]]
+    )
     lines += table(["model", "distance", "outputs", "gradients"], sum(map(distance_rows, results["models"]), []), 2)
     lines += table(["call", *sides], [[text(each["name"]), *time_cells(each)] for each in results["calls"]])
     return "\n".join(lines)
