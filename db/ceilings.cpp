@@ -12,15 +12,15 @@ std::string_view Roofline::bound() const {
   return arithmetic_ns > memory_ns ? "arithmetic" : "memory";
 }
 
-double Ceilings::tflops(DType dtype) const {
-  constexpr double kProductsOfTerms = 6;  // see templates/gemm/split.comp
+double Ceilings::tflops(DType dtype, Precision precision) const {
+  constexpr std::array kProductsOfTerms = {6, 3, 1};  // see templates/gemm/term_products.glsl
   if (dtype == DType::f16) return std::max(f32_tflops, f16_matrix_tflops);
-  return std::max(f32_tflops, bf16_matrix_tflops / (dtype == DType::bf16 ? 1 : kProductsOfTerms));
+  return std::max(f32_tflops, bf16_matrix_tflops / (dtype == DType::bf16 ? 1 : kProductsOfTerms.at(static_cast<std::size_t>(precision))));
 }
 
 Roofline Ceilings::roofline(const Problem& problem) const {
   if (!is_known()) return {};
-  return {.arithmetic_ns = problem.flops() / tflops(problem.dtype()) / 1e3,
+  return {.arithmetic_ns = problem.flops() / tflops(problem.dtype(), problem.precision()) / 1e3,
           .memory_ns = problem.bytes() / copy_gb_per_s,
           .latency_ns = 1e3 * dispatch_us};
 }

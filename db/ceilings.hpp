@@ -32,8 +32,8 @@ struct Ceilings {
 
   bool is_known() const { return copy_gb_per_s > 0 && f32_tflops > 0; }
 
-  /// Of the fastest units that keep the dtype's precision.
-  double tflops(DType dtype) const;
+  /// Of the fastest units that keep the precision.
+  double tflops(DType dtype, Precision precision = Precision::highest) const;
 
   /// All zeros unless the ceilings are known.
   Roofline roofline(const Problem& problem) const;

@@ -12,6 +12,7 @@
 
 #include "generator/expression.hpp"
 #include "generator/shader_source.hpp"
+#include "vktune/precision.hpp"
 #include "vktune/tensor.hpp"
 
 namespace vktune {
@@ -93,6 +94,8 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   virtual std::string_view family() const = 0;
   virtual DType dtype() const = 0;
+
+  virtual Precision precision() const { return Precision::highest; }
 
   /// Without the dtype.
   virtual std::vector<Field> fields() const = 0;

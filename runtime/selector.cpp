@@ -19,8 +19,9 @@ constexpr double kMostLoss = 1;
 // What a doubling of a size is expected to cost, beyond what the load model sees.
 constexpr double kLossPerDoubling = 0.15;
 
-// This near, problems are alike even if the default rule parts them.
+// This near, problems are alike whatever a winner's lead: if the default rule parts them, and if it does not.
 constexpr double kNextDoor = 1;
+constexpr double kSameStreet = 4;
 
 constexpr std::size_t kNeighbours = 6;
 
@@ -105,15 +106,15 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Selection& selec
   return std::nullopt;
 }
 
-/// A winner has shown only that it beats its own problem's default. Where `usual`, this call's, is another, the lead
-/// must cover what the loan may lose.
+/// A winner has shown only that it beats its own problem's default. Where `usual`, this call's, is another, or the
+/// problem is far, the lead must cover what the loan may lose.
 std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const SearchSpace& space,
                                       const Config& usual) {
   if (!entry.config) return std::nullopt;
   const bool has_same_rival = !entry.beaten || differ_only_in_split(usual, *entry.beaten);
   if (has_same_rival && entry.config == entry.beaten) return Loan{.config = usual};
   const double lead =
-      has_same_rival || distance <= kNextDoor
+      !entry.beaten || distance <= (has_same_rival ? kSameStreet : kNextDoor)
           ? kMostLoss
           : std::log2(entry.winner.default_time_ns / entry.winner.time_ns) - (kLossPerDoubling * distance);
   std::optional<Loan> loan = lead > 0 ? lend(*entry.config, entry.load, space) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "support/arithmetic.hpp"
 #include "support/clock.hpp"
 #include "support/fail.hpp"
 #include "tuner/gpu_clock.hpp"
@@ -13,6 +14,8 @@ namespace vktune {
 namespace {
 
 constexpr std::int64_t kThreads = 128;
+constexpr std::int64_t kChains = 16;  // these two are of peak/arithmetic
+constexpr std::int64_t kSteps = 16;
 
 /// One of the kernels, with its buffers and its one scalar.
 struct Probe {
@@ -52,12 +55,18 @@ class PeakMeter {
     return best;
   }
 
+  std::function<double()> clock_probe() const {
+    const auto source = std::make_shared<Buffer>(uploaded(std::vector{1.0F, 1.0F}));
+    const auto target = std::make_shared<Buffer>(engine_->allocate(static_cast<std::uint64_t>(4 * groups() * kThreads)));
+    Probe probe = prepare_arithmetic(*source, *target);
+    probe.scalar = 32;
+    return [meter = *this, probe, source, target] { return meter.sampler(probe)({Sample()}).front(); };
+  }
+
   double f32_tflops() const {
-    constexpr std::int64_t kChains = 16;
-    constexpr std::int64_t kSteps = 16;
     const Buffer source = uploaded(std::vector{1.0F, 1.0F});
     const Buffer target = engine_->allocate(static_cast<std::uint64_t>(4 * groups() * kThreads));
-    Probe probe = prepare("arithmetic", {{"CHAINS", kChains}, {"STEPS", kSteps}, {"groups", groups()}}, source, target);
+    Probe probe = prepare_arithmetic(source, target);
     const double time_ns = lengthen_and_time(probe);
     const std::int64_t additions = kChains * kSteps * probe.scalar;
     const std::int64_t starts = (kChains * (kThreads - 1)) + (kChains * (kChains - 1) / 2);
@@ -170,6 +179,10 @@ class PeakMeter {
             .spans = {source, target}};
   }
 
+  Probe prepare_arithmetic(Span source, Span target) const {
+    return prepare("arithmetic", {{"CHAINS", kChains}, {"STEPS", kSteps}, {"groups", groups()}}, source, target);
+  }
+
   void run(const Probe& probe) const {
     engine_->run(*probe.executable, probe.spans, std::array<Scalar, 1>{probe.scalar});
   }
@@ -214,6 +227,10 @@ class PeakMeter {
 };
 
 }  // namespace
+
+std::function<double()> make_clock_probe(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library) {
+  return PeakMeter(engine, library).clock_probe();
+}
 
 Ceilings measure_ceilings(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library) {
   const PeakMeter meter(engine, library);

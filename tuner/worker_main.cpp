@@ -8,6 +8,7 @@
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/thread_pool.hpp"
+#include "tuner/clock_gauge.hpp"
 #include "tuner/fixture.hpp"
 #include "tuner/gpu_clock.hpp"
 #include "tuner/peak.hpp"
@@ -26,6 +27,9 @@ class Worker {
   Worker(Channel& parent, int device, const std::vector<std::string>& manifests)
       : parent_(&parent), engine_(open_for_timing(device)) {
     for (const std::string& manifest : manifests) library_.add_own(manifest);
+    if (engine_->info().kind == DeviceKind::cpu) return;
+    // A device that has just been opened is at full speed.
+    gauge_.emplace(make_clock_probe(engine_, library_)).await_full_speed();
   }
 
   void prepare(const Candidate& candidate) {
@@ -66,6 +70,8 @@ class Worker {
     // On a CPU driver, compilers would take the cores that are being timed.
     announce(Activity::compiling, trials.size());
     if (engine_->info().kind == DeviceKind::cpu) compilers_.wait_until_idle();
+    // A screening needs only the ratio of its two times.
+    if (gauge_ && !contest.is_screening) gauge_->await_full_speed();
     announce(Activity::timing, 0);
     time(contest, executables, trials);
     if (engine_->info().kind != DeviceKind::cpu && trials.back().is_timed() && trials.back().time_ns < 10e6) {
@@ -141,6 +147,7 @@ class Worker {
   Channel* parent_;
   std::shared_ptr<Engine> engine_;
   TemplateLibrary library_;
+  std::optional<ClockGauge> gauge_;
   std::unique_ptr<Fixture> fixture_;
   std::string warm_control_;
   std::pair<ExecutablePtr, int> filler_;  // and its repeats

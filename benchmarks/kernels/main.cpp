@@ -10,8 +10,10 @@
 #include "cli/flags.hpp"
 #include "runtime/selector.hpp"
 #include "support/fail.hpp"
+#include "tuner/clock_gauge.hpp"
 #include "tuner/fixture.hpp"
 #include "tuner/gpu_clock.hpp"
+#include "tuner/peak.hpp"
 
 namespace vktune {
 namespace {
@@ -49,11 +51,16 @@ class KernelBench {
   bool has_failed() const { return has_failed_; }
 
  private:
+  void open() {
+    engine_ = open_for_timing(target_.index);
+    if (target_.device.kind != DeviceKind::cpu) gauge_.emplace(make_clock_probe(engine_, library_)).await_full_speed();
+  }
+
   void time(benchmark::State& state, const Problem& problem, bool is_tuned) try {
     const SearchSpace space(library_, target_.device, problem.dense_call());
     const Config config = is_tuned ? selector_.choose(space).config : space.default_config();
     state.SetLabel(config.text());
-    if (!engine_) engine_ = open_for_timing(target_.index);
+    if (!engine_) open();
     if (!fixture_ || fixture_->problem().key() != problem.key()) {
       fixture_.reset();
       fixture_ = std::make_unique<Fixture>(engine_, library_, problem);
@@ -61,6 +68,7 @@ class KernelBench {
     const auto executable = engine_->prepare(space, config);
     if (const Trial trial = fixture_->verify(*executable); trial.outcome != Outcome::ok) fail("{}", trial.message);
 
+    if (gauge_) gauge_->await_full_speed();
     const Sampler sampler = timestamp_sampler(*engine_, [&](std::size_t) { fixture_->run(*executable); });
     const double once_ns = std::max(sampler({Sample()}).front(), 1e3);
     const auto repeats =
@@ -87,6 +95,7 @@ class KernelBench {
   Ceilings ceilings_;
   Selector selector_;
   std::shared_ptr<Engine> engine_;
+  std::optional<ClockGauge> gauge_;
   std::unique_ptr<Fixture> fixture_;
   bool has_failed_ = false;
 };

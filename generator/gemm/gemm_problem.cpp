@@ -22,6 +22,7 @@ class GemmProblem final : public Problem {
 
   std::string_view family() const override { return "gemm"; }
   DType dtype() const override { return shape_.dtype; }
+  Precision precision() const override { return shape_.precision; }
 
   std::vector<Field> fields() const override {
     return {{.name = "batch", .value = shape_.batch, .is_default = shape_.batch == 1},
