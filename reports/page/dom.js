@@ -12,6 +12,8 @@ function fill(node, attributes, children) {
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// Lines may break after its commas.
+const breakable = text => text.split(/(?<=,)/).map(piece => [piece, html("wbr")]);
 const code = text => html("code", {}, text);
 const note = (...text) => html("p", {}, text);
 const card = (title, about, ...body) => html("div", {class: "card"}, html("h3", {}, title), about && note(about), body);

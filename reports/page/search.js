@@ -24,7 +24,7 @@ function convergencePlot(rows) {
   const line = (share, x, y) => numbers.map((number, i) => [x(number), y(quantile(columns[i], share))]);
   const band = (low, high, x, y) => svg("polygon", {points: [...line(low, x, y), ...line(high, x, y).reverse()].join(" "), style: `fill: ${paint("blue")}; opacity: .16`});
   return card("Convergence",
-    `Of ${counted(searched.length, "search").replace(/hs$/, "hes")} with 20 candidates or more, ${whole(converged)} converged: the second half found under 2%. ` +
+    `Of ${counted(searched.length, "problem")} with 20 candidates or more, ${whole(converged)} converged: the second half found under 2%. ` +
     "The line is the median; the bands hold 50% and 80%.",
     convergenceFrame(most, quantile(columns[0], 0.1), (x, y) => [band(0.1, 0.9, x, y), band(0.25, 0.75, x, y),
       polyline(line(0.5, x, y), {style: `fill: none; stroke: ${paint("blue")}; stroke-width: 2`})]));

@@ -21,14 +21,18 @@ function headline(device, rows) {
   return html("div", {class: "tiles"},
     tile(times(ratioOfTotals(rows, "default_time_us")), "as fast as untuned, by count × time"),
     tile(percent(ratioOfTotals(rows, "roofline_us")), "of the roofline"),
-    compared ? tile(times(ratioOfTotals(rows, "baseline_us")), `as fast as ${device.baseline}${compared < rows.length ? `, on ${counted(compared, "problem")}` : ""}`)
+    compared ? tile(times(ratioOfTotals(rows, "baseline_us")), `as fast as ${device.baseline}${compared < rows.length ? ` (${whole(compared)} of ${whole(rows.length)})` : ""}`)
       : tile("–", ["No baseline. ", code("python -m vktune.versus"), " measures one."]),
     tile(whole(sum(rows, row => row.candidates)), `candidates on ${counted(rows.length, "problem")}; ${whole(failed)} failed`));
 }
 
 function rooflinePlot(device, rows) {
   const bandwidth = device.ceilings.copy_gb_per_s / 1e3;
-  const placed = rows.filter(row => row.time_us && row.flops && row.bytes);
+  const timed = rows.filter(row => row.time_us && row.flops && row.bytes);
+  // Those would lie decades under the rest.
+  const large = timed.filter(row => row.bound !== "latency");
+  const placed = large.length ? large : timed;
+  const omitted = timed.length > placed.length ? ` It leaves out ${counted(timed.length - placed.length, "problem")} that latency bounds.` : "";
   if (!bandwidth || !placed.length) return card("Roofline", bandwidth ? "No problem here has a time and a count of operations." : noCeilings());
   const dtypes = ["f32", "f16", "bf16"].filter(dtype => device.roof_tflops[dtype] && placed.some(row => row.dtype === dtype));
   const roofs = [...groupBy(dtypes, dtype => device.roof_tflops[dtype].toPrecision(2)).values()]
@@ -38,18 +42,19 @@ function rooflinePlot(device, rows) {
   const rate = row => row.flops / row.time_us / 1e6;
   const across = logAxis("FLOP per byte", [...shown.map(intensity), ...roofs.flatMap(([, roof]) => [roof / bandwidth / 8, 8 * roof / bandwidth])]);
   const up = logAxis("TFLOP/s", [...shown.map(rate), ...roofs.map(([, roof]) => 1.6 * roof), bandwidth * across.low]);
-  return card("Roofline", `A dot's area is its part of the time.${thinned(placed)}`,
+  return card("Roofline", `Larger dots take more of the time.${omitted}${thinned(placed)}`,
     plot("Roofline", across, up, (x, y) => [
       roofs.map(([name, roof]) => [
         polyline([[x(across.low), y(bandwidth * across.low)], [x(roof / bandwidth), y(roof)], [x(across.high), y(roof)]], {class: "guide"}),
-        svg("text", {x: x(across.high), y: y(roof) - 5, "text-anchor": "end", class: "strong"}, `${name}: ${digits(roof)}`)]),
-      shown.map(row => problemDot(row, x(intensity(row)), y(rate(row)), 2.5 + 8 * Math.sqrt(row.total_us / shown[0].total_us)))]),
+        svg("text", {x: x(across.high) + 5, y: y(roof) - 2, class: "strong"}, name),
+        svg("text", {x: x(across.high) + 5, y: y(roof) + 11}, digits(roof))]),
+      shown.map(row => problemDot(row, x(intensity(row)), y(rate(row)), 2.5 + 8 * Math.sqrt(row.total_us / shown[0].total_us)))], {right: 56}),
     opLegend(shown));
 }
 
 // A key without the words that every problem of its family has.
 function briefly(row) {
-  return row.problem.replace(/,dtype=\w+$/, "").replace(/:/, " ").replace(/\b(pass|kind|shape)=/g, "").replace(/(in|out)_channels/g, "$1")
+  return row.problem.replace(/,dtype=\w+$/, "").replace(/:/, " ").replace(/\b(pass|kind|shape)=/g, "").replace(/(in|out)_channels/g, "$1").replace(/_len|head_/g, "")
     .replace(/,(padding|axes)=\[.*?\]/g, "").replace(/\[(.*?)\]/g, (_, list) => list.replaceAll(",", "×")).replaceAll(",", " ");
 }
 
@@ -58,14 +63,14 @@ function timeLeftPlot(rows) {
   if (!shown.length) return card("Most time left", rows.some(row => row.roofline_us) ? "No problem is under its roofline." : noCeilings());
   const share = sum(shown, row => row.left_us) / sum(rows, row => row.left_us ?? 0);
   const across = linearAxis("count × time", 0, Math.max(...shown.map(row => row.total_us)), inUnits(plain));
-  const names = shown.map(row => `${shorten(briefly(row), 46)}  ${shorten(row.dtype, 4)}`);
+  const names = shown.map(row => `${shorten(briefly(row), 54)}  ${shorten(row.dtype, 4)}`);
   return card("Most time left", `These have ${percent(share)} of all the time above the roofline.`,
     plot("Most time left", across, rowAxis(names), (x, y) => shown.map((row, i) => {
       const floor = x(row.total_us - row.left_us);
       const lines = () => [...problemTip(row), `${duration(row.left_us)} left`];
       return [box(x(0), y(i) - 7, floor - x(0), 14, "grey", lines, () => showProblem(row)),
         box(floor, y(i) - 7, x(row.total_us) - floor, 14, opColour(row.op), lines, () => showProblem(row))];
-    }), {left: 320, right: 24}),
+    }), {left: 340, right: 24}),
     legend([["at the roofline", "grey"], ...[...new Set(shown.map(row => row.op))].map(op => [`above it: ${shorten(op, 24)}`, opColour(op)])]));
 }
 
@@ -78,7 +83,7 @@ function ratioPlot(title, about, rows, key) {
   const shown = heaviest(placed).filter(row => names.includes(name(row)));
   const across = logAxis(about, [0.9, 1.1, ...placed.map(row => row[key])], value => `${plain(value)}×`);
   const scatter = i => 0.56 * (((i * 0.618) % 1) - 0.5);
-  return card(title, `A dot for each problem; the bar and the figure are the geometric mean.${thinned(placed)}`,
+  return card(title, `A dot for each problem. The bar and the figure are the geometric mean.${thinned(placed)}`,
     plot(title, across, rowAxis(names), (x, y) => [
       polyline([[x(1), y(-0.5)], [x(1), y(names.length - 0.5)]], {class: "guide"}),
       shown.map((row, i) => problemDot(row, x(row[key]), y(names.indexOf(name(row)) + scatter(i)), 3)),

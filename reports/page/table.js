@@ -12,6 +12,7 @@ function table(columns, rows, {sortBy = null, pageSize = 15, open = null} = {}) 
   const turner = (label, step) => html("button", {click() { page += step; draw(); }}, label);
   const [back, forth] = [turner("Previous", -1), turner("Next", 1)];
   const classOf = column => (column.show ? "number" : column.isKey ? "key" : null);
+  const contentOf = (column, value) => (column.show ? column.show(value) : column.isKey ? breakable(value) : value);
   const headings = columns.map(column => html("th", {class: column.show ? "number" : null, title: column.about},
     html("button", {click: () => sort(column)}, column.title)));
 
@@ -46,7 +47,7 @@ function table(columns, rows, {sortBy = null, pageSize = 15, open = null} = {}) 
       open(row);
     }} : {});
     body.replaceChildren(...part.map(row => html("tr", opener(row),
-      columns.map(column => html("td", {class: classOf(column)}, column.show ? column.show(column.of(row)) : column.of(row))))));
+      columns.map(column => html("td", {class: classOf(column)}, contentOf(column, column.of(row)))))));
     status.textContent = part.length ? `${whole(first + 1)}–${whole(first + part.length)} of ${whole(shown.length)}` : "No match";
     back.disabled = page === 0;
     forth.disabled = first + pageSize >= shown.length;
