@@ -63,7 +63,7 @@ function timeLeftPlot(rows) {
   if (!shown.length) return card("Most time left", rows.some(row => row.roofline_us) ? "No problem is under its roofline." : noCeilings());
   const share = sum(shown, row => row.left_us) / sum(rows, row => row.left_us ?? 0);
   const across = linearAxis("count × time", 0, Math.max(...shown.map(row => row.total_us)), inUnits(plain));
-  const names = shown.map(row => `${shorten(briefly(row), 54)}  ${shorten(row.dtype, 4)}`);
+  const names = shown.map(row => `${shorten(briefly(row), 50)}  ${shorten(row.dtype, 4)}`);
   return card("Most time left", `These have ${percent(share)} of all the time above the roofline.`,
     plot("Most time left", across, rowAxis(names), (x, y) => shown.map((row, i) => {
       const floor = x(row.total_us - row.left_us);
