@@ -19,7 +19,7 @@ INSERT INTO configs SELECT 1000000 + i, printf('made/up:A=%d,B=%d,C=%d,D=%d', i 
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {each})
 INSERT INTO measurements (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, score_ns, samples, message)
 SELECT run_id, device_id, problem_id, 1000001 + (i + 7 * 173 * problem_id) % 199997, '', 'search', iif(i % 50, 'ok', 'crashed'),
-       time_ns * (1 + max(30 - i, 0) / 10.0) * (1 + i % 7), 1, iif(i % 50, NULL, (SELECT driver FROM devices WHERE id = device_id))
+       time_ns * (1 + max(30 - i, 0) / 10.0) * (1 + i % 7), 1, iif(i % 50, NULL, (SELECT driver FROM devices WHERE id = winners.device_id))
 FROM winners, n;
 """
 
