@@ -88,7 +88,9 @@ int run_compare(const Options& options) {
   Json objects = Json::array();
   std::int64_t regressions = 0;
   for (const Comparison& comparison : comparisons) {
-    regressions += std::ranges::count_if(comparison.changes, &Change::is_regression);
+    regressions += std::ranges::count_if(comparison.changes, [&](const Change& each) {
+      return each.is_regression() || (options.is_strict && each.verdict == Verdict::missing);
+    });
     if (!options.json && !objects.empty()) fmt::print("\n");
     if (!options.json) print_text(comparison);
     objects.push_back(to_object(comparison));

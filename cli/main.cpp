@@ -88,6 +88,7 @@ std::map<CLI::App*, Command> add_result_commands(CLI::App& app, Options& options
       ->type_name("");
   compare.add_option("--threshold", options.threshold, "The least change that counts (default 5%)")
       ->type_name("PERCENT");
+  compare.add_flag("--strict", options.is_strict, "Also fail if B lacks a result that A has");
   for (CLI::App* command : {&report, &compare})
     command->add_option("--gpu", options.gpu, "Only the devices with this in their name or driver")->type_name("TEXT");
   for (CLI::App* command : {&peak, &compare}) command->add_flag("--json", options.json, "Print JSON");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "db/contents.hpp"
 #include "db/locations.hpp"
 #include "generator/shard.hpp"
 #include "runtime/vulkan/instance.hpp"
@@ -130,10 +131,9 @@ std::filesystem::path required_database_path(const Options& options) {
   return *path;
 }
 
-void check_out_is_not(const std::filesystem::path& database, const Options& options) {
-  std::error_code absent;
-  if (options.out && std::filesystem::equivalent(*options.out, database, absent))
-    fail<InputError>("--out is the database itself");
+void check_out_is_no_database(const Options& options) {
+  if (options.out && is_sqlite_file(*options.out))
+    fail<InputError>("--out would overwrite the database {}", printable(*options.out));
 }
 
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback) {

@@ -31,6 +31,7 @@ struct Options {
   bool json = false;
   std::string format;
   std::string threshold = "5%";
+  bool is_strict = false;
   std::optional<int> pass;
   std::optional<std::string> out;
   std::vector<std::string> files;
@@ -64,8 +65,8 @@ Target resolve_target(const Options& options, const TemplateLibrary& library);
 std::optional<std::filesystem::path> database_path(const Options& options);
 std::filesystem::path required_database_path(const Options& options);
 
-/// Throws InputError if --out would replace the database.
-void check_out_is_not(const std::filesystem::path& database, const Options& options);
+/// Throws InputError.
+void check_out_is_no_database(const Options& options);
 
 /// The value of a duration flag.
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback);

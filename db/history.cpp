@@ -4,6 +4,7 @@
 
 #include "db/contents.hpp"
 #include "db/store.hpp"
+#include "support/fail.hpp"
 
 namespace vktune {
 namespace {
@@ -64,6 +65,7 @@ History read_history(const std::filesystem::path& path) {
     history.configs.push_back(row.text(1));
   });
 
+  const std::string name = sql.name();
   Numbering messages;
   std::map<std::pair<std::int64_t, std::int64_t>, std::vector<Entry>> entries;
   sql.run(
@@ -74,7 +76,7 @@ History read_history(const std::filesystem::path& path) {
         entries[{row.integer(0), row.integer(1)}].push_back(
             {.attempt = {.config = config.position,
                          .message = messages(row.text(8)),
-                         .outcome = parse_outcome(row.text(4)),
+                         .outcome = with_context(name, [&] { return parse_outcome(row.text(4)); }),
                          .score_ns = static_cast<float>(row.real(5)),
                          .range_ns = static_cast<float>(row.real(6)),
                          .samples = static_cast<std::uint32_t>(row.integer(7))},

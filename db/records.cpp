@@ -20,7 +20,7 @@ std::string_view to_string(Outcome outcome) {
 
 Outcome parse_outcome(std::string_view name) {
   const auto* const found = std::ranges::find(kOutcomes, name);
-  if (found == kOutcomes.end()) fail("unknown outcome {}", quote(name));
+  if (found == kOutcomes.end()) fail<InputError>("unknown outcome {}", quote(name));
   return static_cast<Outcome>(found - kOutcomes.begin());
 }
 

@@ -61,6 +61,8 @@ struct Baseline {
   std::string name{};  // such as "PyTorch 2.11 on CUDA"
   double time_ns = 0;
   std::string measured_at{};
+  std::string own_config{};  // what vktune ran beside it
+  double own_time_ns = 0;    // 0 if that failed
 };
 
 struct Winner {

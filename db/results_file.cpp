@@ -30,6 +30,7 @@ std::vector<Baseline> parse_baselines(const Json& document) {
     with_context(fmt::format("problem {}", ++number), [&] {
       const FieldReader problem(object);
       const Json* const time = problem.find("baseline_us");
+      const Json* const own = problem.find("time_us");
       if (time == nullptr || time->is_null()) return;
       if (problem.number("baseline_us") <= 0) fail<InputError>("'baseline_us' must be above 0");
       baselines.push_back({.device = device,
@@ -37,7 +38,9 @@ std::vector<Baseline> parse_baselines(const Json& document) {
                            .problem = problem.text("problem"),
                            .name = name,
                            .time_ns = 1e3 * problem.number("baseline_us"),
-                           .measured_at = date});
+                           .measured_at = date,
+                           .own_config = problem.text("config", ""),
+                           .own_time_ns = own == nullptr || own->is_null() ? 0 : 1e3 * problem.number("time_us")});
     });
   }
   return baselines;

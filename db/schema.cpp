@@ -118,6 +118,8 @@ CREATE TABLE baselines (
   name TEXT NOT NULL,
   time_ns REAL NOT NULL CHECK (time_ns > 0),
   measured_at TEXT NOT NULL,
+  own_config TEXT NOT NULL,
+  own_time_ns REAL,
   PRIMARY KEY (device_id, problem_id)
 ) WITHOUT ROWID;
 )";

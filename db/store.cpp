@@ -119,8 +119,8 @@ std::vector<Baseline> Store::baselines() {
   if (version_ < 2) return all;
   connection_.run(
       "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, p.key, b.name, b.time_ns, "
-      "b.measured_at FROM baselines b JOIN devices d ON d.id = b.device_id JOIN problems p ON p.id = b.problem_id "
-      "WHERE b.time_ns > 0",
+      "b.measured_at, b.own_config, b.own_time_ns FROM baselines b JOIN devices d ON d.id = b.device_id "
+      "JOIN problems p ON p.id = b.problem_id WHERE b.time_ns > 0",
       {}, [&](const Row& row) {
         const auto [device, size] = read_device(row);
         all.push_back({.device = device,
@@ -128,7 +128,9 @@ std::vector<Baseline> Store::baselines() {
                        .problem = row.text(7),
                        .name = row.text(8),
                        .time_ns = row.real(9),
-                       .measured_at = row.text(10)});
+                       .measured_at = row.text(10),
+                       .own_config = row.text(11),
+                       .own_time_ns = row.real(12)});
       });
   return all;
 }
@@ -137,10 +139,12 @@ bool Store::add_baseline(const Baseline& baseline, const Problem& problem) {
   std::int64_t stored = 0;
   atomically([&] {
     stored = connection_.integer(
-        "INSERT INTO baselines VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET (name, time_ns, measured_at) = "
-        "(?3, ?4, ?5) WHERE (measured_at, name, -time_ns) < (?5, ?3, -?4) RETURNING 1",
+        "INSERT INTO baselines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE "
+        "SET (name, time_ns, measured_at, own_config, own_time_ns) = (?3, ?4, ?5, ?6, ?7) "
+        "WHERE (measured_at, name, -time_ns) < (?5, ?3, -?4) RETURNING 1",
         {intern_device(connection_, baseline.device, baseline.size), intern_problem(connection_, problem),
-         baseline.name, baseline.time_ns, baseline.measured_at});
+         baseline.name, baseline.time_ns, baseline.measured_at, baseline.own_config,
+         real_if(baseline.own_time_ns > 0, baseline.own_time_ns)});
   });
   return stored != 0;
 }

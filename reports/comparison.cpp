@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -66,9 +67,15 @@ std::string_view to_string(Verdict verdict) {
 std::vector<Comparison> compare(const std::vector<Timings>& before, const std::vector<Timings>& after,
                                 double threshold) {
   std::vector<Comparison> comparisons;
+  const Timings absent{.device = "no such device", .driver = ""};
+  std::set<const Timings*> paired;
   for (const Timings& device : after) {
     const Timings* const other = before.size() == 1 && after.size() == 1 ? before.data() : counterpart(device, before);
-    if (other != nullptr) comparisons.push_back(compare_devices(*other, device, threshold));
+    comparisons.push_back(compare_devices(other != nullptr ? *other : absent, device, threshold));
+    paired.insert(other);
+  }
+  for (const Timings& device : before) {
+    if (!paired.contains(&device)) comparisons.push_back(compare_devices(device, absent, threshold));
   }
   const auto has_common = [](const Comparison& each) {
     return !each.changes.empty() && each.changes.front().verdict <= Verdict::same;

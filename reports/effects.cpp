@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kSweeps = 12;
 constexpr double kShrinkage = 1;     // as if each value had this many more candidates, on which it did nothing
-constexpr int kLeastCandidates = 5;  // of a value that counts in its parameter's weight
+constexpr int kLeastCandidates = 5;  // of a value that is shown
 
 /// log time = a term for the problem + a term for each value, by backfitting.
 class AdditiveModel {
@@ -39,13 +39,9 @@ class AdditiveModel {
       centre_problems();
       for (std::size_t column = 0; column < columns_.size(); ++column) refit(column);
     }
-    std::map<std::string, std::map<std::int64_t, std::size_t>> parameters;
-    for (std::size_t level = 0; level < counts_.size(); ++level) {
-      if (counts_[level] > 0) parameters[kernel_->levels[level].parameter][kernel_->levels[level].value] = level;
-    }
     std::vector<Json> described;
-    for (const auto& [name, levels] : parameters) {
-      if (Json parameter = describe(name, levels); !parameter.is_null()) described.push_back(std::move(parameter));
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (Json parameter = describe(column); !parameter.is_null()) described.push_back(std::move(parameter));
     }
     std::ranges::stable_sort(described, std::greater(),
                              [](const Json& each) { return number_or_zero(each["weight"]); });
@@ -77,19 +73,44 @@ class AdditiveModel {
     for (const auto& [row, level] : columns_[column]) residuals_[row] -= steps[level];
   }
 
-  /// Null unless two values have candidates enough.
-  Json describe(const std::string& name, const std::map<std::int64_t, std::size_t>& levels) const {
-    std::vector<double> trusted;
-    for (const std::size_t level : levels | std::views::values) {
-      if (counts_[level] >= kLeastCandidates) trusted.push_back(effects_[level]);
+  /// For each problem that tried several of the parameter's values: by level, the mean log time less the other
+  /// parameters' terms.
+  std::vector<std::map<std::uint32_t, double>> adjusted_times(std::size_t column) const {
+    std::vector<std::map<std::uint32_t, double>> problems;
+    auto entry = columns_[column].begin();
+    for (const std::size_t end : problem_ends_) {
+      std::map<std::uint32_t, std::pair<double, int>> sums;
+      for (; entry != columns_[column].end() && entry->first < end; ++entry) {
+        if (counts_[entry->second] < kLeastCandidates) continue;
+        sums[entry->second].first += residuals_[entry->first] + effects_[entry->second];
+        ++sums[entry->second].second;
+      }
+      if (sums.size() < 2) continue;
+      auto& means = problems.emplace_back();
+      for (const auto& [level, sum] : sums) means[level] = sum.first / sum.second;
     }
-    if (trusted.size() < 2) return nullptr;
-    const auto [least, most] = std::ranges::minmax(trusted);
-    Json parameter = {{"name", name}, {"weight", figure(std::exp(most - least))}};
-    for (const auto& [value, level] : levels) {
-      if (counts_[level] < kLeastCandidates) continue;
-      parameter["values"].push_back(
-          {{"value", value}, {"factor", figure(std::exp(effects_[level] - least))}, {"candidates", counts_[level]}});
+    return problems;
+  }
+
+  /// The best value differs from problem to problem, so each is set against its problem's best. Null with no evidence.
+  Json describe(std::size_t column) const {
+    const std::vector problems = adjusted_times(column);
+    if (problems.empty()) return nullptr;
+    std::map<ConfigTable::Level, std::vector<double>> costs;
+    double spread = 0;
+    for (const auto& times : problems) {
+      const auto [least, most] = std::ranges::minmax(times | std::views::values);
+      spread += (most - least) / static_cast<double>(problems.size());
+      for (const auto& [level, time] : times) costs[kernel_->levels[level]].push_back(time - least);
+    }
+    Json parameter = {
+        {"name", costs.begin()->first.parameter}, {"weight", figure(std::exp(spread))}, {"problems", problems.size()}};
+    for (auto& [level, own] : costs) {
+      std::ranges::sort(own);
+      parameter["values"].push_back({{"value", level.value},
+                                     {"factor", figure(std::exp(own[own.size() / 2]))},
+                                     {"problems", own.size()},
+                                     {"wins", std::ranges::count(own, 0.0)}});
     }
     return parameter;
   }

@@ -5,9 +5,8 @@
 
 namespace vktune {
 
-/// For each template, the factor by which each value of a parameter changes a candidate's time, the parameters that
-/// matter most first. A search does not vary parameters independently, so all are fitted together, beside a factor for
-/// each problem.
+/// For each template, what each value of a parameter costs beside a problem's best, the parameters that matter most
+/// first. A search does not vary parameters independently, so the others' effects are fitted and taken out.
 Json fit_effects(const std::vector<ProblemSearch>& searches, const ConfigTable& configs);
 
 }  // namespace vktune

@@ -104,7 +104,7 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
          section("Problems",
                  {"Problem", ">Time", ">× default", ">Roofline", ">× baseline", ">Candidates", "Search", "Config"},
                  problems) +
-         section("Parameters", {"Template", ">Candidates", "From its best value to its worst"}, effects) +
+         section("Parameters", {"Template", ">Candidates", "From a problem's best value to its worst"}, effects) +
          section("Failures", {"Outcome", "Template", ">Candidates", "Cause"}, failures) +
          section("Stale winners", {"Problem", "Why"}, stale);
 }

@@ -4,11 +4,13 @@
 #include <set>
 
 #include "db/contents.hpp"
+#include "db/locations.hpp"
 #include "generator/workload.hpp"
 #include "reports/effects.hpp"
 #include "reports/failures.hpp"
 #include "reports/numbers.hpp"
 #include "reports/search_summary.hpp"
+#include "reports/workloads.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -21,8 +23,6 @@ struct Facts {
   const Baseline* baseline = nullptr;
   std::span<const Attempt> attempts{};
 };
-
-using Counts = std::map<std::string, std::int64_t>;  // by problem
 
 struct DeviceFacts {
   DeviceCeilings described;
@@ -46,14 +46,11 @@ Devices gather(const Contents& contents, const History& history) {
   for (const StoredRun& run : contents.runs) {
     DeviceFacts& device = facts_of(run);
     device.last_tuned = std::max(device.last_tuned, run.started_at);
-    // Shards each have a part of a workload, so a later run adds to the earlier ones.
-    for (const StoredWorkload& workload : run.workloads) {
-      Counts counts;
-      for (const auto& [problem, count] : workload.entries) counts[problem] += count;
-      for (const auto& [problem, count] : counts) {
-        device.workloads[workload.name][problem] = count;
-        device.problems.try_emplace(problem);
-      }
+  }
+  for (auto& [key, device] : devices) {
+    device.workloads = current_workloads(contents.runs, key);
+    for (const auto& [name, counts] : device.workloads) {
+      for (const auto& [problem, count] : counts) device.problems.try_emplace(problem);
     }
   }
   for (const auto& [place, attempts] : history.searches) {
@@ -83,19 +80,22 @@ Json staleness(const Winner& winner, const DeviceFacts& latest, const TemplateLi
 Json describe_problem(const std::string& key, const Facts& facts, const Ceilings& ceilings,
                       const TemplateLibrary& library) {
   const ProblemPtr problem = parse_stored_problem(key, library.own_families());
-  const Winner winner = facts.winner != nullptr ? *facts.winner : Winner();
+  Winner winner = facts.winner != nullptr ? *facts.winner : Winner();
+  // A problem that was compared but never tuned has the time of what dispatch picked.
+  if (facts.winner == nullptr && facts.baseline != nullptr)
+    std::tie(winner.config, winner.time_ns) = std::tie(facts.baseline->own_config, facts.baseline->own_time_ns);
   const Roofline roofline = problem ? ceilings.roofline(*problem) : Roofline();
   const double baseline_ns = facts.baseline != nullptr ? facts.baseline->time_ns : 0;
-  const std::size_t dtype = key.rfind("dtype=");
   return {{"problem", key},
-          {"op", key.substr(0, key.find(':'))},
-          {"dtype", dtype == std::string::npos ? "" : key.substr(dtype + 6)},
+          {"op", op_of(key)},
+          {"dtype", dtype_of(key)},
           {"flops", figure(problem ? problem->flops() : 0)},
           {"bytes", figure(problem ? problem->bytes() : 0)},
           {"config", winner.config},
           {"default_config", winner.default_config},
           {"time_us", figure(winner.time_ns / 1e3)},
           {"default_time_us", figure(winner.default_time_ns / 1e3)},
+          {"roof_tflops", figure(problem ? ceilings.tflops(problem->dtype(), problem->precision()) : 0)},
           {"roofline_us", figure(roofline.time_ns() / 1e3)},
           {"baseline_us", figure(baseline_ns / 1e3)},
           {"speedup", figure(winner.default_time_ns / winner.time_ns)},
@@ -105,7 +105,7 @@ Json describe_problem(const std::string& key, const Facts& facts, const Ceilings
           {"stale", nullptr}};
 }
 
-/// Each ratio is over the problems that have both of its times.
+/// Each ratio is over the problems that have both of its times, and unknown if those lack over a tenth of the step.
 void add_totals(Json& workload, const Json& problems) {
   const auto total = [&](const char* time, const char* needed) {
     double sum = 0;
@@ -115,7 +115,10 @@ void add_totals(Json& workload, const Json& problems) {
     }
     return sum;
   };
-  const auto ratio = [&](const char* time) { return figure(total(time, "time_us") / total("time_us", time)); };
+  const auto ratio = [&](const char* time) {
+    const double paired = total("time_us", time);
+    return paired < 0.9 * total("time_us", "time_us") ? Json() : figure(total(time, "time_us") / paired);
+  };
   workload["time_us"] = figure(total("time_us", "time_us"));
   workload["speedup"] = ratio("default_time_us");
   workload["roofline_share"] = ratio("roofline_us");
@@ -160,9 +163,6 @@ Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const 
     problem.update(summarize_search(each.attempts, configs));
     searches.push_back({.problem = key, .attempts = each.attempts});
   }
-  Json rates = Json::object();
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16})
-    rates[to_string(dtype)] = figure(ceilings.tflops(dtype));
   return {{"name", device.name},
           {"driver", device.driver},
           {"kind", to_string(size.kind)},
@@ -170,7 +170,6 @@ Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const 
           {"memory_bytes", size.memory_bytes},
           {"last_tuned", facts.last_tuned},
           {"ceilings", to_object(ceilings)},
-          {"roof_tflops", rates},
           {"baseline", join({baselines.begin(), baselines.end()}, "; ")},
           {"workloads", describe_workloads(facts, problems)},
           {"problems", problems},
@@ -184,7 +183,10 @@ Json build_report(const std::filesystem::path& path, const TemplateLibrary& libr
   const Contents contents = read_contents(path, Detail::without_measurements);
   const History history = read_history(path);
   const ConfigTable configs(history.configs);
-  const Devices devices = gather(contents, history);
+  Devices devices = gather(contents, history);
+  for (auto& [key, facts] : devices) {
+    if (!facts.described.ceilings.is_known()) facts.described.ceilings = load_ceilings(path, facts.described.device);
+  }
   std::vector<const DeviceFacts*> shown;
   for (const auto& [key, facts] : devices) {
     if (facts.described.device.mentions(gpu)) shown.push_back(&facts);

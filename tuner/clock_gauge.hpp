@@ -11,7 +11,8 @@ class ClockGauge {
   /// `probe` runs that kernel for a moment, and returns its nanoseconds.
   explicit ClockGauge(std::function<double()> probe) : probe_(std::move(probe)) {}
 
-  /// Keeps the GPU busy until it is about as fast as it has been. After `most_seconds` it takes the speed as the new normal.
+  /// Keeps the GPU busy until it is about as fast as it has been. After `most_seconds` it takes the speed as the new
+  /// normal.
   void await_full_speed(double most_seconds = 4);
 
  private:

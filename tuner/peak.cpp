@@ -57,7 +57,8 @@ class PeakMeter {
 
   std::function<double()> clock_probe() const {
     const auto source = std::make_shared<Buffer>(uploaded(std::vector{1.0F, 1.0F}));
-    const auto target = std::make_shared<Buffer>(engine_->allocate(static_cast<std::uint64_t>(4 * groups() * kThreads)));
+    const auto target =
+        std::make_shared<Buffer>(engine_->allocate(static_cast<std::uint64_t>(4 * groups() * kThreads)));
     Probe probe = prepare_arithmetic(*source, *target);
     probe.scalar = 32;
     return [meter = *this, probe, source, target] { return meter.sampler(probe)({Sample()}).front(); };

@@ -10,7 +10,7 @@ function showDetail(title, ...body) {
 function showProblem(row) {
   const config = (title, text) => text && note(`${title}: `, code(breakable(text)));
   const parameters = Object.entries(row.best_by_value ?? {}).map(([name, values]) =>
-    ({name, values: values.map(([value, share, candidates]) => ({value, factor: 1 / Math.max(share, 0.001), candidates}))}));
+    ({name, values: values.map(([value, share, candidates]) => ({value, factor: 1 / Math.max(share, 0.001), evidence: counted(candidates, "candidate")}))}));
   const rates = row.time_us && row.bytes ? `${digits(row.flops / row.time_us / 1e6)} TFLOP/s, ${digits(row.bytes / row.time_us / 1e3)} GB/s` : "its time";
   showDetail(row.problem,
     html("div", {class: "tiles"}, tile(duration(row.time_us), rates), tile(times(row.speedup), `the default's ${duration(row.default_time_us)}`),

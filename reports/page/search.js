@@ -47,31 +47,35 @@ function spreadPlot(rows) {
       box(x(bin) + 1, y(count), x(bin + 1) - x(bin) - 2, y(0) - y(count), "blue", () => [range(bin), counted(count, "candidate")])), {height: 280, left: 66}));
 }
 
-// A row for each parameter, and on it a labelled dot for each value: {value, factor, candidates}.
+// A row for each parameter, and on it a labelled dot for each value: {value, factor, evidence}.
 function valuePlot(label, title, parameters) {
   const across = logAxis(title, [1, 1.1, ...parameters.flatMap(each => each.values.map(value => value.factor))], value => `${plain(value)}×`);
   return plot(label, across, rowAxis(parameters.map(each => shorten(each.name, 14))), (x, y) => parameters.map(({name, values}, i) => {
-    const sorted = [...values].sort((a, b) => a.factor - b.factor);
+    const sorted = [...values].sort((a, b) => a.factor - b.factor || b.wins - a.wins);
     let free = 0;
     return [polyline([[x(sorted[0].factor), y(i) + 5], [x(sorted.at(-1).factor), y(i) + 5]], {class: "guide", opacity: 0.5}),
-      sorted.map(({value, factor, candidates}, rank) => {
+      sorted.map(({value, factor, evidence}, rank) => {
         const halfWidth = 3.4 * String(value).length + 1;
         const fits = x(factor) - halfWidth >= free;
         if (fits) free = x(factor) + halfWidth;
         return [fits && svg("text", {x: x(factor), y: y(i) - 3, "text-anchor": "middle", class: rank ? null : "strong"}, value),
-          dot(x(factor), y(i) + 5, 4.5, rank ? "blue" : "green", () => [`${name} = ${value}`, `${times(factor)} the time`, counted(candidates, "candidate")])];
+          dot(x(factor), y(i) + 5, 4.5, factor > 1.005 ? "blue" : "green", () => [`${name} = ${value}`, `${times(factor)} the time`, evidence])];
       }).reverse()];
   }), {left: 112, height: rowsHeight(parameters.length, 29)});
 }
 
 function effectCards(effects) {
-  const ranked = effects.parameters.map(each => ({...each, best: largest(each.values, value => -value.factor, 1)[0].value, worst: largest(each.values, value => value.factor, 1)[0].value}));
+  const parameters = effects.parameters.map(each => {
+    const [usual] = largest(each.values, value => value.wins, 1);
+    const values = each.values.map(value => ({...value, evidence: `the best on ${whole(value.wins)} of the ${counted(value.problems, "problem")} that tried it`}));
+    return {...each, values, usual: usual.value, share: usual.wins / each.problems};
+  });
   return grid(
-    card("Parameter effects", `Fitted together, over ${counted(effects.candidates, "candidate")} on ${counted(effects.problems, "problem")} of all workloads.`,
-      valuePlot("Parameter effects", "time, to that with the parameter's best value", effects.parameters.slice(0, 14))),
-    card("Which parameters matter", "What the worst value costs beside the best, other things being equal. Values with under five candidates are left out.",
-      table([textColumn("Parameter", "name"), numberColumn("Best", "best", String), numberColumn("Worst", "worst", String),
-        numberColumn("Cost", "weight", times)], ranked, {sortBy: "Cost", pageSize: 13})));
+    card("Parameter effects", `The median over the problems that tried a value, from ${counted(effects.candidates, "candidate")} of all workloads.`,
+      valuePlot("Parameter effects", "time, to that with the problem's best value", parameters.slice(0, 14))),
+    card("Which parameters matter", "What a problem's worst value costs beside its best, with the others' effects taken out.",
+      table([textColumn("Parameter", "name"), numberColumn("Cost", "weight", times), numberColumn("Problems", "problems", whole),
+        numberColumn("Most often best", "usual", String), numberColumn("On", "share", percent)], parameters, {sortBy: "Cost", pageSize: 13})));
 }
 
 function searchSection(device, rows) {

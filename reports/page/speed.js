@@ -9,10 +9,11 @@ function problemTip(row) {
 
 const problemDot = (row, cx, cy, r) => dot(cx, cy, r, opColour(row.op), () => problemTip(row), () => showProblem(row));
 
-// Over the rows that have both times.
+// Over the rows that have both times, unless those lack over a tenth of the time.
 function ratioOfTotals(rows, key) {
   const paired = rows.filter(row => row[key] && row.time_us);
-  return paired.length ? sum(paired, row => row.count * row[key]) / sum(paired, row => row.total_us) : null;
+  const total = sum(paired, row => row.total_us);
+  return paired.length && total >= 0.9 * sum(rows, row => row.total_us) ? sum(paired, row => row.count * row[key]) / total : null;
 }
 
 function headline(device, rows) {
@@ -26,17 +27,26 @@ function headline(device, rows) {
     tile(whole(sum(rows, row => row.candidates)), `candidates on ${counted(rows.length, "problem")}; ${whole(failed)} failed`));
 }
 
+// As [name, TFLOP/s]. Those that are too near for two labels are drawn as one.
+function roofsOf(rows) {
+  const nameOf = row => [shorten(row.dtype, 4), /precision=(high|medium)/.exec(row.problem)?.[1]].join(" ").trim();
+  const roofs = [];
+  for (const [name, rate] of largest([...new Map(rows.map(row => [nameOf(row), row.roof_tflops]))], roof => roof[1], Infinity)) {
+    if (!roofs.length || roofs.at(-1)[1] > 1.15 * rate) roofs.push([name, rate]);
+    else if (roofs.at(-1)[0].length + name.length < 10) roofs.at(-1)[0] += `, ${name}`;
+  }
+  return roofs;
+}
+
 function rooflinePlot(device, rows) {
   const bandwidth = device.ceilings.copy_gb_per_s / 1e3;
-  const timed = rows.filter(row => row.time_us && row.flops && row.bytes);
+  const timed = rows.filter(row => row.time_us && row.flops && row.bytes && row.roof_tflops);
   // Those would lie decades under the rest.
   const large = timed.filter(row => row.bound !== "latency");
   const placed = large.length ? large : timed;
   const omitted = timed.length > placed.length ? ` It leaves out ${counted(timed.length - placed.length, "problem")} that latency bounds.` : "";
   if (!bandwidth || !placed.length) return card("Roofline", bandwidth ? "No problem here has a time and a count of operations." : noCeilings());
-  const dtypes = ["f32", "f16", "bf16"].filter(dtype => device.roof_tflops[dtype] && placed.some(row => row.dtype === dtype));
-  const roofs = [...groupBy(dtypes, dtype => device.roof_tflops[dtype].toPrecision(2)).values()]
-    .map(names => [names.join(", "), Math.max(...names.map(name => device.roof_tflops[name]))]);
+  const roofs = roofsOf(placed);
   const shown = heaviest(placed);
   const intensity = row => row.flops / row.bytes;
   const rate = row => row.flops / row.time_us / 1e6;
@@ -48,7 +58,7 @@ function rooflinePlot(device, rows) {
         polyline([[x(across.low), y(bandwidth * across.low)], [x(roof / bandwidth), y(roof)], [x(across.high), y(roof)]], {class: "guide"}),
         svg("text", {x: x(across.high) + 5, y: y(roof) - 2, class: "strong"}, name),
         svg("text", {x: x(across.high) + 5, y: y(roof) + 11}, digits(roof))]),
-      shown.map(row => problemDot(row, x(intensity(row)), y(rate(row)), 2.5 + 8 * Math.sqrt(row.total_us / shown[0].total_us)))], {right: 56}),
+      shown.map(row => problemDot(row, x(intensity(row)), y(rate(row)), 2.5 + 8 * Math.sqrt(row.total_us / shown[0].total_us)))], {right: 68}),
     opLegend(shown));
 }
 

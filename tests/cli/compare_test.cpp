@@ -35,6 +35,7 @@ TEST_F(Comparing, DatabasesDifferOnlyBeyondTheirNoiseAndTheThreshold) {
   EXPECT_EQ(verdicts(before, after), "1 slower same same faster missing added");
   EXPECT_EQ(verdicts(before, after, "2.5%"), "1 slower slower same faster missing added");
   EXPECT_EQ(verdicts(before, after, "25"), "0 same same same faster missing added");
+  EXPECT_EQ(vktune({"compare", before, after, "--threshold=25", "--strict"}).status, 1);
   EXPECT_TRUE(
       has(vktune({"compare", before, after}).out, {"+20.0%", made_up_problem(1), "1 slower, 1 faster, 2 same"}));
 
@@ -73,6 +74,9 @@ TEST_F(Comparing, SeveralDevicesArePairedByName) {
   const std::string after = runs.write(scratch / "b.db", {{1, "BM=16", 4000}});
   EXPECT_EQ(vktune({"compare", before, after}).status, 1);
   EXPECT_TRUE(exits(0, {"compare", before, after, "--gpu", "hopper"}, {"1 same"}));
+  runs.device = hopper_device();
+  EXPECT_TRUE(
+      exits(0, {"compare", before, runs.write(scratch / "c.db", {{1, "BM=16", 1000}})}, {"A: Other", "1 missing"}));
 }
 
 TEST_F(Comparing, WhatCannotBeComparedIsRefusedByName) {

@@ -57,6 +57,7 @@ def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
 
     (device,) = json.loads(vktune("report", database, "--format=json"))["devices"]
     assert device["baseline"] == results["baseline"]
+    assert all(each["vs_baseline"] for each in device["problems"])
     stored = {each["problem"]: each["baseline_us"] for each in device["problems"]}
     assert stored == pytest.approx({each["problem"]: each["baseline_us"] for each in results["problems"]}, rel=1e-3)
 

@@ -45,7 +45,7 @@ TEST_F(Reporting, GivesEachProblemAndWorkloadItsSpeedUpRooflineAndBaseline) {
   EXPECT_EQ(workload["time_us"], 3.9);
   EXPECT_NEAR(workload["speedup"], 2000 / 1300.0, 1e-4);
   EXPECT_NEAR(workload["roofline_share"], 824.288 / 1300, 1e-4);
-  EXPECT_EQ(workload["vs_baseline"], 0.5) << "only the problems that have a baseline count";
+  EXPECT_EQ(workload["vs_baseline"], nullptr) << "most of the step has no baseline";
   EXPECT_EQ(workload["untuned"], 1);
 }
 
@@ -64,6 +64,34 @@ TEST_F(Reporting, TellsAParametersEffectFromThatOfOneThatCameWithIt) {
   EXPECT_EQ(parameters[0]["name"], "BK");
   EXPECT_NEAR(parameters[0]["weight"], 2, 0.1);
   EXPECT_LT(parameters[1]["weight"], 1.05);
+}
+
+TEST_F(Reporting, AValueThatAFewProblemsNeedIsNotAdviceForTheRest) {
+  std::vector<MadeUpResult> results;
+  for (int m = 1; m <= 7; ++m) {
+    results.push_back({m, "SPLIT_K=1", m <= 2 ? 10000.0 : 100});
+    results.push_back({m, "SPLIT_K=64", 120});
+  }
+  runs.write(database, results);
+  EXPECT_EQ(device()["effects"][0]["parameters"][0]["values"].dump(),
+            R"([{"value":1,"factor":1.0,"problems":7,"wins":5},{"value":64,"factor":1.2,"problems":7,"wins":2}])");
+}
+
+TEST_F(Reporting, ShardsOfAWorkloadAddUpAndAnEditedOneReplacesItself) {
+  runs.write(database, {{1, "BM=16", 100}, {2, "BM=16", 200}});
+  runs.write(database, {{3, "BM=16", 400}});
+  EXPECT_EQ(device()["workloads"][0]["time_us"], 0.7);
+  runs.write(database, {{1, "BM=16", 100}, {3, "BM=16", 400}});
+  EXPECT_EQ(device()["workloads"][0]["time_us"], 0.5);
+  EXPECT_EQ(device()["workloads"][1]["name"], "no workload");
+}
+
+TEST_F(Reporting, TakesCeilingsFromAShippedDatabaseIfItMust) {
+  runs.write(database, {{1, "BM=16", 100}});
+  runs.device.identity.driver = "other";
+  runs.write(scratch / "shipped/gpu.db", Ceilings{.copy_gb_per_s = 1000, .f32_tflops = 2});
+  const ScopedEnvironment shipped("VKTUNE_SHIPPED", scratch / "shipped");
+  EXPECT_EQ(device()["problems"][0]["bound"], "memory");
 }
 
 TEST_F(Reporting, SaysWhetherASearchConvergedAndHowItsCandidatesSpread) {
@@ -124,7 +152,7 @@ TEST_F(Reporting, TheCommandTakesTheFormatFromTheFlagOrTheExtension) {
   EXPECT_TRUE(exits(0, {"report", "--db", database}, {"## Hopper", "| model | f32 | 1 | 0.1 us | 10.00× |"}));
   EXPECT_TRUE(
       exits(0, {"report", "--db", source_folder() / "db/shipped/nvidia-h100.json", "--format", "CSV"}, {"H100"}));
-  EXPECT_TRUE(exits(2, {"report", "--db", database, "--out", database}, {"the database itself"}));
+  EXPECT_TRUE(exits(2, {"report", "--db", database, "--out", database}, {"would overwrite", "tuned.db"}));
   EXPECT_TRUE(exits(2, {"report", "--db", scratch / "missing.db"}, {"missing.db"}));
   EXPECT_TRUE(exits(2, {"report", "--db", database, "--gpu", "radeon"}, {"radeon"}));
 }
