@@ -61,7 +61,7 @@ TEST_F(Databases, AnExportHasALineForEachWinnerAndComesBackTheSame) {
   EXPECT_EQ(listed["devices"][0]["winners"], 2);
   EXPECT_TRUE(exits(0, {"db", "list", "--db", scratch / "c.db", "--winners"}, {"gemm:m=16,n=64", "123.5"}));
   EXPECT_TRUE(exits(2, {"db", "export", "--db", scratch / "c.db", "--gpu", "radeon"}, {"radeon"}));
-  EXPECT_TRUE(exits(2, {"db", "export", "--db", scratch / "c.db", "--out", scratch / "c.db"}, {"itself"}));
+  EXPECT_TRUE(exits(2, {"db", "export", "--db", scratch / "c.db", "--out", scratch / "c.db"}, {"would overwrite"}));
 }
 
 TEST_F(Databases, ATruncatedOrForeignFileIsRefusedByNameAndNothingChanges) {

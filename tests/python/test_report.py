@@ -36,7 +36,7 @@ def write_report(folder, candidates):
         connection.execute("UPDATE devices SET name = ?1, driver = ?1 WHERE name LIKE '%H100%'", [HOSTILE])
         connection.execute("UPDATE winners SET template_hash = 'older' WHERE problem_id = 1")
         connection.execute(
-            "INSERT INTO baselines SELECT device_id, problem_id, ?, 2 * time_ns, '' FROM winners", [HOSTILE]
+            "INSERT INTO baselines SELECT device_id, problem_id, ?, 2 * time_ns, '', '', 0 FROM winners", [HOSTILE]
         )
         (winners,) = connection.execute("SELECT count(*) FROM winners").fetchone()
         connection.executescript(MEASUREMENTS.format(each=-(-candidates // winners)))
