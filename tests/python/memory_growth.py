@@ -65,8 +65,10 @@ def training_steps():
 
 
 def growth(values, interval):
-    """The slope is the median over all pairs, which a cache that fills once, or a late free, does not move."""
-    pairs = itertools.combinations(enumerate(values), 2)
+    """The slope is the median over all pairs, without the largest jump: a pool may grow once, at any time."""
+    jumps = [after - before for before, after in itertools.pairwise(values)]
+    jumps.remove(max(jumps))
+    pairs = itertools.combinations(enumerate(itertools.accumulate(jumps, initial=0)), 2)
     slope = statistics.median((last - first) / ((j - i) * interval) for (i, first), (j, last) in pairs)
     return {"in all": values[-1] - values[0], "a step": round(slope, 2)}
 
