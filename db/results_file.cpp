@@ -22,7 +22,7 @@ bool has_baselines(const Json& document) {
 
 std::vector<Baseline> parse_baselines(const Json& document) {
   const FieldReader fields(document);
-  const auto [device, size] = parse_device(fields, "device");
+  const std::pair device = parse_device(fields, "device");
   const std::string name = fields.text("baseline");
   const std::string date = fields.text("measured_at");
   std::vector<Baseline> baselines;
@@ -33,8 +33,8 @@ std::vector<Baseline> parse_baselines(const Json& document) {
       const Json* const own = problem.find("time_us");
       if (time == nullptr || time->is_null()) return;
       if (problem.number("baseline_us") <= 0) fail<InputError>("'baseline_us' must be above 0");
-      baselines.push_back({.device = device,
-                           .size = size,
+      baselines.push_back({.device = device.first,
+                           .size = device.second,
                            .problem = problem.text("problem"),
                            .name = name,
                            .time_ns = 1e3 * problem.number("baseline_us"),

@@ -43,8 +43,7 @@ class AdditiveModel {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       if (Json parameter = describe(column); !parameter.is_null()) described.push_back(std::move(parameter));
     }
-    std::ranges::stable_sort(described, std::greater(),
-                             [](const Json& each) { return number_or_zero(each["weight"]); });
+    std::ranges::sort(described, std::greater(), [](const Json& each) { return number_or_zero(each["weight"]); });
     return {{"template", kernel_->name},
             {"candidates", residuals_.size()},
             {"problems", problem_ends_.size()},
@@ -142,8 +141,7 @@ Json fit_effects(const std::vector<ProblemSearch>& searches, const ConfigTable& 
   for (AdditiveModel& model : models | std::views::values) {
     if (Json fitted = model.fit(); !fitted["parameters"].empty()) effects.push_back(std::move(fitted));
   }
-  std::ranges::stable_sort(effects, std::greater(),
-                           [](const Json& each) { return number_or_zero(each["candidates"]); });
+  std::ranges::sort(effects, std::greater(), [](const Json& each) { return number_or_zero(each["candidates"]); });
   return effects;
 }
 

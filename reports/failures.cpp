@@ -59,7 +59,7 @@ Json group_failures(const std::vector<ProblemSearch>& searches, const History& h
                         {"count", group.count},
                         {"candidates", group.listed}});
   }
-  std::ranges::stable_sort(failures, std::greater(), [](const Json& each) { return number_or_zero(each["count"]); });
+  std::ranges::sort(failures, std::greater(), [](const Json& each) { return number_or_zero(each["count"]); });
   return failures;
 }
 

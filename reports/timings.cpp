@@ -48,13 +48,14 @@ Timing timing_of(const FieldReader& fields) {
 
 Timings of_results(const FieldReader& fields) {
   Timings timings{.device = fields.text("device", ""), .driver = fields.text("driver", "")};
-  for (const auto& [list, name] : {std::pair("problems", "problem"), {"models", "name"}, {"calls", "name"}}) {
+  for (const std::string list : {"problems", "models", "calls"}) {
     if (fields.find(list) == nullptr) continue;
     for (std::size_t number = 0; const Json& object : fields.list(list)) {
       with_context(fmt::format("{} {}", list, ++number), [&] {
         const FieldReader entry(object);
         const Timing timing = timing_of(entry);
-        const auto known = timings.by_name.try_emplace(entry.text(name), timing).first;
+        const auto known =
+            timings.by_name.try_emplace(entry.text(list == "problems" ? "problem" : "name"), timing).first;
         if (timing.time_ns == 0) known->second = timing;
       });
     }

@@ -10,6 +10,16 @@
 #include "support/text.hpp"
 
 namespace vktune {
+namespace {
+
+/// A parameter that a recording lacks was at its default.
+void fix_newer_parameters(const Template& kernel, const std::vector<std::string>& recorded, Variables& fixed) {
+  for (const auto& [name, value] : Config::with_defaults(kernel).parameters()) {
+    if (std::ranges::count(recorded, name) == 0) fixed.emplace_back(name, value);
+  }
+}
+
+}  // namespace
 
 Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& library) : library_(&library) {
   with_context(printable(path.string()), [&] {
@@ -22,12 +32,7 @@ Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& l
       options_.only.push_back(&library.find(item.key()));
       const FieldReader table(item.value());
       const auto names = table.list("parameters").get<std::vector<std::string>>();
-      // A parameter that is newer than the recording was at its default.
-      const Config defaults = Config::with_defaults(*options_.only.back());
-      for (std::size_t i = 0; i < defaults.values.size(); ++i) {
-        const std::string& name = defaults.kernel->parameters[i].name;
-        if (std::ranges::count(names, name) == 0) options_.fixed.emplace_back(name, defaults.values[i]);
-      }
+      fix_newer_parameters(*options_.only.back(), names, options_.fixed);
       for (const Json& row : table.list("rows")) {
         std::vector<std::string> values;
         for (std::size_t i = 0; i < names.size(); ++i) values.push_back(names[i] + '=' + row.at(i).dump());

@@ -40,10 +40,12 @@ class KernelBench {
       if (!keys.insert(entry.problem->key()).second) continue;
       for (const bool is_tuned : {true, false}) {
         const std::string name = entry.problem->key() + (is_tuned ? "/tuned" : "/default");
+        // NOLINTBEGIN(readability-redundant-string-cstr): Google Benchmark 1.7 takes no string
         benchmark::RegisterBenchmark(
             name.c_str(), [this, entry, is_tuned](benchmark::State& state) { time(state, *entry.problem, is_tuned); })
             ->UseManualTime()
             ->Unit(benchmark::kMicrosecond);
+        // NOLINTEND(readability-redundant-string-cstr)
       }
     }
   }

@@ -14,10 +14,10 @@
 namespace vktune::test {
 namespace {
 
-class Databases : public testing::Test, protected MadeUpRuns {
+class Databases : public testing::Test {
  protected:
   std::string tuned(const std::string& name, const std::vector<MadeUpResult>& results) const {
-    return write(scratch / name, results);
+    return runs.write(scratch / name, results);
   }
 
   /// Returns the export of the result.
@@ -32,12 +32,13 @@ class Databases : public testing::Test, protected MadeUpRuns {
   }
 
   Scratch scratch;
+  MadeUpRuns runs;
 };
 
 TEST_F(Databases, MergingIsIdempotentAndIndependentOfOrder) {
   std::vector files = {tuned("a.db", {{8, "BM=32", 300}, {16, "BM=32", 100}, {24, "BM=32", 50}}),
                        tuned("b.db", {{8, "BM=16", 200}, {16, "BM=16", 100}, {24, "BM=32", 0, Outcome::wrong}})};
-  template_hash = "older";
+  runs.template_hash = "older";
   files.push_back(tuned("c.db", {{8, "BK=8", 1}, {32, "BK=8", 400}}));
   std::set<std::string> exports;
   for (int number = 0; number < 6; ++number, std::ranges::next_permutation(files)) {
@@ -52,11 +53,11 @@ TEST_F(Databases, MergingIsIdempotentAndIndependentOfOrder) {
 }
 
 TEST_F(Databases, AnExportHasALineForEachWinnerAndComesBackTheSame) {
-  device.identity.name = "Robert'); DROP TABLE \"winners\"\n";
+  runs.device.identity.name = "Robert'); DROP TABLE \"winners\"\n";
   const std::string text = merged("b.db", {tuned("a.db", {{8, "BM=32", 123.456}, {16, "BM=16", 7}})});
   EXPECT_EQ(std::ranges::count(text, '\n'), 5);
   EXPECT_EQ(merged("c.db", {scratch.write("a.json", text)}), text);
-  EXPECT_EQ(sql(scratch / "c.db", "SELECT name, cores FROM devices"), device.identity.name + "|132");
+  EXPECT_EQ(sql(scratch / "c.db", "SELECT name, cores FROM devices"), runs.device.identity.name + "|132");
   const Json listed = Json::parse(vktune({"db", "list", scratch / "a.json", "--json"}).out);
   EXPECT_EQ(listed["devices"][0]["winners"], 2);
   EXPECT_TRUE(exits(0, {"db", "list", "--db", scratch / "c.db", "--winners"}, {"gemm:m=16,n=64", "123.5"}));
@@ -100,10 +101,10 @@ TEST_F(Databases, ConfigsThatTheManifestsRefuseAreReportedLeftOutAndPruned) {
 }
 
 TEST_F(Databases, PruningKeepsWhatIsStillUsed) {
-  template_hash = "older";
+  runs.template_hash = "older";
   tuned("a.db", {{8, "BM=32", 100}, {16, "BM=32", 200}});
-  template_hash.clear();
-  device.identity.driver = "590";
+  runs.template_hash.clear();
+  runs.device.identity.driver = "590";
   const std::string path = tuned("a.db", {{8, "BM=16", 300}});
   sql(path, "UPDATE runs SET started_at = '2020' WHERE id = 1");
   EXPECT_TRUE(

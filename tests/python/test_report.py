@@ -15,11 +15,15 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!--{{data}}"
 # Each problem's time falls with its first thirty candidates, and one candidate in fifty fails.
 MEASUREMENTS = """
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000)
-INSERT INTO configs SELECT 1000000 + i, printf('made/up:A=%d,B=%d,C=%d,D=%d', i % 7, i / 7 % 20, i / 140 % 40, i / 5600), 'made/up' FROM n;
+INSERT INTO configs
+SELECT 1000000 + i, printf('made/up:A=%d,B=%d,C=%d,D=%d', i % 7, i / 7 % 20, i / 140 % 40, i / 5600), 'made/up'
+FROM n;
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {each})
-INSERT INTO measurements (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, score_ns, samples, message)
-SELECT run_id, device_id, problem_id, 1000001 + (i + 7 * 173 * problem_id) % 199997, '', 'search', iif(i % 50, 'ok', 'crashed'),
-       time_ns * (1 + max(30 - i, 0) / 10.0) * (1 + i % 7), 1, iif(i % 50, NULL, (SELECT driver FROM devices WHERE id = winners.device_id))
+INSERT INTO measurements
+       (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, score_ns, samples, message)
+SELECT run_id, device_id, problem_id, 1000001 + (i + 7 * 173 * problem_id) % 199997, '', 'search',
+       iif(i % 50, 'ok', 'crashed'), time_ns * (1 + max(30 - i, 0) / 10.0) * (1 + i % 7), 1,
+       iif(i % 50, NULL, (SELECT driver FROM devices WHERE id = winners.device_id))
 FROM winners, n;
 """
 
@@ -144,7 +148,8 @@ CONTRAST = """element => {
   const lightness = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(value => ((value / 255 + 0.055) / 1.055) ** 2.4)
     .reduce((sum, value, i) => sum + value * [0.2126, 0.7152, 0.0722][i], 0.05);
   const style = getComputedStyle(element);
-  return lightness(element instanceof SVGElement ? style.fill : style.color) / lightness(getComputedStyle(element.closest(".card")).backgroundColor);
+  const behind = getComputedStyle(element.closest(".card")).backgroundColor;
+  return lightness(element instanceof SVGElement ? style.fill : style.color) / lightness(behind);
 }"""
 
 

@@ -82,6 +82,13 @@ void for_each_product(const ConvShape& shape, const Visit& visit) {
   }
 }
 
+/// Some kernels take another path for a result that is not finite. It must be just those results.
+void plant_infinity(Dice& dice, const Template& kernel, TestTensor& source, Values& values) {
+  if (kernel.name != "conv/split" && !kernel.name.starts_with("conv/winograd")) return;
+  values[static_cast<std::size_t>(dice.between(0, std::ssize(values) - 1))] = INFINITY;
+  source.fill([&](std::size_t i) { return values[i]; });
+}
+
 class RandomConv : public TensorTest, public testing::WithParamInterface<std::tuple<std::string, ConvPass>> {
  protected:
   /// Returns false if the template cannot take this case.
@@ -116,13 +123,8 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       if (i != written) tensors[i].fill([&](std::size_t) { return dice.uniform(-1, 1); });
       values.at(i) = tensors[i].read();
     }
-    // These kernels take another path for a result that is not finite. It must be just those results.
-    if (kernel.name == "conv/split" || kernel.name.starts_with("conv/winograd")) {
-      const std::size_t source = written == 0 ? 2 : 0;
-      const auto place = static_cast<std::size_t>(dice.between(0, std::ssize(values.at(source)) - 1));
-      values.at(source)[place] = INFINITY;
-      tensors[source].fill([&](std::size_t i) { return values.at(source)[i]; });
-    }
+    const std::size_t source = written == 0 ? 2 : 0;
+    plant_infinity(dice, kernel, tensors[source], values.at(source));
     Values& expected = values.at(written);
     std::ranges::fill(expected, 0);
     for_each_product(shape, [&](std::int64_t x, std::int64_t weight, std::int64_t y) {

@@ -50,6 +50,12 @@ class CaseMaker : public Dice {
   std::int64_t unit_ = 1;
 };
 
+bool can_run(const std::string& name, const DeviceInfo& device) {
+  if (name == "tensor") return device.features.cooperative_matrix2;
+  if (name.ends_with("split") && device.kind != DeviceKind::cpu) return device.features.bfloat16_matrix;
+  return !device.matrices.empty() || name == "tiled" || name == "dot" || name == "axpy";
+}
+
 class RandomGemm : public testing::TestWithParam<std::tuple<std::string, int>> {};
 
 TEST_P(RandomGemm, MatchesFloat64) {
@@ -59,11 +65,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
   const Template& kernel = library.find("gemm/" + name);
   const DeviceInfo& device = engine->info();
   const bool is_split = name.ends_with("split");
-  if ((name == "tensor" && !device.features.cooperative_matrix2) ||
-      (is_split && !device.features.bfloat16_matrix && device.kind != DeviceKind::cpu) ||
-      ((is_split || name == "matrix" || name == "packed") && device.matrices.empty())) {
-    GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
-  }
+  if (!can_run(name, device)) GTEST_SKIP() << device.identity.name << " lacks what " << kernel.name << " needs";
   const bool is_cpu = device.kind == DeviceKind::cpu;
   CaseMaker maker((100 * name.size()) + static_cast<std::uint64_t>(part), is_cpu ? 100 : 300);
   std::uint64_t left = (is_split && is_cpu ? 1 : 3) * rounds();

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-
 from torch import Tensor
 
 from vktune.versus._attention import attention

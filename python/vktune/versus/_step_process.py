@@ -48,7 +48,7 @@ def main() -> None:
     keep_f32_accuracy()
     device = torch.device(job.device)
     make_step = None if job.model == SMALL_CALLS else prepare(job.model, job.precision, job.is_timed)
-    # Shaders compile beside the other processes. cuDNN times its algorithms in the first step, so that needs a quiet GPU.
+    # Shaders compile beside the other processes. cuDNN times its algorithms in its first step, and so must wait.
     step = make_step(device) if make_step and is_ours else None
     if step and job.is_timed:
         step()
