@@ -132,7 +132,10 @@ std::filesystem::path required_database_path(const Options& options) {
 }
 
 void check_out_is_no_database(const Options& options) {
-  if (options.out && is_sqlite_file(*options.out))
+  std::error_code absent;
+  const std::optional<std::filesystem::path> source = database_path(options);  // which may be an export
+  const bool is_source = options.out && source && std::filesystem::equivalent(*options.out, *source, absent);
+  if (is_source || (options.out && is_sqlite_file(*options.out)))
     fail<InputError>("--out would overwrite the database {}", printable(*options.out));
 }
 

@@ -6,7 +6,6 @@
 
 #include "cli/commands.hpp"
 #include "reports/formats.hpp"
-#include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -31,9 +30,6 @@ std::string render(const Json& report, const std::string& format) {
 int run_report(const Options& options) {
   const std::filesystem::path path = required_database_path(options);
   check_out_is_no_database(options);
-  std::error_code absent;
-  if (options.out && std::filesystem::equivalent(*options.out, path, absent))
-    fail<InputError>("--out is the export itself");
   const std::string text = render(build_report(path, load_library(options), options.gpu), format_of(options));
   options.out ? write_file(*options.out, text) : fmt::print("{}", text);
   return 0;

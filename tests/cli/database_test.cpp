@@ -63,6 +63,8 @@ TEST_F(Databases, AnExportHasALineForEachWinnerAndComesBackTheSame) {
   EXPECT_TRUE(exits(0, {"db", "list", "--db", scratch / "c.db", "--winners"}, {"gemm:m=16,n=64", "123.5"}));
   EXPECT_TRUE(exits(2, {"db", "export", "--db", scratch / "c.db", "--gpu", "radeon"}, {"radeon"}));
   EXPECT_TRUE(exits(2, {"db", "export", "--db", scratch / "c.db", "--out", scratch / "c.db"}, {"would overwrite"}));
+  const std::string only_copy = scratch.write("only.json", vktune({"db", "export", "--db", scratch / "c.db"}).out);
+  EXPECT_TRUE(exits(2, {"db", "export", "--db", only_copy, "--out", only_copy}, {"would overwrite"}));
 }
 
 TEST_F(Databases, ATruncatedOrForeignFileIsRefusedByNameAndNothingChanges) {
