@@ -21,9 +21,10 @@ namespace fs = std::filesystem;
 std::vector<StoredRun> read_runs(Connection& connection, Detail detail) {
   std::map<std::int64_t, StoredRun> runs;
   connection.run(
-      "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, r.id, r.vktune_version, "
-      "r.budget_s, r.status, r.started_at, r.finished_at FROM runs r JOIN devices d ON d.id = r.device_id "
-      "WHERE r.status != 'imported'",
+      std::string(kSelectDevice) +
+          "r.id, r.vktune_version, "
+          "r.budget_s, r.status, r.started_at, r.finished_at FROM runs r JOIN devices d ON d.id = r.device_id "
+          "WHERE r.status != 'imported'",
       {}, [&](const Row& row) {
         const auto [device, size] = read_device(row);
         runs[row.integer(7)] = {.device = device,

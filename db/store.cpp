@@ -68,10 +68,11 @@ std::vector<Winner> Store::winners(const std::string& problem) {
   std::vector<Winner> winners;
   if (version_ == 0) return winners;
   connection_.run(
-      "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, p.key, c.text, "
-      "w.template_hash, w.time_ns, f.text, w.default_time_ns FROM winners w JOIN devices d ON d.id = w.device_id "
-      "JOIN problems p ON p.id = w.problem_id JOIN configs c ON c.id = w.config_id "
-      "JOIN configs f ON f.id = w.default_config_id JOIN runs r ON r.id = w.run_id WHERE w.time_ns > 0 AND " +
+      std::string(kSelectDevice) +
+          "p.key, c.text, "
+          "w.template_hash, w.time_ns, f.text, w.default_time_ns FROM winners w JOIN devices d ON d.id = w.device_id "
+          "JOIN problems p ON p.id = w.problem_id JOIN configs c ON c.id = w.config_id "
+          "JOIN configs f ON f.id = w.default_config_id JOIN runs r ON r.id = w.run_id WHERE w.time_ns > 0 AND " +
           std::string(problem.empty() ? "'' = ?" : "p.key = ?") +
           " ORDER BY r.started_at DESC, d.driver DESC, d.vendor_id, d.device_id, p.key",
       {problem}, [&](const Row& row) {
@@ -91,15 +92,17 @@ std::vector<Winner> Store::winners(const std::string& problem) {
 std::vector<DeviceCeilings> Store::ceilings() {
   std::vector<DeviceCeilings> all;
   if (version_ < 2) return all;
-  connection_.run(
-      "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, c.name, c.value "
-      "FROM ceilings c JOIN devices d ON d.id = c.device_id WHERE c.value BETWEEN 1e-30 AND 1e30 ORDER BY d.id DESC",
-      {}, [&](const Row& row) {
-        const auto [device, size] = read_device(row);
-        if (all.empty() || all.back().device.key() != device.key()) all.push_back({.device = device, .size = size});
-        const auto* const kind = std::ranges::find(kCeilingKinds, row.text(7), &CeilingKind::name);
-        if (kind != kCeilingKinds.end()) all.back().ceilings.*kind->value = row.real(8);
-      });
+  connection_.run(std::string(kSelectDevice) +
+                      "c.name, c.value "
+                      "FROM ceilings c JOIN devices d ON d.id = c.device_id WHERE c.value BETWEEN 1e-30 AND 1e30 ORDER "
+                      "BY d.id DESC",
+                  {}, [&](const Row& row) {
+                    const auto [device, size] = read_device(row);
+                    if (all.empty() || all.back().device.key() != device.key())
+                      all.push_back({.device = device, .size = size});
+                    const auto* const kind = std::ranges::find(kCeilingKinds, row.text(7), &CeilingKind::name);
+                    if (kind != kCeilingKinds.end()) all.back().ceilings.*kind->value = row.real(8);
+                  });
   return all;
 }
 
@@ -118,9 +121,10 @@ std::vector<Baseline> Store::baselines() {
   std::vector<Baseline> all;
   if (version_ < 2) return all;
   connection_.run(
-      "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, p.key, b.name, b.time_ns, "
-      "b.measured_at, b.own_config, b.own_time_ns FROM baselines b JOIN devices d ON d.id = b.device_id "
-      "JOIN problems p ON p.id = b.problem_id WHERE b.time_ns > 0",
+      std::string(kSelectDevice) +
+          "p.key, b.name, b.time_ns, "
+          "b.measured_at, b.own_config, b.own_time_ns FROM baselines b JOIN devices d ON d.id = b.device_id "
+          "JOIN problems p ON p.id = b.problem_id WHERE b.time_ns > 0",
       {}, [&](const Row& row) {
         const auto [device, size] = read_device(row);
         all.push_back({.device = device,

@@ -11,7 +11,11 @@
 
 namespace vktune {
 
-/// From the columns name, vendor_id, device_id, driver, kind, cores and memory_bytes, which open the row.
+/// Opens a query on `devices d`. Its own columns follow.
+constexpr std::string_view kSelectDevice =
+    "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, ";
+
+/// From those columns.
 std::pair<DeviceIdentity, DeviceSize> read_device(const Row& row);
 
 /// Of `measurements m` and `configs c`.
