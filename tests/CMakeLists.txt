@@ -17,7 +17,7 @@ set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORI
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
 # Everyday runs leave out the tests labelled "slow".
-set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/SplitGemm.*:Replaying.*:HostBenchmarks.*")
+set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
 set(slow_python_files "conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|processes|ray|report|special|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)

@@ -47,6 +47,14 @@ Sizes strides_of(const View& view) {
   return strides;
 }
 
+/// The call once more, for the rows that came out as NaN; see templates/attention/repair.glsl.
+std::shared_ptr<const Call> repair_of(Call call, const AttentionShape& shape) {
+  std::ranges::find(call.variables, "REPAIRS", &Variables::value_type::first)->second = 1;
+  const auto queries = static_cast<std::uint64_t>(shape.batch * shape.heads * shape.q_len);
+  call.operands.push_back({.name = "given_statistics", .bytes = shape.is_backward ? 8 * queries : 0});
+  return std::make_shared<const Call>(std::move(call));
+}
+
 }  // namespace
 
 AttentionLayout AttentionLayout::dense(const AttentionShape& shape) {
@@ -86,7 +94,8 @@ Call attention_call(const AttentionLayout& layout) {
                           {"MASK_DTYPE", static_cast<std::int64_t>(given_mask ? given_mask->dtype : DType::f32)},
                           {"ADDS_MASK", given_mask && given_mask->dtype != DType::boolean},
                           {"HAS_LSE", layout.views[logsumexp].has_value()},
-                          {"DROPOUT", layout.has_dropout}},
+                          {"DROPOUT", layout.has_dropout},
+{"REPAIRS", 0}},
             .operands = {},
             .scalars = {}};
   for (std::size_t slot = 0; slot < slots; ++slot) {
@@ -102,6 +111,7 @@ Call attention_call(const AttentionLayout& layout) {
   declare_types(call, DType::f32);
   const std::vector<Scalar> scalars = attention_scalars(shape.usual_scale(), {});
   for (std::size_t i = 0; i < scalars.size(); ++i) call.scalars.emplace_back(kScalars.at(i), scalars[i]);
+  if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, shape);
   return call;
 }
 

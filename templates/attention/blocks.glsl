@@ -10,6 +10,7 @@
 
 #define SIZE_OF_ROWS(which) ((which) == 0 ? HEAD_DIM : VALUE_DIM)
 #define FOR_EACH(name, count) [[unroll]] for (uint name = 0; name < (count); ++name)
+#define FOR_EACH_ELEMENT(e) [[unroll]] for (int e = 0; e < scores[0][0][0].length(); ++e)
 
 const bool kHoldsKeys = ROLE == FOR_DK_DV;
 const uint kProducts = ROLE == FOR_OUTPUT ? 1 : 2, kSums = kHoldsKeys ? 2 : 1;
@@ -21,6 +22,20 @@ shared vec2 staged_statistics[STAGES * BN];
 #endif
 
 uint block_at(uint stage, const uint which, uint row, uint chunk) { return ((2 * stage + which) * BN + row) * PITCH + chunk; }
+
+// The JOINED neighbouring chunks of a row that become one chunk of a block.
+#define Joined uvec4[JOINED]
+
+Joined fetch_joined(Rows rows, uint row, uint chunk, const uint size) {
+  Joined bits;
+  FOR_EACH(i, JOINED) bits[i] = fetch(rows, row, JOINED * chunk + i, size);
+  return bits;
+}
+
+Joined trim_joined(Joined bits, uint chunk, const uint size) {
+  FOR_EACH(i, JOINED) bits[i] = trim(bits[i], JOINED * chunk + i, size);
+  return bits;
+}
 
 struct Step {
   uint stage, row;  // where it is in shared memory

@@ -28,7 +28,23 @@ Fragment across_rows(Fragment values, const bool is_maximum) {
   return result;
 }
 
-Left as_left(const uint which, const uint i, const uint first) { return Left(scores[which][i][first]); }
+float leading_term(const in uint row, const in uint column, const in float value) { return uintBitsToFloat(floatBitsToUint(value) + 0x8000u & 0xffff0000u); }
+
+Left as_left(const uint which, const uint i, const uint first) {
+  Left left;
+  Fragment rest = scores[which][i][first];
+#if DTYPE == F32
+  rest = rest * kTermScale;
+  FOR_EACH(term, TERMS - 1) {
+    Fragment leading;
+    coopMatPerElementNV(leading, rest, leading_term);
+    left[term] = FragmentA(leading);
+    rest -= leading;
+  }
+#endif
+  left[TERMS - 1] = FragmentA(rest);
+  return left;
+}
 #else
 void prepare_places() {
   FOR_EACH(turn, CEIL_DIV(FM * FN, THREADS)) {
@@ -69,7 +85,8 @@ Fragment across_rows(Fragment values, const bool is_maximum) {
 Left as_left(const uint which, const uint i, const uint first) {
   FOR_EACH(j, FK / FN) coopMatStore(scores[which][i][first + j], strips, strip_floats() + j * FN / 4, FK / 4, ROW_MAJOR);
   sync_strip();
-  FOR_EACH_ITEM(item, kLeftChunks) strips[strip_halves() + item] = narrow(item, 1);
-  return load_left();
+  Joined items[kLeftTurns];
+  FOR_EACH_ITEM(item, kLeftChunks) FOR_EACH(part, JOINED) items[turn][part] = narrow(JOINED * item + part, 1);
+  return make_left(items);
 }
 #endif

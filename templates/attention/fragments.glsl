@@ -2,13 +2,17 @@
 //
 // Vulkan does not say which thread has which element, and nothing here assumes it. exchange.glsl has the operations
 // that depend on it. Each subgroup has a strip of shared memory, with room for FM x FK floats and as many halves.
+// f32 is multiplied as bf16 terms, which lie side by side in a block's rows; see gemm/terms.glsl.
 
 #extension GL_KHR_shader_subgroup_vote : require
+#include "gemm/fragment.glsl"
+#include "gemm/terms.glsl"
+#include "gemm/term_products.glsl"
 
 #define THREAD (gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID)
-#define Fragment coopmat<float, gl_ScopeSubgroup, FM, FN, gl_MatrixUseAccumulator>
-#define Left coopmat<Half, gl_ScopeSubgroup, FM, FK, gl_MatrixUseA>
-#define Right coopmat<Half, gl_ScopeSubgroup, FK, FN, gl_MatrixUseB>
+#define Fragment FragmentC
+#define Left FragmentA[TERMS]
+#define Right FragmentB[TERMS]
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 
 // The subgroup's threads take `count` items between them.
@@ -18,7 +22,7 @@
 
 const uint kRows = FRAGMENTS_M, kColumns = FRAGMENTS_N, kTeamRows = FRAGMENTS_M * FM;
 const uint kDepths = WIDTH / FK, kSpans = WIDTH / FN / SLICES;
-const uint kLeftChunks = FM * FK / 8;
+const uint kLeftChunks = FM * FK / 8, kLeftTurns = CEIL_DIV(kLeftChunks, SUBGROUP);
 
 Left held[kProducts][kRows][kDepths];
 Fragment scores[kProducts][kRows][kColumns], sums[kSums][kRows][kSpans];
@@ -41,18 +45,49 @@ uvec2 place_of(float place, const uint i, const uint j) {
 
 bool leads_row(float place) { return floatBitsToUint(place) % FN == 0; }
 bool any_on_rows(bool condition) { return subgroupAny(condition); }
-uvec4 as_staged(uvec4 bits) { return bits; }
 
-// Eight of the strip's floats as a chunk.
-uvec4 narrow(uint item, float factor) {
-  const uint at = strip_floats() + 2 * item;
-  return make_chunk(uintBitsToFloat(strips[at]) * factor, uintBitsToFloat(strips[at + 1]) * factor, DTYPE);
+#if DTYPE == F32
+const float kUnscale = 1 / (kTermScale * kTermScale);
+
+uvec4[TERMS] terms_of(Joined bits) {
+  vec4 low = uintBitsToFloat(bits[0]) * kTermScale, high = uintBitsToFloat(bits[1]) * kTermScale;
+  uvec4 terms[TERMS];
+  FOR_EACH(term, TERMS) terms[term] = uvec4(take_term(low, term), take_term(high, term));
+  return terms;
 }
 
-Left load_left() {
+void add_product(inout Fragment sum, Left left, Right right) {
+  Fragment part = START_PART(sum);
+  FOR_EACH_PRODUCT(product) part = multiply_add(left[TERM_OF_A(product)], right[TERM_OF_B(product)], part);
+  FINISH_PART(sum, part);
+}
+#else
+uvec4[TERMS] terms_of(Joined bits) { return bits; }
+void add_product(inout Fragment sum, Left left, Right right) { sum = coopMatMulAdd(left[0], right[0], sum); }
+#endif
+
+void put_in_block(uint at, Joined bits) {
+  const uvec4 terms[TERMS] = terms_of(bits);
+  FOR_EACH(term, TERMS) blocks[at + term * WIDTH / 8] = terms[term];
+}
+
+// A chunk of the strip's floats, in the dtype.
+uvec4 narrow(uint chunk, float factor) {
+  const uint at = strip_floats() + chunk * CHUNK / 4;
+  return make_chunk(uintBitsToFloat(strips[at]) * factor, uintBitsToFloat(strips[at + CHUNK / 4 - 1]) * factor, DTYPE);
+}
+
+// From this thread's items of it, in rows of FK.
+Left make_left(Joined items[kLeftTurns]) {
+  uvec4 terms[kLeftTurns][TERMS];
+  FOR_EACH(turn, kLeftTurns) terms[turn] = terms_of(items[turn]);
   Left left;
-  sync_strip();
-  coopMatLoad(left, strips, strip_halves(), FK / 8, ROW_MAJOR);
+  FOR_EACH(term, TERMS) {
+    FOR_EACH_ITEM(item, kLeftChunks) strips[strip_halves() + item] = terms[turn][term];
+    sync_strip();
+    coopMatLoad(left[term], strips, strip_halves(), FK / 8, ROW_MAJOR);
+    sync_strip();
+  }
   return left;
 }
 
@@ -65,16 +100,15 @@ void prepare_tiles() {
 
 void hold(const uint which, Rows rows) {
   const uint kAcross = FK / 8, size = SIZE_OF_ROWS(which);
-  uvec4 bits[kRows][kDepths][CEIL_DIV(kLeftChunks, SUBGROUP)];
+  Joined bits[kRows][kDepths][kLeftTurns];
   FOR_EACH(i, kRows) FOR_EACH(depth, kDepths) FOR_EACH_ITEM(item, kLeftChunks) {
-    bits[i][depth][turn] = fetch(rows, first_held + first_of_team() + i * FM + item / kAcross, depth * kAcross + item % kAcross, size);
+    bits[i][depth][turn] = fetch_joined(rows, first_held + first_of_team() + i * FM + item / kAcross, depth * kAcross + item % kAcross, size);
   }
   FOR_EACH(i, kRows) FOR_EACH(depth, kDepths) {
     FOR_EACH_ITEM(item, kLeftChunks) {
-      strips[strip_halves() + item] = trim(bits[i][depth][turn], depth * kAcross + item % kAcross, size);
+      bits[i][depth][turn] = trim_joined(bits[i][depth][turn], depth * kAcross + item % kAcross, size);
     }
-    held[which][i][depth] = load_left();
-    sync_strip();
+    held[which][i][depth] = make_left(bits[i][depth]);
   }
 }
 
@@ -84,10 +118,16 @@ void multiply(const uint which, Step step) {
     if (depth * FK < SIZE_OF_ROWS(which)) {
       Right right;
       const uint at = block_at(step.stage, which, step.row + j * FN, depth * FK / 8);
-      coopMatLoad(right, blocks, at, PITCH, gl_CooperativeMatrixLayoutColumnMajor);
-      FOR_EACH(i, kRows) scores[which][i][j] = coopMatMulAdd(held[which][i][depth], right, scores[which][i][j]);
+      FOR_EACH(term, TERMS) coopMatLoad(right[term], blocks, at + term * WIDTH / 8, PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+      FOR_EACH(i, kRows) add_product(scores[which][i][j], held[which][i][depth], right);
     }
   }
+#if DTYPE == F32
+  // A score that has overflowed becomes NaN. As minus infinity it would pass unnoticed.
+  FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
+    scores[which][i][j][e] = fma(scores[which][i][j][e], 0, scores[which][i][j][e] * kUnscale);
+  }
+#endif
 }
 
 uint first_chunk_of(const uint span) { return (slice * kSpans + span) * FN / 8; }
@@ -99,8 +139,9 @@ void accumulate(const uint which, const uint block, Step step) {
     FOR_EACH(span, kSpans) {
       if (span * FN < SIZE_OF_ROWS(block)) {
         Right right;
-        coopMatLoad(right, blocks, block_at(step.stage, block, step.row + depth * FK, first_chunk_of(span)), PITCH, ROW_MAJOR);
-        FOR_EACH(i, kRows) sums[which][i][span] = coopMatMulAdd(weights[i], right, sums[which][i][span]);
+        const uint at = block_at(step.stage, block, step.row + depth * FK, first_chunk_of(span));
+        FOR_EACH(term, TERMS) coopMatLoad(right[term], blocks, at + term * WIDTH / 8, PITCH, ROW_MAJOR);
+        FOR_EACH(i, kRows) add_product(sums[which][i][span], weights[i], right);
       }
     }
   }
@@ -108,14 +149,29 @@ void accumulate(const uint which, const uint block, Step step) {
 
 void scale_sums(const uint i, Fragment factors) { FOR_EACH(span, kSpans) sums[0][i][span] = sums[0][i][span] * factors; }
 
+#if DTYPE == F32
+// Gives NaN if any of the subgroup's sums is not finite, and else 0. Its rows then go to repair.glsl.
+float unscale_sums(const uint which) {
+  uint largest = 0;
+  FOR_EACH(i, kRows) FOR_EACH(span, kSpans) {
+    FOR_EACH_ELEMENT(e) largest = max(largest, floatBitsToUint(sums[which][i][span][e]) & 0x7fffffffu);
+    sums[which][i][span] = sums[which][i][span] * kUnscale;
+  }
+  return subgroupAny(largest >= 0x7f800000u) ? uintBitsToFloat(0x7fc00000u) : 0;
+}
+#endif
+
 void store_sums(const uint which, Rows rows, const uint size, float factor) {
-  const uint kAcross = FN / 8;
+  const uint kAcross = FN / CHUNK;
+#if DTYPE == F32
+  factor += unscale_sums(which);
+#endif
   FOR_EACH(i, kRows) FOR_EACH(span, kSpans) {
     coopMatStore(sums[which][i][span], strips, strip_floats(), FN / 4, ROW_MAJOR);
     sync_strip();
     FOR_EACH_ITEM(item, FM * kAcross) {
       const uint row = first_held + first_of_team() + i * FM + item / kAcross;
-      store(rows, row, first_chunk_of(span) + item % kAcross, size, narrow(item, factor));
+      store(rows, row, JOINED * first_chunk_of(span) + item % kAcross, size, narrow(item, factor));
     }
     sync_strip();
   }

@@ -1,4 +1,4 @@
-// Attention on KHR cooperative matrices of any size. Inputs are f16 or bf16; scores and sums are f32.
+// Attention on KHR cooperative matrices of any size. Scores and sums are f32.
 //
 //   workgroup   BM held rows, against blocks of BN streamed rows. It sums one of SLICES slices of the width.
 //   subgroup    FRAGMENTS_M x FRAGMENTS_N fragments of FM x FN scores a step; it skips those that its rows cannot see
@@ -7,6 +7,7 @@
 #include "attention/logits.glsl"
 #include "attention/blocks.glsl"
 #include "common/matrix_types.glsl"
+#include "gemm/emulated_terms.glsl"
 
 #if DIRECT
 #define strips blocks  // they serve only before and after the loop

@@ -6,8 +6,6 @@
 //   multiply, accumulate     scores = held * step^T, and sums += scores * step
 //   across_rows              each element becomes the maximum or the sum of its row
 
-#define FOR_EACH_ELEMENT(e) [[unroll]] for (int e = 0; e < scores[0][0][0].length(); ++e)
-
 // The query and the key of a score.
 uvec2 pair_of(Step step, float place, const uint i, const uint j) {
   const uvec2 pair = uvec2(first_held, step.first) + place_of(place, i, j);

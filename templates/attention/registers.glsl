@@ -18,7 +18,7 @@ bool leads_row(float place) { return THREAD % LANES == 0; }
 bool any_on_rows(bool condition) { return condition; }
 Fragment across_rows(Fragment values, const bool is_maximum) { return values; }
 
-uvec4 as_staged(uvec4 bits) { return floatBitsToUint(widen(bits, 0)); }
+void put_in_block(uint at, Joined bits) { blocks[at] = floatBitsToUint(widen(bits[0], 0)); }
 
 vec4 staged(const uint which, Step step, const uint j, const uint c) {
   return uintBitsToFloat(blocks[block_at(step.stage, which, step.row + j, own_chunk(c))]);

@@ -1,9 +1,9 @@
 // The loop over blocks. Each is fetched into registers while the one before is worked on.
 
 const uint kRowsAtOnce = THREADS / ROW_THREADS, kRowTurns = CEIL_DIV(BN, kRowsAtOnce);
-const uint kChunkTurns = WIDTH / CHUNK / ROW_THREADS;
+const uint kChunkTurns = WIDTH / (JOINED * CHUNK) / ROW_THREADS;
 
-uvec4 fetched[2][kRowTurns][kChunkTurns];
+Joined fetched[2][kRowTurns][kChunkTurns];
 
 uint turn_row(const uint turn) { return THREAD / ROW_THREADS + turn * kRowsAtOnce; }
 uint turn_chunk(const uint turn) { return THREAD % ROW_THREADS + turn * ROW_THREADS; }
@@ -33,7 +33,7 @@ Rows streamed(const uint which, uint head) {
 void fetch_block(uint turn) {
   const uint head = query_head(turn), first = first_of(turn);
   FOR_EACH(which, 2) FOR_EACH(r, kRowTurns) FOR_EACH(c, kChunkTurns) {
-    fetched[which][r][c] = fetch(streamed(which, head), first + turn_row(r), turn_chunk(c), SIZE_OF_ROWS(which));
+    fetched[which][r][c] = fetch_joined(streamed(which, head), first + turn_row(r), turn_chunk(c), SIZE_OF_ROWS(which));
   }
 #if ROLE == FOR_DK_DV
   FOR_EACH(i, kStatisticTurns) fetched_statistics[i] = fetch_statistics(head, first + THREAD + i * THREADS);
@@ -43,8 +43,8 @@ void fetch_block(uint turn) {
 void stage_block(uint turn) {
   const uint stage = turn % STAGES, first = first_of(turn);
   FOR_EACH(which, 2) FOR_EACH(r, kRowTurns) FOR_EACH(c, kChunkTurns) {
-    const uvec4 bits = trim(fetched[which][r][c], turn_chunk(c), SIZE_OF_ROWS(which));
-    if (BN % kRowsAtOnce == 0 || turn_row(r) < BN) blocks[block_at(stage, which, turn_row(r), turn_chunk(c))] = as_staged(bits);
+    const Joined bits = trim_joined(fetched[which][r][c], turn_chunk(c), SIZE_OF_ROWS(which));
+    if (BN % kRowsAtOnce == 0 || turn_row(r) < BN) put_in_block(block_at(stage, which, turn_row(r), turn_chunk(c)), bits);
   }
 #if ROLE == FOR_DK_DV
   FOR_EACH(i, kStatisticTurns) {
@@ -77,6 +77,9 @@ void stream(uint begin, uint end, const bool may_be_edge) {
 
 void main() {
   find_work();
+#if REPAIRS
+  if (!needs_repair()) return;
+#endif
   fetch_block(0);
   prepare_tiles();
   start();

@@ -9,4 +9,7 @@
 #include "attention/lanes.glsl"
 #include "attention/blocks.glsl"
 #include "attention/registers.glsl"
+#if REPAIRS
+#include "attention/repair.glsl"
+#endif
 #include "attention/pass.glsl"

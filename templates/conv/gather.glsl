@@ -81,7 +81,7 @@ Site lines_a[kChunksA][kPiecesA], lines_b[kChunksB][kPiecesB];
 
 // A piece's line and k within its block.
 ivec2 piece_place(const Block block, uint chunk, uint first_element) {
-  const ivec2 place = ivec2(has_chunk(block, chunk) ? chunk_row(block, chunk) : 0, chunk_column(block) + first_element);
+  const ivec2 place = ivec2(has_chunk(block, chunk) ? chunk_row(block, chunk) : 0, chunk_column(block, chunk) + first_element);
   return block.k_contiguous ? place : place.yx;
 }
 

@@ -59,7 +59,7 @@ void stage_block(uint matrix, uint first_line, uint first_k) {
   } else {
     [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = uvec4(0);
   }
-  [[unroll]] for (uint i = 0; i < kChunks; ++i) stage_chunk(chunk_row(kBlock, i), chunk_column(kBlock), chunks[i]);
+  [[unroll]] for (uint i = 0; i < kChunks; ++i) stage_chunk(chunk_row(kBlock, i), chunk_column(kBlock, i), chunks[i]);
   barrier();
 }
 

@@ -9,7 +9,7 @@
 #include "gemm/tile.glsl"
 #include "common/matrix_types.glsl"
 
-shared uvec4 scratch[SUBGROUPS_M * SUBGROUPS_N * FM * STRIP_PITCH];
+shared uvec4 scratch[SUBGROUPS * FM * STRIP_PITCH];
 
 #ifndef INTERFACE_ONLY
 #include "gemm/fragment.glsl"

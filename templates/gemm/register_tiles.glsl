@@ -16,7 +16,7 @@ vec4 fragments_a[2][TM / 4], fragments_b[2][TN / 4];
 uvec2 first_piece;  // of this thread: its row and column in the tile, in fours
 
 void stage_chunk(const Block block, uint start, const uint pitch, uint chunk, uvec4 bits) {
-  const uint row = chunk_row(block, chunk), column = chunk_column(block);
+  const uint row = chunk_row(block, chunk), column = chunk_column(block, chunk);
   if (block.k_contiguous) {
     [[unroll]] for (uint i = 0; i < block.vector; ++i) {
       blocks[start + (column + i) * pitch + row / 4][row % 4] = chunk_element(bits, i, DTYPE);

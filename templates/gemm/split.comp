@@ -10,7 +10,7 @@
 #include "common/matrix_types.glsl"
 #include "gemm/emulated_terms.glsl"
 
-shared uvec4 scratch[SUBGROUPS_M * SUBGROUPS_N * FM * STRIP_PITCH];
+shared uvec4 scratch[SUBGROUPS * FM * STRIP_PITCH];
 
 #ifndef INTERFACE_ONLY
 #include "gemm/fragment.glsl"

@@ -1,4 +1,5 @@
 // The products of fragments of bf16 terms: those that reach the bits that TERMS hold, the smallest first.
+// An f16 or a bf16 is its own one term.
 
 // Matrix units truncate. So at full precision each step of K is summed apart, and added in ordinary arithmetic.
 #if TERMS == 3
@@ -14,18 +15,18 @@
 #define TERM_OF_B(product) (0x001012u >> 4 * product & 3u)
 const uint kFirstProduct = 6 - TERMS * (TERMS + 1) / 2;
 
-#if HAS_BFLOAT16_MATRIX
+#if DTYPE != F32 || HAS_BFLOAT16_MATRIX
 #define FOR_EACH_PRODUCT(product) [[unroll]] for (uint product = kFirstProduct; product < 6; ++product)
 #define multiply_add coopMatMulAdd
 #else
 #define FOR_EACH_PRODUCT(product) [[dont_unroll]] for (uint product = kFirstProduct; product < 6; ++product)
 
-// For tests on a CPU driver: f16 fragments carry the bits, and the threads multiply.
+// For tests on a CPU driver: f16 fragments carry the bits, and the threads, which are in lockstep, multiply.
 FragmentC multiply_add(FragmentA a, FragmentB b, FragmentC c) {
   const uint at_a = gl_SubgroupID * (FM + FN) * FK / 8, at_b = at_a + FM * FK / 8, at_c = gl_SubgroupID * FM * FN;
   coopMatStore(a, emulated_terms, at_a, FK / 8, gl_CooperativeMatrixLayoutRowMajor);
   coopMatStore(b, emulated_terms, at_b, FN / 8, gl_CooperativeMatrixLayoutRowMajor);
-  subgroupBarrier();
+  subgroupMemoryBarrierShared();
   [[dont_unroll]] for (uint element = gl_SubgroupInvocationID; element < FM * FN; element += SUBGROUP) {
     float sum = 0;
     [[dont_unroll]] for (uint k = 0; k < FK; ++k) {
@@ -35,7 +36,7 @@ FragmentC multiply_add(FragmentA a, FragmentB b, FragmentC c) {
     }
     emulated_sums[at_c + element] = sum;
   }
-  subgroupBarrier();
+  subgroupMemoryBarrierShared();
   FragmentC product;
   coopMatLoad(product, emulated_sums, at_c, FN, gl_CooperativeMatrixLayoutRowMajor);
   return c + product;

@@ -201,6 +201,20 @@ void AttentionCase::check(bool is_backward) const {
   }
 }
 
+double AttentionCase::error(bool is_backward) const {
+  double squares = 0;
+  double count = 0;
+  for (const auto& [slot, wanted] : expected(is_backward)) {
+    const Values actual = tensors_.at(slot).read();
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      if (wanted.magnitudes[i] == 0 || !std::isfinite(wanted.values[i]) || !std::isfinite(actual[i])) continue;
+      squares += std::pow((actual[i] - wanted.values[i]) / wanted.magnitudes[i], 2);
+      ++count;
+    }
+  }
+  return std::sqrt(squares / count);
+}
+
 Values AttentionCase::results(bool is_backward) const {
   Values all;
   for (const auto& [slot, each] : tensors_) {

@@ -38,6 +38,9 @@ class AttentionCase {
   /// Expects the results of the pass to match float64.
   void check(bool is_backward) const;
 
+  /// The root mean square of the finite results' errors, each as a share of the sum of its terms' magnitudes.
+  double error(bool is_backward) const;
+
   /// All that the pass writes.
   Values results(bool is_backward) const;
 

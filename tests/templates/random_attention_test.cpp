@@ -18,6 +18,7 @@ struct Subject {
 
 std::int64_t random_head_size(Dice& dice, const Subject& subject, bool is_cpu) {
   // Wide heads take a CPU driver long to compile.
+  if (subject.kernel == "split") return dice.between(1, is_cpu ? 16 : 128);
   if (is_cpu && subject.is_backward && subject.kernel == "matrix" && rounds() == 1) return dice.between(1, 24);
   if (dice.one_in(is_cpu ? 12 : 3)) return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
   return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);
@@ -36,6 +37,7 @@ AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
                        .head_dim = head_size(),
                        .causal = dice.one_in(is_decode ? 4 : 2),
                        .dtype = dice.pick({DType::f32, DType::f16, DType::bf16})};
+  if (subject.kernel == "split") shape.dtype = DType::f32;
   shape.heads = shape.kv_heads * dice.pick({1, 1, 2, 3});
   shape.value_dim = dice.one_in(4) ? head_size() : shape.head_dim;
   AttentionSetup setup{.shape = shape, .query_radius = dice.pick({1.0, 4.0, 16.0}), .is_strided = !dice.one_in(3)};
@@ -68,11 +70,13 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
     if (!presets.empty() && dice.one_in(4)) return presets.front();
     const auto is_quick = [&](const Config& each) {
       const Plan plan = space.plan(each);
-      const auto value = [&](const char* name) { return plan.dispatches.back().scope.find(Symbol(name)).value_or(1); };
+      const auto value = [&](const char* name) { return plan.dispatches.at(GetParam().is_backward ? 1 : 0).scope.find(Symbol(name)).value_or(1); };
       const std::int64_t work = value("TM") * value("TN") * value("ROWS") * value("ITEMS") * value("thread_width");
       const std::int64_t fragments = value("FRAGMENTS_M") * value("FRAGMENTS_N");
       if (!is_cpu()) return value("registers") <= 400;
       const bool has_many_barriers = value("SHUFFLE") == 0 && work > 4 * value("thread_width");
+      // Each emulated multiply is a function's worth of code.
+      if (value("TERMS") > 1 && fragments > 1) return false;
       return work <= 128 && fragments <= 4 && fragments * value("WIDTH") <= 128 && value("THREADS") <= 256 &&
              value("fetch_registers") <= 32 && !has_many_barriers;
     };
@@ -98,7 +102,8 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
 };
 
 TEST_P(RandomAttention, MatchesFloat64) {
-  if (!can_run({.dtype = DType::f16})) GTEST_SKIP() << "the device has no cooperative matrices";
+  if (!can_run({.dtype = GetParam().kernel == "split" ? DType::f32 : DType::f16}))
+    GTEST_SKIP() << "the device lacks the cooperative matrices";
   Dice dice((2 * static_cast<std::uint64_t>(GetParam().kernel.front())) + (GetParam().is_backward ? 1 : 0));
   for (std::uint64_t round = 0; round < GetParam().cases * rounds(); ++round) {
     AttentionSetup setup = random_setup(dice, GetParam(), is_cpu());
@@ -117,7 +122,7 @@ TEST_P(RandomAttention, MatchesFloat64) {
 INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention,
                          testing::Values(Subject{"tiled", false, 5}, Subject{"tiled", true, 3},
                                          Subject{"matrix", false, 5}, Subject{"matrix", true, 3},
-                                         Subject{"decode", false, 6}),
+                                         Subject{"split", false, 2}, Subject{"split", true, 1}, Subject{"decode", false, 6}),
                          [](const auto& each) {
                            return each.param.kernel + (each.param.is_backward ? "_backward" : "");
                          });
