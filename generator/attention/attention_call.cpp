@@ -95,7 +95,7 @@ Call attention_call(const AttentionLayout& layout) {
                           {"ADDS_MASK", given_mask && given_mask->dtype != DType::boolean},
                           {"HAS_LSE", layout.views[logsumexp].has_value()},
                           {"DROPOUT", layout.has_dropout},
-{"REPAIRS", 0}},
+                          {"REPAIRS", 0}},
             .operands = {},
             .scalars = {}};
   for (std::size_t slot = 0; slot < slots; ++slot) {

@@ -15,7 +15,7 @@ namespace {
 constexpr int kFirstBatchCommands = 8;
 constexpr double kFirstBatchSeconds = 2e-3;
 constexpr int kMaxGrowth = 64;
-constexpr int kIdleCheckCommands = 64;
+constexpr int kIdleCheckCommands = 32;
 
 // These two bound how far the host runs ahead, and the memory that it holds meanwhile.
 constexpr std::size_t kMaxBatchesInFlight = 16;
@@ -142,9 +142,9 @@ bool Stream::should_submit(double seconds) const {
   if (batch_seconds_ >= kMaxSubmitSeconds / 2) return true;
   if (!options_.submit_early) return false;
   if (batch_commands_ >= growth_ * kFirstBatchCommands || batch_seconds_ >= growth_ * kFirstBatchSeconds) return true;
-  // Where the host is the slower, the GPU must not sit idle while a long batch fills.
+  // Where the host is the slower, the GPU must not run out of work while a long batch fills.
   return (batch_commands_ % kIdleCheckCommands == 0 || seconds >= kFirstBatchSeconds) &&
-         finished_ticket() == last_ticket_;
+         finished_ticket() + 1 >= last_ticket_;
 }
 
 void Stream::count_command(double seconds) {

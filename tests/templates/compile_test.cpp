@@ -61,6 +61,7 @@ void expect_samples_compile(const DeviceInfo& device) {
         "conv:pass=backward_weight,in_channels=32,out_channels=32,input=9x28x28,kernel=3,groups=32,layout=nhwc",
         "attention:heads=4,kv_heads=2,q_len=2,kv_len=999,head_dim=256,dtype=bf16",
         "attention:pass=backward,heads=4,q_len=512,head_dim=80,causal=1,dtype=bf16",
+        "attention:pass=backward,heads=4,q_len=512,head_dim=40,causal=1",
         "reduce:kind=layer_norm,pass=backward,shape=4096x768,dtype=f16", "reduce:kind=argmax,shape=99999x64,axes=0",
         "reduce:kind=cumsum,shape=4x99999", "pointwise:kind=gelu,shape=512x512,layout=transposed,dtype=bf16"}) {
     const DeviceInfo able = has(spec, {"argmax"}) ? with_int64(device) : device;

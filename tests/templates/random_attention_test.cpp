@@ -70,7 +70,9 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
     if (!presets.empty() && dice.one_in(4)) return presets.front();
     const auto is_quick = [&](const Config& each) {
       const Plan plan = space.plan(each);
-      const auto value = [&](const char* name) { return plan.dispatches.at(GetParam().is_backward ? 1 : 0).scope.find(Symbol(name)).value_or(1); };
+      const auto value = [&](const char* name) {
+        return plan.dispatches.at(GetParam().is_backward ? 1 : 0).scope.find(Symbol(name)).value_or(1);
+      };
       const std::int64_t work = value("TM") * value("TN") * value("ROWS") * value("ITEMS") * value("thread_width");
       const std::int64_t fragments = value("FRAGMENTS_M") * value("FRAGMENTS_N");
       if (!is_cpu()) return value("registers") <= 400;
@@ -122,7 +124,8 @@ TEST_P(RandomAttention, MatchesFloat64) {
 INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention,
                          testing::Values(Subject{"tiled", false, 5}, Subject{"tiled", true, 3},
                                          Subject{"matrix", false, 5}, Subject{"matrix", true, 3},
-                                         Subject{"split", false, 2}, Subject{"split", true, 1}, Subject{"decode", false, 6}),
+                                         Subject{"split", false, 2}, Subject{"split", true, 1},
+                                         Subject{"decode", false, 6}),
                          [](const auto& each) {
                            return each.param.kernel + (each.param.is_backward ? "_backward" : "");
                          });

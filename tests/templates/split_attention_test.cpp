@@ -56,7 +56,8 @@ class SplitAttention : public TensorTest, public testing::WithParamInterface<boo
                           device.features.cooperative_matrix2));
     const double split_error = test.error(GetParam());
     const Call call = GetParam() ? call_of(test.backward()) : call_of(test.forward());
-    const Values tiled = results_of(test, SearchSpace(library(), device, *call.parts.at("repair")).default_config().text());
+    const Values tiled =
+        results_of(test, SearchSpace(library(), device, *call.parts.at("repair")).default_config().text());
     EXPECT_LE(split_error, 1.5 * test.error(GetParam()));
     double same = 0;
     int wrong = 0;
@@ -70,7 +71,8 @@ class SplitAttention : public TensorTest, public testing::WithParamInterface<boo
   }
 
   const std::int64_t width = engine()->info().kind == DeviceKind::cpu ? 8 : 64;
-  const AttentionShape shape{.heads = 2, .kv_heads = 2, .q_len = 70, .kv_len = 45, .head_dim = width, .value_dim = width};
+  const AttentionShape shape{
+      .heads = 2, .kv_heads = 2, .q_len = 70, .kv_len = 45, .head_dim = width, .value_dim = width};
   Dice dice{11};
 };
 

@@ -139,15 +139,21 @@ Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
   }
   TORCH_CHECK(running_mean.defined() && running_var.defined(),
               "running_mean and running_var must be defined in evaluation mode");
-  at::DimVector shape(input.sizes().size() - 1, 1);
-  shape[0] = input.size(1);
   const auto by_channel = [&](const Tensor& each, double absent) {
-    return or_number(each.defined() ? each.reshape(shape) : each, absent);
+    const bool is_flat = !each.defined() || each.sizes() == input.sizes().slice(1, 1);
+    return or_number(is_flat ? each : each.reshape(input.size(1)), absent);
   };
-  compute("(a, weight, bias, mean, variance, eps) batch_norm_inference(a, weight, bias, mean, variance, eps)",
-          {input, by_channel(weight, 1), by_channel(bias, 0), by_channel(running_mean, 0), by_channel(running_var, 1),
-           epsilon},
-          output);
+  vktune::Pointwise operation =
+      bind("(a, weight, bias, mean, variance, eps) batch_norm_inference(a, weight, bias, mean, variance, eps)",
+           {input, by_channel(weight, 1), by_channel(bias, 0), by_channel(running_mean, 0), by_channel(running_var, 1),
+            epsilon},
+           output);
+  // PyTorch's own views would take as long as the rest of the call.
+  for (vktune::Tensor& each : std::span(operation.inputs).subspan(1)) {
+    each.shape.resize(input.sizes().size() - 1, 1);
+    each.strides.resize(each.shape.size());
+  }
+  gpu().device.pointwise(operation);
   return {output, fresh_statistics(input, {0}), fresh_statistics(input, {0})};
 }
 
