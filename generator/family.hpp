@@ -16,6 +16,7 @@ struct Family {
   std::string name;
   std::vector<std::string> keys;  // beside op, dtype and count
   std::function<ProblemPtr(const FieldReader& fields, DType dtype)> parse;
+  bool fuses = false;  // whether its problems may have a fused formula
 };
 
 /// Those of users' kernels.

@@ -86,6 +86,11 @@ class Planner {
         .buffers = buffers(pass, local),
         .scope = local,
         .arrays = call_->arrays};
+    // Any pass may be the one that applies a fused formula. A shader takes only the buffers that it names.
+    for (std::size_t slot = 0; slot < call_->operands.size(); ++slot) {
+      if (!regions_[slot].argument.starts_with("fusion_")) continue;
+      dispatch.buffers.emplace_back(regions_[slot]).is_written = call_->operands[slot].is_output;
+    }
     if (dispatch.groups > 0) plan_.dispatches.push_back(std::move(dispatch));
   }
 

@@ -16,6 +16,10 @@ std::string Field::text() const {
   return number == nullptr ? std::get<std::string>(value) : std::to_string(*number);
 }
 
+float Distribution::value_at(float uniform) const {
+  return std::abs(uniform) < share ? level : centre + (radius * (step > 0 ? std::floor(uniform / step) * step : uniform));
+}
+
 Distribution uniform_between(double low, double high) {
   if (low > high) fail<InputError>("the range from {} to {} is empty", low, high);
   return {.centre = static_cast<float>((low + high) / 2), .radius = static_cast<float>((high - low) / 2)};
@@ -39,6 +43,12 @@ Call Problem::reference_call() const {
     operand.dtype = expected_dtype(operand.dtype);
   }
   return call;
+}
+
+std::vector<ReferenceStage> Problem::reference_stages() const {
+  ReferenceStage stage{.call = reference_call(), .kernel = fmt::format("{}/reference", family()), .operands = {}};
+  for (std::size_t i = 0; i < stage.call.operands.size(); ++i) stage.operands.emplace_back(i);
+  return {std::move(stage)};
 }
 
 std::string Problem::key() const {

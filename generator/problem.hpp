@@ -35,6 +35,10 @@ struct Distribution {
   float radius = 1;  // a power of two, so that the host and the device round alike
   float share = 0;
   float level = 0;
+  float step = 0;  // a share of the radius, and a power of two, that values are multiples of
+
+  /// For a number from -1 up to 1.
+  float value_at(float uniform) const;
 };
 
 /// Throws InputError.
@@ -84,6 +88,13 @@ constexpr DType expected_dtype(DType output) {
 /// How far apart two sizes are, for Problem::distance.
 double doublings(std::int64_t one, std::int64_t other);
 
+/// A kernel on the way to the expected results.
+struct ReferenceStage {
+  Call call;
+  std::string kernel;
+  std::vector<std::optional<std::size_t>> operands;  // those of the dense call; none is the tensor between two stages
+};
+
 /// Gives an element of an operand.
 using InputReader = std::function<double(std::size_t operand, std::uint64_t element)>;
 
@@ -114,6 +125,15 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   /// The dense call for the family's reference kernel: its outputs have their `expected_dtype`.
   virtual Call reference_call() const;
+
+  /// By default, the family's reference kernel on the reference call.
+  virtual std::vector<ReferenceStage> reference_stages() const;
+
+  /// The problem without its fused formula. Only such problems have a distance.
+  virtual const Problem& unfused() const { return *this; }
+
+  /// The fields that a workload must add to the key's, because the key has only their hash.
+  virtual std::vector<Field> code() const { return {}; }
 
   /// Whether the host can check the reference kernel. It cannot for a user's.
   virtual bool has_host_result() const { return true; }

@@ -37,6 +37,8 @@ const Expression* enter(const Stage& stage, Admit admit, Scope& scope) {
 
 SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& device, Call call)
     : library_(&library), device_(&device), call_(std::move(call)), scope_(device) {
+  static const Variables kUnfused = {{"HAS_FUSION", 0}, {"has_fusion", 0}};
+  scope_.set(kUnfused);
   scope_.set(call_.variables);
   if (!call_.problem) return;
   for (const Template* kernel : library.candidates(call_.problem->family())) {

@@ -50,7 +50,12 @@ Syntax operation(std::string_view sign, Operands... operands) {
 
 Parser::Parser(std::string_view text, const Dialect& dialect) : text_(text), rest_(text), dialect_(dialect) {
   constexpr std::size_t kLongest = 2000;  // bounds the recursion
-  if (text.size() > kLongest) reject(fmt::format("at most {} characters", kLongest));
+  constexpr std::size_t kLongestInAll = 32 * kLongest;
+  if (text.size() > kLongestInAll) reject(fmt::format("at most {} characters", kLongestInAll));
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find(';', start), text.size());
+    if (end - start > kLongest) reject(fmt::format("at most {} characters in an expression", kLongest));
+  }
 }
 
 void Parser::reject(std::string_view expected) const {

@@ -1,9 +1,11 @@
 #include "generator/workload.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "generator/family.hpp"
+#include "generator/fusion/fused_problem.hpp"
 #include "support/embedded.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -19,12 +21,19 @@ void add_problem(Workload& workload, const FieldReader& fields, const std::strin
   const Family& family = find_family(fields.text("op"), own);
   std::vector<std::string> keys = family.keys;
   keys.insert(keys.end(), {"op", "dtype", "count"});
+  if (family.fuses) std::ranges::copy(fusion_keys(), std::back_inserter(keys));
   fields.allow_only(keys);
   if (fields.find("dtype") != nullptr) dtypes = {parse_dtype(fields.text("dtype"))};
   const std::int64_t count = fields.integer("count", 0, 1);
   for (const DType dtype : dtypes) {
-    workload.entries.push_back({.problem = family.parse(fields, dtype), .count = count, .origin = origin});
+    const ProblemPtr problem = family.parse(fields, dtype);
+    workload.entries.push_back({.problem = family.fuses ? parse_fusion(problem, fields) : problem, .count = count, .origin = origin});
   }
+}
+
+/// A problem can be tuned only with its code.
+void require_code(const Workload& workload) {
+  for (const WorkloadEntry& entry : workload.entries) with_context(entry.origin, [&] { entry.problem->code(); });
 }
 
 Json spec_to_json(std::string_view spec) {
@@ -38,11 +47,20 @@ Json spec_to_json(std::string_view spec) {
   return object;
 }
 
+Workload parse_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes, OwnFamilies own) {
+  Workload workload{.name = "command line"};
+  for (const std::string& spec : specs) {
+    const std::string origin = "problem " + quote(spec);
+    with_context(origin, [&] { add_problem(workload, FieldReader(spec_to_json(spec)), origin, dtypes, own); });
+  }
+  return workload;
+}
+
 }  // namespace
 
 Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes,
                         OwnFamilies own) {
-  return with_context(origin, [&] {
+  Workload parsed = with_context(origin, [&] {
     const Json document = parse_json(bytes);
     const FieldReader top(document);
     top.allow_only({"name", "problems"});
@@ -57,6 +75,8 @@ Workload parse_workload(std::string_view bytes, const std::string& origin, const
     }
     return workload;
   });
+  require_code(parsed);
+  return parsed;
 }
 
 Workload load_workload(const std::string& file_or_name, const std::vector<DType>& dtypes, OwnFamilies own) {
@@ -89,16 +109,24 @@ std::vector<std::string> builtin_workload_names() {
 }
 
 Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes, OwnFamilies own) {
-  Workload workload{.name = "command line"};
-  for (const std::string& spec : specs) {
-    const std::string origin = "problem " + quote(spec);
-    with_context(origin, [&] { add_problem(workload, FieldReader(spec_to_json(spec)), origin, dtypes, own); });
-  }
+  Workload workload = parse_specs(specs, dtypes, own);
+  require_code(workload);
   return workload;
 }
 
+std::string workload_entry(const Problem& problem) {
+  Json entry = {{"op", problem.family()}};
+  for (const std::vector<Field>& fields : {problem.fields(), problem.code()}) {
+    for (const Field& field : fields) {
+      if (!field.is_default) std::visit([&](const auto& value) { entry[field.name] = value; }, field.value);
+    }
+  }
+  entry["dtype"] = to_string(problem.dtype());
+  return entry.dump();
+}
+
 ProblemPtr parse_problem(const std::string& spec, OwnFamilies own) {
-  return workload_from_specs({spec}, {DType::f32}, own).entries.front().problem;
+  return parse_specs({spec}, {DType::f32}, own).entries.front().problem;
 }
 
 ProblemPtr parse_stored_problem(const std::string& key, OwnFamilies own) {

@@ -34,6 +34,9 @@ std::vector<std::string> builtin_workload_names();
 Workload workload_from_specs(const std::vector<std::string>& specs, const std::vector<DType>& dtypes,
                              OwnFamilies own = {});
 
+/// The JSON object that stands for it in a workload file, with no count.
+std::string workload_entry(const Problem& problem);
+
 /// The inverse of `Problem::key`.
 ProblemPtr parse_problem(const std::string& spec, OwnFamilies own = {});
 

@@ -42,6 +42,7 @@ std::vector<ProblemUsage> Dispatcher::usage() const {
     const ProblemPtr problem = parse_stored_problem(each.problem, library()->own_families());
     if (!problem) continue;
     if (each.selections.empty()) each.selections = {explain(problem->dense_call())};
+    each.workload_entry = workload_entry(*problem);
     tunable.push_back(std::move(each));
   }
   return tunable;

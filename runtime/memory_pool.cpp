@@ -39,6 +39,7 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
   if (bytes > device.max_buffer_bytes - kOverreadBytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
   const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
   if (const auto idle = idle_.find(size); idle != idle_.end() && !idle->second.empty()) {
+    std::ranges::pop_heap(idle->second, std::greater<>());
     const std::uint64_t address = idle->second.back();
     idle->second.pop_back();
     idle_bytes_ -= size;
@@ -70,7 +71,10 @@ std::uint64_t MemoryPool::add_block(std::uint64_t size) {
 void MemoryPool::release(std::uint64_t address) {
   most_used_bytes_ = std::max(most_used_bytes_, used_bytes_);
   const std::uint64_t size = blocks_.at(address)->size();
-  idle_[size].push_back(address);
+  // The lowest address goes first, so that each step of a loop gets the same blocks, and graphs can be replayed.
+  std::vector<std::uint64_t>& idle = idle_[size];
+  idle.push_back(address);
+  std::ranges::push_heap(idle, std::greater<>());
   used_bytes_ -= size;
   idle_bytes_ += size;
 }

@@ -61,6 +61,10 @@ Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, con
                 .config = library.adapt_config(winner.config),
                 .beaten = winner.default_time_ns > 0 ? library.adapt_config(winner.default_config) : std::nullopt};
     if (!entry.problem) continue;
+    if (&entry.problem->unfused() != entry.problem.get()) {
+      if (kin == Kinship::model) fused_.emplace(winner.problem, std::move(entry));
+      continue;
+    }
     if (entry.config && entry.config->kernel->load) {
       const std::int64_t cores = kin == Kinship::model ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
       entry.load = home_load(SearchSpace(library, device, entry.problem->dense_call()), *entry.config, cores);
@@ -90,7 +94,18 @@ void Selector::accept(const Entry& entry, Selection& selection) const {
 }
 
 std::optional<Config> Selector::exact(const SearchSpace& space, Selection& selection) const {
-  const auto places = own_by_problem_.find(space.call().problem->key());
+  const Problem& problem = *space.call().problem;
+  if (&problem.unfused() != &problem) {
+    for (auto [own, end] = fused_.equal_range(problem.key()); own != end; ++own) {
+      const Entry& entry = own->second;
+      if (!entry.config || space.objection(*entry.config)) continue;
+      accept(entry, selection);
+      return entry.config;
+    }
+    selection.source = Source::nearest;
+    selection.reasons.emplace_back("It has no winner with its fused formula, and so goes by the problem without it.");
+  }
+  const auto places = own_by_problem_.find(problem.unfused().key());
   if (places == own_by_problem_.end()) {
     selection.reasons.emplace_back("This problem has not been tuned on this device.");
     return std::nullopt;
@@ -124,7 +139,7 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
 std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, Kinship kin,
                                        Selection& selection) const {
   const Circle& circle = circles_.at(static_cast<std::size_t>(kin));
-  const auto neighbours = circle.index.nearest(*space.call().problem, kNeighbours, kFarthest);
+  const auto neighbours = circle.index.nearest(space.call().problem->unfused(), kNeighbours, kFarthest);
   const Entry* lender = nullptr;
   std::optional<Loan> best;
   double least = std::numeric_limits<double>::infinity();

@@ -67,6 +67,8 @@ CASES = [
     ),
     Case("addcmul", 3, (-2,), lambda a, b, c, value: torch.addcmul(a, b, c, value=value)),
     Case("addcdiv", 3, (0.5,), lambda a, b, c, value: torch.addcdiv(a, b, c, value=value)),
+    Case("round_f16", 1, (), lambda a: a.float().half().to(torch.result_type(a, 1.0))),
+    Case("round_bf16", 1, (), lambda a: a.float().bfloat16().to(torch.result_type(a, 1.0))),
     Case("div_trunc", 2, (), lambda a, b: torch.div(a, b, rounding_mode="trunc")),
     Case("div_floor", 2, (), lambda a, b: torch.div(a, b, rounding_mode="floor")),
     Case("lerp", 3),

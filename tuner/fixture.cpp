@@ -41,16 +41,28 @@ std::uint64_t expected_bytes(const Operand& operand) {
   return operand.is_output ? operand.elements() * size_of(expected_dtype(operand.dtype)) : 0;
 }
 
-std::shared_ptr<const Executable> prepare_reference(Engine& engine, const TemplateLibrary& library,
-                                                    const Problem& problem) {
-  const Config reference = Config::with_defaults(library.find(fmt::format("{}/reference", problem.family())));
-  return engine.prepare(SearchSpace(library, engine.info(), problem.reference_call()), reference);
+std::shared_ptr<const Executable> prepare_stage(Engine& engine, const TemplateLibrary& library,
+                                                const ReferenceStage& stage) {
+  return engine.prepare(SearchSpace(library, engine.info(), stage.call), Config::with_defaults(library.find(stage.kernel)));
+}
+
+void run_reference(Engine& engine, const TemplateLibrary& library, const Problem& problem, std::span<const Span> spans) {
+  Buffer between;
+  for (const ReferenceStage& stage : problem.reference_stages()) {
+    std::vector<Span> own;
+    for (const std::optional<std::size_t>& operand : stage.operands) {
+      if (!operand && between.size() == 0) between = engine.allocate(stage.call.operands[own.size()].bytes);
+      own.push_back(operand ? spans[*operand] : between);
+    }
+    const auto executable = prepare_stage(engine, library, stage);
+    engine.run(*executable, own, executable->default_scalars());
+  }
 }
 
 }  // namespace
 
 void prepare_references(Engine& engine, const TemplateLibrary& library, const Problem& problem) {
-  prepare_reference(engine, library, problem);
+  for (const ReferenceStage& stage : problem.reference_stages()) prepare_stage(engine, library, stage);
   if (const ProblemPtr miniature = problem.miniature()) prepare_references(engine, library, *miniature);
 }
 
@@ -128,8 +140,7 @@ void Fixture::compute_expected(const TemplateLibrary& library) {
     spans[i] = storage_[i].expected;
     engine_->fill(spans[i].subspan(0, spans[i].size() / 4 * 4), kPoison);
   }
-  const auto executable = prepare_reference(*engine_, library, problem());
-  engine_->run(*executable, spans, executable->default_scalars());
+  run_reference(*engine_, library, problem(), spans);
   if (const ProblemPtr miniature = problem().miniature()) {
     const Fixture checked(engine_, library, *miniature);
     return;

@@ -15,8 +15,7 @@ double random_input(const Operand& input, std::uint32_t seed, std::uint64_t inde
   hash = (hash ^ (hash >> 16U)) * 0x85ebca6bU;
   hash = (hash ^ (hash >> 13U)) * 0xc2b2ae35U;
   const float value = static_cast<float>(std::bit_cast<std::int32_t>(hash ^ (hash >> 16U)) >> 8) / 8388608;
-  const auto [centre, radius, share, level] = input.distribution;
-  return to_double(cast(input.dtype, std::abs(value) < share ? level : centre + (radius * value)));
+  return to_double(cast(input.dtype, input.distribution.value_at(value)));
 }
 
 Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& library)
@@ -89,7 +88,8 @@ void Inspector::run(const Job& job) {
                           {"centre", job.distribution.centre},
                           {"radius", job.distribution.radius},
                           {"share", job.distribution.share},
-                          {"level", job.distribution.level}}};
+                          {"level", job.distribution.level},
+{"step", job.distribution.step}}};
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
     const auto executable =

@@ -1,7 +1,7 @@
 #pragma once
 
 // The tuner and its worker exchange one JSON object a line. Requests have an "op":
-//   open     {device, manifests}    no reply, unless {"error"}
+//   open     {device, manifests, code}  no reply, unless {"error"}
 //   prepare  {problem, config}  ->  {"compiled"} at any later time
 //   measure  {contest}          ->  any number of {"doing", "config"}, then {"trials"} or {"error"}
 //   peak     {}                 ->  {"ceilings"} or {"error"}

@@ -210,7 +210,7 @@ class Scheduler {
     std::multimap<double, std::string> configs;
     const auto consider = [&](const Problem& problem, const std::string& config, Kinship kin) {
       // Each step away from this device counts as a doubling of a size.
-      if (const auto distance = task.tuner->problem().distance(problem))
+      if (const auto distance = task.tuner->problem().unfused().distance(problem.unfused()))
         configs.emplace(*distance + static_cast<int>(kin), config);
     };
     for (const auto& [problem, config, kin] : outside_winners_) consider(*problem, config, kin);

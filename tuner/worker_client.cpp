@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/fusion/code.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
 #include "tuner/protocol.hpp"
@@ -19,7 +20,9 @@ struct WorkerClient::Attempt {
 void WorkerClient::start() {
   if (worker_) return;
   worker_ = std::make_unique<ChildProcess>(worker_program());
-  worker_->channel().send(to_line({{"op", "open"}, {"device", device_}, {"manifests", own_manifests_}}));
+  Json code = Json::array();
+  for (const auto& [formula, operands] : remembered_code()) code.push_back({formula, operands});
+  worker_->channel().send(to_line({{"op", "open"}, {"device", device_}, {"manifests", own_manifests_}, {"code", code}}));
   sent_ = 0;
   compiled_.clear();
 }

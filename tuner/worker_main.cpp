@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "generator/fusion/code.hpp"
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
@@ -172,6 +173,7 @@ void serve(Channel& parent) {
     try {
       const Json request = Json::parse(line);
       if (request.at("op") == "open") {
+        for (const Json& code : request.at("code")) remember_code({.formula = code.at(0), .operands = code.at(1)});
         worker = std::make_unique<Worker>(parent, request.at("device"), request.at("manifests"));
       } else if (worker && request.at("op") == "prepare") {
         worker->prepare({.problem = request.at("problem"), .config = request.at("config")});

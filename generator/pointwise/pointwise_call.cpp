@@ -140,7 +140,7 @@ void declare_operands(Call& call, const PointwiseLayout& layout, const std::vect
 
 void declare_formula(Call& call, const Formula& formula, const PointwiseLayout& layout) {
   const std::vector<Scalar> scalars = complete_scalars(formula, layout.scalars);
-  const DType compute = formula.compute_type(dtypes_of(layout.inputs), scalars, dtypes_of(layout.outputs));
+  const DType compute = layout.compute ? *layout.compute : formula.compute_type(dtypes_of(layout.inputs), scalars, dtypes_of(layout.outputs));
   // A plain copy moves bits, so that it keeps subnormals and NaN payloads.
   const bool is_move = formula.outputs() == 1 && formula.inputs() == 1 && formula.copied_input(0).has_value() &&
                        layout.inputs.front().dtype == layout.outputs.front().dtype;
@@ -177,6 +177,11 @@ ProblemPtr problem_for(const Formula& formula, const PointwiseLayout& layout, Po
 }
 
 }  // namespace
+
+Tolerance formula_tolerance(DType stored) {
+  const double roundoff = stored == DType::f64 ? 0x1p-53 : 0x1p-24;
+  return {.absolute = 256 * roundoff, .relative = (256 * roundoff) + storage_roundoff(stored)};
+}
 
 std::string operand_label(std::size_t inputs, std::size_t index) {
   return index < inputs ? fmt::format("input {}", index) : fmt::format("output {}", index - inputs);

@@ -20,7 +20,11 @@ struct PointwiseLayout {
   std::vector<View> inputs{};
   std::vector<View> outputs{};
   std::vector<Scalar> scalars{};  // only their number and types matter
+  std::optional<DType> compute{};  // unset means what the formula makes of the dtypes
 };
+
+/// Loose enough for a formula that cancels. What is verified is the addressing, which is all that configs vary.
+Tolerance formula_tolerance(DType stored);
 
 /// Such as "input 1", for messages. Inputs come first.
 std::string operand_label(std::size_t inputs, std::size_t index);

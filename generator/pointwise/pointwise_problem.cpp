@@ -68,11 +68,7 @@ class PointwiseProblem final : public Problem {
 
   double host_flops(std::size_t /*operand*/) const override { return 100 + (10 * formula_.flops()); }
 
-  /// Loose enough for a formula that cancels. What is verified here is the addressing, which is all that configs vary.
-  Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
-    const double roundoff = stored == DType::f64 ? 0x1p-53 : 0x1p-24;
-    return {.absolute = 256 * roundoff, .relative = (256 * roundoff) + storage_roundoff(stored)};
-  }
+  Tolerance tolerance(std::size_t /*operand*/, DType stored) const override { return formula_tolerance(stored); }
 
  private:
   std::int64_t elements() const { return count_elements(key_.shape); }
@@ -165,7 +161,7 @@ ProblemPtr pointwise_problem(PointwiseShape shape) {
 }
 
 Family pointwise_family() {
-  return {.name = "pointwise", .keys = {"kind", "shape", "layout"}, .parse = parse_pointwise};
+  return {.name = "pointwise", .keys = {"kind", "shape", "layout"}, .parse = parse_pointwise, .fuses = true};
 }
 
 }  // namespace vktune

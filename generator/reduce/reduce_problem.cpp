@@ -300,7 +300,7 @@ ProblemPtr reduce_problem(const ReduceLayout& layout) {
 }
 
 Family reduce_family() {
-  return {.name = "reduce", .keys = {"kind", "shape", "axes", "pass"}, .parse = parse_reduce};
+  return {.name = "reduce", .keys = {"kind", "shape", "axes", "pass"}, .parse = parse_reduce, .fuses = true};
 }
 
 }  // namespace vktune

@@ -8,3 +8,12 @@
 #define BEGIN_ARGUMENTS layout(push_constant) uniform Arguments
 #define END_ARGUMENTS args
 #endif
+
+// Whether this pass applies the call's fused formula; see fusion.glsl. Partial sums wait for the pass that adds them.
+#if HAS_FUSION && (IS_PRODUCER || !PARTIAL)
+#define FUSES 1
+#define FUSION_ARGUMENTS FUSION_MEMBERS
+#else
+#define FUSES 0
+#define FUSION_ARGUMENTS
+#endif

@@ -4,6 +4,9 @@
 // A chunk whose first element is valid may always be loaded whole: the runtime leaves room after every buffer.
 // So edges need no scalar code, only a clamped address and, where the rest would count, a mask.
 
+#ifndef COMMON_BYTES
+#define COMMON_BYTES
+
 #include "common/address.glsl"
 
 // A piece has 1, 2 or 4 bytes.
@@ -50,3 +53,5 @@ void store_bytes(Address at, uvec4 chunk, const uint bytes, const uint alignment
   if (piece > 4) return;
   [[unroll]] for (uint i = 0; i < bytes / piece; ++i) store_piece(at, i, chunk[i * piece / 4] >> i * piece % 4 * 8, piece);
 }
+
+#endif

@@ -1,5 +1,8 @@
 // Between f32 and pairs of 16-bit floats, rounding to nearest even.
 
+#ifndef COMMON_CONVERT
+#define COMMON_CONVERT
+
 uint encode_bf16(float value) {
   const uint bits = floatBitsToUint(value);
   return (bits & 0x7fffffffu) > 0x7f800000u ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
@@ -20,6 +23,14 @@ uint encode_f16(float value) {
 uint encode_f16_pair(vec2 pair) { return encode_f16(pair.x) | encode_f16(pair.y) << 16; }
 #endif
 
+// In arithmetic, as a driver may drop a conversion and its inverse.
+float round_to_f16(float value) {
+  const uint bits = floatBitsToUint(value);
+  const float shift = uintBitsToFloat(clamp(bits & 0x7f800000u, 0x38800000u, 0x47800000u) + 0x06800000u);
+  precise float magnitude = abs(value) + shift - shift;
+  return uintBitsToFloat((magnitude > 65504 ? 0x7f800000u : floatBitsToUint(magnitude)) | bits & 0x80000000u);
+}
+
 uint encode_pair(vec2 pair, const uint dtype) {
   return dtype == F16 ? encode_f16_pair(pair) : encode_bf16(pair.x) | encode_bf16(pair.y) << 16;
 }
@@ -27,3 +38,5 @@ uint encode_pair(vec2 pair, const uint dtype) {
 vec2 decode_pair(uint bits, const uint dtype) {
   return dtype == F16 ? unpackHalf2x16(bits) : uintBitsToFloat(uvec2(bits << 16, bits & 0xffff0000u));
 }
+
+#endif

@@ -3,6 +3,9 @@
 // from_DTYPE(chunk, i) gives an element. put_DTYPE(chunk, i, count, value) casts as PyTorch does; it fills a chunk
 // that starts as zero, and must be given all `count` elements in order.
 
+#ifndef COMMON_ELEMENT
+#define COMMON_ELEMENT
+
 #include "common/bytes.glsl"
 #include "common/convert.glsl"
 
@@ -72,3 +75,5 @@ void put_half(inout uvec4 chunk, uint i, const uint count, float value, const ui
 #define put_i8(chunk, i, count, value) put_bits(chunk, i, uvec2(int(value)), 1)
 #define put_u8 put_i8
 #define put_b8(chunk, i, count, value) put_bits(chunk, i, uvec2((value) == 0 ? 0 : 1), 1)
+
+#endif

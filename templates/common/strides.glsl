@@ -1,6 +1,9 @@
 // From an index to an offset in each of STRIDE_SETS tensors. generator/strides.hpp writes the calls.
 // Offsets count elements, are signed, and have 64 bits only if a tensor is WIDE.
 
+#ifndef COMMON_STRIDES
+#define COMMON_STRIDES
+
 #if WIDE
 #define Index int64_t
 #else
@@ -43,3 +46,5 @@ Index peel(inout Index index, Index size, Index reciprocal) {
   index = divide(whole, size, reciprocal);
   return whole - index * size;
 }
+
+#endif

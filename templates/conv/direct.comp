@@ -13,11 +13,13 @@ BEGIN_ARGUMENTS {
   int threads, blocks, blocks_reciprocal, group_blocks, group_blocks_reciprocal;  // a block is a thread's channels
   uint first_group;
   GEOMETRY
+  FUSION_ARGUMENTS
 } END_ARGUMENTS;
 
 #define BYTES BYTES_OF(DTYPE)
 #include "conv/images.glsl"
 #include "conv/window.glsl"
+#include "common/results.glsl"
 
 float sums[kTile.y][kTile.x][CHANNELS];
 
@@ -51,7 +53,7 @@ void store(int image, int channel, int valid_channels, ivec3 tile) {
       [[unroll]] for (int c = 0; c < STORE_WIDTH; ++c) values[c / 4][c % 4] = activate(sums[pixel.y][pixel.x][first + c] + biases[first + c]);
       const Address at = element_at(args.target, target_offset(image, channel, corner) + target_offset(0, first, pixel), BYTES);
       const bool is_channel = first == 0 ? true : first < valid_channels;
-      if (exists && is_channel) store_chunk(at, make_chunk(values[0], values[1], DTYPE), STORE_WIDTH * BYTES);
+      if (exists && is_channel) put_results(args.target, at, values[0], values[1], STORE_WIDTH, DTYPE);
     }
   }
 }

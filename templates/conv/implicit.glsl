@@ -16,6 +16,7 @@ BEGIN_ARGUMENTS {
   uint m, n, k, splits, split_length, band_height, first_group;
   int depth_reciprocal;
   GEOMETRY
+  FUSION_ARGUMENTS
 } END_ARGUMENTS;
 
 #include "conv/images.glsl"

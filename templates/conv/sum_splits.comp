@@ -6,6 +6,7 @@ BEGIN_ARGUMENTS {
   Address partials, result, bias;
   uint m, n, ld_partials, splits, quads, first_group;
   GEOMETRY
+  FUSION_ARGUMENTS
 } END_ARGUMENTS;
 
 #define BYTES BYTES_OF(DTYPE)

@@ -16,10 +16,12 @@ BEGIN_ARGUMENTS {
   int threads, line, line_reciprocal, pitch, matrix_size;  // a line of a matrix, its pitch, and the matrix's elements
   uint first_group;
   GEOMETRY
+  FUSION_ARGUMENTS
 } END_ARGUMENTS;
 
 #define BYTES BYTES_OF(DTYPE)
 #include "conv/images.glsl"
+#include "common/results.glsl"
 
 // result = matrix x square x transpose(matrix). The zeros and ones fold away.
 #define TRANSFORM(result, matrix, square, rows, columns)                                     \
@@ -67,7 +69,7 @@ void store_direct_sums(int image, int channel, ivec3 corner, float bias) {
       sum = fma(pixel, load_tap(args.weights, channel, term / 9, term % 9), sum);
     }
     const Address at = element_at(args.tensor, target_offset(image, channel, position), BYTES);
-    store_chunk(at, make_chunk(vec4(activate(sum + bias), 0, 0, 0), vec4(0), DTYPE), BYTES);
+    put_results(args.tensor, at, vec4(activate(sum + bias), 0, 0, 0), vec4(0), 1, DTYPE);
   }
 }
 #endif
@@ -109,7 +111,7 @@ void main() {
     vec4 values = vec4(0);
     [[unroll]] for (int j = 0; j < STORE_WIDTH; ++j) values[j] = activate(results[i / TILE][i % TILE + j] + bias);
     const Address at = element_at(args.tensor, target_offset(image, channel, position), BYTES);
-    if (is_inside(position, SIZE_OF(target))) store_chunk(at, make_chunk(values, vec4(0), DTYPE), STORE_WIDTH * BYTES);
+    if (is_inside(position, SIZE_OF(target))) put_results(args.tensor, at, values, vec4(0), STORE_WIDTH, DTYPE);
   }
 #endif
 #if STAGE < 2

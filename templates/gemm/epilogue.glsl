@@ -2,6 +2,7 @@
 // BIAS is 0 for none, 1 along the columns and 2 along the rows. dense_result.glsl shows what comes before it.
 
 #include "common/activation.glsl"
+#include "common/results.glsl"
 
 // The element must lie inside C.
 float finish(float sum, Address at, uint slab, uint row, uint column) {
@@ -18,9 +19,7 @@ float finish(float sum, Address at, uint slab, uint row, uint column) {
   return sum;
 }
 
-void store_finished(Address at, float result) {
-  store_chunk(at, make_chunk(vec4(result, 0, 0, 0), vec4(0), RESULT_DTYPE), BYTES_OF(RESULT_DTYPE));
-}
+void store_finished(Address at, float result) { put_results(args.result, at, vec4(result, 0, 0, 0), vec4(0), 1, RESULT_DTYPE); }
 
 void store_result(uint slab, uint row, uint column, float sum) {
   if (!is_result(slab, row, column)) return;
@@ -37,7 +36,7 @@ void store_results(uint slab, uint row, uint column, vec4 low, vec4 high) {
 #if STORE_WIDTH == 8
   [[unroll]] for (uint i = 0; i < 4; ++i) high[i] = finish(high[i], advance(at, i + 4, BYTES), slab, row, column + i + 4);
 #endif
-  store_chunk(at, make_chunk(low, high, RESULT_DTYPE), STORE_WIDTH * BYTES_OF(RESULT_DTYPE));
+  put_results(args.result, at, low, high, STORE_WIDTH, RESULT_DTYPE);
 }
 
 #if STORE_WIDTH <= 4

@@ -2,11 +2,12 @@
 // With split-K, `result` holds f32 partial sums: one slab for each split of each matrix.
 
 #include "common/prelude.glsl"
+#include "common/arguments.glsl"
 #include "common/chunk.glsl"
 
 layout(local_size_x = THREADS) in;
 
-layout(push_constant) uniform Arguments {
+BEGIN_ARGUMENTS {
   Address a, b, result, bias;
 #ifdef MORE_ADDRESSES
   Address MORE_ADDRESSES;
@@ -15,7 +16,8 @@ layout(push_constant) uniform Arguments {
   uint m, n, k, lda, ldb, ld_result;          // elements
   uint splits, split_length, band_height, first_group;
   float alpha, beta;
-} args;
+  FUSION_ARGUMENTS
+} END_ARGUMENTS;
 
 #include "gemm/find_tile.glsl"
 #include "gemm/operand.glsl"

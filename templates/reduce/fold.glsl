@@ -49,7 +49,7 @@ States fold_tiles(Unit unit, out Tile chunks) {
     const Index tile = own_tile(left - 1);
     Place places[LOADS];
     [[unroll]] for (int load = 0; load < LOADS; ++load) places[load] = locate(unit, tile, load);
-    chunks = load_tile(unit, tile);
+    chunks = load_tile(unit, tile, true);
     [[unroll]] for (int row = 0; row < kRows; ++row) {
       const State state = fold_row(unit, places, chunks, row);
       states[row] = ONE_TILE == 1 ? state : combine(states[row], state);

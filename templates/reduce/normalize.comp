@@ -15,7 +15,7 @@ void apply_tile(Unit unit, Index tile, Tile chunks, Real3 constants[kRows], cons
     [[unroll]] for (int i = 0; i < kBatch; ++i) {
       const int load = first + i;
       if (is_complete || load >= LOADS) continue;
-      const Chunk late = load_chunk(locate(unit, tile, load));
+      const Chunk late = load_chunk(locate(unit, tile, load), false);
       chunks[load] = Chunk(MAP_READS_X == 1 ? chunks[load].x : late.x, chunks[load].dy, late.weight, late.bias);
     }
     [[unroll]] for (int i = 0; i < kBatch; ++i) {
@@ -46,7 +46,7 @@ void forget(inout Tile chunks) {
 
 void normalize_unit(Unit unit) {
 #if IS_SPLIT
-  Tile chunks = load_tile(unit, first_tile);
+  Tile chunks = load_tile(unit, first_tile, false);
   const States states = ARRIVE == 1 ? get_partial(0) : gather_partials(args.splits);
 #else
   Tile chunks;
@@ -60,7 +60,7 @@ void normalize_unit(Unit unit) {
 #if !ONE_TILE
   [[dont_unroll]] for (Index step = 1; step < tiles; ++step) {
     const Index tile = own_tile(step);
-    apply_tile(unit, tile, load_tile(unit, tile), constants, true);
+    apply_tile(unit, tile, load_tile(unit, tile, false), constants, true);
   }
 #endif
   if (split == 0) store_unit_results(unit, states);

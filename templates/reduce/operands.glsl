@@ -74,8 +74,12 @@ BEGIN_ARGUMENTS {
   uint unit_groups, splits;
 #endif
   uint lead, first_group;
+  FUSION_ARGUMENTS
 } END_ARGUMENTS;
 
+#if FUSES
+#include "common/fusion.glsl"
+#endif
 #include "reduce/state.glsl"
 
 #define LOAD_ONE(address, offset, from, size) Real(from(load_bytes(element_at(address, offset, size), size, size), 0))

@@ -43,7 +43,7 @@ void main() {
     Tile chunks;
     [[unroll]] for (int load = 0; load < LOADS; ++load) {
       places[load] = locate(unit, tile * kTile + lane * LOADS + load, RAGGED == 0 && WHOLE_LOADS == LOADS);
-      chunks[load] = load_chunk(places[load]);
+      chunks[load] = load_chunk(places[load], true);
     }
     States own = identities();
     State running[LOADS][VECTOR];

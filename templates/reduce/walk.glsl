@@ -140,12 +140,28 @@ Values load_side(Address side, Place place) {
 }
 #endif
 
-// The compiler drops the loads whose values a kernel does not use.
-Chunk load_chunk(Place place) {
+#if FUSES
+// A ragged chunk may reach past the last element, and then repeats the last piece.
+uvec4 produce(Index offset, const bool stores) {
+  const int kPiece = VECTOR < 4 ? VECTOR : 4;
+  uvec4 bits = uvec4(0);
+  [[unroll]] for (int first = 0; first < VECTOR; first += kPiece) {
+    const int at = RAGGED == 1 ? min(offset + first, args.fusion_elements - 1 & -kPiece) : offset + first;
+    const vec4 values = fuse(at, vec4(0), kPiece, stores);
+    [[unroll]] for (int e = 0; e < kPiece; ++e) PUT_X(bits, first + e, VECTOR, values[e]);
+  }
+  return bits;
+}
+#endif
+
+// The compiler drops the loads whose values a kernel does not use. A producer stores its other results at `is_first`.
+Chunk load_chunk(Place place, const bool is_first) {
   Chunk chunk;
   chunk.x = chunk.dy = uvec4(0);
   [[unroll]] for (int e = 0; e < VECTOR; ++e) chunk.weight[e] = 1, chunk.bias[e] = 0;
-#if HAS_X
+#if FUSES
+  chunk.x = produce(place.offsets[kData], is_first);
+#elif HAS_X
   chunk.x = load_bytes(element_at(args.x, place.offsets[kData], SIZE_X), VECTOR * SIZE_X, 16);
 #endif
 #if HAS_DY
@@ -180,9 +196,9 @@ void store_chunk(Address tensor, Place place, uvec4 bits, const uint size) {
 #define Tile Chunk[LOADS]
 #define States State[kRows]
 
-Tile load_tile(Unit unit, Index tile) {
+Tile load_tile(Unit unit, Index tile, const bool is_first) {
   Tile chunks;
-  [[unroll]] for (int load = 0; load < LOADS; ++load) chunks[load] = load_chunk(locate(unit, tile, load));
+  [[unroll]] for (int load = 0; load < LOADS; ++load) chunks[load] = load_chunk(locate(unit, tile, load), is_first);
   return chunks;
 }
 

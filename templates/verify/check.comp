@@ -11,7 +11,7 @@ layout(buffer_reference, buffer_reference_align = 4) buffer Report {
 layout(push_constant) uniform Arguments {
   Address data, expected, report;
   uint count, seed, first_group;
-  float absolute, relative, centre, radius, share, level;
+  float absolute, relative, centre, radius, share, level, step;
 } args;
 
 const uint kInfinity = 0x7f800000u, kOne = 0x3f800000u, kPoison = 0x7fd57fd5u;
@@ -30,7 +30,7 @@ uint error_of(uint i) {
 #if AGAINST == 2
   return element.x == bitfieldExtract(args.seed, 8 * int(misalignment(at, 4)), 8 * SIZE_DATA) ? 0 : kInfinity;
 #elif AGAINST == 1
-  return element == random_element(args.seed + i, args.centre, args.radius, args.share, args.level) ? 0 : kInfinity;
+  return element == random_element(args.seed + i, args.centre, args.radius, args.share, args.level, args.step) ? 0 : kInfinity;
 #elif DTYPE > F64
   return element == load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA) ? 0 : kInfinity;
 #else

@@ -124,6 +124,8 @@ double error_of(const Primitive& primitive, const Accuracy& accuracy, const Form
     const bool tests_rest = primitive.name == "remainder" || primitive.name == "div_floor";
     if (tests_rest && format.representable(std::fmod(x.a, x.b)) == 0 && std::fmod(x.a, x.b) != 0)
       return 0;  // it is flushed
+    if (primitive.name == "round_bf16" && std::abs(x.a) < std::numeric_limits<float>::min() && result == 0)
+      return 0;  // so is an f64 that passes through f32
     const double expected = format.rounded(primitive.real(x));
     const double error = error_in_ulps(format, result, expected);
     const bool is_rounded_twice = primitive.name == "div" && std::abs(expected) <= format.least_normal() && error <= 1;

@@ -40,6 +40,13 @@ std::vector<std::vector<std::string>> usage(std::int64_t index) {
   return rows;
 }
 
+/// Each problem with its entry for a workload file.
+c10::Dict<std::string, std::string> workload_entries(std::int64_t index) {
+  c10::Dict<std::string, std::string> entries;
+  for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage()) entries.insert(each.problem, each.workload_entry);
+  return entries;
+}
+
 void seed_all(std::int64_t seed) {
   for (std::size_t index = 0; index < kMostDevices; ++index) {
     at::Generator generator = default_generator(static_cast<c10::DeviceIndex>(index));
@@ -68,6 +75,7 @@ TORCH_LIBRARY(vktune, library) {
       "default_generator", +[](std::int64_t index) { return default_generator(checked_index(index_of(index))); });
   library.def("seed_all", &seed_all);
   library.def("usage", &usage);
+  library.def("workload_entries", &workload_entries);
   library.def("reload_winners", +[](std::int64_t index) { gpu(index_of(index)).device.reload_winners(); });
   library.def("fallback_counts", &fallback_counts);
 }

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import tempfile
 from collections import Counter
@@ -58,11 +57,10 @@ def _write_workload(path: Path, calls: Counter[tuple[int, str]]) -> None:
     counts: Counter[str] = Counter()
     for (_, problem), count in calls.items():
         counts[problem] += count
-    lines = []
-    for problem, count in counts.items():
-        fields = re.findall(r"(\w+)=(\[.*?\]|[^,]+)", problem)
-        values = {key: text if text[0].isalpha() else json.loads(text) for key, text in fields}
-        lines.append(" " + json.dumps({"op": problem.partition(":")[0], **values, "count": count}))
+    entries: dict[str, str] = {}
+    for index in {index for index, _ in calls}:
+        entries |= torch.ops.vktune.workload_entries(index)
+    lines = [" " + json.dumps(json.loads(entries[problem]) | {"count": count}) for problem, count in counts.items()]
     path.write_text(f'{{"name": {json.dumps(path.stem)}, "problems": [\n' + ",\n".join(lines) + "\n]}\n")
 
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "generator/field_reader.hpp"
+#include "generator/fusion/fusion.hpp"
+#include "generator/pointwise/formula.hpp"
+
+namespace vktune {
+
+/// A problem of the same family, whose key also has the hash of the expression and the sizes of the axes that it walks.
+ProblemPtr fused_problem(ProblemPtr unfused, const Fusion& fusion);
+
+/// Those that a workload's entry may have besides its family's.
+std::vector<std::string> fusion_keys();
+
+/// The problem itself if the fields name no expression. Throws InputError.
+ProblemPtr parse_fusion(ProblemPtr unfused, const FieldReader& fields);
+
+/// How verification fills an input of any formula: few values, which keep clear of most singularities.
+Distribution formula_distribution(DType dtype);
+
+/// The largest finite magnitude, and at least 1, of an output of the formula on inputs like those.
+double typical_magnitude(const Formula& formula, std::span<const DType> inputs, std::size_t output);
+
+}  // namespace vktune
