@@ -45,7 +45,8 @@ add_custom_command(
   DEPENDS ${embedded} cmake/embed.cmake
   VERBATIM)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp reports/*.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp reports/*.cpp
+     graph/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "_main\\.cpp$")
 add_library(vktune SHARED ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 add_library(vktune::vktune ALIAS vktune)

@@ -5,6 +5,7 @@
 #include "generator/attention/attention_problem.hpp"
 #include "generator/conv/conv_problem.hpp"
 #include "generator/gemm/gemm_problem.hpp"
+#include "generator/pairwise/pairwise_problem.hpp"
 #include "generator/pointwise/pointwise_problem.hpp"
 #include "generator/reduce/reduce_problem.hpp"
 #include "support/fail.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 std::span<const Family> built_in_families() {
   static const auto* const kFamilies =
-      new std::vector<Family>{gemm_family(), conv_family(), attention_family(), reduce_family(), pointwise_family()};
+      new std::vector<Family>{gemm_family(), conv_family(), attention_family(), reduce_family(), pointwise_family(), pairwise_family()};
   return *kFamilies;
 }
 

@@ -50,6 +50,10 @@ Device::Device(int index, const DeviceOptions& options) {
       share_until_fork(new State(Engine::open(index), options.database ? options.database : default_database_path()));
 }
 
+Dispatcher& Device::dispatcher() const {
+  return *state_;
+}
+
 const std::string& Device::name() const {
   return state_->engine().info().identity.name;
 }

@@ -11,6 +11,7 @@ void Dispatcher::replace_catalogue(TemplateLibrary library, const std::vector<Wi
   catalogue_ = std::move(fresh);
   plans_.clear();
   usage_.forget_selections();
+  ++generation_;
 }
 
 void Dispatcher::set_winners(const std::vector<Winner>& winners) {

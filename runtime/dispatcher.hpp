@@ -38,6 +38,9 @@ class Dispatcher {
   /// Of the problems that can be tuned.
   std::vector<ProblemUsage> usage() const;
 
+  /// It changes with the winners and the templates.
+  std::uint64_t generation() const { return generation_; }
+
   Engine& engine() const { return *engine_; }
 
   Selection explain(Call call) const;
@@ -77,6 +80,7 @@ class Dispatcher {
   std::mutex replacing_;  // taken before the next
   mutable std::mutex catalogue_mutex_;
   std::shared_ptr<const Catalogue> catalogue_;
+  std::atomic<std::uint64_t> generation_ = 0;
   UsageLog usage_;
   std::size_t spare_pipelines_;
   std::atomic<std::size_t> kept_pipelines_ = 0;  // at the last drop

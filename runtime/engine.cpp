@@ -109,10 +109,7 @@ void Engine::check_operands(const Executable& executable, std::span<const Span> 
   }
 }
 
-void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
-                 Span workspace) {
-  if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
-  const auto held = lock();
+void Engine::gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace) {
   addresses_.clear();
   for (const Span& operand : operands) addresses_.push_back(operand.address() ^ address_tag_);
   if (workspace.size() > 0 || executable.workspace_bytes() == 0) {
@@ -122,9 +119,41 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
     pool_.release(addresses_.emplace_back(pool_.acquire(executable.workspace_bytes())));
   }
   addresses_.push_back(arrival_counters_.address() ^ address_tag_);
+}
+
+void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
+                 Span workspace) {
+  if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
+  const auto held = lock();
+  gather_addresses(executable, operands, workspace);
+  executable.count_call();
   const Stamp start = trace_ ? stamp() : Stamp();
   executable.record(stream_, addresses_, scalars, scratch_);
   if (trace_) trace(executable, start);
+}
+
+std::shared_ptr<Replay> Engine::start_replay() const {
+  return std::make_shared<Replay>(Replay{.commands = {context_, stream_.options().always_barrier}});
+}
+
+void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> executable,
+                           std::span<const Span> operands, std::span<const Scalar> scalars, Span workspace) {
+  check_span(workspace, executable->workspace_bytes(), "the workspace");
+  const auto held = lock();
+  gather_addresses(*executable, operands, workspace);
+  executable->record(replay.commands, addresses_, scalars, scratch_);
+  replay.executables.push_back(std::move(executable));
+}
+
+void Engine::run(const std::shared_ptr<const Replay>& replay) {
+  const auto held = lock();
+  for (const auto& executable : replay->executables) executable->count_call();
+  stream_.replay({replay, &replay->commands});
+}
+
+bool Engine::is_tracing() {
+  const auto held = lock();
+  return trace_.has_value();
 }
 
 void Engine::timestamp(Timestamps& timestamps) {

@@ -30,6 +30,12 @@ struct EngineOptions {
   static EngineOptions from_environment();
 };
 
+/// Launches that were recorded once, with all their addresses and scalars.
+struct Replay {
+  Recording commands;
+  std::vector<std::shared_ptr<const Executable>> executables{};
+};
+
 /// A device's memory, pipelines and stream, safe to share between threads. It runs whatever config it is given.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
@@ -72,6 +78,16 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Queues the work, on spans that are known to fit. An empty `workspace` means one from the pool.
   void run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
            Span workspace = {});
+
+  std::shared_ptr<Replay> start_replay() const;
+
+  /// As `run`, but into a replay, and so the workspace must be given. Finish its commands after the last.
+  void add_to_replay(Replay& replay, std::shared_ptr<const Executable> executable, std::span<const Span> operands,
+                     std::span<const Scalar> scalars, Span workspace);
+
+  /// The memory at all its addresses must be the caller's. A trace does not see it.
+  void run(const std::shared_ptr<const Replay>& replay);
+  bool is_tracing();
 
   /// The words on which workgroups count their arrival. Every kernel leaves them zero.
   Span arrival_counters() const { return arrival_counters_; }
@@ -120,7 +136,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   bool read_in_place(void* target, Span source, std::uint64_t bytes);
   void download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes);
 
-  // These three need the lock.
+  // These four need the lock.
+  void gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace);
   void note_work();
   Stamp stamp();
   void trace(const Executable& executable, const Stamp& start);

@@ -98,10 +98,9 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
   }
 }
 
-void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
+void Executable::record(DispatchSink& sink, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
                         Scratch& scratch) const {
   auto& [arguments, accesses] = scratch;
-  if (origin_.calls) origin_.calls->fetch_add(1, std::memory_order_relaxed);
   for (const Step& step : steps_) {
     arguments = step.arguments;
     accesses.clear();
@@ -115,8 +114,8 @@ void Executable::record(Stream& stream, std::span<const std::uint64_t> addresses
     for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
       if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
       const bool is_indirect = step.pipeline->interface().is_indirect;
-      const std::array block = {is_indirect ? stream.stash(arguments).address() : 0};
-      stream.dispatch(
+      const std::array block = {is_indirect ? sink.stash(arguments).address() : 0};
+      sink.dispatch(
           step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
           static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses, step.slice_seconds);
       accesses.clear();  // the slices of a grid are one command to the tracker: they need no barriers among them

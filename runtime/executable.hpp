@@ -10,7 +10,7 @@
 #include "generator/plan.hpp"
 #include "runtime/pipeline_store.hpp"
 #include "runtime/usage_log.hpp"
-#include "runtime/vulkan/stream.hpp"
+#include "runtime/vulkan/commands.hpp"
 
 namespace vktune {
 
@@ -39,9 +39,13 @@ class Executable {
   const std::vector<Scalar>& default_scalars() const { return default_scalars_; }
   std::uint64_t workspace_bytes() const { return workspace_bytes_; }
 
+  void count_call() const {
+    if (origin_.calls) origin_.calls->fetch_add(1, std::memory_order_relaxed);
+  }
+
   /// `addresses` has those of the operands, then those of the workspace and the counters. `scalars` follows
   /// Call::scalars.
-  void record(Stream& stream, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
+  void record(DispatchSink& sink, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
               Scratch& scratch) const;
 
  private:

@@ -13,12 +13,23 @@
 namespace vktune {
 namespace {
 
-void add_draw(UntunedLaunch& launch, const Draw& draw) {
-  const auto word = [](std::uint64_t bits) { return Scalar(static_cast<std::int64_t>(bits & 0xffffffffU)); };
-  launch.scalars.insert(launch.scalars.end(), {{"seed_low", word(draw.seed)},
-                                               {"seed_high", word(draw.seed >> 32U)},
-                                               {"offset_low", word(draw.offset)},
-                                               {"offset_high", word(draw.offset >> 32U)}});
+/// Each of the four words is an array.
+void add_draws(UntunedLaunch& launch, std::span<const Draw> draws) {
+  const auto add = [&](const char* name, std::uint64_t Draw::*field, unsigned shift) {
+    for (const Draw& draw : draws)
+      launch.scalars.emplace_back(name, static_cast<std::int64_t>((draw.*field >> shift) & 0xffffffffU));
+  };
+  add("seed_low", &Draw::seed, 0);
+  add("seed_high", &Draw::seed, 32);
+  add("offset_low", &Draw::offset, 0);
+  add("offset_high", &Draw::offset, 32);
+}
+
+/// Throws InputError.
+Scalar drop_threshold(double probability) {
+  if (std::isnan(probability) || probability < 0 || probability > 1)
+    fail<InputError>("the probability is {}, but must be from 0 to 1", probability);
+  return std::round(0x1p31 * probability);
 }
 
 /// For the kernels of fill/philox.glsl.
@@ -81,7 +92,7 @@ void add_launches(Submission& submission, const RandomFill& operation) {
                        .arguments = {{"target", output, true}},
                        .options = {law},
                        .scalars = {{"first", operation.first}, {"second", operation.second}}};
-  add_draw(launch, operation.draw);
+  add_draws(launch, {&operation.draw, 1});
   add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
     describe_fours(call, views);
     call.variables.emplace_back("LAW", law);
@@ -91,8 +102,7 @@ void add_launches(Submission& submission, const RandomFill& operation) {
 
 void add_launches(Submission& submission, const RandomDrop& operation) {
   const double probability = operation.probability;
-  if (std::isnan(probability) || probability < 0 || probability > 1)
-    fail<InputError>("the probability is {}, but must be from 0 to 1", probability);
+  const Scalar threshold = drop_threshold(probability);
   const NamedTensor input{&operation.input, "input"};
   const NamedTensor output{&operation.output, "output"};
   const NamedTensor kept{&operation.kept, "kept"};
@@ -113,11 +123,33 @@ void add_launches(Submission& submission, const RandomDrop& operation) {
   UntunedLaunch launch{.kernel = "fill/drop",
                        .arguments = {{"source", input}, {"target", output, true}, {"kept", kept, true}},
                        .scalars = {{"scale", probability < 1 ? 1 / (1 - probability) : 0},
-                                   {"drop_below", std::round(0x1p31 * probability)}}};
-  add_draw(launch, operation.draw);
+                                   {"drop_below", threshold}}};
+  add_draws(launch, {&operation.draw, 1});
   add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
     describe_fours(call, views);
     return arithmetic_type(view.dtype);
+  });
+}
+
+void add_launches(Submission& submission, std::span<const DropMask> masks) {
+  UntunedLaunch launch{.kernel = "fill/masks", .arguments = {}};
+  std::vector<Draw> draws;
+  for (const DropMask& mask : masks) {
+    launch.arguments.push_back({"kept", {&mask.kept, "a mask"}, true});
+    launch.scalars.emplace_back("drop_below", drop_threshold(mask.probability));
+    draws.push_back(mask.draw);
+  }
+  add_draws(launch, draws);
+  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
+    std::int64_t count = 0;
+    for (const View& view : views) {
+      call.arrays["starts"].push_back(count);
+      call.arrays["lengths"].push_back(view.elements());
+      count += ceil_div<std::int64_t>(view.elements(), 16);
+    }
+    call.variables.insert(call.variables.end(),
+                          {{"MASKS", std::ssize(views)}, {"count", count}, {"WIDE", needs_wide_offsets(call, count)}});
+    return DType::i32;
   });
 }
 

@@ -96,8 +96,24 @@ void Submission::add(std::shared_ptr<const Executable> executable, std::vector<S
   launches_.push_back({.executable = std::move(executable), .spans = std::move(spans), .scalars = std::move(scalars)});
 }
 
-void Submission::queue() const {
-  for (const Launch& launch : launches_) dispatcher_->engine().run(*launch.executable, launch.spans, launch.scalars);
+void Submission::queue(Span workspace) const {
+  for (const auto& [executable, spans, scalars] : launches_) {
+    dispatcher_->engine().run(*executable, spans, scalars,
+                              executable->workspace_bytes() <= workspace.size() ? workspace : Span());
+  }
+}
+
+std::uint64_t Submission::workspace_bytes() const {
+  std::uint64_t most = 0;
+  for (const Launch& launch : launches_) most = std::max(most, launch.executable->workspace_bytes());
+  return most;
+}
+
+bool Submission::add_to(Replay& replay, Span workspace) const {
+  if (!temporaries_.empty() || workspace_bytes() > workspace.size()) return false;
+  for (const auto& [executable, spans, scalars] : launches_)
+    dispatcher_->engine().add_to_replay(replay, executable, spans, scalars, workspace);
+  return true;
 }
 
 }  // namespace vktune

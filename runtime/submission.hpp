@@ -73,7 +73,15 @@ class Submission {
   Tensor temporary(const View& view);
 
   void add(std::shared_ptr<const Executable> executable, std::vector<Span> spans, std::vector<Scalar> scalars);
-  void queue() const;
+
+  /// A launch that needs more than this workspace takes one from the pool.
+  void queue(Span workspace = {}) const;
+
+  /// The most that a launch needs.
+  std::uint64_t workspace_bytes() const;
+
+  /// Adds the launches to a replay instead. Returns false, and adds none, if they need memory beside the workspace.
+  bool add_to(Replay& replay, Span workspace) const;
 
  private:
   struct Launch {

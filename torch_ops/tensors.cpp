@@ -1,5 +1,6 @@
 #include "torch_ops/tensors.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/Dispatch.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
@@ -29,6 +30,16 @@ std::optional<vktune::DType> find_dtype(at::ScalarType type) {
 
 bool has_matrix_dtype(const Tensor& tensor) {
   return find_dtype(tensor.scalar_type()).value_or(vktune::DType::f64) <= vktune::DType::bf16;
+}
+
+/// From the settings of the back ends, since asking for the common one throws once a program has set one of those.
+vktune::Precision allowed_precision() {
+  const auto of = [](at::Float32Backend backend) {
+    return at::globalContext().float32Precision(backend, at::Float32Op::MATMUL);
+  };
+  if (of(at::Float32Backend::CUDA) != at::Float32Precision::TF32) return vktune::Precision::highest;
+  return of(at::Float32Backend::MKLDNN) == at::Float32Precision::BF16 ? vktune::Precision::medium
+                                                                      : vktune::Precision::high;
 }
 
 void require_current_device(const Tensor& tensor) {

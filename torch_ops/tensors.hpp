@@ -26,6 +26,13 @@ class Unsupported : public std::exception {};
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type);
 
+inline at::ScalarType scalar_type_of(vktune::DType dtype) {
+  return std::ranges::find(kDtypes, dtype, &decltype(kDtypes)::value_type::second)->first;
+}
+
+/// Of f32 matrix products.
+vktune::Precision allowed_precision();
+
 /// Whether it is one that GEMM and convolution take.
 bool has_matrix_dtype(const Tensor& tensor);
 

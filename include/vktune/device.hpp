@@ -29,6 +29,8 @@
 
 namespace vktune {
 
+class Dispatcher;
+
 struct DeviceOptions {
   /// The tuning database. Unset means `VKTUNE_DB`, or else the file in the user's data folder.
   std::optional<std::filesystem::path> database{};
@@ -165,7 +167,10 @@ class Device {
   void synchronize() const;
 
  private:
+  friend class Graph;
   struct State;
+  Dispatcher& dispatcher() const;
+
   std::shared_ptr<State> state_;
 };
 

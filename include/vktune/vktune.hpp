@@ -7,6 +7,7 @@
 #include "vktune/dtype.hpp"
 #include "vktune/error.hpp"
 #include "vktune/gemm.hpp"
+#include "vktune/graph.hpp"
 #include "vktune/pointwise.hpp"
 #include "vktune/reduce.hpp"
 #include "vktune/selection.hpp"

@@ -21,25 +21,6 @@ constexpr int kIdleCheckCommands = 32;
 constexpr std::size_t kMaxBatchesInFlight = 16;
 constexpr std::uint64_t kBatchStagingBytes = 16 * kMiB;
 
-constexpr std::uint64_t kArgumentBlockBytes = 256 * kKiB;
-
-VkAccessFlags writes_of(VkPipelineStageFlags stages) {
-  const VkAccessFlags of_copies = (stages & VK_PIPELINE_STAGE_TRANSFER_BIT) == 0 ? 0 : VK_ACCESS_TRANSFER_WRITE_BIT;
-  return (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT) == 0 ? of_copies : of_copies | VK_ACCESS_SHADER_WRITE_BIT;
-}
-
-VkAccessFlags accesses_of(VkPipelineStageFlags stage) {
-  return writes_of(stage) |
-         (stage == VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_READ_BIT : VK_ACCESS_SHADER_READ_BIT);
-}
-
-void memory_barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to,
-                    VkAccessFlags accesses) {
-  const VkMemoryBarrier barrier{
-      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = writes_of(from), .dstAccessMask = accesses};
-  vkCmdPipelineBarrier(commands, from, to, 0, 1, &barrier, 0, nullptr, 0, nullptr);
-}
-
 Access access(Region region, std::uint64_t bytes, bool is_write) {
   return {.begin = region.address(), .end = region.address() + bytes, .is_write = is_write};
 }
@@ -62,42 +43,34 @@ Stream::~Stream() {
 void Stream::dispatch(VkPipeline pipeline, std::span<const std::byte> arguments, std::uint32_t groups,
                       std::span<const Access> accesses, double seconds) {
   order(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, accesses);
-  VkCommandBuffer buffer = commands();
-  if (std::exchange(bound_, pipeline) != pipeline) vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-  if (!arguments.empty()) {
-    vkCmdPushConstants(buffer, context_->pipeline_layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                       static_cast<std::uint32_t>(arguments.size()), arguments.data());
-  }
-  vkCmdDispatch(buffer, groups, 1, 1);
+  commands().dispatch(pipeline, arguments, groups);
   ++counters_.dispatches;
   count_command(seconds);
 }
 
-Region Stream::stash(std::span<const std::byte> arguments) {
-  commands();
-  Batch& batch = *recording_;
-  if (!batch.arguments || batch.argument_bytes + arguments.size() > batch.arguments->size()) {
-    auto fresh =
-        std::make_shared<Allocation>(*context_, std::max(kArgumentBlockBytes, arguments.size()), MemoryUse::arguments);
-    batch.retained.push_back(std::exchange(batch.arguments, std::move(fresh)));
-    batch.argument_bytes = 0;
+void Stream::replay(const std::shared_ptr<const Recording>& recording) {
+  fence();
+  for (const Recording::Piece& piece : recording->pieces()) {
+    retain(recording, 0);
+    commands().execute(piece.commands);
+    counters_.dispatches += piece.dispatches;
+    // It counts as a command for each of its dispatches, so that a batch holds no more than usual.
+    batch_commands_ += static_cast<int>(piece.dispatches) - 1;
+    count_command(piece.seconds);
   }
-  const std::uint64_t offset = batch.argument_bytes;
-  batch.arguments->write(arguments.data(), arguments.size(), offset);
-  batch.argument_bytes += round_up<std::uint64_t>(arguments.size(), 16);
-  return {.allocation = batch.arguments.get(), .offset = offset};
+  is_fence_due_ = true;
 }
 
 void Stream::copy(Region target, Region source, std::uint64_t bytes) {
   order(VK_PIPELINE_STAGE_TRANSFER_BIT, std::array{access(source, bytes, false), access(target, bytes, true)});
   const VkBufferCopy range{.srcOffset = source.offset, .dstOffset = target.offset, .size = bytes};
-  vkCmdCopyBuffer(commands(), source.allocation->buffer(), target.allocation->buffer(), 1, &range);
+  vkCmdCopyBuffer(commands().handle(), source.allocation->buffer(), target.allocation->buffer(), 1, &range);
   count_command(context_->info().estimate_seconds(0, 2 * static_cast<double>(bytes)));
 }
 
 void Stream::fill(Region target, std::uint64_t bytes, std::uint32_t word) {
   order(VK_PIPELINE_STAGE_TRANSFER_BIT, std::array{access(target, bytes, true)});
-  vkCmdFillBuffer(commands(), target.allocation->buffer(), target.offset, bytes, word);
+  vkCmdFillBuffer(commands().handle(), target.allocation->buffer(), target.offset, bytes, word);
   count_command(context_->info().estimate_seconds(0, static_cast<double>(bytes)));
 }
 
@@ -108,7 +81,7 @@ void Stream::fence() {
 
 void Stream::timestamp(Timestamps& timestamps) {
   fence();
-  timestamps.write_next(commands());
+  timestamps.write_next(commands().handle());
 }
 
 void Stream::retain(std::shared_ptr<const void> object, std::uint64_t bytes) {
@@ -126,13 +99,14 @@ Stream::Ticket Stream::finished_ticket() const {
 
 void Stream::order(VkPipelineStageFlags stage, std::span<const Access> accesses) {
   // A barrier names only the stages on its two sides, which is the cheap kind, so a change of stage always needs one.
-  const bool forced = stage != stage_ || options_.always_barrier;
+  const bool forced = stage != stage_ || is_fence_due_ || options_.always_barrier;
   if (forced) hazards_.clear();
   if (hazards_.add(accesses) || forced) barrier(stage);
 }
 
 void Stream::barrier(VkPipelineStageFlags next_stage) {
-  memory_barrier(commands(), stage_, next_stage, accesses_of(next_stage));
+  commands().barrier(stage_, next_stage);
+  is_fence_due_ = false;
   stage_ = next_stage;
   ++counters_.barriers;
 }
@@ -155,7 +129,7 @@ void Stream::count_command(double seconds) {
   growth_ = std::min(2 * growth_, kMaxGrowth);
 }
 
-VkCommandBuffer Stream::commands() {
+CommandBuffer& Stream::commands() {
   if (!recording_) begin_batch();
   return recording_->commands;
 }
@@ -165,31 +139,18 @@ void Stream::retire_finished_batches() {
   const Ticket finished = finished_ticket();
   for (; !in_flight_.empty() && in_flight_.front()->ticket <= finished; in_flight_.pop_front()) {
     Batch& batch = *in_flight_.front();
-    check(vkResetCommandPool(context_->device(), batch.pool.get(), 0), "vkResetCommandPool");
+    batch.commands.reset();
     batch.retained.clear();
     batch.staging_bytes = 0;
-    batch.argument_bytes = 0;
     spare_.push_back(std::move(in_flight_.front()));
   }
 }
 
 void Stream::begin_batch() {
   if (spare_.empty() || in_flight_.size() > 2) retire_finished_batches();
-  VkDevice device = context_->device();
-  if (spare_.empty()) {
-    auto batch = std::make_unique<Batch>(Batch{.pool = decltype(Batch::pool)(device)});
-    const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                       .queueFamilyIndex = context_->physical().queue_family()};
-    check(vkCreateCommandPool(device, &pool, nullptr, batch->pool.put()), "vkCreateCommandPool");
-    const VkCommandBufferAllocateInfo buffer{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                             .commandPool = batch->pool.get(),
-                                             .commandBufferCount = 1};
-    check(vkAllocateCommandBuffers(device, &buffer, &batch->commands), "vkAllocateCommandBuffers");
-    spare_.push_back(std::move(batch));
-  }
-  const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  check(vkBeginCommandBuffer(spare_.back()->commands, &begin), "vkBeginCommandBuffer");
+  if (spare_.empty())
+    spare_.push_back(std::make_unique<Batch>(Batch{.commands = {*context_, VK_COMMAND_BUFFER_LEVEL_PRIMARY}}));
+  spare_.back()->commands.begin();
   recording_ = std::move(spare_.back());
   spare_.pop_back();
 }
@@ -197,13 +158,12 @@ void Stream::begin_batch() {
 Stream::Ticket Stream::submit() {
   if (!recording_) return last_ticket_;
   std::unique_ptr<Batch> batch = std::move(recording_);
-  bound_ = VK_NULL_HANDLE;
   batch_commands_ = 0;
   batch_seconds_ = 0;
   batch->ticket = last_ticket_ + 1;
-  memory_barrier(batch->commands, VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                 VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-  check(vkEndCommandBuffer(batch->commands), "vkEndCommandBuffer");
+  batch->commands.barrier(VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
+  batch->commands.end();
+  VkCommandBuffer handle = batch->commands.handle();
   const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
                                              .signalSemaphoreValueCount = 1,
                                              .pSignalSemaphoreValues = &batch->ticket};
@@ -211,7 +171,7 @@ Stream::Ticket Stream::submit() {
   const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                           .pNext = &signal,
                           .commandBufferCount = 1,
-                          .pCommandBuffers = &batch->commands,
+                          .pCommandBuffers = &handle,
                           .signalSemaphoreCount = 1,
                           .pSignalSemaphores = &timeline};
   check(vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");

@@ -9,16 +9,11 @@
 #include <span>
 #include <vector>
 
-#include "runtime/hazard_tracker.hpp"
-#include "runtime/vulkan/allocation.hpp"
-#include "runtime/vulkan/context.hpp"
-#include "runtime/vulkan/handle.hpp"
+#include "runtime/vulkan/commands.hpp"
+#include "runtime/vulkan/recording.hpp"
 #include "runtime/vulkan/timestamps.hpp"
 
 namespace vktune {
-
-/// The estimated work that one submit may hold. Watchdogs reset a GPU after about 2 s.
-constexpr double kMaxSubmitSeconds = 0.25;
 
 struct StreamOptions {
   bool always_barrier = false;  // to tell a missing barrier from other faults
@@ -33,7 +28,7 @@ struct StreamCounters {
 
 /// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for
 /// `wait`.
-class Stream {
+class Stream final : public DispatchSink {
  public:
   /// Names a submit.
   using Ticket = std::uint64_t;
@@ -44,10 +39,11 @@ class Stream {
   ~Stream();
 
   void dispatch(VkPipeline pipeline, std::span<const std::byte> arguments, std::uint32_t groups,
-                std::span<const Access> accesses, double seconds);
+                std::span<const Access> accesses, double seconds) override;
+  Region stash(std::span<const std::byte> arguments) override { return commands().stash(arguments); }
 
-  /// Keeps a copy of the arguments until the next command has run.
-  Region stash(std::span<const std::byte> arguments);
+  /// After all earlier commands, and before all later ones.
+  void replay(const std::shared_ptr<const Recording>& recording);
 
   void copy(Region target, Region source, std::uint64_t bytes);
   void fill(Region target, std::uint64_t bytes, std::uint32_t word);
@@ -76,20 +72,18 @@ class Stream {
   /// Starting a batch does this when it must. A caller with time to spare can do it sooner.
   void retire_finished_batches();
 
+  const StreamOptions& options() const { return options_; }
   const StreamCounters& counters() const { return counters_; }
 
  private:
   struct Batch {
-    Handle<VkCommandPool, vkDestroyCommandPool> pool;
-    VkCommandBuffer commands = VK_NULL_HANDLE;
+    CommandBuffer commands;
     Ticket ticket = 0;
     std::vector<std::shared_ptr<const void>> retained{};
     std::uint64_t staging_bytes = 0;
-    std::shared_ptr<const Allocation> arguments{};
-    std::uint64_t argument_bytes = 0;  // in use
   };
 
-  VkCommandBuffer commands();
+  CommandBuffer& commands();
   void begin_batch();
   void order(VkPipelineStageFlags stage, std::span<const Access> accesses);
   void barrier(VkPipelineStageFlags next_stage);
@@ -107,7 +101,7 @@ class Stream {
 
   HazardTracker hazards_;
   VkPipelineStageFlags stage_ = VK_PIPELINE_STAGE_TRANSFER_BIT;  // of the commands since the last barrier
-  VkPipeline bound_ = VK_NULL_HANDLE;
+  bool is_fence_due_ = false;  // the tracker has not seen the accesses of a replay
   int batch_commands_ = 0;
   double batch_seconds_ = 0;
   int growth_ = 1;  // the size of a batch, in multiples of the smallest

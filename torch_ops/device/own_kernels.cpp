@@ -25,8 +25,7 @@ std::vector<Tensor> launch(c10::Device device, const std::string& name, at::Tens
   return translated([&] {
     std::vector<Tensor> made;
     for (const vktune::Tensor& output : gpu().device.missing_outputs(operation)) {
-      const auto* const type = std::ranges::find(kDtypes, output.dtype, &decltype(kDtypes)::value_type::second);
-      operation.tensors.push_back(view_as(made.emplace_back(fresh(output.shape, type->first)), output.dtype));
+      operation.tensors.push_back(view_as(made.emplace_back(fresh(output.shape, scalar_type_of(output.dtype))), output.dtype));
     }
     gpu().device.launch(operation);
     return made;

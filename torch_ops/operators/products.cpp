@@ -1,6 +1,5 @@
 // Matrix products. The problem is the one that the strides spell, so it matches a workload that was traced from them.
 
-#include <ATen/Context.h>
 #include <ATen/ops/_addmm_activation_meta.h>
 #include <ATen/ops/addmm_meta.h>
 #include <ATen/ops/addmv_meta.h>
@@ -63,16 +62,6 @@ void multiply_plainly(const Tensor& output, const Tensor& left, const Tensor& ri
   const bool adds = !epilogue.beta.equal(0);
   compute("(product, alpha, added, beta) alpha * product + beta * added",
           {product, number(epilogue.alpha), adds ? IValue(epilogue.added) : IValue(0), number(epilogue.beta)}, output);
-}
-
-/// From the settings of the back ends, since asking for the common one throws once a program has set one of those.
-vktune::Precision allowed_precision() {
-  const auto of = [](at::Float32Backend backend) {
-    return at::globalContext().float32Precision(backend, at::Float32Op::MATMUL);
-  };
-  if (of(at::Float32Backend::CUDA) != at::Float32Precision::TF32) return vktune::Precision::highest;
-  return of(at::Float32Backend::MKLDNN) == at::Float32Precision::BF16 ? vktune::Precision::medium
-                                                                      : vktune::Precision::high;
 }
 
 void multiply(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue = {}) {

@@ -10,6 +10,7 @@ import torch
 from torch.utils.backend_registration import generate_methods_for_privateuse1_backend, rename_privateuse1_backend
 
 from vktune.torch import vk
+from vktune.torch._compile.hook import offer_backend
 from vktune.torch._layer import load_layer
 
 __all__ = ["vk"]
@@ -39,6 +40,7 @@ def _register() -> None:
     sys.modules["torch.vk"] = vk
     generate_methods_for_privateuse1_backend(for_storage=True)
     _offer_gloo()
+    offer_backend()
     atexit.register(_finish_queued_work)
 
 

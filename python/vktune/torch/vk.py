@@ -21,6 +21,7 @@ from vktune.torch._devices import (
     stream,
     synchronize,
 )
+from vktune.torch._graphs import FusedGraph, graphs
 from vktune.torch._kernels import launch, load_kernel
 from vktune.torch._memory import (
     empty_cache,
@@ -51,6 +52,7 @@ __all__ = [
     "DeviceProperties",
     "Event",
     "Explanation",
+    "FusedGraph",
     "Stream",
     "current_device",
     "current_stream",
@@ -66,6 +68,7 @@ __all__ = [
     "get_device_properties",
     "get_rng_state",
     "get_rng_state_all",
+    "graphs",
     "initial_seed",
     "is_available",
     "is_bf16_supported",

@@ -1,0 +1,84 @@
+#pragma once
+
+// A graph as it will run: kernels, which read and write buffers.
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "graph/nodes.hpp"
+#include "graph/terms.hpp"
+
+namespace vktune::graph {
+
+/// The limits of a formula that is a kernel of its own. A driver's registers and compile time set them.
+constexpr std::size_t kMostLeaves = 24;
+constexpr std::size_t kMostOutputs = 8;
+constexpr double kMostCost = 800;
+
+struct Storage {
+  enum class Home : std::uint8_t { scratch, input, output, constant };
+
+  Home home = Home::scratch;
+  std::size_t index = 0;  // among those of its home
+  std::uint64_t bytes = 0;
+  bool is_layered = false;  // its writers overlap, and so run in the order of the list
+};
+
+/// A routine, a formula, or a routine with the formula as its epilogue or producer.
+struct Kernel {
+  RoutinePtr routine{};
+  std::vector<std::optional<Tensor>> tensors{};  // the routine's, without spans
+  std::vector<BufferId> buffers{};               // of those; kNone for one that is absent or that the formula replaces
+  std::size_t first_written = 0;
+  std::optional<Terms> formula{};
+  std::size_t position = 0;  // of its node. Of the kernels that can run, the one with the lowest does.
+  std::string origin{};
+
+  void add_tensor(const Place& place, const Sizes& shape);
+  std::vector<BufferId> reads() const;
+  std::vector<BufferId> writes() const;
+};
+
+struct KernelList {
+  std::vector<Storage> buffers;
+  std::vector<Kernel> kernels;
+  std::vector<std::vector<std::byte>> constants;
+};
+
+/// Which kernels touch each buffer, in the order of the list.
+struct Links {
+  explicit Links(const KernelList& list);
+
+  /// Those that must wait for a kernel. Some may be there twice.
+  std::vector<std::size_t> successors(const KernelList& list, std::size_t kernel) const;
+
+  std::vector<std::vector<std::size_t>> readers;
+  std::vector<std::vector<std::size_t>> writers;
+};
+
+// The passes, in their order. Each leaves the kernels in an order in which they can run.
+
+/// Each formula takes in the nodes that only it needs, and those that are too large to store.
+KernelList lower(const NodeList& graph);
+
+/// Lets a kernel write straight into the concatenation that its result is copied to.
+void write_in_place(KernelList& list);
+
+/// Joins formulas with each other, and then with the kernels before and after them.
+void merge(KernelList& list, const Dispatcher& dispatcher);
+
+/// Small formulas that are alike, at the start or at the end of the graph, share a launch.
+void share_launches(KernelList& list);
+
+/// Gives each scratch buffer the index of a slot, which it shares with others that live at other times. Returns the
+/// bytes of the slots.
+std::vector<std::uint64_t> assign_slots(KernelList& list);
+
+/// Turns each formula into a routine, or into a part of its routine. Kernels can then only be run.
+void seal(KernelList& list);
+
+/// Drops the kernels that no output needs, and sorts the others.
+void put_in_order(KernelList& list);
+
+}  // namespace vktune::graph

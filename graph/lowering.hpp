@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "graph/facts.hpp"
+#include "graph/kernels.hpp"
+
+namespace vktune::graph {
+
+/// From nodes to kernels, starting at the outputs. To ask for a value's place is to order the kernel that stores it.
+/// Orders are queued, so that a deep graph needs no deep stack.
+class Lowering {
+ public:
+  explicit Lowering(const NodeList& graph);
+
+  KernelList finish();
+
+  const NodeList& graph() const { return *graph_; }
+  const Facts& facts(ValueId value) const { return facts_[value]; }
+
+  /// The layouts of these map the value's row-major positions.
+  Place place_of(ValueId value);
+  Place copy_of(ValueId value, const Sizes& strides);
+
+  /// A dense copy of what a place gives.
+  Place gathered(const Place& place);
+
+  Place scratch(const View& view);
+
+  /// What a formula must compute in to give a value, whether it computes it or reads it.
+  DType compute_for(ValueId value) const;
+
+  /// It takes the position and the origin of the node that is being lowered.
+  void add(Kernel kernel);
+
+ private:
+  struct Order {
+    std::size_t node = 0;
+    std::function<void()> fill;
+  };
+
+  Place new_place(const View& view, Storage::Home home, std::size_t index);
+  void bind_outputs();
+  void lower_node(const Node& node);
+  void add_masks();
+  void add_routine(const Node& node, const RoutinePtr& routine);
+
+  /// Writes a value to a place. With `computes` it is the kernel of the value's own node.
+  void add_formula(ValueId value, const Place& target, bool computes);
+
+  /// A place that has strides on the value's shape, and that the routine takes.
+  Place operand(ValueId value, const Routine& routine, std::size_t input);
+
+  const NodeList* graph_;
+  std::vector<Facts> facts_;
+  KernelList list_;
+  std::vector<std::optional<Place>> places_;
+  std::vector<bool> is_ordered_;  // for each node
+  std::map<std::pair<ValueId, Sizes>, Place> copies_;
+  std::deque<Order> orders_;
+  std::vector<ValueId> masks_;
+  std::size_t node_ = 0;
+};
+
+/// Adds the one kernel of a reduction of a formula of rows and columns, if the node is such.
+bool add_pairwise(Lowering& lowering, const Node& node, const Reduced& reduced);
+
+}  // namespace vktune::graph

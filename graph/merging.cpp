@@ -1,0 +1,201 @@
+// Two kernels can be one if the later reads each element of the earlier's results where that is written, and if no
+// third kernel must run between them.
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+
+#include "generator/fusion/fusion.hpp"
+#include "graph/facts.hpp"
+#include "graph/sealing.hpp"
+
+namespace vktune::graph {
+namespace {
+
+// An epilogue holds up the multiplies, and shares their registers.
+constexpr std::size_t kMostEpilogueLeaves = 6;
+constexpr double kMostEpilogueCost = 160;
+
+enum class Pass : std::uint8_t { formulas, epilogues, producers };
+
+bool is_whole(const KernelList& list, const Place& place) {
+  return place.layout.is_identity() &&
+         std::cmp_equal(place.layout.count(), list.buffers[place.buffer].bytes / size_of(place.dtype));
+}
+
+/// What with_fusion takes.
+bool fits_in_host(const KernelList& list, const Terms& terms) {
+  const auto is_narrow = [&](const Place& place) {
+    return place.buffer == kOwn || (size_of(place.dtype) <= 4 &&
+                                    std::cmp_less_equal(list.buffers[place.buffer].bytes / size_of(place.dtype), kMostFusedElements));
+  };
+  return terms.compute() == DType::f32 && terms.count() <= kMostFusedElements && !terms.leaves().empty() &&
+         std::ranges::all_of(terms.leaves(), is_narrow) &&
+         std::ranges::all_of(terms.outputs, [&](const Terms::Output& output) {
+           return is_narrow(output.place) && output.place.layout.is_identity();
+         });
+}
+
+bool fits_in_epilogue(const Terms& terms) {
+  const auto is_coalesced = [](const Place& place) {
+    return place.layout.modes.empty() || place.layout.modes[0].stride == 0 || place.layout.modes[0].stride == 1;
+  };
+  return terms.leaves().size() <= kMostEpilogueLeaves && terms.cost() <= kMostEpilogueCost &&
+         std::ranges::all_of(terms.leaves(), is_coalesced);
+}
+
+/// One pass over the kernels in their order. A merged kernel takes the later one's index.
+class Merger {
+ public:
+  Merger(KernelList& list, const Dispatcher& dispatcher, Pass pass)
+      : list_(&list), dispatcher_(&dispatcher), pass_(pass), links_(list), successor_(list.kernels.size()) {
+    std::iota(successor_.begin(), successor_.end(), 0);
+  }
+
+  void run() {
+    for (std::size_t later = 0; later < list_->kernels.size(); ++later) {
+      for (const std::size_t earlier : producers_of(later)) {
+        if (find(earlier) != later) try_merge(find(earlier), later);
+      }
+    }
+    put_in_order(*list_);
+  }
+
+ private:
+  std::size_t find(std::size_t kernel) {
+    while (successor_[kernel] != kernel) kernel = successor_[kernel] = successor_[successor_[kernel]];
+    return kernel;
+  }
+
+  /// The latest first, as a detour is least likely from there.
+  std::vector<std::size_t> producers_of(std::size_t kernel) {
+    std::vector<std::size_t> all;
+    for (const BufferId buffer : list_->kernels[kernel].reads()) {
+      if (links_.writers[buffer].size() == 1) all.push_back(find(links_.writers[buffer][0]));
+    }
+    std::ranges::sort(all, std::greater<>());
+    all.erase(std::ranges::unique(all).begin(), all.end());
+    return all;
+  }
+
+  /// Kernels that come after `later` are as yet unmerged, and so cannot lead to it.
+  bool has_detour(std::size_t earlier, std::size_t later) {
+    std::vector<bool> is_seen(later);
+    std::vector<std::size_t> open = {earlier};
+    while (!open.empty()) {
+      const std::size_t kernel = open.back();
+      open.pop_back();
+      for (const std::size_t each : links_.successors(*list_, kernel)) {
+        const std::size_t next = find(each);
+        if (next == later && kernel != earlier) return true;
+        if (next >= later || next == earlier || is_seen[next]) continue;
+        is_seen[next] = true;
+        open.push_back(next);
+      }
+    }
+    return false;
+  }
+
+  bool has_layers(const Terms& terms) const {
+    return std::ranges::any_of(terms.outputs, [&](const Terms::Output& output) {
+      return output.place.buffer != kOwn && list_->buffers[output.place.buffer].is_layered;
+    });
+  }
+
+  /// Drops the outputs that only the two kernels knew. Nothing if it is then beyond the limits.
+  std::optional<Terms> pruned(const Terms& terms, std::size_t earlier, std::size_t later) {
+    Terms kept = terms.with_outputs([&](const Terms::Output& output) {
+      const BufferId buffer = output.place.buffer;
+      return buffer == kOwn || list_->buffers[buffer].home == Storage::Home::output ||
+             std::ranges::any_of(links_.readers[buffer], [&](std::size_t each) { return find(each) != earlier && find(each) != later; });
+    });
+    const bool fits = kept.leaves().size() <= kMostLeaves && kept.outputs.size() <= kMostOutputs &&
+                      kept.cost() <= kMostCost && common_shape(kept.layouts());
+    return fits && !has_layers(kept) ? std::optional(std::move(kept)) : std::nullopt;
+  }
+
+  /// `written` has all that the first formula's kernel writes.
+  std::optional<Terms> joined(Terms first, const Terms& second, const std::vector<BufferId>& written) const {
+    if (first.count() != second.count() || first.compute() != second.compute() || has_layers(first)) return std::nullopt;
+    for (const Place& leaf : second.leaves()) {
+      if (!std::ranges::binary_search(written, leaf.buffer)) continue;
+      const auto output = std::ranges::find(first.outputs, leaf, &Terms::Output::place);
+      if (output == first.outputs.end() || !is_whole(*list_, leaf) || !holds(first.compute(), leaf.dtype)) return std::nullopt;
+    }
+    first.append(second);
+    return first;
+  }
+
+  std::optional<Kernel> as_one_formula(const Kernel& first, const Kernel& second) const {
+    if (first.routine || second.routine || !first.formula || !second.formula) return std::nullopt;
+    Kernel merged = second;
+    merged.formula = joined(*first.formula, *second.formula, first.writes());
+    return merged;
+  }
+
+  std::optional<Kernel> with_epilogue(const Kernel& first, const Kernel& second) const {
+    if (!first.routine || !first.routine->host || second.routine || !second.formula) return std::nullopt;
+    const std::size_t own = first.routine->host->own;
+    if (own < first.first_written) return std::nullopt;
+    Kernel merged = first;
+    if (!merged.formula) {
+      const Tensor& result = tensor_at(first.tensors, own);
+      const Layout all = Layout::identity(count_elements(result.shape));
+      Terms& terms = merged.formula.emplace(DType::f32, all.count());
+      terms.outputs.push_back({.term = terms.rounded(terms.leaf({.buffer = kOwn, .layout = all}), result.dtype),
+                               .place = {.buffer = std::exchange(merged.buffers[own], kNone), .dtype = result.dtype, .layout = all}});
+    }
+    merged.formula = joined(*merged.formula, *second.formula, first.writes());
+    return merged;
+  }
+
+  std::optional<Kernel> with_producer(const Kernel& first, const Kernel& second) const {
+    if (first.routine || !first.formula || !second.routine || !second.routine->host || second.formula) return std::nullopt;
+    const std::size_t own = second.routine->host->own;
+    if (own >= second.first_written) return std::nullopt;
+    const Tensor& input = tensor_at(second.tensors, own);
+    const Place place{.buffer = second.buffers[own], .dtype = input.dtype, .layout = Layout::identity(count_elements(input.shape))};
+    const auto output = std::ranges::find(first.formula->outputs, place, &Terms::Output::place);
+    if (output == first.formula->outputs.end() || input.offset != 0 || !View::of(input).is_dense() || input.dtype > DType::bf16)
+      return std::nullopt;
+    Kernel merged = second;
+    merged.buffers[own] = kNone;
+    const std::vector<BufferId> written = first.writes();
+    if (std::ranges::any_of(merged.reads(), [&](BufferId each) { return std::ranges::binary_search(written, each); })) return std::nullopt;
+    std::vector<Terms::Output>& outputs = merged.formula.emplace(*first.formula).outputs;
+    outputs.insert(outputs.begin(), {.term = output->term, .place = {.buffer = kOwn, .layout = place.layout}});
+    return merged;
+  }
+
+  void try_merge(std::size_t earlier, std::size_t later) {
+    Kernel& first = list_->kernels[earlier];
+    Kernel& second = list_->kernels[later];
+    std::optional<Kernel> merged;
+    if (pass_ == Pass::formulas) merged = as_one_formula(first, second);
+    if (pass_ == Pass::epilogues) merged = with_epilogue(first, second);
+    if (pass_ == Pass::producers) merged = with_producer(first, second);
+    if (!merged || !merged->formula) return;
+    merged->formula = pruned(*merged->formula, earlier, later);
+    if (!merged->formula || (merged->routine && !fits_in_host(*list_, *merged->formula))) return;
+    if ((pass_ == Pass::epilogues && !fits_in_epilogue(*merged->formula)) || has_detour(earlier, later)) return;
+    if (merged->routine && !fuses_without_loss(*merged, *dispatcher_)) return;
+    second = *std::move(merged);
+    first = {};
+    successor_[earlier] = later;
+  }
+
+  KernelList* list_;
+  const Dispatcher* dispatcher_;
+  Pass pass_;
+  Links links_;
+  std::vector<std::size_t> successor_;  // the kernel that each has become a part of
+};
+
+}  // namespace
+
+void merge(KernelList& list, const Dispatcher& dispatcher) {
+  // An epilogue spares a write and a read, and a producer often only a read.
+  for (const Pass pass : {Pass::formulas, Pass::epilogues, Pass::producers}) Merger(list, dispatcher, pass).run();
+}
+
+}  // namespace vktune::graph

@@ -1,0 +1,116 @@
+#include "graph/player.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+namespace vktune::graph {
+namespace {
+
+// A loop's addresses take turns, as each step's results are alive while the next one's are allocated.
+constexpr std::size_t kMostScripts = 16;
+
+void require_apart(std::span<const Span> inputs, std::span<const Span> outputs) {
+  std::vector<Span> sorted(outputs.begin(), outputs.end());
+  std::ranges::sort(sorted, {}, &Span::address);
+  if (std::ranges::adjacent_find(sorted, overlap) != sorted.end()) fail<InputError>("two outputs overlap");
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto after = std::ranges::lower_bound(sorted, inputs[i].address() + inputs[i].size(), {}, &Span::address);
+    if (after != sorted.begin() && overlap(*std::prev(after), inputs[i])) fail<InputError>("an output overlaps input {}", i);
+  }
+}
+
+}  // namespace
+
+Player::Player(Dispatcher& dispatcher, KernelList list, std::size_t draws)
+    : dispatcher_(&dispatcher), list_(std::move(list)), slots_(assign_slots(list_)) {
+  Engine& engine = dispatcher.engine();
+  seal(list_);
+  for (const std::vector<std::byte>& bytes : std::exchange(list_.constants, {}))
+    engine.upload(constants_.emplace_back(engine.allocate(bytes.size())), bytes.data(), bytes.size());
+  // A rehearsal, on addresses that no buffer has. It queues nothing.
+  std::uint64_t address = std::uint64_t{1} << 60U;
+  for (const Storage& buffer : list_.buffers) {
+    spans_.push_back(engine.span_at(address, buffer.bytes));
+    address += round_up(buffer.bytes, kBufferAlignment);
+  }
+  const std::vector<Draw> none(draws);
+  for (Kernel& kernel : list_.kernels) gather(kernel, none);
+}
+
+std::uint64_t Player::scratch_bytes() const {
+  return std::accumulate(slots_.begin(), slots_.end(), workspace_bytes_);
+}
+
+Submission Player::gather(Kernel& kernel, Draws draws) {
+  for (std::size_t i = 0; i < kernel.tensors.size(); ++i) {
+    std::optional<Tensor>& tensor = kernel.tensors[i];
+    if (tensor && kernel.buffers[i] != kNone) tensor->data = spans_[kernel.buffers[i]];
+  }
+  Submission submission(*dispatcher_);
+  with_context(kernel.origin, [&] { kernel.routine->add(submission, kernel.tensors, draws); });
+  workspace_bytes_ = std::max(workspace_bytes_, submission.workspace_bytes());
+  return submission;
+}
+
+std::vector<Player::Piece> Player::record(Span workspace, Draws draws) {
+  std::vector<Piece> pieces;
+  std::shared_ptr<Replay> open = dispatcher_->engine().start_replay();
+  const auto close = [&] {
+    if (open->executables.empty()) return;
+    open->commands.finish();
+    pieces.emplace_back(std::exchange(open, dispatcher_->engine().start_replay()));
+  };
+  for (std::size_t i = 0; i < list_.kernels.size(); ++i) {
+    Kernel& kernel = list_.kernels[i];
+    if (!kernel.routine->is_random && gather(kernel, draws).add_to(*open, workspace)) continue;
+    close();
+    pieces.emplace_back(i);
+  }
+  close();
+  return pieces;
+}
+
+void Player::run(std::span<const Span> inputs, std::span<const Span> outputs, Draws draws) {
+  Engine& engine = dispatcher_->engine();
+  if (std::exchange(generation_, dispatcher_->generation()) != generation_) scripts_.clear();
+  const Buffer workspace = engine.allocate(workspace_bytes_);
+  std::vector<Buffer> slots;
+  for (const std::uint64_t bytes : slots_) slots.push_back(engine.allocate(bytes));
+  std::vector<std::uint64_t> addresses = {workspace.address(), workspace.size()};
+  for (std::size_t i = 0; i < spans_.size(); ++i) {
+    const auto& [home, index, bytes, is_layered] = list_.buffers[i];
+    if (index == kNone) continue;
+    if (home == Storage::Home::input || home == Storage::Home::output) {
+      spans_[i] = (home == Storage::Home::input ? inputs : outputs)[index];
+    } else {
+      spans_[i] = (home == Storage::Home::scratch ? slots : constants_)[index];
+    }
+    addresses.push_back(spans_[i].address());
+  }
+
+  const auto known = std::ranges::find(scripts_, addresses, &Script::addresses);
+  const bool is_new = known == scripts_.end();
+  if (is_new) {
+    require_apart(inputs, outputs);
+    if (scripts_.size() == kMostScripts) scripts_.pop_back();
+    scripts_.push_front({.addresses = std::move(addresses)});
+  } else {
+    scripts_.splice(scripts_.begin(), scripts_, known);
+  }
+  if (is_new || engine.is_tracing()) {
+    for (Kernel& kernel : list_.kernels) gather(kernel, draws).queue(workspace);
+    return;
+  }
+  std::vector<Piece>& pieces = scripts_.front().pieces;
+  if (pieces.empty()) pieces = record(workspace, draws);
+  for (const Piece& piece : pieces) {
+    if (const auto* kernel = std::get_if<std::size_t>(&piece)) gather(list_.kernels[*kernel], draws).queue(workspace);
+    if (const auto* replay = std::get_if<0>(&piece)) engine.run(*replay);
+  }
+  ++replays_;
+}
+
+}  // namespace vktune::graph

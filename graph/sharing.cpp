@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "generator/pointwise/pointwise_call.hpp"
+#include "graph/kernels.hpp"
+#include "runtime/pointwise.hpp"
+#include "support/arithmetic.hpp"
+
+namespace vktune::graph {
+namespace {
+
+// To run early or late is to keep a buffer for longer.
+constexpr std::uint64_t kMostHeldBytes = 256 * kMiB;
+constexpr std::uint64_t kMostHeldByOne = 16 * kMiB;
+
+bool is_single(const Place& place) {
+  return place.layout.modes.size() == 1 && place.layout.repeats();
+}
+
+/// What formulas must have in common to be a list. Nothing for one that cannot be in any.
+std::optional<std::string> likeness(const Terms& terms) {
+  std::string key = terms.text();
+  std::vector<DType> inputs;
+  std::vector<DType> outputs;
+  for (const Place& leaf : terms.leaves()) {
+    if (!leaf.layout.is_run() && !is_single(leaf)) return std::nullopt;
+    key += fmt::format(" {}{}", to_string(inputs.emplace_back(leaf.dtype)), is_single(leaf) ? "[]" : "");
+  }
+  for (const Terms::Output& output : terms.outputs) {
+    if (!output.place.layout.is_run()) return std::nullopt;
+    key += fmt::format(" {}", to_string(outputs.emplace_back(output.place.dtype)));
+  }
+  if (terms.count() > kMostListedElements) return std::nullopt;
+  // A list chooses what it computes in by itself.
+  return Formula(terms.text()).compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
+}
+
+/// The tensors are the inputs of all items, and then their outputs.
+RoutinePtr list_routine(const Terms& model, std::size_t items) {
+  const auto add = [items, text = model.text(), inputs = model.leaves().size(), outputs = model.outputs.size()](
+                       Submission& submission, Tensors tensors, Draws /*draws*/) {
+    std::vector<Pointwise> list(items, {.formula = text});
+    for (std::size_t i = 0; i < items * inputs; ++i) list[i / inputs].inputs.push_back(tensor_at(tensors, i));
+    for (std::size_t i = 0; i < items * outputs; ++i) list[i / outputs].outputs.push_back(tensor_at(tensors, (items * inputs) + i));
+    add_launches(submission, list);
+  };
+  return std::make_shared<Routine>(Routine{.name = fmt::format("list of {} formulas", items), .add = add});
+}
+
+/// It takes the place of the first, and so stays ahead of any later writer of their buffers.
+void make_list(KernelList& list, const std::vector<std::size_t>& members) {
+  std::vector<Terms> items;
+  Kernel kernel{.position = list.kernels[members[0]].position, .origin = list.kernels[members[0]].origin};
+  for (const std::size_t member : members) {
+    if (auto formula = std::exchange(list.kernels[member], {}).formula) items.push_back(*std::move(formula));
+  }
+  for (const Terms& item : items) {
+    for (const Place& leaf : item.leaves()) kernel.add_tensor(leaf, is_single(leaf) ? Sizes() : Sizes{item.count()});
+  }
+  kernel.first_written = kernel.tensors.size();
+  for (const Terms& item : items) {
+    for (const Terms::Output& output : item.outputs) kernel.add_tensor(output.place, {item.count()});
+  }
+  kernel.routine = list_routine(items[0], items.size());
+  list.kernels[members[0]] = std::move(kernel);
+}
+
+std::uint64_t scratch_bytes(const KernelList& list, const std::vector<BufferId>& buffers) {
+  std::uint64_t bytes = 0;
+  for (const BufferId buffer : buffers) bytes += list.buffers[buffer].home == Storage::Home::scratch ? list.buffers[buffer].bytes : 0;
+  return bytes;
+}
+
+}  // namespace
+
+void share_launches(KernelList& list) {
+  const Links links(list);
+  std::vector<bool> waits(list.kernels.size());
+  std::map<std::pair<bool, std::string>, std::vector<std::size_t>> groups;
+  std::uint64_t held = 0;
+  for (std::size_t i = 0; i < list.kernels.size(); ++i) {
+    const Kernel& kernel = list.kernels[i];
+    const std::vector<std::size_t> successors = links.successors(list, i);
+    for (const std::size_t next : successors) waits[next] = true;
+    if (kernel.routine || !kernel.formula) continue;
+    const std::vector<BufferId> writes = kernel.writes();
+    const bool is_last = successors.empty() && !list.buffers[writes[0]].is_layered;
+    const std::uint64_t bytes = scratch_bytes(list, waits[i] ? kernel.reads() : writes);
+    if ((waits[i] && !is_last) || bytes > kMostHeldByOne || held + bytes > kMostHeldBytes) continue;
+    if (const auto key = likeness(*kernel.formula)) {
+      groups[{waits[i], *key}].push_back(i);
+      held += bytes;
+    }
+  }
+  for (const auto& [key, members] : groups) {
+    if (members.size() > 1) make_list(list, members);
+  }
+  put_in_order(list);
+}
+
+}  // namespace vktune::graph

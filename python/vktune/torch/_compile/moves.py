@@ -1,0 +1,130 @@
+"""Rules for the operators that only move elements: views, assemblies and lookups."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.fx import Node
+
+from vktune._graph import Number, Value, dense_strides
+from vktune.torch._compile.lowering import Lowering, aten, require, rule
+from vktune.torch._compile.pointwise import name_of, operand_in
+
+
+def _positions(shape: Sequence[int]) -> torch.Tensor:
+    """A view of it has the steps and the offset that the graph's view needs."""
+    return torch.empty(shape, device="meta")
+
+
+@rule(
+    """view _unsafe_view alias detach squeeze unsqueeze permute t transpose expand slice select diagonal unfold split
+    split_with_sizes unbind""",
+    is_view=True,
+)
+def _view(graph: Lowering, base: Value, *arguments: Any) -> Value | list[Value]:
+    require(graph.op is not aten.view.dtype)
+    names = [each.name for each in graph.op._schema.arguments[1:]]
+    seen = graph.op(_positions(base.shape), **dict(zip(names, arguments, strict=True)))
+    parts = [seen] if isinstance(seen, torch.Tensor) else seen
+    require(all(each.numel() > 0 for each in parts))
+    views = [graph.view(base, each.shape, each.stride(), each.storage_offset()) for each in parts]
+    return views[0] if isinstance(seen, torch.Tensor) else views
+
+
+@rule("flip")
+def _flip(graph: Lowering, base: Value, axes: list[int]) -> Value:
+    require(base.shape)
+    flipped = {axis % len(base.shape) for axis in axes}
+    steps = [-step if axis in flipped else step for axis, step in enumerate(dense_strides(base.shape))]
+    return graph.view(base, base.shape, steps, sum(-steps[axis] * (base.shape[axis] - 1) for axis in flipped))
+
+
+def _overlay(graph: Lowering, base: Value | Number, part: Value, window: torch.Tensor) -> Value:
+    output = graph.result()
+    require(part.shape == window.shape and part.dtype == output.dtype)
+    if not isinstance(base, Value):
+        base = graph.compute(graph.like(output), "{0}", operand_in(graph, base, output.dtype))
+    return graph.make("overlay", output, base=base, part=part, steps=window.stride(), offset=window.storage_offset())
+
+
+@rule("slice_scatter select_scatter diagonal_scatter")
+def _scatter_view(graph: Lowering, base: Value, part: Value, *arguments: Any) -> Value:
+    view = getattr(aten, name_of(graph).removesuffix("_scatter"))
+    return _overlay(graph, base, part, view(_positions(base.shape), *arguments))
+
+
+@rule("slice_backward select_backward diagonal_backward")
+def _view_gradient(graph: Lowering, part: Value, shape: list[int], *arguments: Any) -> Value:
+    view = getattr(aten, name_of(graph).removesuffix("_backward"))
+    return _overlay(graph, 0, part, view(_positions(shape), *arguments))
+
+
+@rule("constant_pad_nd")
+def _pad(graph: Lowering, part: Value, padding: list[int], filler: Number) -> Value:
+    require(min(padding, default=0) >= 0)
+    window = _positions(graph.spec_of().shape)
+    for back, before in enumerate(padding[::2], 1):
+        window = window.narrow(-back, before, part.shape[-back])
+    return _overlay(graph, filler, part, window)
+
+
+@rule("cat")
+def _concatenate(graph: Lowering, parts: list[Value], axis: int) -> Value:
+    output = graph.result()
+    return graph.make("concatenate", output, inputs=[graph.cast(each, output.dtype) for each in parts], axis=axis)
+
+
+def _along(table: Value, axis: int, positions: Value) -> list[dict[str, Any]]:
+    require(table.shape and positions.shape and positions.dtype in ("i32", "i64"))
+    rank = len(table.shape)
+    return [{"positions": positions} if each == axis % rank else {"axis": each} for each in range(rank)]
+
+
+def _laid_along(graph: Lowering, positions: Value, axis: int, table: Value) -> Value:
+    require(table.shape and len(positions.shape) == 1)
+    return graph.view(positions, positions.shape + (1,) * (len(table.shape) - 1 - axis % len(table.shape)))
+
+
+@rule("gather")
+def _gather(graph: Lowering, table: Value, axis: int, positions: Value, _: bool) -> Value:
+    return graph.make("gather", graph.result(), table=table, coordinates=_along(table, axis, positions), label="gather")
+
+
+@rule("index_select")
+def _index_select(graph: Lowering, table: Value, axis: int, positions: Value) -> Value:
+    coordinates = _along(table, axis, _laid_along(graph, positions, axis, table))
+    return graph.make("gather", graph.result(), table=table, coordinates=coordinates, label="index_select")
+
+
+@rule("embedding")
+def _embedding(graph: Lowering, table: Value, positions: Value, *_: Any) -> Value:
+    coordinates = [{"positions": graph.view(positions, (*positions.shape, 1))}, {"axis": len(positions.shape)}]
+    return graph.make("gather", graph.result(), table=table, coordinates=coordinates, label="embedding")
+
+
+@rule("index")
+def _index(graph: Lowering, table: Value, indices: list[Value | None]) -> Value:
+    """For neighbouring tensors of positions, whose shape takes the place of their axes."""
+    given = {axis: each for axis, each in enumerate(indices) if each is not None}
+    require(given and max(given) - min(given) < len(given))
+    require(all(each.dtype in ("i32", "i64") for each in given.values()))
+    output = graph.result()
+    after = len(table.shape) - 1 - max(given)
+    coordinates: list[dict[str, Any]] = [{"axis": axis} for axis in range(min(given))]
+    coordinates += [{"positions": graph.view(each, each.shape + (1,) * after)} for each in given.values()]
+    coordinates += [{"axis": axis} for axis in range(len(output.shape) - after, len(output.shape))]
+    return graph.make("gather", output, table=table, coordinates=coordinates, wraps=True, label="index")
+
+
+@rule("scatter scatter_add", raw="reduce")
+def _scatter(graph: Lowering, table: Value, axis: int, positions: Value, source: Any, reduce: Node | None = None) -> Value:
+    coordinates = _along(table, axis, positions)
+    require(reduce is None and len(positions.shape) == len(table.shape))
+    if isinstance(source, Value):
+        require(len(source.shape) == len(table.shape) and source.dtype == table.dtype)
+        values = graph.view(source, positions.shape, dense_strides(source.shape))
+    else:
+        single = graph.compute(graph.declare(table.dtype, ()), "{0}", operand_in(graph, source, table.dtype))
+        values = graph.expand(single, positions.shape)
+    options = {"combine": "add" if name_of(graph) == "scatter_add" else "replace", "label": name_of(graph)}
+    return graph.make("scatter", graph.result(), table=table, values=values, coordinates=coordinates, **options)

@@ -1,0 +1,83 @@
+"""From the symbolic sizes of a traced graph to the numbers of one call."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.fx import Node
+
+from vktune._graph import Number, Shape
+
+SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+class UnlowerableError(Exception):
+    """The node runs as the eager operator."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    dtype: torch.dtype
+    shape: Shape
+    strides: Shape
+    device: torch.device
+
+
+def hinted_shape(tensor: torch.Tensor) -> Shape:
+    """That of the call which was traced. It adds no guard. A size that depends on data counts as 1."""
+    return tuple((size.node.hint or 1) if isinstance(size, torch.SymInt) else size for size in tensor.shape)
+
+
+class Signature:
+    """The arguments, sizes and strides of a graph that may change from call to call."""
+
+    def __init__(self, placeholders: Sequence[Node]) -> None:
+        self._readers: dict[Any, tuple[Any, Callable[[Sequence[Any]], Number]]] = {}
+        for index, node in enumerate(placeholders):
+            self._add_argument(index, node.meta.get("val"))
+
+    def _add_argument(self, index: int, traced: Any) -> None:
+        self._add(traced, lambda arguments: arguments[index])
+        if isinstance(traced, torch.Tensor) and traced.layout == torch.strided:
+            for axis in range(traced.ndim):
+                self._add_axis(index, traced, axis)
+
+    def _add_axis(self, index: int, traced: torch.Tensor, axis: int) -> None:
+        self._add(traced.size(axis), lambda arguments: arguments[index].size(axis))
+        self._add(traced.stride(axis), lambda arguments: arguments[index].stride(axis))
+
+    def _add(self, traced: Any, read: Callable[[Sequence[Any]], Number]) -> None:
+        if isinstance(traced, SYMBOLIC) and traced.node.expr.is_Symbol:
+            self._readers.setdefault(traced.node.expr, (traced, read))
+
+    def read(self, arguments: Sequence[Any]) -> tuple[Number, ...]:
+        return tuple([read(arguments) for _, read in self._readers.values()])
+
+    def bind(self, numbers: Sequence[Number]) -> "Sizes":
+        symbols = [traced.node.expr for traced, _ in self._readers.values()]
+        return Sizes({symbol: each for symbol, each in zip(symbols, numbers, strict=True) if symbol.is_Symbol})
+
+
+class Sizes:
+    """Both raise UnlowerableError for what the signature does not decide."""
+
+    def __init__(self, bindings: dict[Any, Number]) -> None:
+        self._bindings = bindings
+        self._known: dict[Any, Any] = {}
+
+    def number(self, traced: Any) -> Any:
+        if not isinstance(traced, SYMBOLIC):
+            return traced
+        expression = traced.node.expr
+        if expression not in self._known:
+            if not expression.free_symbols <= self._bindings.keys():
+                raise UnlowerableError
+            self._known[expression] = expression.subs(self._bindings)
+        return traced.node.pytype(self._known[expression])
+
+    def spec(self, traced: Any) -> Spec:
+        if not isinstance(traced, torch.Tensor) or traced.layout != torch.strided or traced.is_neg():
+            raise UnlowerableError
+        shape, strides = (tuple(map(self.number, each)) for each in (traced.shape, traced.stride()))
+        return Spec(traced.dtype, shape, strides, traced.device)
