@@ -16,7 +16,10 @@ namespace {
 constexpr std::size_t kMostEpilogueLeaves = 6;
 constexpr double kMostEpilogueCost = 160;
 
-enum class Pass : std::uint8_t { formulas, epilogues, producers };
+// To join a formula that is further back would keep its inputs for long.
+constexpr std::size_t kRecent = 3;
+
+enum class Pass : std::uint8_t { formulas, epilogues, producers, siblings };
 
 bool is_whole(const KernelList& list, const Place& place) {
   return place.layout.is_identity() &&
@@ -54,7 +57,7 @@ class Merger {
 
   void run() {
     for (std::size_t later = 0; later < list_->kernels.size(); ++later) {
-      for (const std::size_t earlier : producers_of(later)) {
+      for (const std::size_t earlier : partners_of(later)) {
         if (find(earlier) != later) try_merge(find(earlier), later);
       }
     }
@@ -67,11 +70,17 @@ class Merger {
     return kernel;
   }
 
-  /// The latest first, as a detour is least likely from there.
-  std::vector<std::size_t> producers_of(std::size_t kernel) {
+  /// Those that write what it reads, and recent formulas that read the same. The latest come first, as a detour is
+  /// least likely from there.
+  std::vector<std::size_t> partners_of(std::size_t kernel) {
     std::vector<std::size_t> all;
     for (const BufferId buffer : list_->kernels[kernel].reads()) {
       if (links_.writers[buffer].size() == 1) all.push_back(find(links_.writers[buffer][0]));
+      const std::optional<Terms>& formula = list_->kernels[kernel].formula;
+      if (pass_ != Pass::siblings || !formula || std::cmp_less(list_->buffers[buffer].bytes, formula->count())) continue;
+      const std::vector<std::size_t>& readers = links_.readers[buffer];
+      for (auto each = std::ranges::lower_bound(readers, kernel - std::min(kernel, kRecent)); *each < kernel; ++each)
+        all.push_back(find(*each));
     }
     std::ranges::sort(all, std::greater<>());
     all.erase(std::ranges::unique(all).begin(), all.end());
@@ -171,7 +180,7 @@ class Merger {
     Kernel& first = list_->kernels[earlier];
     Kernel& second = list_->kernels[later];
     std::optional<Kernel> merged;
-    if (pass_ == Pass::formulas) merged = as_one_formula(first, second);
+    if (pass_ == Pass::formulas || pass_ == Pass::siblings) merged = as_one_formula(first, second);
     if (pass_ == Pass::epilogues) merged = with_epilogue(first, second);
     if (pass_ == Pass::producers) merged = with_producer(first, second);
     if (!merged || !merged->formula) return;
@@ -194,8 +203,8 @@ class Merger {
 }  // namespace
 
 void merge(KernelList& list, const Dispatcher& dispatcher) {
-  // An epilogue spares a write and a read, and a producer often only a read.
-  for (const Pass pass : {Pass::formulas, Pass::epilogues, Pass::producers}) Merger(list, dispatcher, pass).run();
+  // An epilogue spares a write and a read, a producer often only a read, and a sibling at most that.
+  for (const Pass pass : {Pass::formulas, Pass::epilogues, Pass::producers, Pass::siblings}) Merger(list, dispatcher, pass).run();
 }
 
 }  // namespace vktune::graph

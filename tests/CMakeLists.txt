@@ -17,8 +17,8 @@ set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORI
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
 # Everyday runs leave out the tests labelled "slow".
-set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
-set(slow_python_files "conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|processes|ray|report|special|versus")
+set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
+set(slow_python_files "compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|ray|report|special|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${slow_suites}" PROPERTIES TIMEOUT 600)

@@ -44,6 +44,7 @@ class Builder:
         self._values: list[Value] = []
         self._inputs: list[Value] = []
         self._nodes: list[dict[str, Any]] = []
+        self._concatenations: dict[Value, tuple[Sequence[Value], int]] = {}
 
     def to_json(self, outputs: Sequence[Value]) -> str:
         values = [{"dtype": each.dtype, "shape": each.shape, "strides": each.strides} for each in self._values]
@@ -83,7 +84,17 @@ class Builder:
         return self.declare(dtype or model.dtype, model.shape, [steps[order.index(i)] for i in range(len(order))])
 
     def cast(self, value: Value, dtype: str) -> Value:
-        return value if value.dtype == dtype else self.compute(self.like(value, dtype), "{0}", value)
+        if value.dtype == dtype:
+            return value
+        if value in self._concatenations:
+            parts, axis = self._concatenations[value]
+            return self.concatenate(self.like(value, dtype), [self.cast(each, value.dtype) for each in parts], axis)
+        return self.compute(self.like(value, dtype), "{0}", value)
+
+    def concatenate(self, output: Value, parts: Sequence[Value], axis: int) -> Value:
+        """A cast of the result is a cast of the parts, which then needs no kernel of its own."""
+        self._concatenations[output] = parts, axis
+        return self.make("concatenate", output, inputs=[self.cast(each, output.dtype) for each in parts], axis=axis)
 
     def view(self, value: Value, shape: Sequence[int], steps: Sequence[int] | None = None, offset: int = 0) -> Value:
         """The steps and the offset count the value's elements in row-major order. With no steps it reshapes."""

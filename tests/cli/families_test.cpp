@@ -40,7 +40,8 @@ INSTANTIATE_TEST_SUITE_P(Commands, Families,
                          testing::Values(Sample{"conv", "conv:in_channels=8,out_channels=8,input=9x9,kernel=3"},
                                          Sample{"attention", "attention:heads=2,q_len=1,kv_len=50,head_dim=16"},
                                          Sample{"reduce", "reduce:kind=layer_norm,shape=16x40"},
-                                         Sample{"pointwise", "pointwise:kind=copy,shape=40x24,layout=transposed"}),
+                                         Sample{"pointwise", "pointwise:kind=copy,shape=40x24,layout=transposed"},
+ Sample{"pairwise", "pairwise:m=40,n=90,formula=mul,operands=f32[0] f32[1] -> f32 -> f32"}),
                          [](const auto& each) { return each.param.family; });
 
 TEST(Commands, OpKeepsOneFamilyOfAWorkload) {

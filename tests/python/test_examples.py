@@ -19,3 +19,9 @@ def test_a_kernel_of_ones_own_is_tuned_and_launched():
     finished = run_python(EXAMPLES / "own_kernel" / "normalize.py")
     assert finished.returncode == 0, finished.stderr
     assert "exact" in finished.stdout and "It matches" in finished.stdout
+
+
+def test_the_pairwise_examples_agree_with_the_cpu():
+    finished = run_python(EXAMPLES / "pairwise.py", 2000)
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout.count("as on the CPU") == 3

@@ -5,6 +5,8 @@ import pytest
 import torch
 from helpers import on_cpu
 
+from vktune.versus._step_process import count_launches
+
 
 def placed(model, inputs, device):
     return copy.deepcopy(model).to(device), {key: value.to(device) for key, value in inputs.items()}
@@ -14,11 +16,13 @@ def assert_near(ours, theirs, tolerance):
     assert (ours - theirs).norm() <= tolerance * theirs.norm()
 
 
+@pytest.mark.parametrize("is_compiled", [False, True], ids=["eager", "compiled"])
 @pytest.mark.parametrize("make", models.ALL)
-def test_a_model_infers_and_trains_as_on_the_cpu(make):
-    original, given, run = make()
+def test_a_model_infers_and_trains_as_on_the_cpu(make, is_compiled):
+    original, given, function = make()
+    torch.compiler.reset()
 
-    def history(device):
+    def history(device, run):
         model, inputs = placed(original, given, device)
         with torch.no_grad():
             inferred = run(model.eval(), **inputs)[0]
@@ -35,7 +39,8 @@ def test_a_model_infers_and_trains_as_on_the_cpu(make):
             losses.append(loss.item())
         return on_cpu((inferred, *first, losses))
 
-    (inferred, output, gradients, losses), expected = history("vk"), history("cpu")
+    ours = torch.compile(function, backend="vktune") if is_compiled else function
+    (inferred, output, gradients, losses), expected = history("vk", ours), history("cpu", function)
     assert_near(inferred, expected[0], 1e-5)
     assert_near(output, expected[1], 1e-4)
     # A bias before a normalisation has a gradient of zero, but for rounding.
@@ -84,3 +89,39 @@ def test_training_with_dropout_learns():
         losses[-1].backward()
         optimizer.step()
     assert losses[-1] < 0.7 * losses[0]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("make", [models.bert, models.gpt2])
+def test_a_compiled_step_drops_what_eager_drops_in_far_fewer_launches(make, dtype):
+    original, given, function = make()
+    for module in original.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.1
+    torch.compiler.reset()
+
+    def history(run):
+        model, inputs = placed(original.train(), {key: each.repeat(2, *[1] * (each.ndim - 1)) for key, each in given.items()}, "vk")
+        model.loss_type = "ForCausalLM"
+        torch.manual_seed(1)
+        losses = []
+
+        def step():
+            model.zero_grad()
+            with torch.autocast("vk", torch.bfloat16, enabled=dtype == torch.bfloat16):
+                loss = run(model, inputs)
+            loss.backward()
+            losses.append(loss.item())
+
+        for _ in range(4):
+            step()
+        return count_launches(step), losses, torch.cat([each.grad.flatten() for each in model.parameters()])
+
+    def find_loss(model, inputs):
+        return function(model, **inputs)[1]
+
+    eager, compiled = history(find_loss), history(torch.compile(find_loss, backend="vktune"))
+    tolerance = 1e-5 if dtype == torch.float32 else 0.02
+    assert compiled[0] < 0.7 * eager[0]
+    assert len(set(compiled[1])) > 1 and compiled[1] == pytest.approx(eager[1], rel=tolerance)
+    assert_near(compiled[2], eager[2], tolerance)

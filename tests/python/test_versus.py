@@ -25,6 +25,10 @@ def linear(device):
     layer, x = torch.nn.Linear(16, 32).to(device), torch.randn(4, 16).to(device)
     return lambda: layer(x)
 
+def chain(device):
+    x = torch.randn(64, device=device)
+    return lambda: (x.exp() + x).tanh()
+
 def needs_the_cpu(device):
     x = torch.eye(3).to(device)
     return lambda: torch.linalg.eigh(x)
@@ -60,6 +64,15 @@ def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
     assert all(each["vs_baseline"] for each in device["problems"])
     stored = {each["problem"]: each["baseline_us"] for each in device["problems"]}
     assert stored == pytest.approx({each["problem"]: each["baseline_us"] for each in results["problems"]}, rel=1e-3)
+
+
+def test_compile_adds_a_row_and_the_launches(tmp_path):
+    (tmp_path / "models.py").write_text(MODELS)
+    finished = versus(f"--model={tmp_path}/models.py:chain", "--compile", f"--out={tmp_path / 'run.json'}")
+    assert finished.returncode == 0, finished.stderr
+    eager, compiled = json.loads((tmp_path / "run.json").read_text())["models"]
+    assert (eager["launches"], compiled["launches"]) == (3, 1)
+    assert compiled["name"] == eager["name"] + ", compiled" and "launches |" in finished.stdout
 
 
 def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):

@@ -13,15 +13,16 @@
 namespace vk_torch {
 namespace {
 
+/// Under torch.compile the sizes may be symbols.
 bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool has_groups) {
   constexpr std::int64_t kMostHeadSize = 256;
   for (const Tensor* each : {&query, &key, &value}) {
-    if (each->is_nested() || each->dim() != 4 || each->numel() == 0 || each->size(0) != query.size(0) ||
-        each->size(3) > kMostHeadSize)
+    if (each->is_nested() || each->dim() != 4 || each->sym_numel() == 0 || each->sym_size(0) != query.sym_size(0) ||
+        each->sym_size(3) > kMostHeadSize)
       return false;
   }
   const bool heads_fit =
-      key.size(1) == value.size(1) && (has_groups ? query.size(1) % key.size(1) == 0 : query.size(1) == key.size(1));
+      key.sym_size(1) == value.sym_size(1) && (has_groups ? query.sym_size(1) % key.sym_size(1) == 0 : query.sym_size(1) == key.sym_size(1));
   return heads_fit && (query.scalar_type() == at::kFloat || c10::isReducedFloatingType(query.scalar_type()));
 }
 

@@ -35,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--dtype", metavar="LIST", help="likewise; for models, f16 and bf16 mean autocast")
     add("--model", action="append", default=[], metavar="NAME", help=f"{', '.join(MODELS)}, all, or FILE.py:FUNCTION")
     add("--accuracy", action="store_true", help="also measure how far the models' results are from the baseline's")
+    add("--compile", action="store_true", help="also time vktune's side under torch.compile, and count launches")
     add("--calls", action="store_true", help="time small calls, which shows the host's overhead")
     add("--jobs", type=int, default=1, metavar="N", help="models that set up at once, and share the GPU's memory")
     add("--out", type=Path, metavar="FILE", help="also write the results as JSON")
@@ -111,8 +112,8 @@ def main() -> int:
     results, baseline_device = measure_problems(arguments, vktune)
     devices = (f"vk:{arguments.device}", baseline_device)
     cases = [(model, precision) for precision in arguments.precisions for model in arguments.model]
-    results["models"] = measure_models(cases, devices, arguments.jobs, arguments.accuracy)
-    results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, 1, accuracy=False)
+    results["models"] = measure_models(cases, devices, arguments.jobs, arguments.accuracy, arguments.compile)
+    results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, 1)
 
     if arguments.out:
         arguments.out.write_text(json.dumps(results, indent=1) + "\n")

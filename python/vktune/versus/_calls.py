@@ -182,5 +182,7 @@ def reduce(problem: Problem, dtype: torch.dtype) -> Call:
 
 def make_call(problem: Problem) -> Call:
     """On new inputs. The call allocates its outputs, which in a graph take the same memory every time."""
+    if "expression" in problem:
+        raise ValueError("PyTorch has no single kernel for a fused formula")
     families = {"gemm": gemm, "conv": conv, "attention": attention, "pointwise": pointwise, "reduce": reduce}
     return families[problem["op"]](problem, DTYPES[problem["dtype"]])

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ class Job:
     precision: str
     is_timed: bool
     file: str
+    counts_launches: bool = False
+    is_compiled: bool = False
 
 
 def run_in_turns(jobs: list[Job]) -> None:
@@ -39,7 +42,7 @@ def run_in_turns(jobs: list[Job]) -> None:
 
 
 def read_times(ours: Job, theirs: Job) -> list[dict[str, Any]]:
-    suffix = "" if ours.model == SMALL_CALLS else f", {ours.precision}"
+    suffix = "" if ours.model == SMALL_CALLS else f", {ours.precision}" + ", compiled" * ours.is_compiled
     failed = [job.device for job in (ours, theirs) if not Path(job.file).exists()]
     if failed:
         return [{"name": ours.model + suffix, "time_us": None, "error": f"it failed on {' and '.join(failed)}"}]
@@ -64,10 +67,14 @@ def make_jobs(cases: list[Case], device: str, is_timed: bool, prefix: str) -> li
     return [Job(device, *case, is_timed, f"{prefix}-{is_timed}-{i}") for i, case in enumerate(cases)]
 
 
-def measure_times(cases: list[Case], devices: tuple[str, str], folder: str) -> list[dict[str, Any]]:
+def measure_times(cases: list[Case], devices: tuple[str, str], folder: str, compiles: bool) -> list[dict[str, Any]]:
+    """The compiled ones come after all the others, and have the same baseline."""
     ours, theirs = (make_jobs(cases, device, True, f"{folder}/{side}") for side, device in enumerate(devices))
+    if compiles:
+        ours = [replace(job, counts_launches=True) for job in ours]
+        ours += [replace(job, is_compiled=True, file=f"{job.file}-compiled") for job in ours]
     run_in_turns(ours + theirs)
-    return [result for pair in zip(ours, theirs, strict=True) for result in read_times(*pair)]
+    return [result for pair in zip(ours, cycle(theirs)) for result in read_times(*pair)]
 
 
 def measure_accuracy(cases: list[Case], devices: tuple[str, str], folder: str) -> list[dict[str, Any]]:
@@ -82,17 +89,15 @@ def measure_accuracy(cases: list[Case], devices: tuple[str, str], folder: str) -
     return results
 
 
-def measure_models(cases: list[Case], devices: tuple[str, str], at_once: int, accuracy: bool) -> list[dict[str, Any]]:
+def measure_models(cases: list[Case], devices: tuple[str, str], at_once: int, accuracy: bool = False, compiles: bool = False) -> list[dict[str, Any]]:
     """The devices are vktune's and the baseline's."""
     results = []
     for first in range(0, len(cases), at_once):
         batch = cases[first : first + at_once]
         print("vktune: timing", "; ".join(map(", ".join, batch)), file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
-            times = measure_times(batch, devices, folder)
-            if accuracy:
-                times = [
-                    each | more for each, more in zip(times, measure_accuracy(batch, devices, folder), strict=True)
-                ]
+            times = measure_times(batch, devices, folder, compiles)
+            for each, more in zip(times, measure_accuracy(batch, devices, folder) if accuracy else (), strict=False):
+                each |= more
         results += times
     return results

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 
 import torch
+from torch.profiler import DeviceType, ProfilerActivity, profile
 
 from vktune.versus._models import Job
 from vktune.versus._names import SMALL_CALLS
@@ -36,6 +37,12 @@ def time_calls(action: Callable[[], object], calls: int, device: torch.device) -
     return {"time_us": statistics.median(times), "min_us": min(times), "max_us": max(times), "samples": SAMPLES}
 
 
+def count_launches(step: Callable[[], object]) -> int:
+    with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.PrivateUse1], acc_events=True) as trace:
+        step()
+    return sum(each.device_type != DeviceType.CPU for each in trace.events() or ())
+
+
 def main() -> None:
     job = Job(**json.loads(sys.argv[1]))
     # A model may print, and stdout is for the parent.
@@ -47,19 +54,20 @@ def main() -> None:
         import vktune.torch  # noqa: F401
     keep_f32_accuracy()
     device = torch.device(job.device)
-    make_step = None if job.model == SMALL_CALLS else prepare(job.model, job.precision, job.is_timed)
+    make_step = None if job.model == SMALL_CALLS else prepare(job.model, job.precision, job.is_timed, job.is_compiled)
     # Shaders compile beside the other processes. cuDNN times its algorithms in its first step, and so must wait.
     step = make_step(device) if make_step and is_ours else None
     if step and job.is_timed:
         step()
         torch.get_device_module(device.type).synchronize(device)
+    counts = {"launches": count_launches(step)} if step and job.counts_launches else {}
     print("ready", file=signal, flush=True)
     if not sys.stdin.readline():
         return
     if make_step is None:
         result = {name: time_calls(action, 2000, device) for name, action in small_calls(device).items()}
     elif job.is_timed:
-        result = {job.model: time_calls(step or make_step(device), 2, device)}
+        result = {job.model: time_calls(step or make_step(device), 2, device) | counts}
     else:
         tensors = (step or make_step(device))()
         torch.save({key: value.detach().cpu() for key, value in tensors.items()}, job.file)

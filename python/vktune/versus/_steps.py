@@ -10,6 +10,7 @@ from torch import Tensor
 from vktune.versus._names import GENERATED_TOKENS, TRAINED
 
 Step = Callable[[], dict[str, Tensor]]
+Wrap = Callable[[Any], Any]
 HALVES = {"f16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -40,7 +41,9 @@ def make_model(name: str, dropout: float) -> tuple[Any, dict[str, Tensor]]:
         return transformers.BertForSequenceClassification(bert), inputs
     gpt2 = transformers.GPT2Config(resid_pdrop=dropout, embd_pdrop=dropout, attn_pdrop=dropout)
     tokens = torch.randint(50257, {"gpt2": (8, 1024), "gpt2-decode": (1, 513), "gpt2-generate": (1, 32)}[name])
-    return transformers.GPT2LMHeadModel(gpt2), {"input_ids": tokens, "labels": tokens}
+    model = transformers.GPT2LMHeadModel(gpt2)
+    model.loss_type = "ForCausalLM"  # its default, which it would otherwise warn of, and so break a compiled graph
+    return model, {"input_ids": tokens, "labels": tokens}
 
 
 def decoding_step(model: Any, tokens: Tensor) -> Step:
@@ -65,17 +68,22 @@ def generating_step(model: Any, prompt: Tensor) -> Step:
     return generate
 
 
-def training_step(model: Any, inputs: dict[str, Tensor], autocast: Any, scaler: Any, is_timed: bool) -> Step:
+def training_step(model: Any, inputs: dict[str, Tensor], wrap: Wrap, scaler: Any, is_timed: bool) -> Step:
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
+
+    def find_loss() -> tuple[Tensor, Tensor | None]:
+        if "x" in inputs:
+            output = model(inputs["x"])
+            loss = torch.nn.functional.cross_entropy(output, inputs["labels"])
+        else:
+            loss, output = model(**inputs)[:2]
+        return loss, None if is_timed else output
+
+    forward = wrap(find_loss)
 
     def train() -> dict[str, Tensor]:
         optimizer.zero_grad()
-        with autocast:
-            if "x" in inputs:
-                output = model(inputs["x"])
-                loss = torch.nn.functional.cross_entropy(output, inputs["labels"])
-            else:
-                loss, output = model(**inputs)[:2]
+        loss, output = forward()
         scaler.scale(loss).backward()
         scaler.step(optimizer)
         scaler.update()
@@ -86,7 +94,7 @@ def training_step(model: Any, inputs: dict[str, Tensor], autocast: Any, scaler: 
     return train
 
 
-def prepare(name: str, precision: str, is_timed: bool) -> Callable[[torch.device], Step]:
+def prepare(name: str, precision: str, is_timed: bool, is_compiled: bool = False) -> Callable[[torch.device], Step]:
     """Builds the model on the host. What it returns moves it to a device. Only a timed step has dropout."""
     torch.manual_seed(0)
     path, _, function = name.rpartition(":")
@@ -97,8 +105,12 @@ def prepare(name: str, precision: str, is_timed: bool) -> Callable[[torch.device
 
     def make_step(device: torch.device) -> Step:
         autocast = torch.autocast(device.type, HALVES.get(precision), enabled=precision in HALVES)
+
+        def wrap(function: Any) -> Any:
+            return autocast(torch.compile(function, backend="vktune") if is_compiled else function)
+
         if path:
-            own = autocast(make_own(device))
+            own = wrap(make_own(device))
             return lambda: {"output": output} if isinstance(output := own(), Tensor) else {}
         model = host_model.to(device).train(name in TRAINED)
         inputs = {key: value.to(device) for key, value in host_inputs.items()}
@@ -106,10 +118,12 @@ def prepare(name: str, precision: str, is_timed: bool) -> Callable[[torch.device
             model, inputs["x"] = model.double(), inputs["x"].double()
         if name in TRAINED:
             scaler = torch.GradScaler(device.type, init_scale=256, enabled=precision == "f16")
-            return training_step(model, inputs, autocast, scaler, is_timed)
+            return training_step(model, inputs, wrap, scaler, is_timed)
         if "x" in inputs:
-            infer: Step = torch.no_grad()(autocast(lambda: {"output": model(inputs["x"])}))
+            infer: Step = torch.no_grad()(wrap(lambda: {"output": model(inputs["x"])}))
             return infer
+        if is_compiled:
+            model.compile(backend="vktune")
         make = decoding_step if name == "gpt2-decode" else generating_step
         return make(model.to(HALVES.get(precision, torch.float32)), inputs["input_ids"])
 

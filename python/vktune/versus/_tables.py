@@ -64,9 +64,10 @@ def problem_row(problem: Result) -> list[str]:
     return [text(problem["problem"]), text(kernel), *time_cells(problem), f"{share:.0%}" if share else ""]
 
 
-def model_row(model: Result) -> list[str]:
+def model_row(model: Result, has_launches: bool) -> list[str]:
     is_generation = model["name"].startswith("gpt2-generate,")
-    return [text(model["name"]) + f" ({GENERATED_TOKENS} tokens)" * is_generation, *time_cells(model, 1e3)]
+    name = text(model["name"]) + f" ({GENERATED_TOKENS} tokens)" * is_generation
+    return [name, *time_cells(model, 1e3), *[str(model.get("launches", ""))] * has_launches]
 
 
 def distance_rows(model: Result) -> list[list[str]]:
@@ -87,9 +88,9 @@ def to_markdown(results: Result) -> str:
     lines = [f"vktune on {text(results['device'])}, {text(results['driver'])}. Baseline: {text(results['baseline'])}."]
     lines += table(["problem", "kernel", *sides, "roofline"], [problem_row(each) for each in distinct], 2)
     lines += summary(results["problems"])
-    lines += table(
-        ["model", "vktune, ms", "baseline, ms", "× baseline"], [model_row(each) for each in results["models"]]
-    )
+    has_launches = any("launches" in each for each in results["models"])
+    headings = ["model", "vktune, ms", "baseline, ms", "× baseline", *["vktune's launches"] * has_launches]
+    lines += table(headings, [model_row(each, has_launches) for each in results["models"]])
     lines += table(["model", "distance", "outputs", "gradients"], sum(map(distance_rows, results["models"]), []), 2)
     lines += table(["call", *sides], [[text(each["name"]), *time_cells(each)] for each in results["calls"]])
     return "\n".join(lines)

@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-import torch
+from vktune.torch._compile.tracing import describe_device
 
 REGISTRY = "torch._dynamo.backends.registry"
 
@@ -18,15 +18,8 @@ def _backend(module: Any, inputs: Any, **options: Any) -> Any:
     return compile_module(module, inputs, **options)
 
 
-def _attention_gradients(_: torch.Tensor, *arguments: Any, **__: Any) -> tuple[Any, ...]:
-    return *map(torch.empty_like, arguments[:3]), None
-
-
 def _register(registry: ModuleType) -> None:
-    # Tracing needs the shapes of the device's attention, and PyTorch has only those of its forward pass.
-    backward = "aten::_scaled_dot_product_fused_attention_overrideable_backward"
-    if not torch._C._dispatch_has_kernel_for_dispatch_key(backward, "Meta"):
-        torch.library.impl(backward, "Meta", _attention_gradients)
+    describe_device()
     registry.register_backend(_backend, name="vktune")
 
 

@@ -86,6 +86,12 @@ def is_view(node: Node) -> bool:
     return found is not None and found.is_view
 
 
+def base_of(node: Node) -> Node:
+    while is_view(node):
+        node = node.all_input_nodes[0]
+    return node
+
+
 @functools.cache
 def _dtypes_of(device: torch.device) -> set[str]:
     return set(torch.ops.vktune.properties(device.index)[2])

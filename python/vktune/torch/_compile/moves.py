@@ -68,10 +68,11 @@ def _pad(graph: Lowering, part: Value, padding: list[int], filler: Number) -> Va
     return _overlay(graph, filler, part, window)
 
 
-@rule("cat")
-def _concatenate(graph: Lowering, parts: list[Value], axis: int) -> Value:
+@rule("cat", raw="tensors")
+def _concatenate(graph: Lowering, nodes: list[Node], axis: int) -> Value:
     output = graph.result()
-    return graph.make("concatenate", output, inputs=[graph.cast(each, output.dtype) for each in parts], axis=axis)
+    parts = [graph.argument(each) for each in nodes if 0 not in graph.spec_of(each).shape]
+    return graph.cast(parts[0], output.dtype) if len(parts) == 1 else graph.concatenate(output, parts, axis)
 
 
 def _along(table: Value, axis: int, positions: Value) -> list[dict[str, Any]]:
@@ -102,7 +103,7 @@ def _embedding(graph: Lowering, table: Value, positions: Value, *_: Any) -> Valu
     return graph.make("gather", graph.result(), table=table, coordinates=coordinates, label="embedding")
 
 
-@rule("index")
+@rule("index _unsafe_index")
 def _index(graph: Lowering, table: Value, indices: list[Value | None]) -> Value:
     """For neighbouring tensors of positions, whose shape takes the place of their axes."""
     given = {axis: each for axis, each in enumerate(indices) if each is not None}

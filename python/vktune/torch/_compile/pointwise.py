@@ -153,7 +153,8 @@ def _masked_fill(graph: Lowering, a: Operand, mask: Operand, filler: Operand) ->
 def _convert(graph: Lowering, a: Value, *_: Any) -> Value:
     """A copy is made only where something needs one."""
     output = graph.result()
-    return a if a.dtype == output.dtype else graph.compute(output, "{0}", a)
+    is_plain = a.dtype == output.dtype or a.strides == output.strides
+    return graph.cast(a, output.dtype) if is_plain else graph.compute(output, "{0}", a)
 
 
 @rule("copy", raw="self")

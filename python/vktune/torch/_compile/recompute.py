@@ -3,7 +3,7 @@ have it stored."""
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
 import torch
@@ -12,9 +12,10 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
+from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import CheckpointPolicy
 
-from vktune.torch._compile.lowering import aten, is_view, rule_of
+from vktune.torch._compile.lowering import aten, base_of, is_view, rule_of
 from vktune.torch._compile.sizes import hinted_shape
 
 # As in graph/facts.cpp.
@@ -64,9 +65,9 @@ def _is_formula(node: Node) -> bool:
 class Expansion:
     """Finds the formulas that are far larger than what they are made of. It must see the nodes in their order."""
 
-    def __init__(self, stored: Sequence[Any] = ()) -> None:
+    def __init__(self, stored: Collection[Node] = ()) -> None:
         self.nodes: set[Node] = set()
-        self._stored = {each for each in stored if isinstance(each, Node)}
+        self._stored = stored
         self._sources: dict[Node, int] = {}
 
     def visit(self, node: Node) -> None:
@@ -143,10 +144,9 @@ def _scatter(call: Call, node: Any) -> Node:
 def _scatters_ranks(node: Any, expansive: set[Node]) -> bool:
     _, axis, indices, _ = node.args
     ranks = indices.meta["val"].shape[axis]
-    while is_view(indices) or indices.target is operator.getitem:
-        indices = indices.args[0]
+    ranking: Any = base_of(indices).args[0] if base_of(indices).target is operator.getitem else node
     is_few = isinstance(ranks, int) and ranks <= MOST_UNROLLED and _shape(node)[axis] <= EXACT_IN_F32
-    return is_few and _packet(indices) in (aten.topk, aten.min, aten.max) and indices.args[0] in expansive
+    return is_few and _packet(ranking) in (aten.topk, aten.min, aten.max) and ranking.args[0] in expansive
 
 
 def _rewriter(node: Any, expansive: set[Node]) -> Callable[[Call, Node], Node] | None:
@@ -192,14 +192,23 @@ def _is_compared(node: Node) -> bool:
     return any(_packet(user) is aten.eq or (is_view(user) and _is_compared(user)) for user in node.users)
 
 
+def _copies_private(node: Node, outputs: set[Node]) -> bool:
+    """Whether it copies a tensor that no caller can change. The graph would make the copy only to save it."""
+    source = base_of(node.all_input_nodes[0]) if _packet(node) is aten.clone else None
+    return source is not None and source.op != "placeholder" and source not in outputs
+
+
 def partition(joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any) -> tuple[GraphModule, GraphModule]:
     """PyTorch's cheapest cut between the two passes, but never through an expansive formula."""
     rewrite_for_pairwise(joint)
-    expansion = Expansion(stored=joint.graph.output_node().args[0][:num_fwd_outputs])  # type: ignore[index]
+    results = tree_leaves(joint.graph.output_node().args)[:num_fwd_outputs]
+    outputs = {base_of(each) for each in results if isinstance(each, Node)}
+    expansion = Expansion(stored=outputs)
     for node in joint.graph.nodes:
         expansion.visit(node)
+        is_copy = _copies_private(base_of(node), outputs) and base_of(node) not in outputs
         # The gradient of an extreme finds it again by its bits, which another kernel might round otherwise.
-        is_extreme = _packet(node) in EXTREMES and _is_compared(node)
-        if node in expansion.nodes or (is_extreme and node.args[0] in expansion.nodes):
+        is_extreme = _packet(node) in EXTREMES and _is_compared(node) and node.args[0] in expansion.nodes
+        if node in expansion.nodes or is_extreme or is_copy:
             node.meta |= {"recompute": CheckpointPolicy.MUST_RECOMPUTE, "ac_graph_id": 0}
     return min_cut_rematerialization_partition(joint, inputs, num_fwd_outputs=num_fwd_outputs, **options)
