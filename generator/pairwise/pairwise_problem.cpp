@@ -119,7 +119,7 @@ class PairwiseProblem final : public Problem {
     const double roundoff = 256 * (dtype() == DType::f64 ? 0x1p-53 : 0x1p-24);
     if (shape_.kind == PairwiseKind::logsumexp)
       return {.absolute = roundoff, .relative = roundoff + storage_roundoff(stored)};
-    if (shape_.kind > PairwiseKind::mean) return {.relative = storage_roundoff(stored)};
+    if (shape_.kind > PairwiseKind::mean) return {.absolute = stored == DType::f16 ? 0x1p-24 : 0x1p-100, .relative = storage_roundoff(stored)};
     std::vector<DType> dtypes;
     for (const View& input : layout_.inputs) dtypes.push_back(input.dtype);
     const double terms = shape_.kind == PairwiseKind::sum ? std::sqrt(static_cast<double>(shape_.n)) : 1;

@@ -7,28 +7,26 @@ Row row;
 
 Results at(int column) { return evaluate(row, load_column(position, column)); }
 
-// Whether one pair of a value and a column is ranked before another.
-bool precedes(Real one, int one_column, Real other, int other_column) {
-  if (isnan(one) != isnan(other)) return isnan(KIND == SMALLEST ? other : one);
-  if (isnan(one) || one == other) return one_column < other_column;
-  return KIND == ARGMAX || KIND == LARGEST ? one > other : one < other;
+// Whether a value is ranked before one of an earlier column.
+bool precedes(Real later, Real earlier) {
+  if (isnan(later) || isnan(earlier)) return isnan(later) != isnan(earlier) && isnan(KIND == SMALLEST ? earlier : later);
+  return KIND == ARGMAX || KIND == LARGEST ? later > earlier : later < earlier;
 }
 
 void select_ranks(Index index) {
-  Real last = 0;
-  int last_column = -1;
-  for (int rank = 0; rank < K; ++rank) {
-    Real best = 0;
-    int best_column = -1;
-    for (int column = 0; column < args.n; ++column) {
-      const Real value = at(column).at[0];
-      if (rank > 0 && !precedes(last, last_column, value, column)) continue;
-      if (best_column >= 0 && !precedes(value, column, best, best_column)) continue;
-      best = value;
-      best_column = column;
+  Real values[K + 1];
+  int columns[K + 1];
+  for (int column = 0; column < args.n; ++column) {
+    const Real value = at(column).at[0];
+    int rank = min(column, K);
+    for (; rank > 0 && precedes(value, values[rank - 1]); --rank) {
+      values[rank] = values[rank - 1];
+      columns[rank] = columns[rank - 1];
     }
-    store_rank(position, index, rank, last = best, last_column = best_column);
+    values[rank] = value;
+    columns[rank] = column;
   }
+  for (int rank = 0; rank < K; ++rank) store_rank(position, index, rank, values[rank], columns[rank]);
 }
 
 Results extremes() {

@@ -89,6 +89,12 @@ constexpr auto kFused = std::to_array<const char*>({
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomFusion, testing::ValuesIn(kFused));
 
+TEST_F(Verified, ADistanceOfZeroIsRight) {
+  Dice dice(1);
+  expect_right(dice, Json::parse(R"json({"op": "pairwise", "kind": "min", "m": 20, "n": 99, "formula": "mse_loss",
+                                         "operands": "f32[0] f32[1] -> f32 -> f32"})json"));
+}
+
 TEST_F(Verified, AKernelOfAnotherFormulaIsWrong) {
   const Json pairwise = Json::parse(R"json({"op": "pairwise", "m": 20, "n": 500, "formula": "(a, b) exp(-a * b)",
                                         "operands": "f32[0] f32[1] -> f32 -> f32"})json");
