@@ -9,7 +9,7 @@
 namespace vktune::graph {
 namespace {
 
-// python/vktune/torch/_compile/recompute.py has the same two.
+// python/vktune/torch/_compile/expansion.py has the same limits.
 constexpr std::int64_t kExpansion = 8;
 constexpr std::int64_t kFewestExpansive = 1024;
 

@@ -19,7 +19,7 @@ constexpr double kMostEpilogueCost = 160;
 // To join a formula that is further back would keep its inputs for long.
 constexpr std::size_t kRecent = 3;
 
-enum class Pass : std::uint8_t { formulas, epilogues, producers, siblings };
+enum class Pass : std::uint8_t { formulas, normalizations, epilogues, producers, siblings };
 
 bool is_whole(const KernelList& list, const Place& place) {
   return place.layout.is_identity() &&
@@ -45,6 +45,12 @@ bool fits_in_epilogue(const Terms& terms) {
   };
   return terms.leaves().size() <= kMostEpilogueLeaves && terms.cost() <= kMostEpilogueCost &&
          std::ranges::all_of(terms.leaves(), is_coalesced);
+}
+
+/// Whether a routine's first output is as large as its first input, as a normalisation's is.
+bool writes_all(const Kernel& kernel) {
+  return kernel.routine && kernel.routine->host && kernel.tensors[kernel.first_written] &&
+         tensor_at(kernel.tensors, kernel.first_written).shape == tensor_at(kernel.tensors, 0).shape;
 }
 
 /// One pass over the kernels in their order. A merged kernel takes the later one's index.
@@ -182,7 +188,7 @@ class Merger {
     std::optional<Kernel> merged;
     if (pass_ == Pass::formulas || pass_ == Pass::siblings) merged = as_one_formula(first, second);
     if (pass_ == Pass::epilogues) merged = with_epilogue(first, second);
-    if (pass_ == Pass::producers) merged = with_producer(first, second);
+    if (pass_ == Pass::producers || (pass_ == Pass::normalizations && writes_all(second))) merged = with_producer(first, second);
     if (!merged || !merged->formula) return;
     merged->formula = pruned(*merged->formula, earlier, later);
     if (!merged->formula || (merged->routine && !fits_in_host(*list_, *merged->formula))) return;
@@ -203,8 +209,9 @@ class Merger {
 }  // namespace
 
 void merge(KernelList& list, const Dispatcher& dispatcher) {
-  // An epilogue spares a write and a read, a producer often only a read, and a sibling at most that.
-  for (const Pass pass : {Pass::formulas, Pass::epilogues, Pass::producers, Pass::siblings}) Merger(list, dispatcher, pass).run();
+  // A normalisation is bound by memory, and so hides a formula that would hold up a product. After that, an epilogue
+  // spares a write and a read, a producer often only a read, and a sibling at most that.
+  for (const Pass pass : {Pass::formulas, Pass::normalizations, Pass::epilogues, Pass::producers, Pass::siblings}) Merger(list, dispatcher, pass).run();
 }
 
 }  // namespace vktune::graph

@@ -49,6 +49,14 @@ ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, co
 
 void ProblemTuner::inherit(const std::string& text) {
   was_stale_ = !winner_;
+  measure_first(text);
+}
+
+void ProblemTuner::defend(const Selector& selector) {
+  if (!winner_) measure_first(selector.choose(space_).selection.config);
+}
+
+void ProblemTuner::measure_first(const std::string& text) {
   const std::optional<Config> config = context_->library.adapt_config(text);
   if (config && *config != default_ && !space_.objection(*config) && std::ranges::count(inherited_, *config) == 0)
     inherited_.push_back(*config);

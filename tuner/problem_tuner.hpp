@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "db/store.hpp"
+#include "runtime/selector.hpp"
 #include "tuner/measurer.hpp"
 #include "tuner/search.hpp"
 
@@ -50,6 +51,9 @@ class ProblemTuner {
   /// it, so it is measured with the default, and no winner is stored before it has had its chance.
   void inherit(const std::string& text);
 
+  /// The same for the config that dispatch borrows today, so that a short run cannot make the problem slower.
+  void defend(const Selector& selector);
+
   bool was_stale() const { return was_stale_; }
 
   /// Why the last config that failed did.
@@ -74,6 +78,7 @@ class ProblemTuner {
   double settle_seconds() const;
 
  private:
+  void measure_first(const std::string& text);
   std::optional<Config> current_config(const std::string& text, const std::string& template_hash) const;
   std::optional<Winner> stored_winner() const;
   void load();

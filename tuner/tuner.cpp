@@ -54,16 +54,18 @@ class Scheduler {
         task->count += static_cast<double>(entry.count);
       }
     }
-    for (const std::vector<Winner>& winners : {context.store.winners(), options.shipped}) {
-      for (const Winner& winner : winners) {
-        const Kinship kin = kinship(winner.device, context.device.identity);
-        if (const auto own = by_key.find(winner.problem); own != by_key.end() && kin == Kinship::model) {
-          own->second->tuner->inherit(winner.config);
-        } else if (const ProblemPtr problem = parse_stored_problem(winner.problem, context.library.own_families())) {
-          outside_winners_.push_back({.problem = problem, .config = winner.config, .kinship = kin});
-        }
+    std::vector<Winner> winners = context.store.winners();
+    winners.insert(winners.end(), options.shipped.begin(), options.shipped.end());
+    for (const Winner& winner : winners) {
+      const Kinship kin = kinship(winner.device, context.device.identity);
+      if (const auto own = by_key.find(winner.problem); own != by_key.end() && kin == Kinship::model) {
+        own->second->tuner->inherit(winner.config);
+      } else if (const ProblemPtr problem = parse_stored_problem(winner.problem, context.library.own_families())) {
+        outside_winners_.push_back({.problem = problem, .config = winner.config, .kinship = kin});
       }
     }
+    const Selector selector(context.library, context.device, winners);
+    for (Task& task : tasks_) task.tuner->defend(selector);
   }
 
   /// Stale problems first, then the quick ones, so that a short budget serves as many as it can.

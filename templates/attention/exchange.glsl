@@ -30,6 +30,13 @@ Fragment across_rows(Fragment values, const bool is_maximum) {
 
 float leading_term(const in uint row, const in uint column, const in float value) { return uintBitsToFloat(floatBitsToUint(value) + 0x8000u & 0xffff0000u); }
 
+// To the 8 bits of a bf16, as NVIDIA's conversion of a matrix truncates. A NaN stays one.
+float nearest_bf16(const in uint row, const in uint column, const in float value) {
+  precise const float shifted = fma(value, 65536, value);
+  precise const float rounded = fma(value, -65536, shifted);
+  return rounded;
+}
+
 Left as_left(const uint which, const uint i, const uint first) {
   Left left;
   Fragment rest = scores[which][i][first];
@@ -41,6 +48,8 @@ Left as_left(const uint which, const uint i, const uint first) {
     left[term] = FragmentA(leading);
     rest -= leading;
   }
+#elif DTYPE == BF16
+  coopMatPerElementNV(rest, scores[which][i][first], nearest_bf16);
 #endif
   left[TERMS - 1] = FragmentA(rest);
   return left;

@@ -174,6 +174,27 @@ def test_sibling_linear_layers_are_one_product_unless_their_input_changes_betwee
     assert_matches_cpu(siblings, *inputs, on_vk=compiled(siblings))
 
 
+@pytest.mark.parametrize(("reach", "masks"), [(0, 0), (99, 0), (1, 1)], ids=["causal", "open", "other"])
+def test_a_mask_that_follows_from_sizes_is_dropped_if_the_kernel_needs_none(reach, masks):
+    def attend(x):
+        positions = torch.arange(x.shape[2], device=x.device)
+        return F.scaled_dot_product_attention(x, x, x, attn_mask=positions <= positions[:, None] + reach)
+
+    with new_graphs() as graphs:
+        assert_matches_cpu(attend, torch.randn(1, 2, 9, 8), on_vk=compiled(attend, dynamic=True))
+    assert [each.steps.count("sequence") for each in graphs] == [masks, masks]
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_the_gradient_of_cross_entropy_stores_no_zeros(reduction):
+    def loss(scores, labels):
+        return F.cross_entropy(scores, labels, ignore_index=3, reduction=reduction)
+
+    with new_graphs() as graphs:
+        assert_matches_cpu(loss, torch.randn(64, 100), torch.arange(64) % 7, on_vk=compiled(loss))
+    assert graphs[-1].scratch_bytes < 64 * 100 and "pairwise sum" in graphs[-1].steps
+
+
 def test_a_bad_index_is_reported():
     with pytest.raises(IndexError, match="embedding"):
         compiled(F.embedding)(torch.tensor([1, 7]).to("vk"), on_vk(4, 3)).cpu()

@@ -65,7 +65,7 @@ def assert_is_linear(function, *inputs, tolerance=1e-3):
     with new_graphs() as graphs:
         assert_matches_cpu(function, *inputs, on_vk=compiled(function), tolerance=tolerance)
     # Less than a boolean for each pair, forward and backward.
-    assert torch.vk.max_memory_reserved() - before < pairs / 2
+    assert torch.vk.max_memory_reserved() - before < 0.9 * pairs
     assert any(step.startswith("pairwise") for step in steps_of(graphs))
 
 

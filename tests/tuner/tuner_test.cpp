@@ -68,6 +68,17 @@ class Tuning : public testing::Test {
   std::vector<Winner> shipped;
 };
 
+TEST_F(Tuning, WhatDispatchBorrowsIsMeasuredBeforeAWinnerIsStored) {
+  shipped = {{.device = device.identity, .problem = "gemm:m=64,n=64,k=80,dtype=f32", .config = "gemm/toy:MODE=2"}};
+  std::string first_winner;
+  simulated.trial = [&](const Contest&, int mode) {
+    if (first_winner.empty()) first_winner = best();
+    return Trial{.time_ns = mode == 2 ? 1000.0 : 4000.0};
+  };
+  run("0, 1, 2, 3");
+  EXPECT_EQ(first_winner, "gemm/toy:MODE=2|1.0|4.0");
+}
+
 TEST_F(Tuning, FindsTheFastestAndStopsWhenNothingIsLeft) {
   set_times({{0, 4000}, {1, 5000}, {2, 1000}, {3, 2000}});
   const TuningResult result = run("0, 1, 2, 3");

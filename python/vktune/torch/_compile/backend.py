@@ -13,8 +13,9 @@ from torch.fx import GraphModule
 from vktune.torch._compile import layers, moves, pointwise, reductions  # noqa: F401
 from vktune.torch._compile.lowering import RULES
 from vktune.torch._compile.merging import merge_linear_layers
+from vktune.torch._compile.partition import partition
 from vktune.torch._compile.program import Program
-from vktune.torch._compile.recompute import partition, rewrite_for_pairwise
+from vktune.torch._compile.rewriting import rewrite_for_pairwise
 
 # Beside pointwise operators, these are worth taking apart: their pieces fuse. Any other has a kernel that is better
 # than its pieces would be.

@@ -7,6 +7,7 @@ from torch.fx import Node
 
 from vktune._graph import Number, Value, dense_strides
 from vktune.torch._compile.lowering import FLOATS, Lowering, OnHost, require, rule
+from vktune.torch._compile.masks import Form
 from vktune.torch._compile.pointwise import name_of
 from vktune.torch._compile.reductions import axes_of
 
@@ -171,37 +172,41 @@ def _batch_norm_backward(graph: Lowering, grad: Value, value: Value, weight: Opt
     return _normalize_backward(graph, "batch_norm", wanted, value, **fields)
 
 
-def _heads(query: Value, key: Value, value: Value, mask: Optional) -> dict[str, Optional]:
+def _heads(graph: Lowering, query: Value, key: Value, value: Value, mask: Node | None, causal: bool) -> dict[str, Any]:
     _require_alike(query, key, value)
     require(len(query.shape) == 4 and max(query.shape[3], value.shape[3]) <= MOST_HEAD_SIZE)
-    return {"query": query, "key": key, "value": value, "mask": mask}
+    form = Form.OPEN if mask is None else graph.masks.form_of(mask)
+    if mask is not None and form is Form.CAUSAL and graph.spec_of(mask).shape[-2:] != (query.shape[2], key.shape[2]):
+        form = Form.OTHER
+    added = graph.argument(mask) if mask is not None and form is Form.OTHER else None
+    return {"query": query, "key": key, "value": value, "mask": added, "causal": causal or form is Form.CAUSAL}
 
 
 def _word_of(draw: int | None, word: int) -> OnHost:
     return OnHost(lambda words: torch.scalar_tensor(0 if draw is None else words[2 * draw + word], dtype=torch.long), draw)
 
 
-@rule("_scaled_dot_product_fused_attention_overrideable")
-def _attend(graph: Lowering, query: Value, key: Value, value: Value, mask: Optional, *arguments: Any) -> Any:
+@rule("_scaled_dot_product_fused_attention_overrideable", raw="attn_bias")
+def _attend(graph: Lowering, query: Value, key: Value, value: Value, mask: Node | None, *arguments: Any) -> Any:
     dropout, causal, _, scale = arguments
     draw = graph.new_draw() if dropout > 0 else None
     output, logsumexp = graph.result(0), graph.result(1, row_major=True)
-    options = {"causal": causal, "scale": scale, "dropout": dropout, "draw": draw}
-    graph.make("attention", output, logsumexp=logsumexp, **_heads(query, key, value, mask), **options)
+    options = {"scale": scale, "dropout": dropout, "draw": draw}
+    graph.make("attention", output, logsumexp=logsumexp, **_heads(graph, query, key, value, mask, causal), **options)
     nothing = OnHost(lambda _: None)
     return [output, logsumexp, nothing, nothing, None, None, _word_of(draw, 0), _word_of(draw, 1), nothing]
 
 
 @rule(
     "_scaled_dot_product_fused_attention_overrideable_backward",
-    raw="cum_seq_q cum_seq_k max_q max_k philox_seed philox_offset",
+    raw="attn_bias cum_seq_q cum_seq_k max_q max_k philox_seed philox_offset",
 )
 def _attend_backward(graph: Lowering, grad: Value, query: Value, key: Value, value: Value, *arguments: Any) -> Any:
     mask, _, output, logsumexp, *_, dropout, causal, seed, offset, scale = arguments
     assert isinstance(seed, Node)
     draw = graph.saved_draw(seed, offset) if dropout > 0 else None
     gradients = {name: graph.result(index) for index, name in enumerate(("grad_query", "grad_key", "grad_value"))}
-    options = {"causal": causal, "scale": scale, "dropout": dropout, "draw": draw}
+    options = {"scale": scale, "dropout": dropout, "draw": draw}
     saved = {"output": output, "logsumexp": logsumexp, "grad_output": grad}
-    graph.add("attention_backward", **_heads(query, key, value, mask), **saved, **gradients, **options)
+    graph.add("attention_backward", **_heads(graph, query, key, value, mask, causal), **saved, **gradients, **options)
     return [*gradients.values(), OnHost(lambda _: None)]

@@ -12,6 +12,7 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 
 from vktune._graph import Builder, Number, Value, dense_strides
+from vktune.torch._compile.masks import Masks
 from vktune.torch._compile.sizes import SYMBOLIC, Sizes, Spec, UnlowerableError
 
 aten = torch.ops.aten
@@ -105,8 +106,9 @@ def _is_dense(spec: Spec) -> bool:
 class Lowering(Builder):
     """Nodes that it has not been given become inputs."""
 
-    def __init__(self, sizes: Sizes, device: torch.device) -> None:
+    def __init__(self, sizes: Sizes, masks: Masks, device: torch.device) -> None:
         super().__init__()
+        self.masks = masks
         self.device = device
         self.results: dict[Node, Any] = {}
         self.sources: list[tuple[Node, torch.dtype | None]] = []  # of the inputs; with a dtype if it is uploaded

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._ops import OpOverload
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
+from vktune.torch._compile.expansion import Expansion
 from vktune.torch._compile.lowering import Lowering, aten, is_view
-from vktune.torch._compile.recompute import Expansion
+from vktune.torch._compile.masks import Masks, is_pure
 from vktune.torch._compile.segment import Segment
 from vktune.torch._compile.sizes import SYMBOLIC, Sizes, UnlowerableError
 
@@ -23,11 +23,8 @@ def _device_of(node: Node) -> torch.device | None:
     return next((each.device for each in tensors if each.device.type == "vk"), None)
 
 
-def _is_pure(node: Node) -> bool:
-    """Whether it may run ahead of earlier nodes."""
-    if isinstance(node.target, OpOverload):
-        return not node.target._schema.is_mutable and torch.Tag.nondeterministic_seeded not in node.target.tags
-    return node.op == "get_attr" or getattr(node.target, "__module__", "") in ("_operator", "math")
+def _may_run_early(node: Node) -> bool:
+    return is_pure(node.target) or node.op == "get_attr" or getattr(node.target, "__module__", "") in ("_operator", "math")
 
 
 class Planner:
@@ -36,6 +33,7 @@ class Planner:
     def __init__(self, module: GraphModule, sizes: Sizes, fuses: bool) -> None:
         self._module = module
         self._sizes = sizes
+        self._masks = Masks(sizes)
         self._graph = Graph()
         self._attributes: dict[str, Any] = {}
         self._made: dict[Node, Any] = {}  # what stands for a node in the new graph
@@ -65,7 +63,7 @@ class Planner:
         if node.target is operator.getitem:
             return node.args[0] in self._lowered
         try:
-            Lowering(self._sizes, self._device).lower(node)
+            Lowering(self._sizes, self._masks, self._device).lower(node)
         except UnlowerableError:
             return False
         return True
@@ -107,7 +105,7 @@ class Planner:
             copy.target = aten.reshape.default  # an eager operator's strides may not be the traced ones
 
     def _run_eagerly(self, node: Node) -> None:
-        if not _is_pure(node) or not all(map(self._is_ready, node.all_input_nodes)):
+        if not _may_run_early(node) or not all(map(self._is_ready, node.all_input_nodes)):
             self._flush()
         if node.target is aten.copy_.default and len(node.args) == 2:
             target, source = map_arg(node.args, self._tensor)
@@ -142,7 +140,7 @@ class Planner:
         if wanted:
             assert self._device is not None
             self._copy_back()
-            lowering = Lowering(self._sizes, self._device)
+            lowering = Lowering(self._sizes, self._masks, self._device)
             for node in self._waiting:
                 lowering.lower(node)
             name = f"segment_{len(self._attributes)}"

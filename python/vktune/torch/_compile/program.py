@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch.fx import GraphModule
 
+from vktune.torch._compile.expansion import has_pairs
 from vktune.torch._compile.planner import Plan, Planner
-from vktune.torch._compile.recompute import has_pairs
 from vktune.torch._compile.sizes import Signature, Sizes
 
 MOST_PLANS = 64

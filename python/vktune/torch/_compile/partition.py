@@ -1,0 +1,50 @@
+"""Chooses what the forward pass saves for the backward pass."""
+
+from typing import Any
+
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule, Node
+from torch.utils._pytree import tree_leaves
+from torch.utils.checkpoint import CheckpointPolicy
+
+from vktune.torch._compile.expansion import Expansion, packet_of
+from vktune.torch._compile.lowering import aten, base_of, is_view
+from vktune.torch._compile.masks import made_of_sizes
+from vktune.torch._compile.rewriting import rewrite_for_pairwise
+from vktune.torch._compile.sizes import SYMBOLIC
+
+EXTREMES = {aten.amin, aten.amax, aten.min, aten.max}
+
+
+def _is_compared(node: Node) -> bool:
+    return any(packet_of(user) is aten.eq or (is_view(user) and _is_compared(user)) for user in node.users)
+
+
+def _copies_private(node: Node, outputs: set[Node]) -> bool:
+    """Whether it copies a tensor that no caller can change. The graph would make the copy only to save it."""
+    source = base_of(node.all_input_nodes[0]) if packet_of(node) is aten.clone else None
+    return source is not None and source.op != "placeholder" and source not in outputs
+
+
+def _never_save(node: Node) -> None:
+    if not isinstance(node.meta.get("val"), SYMBOLIC):
+        node.meta |= {"recompute": CheckpointPolicy.MUST_RECOMPUTE, "ac_graph_id": 0}
+
+
+def partition(joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any) -> tuple[GraphModule, GraphModule]:
+    """PyTorch's cheapest cut between the two passes, but never through an expansive formula."""
+    rewrite_for_pairwise(joint)
+    results = tree_leaves(joint.graph.output_node().args)[:num_fwd_outputs]
+    outputs = {base_of(each) for each in results if isinstance(each, Node)}
+    expansion = Expansion(stored=outputs)
+    for node in joint.graph.nodes:
+        expansion.visit(node)
+        is_copy = _copies_private(base_of(node), outputs) and base_of(node) not in outputs
+        # The gradient of an extreme finds it again by its bits, which another kernel might round otherwise.
+        is_extreme = packet_of(node) in EXTREMES and _is_compared(node) and node.args[0] in expansion.nodes
+        if node in expansion.nodes or is_extreme or is_copy:
+            _never_save(node)
+        if packet_of(node) is aten._scaled_dot_product_fused_attention_overrideable_backward:
+            for each in made_of_sizes(node.args[4]) if isinstance(node.args[4], Node) else ():
+                _never_save(each)
+    return min_cut_rematerialization_partition(joint, inputs, num_fwd_outputs=num_fwd_outputs, **options)

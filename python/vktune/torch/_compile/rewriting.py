@@ -1,0 +1,136 @@
+"""Writes operators as formulas and reductions, where they would have an expansive formula stored."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._dispatch.python import enable_python_dispatcher
+from torch._ops import OpOverload
+from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
+
+from vktune.torch._compile.expansion import MOST_UNROLLED, Expansion, packet_of, shape_of
+from vktune.torch._compile.lowering import aten, base_of
+
+EXACT_IN_F32 = 2**24
+MEAN = 1  # among the reductions of a loss
+
+Call = Callable[..., Node]
+
+
+def _positions(call: Call, like: Any, axis: int, size: Any, dtype: torch.dtype) -> Node:
+    """0, 1 and so on along an axis of a tensor with as many dimensions as `like`."""
+    positions = call(aten.arange.default, size, dtype=dtype, device=like.meta["val"].device)
+    return call(aten.view.default, positions, [-1] + [1] * (len(shape_of(like)) - 1 - axis % len(shape_of(like))))
+
+
+def _softmax(call: Call, node: Node) -> Node:
+    value, axis = node.args[:2]
+    shifted = call(aten.sub.Tensor, value, call(aten.amax.default, value, [axis], True))
+    exponentials = call(aten.exp.default, shifted)
+    total = call(aten.sum.dim_IntList, exponentials, [axis], True)
+    if packet_of(node) is aten._log_softmax:
+        return call(aten.sub.Tensor, shifted, call(aten.log.default, total))
+    return call(aten.mul.Tensor, exponentials, call(aten.reciprocal.default, total))
+
+
+def _softmax_backward(call: Call, node: Node) -> Node:
+    grad, result, axis = node.args[:3]
+    if packet_of(node) is aten._log_softmax_backward_data:
+        total = call(aten.sum.dim_IntList, grad, [axis], True)
+        return call(aten.sub.Tensor, grad, call(aten.mul.Tensor, call(aten.exp.default, result), total))
+    total = call(aten.sum.dim_IntList, call(aten.mul.Tensor, grad, result), [axis], True)
+    return call(aten.mul.Tensor, result, call(aten.sub.Tensor, grad, total))
+
+
+def _select_backward(call: Call, node: Any) -> Node:
+    grad, shape, axis, index = node.args
+    is_selected = call(aten.eq.Scalar, _positions(call, node, axis, shape[axis], torch.int32), index % shape[axis])
+    return call(aten.masked_fill.Scalar, _spread(call, grad, axis, shape), call(aten.logical_not.default, is_selected), 0)
+
+
+def _spread(call: Call, value: Node, axis: int, shape: Any) -> Node:
+    return call(aten.expand.default, call(aten.unsqueeze.default, value, axis), shape)
+
+
+def _scatter(call: Call, node: Any) -> Node:
+    """The gradient of a minimum or of the k smallest, as a choice for each of the k."""
+    result, axis, indices, grad = node.args
+    traced = node.meta["val"]
+    dtype = torch.float64 if traced.dtype == torch.float64 else torch.float32
+    size = traced.shape[axis] if isinstance(traced.shape[axis], int) else call(aten.sym_size.int, result, axis)
+    positions = _positions(call, node, axis, size, dtype)
+    indices = call(aten._to_copy.default, indices, dtype=dtype)
+    for rank in range(shape_of(indices)[axis]):
+        index, value = (call(aten.slice.Tensor, each, axis, rank, rank + 1) for each in (indices, grad))
+        result = call(aten.where.self, call(aten.eq.Tensor, positions, index), value, result)
+    return result
+
+
+def _likelihood_backward(call: Call, node: Any) -> Node:
+    """Each row has one element that is not zero, which a formula finds with no tensor of zeros."""
+    grad, scores, target, _, reduction, ignored, total = node.args
+    if reduction == MEAN:
+        grad = call(aten.div.Tensor, grad, total)
+    value = call(aten.where.self, call(aten.ne.Scalar, target, ignored), call(aten.neg.default, grad), call(aten.zeros_like.default, grad))
+    classes = _positions(call, node, 1, scores.meta["val"].shape[1], torch.float32)
+    chosen = call(aten.unsqueeze.default, call(aten._to_copy.default, target, dtype=torch.float32), 1)
+    value = call(aten.unsqueeze.default, value, 1)
+    return call(aten.where.self, call(aten.eq.Tensor, classes, chosen), value, call(aten.zeros_like.default, value))
+
+
+def _is_plain_likelihood(node: Any) -> bool:
+    scores = node.args[1].meta["val"]
+    is_plain = scores.device.type == "vk" and scores.dtype == torch.float32 and scores.ndim == 2 and node.args[3] is None
+    return is_plain and isinstance(scores.shape[1], int) and scores.shape[1] <= EXACT_IN_F32
+
+
+def _scatters_ranks(node: Any, expansive: set[Node]) -> bool:
+    _, axis, indices, _ = node.args
+    ranks = indices.meta["val"].shape[axis]
+    ranking: Any = base_of(indices).args[0] if base_of(indices).target is operator.getitem else node
+    is_few = isinstance(ranks, int) and ranks <= MOST_UNROLLED and shape_of(node)[axis] <= EXACT_IN_F32
+    return is_few and packet_of(ranking) in (aten.topk, aten.min, aten.max) and ranking.args[0] in expansive
+
+
+def _rewriter(node: Any, expansive: set[Node]) -> Callable[[Call, Node], Node] | None:
+    if packet_of(node) is aten.nll_loss_backward and _is_plain_likelihood(node):
+        return _likelihood_backward
+    if node.op != "call_function" or not any(each in expansive for each in node.all_input_nodes):
+        return None
+    is_wide = getattr(node.meta.get("val"), "dtype", None) in (torch.float32, torch.float64)
+    if packet_of(node) in (aten._softmax, aten._log_softmax) and is_wide and not node.args[2]:
+        return _softmax
+    if packet_of(node) in (aten._softmax_backward_data, aten._log_softmax_backward_data) and is_wide:
+        return _softmax_backward
+    if packet_of(node) is aten.select_backward and isinstance(node.args[1][node.args[2]], int):
+        return _select_backward
+    if node.target is aten.scatter.src and node.args[0] in expansive and _scatters_ranks(node, expansive):
+        return _scatter
+    return None
+
+
+def rewrite_for_pairwise(module: GraphModule) -> GraphModule:
+    expansion = Expansion()
+    graph = module.graph
+
+    def call(op: OpOverload, *arguments: Any, **options: Any) -> Node:
+        made = graph.call_function(op, arguments, options)
+        made.meta = {key: each for key, each in node.meta.items() if key not in ("val", "tensor_meta")}
+        with node.meta["val"].fake_mode, enable_python_dispatcher():
+            made.meta["val"] = op(*map_arg(arguments, lambda each: each.meta["val"]), **options)
+        expansion.visit(made)
+        return made
+
+    for node in list(graph.nodes):
+        if rewrite := _rewriter(node, expansion.nodes):
+            with graph.inserting_before(node):
+                node.replace_all_uses_with(rewrite(call, node))
+            graph.erase_node(node)
+        else:
+            expansion.visit(node)
+    module.recompile()
+    return module
+
+
