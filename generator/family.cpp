@@ -15,8 +15,8 @@ namespace vktune {
 namespace {
 
 std::span<const Family> built_in_families() {
-  static const auto* const kFamilies =
-      new std::vector<Family>{gemm_family(), conv_family(), attention_family(), reduce_family(), pointwise_family(), pairwise_family()};
+  static const auto* const kFamilies = new std::vector<Family>{gemm_family(),   conv_family(),      attention_family(),
+                                                               reduce_family(), pointwise_family(), pairwise_family()};
   return *kFamilies;
 }
 

@@ -17,7 +17,8 @@ std::string Field::text() const {
 }
 
 float Distribution::value_at(float uniform) const {
-  return std::abs(uniform) < share ? level : centre + (radius * (step > 0 ? std::floor(uniform / step) * step : uniform));
+  return std::abs(uniform) < share ? level
+                                   : centre + (radius * (step > 0 ? std::floor(uniform / step) * step : uniform));
 }
 
 Distribution uniform_between(double low, double high) {

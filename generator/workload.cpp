@@ -27,7 +27,8 @@ void add_problem(Workload& workload, const FieldReader& fields, const std::strin
   const std::int64_t count = fields.integer("count", 0, 1);
   for (const DType dtype : dtypes) {
     const ProblemPtr problem = family.parse(fields, dtype);
-    workload.entries.push_back({.problem = family.fuses ? parse_fusion(problem, fields) : problem, .count = count, .origin = origin});
+    workload.entries.push_back(
+        {.problem = family.fuses ? parse_fusion(problem, fields) : problem, .count = count, .origin = origin});
   }
 }
 

@@ -129,10 +129,11 @@ RoutinePtr read_convolution(NodeReader& reader, ConvPass pass, const std::array<
     fail<InputError>("its tensors need two dimensions, and then the spatial ones");
   // The runtime tells the format by the images, and takes channels-first where they do not tell.
   const auto tells = [](const View& view) { return !image_view(view.dtype, view.shape, true).is_row_major(); };
-  const bool is_last =
-      reader.flag("channels_last", false) && (tells(first) || tells(pass == ConvPass::backward_weight ? second : output));
+  const bool is_last = reader.flag("channels_last", false) &&
+                       (tells(first) || tells(pass == ConvPass::backward_weight ? second : output));
   Routine routine{.name = "convolution", .add = [=](Submission& submission, Tensors tensors, Draws /*draws*/) {
-                    with_convolution(pass, geometry, tensors, [&](const auto& each) { add_launches(submission, each); });
+                    with_convolution(pass, geometry, tensors,
+                                     [&](const auto& each) { add_launches(submission, each); });
                   }};
   routine.relayout = [is_last](std::size_t input, const View& view) {
     return unless_as(view, image_view(view.dtype, view.shape, is_last && input < 2).strides);
@@ -176,7 +177,8 @@ RoutinePtr read_attention(NodeReader& reader, bool is_backward) {
     std::tie(forward.query, forward.key, forward.value, forward.mask, forward.output, forward.logsumexp) =
         std::tie(tensor_at(tensors, 0), tensor_at(tensors, 1), tensor_at(tensors, 2), tensors[3], tensor_at(tensors, 4),
                  tensors[5]);
-    if (draw != kNone) std::tie(forward.dropout.seed, forward.dropout.offset) = std::tie(draws[draw].seed, draws[draw].offset);
+    if (draw != kNone)
+      std::tie(forward.dropout.seed, forward.dropout.offset) = std::tie(draws[draw].seed, draws[draw].offset);
     if (!is_backward) {
       add_launches(submission, forward);
       return;
@@ -212,7 +214,8 @@ RoutinePtr read_lookup(NodeReader& reader, bool scatters) {
     options.coordinates.push_back(fields.find("axis") != nullptr ? Coordinate(fields.integer("axis", 0)) : Tensor());
   }
   reader.output("output");
-  const LookupKind writing = combine > static_cast<std::size_t>(Combine::maximum) ? LookupKind::scatter : LookupKind::combine;
+  const LookupKind writing =
+      combine > static_cast<std::size_t>(Combine::maximum) ? LookupKind::scatter : LookupKind::combine;
   const auto add = [=](Submission& submission, Tensors tensors, Draws /*draws*/) {
     Lookup operation = options;
     operation.table = tensor_at(tensors, scatters ? tensors.size() - 1 : 0);
@@ -221,7 +224,8 @@ RoutinePtr read_lookup(NodeReader& reader, bool scatters) {
     for (Coordinate& coordinate : operation.coordinates) {
       if (std::holds_alternative<Tensor>(coordinate)) coordinate = tensor_at(tensors, next++);
     }
-    add_launches(submission, LookupRequest{&operation, scatters ? writing : LookupKind::gather, static_cast<Combine>(combine)});
+    add_launches(submission,
+                 LookupRequest{&operation, scatters ? writing : LookupKind::gather, static_cast<Combine>(combine)});
   };
   Routine routine{.name = name, .add = add};
   if (scatters) routine.updates = {{0, 0}};
@@ -259,33 +263,34 @@ RoutinePtr read_random(NodeReader& reader) {
 }  // namespace
 
 std::vector<Operation> called_operations() {
-  return {{"normalize",
-           {"kind", "axes", "groups", "epsilon", "momentum", "input", "weight", "bias", "running_mean", "running_var",
-            "output", "mean", "rstd", "new_running_mean", "new_running_var"},
-           read_normalization},
-          {"normalize_backward",
-           {"kind", "axes", "groups", "fixed_statistics", "input", "grad_output", "weight", "mean", "rstd", "grad_input",
-            "grad_weight", "grad_bias"},
-           read_normalization_backward},
-          {"scan", {"kind", "axis", "input", "output", "indices"}, read_scan},
-          convolution("convolution", ConvPass::forward, {"input", "weight", "output"}),
-          convolution("convolution_backward_input", ConvPass::backward_data, {"grad_output", "weight", "grad_input"}),
-          convolution("convolution_backward_weight", ConvPass::backward_weight, {"grad_output", "input", "grad_weight"}),
-          {"attention",
-           {"query", "key", "value", "mask", "causal", "scale", "dropout", "draw", "output", "logsumexp"},
-           [](NodeReader& reader) { return read_attention(reader, /*is_backward=*/false); }},
-          {"attention_backward",
-           {"query", "key", "value", "mask", "causal", "scale", "dropout", "draw", "output", "logsumexp", "grad_output",
-            "grad_query", "grad_key", "grad_value"},
-           [](NodeReader& reader) { return read_attention(reader, /*is_backward=*/true); }},
-          {"gather",
-           {"table", "coordinates", "wraps", "label", "output"},
-           [](NodeReader& reader) { return read_lookup(reader, /*scatters=*/false); }},
-          {"scatter",
-           {"table", "values", "coordinates", "combine", "wraps", "label", "output"},
-           [](NodeReader& reader) { return read_lookup(reader, /*scatters=*/true); }},
-          {"sequence", {"start", "step", "output"}, read_sequence},
-          {"random", {"law", "first", "second", "draw", "output"}, read_random}};
+  return {
+      {"normalize",
+       {"kind", "axes", "groups", "epsilon", "momentum", "input", "weight", "bias", "running_mean", "running_var",
+        "output", "mean", "rstd", "new_running_mean", "new_running_var"},
+       read_normalization},
+      {"normalize_backward",
+       {"kind", "axes", "groups", "fixed_statistics", "input", "grad_output", "weight", "mean", "rstd", "grad_input",
+        "grad_weight", "grad_bias"},
+       read_normalization_backward},
+      {"scan", {"kind", "axis", "input", "output", "indices"}, read_scan},
+      convolution("convolution", ConvPass::forward, {"input", "weight", "output"}),
+      convolution("convolution_backward_input", ConvPass::backward_data, {"grad_output", "weight", "grad_input"}),
+      convolution("convolution_backward_weight", ConvPass::backward_weight, {"grad_output", "input", "grad_weight"}),
+      {"attention",
+       {"query", "key", "value", "mask", "causal", "scale", "dropout", "draw", "output", "logsumexp"},
+       [](NodeReader& reader) { return read_attention(reader, /*is_backward=*/false); }},
+      {"attention_backward",
+       {"query", "key", "value", "mask", "causal", "scale", "dropout", "draw", "output", "logsumexp", "grad_output",
+        "grad_query", "grad_key", "grad_value"},
+       [](NodeReader& reader) { return read_attention(reader, /*is_backward=*/true); }},
+      {"gather",
+       {"table", "coordinates", "wraps", "label", "output"},
+       [](NodeReader& reader) { return read_lookup(reader, /*scatters=*/false); }},
+      {"scatter",
+       {"table", "values", "coordinates", "combine", "wraps", "label", "output"},
+       [](NodeReader& reader) { return read_lookup(reader, /*scatters=*/true); }},
+      {"sequence", {"start", "step", "output"}, read_sequence},
+      {"random", {"law", "first", "second", "draw", "output"}, read_random}};
 }
 
 }  // namespace vktune::graph

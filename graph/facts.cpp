@@ -25,7 +25,8 @@ void count_uses(const NodeList& graph, std::vector<Facts>& facts) {
     std::ranges::sort(inputs);
     inputs.erase(std::ranges::unique(inputs).begin(), inputs.end());
     std::erase(inputs, kNone);
-    for (const ValueId input : inputs) facts[input].uses += node.as<Viewed>() != nullptr ? uses : std::min<std::int64_t>(uses, 1);
+    for (const ValueId input : inputs)
+      facts[input].uses += node.as<Viewed>() != nullptr ? uses : std::min<std::int64_t>(uses, 1);
   }
 }
 

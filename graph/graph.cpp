@@ -89,7 +89,9 @@ struct Graph::State {
 };
 
 Graph::Graph(const Device& device, std::string_view json)
-    : state_(with_context("graph", [&] { return share_until_fork(new State(device, device.dispatcher(), graph::read_graph(json))); })) {}
+    : state_(with_context(
+          "graph", [&] { return share_until_fork(new State(device, device.dispatcher(), graph::read_graph(json))); })) {
+}
 
 const std::vector<Tensor>& Graph::inputs() const {
   return state_->inputs;
@@ -123,7 +125,10 @@ void Graph::run(std::span<const Tensor> inputs, std::span<const Span> outputs, s
 
 GraphReport Graph::report() const {
   const std::scoped_lock held(state_->mutex);
-  GraphReport report{.steps = {}, .scratch_bytes = state_->player.scratch_bytes(), .runs = state_->runs, .replays = state_->player.replays()};
+  GraphReport report{.steps = {},
+                     .scratch_bytes = state_->player.scratch_bytes(),
+                     .runs = state_->runs,
+                     .replays = state_->player.replays()};
   for (const graph::Kernel& kernel : state_->player.kernels()) report.steps.push_back(kernel.routine->name);
   return report;
 }

@@ -28,7 +28,8 @@ void write_in_place(KernelList& list) {
     const Place& source = copy.formula->leaves()[0];
     const Place& target = copy.formula->outputs[0].place;
     if (list.buffers[source.buffer].home != Storage::Home::scratch || list.buffers[target.buffer].is_layered ||
-        source.dtype != target.dtype || links.readers[source.buffer].size() != 1 || links.writers[source.buffer].size() != 1)
+        source.dtype != target.dtype || links.readers[source.buffer].size() != 1 ||
+        links.writers[source.buffer].size() != 1)
       continue;
     Kernel& writer = list.kernels[links.writers[source.buffer][0]];
     if (writer.routine && writer.routine->writes_rows_anywhere && redirect(writer, source, target)) copy = {};

@@ -44,7 +44,8 @@ Terms::Id Inliner::read(ValueId value, const Layout& positions) {
 Terms::Id Inliner::express(ValueId value, const Layout& positions) {
   const std::pair<ValueId, Layout> base = look_through_views(lowering_->graph(), value, positions);
   if (const auto known = known_.find(base); known != known_.end()) return known->second;
-  const Terms::Id term = may_inline(base.first, base.second) ? expand(base.first, base.second) : read(base.first, base.second);
+  const Terms::Id term =
+      may_inline(base.first, base.second) ? expand(base.first, base.second) : read(base.first, base.second);
   return known_[base] = term;
 }
 
@@ -64,7 +65,8 @@ Terms::Id Inliner::expand(ValueId value, const Layout& positions) {
   for (const FormulaStep& step : std::span(formula.steps).subspan(terms.size())) {
     std::vector<Terms::Id> operands;
     for (const std::size_t operand : step.operands) operands.push_back(terms[operand]);
-    terms.push_back(step.primitive == nullptr ? terms_->literal(step.literal) : terms_->apply(step.primitive, operands));
+    terms.push_back(step.primitive == nullptr ? terms_->literal(step.literal)
+                                              : terms_->apply(step.primitive, operands));
   }
   const DType dtype = lowering_->graph().values[value].dtype;
   const Terms::Id result = terms[formula.outputs[0]];

@@ -112,7 +112,8 @@ void put_in_order(KernelList& list) {
     }
     if (is_needed[first]) sorted.push_back(std::move(list.kernels[first]));
   }
-  if (std::ssize(sorted) != std::count(is_needed.begin(), is_needed.end(), true)) fail("the graph's kernels form a cycle");
+  if (std::ssize(sorted) != std::count(is_needed.begin(), is_needed.end(), true))
+    fail("the graph's kernels form a cycle");
   list.kernels = std::move(sorted);
 }
 
@@ -130,7 +131,8 @@ std::vector<std::uint64_t> assign_slots(KernelList& list) {
   std::vector<std::uint64_t> slots;
   std::multimap<std::uint64_t, std::size_t> idle;
   for (std::size_t i = 0; i < list.kernels.size(); ++i) {
-    for (const BufferId buffer : born[i]) list.buffers[buffer].index = take_slot(idle, slots, list.buffers[buffer].bytes);
+    for (const BufferId buffer : born[i])
+      list.buffers[buffer].index = take_slot(idle, slots, list.buffers[buffer].bytes);
     for (const BufferId buffer : dying[i]) idle.emplace(slots[list.buffers[buffer].index], list.buffers[buffer].index);
   }
   return slots;

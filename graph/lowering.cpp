@@ -41,8 +41,10 @@ Place Lowering::place_of(ValueId value) {
 Place Lowering::copy_of(ValueId value, const Sizes& strides) {
   const auto [known, is_new] = copies_.try_emplace({value, strides});
   if (is_new) {
-    known->second = scratch({.dtype = graph_->values[value].dtype, .shape = graph_->values[value].shape, .strides = strides});
-    orders_.push_back({.node = node_, .fill = [this, value, target = known->second] { add_formula(value, target, false); }});
+    known->second =
+        scratch({.dtype = graph_->values[value].dtype, .shape = graph_->values[value].shape, .strides = strides});
+    orders_.push_back(
+        {.node = node_, .fill = [this, value, target = known->second] { add_formula(value, target, false); }});
   }
   return known->second;
 }
@@ -71,11 +73,13 @@ void Lowering::add_formula(ValueId value, const Place& target, bool computes) {
   const std::int64_t count = target.layout.count();
   const std::optional<Layout> inverse = target.layout.inverse();
   const Layout positions = inverse.value_or(Layout::identity(count));
-  const Place output{.buffer = target.buffer, .dtype = target.dtype, .layout = inverse ? Layout::identity(count) : target.layout};
+  const Place output{
+      .buffer = target.buffer, .dtype = target.dtype, .layout = inverse ? Layout::identity(count) : target.layout};
   const bool is_formula = computes && graph_->producer(value).as<Computed>() != nullptr;
   Terms terms(is_formula ? facts_[value].compute : compute_for(value), count);
   Inliner inliner(*this, terms, {output.layout}, {.leaves = kMostLeaves, .cost = kMostCost, .nodes = 256});
-  terms.outputs.push_back({.term = computes ? inliner.expand(value, positions) : inliner.express(value, positions), .place = output});
+  terms.outputs.push_back(
+      {.term = computes ? inliner.expand(value, positions) : inliner.express(value, positions), .place = output});
   add({.formula = terms.with_outputs([](const Terms::Output& /*output*/) { return true; })});
 }
 

@@ -29,8 +29,9 @@ bool is_whole(const KernelList& list, const Place& place) {
 /// What with_fusion takes.
 bool fits_in_host(const KernelList& list, const Terms& terms) {
   const auto is_narrow = [&](const Place& place) {
-    return place.buffer == kOwn || (size_of(place.dtype) <= 4 &&
-                                    std::cmp_less_equal(list.buffers[place.buffer].bytes / size_of(place.dtype), kMostFusedElements));
+    return place.buffer == kOwn ||
+           (size_of(place.dtype) <= 4 &&
+            std::cmp_less_equal(list.buffers[place.buffer].bytes / size_of(place.dtype), kMostFusedElements));
   };
   return terms.compute() == DType::f32 && terms.count() <= kMostFusedElements && !terms.leaves().empty() &&
          std::ranges::all_of(terms.leaves(), is_narrow) &&
@@ -83,7 +84,8 @@ class Merger {
     for (const BufferId buffer : list_->kernels[kernel].reads()) {
       if (links_.writers[buffer].size() == 1) all.push_back(find(links_.writers[buffer][0]));
       const std::optional<Terms>& formula = list_->kernels[kernel].formula;
-      if (pass_ != Pass::siblings || !formula || std::cmp_less(list_->buffers[buffer].bytes, formula->count())) continue;
+      if (pass_ != Pass::siblings || !formula || std::cmp_less(list_->buffers[buffer].bytes, formula->count()))
+        continue;
       const std::vector<std::size_t>& readers = links_.readers[buffer];
       for (auto each = std::ranges::lower_bound(readers, kernel - std::min(kernel, kRecent)); *each < kernel; ++each)
         all.push_back(find(*each));
@@ -122,7 +124,8 @@ class Merger {
     Terms kept = terms.with_outputs([&](const Terms::Output& output) {
       const BufferId buffer = output.place.buffer;
       return buffer == kOwn || list_->buffers[buffer].home == Storage::Home::output ||
-             std::ranges::any_of(links_.readers[buffer], [&](std::size_t each) { return find(each) != earlier && find(each) != later; });
+             std::ranges::any_of(links_.readers[buffer],
+                                 [&](std::size_t each) { return find(each) != earlier && find(each) != later; });
     });
     const bool fits = kept.leaves().size() <= kMostLeaves && kept.outputs.size() <= kMostOutputs &&
                       kept.cost() <= kMostCost && common_shape(kept.layouts());
@@ -131,11 +134,13 @@ class Merger {
 
   /// `written` has all that the first formula's kernel writes.
   std::optional<Terms> joined(Terms first, const Terms& second, const std::vector<BufferId>& written) const {
-    if (first.count() != second.count() || first.compute() != second.compute() || has_layers(first)) return std::nullopt;
+    if (first.count() != second.count() || first.compute() != second.compute() || has_layers(first))
+      return std::nullopt;
     for (const Place& leaf : second.leaves()) {
       if (!std::ranges::binary_search(written, leaf.buffer)) continue;
       const auto output = std::ranges::find(first.outputs, leaf, &Terms::Output::place);
-      if (output == first.outputs.end() || !is_whole(*list_, leaf) || !holds(first.compute(), leaf.dtype)) return std::nullopt;
+      if (output == first.outputs.end() || !is_whole(*list_, leaf) || !holds(first.compute(), leaf.dtype))
+        return std::nullopt;
     }
     first.append(second);
     return first;
@@ -157,26 +162,31 @@ class Merger {
       const Tensor& result = tensor_at(first.tensors, own);
       const Layout all = Layout::identity(count_elements(result.shape));
       Terms& terms = merged.formula.emplace(DType::f32, all.count());
-      terms.outputs.push_back({.term = terms.rounded(terms.leaf({.buffer = kOwn, .layout = all}), result.dtype),
-                               .place = {.buffer = std::exchange(merged.buffers[own], kNone), .dtype = result.dtype, .layout = all}});
+      terms.outputs.push_back(
+          {.term = terms.rounded(terms.leaf({.buffer = kOwn, .layout = all}), result.dtype),
+           .place = {.buffer = std::exchange(merged.buffers[own], kNone), .dtype = result.dtype, .layout = all}});
     }
     merged.formula = joined(*merged.formula, *second.formula, first.writes());
     return merged;
   }
 
   std::optional<Kernel> with_producer(const Kernel& first, const Kernel& second) const {
-    if (first.routine || !first.formula || !second.routine || !second.routine->host || second.formula) return std::nullopt;
+    if (first.routine || !first.formula || !second.routine || !second.routine->host || second.formula)
+      return std::nullopt;
     const std::size_t own = second.routine->host->own;
     if (own >= second.first_written) return std::nullopt;
     const Tensor& input = tensor_at(second.tensors, own);
-    const Place place{.buffer = second.buffers[own], .dtype = input.dtype, .layout = Layout::identity(count_elements(input.shape))};
+    const Place place{
+        .buffer = second.buffers[own], .dtype = input.dtype, .layout = Layout::identity(count_elements(input.shape))};
     const auto output = std::ranges::find(first.formula->outputs, place, &Terms::Output::place);
-    if (output == first.formula->outputs.end() || input.offset != 0 || !View::of(input).is_dense() || input.dtype > DType::bf16)
+    if (output == first.formula->outputs.end() || input.offset != 0 || !View::of(input).is_dense() ||
+        input.dtype > DType::bf16)
       return std::nullopt;
     Kernel merged = second;
     merged.buffers[own] = kNone;
     const std::vector<BufferId> written = first.writes();
-    if (std::ranges::any_of(merged.reads(), [&](BufferId each) { return std::ranges::binary_search(written, each); })) return std::nullopt;
+    if (std::ranges::any_of(merged.reads(), [&](BufferId each) { return std::ranges::binary_search(written, each); }))
+      return std::nullopt;
     std::vector<Terms::Output>& outputs = merged.formula.emplace(*first.formula).outputs;
     outputs.insert(outputs.begin(), {.term = output->term, .place = {.buffer = kOwn, .layout = place.layout}});
     return merged;
@@ -188,7 +198,8 @@ class Merger {
     std::optional<Kernel> merged;
     if (pass_ == Pass::formulas || pass_ == Pass::siblings) merged = as_one_formula(first, second);
     if (pass_ == Pass::epilogues) merged = with_epilogue(first, second);
-    if (pass_ == Pass::producers || (pass_ == Pass::normalizations && writes_all(second))) merged = with_producer(first, second);
+    if (pass_ == Pass::producers || (pass_ == Pass::normalizations && writes_all(second)))
+      merged = with_producer(first, second);
     if (!merged || !merged->formula) return;
     merged->formula = pruned(*merged->formula, earlier, later);
     if (!merged->formula || (merged->routine && !fits_in_host(*list_, *merged->formula))) return;
@@ -211,7 +222,8 @@ class Merger {
 void merge(KernelList& list, const Dispatcher& dispatcher) {
   // A normalisation is bound by memory, and so hides a formula that would hold up a product. After that, an epilogue
   // spares a write and a read, a producer often only a read, and a sibling at most that.
-  for (const Pass pass : {Pass::formulas, Pass::normalizations, Pass::epilogues, Pass::producers, Pass::siblings}) Merger(list, dispatcher, pass).run();
+  for (const Pass pass : {Pass::formulas, Pass::normalizations, Pass::epilogues, Pass::producers, Pass::siblings})
+    Merger(list, dispatcher, pass).run();
 }
 
 }  // namespace vktune::graph

@@ -114,7 +114,8 @@ Scalar read_scalar(const Json& item, std::string_view name) {
 }
 
 void require_row_major(const View& view, std::string_view name) {
-  if (!view.is_row_major()) fail<InputError>("'{}' must be row-major, but has the strides {}", name, describe(view.strides));
+  if (!view.is_row_major())
+    fail<InputError>("'{}' must be row-major, but has the strides {}", name, describe(view.strides));
 }
 
 NodeList read_graph(std::string_view json) {
@@ -123,7 +124,8 @@ NodeList read_graph(std::string_view json) {
   top.allow_only({"values", "inputs", "nodes", "outputs"});
   NodeList graph;
   for (const Json& each : top.list("values")) {
-    graph.values.push_back(with_context(fmt::format("value {}", graph.values.size()), [&] { return read_value(each); }));
+    graph.values.push_back(
+        with_context(fmt::format("value {}", graph.values.size()), [&] { return read_value(each); }));
   }
   graph.producers.resize(graph.values.size(), kNone);
   for (const std::int64_t number : top.integers("inputs", 0))

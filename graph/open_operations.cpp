@@ -73,8 +73,9 @@ Computed read_pointwise(NodeReader& reader) {
   const auto steps = std::make_shared<FormulaSteps>(
       parse_definition(formula.name().empty() ? text : find_definition(formula.name()).value_or("")));
   const DType compute = formula.compute_type(dtypes, {}, {});
-  const bool is_bitwise = std::ranges::any_of(
-      steps->steps, [](const FormulaStep& step) { return step.primitive != nullptr && step.primitive->real == nullptr; });
+  const bool is_bitwise = std::ranges::any_of(steps->steps, [](const FormulaStep& step) {
+    return step.primitive != nullptr && step.primitive->real == nullptr;
+  });
   if (compute == DType::boolean && is_bitwise) fail<InputError>("booleans take the logical operators, not the bitwise");
   return {.formula = steps, .compute = compute};
 }
@@ -92,7 +93,8 @@ Assembled read_overlay(NodeReader& reader) {
   if (base.shape != output.shape)
     fail<InputError>("the base has the shape {}, but the output {}", describe(base.shape), describe(output.shape));
   const Layout window = read_window(reader, part, output);
-  View::of({.shape = part.shape, .strides = reader.optional_integers("steps", kAnyInteger)}).require_distinct_elements();
+  View::of({.shape = part.shape, .strides = reader.optional_integers("steps", kAnyInteger)})
+      .require_distinct_elements();
   return {.places = {Layout::identity(output.elements()), window}, .overlaps = true};
 }
 
@@ -109,7 +111,8 @@ Assembled read_concatenation(NodeReader& reader) {
     if (input.shape.size() == fitting.size()) fitting[axis] = std::min(input.shape[axis], fitting[axis] - length);
     if (input.shape != fitting)
       fail<InputError>("an input of the shape {} does not fit into {}", describe(input.shape), describe(output.shape));
-    assembled.places.push_back(Layout::of(input.shape, steps, std::exchange(length, length + fitting[axis]) * steps[axis]));
+    assembled.places.push_back(
+        Layout::of(input.shape, steps, std::exchange(length, length + fitting[axis]) * steps[axis]));
   }
   if (length != output.shape[axis])
     fail<InputError>("the inputs have the length {}, but the output {}", length, output.shape[axis]);
@@ -149,7 +152,8 @@ Reduced read_top(NodeReader& reader) {
   Sizes shape = input.shape;
   if (output.shape.size() == shape.size()) shape[axis] = std::min(shape[axis], output.shape[axis]);
   if (output.shape != shape || indices.shape != shape)
-    fail<InputError>("the output and the indices must have the shape {}, but may be shorter on the axis", describe(input.shape));
+    fail<InputError>("the output and the indices must have the shape {}, but may be shorter on the axis",
+                     describe(input.shape));
   require_same_dtype(input, output);
   require_row_major(indices, "indices");
   require_row_major(output, "output");

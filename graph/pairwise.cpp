@@ -23,7 +23,8 @@ PairwiseLayout with_tensors(PairwiseLayout layout, Tensors tensors, std::size_t 
 
 /// Each launch takes as many rows as one submit may hold, so that it still fills the device by splitting its columns.
 RoutinePtr pairwise_routine(const PairwiseLayout& bare, std::size_t inputs) {
-  const std::string signature = digest(fmt::format("pairwise {} {} {}", static_cast<int>(bare.kind), to_string(bare.compute), bare.formula));
+  const std::string signature =
+      digest(fmt::format("pairwise {} {} {}", static_cast<int>(bare.kind), to_string(bare.compute), bare.formula));
   const auto add = [=, flops = pair_flops(bare)](Submission& submission, Tensors tensors, Draws /*draws*/) {
     const Sizes& shape = tensor_at(tensors, 0).shape;
     const std::size_t axis = shape.size() - 2;
@@ -49,7 +50,8 @@ RoutinePtr pairwise_routine(const PairwiseLayout& bare, std::size_t inputs) {
       });
     }
   };
-  return std::make_shared<Routine>(Routine{.name = "pairwise " + pairwise_kind_names()[static_cast<std::size_t>(bare.kind)], .add = add});
+  return std::make_shared<Routine>(
+      Routine{.name = "pairwise " + pairwise_kind_names()[static_cast<std::size_t>(bare.kind)], .add = add});
 }
 
 /// One try at a node. Its formula counts through the axes that are kept, and then through the columns.
@@ -93,7 +95,8 @@ class Attempt {
       std::swap(tensor->shape[*rows], tensor->shape[shape->size() - 2]);
       std::swap(tensor->strides[*rows], tensor->strides[shape->size() - 2]);
     }
-    kernel.routine = pairwise_routine({.kind = kind_, .formula = terms_.text(), .compute = terms_.compute()}, kernel.first_written);
+    kernel.routine =
+        pairwise_routine({.kind = kind_, .formula = terms_.text(), .compute = terms_.compute()}, kernel.first_written);
     lowering_->add(std::move(kernel));
     return true;
   }
@@ -133,8 +136,9 @@ class Attempt {
     };
     for (std::int64_t i = 0; i < results_; ++i) add(lowering_->place_of(node_->outputs[0]), i);
     if (!is_ranked(kind_)) return;
-    add(node_->outputs[1] != kNone ? lowering_->place_of(node_->outputs[1])
-                                   : lowering_->scratch(View::dense(terms_.compute(), graph.values[node_->outputs[0]].shape)),
+    add(node_->outputs[1] != kNone
+            ? lowering_->place_of(node_->outputs[1])
+            : lowering_->scratch(View::dense(terms_.compute(), graph.values[node_->outputs[0]].shape)),
         0);
   }
 
@@ -157,15 +161,18 @@ bool add_pairwise(Lowering& lowering, const Node& node, const Reduced& reduced) 
   const auto name = std::ranges::find(names, reduced.kind);
   const View& input = lowering.graph().values[node.inputs[0]];
   const DType compute = lowering.compute_for(node.inputs[0]);
-  if (name == names.end() || reduced.axes.size() != 1 || !lowering.facts(node.inputs[0]).is_expansive || !is_floating(compute))
+  if (name == names.end() || reduced.axes.size() != 1 || !lowering.facts(node.inputs[0]).is_expansive ||
+      !is_floating(compute))
     return false;
   const auto kind = static_cast<PairwiseKind>(name - names.begin());
   const auto axis = static_cast<std::size_t>(reduced.axes[0]);
   // f32 counts exactly up to 2^24.
   const bool counts_in_f32 = input.dtype == DType::boolean && compute == DType::f32;
-  if (input.shape[axis] < 2 || input.shape[axis] > (counts_in_f32 ? std::int64_t{1} << 24 : kMostPairwiseColumns)) return false;
+  if (input.shape[axis] < 2 || input.shape[axis] > (counts_in_f32 ? std::int64_t{1} << 24 : kMostPairwiseColumns))
+    return false;
   if (lowering.graph().values[node.outputs[0]].dtype == DType::f64 && compute != DType::f64) return false;
-  const bool has_short_last = !is_ranked(kind) && axis + 1 < input.shape.size() && input.shape.back() <= kMostPairwiseResults;
+  const bool has_short_last =
+      !is_ranked(kind) && axis + 1 < input.shape.size() && input.shape.back() <= kMostPairwiseResults;
   return (has_short_last && Attempt(lowering, node, kind, axis, input.shape.back()).add()) ||
          Attempt(lowering, node, kind, axis, 1).add();
 }

@@ -18,7 +18,8 @@ void require_apart(std::span<const Span> inputs, std::span<const Span> outputs) 
   if (std::ranges::adjacent_find(sorted, overlap) != sorted.end()) fail<InputError>("two outputs overlap");
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto after = std::ranges::lower_bound(sorted, inputs[i].address() + inputs[i].size(), {}, &Span::address);
-    if (after != sorted.begin() && overlap(*std::prev(after), inputs[i])) fail<InputError>("an output overlaps input {}", i);
+    if (after != sorted.begin() && overlap(*std::prev(after), inputs[i]))
+      fail<InputError>("an output overlaps input {}", i);
   }
 }
 

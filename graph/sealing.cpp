@@ -49,7 +49,8 @@ Sealed add_formula_tensors(Kernel& kernel, const Terms& terms) {
 Call formula_call(const Sealed& sealed, Tensors tensors, bool is_copy) {
   Fusion fusion = sealed.fusion(tensors);
   PointwiseLayout layout{.inputs = fusion.inputs, .compute = sealed.compute};
-  for (std::size_t i = sealed.first_output; i < tensors.size(); ++i) layout.outputs.push_back(View::of(tensor_at(tensors, i)));
+  for (std::size_t i = sealed.first_output; i < tensors.size(); ++i)
+    layout.outputs.push_back(View::of(tensor_at(tensors, i)));
   Call call = pointwise_call(Formula(sealed.text), layout);
   fusion.own = layout.outputs.front();
   if (!is_copy && !fusion.inputs.empty()) call.problem = fused_problem(call.problem, fusion);
@@ -68,7 +69,8 @@ void seal_kernel(Kernel& kernel, const Terms& terms) {
   const Sealed sealed = add_formula_tensors(kernel, terms);
   std::vector<std::size_t> operands = host ? host->operands : std::vector<std::size_t>(terms.leaves().empty() ? 1 : 0);
   for (std::size_t i = sealed.first; i < kernel.tensors.size(); ++i) operands.push_back(i);
-  const std::string signature = digest(fmt::format("{} {} {}", host ? host->signature : "", to_string(sealed.compute), sealed.text));
+  const std::string signature =
+      digest(fmt::format("{} {} {}", host ? host->signature : "", to_string(sealed.compute), sealed.text));
   const auto add = [=, is_copy = terms.is_copy()](Submission& submission, Tensors tensors, Draws /*draws*/) {
     const auto describe = [&] {
       if (!host) return formula_call(sealed, tensors, is_copy);
@@ -79,7 +81,8 @@ void seal_kernel(Kernel& kernel, const Terms& terms) {
     add_call(submission, signature, tensors, operands, describe, host ? host->scalars : std::vector<Scalar>());
   };
   const std::string alone = terms.is_copy() ? "copy" : "formula";
-  kernel.routine = std::make_shared<Routine>(Routine{.name = host ? kernel.routine->name + " with a formula" : alone, .add = add});
+  kernel.routine =
+      std::make_shared<Routine>(Routine{.name = host ? kernel.routine->name + " with a formula" : alone, .add = add});
 }
 
 }  // namespace
@@ -88,7 +91,8 @@ bool fuses_without_loss(const Kernel& kernel, const Dispatcher& dispatcher) {
   if (!kernel.formula || !kernel.routine->host) return false;
   Kernel trial = kernel;
   const Fusion fusion = add_formula_tensors(trial, *kernel.formula).fusion(trial.tensors);
-  const std::optional<Call> plain = with_context(kernel.origin, [&] { return kernel.routine->host->describe(trial.tensors); });
+  const std::optional<Call> plain =
+      with_context(kernel.origin, [&] { return kernel.routine->host->describe(trial.tensors); });
   if (!plain || !own_operand(*plain)) return false;
   if (kernel.routine->host->own < kernel.first_written) return true;
   const Selection fused = dispatcher.explain(fused_call(*plain, fusion));

@@ -43,7 +43,8 @@ RoutinePtr list_routine(const Terms& model, std::size_t items) {
                        Submission& submission, Tensors tensors, Draws /*draws*/) {
     std::vector<Pointwise> list(items, {.formula = text});
     for (std::size_t i = 0; i < items * inputs; ++i) list[i / inputs].inputs.push_back(tensor_at(tensors, i));
-    for (std::size_t i = 0; i < items * outputs; ++i) list[i / outputs].outputs.push_back(tensor_at(tensors, (items * inputs) + i));
+    for (std::size_t i = 0; i < items * outputs; ++i)
+      list[i / outputs].outputs.push_back(tensor_at(tensors, (items * inputs) + i));
     add_launches(submission, list);
   };
   return std::make_shared<Routine>(Routine{.name = fmt::format("list of {} formulas", items), .add = add});
@@ -69,7 +70,8 @@ void make_list(KernelList& list, const std::vector<std::size_t>& members) {
 
 std::uint64_t scratch_bytes(const KernelList& list, const std::vector<BufferId>& buffers) {
   std::uint64_t bytes = 0;
-  for (const BufferId buffer : buffers) bytes += list.buffers[buffer].home == Storage::Home::scratch ? list.buffers[buffer].bytes : 0;
+  for (const BufferId buffer : buffers)
+    bytes += list.buffers[buffer].home == Storage::Home::scratch ? list.buffers[buffer].bytes : 0;
   return bytes;
 }
 

@@ -123,7 +123,8 @@ std::string Terms::text() const {
   for (const auto& [term, place] : outputs) {
     // A store rounds by itself.
     const Primitive* const last = terms_[term].primitive;
-    const Id stored = last != nullptr && last == rounding_to(place.dtype) && place.buffer != kOwn ? terms_[term].operands[0] : term;
+    const Id stored =
+        last != nullptr && last == rounding_to(place.dtype) && place.buffer != kOwn ? terms_[term].operands[0] : term;
     is_needed[stored] = true;
     results.push_back(name_of(stored));
   }

@@ -14,7 +14,8 @@ std::optional<std::string_view> integer_comparison(const Node& node) {
   const auto* computed = node.as<Computed>();
   if (computed == nullptr || (computed->compute != DType::i32 && computed->compute != DType::i64)) return std::nullopt;
   const std::vector<FormulaStep>& steps = computed->formula->steps;
-  if (node.inputs.size() != 2 || steps.size() != 3 || steps[2].operands != std::vector<std::size_t>{0, 1}) return std::nullopt;
+  if (node.inputs.size() != 2 || steps.size() != 3 || steps[2].operands != std::vector<std::size_t>{0, 1})
+    return std::nullopt;
   const std::string_view name = steps[2].primitive->name;
   return steps[2].primitive->is_predicate && name.size() == 2 ? std::optional(name) : std::nullopt;
 }
@@ -62,7 +63,8 @@ class Unroller {
     for (const ValueId input : node.inputs) {
       if (input == kNone || !facts_[input].is_expansive) continue;
       const auto* computed = node.as<Computed>();
-      const bool is_double = old_.values[input].dtype == DType::f64 || (computed != nullptr && computed->compute == DType::f64);
+      const bool is_double =
+          old_.values[input].dtype == DType::f64 || (computed != nullptr && computed->compute == DType::f64);
       wanted_[input] = is_double ? DType::f64 : type;
     }
   }
@@ -107,7 +109,8 @@ class Unroller {
   ValueId fold(const std::string& text, DType type, const std::vector<ValueId>& terms) {
     const Sizes shape = new_.values[terms[0]].shape;
     ValueId result = terms[0];
-    for (const ValueId term : terms | std::views::drop(1)) result = compute(text, type, {result, term}, fresh(type, shape));
+    for (const ValueId term : terms | std::views::drop(1))
+      result = compute(text, type, {result, term}, fresh(type, shape));
     return result;
   }
 
@@ -166,8 +169,10 @@ class Unroller {
   void multiply_by_thin(const Node& node, std::size_t wide) {
     const auto [batch, m, n, k] = sizes_of(node);
     const Sizes shape = wide == 0 ? Sizes{batch, m, k, n} : Sizes{batch, n, k, m};
-    const ValueId a = view(node.inputs[0], shape, Layout::of(shape, wide == 0 ? Sizes{m * k, k, 1, 0} : Sizes{m * k, 0, 1, k}));
-    const ValueId b = view(node.inputs[1], shape, Layout::of(shape, wide == 0 ? Sizes{k * n, 0, n, 1} : Sizes{k * n, 1, n, 0}));
+    const ValueId a =
+        view(node.inputs[0], shape, Layout::of(shape, wide == 0 ? Sizes{m * k, k, 1, 0} : Sizes{m * k, 0, 1, k}));
+    const ValueId b =
+        view(node.inputs[1], shape, Layout::of(shape, wide == 0 ? Sizes{k * n, 0, n, 1} : Sizes{k * n, 1, n, 0}));
     const ValueId terms = compute("(a, b) a * b", DType::f32, {a, b}, fresh(DType::f32, shape));
     const bool is_direct = wide == 0 && node.inputs[2] == kNone;
     const ValueId sums = add(Reduced{.kind = "sum", .axes = {2}}, {terms},
@@ -209,12 +214,15 @@ class Unroller {
     const int top = integer == DType::i64 ? 44 : 22;
     std::vector<ValueId> differences;
     for (int shift = top; shift >= 0; shift -= 22) {
-      const std::string piece = fmt::format("(a) bitwise_and(bitwise_right_shift(a, {}), {})", shift, shift == top ? -1 : 0x3fffff);
-      differences.push_back(compute("(a, b) a - b", type,
-                                    {beneath_views(node.inputs[0], piece, integer), beneath_views(node.inputs[1], piece, integer)},
-                                    fresh(type, old_.values[node.outputs[0]].shape)));
+      const std::string piece =
+          fmt::format("(a) bitwise_and(bitwise_right_shift(a, {}), {})", shift, shift == top ? -1 : 0x3fffff);
+      differences.push_back(
+          compute("(a, b) a - b", type,
+                  {beneath_views(node.inputs[0], piece, integer), beneath_views(node.inputs[1], piece, integer)},
+                  fresh(type, old_.values[node.outputs[0]].shape)));
     }
-    compute(fmt::format("(a) {}(a, 0)", name), type, {fold("(a, b) a * 4194304 + b", type, differences)}, node.outputs[0]);
+    compute(fmt::format("(a) {}(a, 0)", name), type, {fold("(a, b) a * 4194304 + b", type, differences)},
+            node.outputs[0]);
   }
 
   NodeList old_;

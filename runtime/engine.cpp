@@ -136,8 +136,8 @@ std::shared_ptr<Replay> Engine::start_replay() const {
   return std::make_shared<Replay>(Replay{.commands = {context_, stream_.options().always_barrier}});
 }
 
-void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> executable,
-                           std::span<const Span> operands, std::span<const Scalar> scalars, Span workspace) {
+void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> executable, std::span<const Span> operands,
+                           std::span<const Scalar> scalars, Span workspace) {
   check_span(workspace, executable->workspace_bytes(), "the workspace");
   const auto held = lock();
   gather_addresses(*executable, operands, workspace);

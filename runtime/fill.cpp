@@ -15,7 +15,7 @@ namespace {
 
 /// Each of the four words is an array.
 void add_draws(UntunedLaunch& launch, std::span<const Draw> draws) {
-  const auto add = [&](const char* name, std::uint64_t Draw::*field, unsigned shift) {
+  const auto add = [&](const char* name, std::uint64_t Draw::* field, unsigned shift) {
     for (const Draw& draw : draws)
       launch.scalars.emplace_back(name, static_cast<std::int64_t>((draw.*field >> shift) & 0xffffffffU));
   };
@@ -122,8 +122,7 @@ void add_launches(Submission& submission, const RandomDrop& operation) {
   }
   UntunedLaunch launch{.kernel = "fill/drop",
                        .arguments = {{"source", input}, {"target", output, true}, {"kept", kept, true}},
-                       .scalars = {{"scale", probability < 1 ? 1 / (1 - probability) : 0},
-                                   {"drop_below", threshold}}};
+                       .scalars = {{"scale", probability < 1 ? 1 / (1 - probability) : 0}, {"drop_below", threshold}}};
   add_draws(launch, {&operation.draw, 1});
   add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
     describe_fours(call, views);

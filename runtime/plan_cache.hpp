@@ -12,7 +12,17 @@
 
 namespace vktune {
 
-enum class CallKind : std::uint8_t { gemm, convolution, attention, pointwise, pointwise_list, reduce, untuned, own, graph };
+enum class CallKind : std::uint8_t {
+  gemm,
+  convolution,
+  attention,
+  pointwise,
+  pointwise_list,
+  reduce,
+  untuned,
+  own,
+  graph
+};
 
 /// All that decides a call's plan, as its family packs it. It opens with a CallKind.
 using CallKey = std::span<const std::int64_t>;

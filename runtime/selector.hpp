@@ -54,7 +54,7 @@ class Selector {
   DeviceIdentity device_;
   std::array<Circle, static_cast<std::size_t>(Kinship::none)> circles_;
   std::unordered_map<std::string, std::vector<std::size_t>> own_by_problem_;  // places in the first circle
-  std::multimap<std::string, Entry> fused_;  // they serve only their own problem
+  std::multimap<std::string, Entry> fused_;                                   // they serve only their own problem
 };
 
 }  // namespace vktune

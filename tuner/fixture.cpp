@@ -43,10 +43,12 @@ std::uint64_t expected_bytes(const Operand& operand) {
 
 std::shared_ptr<const Executable> prepare_stage(Engine& engine, const TemplateLibrary& library,
                                                 const ReferenceStage& stage) {
-  return engine.prepare(SearchSpace(library, engine.info(), stage.call), Config::with_defaults(library.find(stage.kernel)));
+  return engine.prepare(SearchSpace(library, engine.info(), stage.call),
+                        Config::with_defaults(library.find(stage.kernel)));
 }
 
-void run_reference(Engine& engine, const TemplateLibrary& library, const Problem& problem, std::span<const Span> spans) {
+void run_reference(Engine& engine, const TemplateLibrary& library, const Problem& problem,
+                   std::span<const Span> spans) {
   Buffer between;
   for (const ReferenceStage& stage : problem.reference_stages()) {
     std::vector<Span> own;

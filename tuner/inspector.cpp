@@ -89,7 +89,7 @@ void Inspector::run(const Job& job) {
                           {"radius", job.distribution.radius},
                           {"share", job.distribution.share},
                           {"level", job.distribution.level},
-{"step", job.distribution.step}}};
+                          {"step", job.distribution.step}}};
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
     const auto executable =

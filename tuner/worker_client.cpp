@@ -22,7 +22,8 @@ void WorkerClient::start() {
   worker_ = std::make_unique<ChildProcess>(worker_program());
   Json code = Json::array();
   for (const auto& [formula, operands] : remembered_code()) code.push_back({formula, operands});
-  worker_->channel().send(to_line({{"op", "open"}, {"device", device_}, {"manifests", own_manifests_}, {"code", code}}));
+  worker_->channel().send(
+      to_line({{"op", "open"}, {"device", device_}, {"manifests", own_manifests_}, {"code", code}}));
   sent_ = 0;
   compiled_.clear();
 }

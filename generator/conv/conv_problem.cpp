@@ -226,7 +226,8 @@ Family conv_family() {
   return {.name = "conv",
           .keys = {"pass", "batch", "in_channels", "out_channels", "input", "kernel", "stride", "padding", "dilation",
                    "groups", "transposed", "output_padding", "layout"},
-          .parse = parse_conv, .fuses = true};
+          .parse = parse_conv,
+          .fuses = true};
 }
 
 }  // namespace vktune

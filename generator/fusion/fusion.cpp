@@ -108,7 +108,8 @@ Axes fused_axes(const Fusion& fusion) {
 std::optional<std::size_t> own_operand(const Call& call) {
   const std::string_view family = call.problem->family();
   const bool is_scan_or_backward = variable(call, "FORM") == 2 || variable(call, "HAS_DY") != 0;
-  const bool takes_producer = family == "reduce" && !is_scan_or_backward && variable(call, "REAL") == static_cast<std::int64_t>(DType::f32);
+  const bool takes_producer =
+      family == "reduce" && !is_scan_or_backward && variable(call, "REAL") == static_cast<std::int64_t>(DType::f32);
   const auto own = std::ranges::find_if(call.operands, [&](const Operand& each) {
     if (family == "gemm" || family == "conv") return each.is_output && each.name != "weights";
     return takes_producer && each.name == "x";
@@ -130,7 +131,8 @@ Call with_fusion(Call call, const Fusion& fusion) {
   std::string outputs;
   for (std::size_t i = 0; i < fusion.inputs.size(); ++i) {
     const View& view = fusion.inputs[i];
-    if (std::cmp_greater(call.operands.emplace_back(view.operand("fusion_inputs", false)).elements(), kMostFusedElements))
+    if (std::cmp_greater(call.operands.emplace_back(view.operand("fusion_inputs", false)).elements(),
+                         kMostFusedElements))
       fail<InputError>("an input of the fused formula spans more than 2^30 elements");
     const auto [reach, alignment] = walk.add_input(i + 1, view);
     inputs += fmt::format("X({}, x{}, from_{}, {}, {}, {}) ", i, is_producer ? i : i + 1, element_name(view.dtype),
@@ -143,11 +145,11 @@ Call with_fusion(Call call, const Fusion& fusion) {
   }
   walk.declare(call);
   const std::string statements = formula.glsl(DType::f32);
-  call.macros.insert(call.macros.end(),
-                     {{"FUSION_MEMBERS", members(fusion, walk.numbers())},
-                      {"FUSION_EACH_INPUT(X)", inputs},
-                      {"FUSION_EACH_OUTPUT(X)", outputs},
-                      {"FUSION_FORMULA", is_producer ? statements + " own[e] = y0;" : "const Real x0 = own[e]; " + statements}});
+  call.macros.insert(call.macros.end(), {{"FUSION_MEMBERS", members(fusion, walk.numbers())},
+                                         {"FUSION_EACH_INPUT(X)", inputs},
+                                         {"FUSION_EACH_OUTPUT(X)", outputs},
+                                         {"FUSION_FORMULA", is_producer ? statements + " own[e] = y0;"
+                                                                        : "const Real x0 = own[e]; " + statements}});
   call.variables.insert(call.variables.end(), {{"HAS_FUSION", 1},
                                                {"has_fusion", 1},
                                                {"IS_PRODUCER", is_producer},

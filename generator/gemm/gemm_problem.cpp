@@ -133,7 +133,10 @@ Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored) {
 }
 
 Family gemm_family() {
-  return {.name = "gemm", .keys = {"m", "n", "k", "batch", "trans_a", "trans_b", "precision"}, .parse = parse_gemm, .fuses = true};
+  return {.name = "gemm",
+          .keys = {"m", "n", "k", "batch", "trans_a", "trans_b", "precision"},
+          .parse = parse_gemm,
+          .fuses = true};
 }
 
 }  // namespace vktune

@@ -73,18 +73,19 @@ void declare_steps(Call& call, const PairwiseLayout& layout) {
   for (const View& view : layout.outputs) add(view, rank);
   const Sizes batch(shape.rbegin() + 2, shape.rend());
   call.arrays["batch_sizes"] = batch;
-  call.variables.insert(call.variables.end(), {{"BATCH_RANK", rank},
-                                               {"batch", count_elements(batch)},
-                                               {"m", shape[rank]},
-                                               {"n", shape.back()},
-                                               {"WIDE", needs_wide_offsets(call, count_elements(batch) * shape[rank])}});
+  call.variables.insert(call.variables.end(),
+                        {{"BATCH_RANK", rank},
+                         {"batch", count_elements(batch)},
+                         {"m", shape[rank]},
+                         {"n", shape.back()},
+                         {"WIDE", needs_wide_offsets(call, count_elements(batch) * shape[rank])}});
 }
 
 }  // namespace
 
 const std::vector<std::string>& pairwise_kind_names() {
-  static const auto* const kNames = new std::vector<std::string>{"sum",    "mean",   "min",      "max",    "logsumexp",
-                                                                 "argmin", "argmax", "smallest", "largest"};
+  static const auto* const kNames =
+      new std::vector<std::string>{"sum", "mean", "min", "max", "logsumexp", "argmin", "argmax", "smallest", "largest"};
   return *kNames;
 }
 

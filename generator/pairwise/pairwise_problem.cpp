@@ -37,9 +37,11 @@ PairwiseLayout dense_layout(const PairwiseShape& shape, const Code& code) {
   PairwiseLayout layout{.kind = shape.kind, .formula = code.formula, .compute = operands.compute};
   for (const auto& [dtype, axes] : operands.inputs) {
     if (axes.size() != 1 || axes[0] > 1) fail<InputError>("an input follows either the rows, [0], or the columns, [1]");
-    layout.inputs.push_back(OperandList::Input{.dtype = dtype, .axes = {0, 1 + axes[0]}}.view({shape.batch, shape.m, shape.n}));
+    layout.inputs.push_back(
+        OperandList::Input{.dtype = dtype, .axes = {0, 1 + axes[0]}}.view({shape.batch, shape.m, shape.n}));
   }
-  for (const DType dtype : operands.outputs) layout.outputs.push_back(View::dense(dtype, {shape.batch, shape.m, shape.k}));
+  for (const DType dtype : operands.outputs)
+    layout.outputs.push_back(View::dense(dtype, {shape.batch, shape.m, shape.k}));
   return layout;
 }
 
@@ -119,7 +121,8 @@ class PairwiseProblem final : public Problem {
     const double roundoff = 256 * (dtype() == DType::f64 ? 0x1p-53 : 0x1p-24);
     if (shape_.kind == PairwiseKind::logsumexp)
       return {.absolute = roundoff, .relative = roundoff + storage_roundoff(stored)};
-    if (shape_.kind > PairwiseKind::mean) return {.absolute = stored == DType::f16 ? 0x1p-24 : 0x1p-100, .relative = storage_roundoff(stored)};
+    if (shape_.kind > PairwiseKind::mean)
+      return {.absolute = stored == DType::f16 ? 0x1p-24 : 0x1p-100, .relative = storage_roundoff(stored)};
     std::vector<DType> dtypes;
     for (const View& input : layout_.inputs) dtypes.push_back(input.dtype);
     const double terms = shape_.kind == PairwiseKind::sum ? std::sqrt(static_cast<double>(shape_.n)) : 1;

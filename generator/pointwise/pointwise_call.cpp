@@ -140,7 +140,9 @@ void declare_operands(Call& call, const PointwiseLayout& layout, const std::vect
 
 void declare_formula(Call& call, const Formula& formula, const PointwiseLayout& layout) {
   const std::vector<Scalar> scalars = complete_scalars(formula, layout.scalars);
-  const DType compute = layout.compute ? *layout.compute : formula.compute_type(dtypes_of(layout.inputs), scalars, dtypes_of(layout.outputs));
+  const DType compute = layout.compute
+                            ? *layout.compute
+                            : formula.compute_type(dtypes_of(layout.inputs), scalars, dtypes_of(layout.outputs));
   // A plain copy moves bits, so that it keeps subnormals and NaN payloads.
   const bool is_move = formula.outputs() == 1 && formula.inputs() == 1 && formula.copied_input(0).has_value() &&
                        layout.inputs.front().dtype == layout.outputs.front().dtype;

@@ -19,7 +19,7 @@ constexpr std::int64_t kMostListedElements = std::int64_t{1} << 25;
 struct PointwiseLayout {
   std::vector<View> inputs{};
   std::vector<View> outputs{};
-  std::vector<Scalar> scalars{};  // only their number and types matter
+  std::vector<Scalar> scalars{};   // only their number and types matter
   std::optional<DType> compute{};  // unset means what the formula makes of the dtypes
 };
 

@@ -31,7 +31,7 @@ struct ProblemUsage {
   std::string problem;  ///< its key, as `--problem` takes it
   std::uint64_t calls = 0;
   std::vector<Selection> selections;  ///< several if its calls differ in what is legal for them
-  std::string workload_entry{};  ///< its JSON object for a workload file, which has any fused formula too
+  std::string workload_entry{};       ///< its JSON object for a workload file, which has any fused formula too
 };
 
 /// One launch of a trace, with all the passes of its plan.

@@ -161,7 +161,8 @@ Stream::Ticket Stream::submit() {
   batch_commands_ = 0;
   batch_seconds_ = 0;
   batch->ticket = last_ticket_ + 1;
-  batch->commands.barrier(VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
+  batch->commands.barrier(VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                          VK_PIPELINE_STAGE_HOST_BIT);
   batch->commands.end();
   VkCommandBuffer handle = batch->commands.handle();
   const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,

@@ -101,7 +101,7 @@ class Stream final : public DispatchSink {
 
   HazardTracker hazards_;
   VkPipelineStageFlags stage_ = VK_PIPELINE_STAGE_TRANSFER_BIT;  // of the commands since the last barrier
-  bool is_fence_due_ = false;  // the tracker has not seen the accesses of a replay
+  bool is_fence_due_ = false;                                    // the tracker has not seen the accesses of a replay
   int batch_commands_ = 0;
   double batch_seconds_ = 0;
   int growth_ = 1;  // the size of a batch, in multiples of the smallest

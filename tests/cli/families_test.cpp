@@ -41,7 +41,8 @@ INSTANTIATE_TEST_SUITE_P(Commands, Families,
                                          Sample{"attention", "attention:heads=2,q_len=1,kv_len=50,head_dim=16"},
                                          Sample{"reduce", "reduce:kind=layer_norm,shape=16x40"},
                                          Sample{"pointwise", "pointwise:kind=copy,shape=40x24,layout=transposed"},
- Sample{"pairwise", "pairwise:m=40,n=90,formula=mul,operands=f32[0] f32[1] -> f32 -> f32"}),
+                                         Sample{"pairwise",
+                                                "pairwise:m=40,n=90,formula=mul,operands=f32[0] f32[1] -> f32 -> f32"}),
                          [](const auto& each) { return each.param.family; });
 
 TEST(Commands, OpKeepsOneFamilyOfAWorkload) {

@@ -166,8 +166,10 @@ TEST_F(Graphs, ABadGraphIsRefusedWithItsPlace) {
   EXPECT_TRUE(has(with("/nodes/1/formula", R"("(a) a; main")"), {"node 1", "formula"}));
   EXPECT_TRUE(has(with("/nodes/2/axes", "[2]"), {"node 2", "axis 2"}));
   EXPECT_TRUE(has(with("/nodes/2/axes", "[0]"), {"node 2", "needs 20 elements"}));
-  EXPECT_TRUE(has(with("/nodes/1", R"({"op": "view", "input": 2, "offset": 1, "output": 3})"), {"node 1", "leaves the 80"}));
-  EXPECT_TRUE(has(with("/nodes/2", R"({"op": "normalize", "kind": "softmax", "input": 3, "output": 4})"), {"node 2", "shape"}));
+  EXPECT_TRUE(
+      has(with("/nodes/1", R"({"op": "view", "input": 2, "offset": 1, "output": 3})"), {"node 1", "leaves the 80"}));
+  EXPECT_TRUE(
+      has(with("/nodes/2", R"({"op": "normalize", "kind": "softmax", "input": 3, "output": 4})"), {"node 2", "shape"}));
 }
 
 TEST_F(Graphs, ABadRunIsRefused) {

@@ -41,7 +41,9 @@ def assert_matches_cpu(function, *inputs, tolerance=1e-4, on_vk=None):
         seeds = [torch.linspace(-1, 2, each.numel()).view(each.shape).to(each) for each in tracked]
         return on_cpu((results, torch.autograd.grad(tracked, leaves, seeds, allow_unused=True) if tracked else ()))
 
-    torch.testing.assert_close(run("vk", on_vk or function), run("cpu", function), atol=tolerance, rtol=tolerance, equal_nan=True)
+    torch.testing.assert_close(
+        run("vk", on_vk or function), run("cpu", function), atol=tolerance, rtol=tolerance, equal_nan=True
+    )
 
 
 def run_python(*arguments, **environment):

@@ -101,7 +101,9 @@ def test_a_compiled_step_drops_what_eager_drops_in_far_fewer_launches(make, dtyp
     torch.compiler.reset()
 
     def history(run):
-        model, inputs = placed(original.train(), {key: each.repeat(2, *[1] * (each.ndim - 1)) for key, each in given.items()}, "vk")
+        model, inputs = placed(
+            original.train(), {key: each.repeat(2, *[1] * (each.ndim - 1)) for key, each in given.items()}, "vk"
+        )
         model.loss_type = "ForCausalLM"
         torch.manual_seed(1)
         losses = []

@@ -64,7 +64,7 @@ void expect_samples_compile(const DeviceInfo& device) {
         "attention:pass=backward,heads=4,q_len=512,head_dim=40,causal=1",
         "reduce:kind=layer_norm,pass=backward,shape=4096x768,dtype=f16", "reduce:kind=argmax,shape=99999x64,axes=0",
         "pairwise:kind=smallest,k=8,m=999,n=99999,formula=hypot,operands=f32[0] f16[1] -> f32 -> i32 f32",
- "reduce:kind=cumsum,shape=4x99999", "pointwise:kind=gelu,shape=512x512,layout=transposed,dtype=bf16"}) {
+        "reduce:kind=cumsum,shape=4x99999", "pointwise:kind=gelu,shape=512x512,layout=transposed,dtype=bf16"}) {
     const DeviceInfo able = has(spec, {"argmax"}) ? with_int64(device) : device;
     const SearchSpace space(library, able, parse_problem(spec)->dense_call());
     expect_plan_compiles(space, space.default_config(), device);

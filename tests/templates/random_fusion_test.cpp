@@ -29,7 +29,8 @@ class Verified : public TensorTest {
     const SearchSpace space(library(), engine()->info(), problem->dense_call());
     std::vector configs = {space.default_config()};
     for (const Template* kernel : space.templates()) {
-      if (space.find_next(*kernel, Admit::worthwhile)) configs.push_back(random_config(dice, space.call(), kernel->name));
+      if (space.find_next(*kernel, Admit::worthwhile))
+        configs.push_back(random_config(dice, space.call(), kernel->name));
     }
     for (const Config& config : configs) {
       const Trial result = trial(fixture, space.call(), config);
@@ -53,9 +54,10 @@ TEST_P(RandomPairwise, MatchesTheReference) {
                         {"m", dice.between(1, 300)},
                         {"n", n},
                         {"k", has_k ? dice.between(1, std::min<std::int64_t>(n, 9)) : 1},
-                        {"formula", fmt::format("(a, b, c, d, e, f, g) t = sin(a * b) + (c ? d : e) * f - g; t{}", is_ranked ? "" : ", t * a")},
-                        {"operands", fmt::format("{0}[0] f16[1] bool[1] f32[1] i32[0] bf16[1] {0}[1] -> {0} -> {1} {0}", real,
-                                                 is_ranked ? "i64" : real)}});
+                        {"formula", fmt::format("(a, b, c, d, e, f, g) t = sin(a * b) + (c ? d : e) * f - g; t{}",
+                                                is_ranked ? "" : ", t * a")},
+                        {"operands", fmt::format("{0}[0] f16[1] bool[1] f32[1] i32[0] bf16[1] {0}[1] -> {0} -> {1} {0}",
+                                                 real, is_ranked ? "i64" : real)}});
   }
 }
 
@@ -101,7 +103,8 @@ TEST_F(Verified, AKernelOfAnotherFormulaIsWrong) {
   for (Json entry : {pairwise, Json::parse(kFused[5])}) {
     const ProblemPtr problem = problem_of(entry);
     Fixture fixture(engine(), library(), *problem);
-    entry["formula"] = entry["formula"].get<std::string>().replace(entry["formula"].get<std::string>().find('*'), 1, "* 1.002 *");
+    entry["formula"] =
+        entry["formula"].get<std::string>().replace(entry["formula"].get<std::string>().find('*'), 1, "* 1.002 *");
     const SearchSpace other(library(), engine()->info(), problem_of(entry)->dense_call());
     EXPECT_NE(other.call().problem->key(), problem->key());
     EXPECT_EQ(trial(fixture, other.call(), other.default_config()).outcome, Outcome::wrong);

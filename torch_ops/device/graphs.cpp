@@ -56,11 +56,18 @@ std::vector<Tensor> run_graph(std::int64_t number, at::TensorList inputs, IntArr
   const GraphTable::Entry entry = GraphTable::instance().at(number);
   const c10::DeviceGuard guard(entry.device);
   std::vector<vktune::Tensor> views;
-  for (const Tensor& input : inputs) views.push_back(view(input));
+  std::vector<Tensor> converted;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    views.push_back(view(inputs[i]));
+    // PyTorch traces the statistics of a few eager operators with another dtype than they have.
+    const vktune::DType traced = entry.graph.inputs().at(i).dtype;
+    if (views[i].dtype != traced) views[i] = view(converted.emplace_back(inputs[i].to(scalar_type_of(traced))));
+  }
   std::vector<Tensor> outputs;
   std::vector<vktune::Span> spans;
   for (const vktune::Tensor& output : entry.graph.outputs())
-    spans.push_back(view(outputs.emplace_back(fresh_strided(output.shape, output.strides, scalar_type_of(output.dtype)))).data);
+    spans.push_back(
+        view(outputs.emplace_back(fresh_strided(output.shape, output.strides, scalar_type_of(output.dtype)))).data);
   std::vector<vktune::Draw> draws;
   for (std::size_t i = 0; i + 1 < words.size(); i += 2)
     draws.push_back({.seed = static_cast<std::uint64_t>(words[i]), .offset = static_cast<std::uint64_t>(words[i + 1])});
@@ -81,7 +88,8 @@ std::vector<std::int64_t> next_draws(c10::Device device, std::int64_t count) {
 /// The steps; the bytes of scratch memory, the runs and the replays.
 std::tuple<std::vector<std::string>, std::vector<std::int64_t>> graph_report(std::int64_t number) {
   const auto [steps, bytes, runs, replays] = GraphTable::instance().at(number).graph.report();
-  return {steps, {static_cast<std::int64_t>(bytes), static_cast<std::int64_t>(runs), static_cast<std::int64_t>(replays)}};
+  return {steps,
+          {static_cast<std::int64_t>(bytes), static_cast<std::int64_t>(runs), static_cast<std::int64_t>(replays)}};
 }
 
 }  // namespace

@@ -43,7 +43,8 @@ std::vector<std::vector<std::string>> usage(std::int64_t index) {
 /// Each problem with its entry for a workload file.
 c10::Dict<std::string, std::string> workload_entries(std::int64_t index) {
   c10::Dict<std::string, std::string> entries;
-  for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage()) entries.insert(each.problem, each.workload_entry);
+  for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage())
+    entries.insert(each.problem, each.workload_entry);
   return entries;
 }
 

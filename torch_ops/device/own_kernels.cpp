@@ -25,7 +25,8 @@ std::vector<Tensor> launch(c10::Device device, const std::string& name, at::Tens
   return translated([&] {
     std::vector<Tensor> made;
     for (const vktune::Tensor& output : gpu().device.missing_outputs(operation)) {
-      operation.tensors.push_back(view_as(made.emplace_back(fresh(output.shape, scalar_type_of(output.dtype))), output.dtype));
+      operation.tensors.push_back(
+          view_as(made.emplace_back(fresh(output.shape, scalar_type_of(output.dtype))), output.dtype));
     }
     gpu().device.launch(operation);
     return made;

@@ -21,8 +21,8 @@ bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool 
         each->sym_size(3) > kMostHeadSize)
       return false;
   }
-  const bool heads_fit =
-      key.sym_size(1) == value.sym_size(1) && (has_groups ? query.sym_size(1) % key.sym_size(1) == 0 : query.sym_size(1) == key.sym_size(1));
+  const bool heads_fit = key.sym_size(1) == value.sym_size(1) &&
+                         (has_groups ? query.sym_size(1) % key.sym_size(1) == 0 : query.sym_size(1) == key.sym_size(1));
   return heads_fit && (query.scalar_type() == at::kFloat || c10::isReducedFloatingType(query.scalar_type()));
 }
 

@@ -89,7 +89,9 @@ def measure_accuracy(cases: list[Case], devices: tuple[str, str], folder: str) -
     return results
 
 
-def measure_models(cases: list[Case], devices: tuple[str, str], at_once: int, accuracy: bool = False, compiles: bool = False) -> list[dict[str, Any]]:
+def measure_models(
+    cases: list[Case], devices: tuple[str, str], at_once: int, accuracy: bool = False, compiles: bool = False
+) -> list[dict[str, Any]]:
     """The devices are vktune's and the baseline's."""
     results = []
     for first in range(0, len(cases), at_once):

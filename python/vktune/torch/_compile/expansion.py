@@ -65,7 +65,9 @@ class Expansion:
         if is_view(node):
             if operands[0] in self.nodes:
                 self.nodes.add(node)
-        elif node not in self._stored and _is_formula(node) and _count(node) >= max(EXPANSION * source, FEWEST_EXPANSIVE):
+        elif (
+            node not in self._stored and _is_formula(node) and _count(node) >= max(EXPANSION * source, FEWEST_EXPANSIVE)
+        ):
             self.nodes.add(node)
         else:
             source = _count(node)
@@ -79,5 +81,3 @@ def has_pairs(module: GraphModule) -> bool:
         expansion.visit(node)
     users = (user for node in expansion.nodes for user in node.users if user.op != "output")
     return any(not is_view(user) and _count(user) < _count(user.all_input_nodes[0]) for user in users)
-
-

@@ -183,7 +183,9 @@ def _heads(graph: Lowering, query: Value, key: Value, value: Value, mask: Node |
 
 
 def _word_of(draw: int | None, word: int) -> OnHost:
-    return OnHost(lambda words: torch.scalar_tensor(0 if draw is None else words[2 * draw + word], dtype=torch.long), draw)
+    return OnHost(
+        lambda words: torch.scalar_tensor(0 if draw is None else words[2 * draw + word], dtype=torch.long), draw
+    )
 
 
 @rule("_scaled_dot_product_fused_attention_overrideable", raw="attn_bias")

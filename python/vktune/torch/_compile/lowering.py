@@ -133,7 +133,9 @@ class Lowering(Builder):
             raise UnlowerableError
         arguments = []
         for index, parameter in enumerate(self.op._schema.arguments):
-            given = node.args[index] if index < len(node.args) else node.kwargs.get(parameter.name, parameter.default_value)
+            given = (
+                node.args[index] if index < len(node.args) else node.kwargs.get(parameter.name, parameter.default_value)
+            )
             is_number = found.takes_varying and not isinstance(parameter.type, torch.IntType | torch.ListType)
             resolve = functools.partial(self.argument, may_vary=is_number)
             arguments.append(given if parameter.name in found.raw else map_arg(given, resolve))
@@ -155,7 +157,9 @@ class Lowering(Builder):
         return self.results[node]
 
     def _checked(self, spec: Spec) -> str:
-        require(spec.device == self.device and 0 not in spec.shape and DTYPES.get(spec.dtype) in _dtypes_of(self.device))
+        require(
+            spec.device == self.device and 0 not in spec.shape and DTYPES.get(spec.dtype) in _dtypes_of(self.device)
+        )
         return DTYPES[spec.dtype]
 
     def spec_of(self, node: Node | None = None, index: int | None = None) -> Spec:

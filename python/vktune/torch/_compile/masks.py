@@ -59,7 +59,9 @@ class Masks:
                 values[node] = self._sizes.number(node.meta["val"])
             else:
                 assert callable(node.target)
-                values[node] = node.target(*map_arg(node.args, values.__getitem__), **map_arg(node.kwargs, values.__getitem__))
+                values[node] = node.target(
+                    *map_arg(node.args, values.__getitem__), **map_arg(node.kwargs, values.__getitem__)
+                )
         added = values.get(mask)
         if added is None or not added.is_floating_point() or added.ndim < 2:
             return Form.OTHER

@@ -118,7 +118,9 @@ def _index(graph: Lowering, table: Value, indices: list[Value | None]) -> Value:
 
 
 @rule("scatter scatter_add", raw="reduce")
-def _scatter(graph: Lowering, table: Value, axis: int, positions: Value, source: Any, reduce: Node | None = None) -> Value:
+def _scatter(
+    graph: Lowering, table: Value, axis: int, positions: Value, source: Any, reduce: Node | None = None
+) -> Value:
     coordinates = _along(table, axis, positions)
     require(reduce is None and len(positions.shape) == len(table.shape))
     if isinstance(source, Value):

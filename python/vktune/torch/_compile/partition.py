@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from torch._functorch.compile_utils import fx_graph_cse
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
@@ -31,9 +32,12 @@ def _never_save(node: Node) -> None:
         node.meta |= {"recompute": CheckpointPolicy.MUST_RECOMPUTE, "ac_graph_id": 0}
 
 
-def partition(joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any) -> tuple[GraphModule, GraphModule]:
+def partition(
+    joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **options: Any
+) -> tuple[GraphModule, GraphModule]:
     """PyTorch's cheapest cut between the two passes, but never through an expansive formula."""
-    rewrite_for_pairwise(joint)
+    # The cut would merge equal nodes itself, and keep the mark of only the first.
+    joint.graph = fx_graph_cse(rewrite_for_pairwise(joint).graph)
     results = tree_leaves(joint.graph.output_node().args)[:num_fwd_outputs]
     outputs = {base_of(each) for each in results if isinstance(each, Node)}
     expansion = Expansion(stored=outputs)

@@ -24,7 +24,9 @@ def _device_of(node: Node) -> torch.device | None:
 
 
 def _may_run_early(node: Node) -> bool:
-    return is_pure(node.target) or node.op == "get_attr" or getattr(node.target, "__module__", "") in ("_operator", "math")
+    return (
+        is_pure(node.target) or node.op == "get_attr" or getattr(node.target, "__module__", "") in ("_operator", "math")
+    )
 
 
 class Planner:
@@ -127,7 +129,9 @@ class Planner:
         for node in reversed(self._waiting):
             users = [user for user in node.users if user in self._lowered or user not in self._made]
             is_read = any(user not in self._lowered or (user in real and is_view(user)) for user in users)
-            is_used_later = any(user in staying or (user in self._lowered and user not in self._waiting) for user in users)
+            is_used_later = any(
+                user in staying or (user in self._lowered and user not in self._waiting) for user in users
+            )
             if is_read or (is_used_later and not is_view(node) and node not in self._expansion.nodes):
                 real.add(node)
             if is_used_later and (is_view(node) or node not in real):
@@ -145,7 +149,9 @@ class Planner:
                 lowering.lower(node)
             name = f"segment_{len(self._attributes)}"
             self._attributes[name] = segment = Segment(lowering, wanted)
-            results = self._graph.call_method("run", (self._graph.get_attr(name), *map(self._tensor, segment.arguments)))
+            results = self._graph.call_method(
+                "run", (self._graph.get_attr(name), *map(self._tensor, segment.arguments))
+            )
             for index, node in enumerate(wanted):
                 self._made[node] = self._graph.call_function(operator.getitem, (results, index))
         self._waiting = staying

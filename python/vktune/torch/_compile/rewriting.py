@@ -47,7 +47,9 @@ def _softmax_backward(call: Call, node: Node) -> Node:
 def _select_backward(call: Call, node: Any) -> Node:
     grad, shape, axis, index = node.args
     is_selected = call(aten.eq.Scalar, _positions(call, node, axis, shape[axis], torch.int32), index % shape[axis])
-    return call(aten.masked_fill.Scalar, _spread(call, grad, axis, shape), call(aten.logical_not.default, is_selected), 0)
+    return call(
+        aten.masked_fill.Scalar, _spread(call, grad, axis, shape), call(aten.logical_not.default, is_selected), 0
+    )
 
 
 def _spread(call: Call, value: Node, axis: int, shape: Any) -> Node:
@@ -73,7 +75,12 @@ def _likelihood_backward(call: Call, node: Any) -> Node:
     grad, scores, target, _, reduction, ignored, total = node.args
     if reduction == MEAN:
         grad = call(aten.div.Tensor, grad, total)
-    value = call(aten.where.self, call(aten.ne.Scalar, target, ignored), call(aten.neg.default, grad), call(aten.zeros_like.default, grad))
+    value = call(
+        aten.where.self,
+        call(aten.ne.Scalar, target, ignored),
+        call(aten.neg.default, grad),
+        call(aten.zeros_like.default, grad),
+    )
     classes = _positions(call, node, 1, scores.meta["val"].shape[1], torch.float32)
     chosen = call(aten.unsqueeze.default, call(aten._to_copy.default, target, dtype=torch.float32), 1)
     value = call(aten.unsqueeze.default, value, 1)
@@ -82,7 +89,9 @@ def _likelihood_backward(call: Call, node: Any) -> Node:
 
 def _is_plain_likelihood(node: Any) -> bool:
     scores = node.args[1].meta["val"]
-    is_plain = scores.device.type == "vk" and scores.dtype == torch.float32 and scores.ndim == 2 and node.args[3] is None
+    is_plain = (
+        scores.device.type == "vk" and scores.dtype == torch.float32 and scores.ndim == 2 and node.args[3] is None
+    )
     return is_plain and isinstance(scores.shape[1], int) and scores.shape[1] <= EXACT_IN_F32
 
 
@@ -132,5 +141,3 @@ def rewrite_for_pairwise(module: GraphModule) -> GraphModule:
             expansion.visit(node)
     module.recompile()
     return module
-
-
