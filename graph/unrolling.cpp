@@ -73,10 +73,10 @@ class Unroller {
     const std::optional<DType> wanted = wanted_[node.outputs[0]];
     const auto* reduced = node.as<Reduced>();
     const bool reduces_formula = reduced != nullptr && facts_[node.inputs[0]].is_expansive;
-    if (const auto side = wide_factor(node)) {
-      multiply_by_thin(node, *side);
-    } else if (wanted && is_unrollable(old_, node)) {
+    if (wanted && is_unrollable(old_, node)) {
       reduced != nullptr ? unroll_reduction(node, *reduced) : unroll_product(node);
+    } else if (const auto side = wide_factor(node)) {
+      multiply_by_thin(node, *side);
     } else if (const auto name = integer_comparison(node); name && wanted) {
       compare_as_floats(node, *name, *wanted);
     } else if (!reduces_formula || !reduce_in_two_stages(node, *reduced)) {

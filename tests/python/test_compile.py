@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 from helpers import assert_matches_cpu, compiled, new_graphs, run_python, steps_of
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 
 def on_vk(*shape):
@@ -162,11 +163,12 @@ def test_draws_are_eagers_and_change_in_a_replay():
 
 def test_sibling_linear_layers_are_one_product_unless_their_input_changes_between_them():
     def siblings(x, a, b):
-        return F.linear(x, a, None).view(-1), F.linear(x, b, None)
+        first, second = F.linear(x, a, None).view(-1), F.linear(x, b, None)
+        return first, second * first[0]
 
     def changed(x, a, b):
         x = x + 1
-        return F.linear(x, a, None), F.linear(x.mul_(2), b, None)
+        return F.linear(x, a, None)[0, 0] * F.linear(x.mul_(2), b, None)
 
     inputs = torch.randn(40, 20), torch.randn(24, 20), torch.randn(32, 20)
     assert sum("gemm" in step for step in inferred_steps(siblings, *inputs)) == 1
@@ -193,6 +195,42 @@ def test_the_gradient_of_cross_entropy_stores_no_zeros(reduction):
     with new_graphs() as graphs:
         assert_matches_cpu(loss, torch.randn(64, 100), torch.arange(64) % 7, on_vk=compiled(loss))
     assert graphs[-1].scratch_bytes < 64 * 100 and "pairwise sum" in graphs[-1].steps
+
+
+def test_a_sibling_layer_that_is_detached_gets_no_gradient():
+    def heads(x, a, b):
+        return F.linear(x, a, None) * F.linear(x, b, None).detach()
+
+    a, b = (on_vk(24, 20).requires_grad_() for _ in range(2))
+    compiled(heads)(on_vk(40, 20), a, b).sum().backward()
+    assert a.grad is not None and b.grad is None
+
+
+def test_the_backward_pass_sees_an_input_as_it_was_before_its_mutation():
+    def attract(x, centres):
+        pull = (-(x[:, None] - centres.clone()[None]).square().sum(-1)).exp().sum(1)
+        centres.mul_(0.5)
+        return pull
+
+    x, centres = torch.randn(60, 3), torch.randn(50, 3)
+    assert_matches_cpu(lambda x: attract(x, centres.clone()), x, on_vk=lambda x: compiled(attract)(x, centres.to("vk")))
+
+
+def test_a_checkpoint_may_hold_attention_and_dropout():
+    def block(x):
+        return F.dropout(F.scaled_dot_product_attention(x, x, x, dropout_p=0.2).sin(), 0.3).exp()
+
+    def gradient(function):
+        torch.manual_seed(0)
+        return torch.autograd.grad(function(x).sum(), x)
+
+    x = on_vk(1, 2, 9, 8).requires_grad_()
+    assert_close(gradient(compiled(lambda x: checkpoint(block, x, use_reentrant=False))), gradient(block))
+
+
+def test_a_scale_beyond_a_halfs_range_stays_in_f32():
+    x, scale = on_vk(20).half() * 1e-3, torch.tensor(1e5).to("vk")
+    assert compiled(torch.mul)(x, scale).equal(x * scale)
 
 
 def test_a_bad_index_is_reported():

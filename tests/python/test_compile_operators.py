@@ -14,7 +14,7 @@ from conformance.operators import ENTRIES, arguments_in
 from helpers import compiled, on_cpu
 from torch.utils._pytree import tree_leaves
 
-from vktune.torch._compile.backend import RULES, decompositions
+from vktune.torch._compile.decompositions import RULES, decompositions
 
 ROUNDS = int(os.environ.get("VKTUNE_TEST_ROUNDS", 1))
 NAMES = {each.__name__ for each in (*RULES, *(op.overloadpacket for op in decompositions()))}

@@ -4,6 +4,7 @@ import pytest
 import torch
 from helpers import assert_matches_cpu, compiled, new_graphs, steps_of
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 
 def distances(x, y):
@@ -49,6 +50,13 @@ CASES = {
     "count": lambda x, y, b: ((distances(x, y) < 1).sum(1), (distances(x, y) < 0.1).any(0)),
     "by components": by_components,
     "same label": same_label,
+    "slices": lambda x, y, b: (x[:, None] - y)[..., :2].square().sum(-1).neg().exp() @ b,
+    "unbound": lambda x, y, b: math.prod((x[:, None] - y).unbind(-1)).cos().mean(1),
+    "einsum": lambda x, y, b: torch.einsum("ijd,ijd->ij", x[:, None] - y, x[:, None] - y).neg().exp() @ b,
+    "cdist 1": lambda x, y, b: torch.cdist(x, y, p=1).mean(1),
+    "without the diagonal": lambda x, y, b: (distances(x, x) + 99 * torch.eye(len(x), device=x.device)).amin(1),
+    "triangle": lambda x, y, b: (-distances(x, y)).exp().triu(1).sum(1),
+    "checkpoint": lambda x, y, b: checkpoint(gauss, x, y, b, use_reentrant=False),
     "batch": lambda x, y, b: (-distances(x.view(2, -1, 3), y.view(2, -1, 3))).exp() @ b.view(2, -1, 2),
 }
 
@@ -57,15 +65,19 @@ def clouds(m, n, width=3, dtype=torch.float32):
     return torch.randn(m, width, dtype=dtype), torch.randn(n, width, dtype=dtype), torch.randn(n, 2, dtype=dtype)
 
 
-def assert_is_linear(function, *inputs, tolerance=1e-3):
-    pairs = len(inputs[0]) * len(inputs[1])
+def peak_bytes(action):
     torch.vk.empty_cache()
     torch.vk.reset_peak_memory_stats()
     before = torch.vk.memory_reserved()
+    action()
+    return torch.vk.max_memory_reserved() - before
+
+
+def assert_is_linear(function, *inputs, tolerance=1e-3):
     with new_graphs() as graphs:
-        assert_matches_cpu(function, *inputs, on_vk=compiled(function), tolerance=tolerance)
+        peak = peak_bytes(lambda: assert_matches_cpu(function, *inputs, on_vk=compiled(function), tolerance=tolerance))
     # Less than a boolean for each pair, forward and backward.
-    assert torch.vk.max_memory_reserved() - before < 0.9 * pairs
+    assert peak < 0.9 * len(inputs[0]) * len(inputs[1])
     assert any(step.startswith("pairwise") for step in steps_of(graphs))
 
 
@@ -111,6 +123,16 @@ def test_sizes_and_a_bandwidth_may_change_from_call_to_call():
             x, y, _ = clouds(m, n)
             assert_close(ours(x.to("vk"), y.to("vk"), bandwidth).cpu(), density(x, y, bandwidth))
     assert steps_of(graphs).count("pairwise mean") == 5
+
+
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_small_first_calls_leave_a_large_one_linear(dynamic):
+    torch.compiler.reset()
+    ours = compiled(gauss, dynamic=dynamic)
+    for m, n in [(40, 30), (20, 12)]:
+        assert_matches_cpu(gauss, *clouds(m, n), on_vk=ours)
+    inputs = clouds(1502, 1300)
+    assert peak_bytes(lambda: assert_matches_cpu(gauss, *inputs, on_vk=ours, tolerance=1e-3)) < 1502 * 1300
 
 
 def test_infinities_nans_and_ties_are_as_in_pytorch():

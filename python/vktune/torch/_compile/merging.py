@@ -11,6 +11,7 @@ from vktune.torch._compile.sizes import hinted_shape
 
 # What may lie between two such layers: it changes no tensor, and no mode.
 HARMLESS = {"view", "reshape", "transpose", "permute", "unflatten", "contiguous", "size", operator.mul, F.gelu}
+NEARBY = 100
 ENOUGH_ROWS = 1024  # or as many as a row is long. With fewer, joining the weights costs more than it saves.
 
 
@@ -28,6 +29,17 @@ def _kinship(node: Node) -> tuple[Any, ...] | None:
     if torch.Size(rows).numel() < min(width, ENOUGH_ROWS) or not isinstance(parameters[0].shape[0], int):
         return None
     return (tensors[0], *((type(each), each.dtype, each.requires_grad) for each in parameters))
+
+
+def _nearby_users(layer: Node) -> set[Node]:
+    """Those that a gradient could come back from."""
+    found = [layer]
+    for node in found:
+        if len(found) < NEARBY:
+            found += [
+                user for user in node.users if user.op != "output" and user.target not in (torch.detach, "detach")
+            ]
+    return set(found)
 
 
 def _merge(module: GraphModule, layers: list[Node]) -> None:
@@ -57,6 +69,7 @@ def merge_linear_layers(module: GraphModule) -> None:
         if node.op != "placeholder" and (own is not None or node.target not in HARMLESS):
             kin = own
     for layers in runs:
-        if len(layers) > 1:
+        # Layers that never meet might not all get a gradient, and a joined one would give the others zeros.
+        if len(layers) > 1 and set.intersection(*map(_nearby_users, layers)):
             _merge(module, layers)
     module.recompile()

@@ -1,7 +1,10 @@
 """Chooses what the forward pass saves for the backward pass."""
 
+import functools
+import operator
 from typing import Any
 
+import torch
 from torch._functorch.compile_utils import fx_graph_cse
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
@@ -29,7 +32,35 @@ def _copies_private(node: Node, outputs: set[Node]) -> bool:
 
 def _never_save(node: Node) -> None:
     if not isinstance(node.meta.get("val"), SYMBOLIC):
-        node.meta |= {"recompute": CheckpointPolicy.MUST_RECOMPUTE, "ac_graph_id": 0}
+        node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+        node.meta.pop("ac_graph_id", None)  # or it would be saved at the edge of a checkpoint
+
+
+def _never_redraw(node: Node) -> None:
+    """PyTorch can replay the random state of only its own devices, so a checkpoint keeps what was drawn."""
+    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and node.meta.pop("recompute", None):
+        for each in [user for user in node.users if user.target is operator.getitem] or [node]:
+            each.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+
+
+def _save_before_mutation(forward: GraphModule, first_saved: int) -> None:
+    """The backward pass needs an input as it was, and not as the forward pass leaves it."""
+    graph = forward.graph
+    mutations = graph.find_nodes(op="call_function", target=aten.copy_.default)
+    mutated = {each.args[0] for each in mutations}
+
+    @functools.cache
+    def preserved(node: Node) -> Node:
+        if base_of(node) not in mutated:
+            return node
+        copy = graph.node_copy(node, preserved) if is_view(node) else graph.call_function(aten.clone.default, (node,))
+        copy.meta = dict(node.meta)
+        return copy
+
+    results = tree_leaves(graph.output_node().args)
+    with graph.inserting_before(mutations[0] if mutations else graph.output_node()):
+        graph.output_node().args = ((*results[:first_saved], *map(preserved, results[first_saved:])),)
+    forward.recompile()
 
 
 def partition(
@@ -40,7 +71,7 @@ def partition(
     joint.graph = fx_graph_cse(rewrite_for_pairwise(joint).graph)
     results = tree_leaves(joint.graph.output_node().args)[:num_fwd_outputs]
     outputs = {base_of(each) for each in results if isinstance(each, Node)}
-    expansion = Expansion(stored=outputs)
+    expansion = Expansion(joint.graph, stored=outputs)
     for node in joint.graph.nodes:
         expansion.visit(node)
         is_copy = _copies_private(base_of(node), outputs) and base_of(node) not in outputs
@@ -51,4 +82,7 @@ def partition(
         if packet_of(node) is aten._scaled_dot_product_fused_attention_overrideable_backward:
             for each in made_of_sizes(node.args[4]) if isinstance(node.args[4], Node) else ():
                 _never_save(each)
-    return min_cut_rematerialization_partition(joint, inputs, num_fwd_outputs=num_fwd_outputs, **options)
+        _never_redraw(node)
+    forward, backward = min_cut_rematerialization_partition(joint, inputs, num_fwd_outputs=num_fwd_outputs, **options)
+    _save_before_mutation(forward, num_fwd_outputs)
+    return forward, backward

@@ -41,7 +41,7 @@ class Planner:
         self._made: dict[Node, Any] = {}  # what stands for a node in the new graph
         self._waiting: dict[Node, None] = {}
         self._copies: list[tuple[Node, Node]] = []  # into mutated inputs
-        self._expansion = Expansion()
+        self._expansion = Expansion(module.graph)
         self._lowered: set[Node] = set()
         self._device = next(filter(None, map(_device_of, module.graph.nodes)), None)
         for node in module.graph.nodes:

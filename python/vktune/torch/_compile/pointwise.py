@@ -31,9 +31,10 @@ def is_exact_in(dtype: str, wider: str) -> bool:
 
 def operand_in(graph: Lowering, operand: Operand, dtype: str, is_stepped: bool = False) -> Value | Number:
     """As an operator that computes in the dtype sees it. A stepped one, such as a comparison, rounds numbers to it."""
-    if isinstance(operand, Value):
-        return operand if is_exact_in(operand.dtype, dtype) else graph.cast(operand, dtype)
     is_half = dtype in ("f16", "bf16")
+    if isinstance(operand, Value):
+        wanted = "f32" if is_half and not is_stepped and not operand.shape else dtype
+        return operand if is_exact_in(operand.dtype, wanted) else graph.cast(operand, wanted)
     if isinstance(operand, Varying):
         require(dtype in (*FLOATS, "i64"))
         return graph.varying(operand, "f32" if is_half and not is_stepped else dtype)

@@ -26,7 +26,7 @@ class Program:
         self._boxed_call = True  # on the instance, from which Dynamo's wrapper copies it
         self._module = module
         self._signature = Signature(module.graph.find_nodes(op="placeholder"))
-        self._has_pairs = has_pairs(module)
+        self._has_pairs = has_pairs(module.graph)
         self._plans: OrderedDict[Any, Plan | None] = OrderedDict()
         self._eager: Plan | None = None
         self._lock = threading.Lock()

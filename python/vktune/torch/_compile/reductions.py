@@ -86,8 +86,8 @@ def _spread(graph: Lowering, value: Value, *arguments: Any) -> Value | tuple[Val
 def _norm(graph: Lowering, value: Value, order: float, axes: Axes, *_: Any) -> Value:
     """As a formula and a reduction, which may then be pairwise."""
     forms = {1: ("abs({0})", "sum", "{0}"), 2: ("{0} * {0}", "sum", "sqrt({0})"), math.inf: ("abs({0})", "max", "{0}")}
-    require(order in forms)
-    before, kind, after = forms[order]
+    require(order > 0)
+    before, kind, after = forms.get(order, (f"pow(abs({{0}}), {float(order)})", "sum", f"pow({{0}}, {1 / order})"))
     output = graph.result()
     working = "f64" if output.dtype == "f64" else "f32"
     terms = graph.compute(graph.like(value, working), before, value)

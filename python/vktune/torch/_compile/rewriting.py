@@ -10,7 +10,7 @@ from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from vktune.torch._compile.expansion import MOST_UNROLLED, Expansion, packet_of, shape_of
+from vktune.torch._compile.expansion import MOST_UNROLLED, THIN, Expansion, packet_of, shape_of
 from vktune.torch._compile.lowering import aten, base_of
 
 EXACT_IN_F32 = 2**24
@@ -44,16 +44,38 @@ def _softmax_backward(call: Call, node: Node) -> Node:
     return call(aten.mul.Tensor, result, call(aten.sub.Tensor, grad, total))
 
 
-def _select_backward(call: Call, node: Any) -> Node:
-    grad, shape, axis, index = node.args
-    is_selected = call(aten.eq.Scalar, _positions(call, node, axis, shape[axis], torch.int32), index % shape[axis])
-    return call(
-        aten.masked_fill.Scalar, _spread(call, grad, axis, shape), call(aten.logical_not.default, is_selected), 0
-    )
+def _joined_axis(node: Any) -> int:
+    return int(node.args[2] if packet_of(node) is not aten.cat else node.args[1] if len(node.args) > 1 else 0)
 
 
-def _spread(call: Call, value: Node, axis: int, shape: Any) -> Node:
-    return call(aten.expand.default, call(aten.unsqueeze.default, value, axis), shape)
+def _join(call: Call, node: Any) -> Node:
+    """Parts that lie side by side on a short axis, with zeros between them, as a choice for each position."""
+    axis, packet = _joined_axis(node), packet_of(node)
+    length = int(node.meta["val"].shape[axis])
+    if packet is aten.select_backward:
+        pieces = {node.args[3] % length: call(aten.unsqueeze.default, node.args[0], axis)}
+    else:
+        parts = node.args[0] if packet is aten.cat else [node.args[0]]
+        places = range(length) if packet is aten.cat else range(length)[slice(*node.args[3:])]
+        slices = (
+            call(aten.slice.Tensor, each, axis, i, i + 1)
+            for each in parts
+            for i in range(int(each.meta["val"].shape[axis]))
+        )
+        pieces = dict(zip(places, slices, strict=True))
+    positions = _positions(call, node, axis, length, torch.int32)
+    result = call(aten.scalar_tensor.default, 0, dtype=node.meta["val"].dtype, device=node.meta["val"].device)
+    for place, piece in pieces.items():
+        result = call(aten.where.self, call(aten.eq.Scalar, positions, place), piece, result)
+    return result
+
+
+def _joins_few(node: Any, expansive: set[Node]) -> bool:
+    is_cat = packet_of(node) is aten.cat
+    if not all(each in expansive for each in (node.args[0] if is_cat else node.args[:1])):
+        return False
+    has_numbers = not any(isinstance(each, Node) for each in node.args[1 if is_cat else 2 :])
+    return has_numbers and shape_of(node)[_joined_axis(node)] <= THIN
 
 
 def _scatter(call: Call, node: Any) -> Node:
@@ -113,15 +135,15 @@ def _rewriter(node: Any, expansive: set[Node]) -> Callable[[Call, Node], Node] |
         return _softmax
     if packet_of(node) in (aten._softmax_backward_data, aten._log_softmax_backward_data) and is_wide:
         return _softmax_backward
-    if packet_of(node) is aten.select_backward and isinstance(node.args[1][node.args[2]], int):
-        return _select_backward
+    if packet_of(node) in (aten.select_backward, aten.slice_backward, aten.cat) and _joins_few(node, expansive):
+        return _join
     if node.target is aten.scatter.src and node.args[0] in expansive and _scatters_ranks(node, expansive):
         return _scatter
     return None
 
 
 def rewrite_for_pairwise(module: GraphModule) -> GraphModule:
-    expansion = Expansion()
+    expansion = Expansion(module.graph)
     graph = module.graph
 
     def call(op: OpOverload, *arguments: Any, **options: Any) -> Node:
