@@ -1,6 +1,6 @@
 """Times pairwise reductions of 3-D points on one device. Run it once for each, as one process cannot have both.
 
-Usage: python benchmarks/pairwise.py vk|cuda [--points N] [--large N] [--tune TIME]
+Usage: python benchmarks/point_clouds.py vk|cuda [--points N] [--large N] [--tune TIME]
 """
 
 import argparse
