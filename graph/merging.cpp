@@ -170,7 +170,7 @@ class Merger {
     return merged;
   }
 
-  std::optional<Kernel> with_producer(const Kernel& first, const Kernel& second) const {
+  static std::optional<Kernel> with_producer(const Kernel& first, const Kernel& second) {
     if (first.routine || !first.formula || !second.routine || !second.routine->host || second.formula)
       return std::nullopt;
     const std::size_t own = second.routine->host->own;

@@ -74,23 +74,29 @@ std::vector<Player::Piece> Player::record(Span workspace, Draws draws) {
   return pieces;
 }
 
+std::vector<std::uint64_t> Player::place_buffers(std::span<const Span> inputs, std::span<const Span> outputs,
+                                                 const std::vector<Buffer>& slots) {
+  std::vector<std::uint64_t> addresses;
+  for (std::size_t i = 0; i < spans_.size(); ++i) {
+    const auto& [home, index, bytes, is_layered] = list_.buffers[i];
+    if (index == kNone) continue;
+    if (home == Storage::Home::input) spans_[i] = inputs[index];
+    if (home == Storage::Home::output) spans_[i] = outputs[index];
+    if (home == Storage::Home::scratch) spans_[i] = slots[index];
+    if (home == Storage::Home::constant) spans_[i] = constants_[index];
+    addresses.push_back(spans_[i].address());
+  }
+  return addresses;
+}
+
 void Player::run(std::span<const Span> inputs, std::span<const Span> outputs, Draws draws) {
   Engine& engine = dispatcher_->engine();
   if (std::exchange(generation_, dispatcher_->generation()) != generation_) scripts_.clear();
   const Buffer workspace = engine.allocate(workspace_bytes_);
   std::vector<Buffer> slots;
   for (const std::uint64_t bytes : slots_) slots.push_back(engine.allocate(bytes));
-  std::vector<std::uint64_t> addresses = {workspace.address(), workspace.size()};
-  for (std::size_t i = 0; i < spans_.size(); ++i) {
-    const auto& [home, index, bytes, is_layered] = list_.buffers[i];
-    if (index == kNone) continue;
-    if (home == Storage::Home::input || home == Storage::Home::output) {
-      spans_[i] = (home == Storage::Home::input ? inputs : outputs)[index];
-    } else {
-      spans_[i] = (home == Storage::Home::scratch ? slots : constants_)[index];
-    }
-    addresses.push_back(spans_[i].address());
-  }
+  std::vector<std::uint64_t> addresses = place_buffers(inputs, outputs, slots);
+  addresses.insert(addresses.end(), {workspace.address(), workspace.size()});
 
   const auto known = std::ranges::find(scripts_, addresses, &Script::addresses);
   const bool is_new = known == scripts_.end();

@@ -32,6 +32,9 @@ class Player {
     std::vector<Piece> pieces{};  // empty until it has been recorded
   };
 
+  /// Sets the spans, and returns their addresses.
+  std::vector<std::uint64_t> place_buffers(std::span<const Span> inputs, std::span<const Span> outputs,
+                                           const std::vector<Buffer>& slots);
   Submission gather(Kernel& kernel, Draws draws);
   std::vector<Piece> record(Span workspace, Draws draws);
 

@@ -56,28 +56,32 @@ Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, con
   for (const Winner& winner : winners) {
     const Kinship kin = kinship(winner.device, device_);
     if (kin == Kinship::none || (!is_current(winner) && retuned.contains(winner.problem))) continue;
-    Entry entry{.problem = parse_stored_problem(winner.problem, library.own_families()),
-                .winner = winner,
-                .config = library.adapt_config(winner.config),
-                .beaten = winner.default_time_ns > 0 ? library.adapt_config(winner.default_config) : std::nullopt};
-    if (!entry.problem) continue;
-    if (&entry.problem->unfused() != entry.problem.get()) {
-      if (kin == Kinship::model) fused_.emplace(winner.problem, std::move(entry));
-      continue;
-    }
-    if (entry.config && entry.config->kernel->load) {
-      const std::int64_t cores = kin == Kinship::model ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
-      entry.load = home_load(SearchSpace(library, device, entry.problem->dense_call()), *entry.config, cores);
-    }
-    std::vector<Entry>& entries = circles_.at(static_cast<std::size_t>(kin)).entries;
-    if (kin == Kinship::model) own_by_problem_[winner.problem].push_back(entries.size());
-    entries.push_back(std::move(entry));
+    add(winner, kin, library, device);
   }
   for (Circle& circle : circles_) {
     std::vector<const Problem*> problems;
     for (const Entry& entry : circle.entries) problems.push_back(entry.problem.get());
     circle.index = NeighbourIndex(problems);
   }
+}
+
+void Selector::add(const Winner& winner, Kinship kin, const TemplateLibrary& library, const DeviceInfo& device) {
+  Entry entry{.problem = parse_stored_problem(winner.problem, library.own_families()),
+              .winner = winner,
+              .config = library.adapt_config(winner.config),
+              .beaten = winner.default_time_ns > 0 ? library.adapt_config(winner.default_config) : std::nullopt};
+  if (!entry.problem) return;
+  if (&entry.problem->unfused() != entry.problem.get()) {
+    if (kin == Kinship::model) fused_.emplace(winner.problem, std::move(entry));
+    return;
+  }
+  if (entry.config && entry.config->kernel->load) {
+    const std::int64_t cores = kin == Kinship::model ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
+    entry.load = home_load(SearchSpace(library, device, entry.problem->dense_call()), *entry.config, cores);
+  }
+  std::vector<Entry>& entries = circles_.at(static_cast<std::size_t>(kin)).entries;
+  if (kin == Kinship::model) own_by_problem_[winner.problem].push_back(entries.size());
+  entries.push_back(std::move(entry));
 }
 
 void Selector::accept(const Entry& entry, Selection& selection) const {

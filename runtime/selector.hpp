@@ -44,6 +44,7 @@ class Selector {
     NeighbourIndex index;
   };
 
+  void add(const Winner& winner, Kinship kin, const TemplateLibrary& library, const DeviceInfo& device);
   void accept(const Entry& entry, Selection& selection) const;
   std::optional<Config> exact(const SearchSpace& space, Selection& selection) const;
   static std::optional<Loan> loan_of(const Entry& entry, double distance, const SearchSpace& space,

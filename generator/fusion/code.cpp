@@ -46,7 +46,7 @@ std::vector<Code> remembered_code() {
 }
 
 std::string read_code(const FieldReader& fields) {
-  const std::string given = lowercase(trim(fields.text("expression", "")));
+  std::string given = lowercase(trim(fields.text("expression", "")));
   if (fields.find("formula") != nullptr || fields.find("operands") != nullptr) {
     std::string hash = remember_code({.formula = fields.text("formula"), .operands = fields.text("operands")});
     if (!given.empty() && given != hash)

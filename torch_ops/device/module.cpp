@@ -42,7 +42,7 @@ std::vector<std::vector<std::string>> usage(std::int64_t index) {
 
 /// Each problem with its entry for a workload file.
 c10::Dict<std::string, std::string> workload_entries(std::int64_t index) {
-  c10::Dict<std::string, std::string> entries;
+  const c10::Dict<std::string, std::string> entries;  // a handle, whose contents may change
   for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage())
     entries.insert(each.problem, each.workload_entry);
   return entries;

@@ -7,6 +7,18 @@ import torch
 
 alive: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
 
+_unowned: list[int] = []
+
+
+def compile_graph(owner: object, device: torch.device, json: str) -> int:
+    """Returns its number. It is dropped after its owner, but not by the collector, which may run inside a trace."""
+    while _unowned:
+        torch.ops.vktune.drop_graph(_unowned.pop())
+    number: int = torch.ops.vktune.compile_graph(device, json)
+    alive[number] = owner
+    weakref.finalize(owner, _unowned.append, number)
+    return number
+
 
 @dataclass(frozen=True)
 class FusedGraph:

@@ -20,7 +20,8 @@ def _kinship(node: Node) -> tuple[Any, ...] | None:
     if node.target is not F.linear or len(node.args) != 3 or not node.users:
         return None
     tensors = [each for each in node.args if isinstance(each, Node)]
-    source, *parameters = (each.meta.get("example_value") for each in tensors)
+    examples: list[Any] = [each.meta.get("example_value") for each in tensors]
+    source, *parameters = examples
     if any(each.op != "placeholder" for each in tensors[1:]) or not isinstance(source, torch.Tensor):
         return None
     if source.device.type != "vk" or [getattr(each, "ndim", 0) for each in parameters] != [2, 1][: len(parameters)]:

@@ -27,7 +27,7 @@ def _view(graph: Lowering, base: Value, *arguments: Any) -> Value | list[Value]:
     seen = graph.op(_positions(base.shape), **dict(zip(names, arguments, strict=True)))
     parts = [seen] if isinstance(seen, torch.Tensor) else seen
     require(all(each.numel() > 0 for each in parts))
-    views = [graph.view(base, each.shape, each.stride(), each.storage_offset()) for each in parts]
+    views = [graph.view(base, each.shape, each.stride(), int(each.storage_offset())) for each in parts]
     return views[0] if isinstance(seen, torch.Tensor) else views
 
 

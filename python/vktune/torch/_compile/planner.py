@@ -40,7 +40,7 @@ class Planner:
         self._attributes: dict[str, Any] = {}
         self._made: dict[Node, Any] = {}  # what stands for a node in the new graph
         self._waiting: dict[Node, None] = {}
-        self._copies: list[tuple[Node, Node]] = []  # into mutated inputs
+        self._copies: list[tuple[Any, Any]] = []  # into mutated inputs
         self._expansion = Expansion(module.graph)
         self._lowered: set[Node] = set()
         self._device = next(filter(None, map(_device_of, module.graph.nodes)), None)

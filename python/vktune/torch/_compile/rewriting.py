@@ -80,6 +80,7 @@ def _joins_few(node: Any, expansive: set[Node]) -> bool:
 
 def _scatter(call: Call, node: Any) -> Node:
     """The gradient of a minimum or of the k smallest, as a choice for each of the k."""
+    result: Node
     result, axis, indices, grad = node.args
     traced = node.meta["val"]
     dtype = torch.float64 if traced.dtype == torch.float64 else torch.float32

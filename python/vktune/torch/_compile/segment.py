@@ -1,6 +1,5 @@
 """A compiled graph of primitives, and how it is called."""
 
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ import torch
 from torch.fx import Node
 
 from vktune.torch._compile.lowering import Lowering, OnHost
-from vktune.torch._graphs import alive
+from vktune.torch._graphs import compile_graph
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,7 @@ class Segment:
         self._draws = [draw is None for draw in lowering.draws]  # whether each is new
         saved = [node for draw in lowering.draws for node in draw or ()]
         self.arguments = [node for node, _ in lowering.sources] + saved
-        self.number: int = torch.ops.vktune.compile_graph(self._device, lowering.to_json(outputs))
-        alive[self.number] = self
-        weakref.finalize(self, torch.ops.vktune.drop_graph, self.number).atexit = False
+        self.number = compile_graph(self, self._device, lowering.to_json(outputs))
 
     def _words(self, saved: Sequence[torch.Tensor]) -> list[int]:
         new = iter(torch.ops.vktune.next_draws(self._device, sum(self._draws)))
