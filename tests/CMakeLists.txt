@@ -18,7 +18,7 @@ install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCL
 
 # Everyday runs leave out the tests labelled "slow".
 set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
-set(slow_python_files "compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|ray|report|special|versus")
+set(slow_python_files "compile|compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|ray|report|special|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${slow_suites}" PROPERTIES TIMEOUT 600)
