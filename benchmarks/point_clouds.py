@@ -38,13 +38,19 @@ def clouds(count: int, device: torch.device) -> list[Tensor]:
     return [torch.randn(count, width).to(device) for width in (3, 3, 1)]
 
 
-def report(name: str, function: Callable[..., Tensor], run: Callable[[], Tensor], inputs: list[Tensor]) -> None:
-    """The error is that of the last rows, against float64."""
+def error_of(function: Callable[..., Tensor], run: Callable[[], Tensor], inputs: list[Tensor]) -> float:
+    """That of the last rows, against float64."""
     x, y, b = (each.cpu().double() for each in inputs)
     exact = function(x[-16:], y, b)
-    error = (run()[-16:].cpu() - exact).norm() / exact.norm()
+    return float((run()[-16:].cpu() - exact).norm() / exact.norm())
+
+
+def report(name: str, function: Callable[..., Tensor], run: Callable[[], Tensor], inputs: list[Tensor]) -> None:
+    error = error_of(function, run, inputs)
     time_us = time_calls(run, 2, inputs[0].device)["time_us"]
-    print(f"{function.__name__}, {len(x)} points, {name}: {time_us / 1e3:.3f} ms, error {error:.1e}", flush=True)
+    print(
+        f"{function.__name__}, {len(inputs[0])} points, {name}: {time_us / 1e3:.3f} ms, error {error:.1e}", flush=True
+    )
 
 
 def report_large(count: int, device: torch.device) -> None:
@@ -52,8 +58,7 @@ def report_large(count: int, device: torch.device) -> None:
 
     inputs = clouds(count, device)
     run = partial(torch.compile(gauss, backend="vktune", dynamic=False), *inputs)
-    exact = gauss(inputs[0][-16:].cpu().double(), *(each.cpu().double() for each in inputs[1:]))
-    error = (run()[-16:].cpu() - exact).norm() / exact.norm()
+    error = error_of(gauss, run, inputs)
     start = time.perf_counter()
     run()
     vk.synchronize()

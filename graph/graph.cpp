@@ -32,14 +32,9 @@ std::vector<Operand> extents_of(const std::vector<Tensor>& tensors) {
   return operands;
 }
 
-/// As with_context, but it makes the label only for an error.
 template <typename Action>
 Span on_tensor(const char* role, std::size_t index, const Action& action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    fail<InputError>("{} {}: {}", role, index, error.what());
-  }
+  return with_lazy_context([&] { return fmt::format("{} {}", role, index); }, action);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "generator/gemm/gemm_problem.hpp"
 #include "generator/pointwise/operators.hpp"
 #include "generator/reduce/reduce_call.hpp"
 #include "graph/node_reader.hpp"
@@ -70,8 +71,7 @@ Computed read_pointwise(NodeReader& reader) {
       fail<InputError>("an input has the shape {}, but the output {}", describe(input.shape), describe(output.shape));
     dtypes.push_back(input.dtype);
   }
-  const auto steps = std::make_shared<FormulaSteps>(
-      parse_definition(formula.name().empty() ? text : find_definition(formula.name()).value_or("")));
+  const auto steps = formula.steps();
   const DType compute = formula.compute_type(dtypes, {}, {});
   const bool is_bitwise = std::ranges::any_of(steps->steps, [](const FormulaStep& step) {
     return step.primitive != nullptr && step.primitive->real == nullptr;
@@ -180,7 +180,7 @@ Multiplied read_gemm(NodeReader& reader) {
   if (!is_floating(output.dtype) || output.dtype == DType::f64)
     fail<InputError>("it takes f32, f16 and bf16, not {}", to_string(output.dtype));
   require_row_major(output, "output");
-  return {.precision = static_cast<Precision>(reader.choice("precision", {"highest", "high", "medium"}, "highest"))};
+  return {.precision = static_cast<Precision>(reader.choice("precision", precision_names(), "highest"))};
 }
 
 Masked read_mask(NodeReader& reader) {

@@ -21,7 +21,8 @@ bool is_single(const Place& place) {
 
 /// What formulas must have in common to be a list. Nothing for one that cannot be in any.
 std::optional<std::string> likeness(const Terms& terms) {
-  std::string key = terms.text();
+  const std::string text = terms.text();
+  std::string key = text;
   std::vector<DType> inputs;
   std::vector<DType> outputs;
   for (const Place& leaf : terms.leaves()) {
@@ -34,7 +35,7 @@ std::optional<std::string> likeness(const Terms& terms) {
   }
   if (terms.count() > kMostListedElements) return std::nullopt;
   // A list chooses what it computes in by itself.
-  return Formula(terms.text()).compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
+  return Formula(text).compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
 }
 
 /// The tensors are the inputs of all items, and then their outputs.

@@ -18,14 +18,10 @@ const Tensor& operand(const Pointwise& operation, std::size_t index) {
   return index < operation.inputs.size() ? operation.inputs[index] : operation.outputs[index - operation.inputs.size()];
 }
 
-/// As with_context, but it makes the label only for an error.
 template <typename Action>
 auto on_operand(const Pointwise& operation, std::size_t index, const Action& action) {
-  try {
-    return action(operand(operation, index));
-  } catch (const InputError& error) {
-    fail<InputError>("{}: {}", operand_label(operation.inputs.size(), index), error.what());
-  }
+  return with_lazy_context([&] { return operand_label(operation.inputs.size(), index); },
+                           [&] { return action(operand(operation, index)); });
 }
 
 PointwiseLayout layout_of(const Pointwise& operation) {

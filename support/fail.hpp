@@ -14,14 +14,19 @@ template <typename Exception = Error, typename... Args>
   throw Exception(fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// Runs `action`, and puts `place` in front of the message of an InputError from it.
-template <typename Action>
-decltype(auto) with_context(std::string_view place, const Action& action) {
+/// Runs `action`, and puts `place()` in front of the message of an InputError from it. Only an error makes the label.
+template <typename Place, typename Action>
+decltype(auto) with_lazy_context(const Place& place, const Action& action) {
   try {
     return action();
   } catch (const InputError& error) {
-    fail<InputError>("{}: {}", place, error.what());
+    fail<InputError>("{}: {}", place(), error.what());
   }
+}
+
+template <typename Action>
+decltype(auto) with_context(std::string_view place, const Action& action) {
+  return with_lazy_context([place] { return place; }, action);
 }
 
 inline void warn(std::string_view message) {

@@ -84,7 +84,10 @@ class FusedProblem final : public Problem {
   }
 
   /// The host checks the family's reference kernel there.
-  ProblemPtr miniature() const override { return unfused_->miniature() ? unfused_->miniature() : unfused_; }
+  ProblemPtr miniature() const override {
+    const ProblemPtr smaller = unfused_->miniature();
+    return smaller ? smaller : unfused_;
+  }
 
   double host_result(std::size_t /*operand*/, std::uint64_t /*element*/, const InputReader& /*input*/) const override {
     fail("a fused problem is checked through its miniature");

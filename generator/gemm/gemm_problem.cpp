@@ -12,10 +12,6 @@ double real(std::int64_t size) {
   return static_cast<double>(size);
 }
 
-std::vector<std::string> precision_names() {
-  return {"highest", "high", "medium"};
-}
-
 class GemmProblem final : public Problem {
  public:
   explicit GemmProblem(const GemmShape& shape) : shape_(shape) {}
@@ -108,6 +104,10 @@ ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
 }
 
 }  // namespace
+
+std::vector<std::string> precision_names() {
+  return {"highest", "high", "medium"};
+}
 
 ProblemPtr gemm_problem(const GemmShape& shape) {
   if (shape.dtype > DType::bf16) fail<InputError>("gemm takes f32, f16 and bf16, not {}", to_string(shape.dtype));

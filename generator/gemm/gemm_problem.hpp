@@ -11,6 +11,9 @@ namespace vktune {
 /// The limit on each size and leading dimension: a row's bytes then fit the 32 bits that shaders count them in.
 constexpr std::int64_t kMaxGemmSize = (std::int64_t{1} << 30) - 1;
 
+/// In the order of Precision.
+std::vector<std::string> precision_names();
+
 /// The tuning key.
 struct GemmShape {
   std::int64_t m = 0;

@@ -144,6 +144,10 @@ Formula::Formula(std::string_view text) {
       Program{parse_definition(*definition), std::string(text), std::string(is_name ? text : "")});
 }
 
+std::shared_ptr<const FormulaSteps> Formula::steps() const {
+  return program_;
+}
+
 const std::string& Formula::name() const {
   return program_->name;
 }

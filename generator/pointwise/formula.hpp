@@ -12,6 +12,8 @@
 
 namespace vktune {
 
+struct FormulaSteps;
+
 struct ScalarParameter {
   std::string name;
   std::optional<Scalar> fallback{};
@@ -30,6 +32,7 @@ class Formula {
   std::size_t inputs() const;
   std::size_t outputs() const;
   const std::vector<ScalarParameter>& scalars() const;
+  std::shared_ptr<const FormulaSteps> steps() const;
 
   /// What it computes in, for operands and scalars like these: f32, f64, i32, i64, or boolean, which is i32 with
   /// logical negation. Throws InputError if it is not defined there, as bitwise_and is not for floats.

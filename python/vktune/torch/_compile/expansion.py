@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import torch
-from torch._ops import OpOverload
 from torch.fx import Graph, Node
 
-from vktune.torch._compile.lowering import aten, base_of, is_view, rule_of
+from vktune.torch._compile.lowering import aten, base_of, is_view, packet_of, rule_of
 from vktune.torch._compile.sizes import hinted_shape
 
 # As in graph/facts.cpp.
@@ -26,10 +25,6 @@ COPIES = {aten.clone, aten._to_copy, aten.masked_fill}
 SUMS = {aten.sum, aten.mean, aten.prod, aten.amin, aten.amax, aten.linalg_vector_norm}
 LONG_REDUCTIONS = {aten.min, aten.max, aten.argmin, aten.argmax, aten.topk, aten.logsumexp, aten.any, aten.all}
 PRODUCTS = {aten.mm, aten.bmm, aten.addmm}
-
-
-def packet_of(node: Node) -> Any:
-    return node.target.overloadpacket if isinstance(node.target, OpOverload) else None
 
 
 def shape_of(node: Any) -> tuple[int, ...]:

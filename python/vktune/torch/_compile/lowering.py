@@ -78,8 +78,12 @@ def require(condition: object) -> None:
         raise UnlowerableError
 
 
+def packet_of(node: Node) -> Any:
+    return node.target.overloadpacket if isinstance(node.target, OpOverload) else None
+
+
 def rule_of(node: Node) -> Rule | None:
-    return RULES.get(node.target.overloadpacket) if isinstance(node.target, OpOverload) else None
+    return RULES.get(packet_of(node))
 
 
 def is_view(node: Node) -> bool:

@@ -11,8 +11,8 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import CheckpointPolicy
 
-from vktune.torch._compile.expansion import Expansion, packet_of
-from vktune.torch._compile.lowering import aten, base_of, is_view
+from vktune.torch._compile.expansion import Expansion
+from vktune.torch._compile.lowering import aten, base_of, is_view, packet_of
 from vktune.torch._compile.masks import made_of_sizes
 from vktune.torch._compile.rewriting import rewrite_for_pairwise
 from vktune.torch._compile.sizes import SYMBOLIC

@@ -10,8 +10,8 @@ from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from vktune.torch._compile.expansion import MOST_UNROLLED, THIN, Expansion, packet_of, shape_of
-from vktune.torch._compile.lowering import aten, base_of
+from vktune.torch._compile.expansion import MOST_UNROLLED, THIN, Expansion, shape_of
+from vktune.torch._compile.lowering import aten, base_of, packet_of
 
 EXACT_IN_F32 = 2**24
 MEAN = 1  # among the reductions of a loss

@@ -1,7 +1,6 @@
 """A compiled graph of primitives, and how it is called."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -11,18 +10,12 @@ from vktune.torch._compile.lowering import Lowering, OnHost
 from vktune.torch._graphs import compile_graph
 
 
-@dataclass(frozen=True)
-class _Extra:
-    position: int
-    result: OnHost
-
-
 class Segment:
     """Its arguments are the tensors of `arguments`, and its results those of the nodes that it was asked for."""
 
     def __init__(self, lowering: Lowering, wanted: Sequence[Node]) -> None:
         results = [lowering.results[node] for node in wanted]
-        self._extras = [_Extra(position, each) for position, each in enumerate(results) if isinstance(each, OnHost)]
+        self._on_host = {position: each for position, each in enumerate(results) if isinstance(each, OnHost)}
         outputs = [lowering.stored_as(node) for node in wanted if not isinstance(lowering.results[node], OnHost)]
         self._device = lowering.device
         self._uploads = [(index, dtype) for index, (_, dtype) in enumerate(lowering.sources) if dtype is not None]
@@ -43,6 +36,6 @@ class Segment:
             inputs[index] = inputs[index].to(dtype).to(self._device)
         words = self._words(arguments[self._inputs :]) if self._draws else []
         results: list[Any] = torch.ops.vktune.run_graph.default(self.number, inputs, words)
-        for extra in self._extras:
-            results.insert(extra.position, extra.result.make(words))
+        for position, result in self._on_host.items():
+            results.insert(position, result.make(words))
         return results
