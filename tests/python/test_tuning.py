@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 
 import pytest
@@ -30,7 +29,16 @@ def test_a_recording_is_a_workload_of_just_its_block(tmp_path):
         pytest.fail("the block must not run")
 
 
-def test_only_tune_tunes_and_it_switches_this_process_and_later_ones():
+def test_running_and_explaining_store_nothing(tmp_path):
+    # A process of its own, because other tests tune into the database of this one.
+    program = "import torch, vktune.torch; x = torch.ones(48, 56, device='vk'); (x @ x.T).relu().sum(1).cpu()"
+    finished = run_python("-c", program + "; print(torch.vk.explain())", VKTUNE_DB=tmp_path / "tuned.db")
+    assert finished.returncode == 0, finished.stderr
+    assert "default" in finished.stdout
+    assert not any(tmp_path.iterdir())
+
+
+def test_tune_switches_this_process_and_later_ones():
     x = torch.randn(48, 56, device="vk")
 
     def step():
@@ -39,7 +47,6 @@ def test_only_tune_tunes_and_it_switches_this_process_and_later_ones():
     before = step()
     (choice,) = (each for each in torch.vk.explain() if "m=48" in each.problem)
     assert (choice.source, choice.calls) == ("default", 1)
-    assert not os.path.exists(os.environ["VKTUNE_DB"])
 
     winners = torch.vk.tune(step, budget="8s")
     assert [each.source for each in winners] == ["exact"] * 3
