@@ -73,3 +73,9 @@ lock_checkout() {
 use_build_tools() {
   if conda_tool >/dev/null; then PATH=$environments/build/bin:$PATH; fi
 }
+
+# Without bytecode, each of the tests' many processes takes seconds longer to import PyTorch. uv installs none.
+keep_bytecode() {
+  unset PYTHONDONTWRITEBYTECODE
+  export PYTHONPYCACHEPREFIX=$1
+}
