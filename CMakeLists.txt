@@ -64,12 +64,12 @@ add_executable(vktune-worker tuner/worker_main.cpp)
 target_link_libraries(vktune-worker PRIVATE vktune vktune_options)
 set_target_properties(vktune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vktune)
 
-# The benchmarks choose devices and problems as the command does.
-add_library(vktune_flags OBJECT cli/flags.cpp cli/options.cpp)
+# The benchmarks choose devices and problems, and report errors, as the command does.
+add_library(vktune_flags OBJECT cli/flags.cpp cli/options.cpp cli/program.cpp)
 target_link_libraries(vktune_flags PUBLIC vktune vktune_options CLI11::CLI11)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/(flags|options)\\.cpp$")
+list(FILTER cli_sources EXCLUDE REGEX "/(flags|options|program)\\.cpp$")
 add_executable(vktune-cli ${cli_sources})
 target_link_libraries(vktune-cli PRIVATE vktune_flags)
 set_target_properties(vktune-cli PROPERTIES OUTPUT_NAME vktune)

@@ -7,7 +7,7 @@ add_executable(vktune-bench-host host/main.cpp host/allocation.cpp host/recordin
 target_link_libraries(vktune-bench-host PRIVATE vktune vktune_options benchmark::benchmark)
 
 add_executable(vktune-replay replay.cpp)
-target_link_libraries(vktune-replay PRIVATE vktune vktune_options CLI11::CLI11)
+target_link_libraries(vktune-replay PRIVATE vktune_flags)
 
 set(checks DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 set_target_properties(vktune-bench-kernels vktune-bench-host PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")

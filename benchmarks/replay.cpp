@@ -2,12 +2,14 @@
 // Runs the search strategies on recorded spaces, with no GPU, and prints how many measurements each needs to come
 // within 95% of the best config.
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
 #include <future>
 
-#include "support/fail.hpp"
+#include "cli/program.hpp"
 #include "tuner/replay.hpp"
 
 namespace vktune {
@@ -55,7 +57,6 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace vktune
 
-int main(int argc, char** argv) try { return vktune::run(argc, argv); } catch (const std::exception& error) {
-  std::fprintf(stderr, "vktune-replay: %s\n", error.what());
-  return 2;
+int main(int argc, char** argv) {
+  return vktune::cli::run_program("vktune-replay", vktune::run, argc, argv);
 }

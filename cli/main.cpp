@@ -1,16 +1,12 @@
 #include <CLI/CLI.hpp>
-#include <cstdio>
 #include <map>
 
 #include "cli/commands.hpp"
 #include "cli/flags.hpp"
-#include "support/fail.hpp"
+#include "cli/program.hpp"
 
 namespace vktune::cli {
 namespace {
-
-constexpr int kFailed = 1;
-constexpr int kBadUsage = 2;
 
 void add_time_flags(CLI::App& command, Options& options, const char* budget_help) {
   command.add_option("--budget", options.budget, budget_help)->type_name("TIME");
@@ -145,12 +141,5 @@ int run(int argc, char** argv) {
 }  // namespace vktune::cli
 
 int main(int argc, char** argv) {
-  try {
-    const int status = vktune::cli::run(argc, argv);
-    if (std::fflush(stdout) != 0) vktune::fail("cannot write to stdout");
-    return status;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "vktune: error: %s\n", error.what());
-    return dynamic_cast<const vktune::InputError*>(&error) != nullptr ? vktune::cli::kBadUsage : vktune::cli::kFailed;
-  }
+  return vktune::cli::run_program("vktune", vktune::cli::run, argc, argv);
 }

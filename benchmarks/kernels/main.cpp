@@ -8,6 +8,7 @@
 
 #include "benchmarks/kernels/epilogue.hpp"
 #include "cli/flags.hpp"
+#include "cli/program.hpp"
 #include "runtime/selector.hpp"
 #include "support/fail.hpp"
 #include "tuner/clock_gauge.hpp"
@@ -115,19 +116,18 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    return app.exit(error) == 0 ? 0 : cli::kBadUsage;
   }
   KernelBench bench(options);
   times_epilogues ? register_linear_layers(bench.device()) : bench.register_all();
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
-  return matched == 0 || bench.has_failed() ? 1 : 0;
+  return matched == 0 || bench.has_failed() ? cli::kFailed : 0;
 }
 
 }  // namespace
 }  // namespace vktune
 
-int main(int argc, char** argv) try { return vktune::run(argc, argv); } catch (const std::exception& error) {
-  std::fprintf(stderr, "vktune-bench-kernels: %s\n", error.what());
-  return dynamic_cast<const vktune::InputError*>(&error) != nullptr ? 2 : 1;
+int main(int argc, char** argv) {
+  return vktune::cli::run_program("vktune-bench-kernels", vktune::run, argc, argv);
 }
