@@ -20,7 +20,7 @@ std::string format_of(const Options& options) {
 }
 
 std::string render(const Json& report, const std::string& format) {
-  if (format == "json") return report.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (format == "json") return to_line(report) + '\n';
   if (format == "csv") return to_csv(report);
   return format == "md" ? to_markdown(report) : to_html(report);
 }

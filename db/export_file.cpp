@@ -16,10 +16,6 @@ constexpr std::string_view kFormat = "vktune-export";
 constexpr std::int64_t kVersion = 1;
 constexpr std::array kColumns = {"problem", "config", "template_hash", "time_ns", "default_config", "default_time_ns"};
 
-std::string one_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 /// Up to the bracket that opens its winners.
 std::string device_heading(const DeviceCeilings& described) {
   const auto& [device, size, ceilings] = described;
@@ -32,7 +28,7 @@ std::string device_heading(const DeviceCeilings& described) {
                  {"memory_bytes", size.memory_bytes}};
   if (ceilings != Ceilings()) object["ceilings"] = to_object(ceilings);
   object["winners"] = Json::array();
-  const std::string text = one_line(object);
+  const std::string text = to_line(object);
   return text.substr(0, text.rfind(']'));
 }
 
@@ -79,15 +75,15 @@ std::string format_export(const Contents& contents) {
     auto& [described, lines] = devices[winner.device.key()];
     described = {.device = winner.device, .size = winner.size};
     lines.push_back(std::string("\n").append(
-        one_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
-                  winner.default_config, exported_time(winner.default_time_ns)})));
+        to_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
+                 winner.default_config, exported_time(winner.default_time_ns)})));
   }
   for (const DeviceCeilings& described : contents.ceilings) devices[described.device.key()].first = described;
   std::vector<std::string> parts;
   for (const auto& [key, device] : devices)
     parts.push_back(fmt::format("\n{}{}\n]}}", device_heading(device.first), join(device.second, ",")));
   return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat, kVersion,
-                     one_line(kColumns), join(parts, ",")) +
+                     to_line(kColumns), join(parts, ",")) +
          '\n';
 }
 
@@ -103,7 +99,7 @@ Contents parse_export(const Json& document) {
     fail<InputError>("it has version {}, which is newer than the version {} that vktune {} knows; upgrade vktune",
                      version, kVersion, VKTUNE_VERSION);
   fields.allow_only({"format", "version", "columns", "devices"});
-  if (fields.list("columns") != Json(kColumns)) fail<InputError>("'columns' must be {}", one_line(kColumns));
+  if (fields.list("columns") != Json(kColumns)) fail<InputError>("'columns' must be {}", to_line(kColumns));
   Contents contents;
   for (std::size_t number = 0; const Json& device : fields.list("devices"))
     with_context(fmt::format("device {}", ++number), [&] { add_device(device, contents); });

@@ -8,8 +8,7 @@ namespace vktune {
 std::string to_html(const Json& report) {
   // With no '<' in the data, nothing in it can end its element.
   std::string data;
-  for (const char letter : report.dump(-1, ' ', false, Json::error_handler_t::replace))
-    letter == '<' ? data += "\\u003c" : data += letter;
+  for (const char letter : to_line(report)) letter == '<' ? data += "\\u003c" : data += letter;
 
   // The page names each of its parts in double braces.
   std::string_view rest = embedded_files().at("reports/page/page.html");

@@ -126,4 +126,8 @@ Json parse_json(std::string_view bytes) {
   return parse_text(bytes);
 }
 
+std::string to_line(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 }  // namespace vktune

@@ -48,9 +48,4 @@ inline Trial trial_from(const Json& message) {
           .message = message.at("message")};
 }
 
-/// A compiler's message may hold any bytes.
-inline std::string to_line(const Json& message) {
-  return message.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 }  // namespace vktune
