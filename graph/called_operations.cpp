@@ -13,6 +13,8 @@
 #include "runtime/convolution.hpp"
 #include "runtime/fill.hpp"
 #include "runtime/lookup.hpp"
+#include "runtime/pointwise.hpp"
+#include "runtime/product.hpp"
 #include "runtime/reduce.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -203,9 +205,11 @@ RoutinePtr read_attention(NodeReader& reader, bool is_backward) {
 /// The tensors are the table, the values of a scatter, the positions, and the output.
 RoutinePtr read_lookup(NodeReader& reader, bool scatters) {
   const char* const name = scatters ? "scatter" : "gather";
-  Lookup options{.wraps = reader.flag("wraps", false), .label = printable(reader.text("label", name))};
+  Lookup options{.wraps = reader.flag("wraps", false),
+                 .label = printable(reader.text("label", name)),
+                 .skips = reader.flag("skips", false)};
   const std::size_t combine = reader.choice("combine", {"add", "multiply", "minimum", "maximum", "replace"}, "replace");
-  reader.input("table");
+  const View* table = scatters ? reader.optional_input("table") : &reader.input("table");
   if (scatters) reader.input("values");
   for (const Json& item : reader.list("coordinates")) {
     const FieldReader fields(item);
@@ -228,8 +232,42 @@ RoutinePtr read_lookup(NodeReader& reader, bool scatters) {
                  LookupRequest{&operation, scatters ? writing : LookupKind::gather, static_cast<Combine>(combine)});
   };
   Routine routine{.name = name, .add = add};
-  if (scatters) routine.updates = {{0, 0}};
+  if (scatters && table != nullptr) routine.updates = {{0, 0}};
   return shared(routine);
+}
+
+RoutinePtr read_product(NodeReader& reader) {
+  reader.input("a");
+  reader.input("b");
+  reader.output("output");
+  const auto add = [](Submission& submission, Tensors tensors, Draws /*draws*/) {
+    add_launches(
+        submission,
+        Product{.left = tensor_at(tensors, 0), .right = tensor_at(tensors, 1), .output = tensor_at(tensors, 2)});
+  };
+  return shared({.name = "product", .add = add});
+}
+
+RoutinePtr read_bitcast(NodeReader& reader) {
+  const View& input = reader.input("input");
+  const View& output = reader.output("output");
+  require_row_major(output, "output");
+  const std::uint64_t bytes = output.operand({}, true).bytes;
+  if (View::dense(input.dtype, input.shape).operand({}, false).bytes != bytes || output.dtype == DType::boolean)
+    fail<InputError>("the output must have as many bytes as the input, and must not be boolean");
+  // As integers, whose copy keeps every bit.
+  const std::size_t narrowest = std::min(size_of(input.dtype), size_of(output.dtype));
+  const DType word = std::array{DType::u8, DType::i16, DType::i32}.at(std::min<std::size_t>(narrowest / 2, 2));
+  const auto as_words = [=](const Tensor& tensor) {
+    return Tensor{.data = tensor.data,
+                  .dtype = word,
+                  .shape = {static_cast<std::int64_t>(bytes / size_of(word))},
+                  .offset = tensor.offset * static_cast<std::int64_t>(size_of(tensor.dtype) / size_of(word))};
+  };
+  const auto add = [=](Submission& submission, Tensors tensors, Draws /*draws*/) {
+    add_copy(submission, as_words(tensor_at(tensors, 1)), as_words(tensor_at(tensors, 0)));
+  };
+  return shared({.name = "bitcast", .add = add, .relayout = relayout_for_rows(output, 0)});
 }
 
 Scalar optional_scalar(const NodeReader& reader, const std::string& key, std::int64_t fallback) {
@@ -287,8 +325,10 @@ std::vector<Operation> called_operations() {
        {"table", "coordinates", "wraps", "label", "output"},
        [](NodeReader& reader) { return read_lookup(reader, /*scatters=*/false); }},
       {"scatter",
-       {"table", "values", "coordinates", "combine", "wraps", "label", "output"},
+       {"table", "values", "coordinates", "combine", "wraps", "label", "skips", "output"},
        [](NodeReader& reader) { return read_lookup(reader, /*scatters=*/true); }},
+      {"product", {"a", "b", "output"}, read_product},
+      {"bitcast", {"input", "output"}, read_bitcast},
       {"sequence", {"start", "step", "output"}, read_sequence},
       {"random", {"law", "first", "second", "draw", "output"}, read_random}};
 }

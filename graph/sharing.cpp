@@ -34,7 +34,9 @@ std::optional<std::string> likeness(const Terms& terms) {
     key += fmt::format(" {}", to_string(outputs.emplace_back(output.place.dtype)));
   }
   if (terms.count() > kMostListedElements) return std::nullopt;
-  // A list chooses what it computes in by itself.
+  // A list chooses what it computes in by itself, and by its inputs. In i32, a wide literal would be an error.
+  if (terms.compute() == DType::i64 && !inputs.empty() && std::ranges::count(inputs, DType::i64) == 0)
+    return std::nullopt;
   return Formula(text).compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
 }
 

@@ -93,7 +93,7 @@ void add_lookup(Submission& submission, std::string_view kernel, const Lookup& o
                        .arguments = {{"values", {&operation.values, "values"}, !writes_table},
                                      {"table", {&operation.table, "table"}, writes_table}},
                        .options = followed,
-                       .scalars = {{"code", engine.faults().code_of(operation.label)}}};
+                       .scalars = {{"code", operation.skips ? 0 : engine.faults().code_of(operation.label)}}};
   launch.options.push_back(operation.wraps ? 1 : 0);
   for (const Coordinate& coordinate : operation.coordinates) {
     if (const auto* positions = std::get_if<Tensor>(&coordinate))

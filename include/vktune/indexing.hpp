@@ -21,6 +21,7 @@ struct Lookup {
   Tensor values{};
   bool wraps = false;            ///< whether a negative position counts from the end
   std::string label = "lookup";  ///< opens the message of that error
+  bool skips = false;            ///< whether such a position is no error
 };
 
 /// How values join an element of a table. A NaN wins.

@@ -14,7 +14,7 @@ BEGIN_ARGUMENTS {
   Index numbers[NUMBERS];
 #endif
   Index count;
-  uint code, first_group;
+  uint code, first_group;  // with a code of 0, nothing is reported
 } END_ARGUMENTS;
 
 // As runtime/fault_log.cpp reads it.
@@ -47,7 +47,7 @@ bool find_places(Index index, out Index in_values, out Index in_table) {
                                 : words_of(Index(int(Load4(element_at(args.indices[i], offsets[2 + i], 4)).at[0])));
     const Index given = index_of(words), position = WRAPS == 1 && given < 0 ? given + args.sizes[i] : given;
     if (words_of(given) != words || position < 0 || position >= args.sizes[i]) {
-      report(words, args.sizes[i]);
+      if (args.code != 0) report(words, args.sizes[i]);
       is_valid = false;
     }
     in_table += position * args.steps[i];

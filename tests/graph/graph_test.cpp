@@ -150,6 +150,16 @@ TEST_F(Graphs, AnOutputMayBeAnInputAConstantOrGivenTwice) {
   EXPECT_EQ(read(outputs[2]), read(outputs[1]));
 }
 
+TEST_F(Graphs, AScatterWithNoTableUpdatesItsOutputAndMaySkip) {
+  const Graph graph(device(), R"({"values": [{"shape": [2]}, {"shape": [2], "dtype": "i32"}, {"shape": [3]}],
+    "inputs": [0], "outputs": [2],
+    "nodes": [{"op": "constant", "elements": [3, 1], "output": 1},
+              {"op": "scatter", "values": 0, "coordinates": [{"positions": 1}], "skips": true, "output": 2}]})");
+  const Tensor table = floats({3}, {1, 2, 3});
+  graph.run(std::array{floats({2}, {8, 9})}, std::array{table.data});
+  EXPECT_EQ(read(table), (Values{1, 9, 3}));
+}
+
 TEST_F(Graphs, ABadGraphIsRefusedWithItsPlace) {
   const auto with = [&](const char* pointer, const char* value) {
     Json json = layer();
@@ -164,6 +174,8 @@ TEST_F(Graphs, ABadGraphIsRefusedWithItsPlace) {
   EXPECT_TRUE(has(with("/values/0/shape", "[0, 20]"), {"value 0", "shape"}));
   EXPECT_TRUE(has(with("/values/3/strides", "[0, 1]"), {"node 1", "overlaps"}));
   EXPECT_TRUE(has(with("/nodes/1/formula", R"("(a) a; main")"), {"node 1", "formula"}));
+  EXPECT_TRUE(has(with("/nodes/2", R"({"op": "bitcast", "input": 3, "output": 4})"), {"node 2", "as many bytes"}));
+  EXPECT_TRUE(has(with("/nodes/2", R"({"op": "product", "a": 3, "b": 1, "output": 4})"), {"node 2", "three axes"}));
   EXPECT_TRUE(has(with("/nodes/2/axes", "[2]"), {"node 2", "axis 2"}));
   EXPECT_TRUE(has(with("/nodes/2/axes", "[0]"), {"node 2", "needs 20 elements"}));
   EXPECT_TRUE(
