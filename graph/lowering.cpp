@@ -10,7 +10,24 @@
 
 namespace vktune::graph {
 
+namespace {
+
 using Home = Storage::Home;
+
+/// Row-major, or column-major if the source runs down the columns, so that the copy does not transpose.
+Sizes strides_of_copy(const Sizes& shape, const Layout& source) {
+  Sizes strides = dense_strides(shape);
+  std::int64_t weight = 1;
+  for (const Layout::Mode& mode : source.modes) {
+    const std::size_t rank = shape.size();
+    if (mode.stride == 1 && rank >= 2 && weight == shape[rank - 1] && shape[rank - 2] > 1)
+      std::tie(strides[rank - 2], strides[rank - 1]) = std::pair(1, shape[rank - 2]);
+    weight *= mode.size;
+  }
+  return strides;
+}
+
+}  // namespace
 
 Lowering::Lowering(const NodeList& graph)
     : graph_(&graph),
@@ -39,14 +56,17 @@ Place Lowering::place_of(ValueId value) {
 }
 
 Place Lowering::copy_of(ValueId value, const Sizes& strides) {
-  const auto [known, is_new] = copies_.try_emplace({value, strides});
+  const View view{.dtype = graph_->values[value].dtype, .shape = graph_->values[value].shape, .strides = strides};
+  // Two views of a value share a copy if it would have the same bytes, as those of a matrix and its transpose may.
+  const std::optional<Layout> order = Layout::of(view).inverse();
+  if (!order) fail("a copy in the graph has the strides {}, which are not dense", describe(strides));
+  const auto [known, is_new] = copies_.try_emplace(look_through_views(*graph_, value, *order));
   if (is_new) {
-    known->second =
-        scratch({.dtype = graph_->values[value].dtype, .shape = graph_->values[value].shape, .strides = strides});
-    orders_.push_back(
-        {.node = node_, .fill = [this, value, target = known->second] { add_formula(value, target, false); }});
+    const Place target = scratch(view);
+    known->second = target.buffer;
+    orders_.push_back({.node = node_, .fill = [this, value, target] { add_formula(value, target, false); }});
   }
-  return known->second;
+  return {.buffer = known->second, .dtype = view.dtype, .layout = Layout::of(view)};
 }
 
 Place Lowering::gathered(const Place& place) {
@@ -90,7 +110,8 @@ Place Lowering::operand(ValueId value, const Routine& routine, std::size_t input
   const bool is_part = facts_[base].is_inlinable && view.elements() < graph_->values[base].elements();
   const std::optional<Layout> layout = Layout::of(graph_->values[base]).after(positions);
   const std::optional<Sizes> strides = layout && !is_view && !is_part ? layout->strides_on(view.shape) : std::nullopt;
-  const View seen{.dtype = view.dtype, .shape = view.shape, .strides = strides.value_or(dense_strides(view.shape))};
+  const Sizes copied = layout && routine.relayout ? strides_of_copy(view.shape, *layout) : dense_strides(view.shape);
+  const View seen{.dtype = view.dtype, .shape = view.shape, .strides = strides.value_or(copied)};
   const std::optional<Sizes> wanted = routine.relayout ? routine.relayout(input, seen) : std::nullopt;
   if (!layout || !strides || wanted) return copy_of(value, wanted.value_or(seen.strides));
   return {.buffer = place_of(base).buffer, .dtype = view.dtype, .layout = *layout};

@@ -57,8 +57,8 @@ class Lowering {
   std::vector<Facts> facts_;
   KernelList list_;
   std::vector<std::optional<Place>> places_;
-  std::vector<bool> is_ordered_;  // for each node
-  std::map<std::pair<ValueId, Sizes>, Place> copies_;
+  std::vector<bool> is_ordered_;                           // for each node
+  std::map<std::pair<ValueId, Layout>, BufferId> copies_;  // by the positions that they hold
   std::deque<Order> orders_;
   std::vector<ValueId> masks_;
   std::size_t node_ = 0;
