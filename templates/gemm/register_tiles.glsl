@@ -69,10 +69,19 @@ void main() {
   const Tile tile = find_tile();
   accumulate(tile);
 
+#if FUSES
+  // A driver may leave a loop of long formulas rolled. The array that it indexes then lies in memory from start to end.
+  vec4 results[TM][TN / 4];
+  [[unroll]] for (uint i = 0; i < TM; ++i) {
+    [[unroll]] for (uint j = 0; j < TN / 4; ++j) results[i][j] = sums[i][j];
+  }
+#else
+#define results sums
+#endif
   [[unroll]] for (uint i = 0; i < TM; ++i) {
     const uint row = tile.row + 4 * (first_piece.x + i / 4 * LANES_M) + i % 4;
     [[unroll]] for (uint j = 0; j < TN / 4; ++j) {
-      store_quad(tile.slab, row, tile.column + 4 * (first_piece.y + j * LANES_N), sums[i][j]);
+      store_quad(tile.slab, row, tile.column + 4 * (first_piece.y + j * LANES_N), results[i][j]);
     }
   }
 }
