@@ -22,6 +22,16 @@ class Value:
     strides: Shape  # which it has if it is stored
 
 
+@dataclass(frozen=True)
+class FusedGraph:
+    """`steps` are what it runs. `scratch_bytes` is what a run holds beside its inputs and outputs."""
+
+    steps: tuple[str, ...]
+    scratch_bytes: int
+    runs: int
+    replays: int
+
+
 def literal(number: Number) -> str:
     """In the language of formulas."""
     if isinstance(number, float):

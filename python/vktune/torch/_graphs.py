@@ -1,9 +1,10 @@
 """What `torch.compile` has made."""
 
 import weakref
-from dataclasses import dataclass
 
 import torch
+
+from vktune._graph import FusedGraph
 
 alive: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
 
@@ -18,16 +19,6 @@ def compile_graph(owner: object, device: torch.device, json: str) -> int:
     alive[number] = owner
     weakref.finalize(owner, _unowned.append, number)
     return number
-
-
-@dataclass(frozen=True)
-class FusedGraph:
-    """`steps` are what it runs. `scratch_bytes` is what a run holds beside its inputs and outputs."""
-
-    steps: tuple[str, ...]
-    scratch_bytes: int
-    runs: int
-    replays: int
 
 
 def graphs() -> list[FusedGraph]:

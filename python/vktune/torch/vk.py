@@ -2,6 +2,8 @@
 
 import torch
 
+from vktune._graph import FusedGraph
+from vktune._tuning import Choice, Explanation
 from vktune.torch._devices import (
     DeviceProperties,
     Event,
@@ -21,7 +23,7 @@ from vktune.torch._devices import (
     stream,
     synchronize,
 )
-from vktune.torch._graphs import FusedGraph, graphs
+from vktune.torch._graphs import graphs
 from vktune.torch._kernels import launch, load_kernel
 from vktune.torch._memory import (
     empty_cache,
@@ -45,7 +47,7 @@ from vktune.torch._random import (
     set_rng_state,
     set_rng_state_all,
 )
-from vktune.torch._tuning import Choice, Explanation, explain, record, tune
+from vktune.torch._tuning import explain, record, tune
 
 __all__ = [
     "Choice",

@@ -1,0 +1,161 @@
+// What python/vktune/_runtime.py calls through ctypes. These are no public API, and change with it.
+// A function that returns a Status has left the message of a failure, or the JSON that it was asked for, in
+// vktune_text.
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "generator/view.hpp"
+#include "support/json.hpp"
+#include "vktune/vktune.hpp"
+
+namespace {
+
+using vktune::Buffer;
+using vktune::Device;
+using vktune::Graph;
+using vktune::Json;
+
+enum Status : std::int32_t { kDone, kFailed, kBadInput, kOutOfMemory };  // NOLINT(performance-enum-size): a C int
+
+thread_local std::string text;
+
+Status with_message(Status status, const std::exception& error) {
+  text = error.what();
+  return status;
+}
+
+template <typename Action>
+Status guarded(const Action& action) {
+  try {
+    action();
+    return kDone;
+  } catch (const vktune::InputError& error) {
+    return with_message(kBadInput, error);
+  } catch (const vktune::OutOfMemoryError& error) {
+    return with_message(kOutOfMemory, error);
+  } catch (const std::exception& error) {
+    return with_message(kFailed, error);
+  }
+}
+
+template <typename Describe>
+Status answer(const Describe& describe) {
+  return guarded([&] { text = vktune::to_line(describe()); });
+}
+
+Json describe_usage(const Device& device) {
+  Json rows = Json::array();
+  for (const vktune::ProblemUsage& usage : device.usage()) {
+    for (const vktune::Selection& selection : usage.selections) {
+      rows.push_back({{"problem", usage.problem},
+                      {"calls", usage.calls},
+                      {"config", selection.config},
+                      {"source", to_string(selection.source)},
+                      {"stale", selection.stale},
+                      {"reasons", selection.reasons},
+                      {"entry", usage.workload_entry}});
+    }
+  }
+  return rows;
+}
+
+void run(const Device& device, const Graph& graph, Buffer* const* inputs, Buffer** outputs) {
+  std::vector<vktune::Tensor> read = graph.inputs();
+  for (std::size_t i = 0; i < read.size(); ++i) read[i].data = *inputs[i];
+  std::vector<std::unique_ptr<Buffer>> made(graph.outputs().size());
+  std::vector<vktune::Span> written;
+  for (std::size_t i = 0; i < made.size(); ++i) {
+    const std::uint64_t bytes = vktune::View::of(graph.outputs()[i]).operand({}, true).bytes;
+    if (outputs[i] == nullptr) made[i] = std::make_unique<Buffer>(device.allocate(bytes));
+    written.push_back(made[i] ? *made[i] : *outputs[i]);
+  }
+  graph.run(read, written);
+  for (std::size_t i = 0; i < made.size(); ++i) outputs[i] = made[i] ? made[i].release() : outputs[i];
+}
+
+}  // namespace
+
+extern "C" {
+
+const char* vktune_text() {
+  return text.c_str();
+}
+
+Status vktune_device_names() {
+  return answer(Device::names);
+}
+
+/// It stays open until the process ends.
+Status vktune_open(int index, Device** device) {
+  return guarded([&] { *device = new Device(index); });
+}
+
+Status vktune_synchronize(const Device* device) {
+  return guarded([&] { device->synchronize(); });
+}
+
+Status vktune_flush(const Device* device) {
+  return guarded([&] { device->flush(); });
+}
+
+Status vktune_reload_winners(const Device* device) {
+  return guarded([&] { device->reload_winners(); });
+}
+
+Status vktune_usage(const Device* device) {
+  return answer([&] { return describe_usage(*device); });
+}
+
+Status vktune_memory(const Device* device) {
+  return answer([&] {
+    const auto [reserved, peak, free] = device->memory();
+    return Json{{"reserved_bytes", reserved}, {"peak_reserved_bytes", peak}, {"free_bytes", free}};
+  });
+}
+
+Status vktune_start_trace(const Device* device) {
+  return guarded([&] { device->start_trace(); });
+}
+
+Status vktune_stop_trace(const Device* device) {
+  return answer([&] {
+    Json rows = Json::array();
+    for (const vktune::TracedLaunch& launch : device->stop_trace())
+      rows.push_back({{"kernel", launch.kernel}, {"problem", launch.problem}, {"seconds", launch.seconds}});
+    return rows;
+  });
+}
+
+Status vktune_upload(const Device* device, const std::byte* source, std::size_t bytes, Buffer** buffer) {
+  return guarded([&] { *buffer = new Buffer(device->upload(std::span(source, bytes))); });
+}
+
+Status vktune_download(const Device* device, const Buffer* buffer, std::byte* target, std::size_t bytes) {
+  return guarded([&] { device->download(target, *buffer, bytes); });
+}
+
+void vktune_drop_buffer(const Buffer* buffer) {
+  delete buffer;
+}
+
+Status vktune_compile(const Device* device, const char* json, Graph** graph) {
+  return guarded([&] { *graph = new Graph(*device, json); });
+}
+
+/// An output that is null gets a new buffer.
+Status vktune_run(const Device* device, const Graph* graph, Buffer* const* inputs, Buffer** outputs) {
+  return guarded([&] { run(*device, *graph, inputs, outputs); });
+}
+
+Status vktune_report(const Graph* graph) {
+  return answer([&] {
+    const auto [steps, scratch_bytes, runs, replays] = graph->report();
+    return Json{{"steps", steps}, {"scratch_bytes", scratch_bytes}, {"runs", runs}, {"replays", replays}};
+  });
+}
+
+void vktune_drop_graph(const Graph* graph) {
+  delete graph;
+}
+}

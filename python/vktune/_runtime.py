@@ -1,0 +1,161 @@
+"""Devices, buffers and graphs, for front ends that have no C++ layer. bindings/c_functions.cpp is the other side."""
+
+import atexit
+import ctypes
+import functools
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from typing import Any
+
+from vktune._graph import FusedGraph
+from vktune._native import find_installation
+from vktune._tuning import Choice
+
+_ERRORS = {1: RuntimeError, 2: ValueError, 3: MemoryError}
+_POINTERS = {"synchronize": 1, "flush": 1, "reload_winners": 1, "usage": 1, "memory": 1, "report": 1, "run": 4}
+_PARAMETERS: dict[str, list[Any]] = {
+    "device_names": [],
+    "open": [c_int, c_void_p],
+    "upload": [c_void_p, c_void_p, c_size_t, c_void_p],
+    "download": [c_void_p, c_void_p, c_void_p, c_size_t],
+    "compile": [c_void_p, c_char_p, c_void_p],
+    "start_trace": [c_void_p],
+    "stop_trace": [c_void_p],
+    **{name: [c_void_p] * count for name, count in _POINTERS.items()},
+}
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(find_installation().library))
+    library.vktune_text.restype = c_char_p
+    for name, parameters in _PARAMETERS.items():
+        getattr(library, f"vktune_{name}").argtypes = parameters
+    for drop in (library.vktune_drop_buffer, library.vktune_drop_graph):
+        drop.argtypes, drop.restype = [c_void_p], None
+    return library
+
+
+def _call(name: str, *arguments: object) -> None:
+    if status := getattr(_library(), f"vktune_{name}")(*arguments):
+        raise _ERRORS[status](_library().vktune_text().decode(errors="replace"))
+
+
+def _ask(name: str, *arguments: object) -> Any:
+    _call(name, *arguments)
+    return json.loads(_library().vktune_text())
+
+
+def _make(name: str, *arguments: object) -> int:
+    made = c_void_p()
+    _call(name, *arguments, byref(made))
+    assert made.value is not None
+    return made.value
+
+
+class _Owner:
+    """It keeps the function that drops its object, because modules may be gone by then."""
+
+    __slots__ = ("_drop", "handle")
+
+    def __init__(self, handle: int, drop: Callable[[int], None]) -> None:
+        self.handle, self._drop = handle, drop
+
+    def __del__(self) -> None:
+        self._drop(self.handle)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("device memory cannot be pickled or copied")
+
+
+Buffer = _Owner
+
+
+class Device:
+    def __init__(self, index: int) -> None:
+        self.index = index
+        self.handle = _make("open", index)
+        atexit.register(self._finish, os.getpid())
+
+    def _finish(self, owner: int) -> None:
+        """A CPU driver's threads must not be running kernels while the process unloads it."""
+        if os.getpid() == owner:
+            self.synchronize()
+
+    def upload(self, address: int, size: int) -> Buffer:
+        return Buffer(_make("upload", self.handle, address, size), _library().vktune_drop_buffer)
+
+    def download(self, buffer: Buffer, address: int, size: int) -> None:
+        _call("download", self.handle, buffer.handle, address, size)
+
+    def flush(self) -> None:
+        _call("flush", self.handle)
+
+    def synchronize(self) -> None:
+        _call("synchronize", self.handle)
+
+    def memory(self) -> dict[str, int]:
+        return dict(_ask("memory", self.handle))
+
+    def trace(self, action: Callable[[], object]) -> list[dict[str, Any]]:
+        """The kernel, the problem and the seconds of each launch."""
+        _call("start_trace", self.handle)
+        try:
+            action()
+        finally:
+            launches = _ask("stop_trace", self.handle)
+        return list(launches)
+
+    def choices(self) -> list[Choice]:
+        rows = _ask("usage", self.handle)
+        fields = ("problem", "calls", "config", "source", "stale")
+        return [Choice(**{key: row[key] for key in fields}, reasons=tuple(row["reasons"])) for row in rows]
+
+    def workload_entries(self) -> dict[str, str]:
+        return {row["problem"]: row["entry"] for row in _ask("usage", self.handle)}
+
+    def reload_winners(self) -> None:
+        _call("reload_winners", self.handle)
+
+
+_devices: dict[int, Device] = {}
+_opening = threading.Lock()
+
+
+def device_names() -> list[str]:
+    return list(_ask("device_names"))
+
+
+def open_device(index: int) -> Device:
+    if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < 2**31:
+        raise ValueError(f"a device is a number that `vktune devices` lists, not {index!r}")
+    with _opening:
+        if index not in _devices:
+            _devices[index] = Device(index)
+        return _devices[index]
+
+
+def opened_devices() -> list[Device]:
+    with _opening:
+        return list(_devices.values())
+
+
+class Graph:
+    def __init__(self, device: Device, text: str) -> None:
+        self._device = device
+        self._graph = _Owner(_make("compile", device.handle, text.encode()), _library().vktune_drop_graph)
+
+    def run(self, inputs: Sequence[Buffer], outputs: Sequence[Buffer | None]) -> list[Buffer]:
+        """An output that is None gets a new buffer."""
+        read = (c_void_p * len(inputs))(*[each.handle for each in inputs])
+        written = (c_void_p * len(outputs))(*[each and each.handle for each in outputs])
+        _call("run", self._device.handle, self._graph.handle, read, written)
+        drop = _library().vktune_drop_buffer
+        return [given or Buffer(handle, drop) for given, handle in zip(outputs, written, strict=True)]
+
+    def report(self) -> FusedGraph:
+        fields = _ask("report", self._graph.handle)
+        return FusedGraph(**fields | {"steps": tuple(fields["steps"])})

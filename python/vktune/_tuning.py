@@ -1,0 +1,99 @@
+"""Which problems a program meets, which configs they get, and tuning them. It knows no framework."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from vktune._native import find_installation
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The config that a problem runs on. `source` is exact, nearest, similar-device or default."""
+
+    problem: str
+    calls: int
+    config: str
+    source: str
+    stale: bool
+    reasons: tuple[str, ...]
+
+
+class Explanation(list[Choice]):
+    """It prints as a table."""
+
+    def __repr__(self) -> str:
+        rows = [("problem", "calls", "source", "config")]
+        rows += [(each.problem, str(each.calls), each.source + " (stale)" * each.stale, each.config) for each in self]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join(f"{a:{widths[0]}}  {b:>{widths[1]}}  {c:{widths[2]}}  {d}" for a, b, c, d in rows)
+
+
+class Tunable(Protocol):
+    """A front end's open device."""
+
+    @property
+    def index(self) -> int: ...
+    def choices(self) -> list[Choice]: ...
+    def workload_entries(self) -> dict[str, str]: ...
+    def synchronize(self) -> None: ...
+    def reload_winners(self) -> None: ...
+
+
+Opened = Callable[[], Sequence[Tunable]]
+Calls = Counter[tuple[Tunable, str]]  # by device and problem
+
+
+def _count_calls(opened: Opened) -> Calls:
+    return Counter({(device, each.problem): each.calls for device in opened() for each in device.choices()})
+
+
+def _write_workload(path: Path, calls: Calls) -> None:
+    counts: Counter[str] = Counter()
+    for (_, problem), count in calls.items():
+        counts[problem] += count
+    entries: dict[str, str] = {}
+    for device in {device for device, _ in calls}:
+        entries |= device.workload_entries()
+    lines = [" " + json.dumps(json.loads(entries[problem]) | {"count": count}) for problem, count in counts.items()]
+    path.write_text(f'{{"name": {json.dumps(path.stem)}, "problems": [\n' + ",\n".join(lines) + "\n]}\n")
+
+
+@contextmanager
+def record_problems(path: str | os.PathLike[str], opened: Opened) -> Iterator[None]:
+    target = Path(path).absolute()
+    if target.is_dir() or not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write a workload to {target}: it must be a file in a folder that exists")
+    before = _count_calls(opened)
+    yield
+    _write_workload(target, _count_calls(opened) - before)
+
+
+def tune_problems(
+    fn: Callable[[], object], budget: str | float, opened: Opened, manifests: Iterable[object] = ()
+) -> Explanation:
+    before = _count_calls(opened)
+    fn()
+    calls = _count_calls(opened) - before
+    choices = Explanation()
+    for device in sorted({device for device, _ in calls}, key=lambda each: each.index):
+        device.synchronize()
+        with tempfile.TemporaryDirectory() as scratch:
+            workload = Path(scratch, "recorded.json")
+            _write_workload(workload, Counter({key: count for key, count in calls.items() if key[0] == device}))
+            time = budget if isinstance(budget, str) else f"{budget}s"
+            flags = [f"--device={device.index}", f"--workload={workload}", f"--budget={time}"]
+            flags += [f"--template={manifest}" for manifest in manifests]
+            status = subprocess.run([find_installation().command, "tune", *flags], stdout=subprocess.DEVNULL).returncode
+        device.reload_winners()
+        if status != 0:
+            raise RuntimeError(f"`vktune tune --budget={time}` ended with status {status}; its message is on stderr")
+        choices += [each for each in device.choices() if (device, each.problem) in calls]
+    return choices

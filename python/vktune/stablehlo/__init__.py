@@ -1,0 +1,24 @@
+"""Runs StableHLO modules on a Vulkan device. It needs JAX, and not PyTorch."""
+
+import importlib.util
+import os
+from pathlib import Path
+
+if importlib.util.find_spec("jax") is None:
+    raise ImportError("vktune.jax and vktune.stablehlo need JAX: pip install 'vktune[jax]'")
+
+from vktune._runtime import open_device
+from vktune.stablehlo._array import Array
+from vktune.stablehlo._lowering import UnsupportedError
+from vktune.stablehlo._module import BYTECODE, Module
+
+__all__ = ["Array", "Module", "UnsupportedError", "load"]
+
+
+def load(path: str | os.PathLike[str], *, function: str | None = None, device: int = 0) -> Module:
+    """Compiles a module from text, MLIR bytecode or a portable artifact: its only function, or else `main`."""
+    source = Path(path).read_bytes()
+    if not source.startswith(BYTECODE):
+        is_utf16 = source.startswith((b"\xff\xfe", b"\xfe\xff"))
+        source = source.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace").encode()
+    return Module(open_device(device), source, os.fspath(path), function)
