@@ -17,7 +17,7 @@ namespace {
 
 constexpr double kShare = 0.95;
 
-double median_count(const Recording& recording, Strategy strategy, std::size_t seeds, ReplayOptions options) {
+double median_count(const RecordedSpace& recording, Strategy strategy, std::size_t seeds, ReplayOptions options) {
   std::vector<std::size_t> counts;
   for (std::size_t seed = 0; seed < seeds; ++seed)
     counts.push_back(recording.measurements_to_reach(kShare, strategy, seed, options));
@@ -41,7 +41,7 @@ int run(int argc, char** argv) {
   fmt::print("| Space | Configs | Within 95% | Default's speed | Guided | Random |\n|---|--:|--:|--:|--:|--:|\n");
   std::array<double, 2> logs{};
   for (const std::filesystem::path& path : paths) {
-    const Recording recording(path, library);
+    const RecordedSpace recording(path, library);
     auto guided = std::async(std::launch::async, median_count, std::cref(recording), Strategy::guided, seeds, options);
     const double random = median_count(recording, Strategy::random, seeds, options);
     const std::array counts = {guided.get(), random};

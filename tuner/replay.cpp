@@ -21,7 +21,7 @@ void fix_newer_parameters(const Template& kernel, const std::vector<std::string>
 
 }  // namespace
 
-Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& library) : library_(&library) {
+RecordedSpace::RecordedSpace(const std::filesystem::path& path, const TemplateLibrary& library) : library_(&library) {
   with_context(printable(path.string()), [&] {
     const Json document = parse_json(read_file(path, kMaxJsonBytes));
     const FieldReader fields(document);
@@ -47,13 +47,13 @@ Recording::Recording(const std::filesystem::path& path, const TemplateLibrary& l
   });
 }
 
-std::size_t Recording::count_within(double share) const {
+std::size_t RecordedSpace::count_within(double share) const {
   return static_cast<std::size_t>(
       std::ranges::count_if(times_, [&](const auto& each) { return share_of(each.second) >= share; }));
 }
 
 /// The best preset that the recording has, which is the default unless that lies outside the space.
-Config Recording::first_config() const {
+Config RecordedSpace::first_config() const {
   SearchSpace restricted = space();
   restricted.fix(options_.fixed);
   for (const Config& preset : restricted.presets()) {
@@ -62,12 +62,12 @@ Config Recording::first_config() const {
   return library_->parse_config(times_.begin()->first);
 }
 
-double Recording::default_share() const {
+double RecordedSpace::default_share() const {
   return share_of(times_.at(first_config().text()));
 }
 
-std::size_t Recording::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed,
-                                             ReplayOptions replay) const {
+std::size_t RecordedSpace::measurements_to_reach(double share, Strategy strategy, std::uint64_t seed,
+                                                 ReplayOptions replay) const {
   SearchOptions options = options_;
   options.strategy = strategy;
   options.starts_with_presets = !replay.is_cold;

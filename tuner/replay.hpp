@@ -13,10 +13,10 @@ struct ReplayOptions {
 };
 
 /// The time of every config of a space on some GPU, from benchmarks/record_spaces.py. The library must outlive it.
-class Recording {
+class RecordedSpace {
  public:
   /// Throws InputError.
-  Recording(const std::filesystem::path& path, const TemplateLibrary& library);
+  RecordedSpace(const std::filesystem::path& path, const TemplateLibrary& library);
 
   /// The configs with at least this share of the best one's speed.
   std::size_t count_within(double share) const;

@@ -38,7 +38,7 @@ class Replaying : public testing::Test {
                 {"templates", {{"gemm/dot", table}}}};
   }
 
-  Recording load() const { return {scratch.write("space.json", document.dump()), library}; }
+  RecordedSpace load() const { return {scratch.write("space.json", document.dump()), library}; }
 
   Scratch scratch;
   TemplateLibrary library;
@@ -46,7 +46,7 @@ class Replaying : public testing::Test {
 };
 
 TEST_F(Replaying, GuidedSearchNeedsAThirdOfTheMeasurementsOfRandom) {
-  const Recording recording = load();
+  const RecordedSpace recording = load();
   ASSERT_EQ(recording.count_within(0.95), 1);
   std::map<Strategy, std::size_t> totals;
   for (const Strategy strategy : {Strategy::guided, Strategy::random}) {
@@ -59,7 +59,8 @@ TEST_F(Replaying, GuidedSearchNeedsAThirdOfTheMeasurementsOfRandom) {
 TEST_F(Replaying, OnSpacesFromAGpuGuidedSearchNeedsFewerMeasurementsThanRandom) {
   std::map<Strategy, std::size_t> totals;
   for (const char* name : {"attention_decode", "conv_depthwise", "layer_norm", "matvec_4_rows"}) {
-    const Recording recording(source_folder() / "benchmarks/spaces/held_out" / (std::string(name) + ".json"), library);
+    const RecordedSpace recording(source_folder() / "benchmarks/spaces/held_out" / (std::string(name) + ".json"),
+                                  library);
     for (const std::uint64_t seed : {1U, 2U, 3U}) {
       for (const Strategy strategy : {Strategy::guided, Strategy::random})
         totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, {});
