@@ -23,6 +23,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(dependencies)
+include(units)
 
 # What all of vktune's own code is compiled with.
 add_library(vktune_options INTERFACE)
@@ -74,6 +75,10 @@ add_executable(vktune-cli ${cli_sources})
 target_link_libraries(vktune-cli PRIVATE vktune_flags)
 set_target_properties(vktune-cli PROPERTIES OUTPUT_NAME vktune)
 add_dependencies(vktune-cli vktune-worker)
+
+compile_in_units(vktune)
+compile_in_units(vktune_flags)
+compile_in_units(vktune-cli)
 
 include(shipped)
 include(install)

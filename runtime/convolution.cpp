@@ -13,7 +13,7 @@ namespace vktune {
 namespace {
 
 /// One pass of a plain convolution. It points into the operation.
-struct Request {
+struct ConvRequest {
   ConvPass pass = ConvPass::forward;
   std::array<NamedTensor, kConvSlots> tensors{};
   const ConvolutionGeometry* geometry = nullptr;
@@ -24,26 +24,26 @@ struct Request {
   ConvSlot output() const { return pass == ConvPass::backward_weight ? kWeights : kTarget; }
 };
 
-Request make_request(ConvPass pass, NamedTensor input, NamedTensor weight, NamedTensor output,
-                     const ConvolutionGeometry& geometry) {
-  Request request{.pass = geometry.transposed ? transposed(pass) : pass, .geometry = &geometry};
+ConvRequest make_request(ConvPass pass, NamedTensor input, NamedTensor weight, NamedTensor output,
+                         const ConvolutionGeometry& geometry) {
+  ConvRequest request{.pass = geometry.transposed ? transposed(pass) : pass, .geometry = &geometry};
   request.tensors[request.x()] = geometry.transposed ? output : input;
   request.tensors[request.y()] = geometry.transposed ? input : output;
   request.tensors[kWeights] = weight;
   return request;
 }
 
-Request request_of(const Convolution& operation) {
-  Request request = make_request(ConvPass::forward, {&operation.input, "input"}, {&operation.weight, "weight"},
-                                 {&operation.output, "output"}, operation.geometry);
+ConvRequest request_of(const Convolution& operation) {
+  ConvRequest request = make_request(ConvPass::forward, {&operation.input, "input"}, {&operation.weight, "weight"},
+                                     {&operation.output, "output"}, operation.geometry);
   request.tensors[kConvBias] = {given(operation.bias), "bias"};
   request.activation = operation.activation;
   return request;
 }
 
-std::vector<Request> requests_of(const ConvolutionBackward& operation) {
+std::vector<ConvRequest> requests_of(const ConvolutionBackward& operation) {
   const NamedTensor grad_output{&operation.grad_output, "grad_output"};
-  std::vector<Request> requests;
+  std::vector<ConvRequest> requests;
   if (operation.grad_input) {
     if (!operation.weight) fail<InputError>("grad_input needs the weight");
     requests.push_back(make_request(ConvPass::backward_data, {given(operation.grad_input), "grad_input"},
@@ -58,7 +58,7 @@ std::vector<Request> requests_of(const ConvolutionBackward& operation) {
 }
 
 /// What a request means, and how its tensors lie and should lie.
-struct Checked {
+struct CheckedConv {
   ConvLayout layout;
   std::array<View, kConvSlots> given;
   std::array<View, kConvSlots> needed;
@@ -67,7 +67,7 @@ struct Checked {
 };
 
 /// That of the target, so that a result is written as the caller wants it; where that does not tell, of the source.
-bool prefers_channels_last(const Checked& checked) {
+bool prefers_channels_last(const CheckedConv& checked) {
   for (const ConvSlot slot : {kTarget, kSource}) {
     const View& view = checked.given.at(slot);
     if (view.has_layout_of(image_view(view.dtype, view.shape, true)) != view.is_row_major())
@@ -76,7 +76,7 @@ bool prefers_channels_last(const Checked& checked) {
   return false;
 }
 
-ConvShape shape_of(const Request& request, const Checked& checked) {
+ConvShape shape_of(const ConvRequest& request, const CheckedConv& checked) {
   const Sizes& x = checked.given.at(request.x()).shape;
   const Sizes& weights = checked.given[kWeights].shape;
   for (const ConvSlot slot : {kSource, kWeights, kTarget}) {
@@ -102,9 +102,9 @@ ConvShape shape_of(const Request& request, const Checked& checked) {
           .dtype = checked.given[kSource].dtype};
 }
 
-Checked check(const Request& request) {
+CheckedConv check(const ConvRequest& request) {
   if (request.activation > Activation::tanh) fail<InputError>("activation is not one of its enum's values");
-  Checked checked;
+  CheckedConv checked;
   const bool has_bias = request.tensors[kConvBias].tensor != nullptr;
   const std::size_t slots = has_bias ? kConvSlots : kConvBias;
   for (std::size_t i = 0; i < slots; ++i) checked.given.at(i) = request.tensors.at(i).view(i == request.output());
@@ -145,7 +145,7 @@ Call call_of(const ConvLayout& layout) {
   return conv_call(layout, conv_problem(layout.shape));
 }
 
-KeyWriter key_of(const Request& request) {
+KeyWriter key_of(const ConvRequest& request) {
   KeyWriter key(CallKind::convolution, {});
   key.add((8 * static_cast<std::int64_t>(request.activation)) + static_cast<std::int64_t>(request.pass));
   key.add(request.geometry->groups);
@@ -155,11 +155,11 @@ KeyWriter key_of(const Request& request) {
   return key;
 }
 
-void add_request(Submission& submission, const Request& request);
+void add_request(Submission& submission, const ConvRequest& request);
 
 /// Runs it on copies of the tensors that do not lie as the kernels need, and with `apart` of its output.
-void add_staged(Submission& submission, const Request& request, const Checked& checked, bool apart) {
-  Request staged = request;
+void add_staged(Submission& submission, const ConvRequest& request, const CheckedConv& checked, bool apart) {
+  ConvRequest staged = request;
   std::array<Tensor, kConvSlots> copies;
   for (std::size_t i = 0; i < kConvSlots; ++i) {
     if (checked.conforms(i) && (!apart || i != request.output())) continue;
@@ -173,12 +173,12 @@ void add_staged(Submission& submission, const Request& request, const Checked& c
     add_copy(submission, output, copies.at(request.output()));
 }
 
-void add_request(Submission& submission, const Request& request) {
+void add_request(Submission& submission, const ConvRequest& request) {
   const KeyWriter key = key_of(request);
   // Only a call whose tensors lie as the kernels need is ever cached.
   auto executable = submission.dispatcher().cached(key.key());
   if (!executable) {
-    const Checked checked = check(request);
+    const CheckedConv checked = check(request);
     if (!std::ranges::all_of(std::array{kSource, kWeights, kTarget, kConvBias},
                              [&](ConvSlot slot) { return checked.conforms(slot); })) {
       add_staged(submission, request, checked, false);
@@ -221,7 +221,7 @@ Call call_of(const Convolution& operation) {
 }
 
 Call call_of(const ConvolutionBackward& operation) {
-  const std::vector<Request> requests = requests_of(operation);
+  const std::vector<ConvRequest> requests = requests_of(operation);
   if (requests.empty()) fail<InputError>("neither grad_input nor grad_weight is given");
   return call_of(check(requests.front()).layout);
 }
@@ -232,7 +232,7 @@ void add_launches(Submission& submission, const Convolution& operation) {
 
 void add_launches(Submission& submission, const ConvolutionBackward& operation) {
   check_gradients_are_apart(submission, operation);
-  for (const Request& request : requests_of(operation)) add_request(submission, request);
+  for (const ConvRequest& request : requests_of(operation)) add_request(submission, request);
   if (!operation.grad_bias) return;
   Reduction sum{.input = operation.grad_output, .axes = {0}, .output = *operation.grad_bias};
   for (std::int64_t axis = 2; axis < std::ssize(sum.input.shape); ++axis) sum.axes.push_back(axis);

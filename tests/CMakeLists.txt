@@ -12,6 +12,7 @@ target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQ
 target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
 target_compile_definitions(vktune-tests PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(vktune-tests PRIVATE <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h> <algorithm> <filesystem> <random>)
+compile_in_units(vktune-tests)
 add_dependencies(vktune-tests vktune-cli vktune-faults vktune-bench-kernels vktune-bench-host)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)

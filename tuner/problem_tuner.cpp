@@ -13,7 +13,7 @@ constexpr std::size_t kFinalists = 3;
 constexpr double kFinalSeconds = 0.06;
 
 // To displace the default or the winner, a config must be faster by more than the noise.
-constexpr double kMargin = 0.99;
+constexpr double kLeadFactor = 0.99;
 
 // One config's times differ by less than this, unless the GPU's clock has changed.
 constexpr double kSlowClock = 0.85;
@@ -24,7 +24,7 @@ bool clearly_faster(const Trial& challenger, const Trial& holder) {
     return (trial.max_ns - trial.min_ns) / (3 * std::sqrt(static_cast<double>(trial.samples)));
   };
   return challenger.time_ns <
-         std::min(kMargin * holder.time_ns, holder.time_ns - uncertainty(holder) - uncertainty(challenger));
+         std::min(kLeadFactor * holder.time_ns, holder.time_ns - uncertainty(holder) - uncertainty(challenger));
 }
 
 /// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
@@ -170,7 +170,7 @@ std::vector<Config> ProblemTuner::finalists() const {
   add(default_.text());
   if (winner_) add(winner_->config);
   for (std::size_t i = 0; i < std::min(kFinalists, ranking_.size()); ++i) {
-    if (kMargin * ranking_[i].score_ns < 1.1 * ranking_.front().score_ns) add(ranking_[i].config.text());
+    if (kLeadFactor * ranking_[i].score_ns < 1.1 * ranking_.front().score_ns) add(ranking_[i].config.text());
   }
   if (const Ranked* entry = challenger()) add(entry->config.text());
   return configs;
@@ -179,7 +179,7 @@ std::vector<Config> ProblemTuner::finalists() const {
 /// The best config that is ahead of the winner. One that has lost a final is none, or it would win by luck in the end.
 const Ranked* ProblemTuner::challenger() const {
   if (!winner_) return nullptr;
-  const double bar = kMargin * latest_.at(winner_->config).measurement.score_ns;
+  const double bar = kLeadFactor * latest_.at(winner_->config).measurement.score_ns;
   for (const Ranked& entry : ranking_) {
     if (entry.score_ns >= bar) break;
     if (!latest_.at(entry.config.text()).measurement.is_final) return &entry;

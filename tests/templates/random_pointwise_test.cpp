@@ -76,7 +76,8 @@ class RandomPointwise : public TensorTest, public testing::WithParamInterface<st
     const std::string config = dice_.one_in(4) ? "" : random_config(dice_, call, kernel).text();
     std::string trace = config;
     for (const View& view : views)
-      trace += fmt::format("; {} {} by {}", to_string(view.dtype), describe(view.shape), describe(view.strides));
+      trace += fmt::format("; {} {} by {}", to_string(view.dtype), vktune::describe(view.shape),
+                           vktune::describe(view.strides));
     SCOPED_TRACE(trace);
     EXPECT_EQ(run(operation, call, config), 1U);
     check(example, operation);

@@ -49,17 +49,17 @@ TEST_F(WideIndex, RowsFarApart) {
 
 TEST_F(WideIndex, ARowOfMoreThanFourBillion) {
   if (!is_large()) GTEST_SKIP() << engine()->info().identity.name << " has no buffer that large";
-  constexpr std::int64_t kLength = (std::int64_t{1} << 32) + 1001;
-  const Buffer buffer = engine()->allocate(kLength);
-  const Tensor all{.data = buffer, .dtype = DType::u8, .shape = {kLength}};
+  constexpr std::int64_t kRowLength = (std::int64_t{1} << 32) + 1001;
+  const Buffer buffer = engine()->allocate(kRowLength);
+  const Tensor all{.data = buffer, .dtype = DType::u8, .shape = {kRowLength}};
   run(Pointwise{.formula = "fill", .outputs = {all}, .scalars = {std::int64_t{1}}});
-  const Tensor two{.data = buffer, .dtype = DType::u8, .shape = {2}, .strides = {7}, .offset = kLength - 8};
+  const Tensor two{.data = buffer, .dtype = DType::u8, .shape = {2}, .strides = {7}, .offset = kRowLength - 8};
   run(Pointwise{.formula = "add", .inputs = {two, two}, .outputs = {two}});
   const TestTensor result = make(DType::i64, {});
   run(Reduction{.input = all, .output = result});
-  EXPECT_TRUE(are_close(result.read(), {kLength + 2}));
+  EXPECT_TRUE(are_close(result.read(), {kRowLength + 2}));
   run(Reduction{.kind = "argmax", .input = all, .output = result});
-  EXPECT_TRUE(are_close(result.read(), {kLength - 8}));
+  EXPECT_TRUE(are_close(result.read(), {kRowLength - 8}));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace vktune::test {
 namespace {
 
-constexpr const char* kProblem = "gemm:m=1,n=4096,k=512,trans_b=1";
+constexpr const char* kRecordedProblem = "gemm:m=1,n=4096,k=512,trans_b=1";
 
 /// A made-up recording, in which each doubling away from one config costs a fifth more.
 class Replaying : public testing::Test {
@@ -18,7 +18,7 @@ class Replaying : public testing::Test {
   Replaying() {
     const Template& kernel = library.find("gemm/dot");
     const DeviceInfo device = hopper_device();
-    Search search({library, device, parse_problem(kProblem)->dense_call()},
+    Search search({library, device, parse_problem(kRecordedProblem)->dense_call()},
                   {.strategy = Strategy::exhaustive, .only = {&kernel}}, 1);
     const std::vector configs = search.propose(100000);
     const Config& best = configs.at(configs.size() / 3);
@@ -32,7 +32,7 @@ class Replaying : public testing::Test {
       row.push_back(1000 * std::pow(1.2, doublings));
       table["rows"].push_back(row);
     }
-    document = {{"problem", kProblem},
+    document = {{"problem", kRecordedProblem},
                 {"device", to_profile(device)},
                 {"fixed", Json::object()},
                 {"templates", {{"gemm/dot", table}}}};

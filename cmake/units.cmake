@@ -1,0 +1,15 @@
+# Compiles a target's sources in units of up to eight from one folder, because most of the time goes to the headers.
+# The files of a folder must therefore give different names to what is private to them.
+function(compile_in_units target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    list(LENGTH files_in_${name} count)
+    list(APPEND files_in_${name} ${source})
+    math(EXPR unit "${count} / 8")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${unit})
+  endforeach()
+endfunction()
