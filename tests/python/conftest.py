@@ -1,5 +1,9 @@
+import gc
 import os
 import tempfile
+
+# At its usual rate the collector spends a twelfth of the time walking PyTorch's objects.
+gc.set_threshold(50_000)
 
 scratch = tempfile.TemporaryDirectory()
 os.environ |= {"VKTUNE_FALLBACK": "error", "VKTUNE_GUARD_ADDRESSES": "1", "VKTUNE_DB": f"{scratch.name}/tuned.db"}
