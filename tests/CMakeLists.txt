@@ -21,13 +21,18 @@ install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCL
 set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
 set(slow_python_files "compile|compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|ray|report|special|versus")
 
+# Where kernels are many and small, lavapipe takes longer to optimise them than they run.
+set(unoptimised GALLIVM_PERF=nopt)
+set(optimised_python_files "examples|leaks|pairwise|report|tuning|versus")
+
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${slow_suites}" PROPERTIES TIMEOUT 600)
-gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${slow_suites}" PROPERTIES TIMEOUT 600 LABELS slow)
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${slow_suites}" PROPERTIES TIMEOUT 600 LABELS slow ENVIRONMENT ${unoptimised})
 
 if(NOT VKTUNE_SANITIZE)
   add_test(NAME Install.AProgramOutsideTheTreeGetsTheTunedKernel
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND})
+  set_tests_properties(Install.AProgramOutsideTheTreeGetsTheTunedKernel PROPERTIES COST 20)  # or it runs last, alone
 endif()
 if(VKTUNE_PRIVATE_PREFIXES AND NOT VKTUNE_SANITIZE)
   add_test(NAME Install.ABundleNeedsNothingFromTheTree COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${PROJECT_SOURCE_DIR})
@@ -47,6 +52,9 @@ foreach(path IN LISTS python_tests)
   if(NOT VKTUNE_SANITIZE)
     add_test(NAME PyTorch.${name} COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest ${path})
     set_tests_properties(PyTorch.${name} PROPERTIES TIMEOUT 1200 COST 100 ENVIRONMENT "${python_environment}")
+    if(NOT name MATCHES "^test_(${optimised_python_files})$")
+      set_property(TEST PyTorch.${name} APPEND PROPERTY ENVIRONMENT ${unoptimised})
+    endif()
     if(name MATCHES "^test_(${slow_python_files})$")
       set_tests_properties(PyTorch.${name} PROPERTIES LABELS slow)
     endif()
