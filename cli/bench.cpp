@@ -45,8 +45,8 @@ std::vector<Item> choose_configs(const Options& options, const Target& target, c
   return items;
 }
 
-void print_json(const Options& options, const DeviceInfo& device, const Ceilings& ceilings,
-                const std::vector<Item>& items) {
+void print_items_as_json(const Options& options, const DeviceInfo& device, const Ceilings& ceilings,
+                         const std::vector<Item>& items) {
   Json problems = Json::array();
   for (const Item& item : items) {
     const Problem& problem = *item.entry.problem;
@@ -77,8 +77,8 @@ void print_json(const Options& options, const DeviceInfo& device, const Ceilings
   print(document);
 }
 
-void print_text(const Options& options, const DeviceInfo& device, const Ceilings& ceilings,
-                const std::vector<Item>& items) {
+void print_items(const Options& options, const DeviceInfo& device, const Ceilings& ceilings,
+                 const std::vector<Item>& items) {
   std::vector<std::vector<std::string>> rows = {
       {"problem", "default", "time", "speed-up", "rate", "roofline", "verified", "source", "config"}};
   for (const Item& item : items) {
@@ -120,8 +120,8 @@ int run_bench(const Options& options) {
   for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
   std::vector<Item> items = choose_configs(options, target, library);
   measure(options, target, library, items);
-  (options.json ? print_json : print_text)(options, target.device,
-                                           load_ceilings(database_path(options), target.device.identity), items);
+  (options.json ? print_items_as_json : print_items)(
+      options, target.device, load_ceilings(database_path(options), target.device.identity), items);
 
   int status = 0;
   for (const Item& item : items) {
