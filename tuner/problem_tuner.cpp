@@ -30,8 +30,8 @@ bool clearly_faster(const Trial& challenger, const Trial& holder) {
 /// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
 /// taken for noise: corrections for that would pile up, always in favour of later candidates.
 double drift_correction(double score_ns, const Trial& now) {
-  constexpr double kNoise = 0.04;
-  if (!now.is_timed() || std::abs((now.time_ns / score_ns) - 1) < kNoise) return 1;
+  constexpr double kTimingNoise = 0.04;
+  if (!now.is_timed() || std::abs((now.time_ns / score_ns) - 1) < kTimingNoise) return 1;
   return score_ns / now.time_ns;
 }
 

@@ -46,6 +46,7 @@ void check_defined(const FormulaSteps& program, std::string_view text, DType com
 
 const Primitive& primitive_in(DType compute, const FormulaStep& step) {
   const bool negates = compute == DType::boolean && step.primitive->name == "bitwise_not";
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): that primitive is in the table
   return negates ? *find_primitive("logical_not") : *step.primitive;
 }
 
