@@ -57,17 +57,35 @@ void store_strip(Tile tile, uint first_row, uint first_column) {
   }
 }
 
-void store_sums(Tile tile) {
+void lay_strip(const uint i, const uint j) {
+  [[unroll]] for (uint part = 0; part < STRIP; ++part) {
+    coopMatStore(sums[i][j + part], scratch, gl_SubgroupID * kStripChunks + part * FN / 4, STRIP_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+  }
+}
+
+void store_laid_strip(Tile tile, uint i, uint j) {
   const uvec2 corner = uvec2(tile.row, tile.column) + subgroup_place() * uvec2(FRAGMENTS_M * FM, FRAGMENTS_N * FN);
-  const uint start = gl_SubgroupID * kStripChunks;
+  sync_strips();
+  store_strip(tile, corner.x + i * FM, corner.y + j * FN);
+  sync_strips();
+}
+
+void store_sums(Tile tile) {
+#if FUSES
+  // A driver may refuse to unroll a long formula. A loop that indexed the sums would then keep them in memory throughout.
+  const uint kAcross = FRAGMENTS_N / STRIP, kStrips = FRAGMENTS_M * kAcross;
+  [[dont_unroll]] for (uint strip = 0; strip < kStrips; ++strip) {
+    [[unroll]] for (uint each = 0; each < kStrips; ++each) {
+      if (each == strip) lay_strip(each / kAcross, each % kAcross * STRIP);
+    }
+    store_laid_strip(tile, strip / kAcross, strip % kAcross * STRIP);
+  }
+#else
   [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) {
     [[unroll]] for (uint j = 0; j < FRAGMENTS_N; j += STRIP) {
-      [[unroll]] for (uint part = 0; part < STRIP; ++part) {
-        coopMatStore(sums[i][j + part], scratch, start + part * FN / 4, STRIP_PITCH, gl_CooperativeMatrixLayoutRowMajor);
-      }
-      sync_strips();
-      store_strip(tile, corner.x + i * FM, corner.y + j * FN);
-      sync_strips();
+      lay_strip(i, j);
+      store_laid_strip(tile, i, j);
     }
   }
+#endif
 }
