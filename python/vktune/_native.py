@@ -1,6 +1,8 @@
-"""Where the native files are."""
+"""Where the native files are, and what else is installed."""
 
+import importlib.util
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +32,14 @@ def find_installation() -> Installation:
     if not installation.command.exists():
         raise ImportError(f"vktune is not built: run {checkout / 'tools' / 'build'}")
     return installation
+
+
+def require_extra(name: str, least: tuple[int, ...]) -> None:
+    """The frameworks are optional, so pip has not checked that one is there, and new enough."""
+    found = importlib.import_module(name).__version__ if importlib.util.find_spec(name) else None
+    if found is None or tuple(map(int, re.findall(r"\d+", found)[: len(least)])) < least:
+        needed = f"{name} {'.'.join(map(str, least))} or later"
+        raise ImportError(f"this needs {needed}, but finds {found or 'none'}: pip install 'vktune[{name}]'")
 
 
 def cache_folder() -> Path:

@@ -15,16 +15,15 @@ from vktune._native import find_installation
 from vktune._tuning import Choice
 
 _ERRORS = {1: RuntimeError, 2: ValueError, 3: MemoryError}
-_POINTERS = {"synchronize": 1, "flush": 1, "reload_winners": 1, "usage": 1, "memory": 1, "report": 1, "run": 4}
+_OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "start_trace", "stop_trace", "report")
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
     "open": [c_int, c_void_p],
     "upload": [c_void_p, c_void_p, c_size_t, c_void_p],
     "download": [c_void_p, c_void_p, c_void_p, c_size_t],
     "compile": [c_void_p, c_char_p, c_void_p],
-    "start_trace": [c_void_p],
-    "stop_trace": [c_void_p],
-    **{name: [c_void_p] * count for name, count in _POINTERS.items()},
+    "run": [c_void_p] * 4,
+    **{name: [c_void_p] for name in _OF_ONE_OBJECT},
 }
 
 
@@ -151,7 +150,7 @@ class Graph:
     def run(self, inputs: Sequence[Buffer], outputs: Sequence[Buffer | None]) -> list[Buffer]:
         """An output that is None gets a new buffer."""
         read = (c_void_p * len(inputs))(*[each.handle for each in inputs])
-        written = (c_void_p * len(outputs))(*[each and each.handle for each in outputs])
+        written = (c_void_p * len(outputs))(*[each.handle if each else 0 for each in outputs])
         _call("run", self._device.handle, self._graph.handle, read, written)
         drop = _library().vktune_drop_buffer
         return [given or Buffer(handle, drop) for given, handle in zip(outputs, written, strict=True)]

@@ -174,6 +174,8 @@ def test_bad_devices_and_arguments_are_named():
         jit(jnp.sin, device=99)(X)
     with pytest.raises(TypeError, match="str"):
         jit(jnp.sin)("text")
+    with pytest.raises(TypeError, match="no option 'in_shardings'"):
+        jit(jnp.sin, in_shardings=None)
 
 
 def test_recording_and_tuning(tmp_path):
@@ -189,6 +191,13 @@ def test_recording_and_tuning(tmp_path):
     assert choice.source == "exact"
     assert_trees_match(call(), before, 1e-4)
     assert [each.source for each in vktune.jax.explain() if each.problem == choice.problem] == ["exact"]
+
+
+@pytest.mark.parametrize("name", ["jax", "torch"])
+def test_a_missing_framework_is_named(name):
+    program = f"import sys; sys.modules['{name}'] = None; import vktune.{name}"
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert f"pip install 'vktune[{name}]'" in finished.stderr
 
 
 def test_it_runs_without_pytorch():

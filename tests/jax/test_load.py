@@ -138,7 +138,7 @@ def test_the_docs_place_every_operation():
     if not page.exists():
         pytest.skip("the tests are outside a checkout")
     run, refused = (
-        set(re.findall(r"`(\w+)`", part)) for part in page.read_text().split("## Coverage")[1].split("### Refused")
+        set(re.findall(r"`([\w-]+)`", part)) for part in page.read_text().split("## Coverage")[1].split("### Refused")
     )
     known = {each.OPERATION_NAME for name, each in vars(stablehlo).items() if name.endswith("Op")} - {
         "stablehlo.return"

@@ -6,14 +6,14 @@ import threading
 import types
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 import jax
 
 from vktune._graph import FusedGraph
 from vktune._runtime import Device, open_device
 from vktune.jax._export import export
-from vktune.stablehlo._array import Array, buffer_of, is_key
+from vktune.stablehlo._array import Array, buffer_of
 from vktune.stablehlo._module import Module
 
 # The settings under which one function traces to different modules.
@@ -67,9 +67,7 @@ class _Compiled:
         self._device = device
         self._tree = exported.out_tree
         keys = jax.dtypes.prng_key
-        self._kept = [
-            (i, jax.dtypes.issubdtype(exported.in_avals[i].dtype, keys)) for i in exported.module_kept_var_idx
-        ]
+        self._kept = [(i, jax.numpy.issubdtype(exported.in_avals[i].dtype, keys)) for i in exported.module_kept_var_idx]
         kinds = zip(self.module.outputs, exported.out_avals, strict=True)
         self._kinds = [(each.shape, each.dtype, aval.weak_type) for each, aval in kinds]
         self._keys = [(i, each.dtype) for i, each in enumerate(exported.out_avals) if each.dtype != self._kinds[i][1]]
@@ -85,7 +83,7 @@ class _Compiled:
                 results[i] = host.view(bool).astype(dtype)
             else:
                 results[i] = jax.random.wrap_key_data(host, dtype=dtype)
-        return self._tree.unflatten(results)
+        return jax.tree.unflatten(self._tree, results)
 
 
 class Function:
@@ -107,7 +105,7 @@ class Function:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if _is_tracing.get():
             return self._jitted(*args, **kwargs)
-        given: dict[int | str, Any] = {**dict(enumerate(args)), **dict(sorted(kwargs.items()))}  # type: ignore[dict-item]
+        given: dict[int | str, Any] = {**dict(enumerate(args)), **dict(sorted(kwargs.items()))}
         is_static = {*(i % len(args) for i in self._numbers if -len(args) <= i < len(args)), *self._names}
         static = tuple((place, type(each), each) for place, each in given.items() if place in is_static)
         places = tuple(place for place in given if place not in is_static)
@@ -123,7 +121,7 @@ class Function:
                 if signature not in self._compiled:
                     shapes = [jax.ShapeDtypeStruct(shape, dtype, weak_type=weak) for shape, dtype, weak in kinds]
                     self._compiled[signature] = self._compile(
-                        given | dict(zip(places, tree.unflatten(shapes), strict=True))
+                        given | dict(zip(places, jax.tree.unflatten(tree, shapes), strict=True))
                     )
                 compiled = self._compiled[signature]
         return compiled(leaves)
@@ -143,24 +141,27 @@ class Function:
         return [graph for compiled in list(self._compiled.values()) for graph in compiled.module.graphs()]
 
 
+class _Options(TypedDict, total=False):
+    static_argnums: int | Iterable[int] | None
+    static_argnames: str | Iterable[str] | None
+    donate_argnums: object
+    donate_argnames: object
+    device: int
+
+
 @overload
-def jit(function: Callable[..., Any], /, **options: Any) -> Function: ...
+def jit(function: Callable[..., Any], /, **options: Unpack[_Options]) -> Function: ...
 @overload
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Function]: ...
-def jit(
-    function: Callable[..., Any] | None = None,
-    /,
-    *,
-    static_argnums: int | Iterable[int] | None = None,
-    static_argnames: str | Iterable[str] | None = None,
-    donate_argnums: object = None,
-    donate_argnames: object = None,
-    device: int = 0,
-) -> Any:
+def jit(**options: Unpack[_Options]) -> Callable[[Callable[..., Any]], Function]: ...
+def jit(function: Callable[..., Any] | None = None, /, **options: Unpack[_Options]) -> Any:
     """Like `jax.jit`, but the function runs as fused, tuned kernels on a Vulkan device, where its results stay.
 
     Donation is accepted, and has no effect. Raises `UnsupportedError` when a call compiles what it cannot run.
     """
-    numbers, names = () if static_argnums is None else static_argnums, static_argnames or ()
-    decorate = functools.partial(Function, numbers=numbers, names=names, device=device)
+    if unknown := options.keys() - _Options.__annotations__.keys():
+        raise TypeError(f"jit has no option {min(unknown)!r}; it has {', '.join(_Options.__annotations__)}")
+    numbers, names = options.get("static_argnums"), options.get("static_argnames") or ()
+    decorate = functools.partial(
+        Function, numbers=() if numbers is None else numbers, names=names, device=options.get("device", 0)
+    )
     return decorate if function is None else decorate(function)

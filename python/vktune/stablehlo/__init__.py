@@ -1,11 +1,11 @@
 """Runs StableHLO modules on a Vulkan device. It needs JAX, and not PyTorch."""
 
-import importlib.util
 import os
 from pathlib import Path
 
-if importlib.util.find_spec("jax") is None:
-    raise ImportError("vktune.jax and vktune.stablehlo need JAX: pip install 'vktune[jax]'")
+from vktune._native import require_extra
+
+require_extra("jax", (0, 11, 2))
 
 from vktune._runtime import open_device
 from vktune.stablehlo._array import Array

@@ -149,7 +149,7 @@ def buffer_of(device: Device, given: Any, dtype: np.dtype[Any]) -> Buffer | None
 
 
 def is_key(given: Any) -> bool:
-    return isinstance(given, jax.Array) and bool(jax.dtypes.issubdtype(given.dtype, jax.dtypes.prng_key))
+    return isinstance(given, jax.Array) and bool(jax.numpy.issubdtype(given.dtype, jax.dtypes.prng_key))
 
 
 def device_put(tree: Any, device: int = 0) -> Any:

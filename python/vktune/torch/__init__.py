@@ -6,6 +6,10 @@ PyTorch has room for one such device, and with it CUDA's backward pass no longer
 import atexit
 import sys
 
+from vktune._native import require_extra
+
+require_extra("torch", (2, 11))
+
 import torch
 from torch.utils.backend_registration import generate_methods_for_privateuse1_backend, rename_privateuse1_backend
 

@@ -12,11 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
-from torch.torch_version import TorchVersion
 
 from vktune._native import Installation, cache_folder, find_installation
 
-OLDEST_TORCH = "2.11"
 MOST_UNITS = 4  # each parses PyTorch's headers anew, which takes about 2 GB
 
 
@@ -82,8 +80,6 @@ def _build(installation: Installation, target: Path) -> None:
 
 
 def load_layer() -> None:
-    if TorchVersion(torch.__version__) < OLDEST_TORCH:
-        raise ImportError(f"vktune needs PyTorch {OLDEST_TORCH} or newer, not {torch.__version__}")
     installation = find_installation()
     target = cache_folder() / "torch" / f"{_name_of_build(installation)}.so"
     if not target.exists():

@@ -164,7 +164,7 @@ def shift_right_logical(low: Lowering, op: Operation, x: Tensor, count: Tensor) 
 
 
 def _count_bits(low: Tensors, x: Tensor, start: str, finish: str) -> Tensor:
-    """Neighbouring fields of 1, 2, 4 bits and so on are added. `start` defines t0, and `finish` has %s for the count."""
+    """Adds neighbouring fields of 1, 2, 4 bits and so on. `start` defines t0, and `finish` has %s for the count."""
     bits = bits_of(x.dtype)
     steps, masks = [start], []
     for level in range(bits.bit_length() - 1):

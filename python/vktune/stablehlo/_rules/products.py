@@ -54,7 +54,7 @@ def _next_last_axis(op: Operation) -> int | None:
     users = [use.owner.operation for use in op.ir.result.uses]
     if [each.name for each in users] != ["stablehlo.transpose"]:
         return None
-    return [None, *users[0].attributes["permutation"]][-1]
+    return [None, *map(int, users[0].attributes["permutation"])][-1]
 
 
 @rule("dot_general")
