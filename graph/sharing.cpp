@@ -35,7 +35,7 @@ std::optional<std::string> likeness(const Terms& terms) {
   }
   if (terms.count() > kMostListedElements) return std::nullopt;
   // A list chooses what it computes in by itself, and by its inputs. In i32, a wide literal would be an error.
-  if (terms.compute() == DType::i64 && !inputs.empty() && std::ranges::count(inputs, DType::i64) == 0)
+  if (terms.compute() == DType::i64 && std::ranges::count(inputs.empty() ? outputs : inputs, DType::i64) == 0)
     return std::nullopt;
   return Formula(text).compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
 }

@@ -83,6 +83,11 @@ def test_constants_convert_as_arrays_do():
     assert_matches_jax(convert, tolerance=0)
 
 
+def test_wide_constants_may_give_narrow_results():
+    with jax.enable_x64():
+        assert_matches_jax(lambda: (jax.random.PRNGKey(2**40 + 42), lax.lt(np.uint64(1), np.uint64(2**63))))
+
+
 def test_bitcasts_keep_every_bit():
     def cast(x, words):
         halves = lax.bitcast_convert_type(words[1:], jnp.uint16)

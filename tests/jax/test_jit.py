@@ -117,6 +117,19 @@ def test_results_convert_and_behave_like_arrays():
     )
 
 
+def test_results_serve_as_indices_and_in_closures():
+    y, rows = jit(lambda x: (2 * x, jnp.array([2, 0])))(X)
+    double = jit(lambda x: 2 * x)
+    found = y[rows], y.clip(min=y), jit(lambda x: double(y) + x)(X)
+    assert_trees_match(found, (2 * X[[2, 0]], 2 * X, 5 * X))
+    with pytest.raises(ValueError, match="pass that as an argument"):
+        jit(lambda x: jnp.where(x > 0, y, x))(X)
+
+
+def test_a_long_chain_of_views_compiles():
+    assert_matches_jax(lambda x: functools.reduce(lambda x, _: x[1:], range(500), x), normal(504))
+
+
 def test_results_survive_later_calls_and_free_their_memory():
     double, x = jit(lambda x: 2 * x), vktune.jax.device_put(normal(256, 1024))
     first = double(x)
@@ -150,7 +163,8 @@ def test_threads_share_a_function():
 
 REFUSED = {
     "stablehlo.cholesky": lambda x: jnp.linalg.cholesky(x @ x.T),
-    "complex<f32>": lambda x: lax.cond(x[0, 0] > 9, lambda: jnp.fft.fft(x).real, lambda: x),
+    "stablehlo.fft": lambda x: lax.cond(x[0, 0] > 9, lambda: x + jnp.fft.rfft(x).real.sum(), lambda: x),
+    "complex<f32>": lambda x: x.astype(np.complex64),
     "f8E4M3FN": lambda x: x.astype(jnp.float8_e4m3fn),
     "stablehlo.rng_bit_generator": lambda x: lax.rng_bit_generator(jnp.zeros(4, np.uint32), (3,)),
     "stablehlo.scatter: without unique_indices": lambda x: x.at[np.array([0, 0])].apply(jnp.sin),
@@ -174,6 +188,8 @@ def test_bad_devices_and_arguments_are_named():
         jit(jnp.sin, device=99)(X)
     with pytest.raises(TypeError, match="str"):
         jit(jnp.sin)("text")
+    with pytest.raises(TypeError, match="no mutable references"):
+        jit(lambda reference: reference[...])(jax.new_ref(X))
     with pytest.raises(TypeError, match="no option 'in_shardings'"):
         jit(jnp.sin, in_shardings=None)
 

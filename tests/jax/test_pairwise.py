@@ -22,6 +22,8 @@ FUNCTIONS = {
         x
     ),
     "through a product": lambda x, y, b: jnp.exp(2 * x @ y.T - (x * x).sum(1)[:, None] - (y * y).sum(1)).mean(0),
+    "masked": lambda x, y, b: jnp.triu(jnp.exp(-distances(x, y)) * (1 - jnp.eye(M, N))) @ b,
+    "counted": lambda x, y, b: (distances(jnp.round(x), jnp.round(y)) < 1.5).sum(1),
     "logsumexp": lambda x, y, b: jax.nn.logsumexp(b.T - distances(x, y), 1),
     "nearest": lambda x, y, b: (distances(x, y).argmin(1), lax.top_k(-distances(x, y), 3)[0]),
 }

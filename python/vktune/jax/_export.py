@@ -27,7 +27,12 @@ def _find_place(jaxpr: Any, message: str) -> str | None:
 
 def export(jitted: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> jax.export.Exported:
     # On its own, so that the function's errors stay as they are. The export reuses it.
-    traced = jitted.trace(*args, **kwargs)
+    try:
+        traced = jitted.trace(*args, **kwargs)
+    except ValueError as error:
+        if "__jax_array__" in str(error):
+            error.add_note("If the function captures a vktune Array, pass that as an argument, or use jnp.asarray(it).")
+        raise
     try:
         return jax.export.export(jitted, platforms=[_PLATFORM])(*args, **kwargs)
     except (NotImplementedError, ValueError) as error:

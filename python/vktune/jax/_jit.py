@@ -13,7 +13,7 @@ import jax
 from vktune._graph import FusedGraph
 from vktune._runtime import Device, open_device
 from vktune.jax._export import export
-from vktune.stablehlo._array import Array, buffer_of
+from vktune.stablehlo._array import Array, buffer_of, for_jax
 from vktune.stablehlo._module import Module
 
 # The settings under which one function traces to different modules.
@@ -39,8 +39,15 @@ def _kind_of(leaf: Any) -> Kind:
             "a function of vktune.jax.jit was called by a transformation of JAX's, which would run it off the device; "
             "put vktune.jax.jit outermost, as in vktune.jax.jit(jax.grad(f))"
         )
+    if isinstance(leaf, jax.Ref):
+        raise TypeError("vktune.jax.jit takes no mutable references; pass the array, and return the new one")
     kind = jax.typeof(leaf)
     return kind.shape, kind.dtype, kind.weak_type
+
+
+def _copy_arrays(argument: Any) -> Any:
+    """One that has none stays the same object, as a static one must."""
+    return for_jax(argument) if any(isinstance(each, Array) for each in jax.tree.leaves(argument)) else argument
 
 
 def _static_parameters(
@@ -104,7 +111,7 @@ class Function:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if _is_tracing.get():
-            return self._jitted(*args, **kwargs)
+            return self._jitted(*map(_copy_arrays, args), **{name: _copy_arrays(each) for name, each in kwargs.items()})
         given: dict[int | str, Any] = {**dict(enumerate(args)), **dict(sorted(kwargs.items()))}
         is_static = {*(i % len(args) for i in self._numbers if -len(args) <= i < len(args)), *self._names}
         static = tuple((place, type(each), each) for place, each in given.items() if place in is_static)

@@ -1,5 +1,6 @@
 """Arrays in device memory."""
 
+import functools
 import math
 import weakref
 from collections.abc import Callable, Iterator
@@ -70,6 +71,8 @@ class Array:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("aval", "sharding") or not hasattr(jax.Array, name):
             raise AttributeError(f"a vktune Array has no attribute {name!r}")
+        if callable(getattr(jax.Array, name)):
+            return functools.partial(_on_a_copy(name), self)
         return getattr(self.__jax_array__(), name)
 
     def __len__(self) -> int:
@@ -81,7 +84,7 @@ class Array:
         return iter(self.__jax_array__())
 
     def __getitem__(self, index: Any) -> jax.Array:
-        return self.__jax_array__()[index]
+        return self.__jax_array__()[for_jax(index)]
 
     def __bool__(self) -> bool:
         return bool(self.__array__())
@@ -116,14 +119,17 @@ class Array:
         return np.asarray, (self.__array__(),)
 
 
+def for_jax(tree: Any) -> Any:
+    """With JAX's own arrays in place of these."""
+    return jax.tree.map(lambda each: each.__jax_array__() if isinstance(each, Array) else each, tree)
+
+
 def _on_a_copy(name: str) -> Callable[..., Any]:
-    return lambda *operands: getattr(operands[0].__jax_array__(), name)(
-        *(each.__jax_array__() if isinstance(each, Array) else each for each in operands[1:])
-    )
+    return lambda array, *args, **kwargs: getattr(array.__jax_array__(), name)(*for_jax(args), **for_jax(kwargs))
 
 
 _BINARY = ("add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift")
-_OTHERS = ("eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert", "round")
+_OTHERS = ("eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert", "round", "divmod")
 for _name in (*_BINARY, *(f"r{each}" for each in _BINARY), *_OTHERS):
     setattr(Array, f"__{_name}__", _on_a_copy(f"__{_name}__"))
 

@@ -1,5 +1,6 @@
 """An operation of a module, read through jaxlib's MLIR bindings."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,11 +62,19 @@ class Operation:
     def __init__(self, view: Any) -> None:
         self.ir = view.operation
         self.name: str = self.ir.name
-        self.results = [read_type(each.type) for each in self.ir.results]
+
+    @functools.cached_property
+    def results(self) -> list[Type]:
+        return [read_type(each.type) for each in self.ir.results]
 
     @property
     def result(self) -> Type:
         return self.results[0]
+
+    def maker(self, operand: int, name: str) -> "Operation | None":
+        """The operation that made an operand, if it has this name."""
+        owner = self.ir.operands[operand].owner
+        return Operation(owner) if not isinstance(owner, ir.Block) and owner.operation.name == name else None
 
     def body(self, index: int = 0) -> Any:
         return self.ir.regions[index].blocks[0]

@@ -42,9 +42,13 @@ class _GraphWriter:
             return [self.copy(each) for each in item]
         if not isinstance(item, Value):
             return item
-        if item not in self._copies and item in self._floating:
-            self.add(self._floating[item])
-        elif item not in self._copies:
+        chain, beneath = [], [item]
+        while beneath and beneath[0] not in self._copies and beneath[0] in self._floating:
+            chain.append(self._floating[beneath[0]])
+            beneath = chain[-1].reads
+        for node in reversed(chain):
+            self.add(node)
+        if item not in self._copies:
             self.inputs.append(item)
             self._copies[item] = self.builder.input(item.dtype, item.shape, item.strides)
         return self._copies[item]

@@ -81,6 +81,17 @@ class Tensors:
             return wrapped(operand.source, stored(operand.dtype))
         return operand.source
 
+    def _unbroadcast(self, tensor: Tensor) -> Tensor:
+        """With the size 1 on the axes along which it is known not to change."""
+        if not isinstance(tensor.source, Value):
+            return replace(tensor, shape=(1,) * tensor.rank)
+        node = self.nodes.floating.get(tensor.source)
+        steps = node.fields.get("steps", ()) if node else ()
+        if node is None or 0 not in steps:
+            return tensor
+        shape = tuple(size if step else 1 for size, step in zip(tensor.shape, steps, strict=True))
+        return Tensor(tensor.dtype, shape, self.nodes.view(node.fields["input"], shape, steps, node.fields["offset"]))
+
     def compute(self, dtype: str, expression: str, *operands: Tensor | Number) -> Tensor:
         """The expression has {0}, {1} and so on for the operands, which are broadcast."""
         tensors = [each for each in operands if isinstance(each, Tensor)]
@@ -92,6 +103,11 @@ class Tensors:
             scalars = [replace(each, shape=()) if isinstance(each, Tensor) else each for each in operands]
             inputs = [replace(x, source=self.value(x)) if isinstance(x, Tensor) else x for x in scalars]
             return self.broadcast(self.compute(dtype, expression, *inputs), shape, [])
+        # What follows only rows or only columns stays small, and so cannot make a reduction store its pairs.
+        compact = [self._unbroadcast(each) if isinstance(each, Tensor) else each for each in operands]
+        needed = np.broadcast_shapes(*(each.shape for each in compact if isinstance(each, Tensor)))
+        if needed != shape:
+            return self.broadcast(self.compute(dtype, expression, *compact), shape, range(len(shape)))
         is_u16 = [isinstance(each, Tensor) and each.dtype == "u16" for each in operands]
         loads = [f"bitwise_and({{{i}}}, 65535)" if masks else f"{{{i}}}" for i, masks in enumerate(is_u16)]
         output = self.nodes.declare(stored(dtype), shape)

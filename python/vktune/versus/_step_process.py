@@ -60,14 +60,15 @@ def main() -> None:
     if step and job.is_timed:
         step()
         torch.get_device_module(device.type).synchronize(device)
-    counts = {"launches": count_launches(step)} if step and job.counts_launches else {}
     print("ready", file=signal, flush=True)
     if not sys.stdin.readline():
         return
     if make_step is None:
         result = {name: time_calls(action, 2000, device) for name, action in small_calls(device).items()}
     elif job.is_timed:
-        result = {job.model: time_calls(step or make_step(device), 2, device) | counts}
+        times = time_calls(step or make_step(device), 2, device)
+        # Afterwards, because a compiled model may plan again in its second step.
+        result = {job.model: times | ({"launches": count_launches(step)} if step and job.counts_launches else {})}
     else:
         tensors = (step or make_step(device))()
         torch.save({key: value.detach().cpu() for key, value in tensors.items()}, job.file)

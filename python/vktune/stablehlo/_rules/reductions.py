@@ -67,12 +67,12 @@ def _arg_reducer(direction: str) -> list[Term]:
 
 
 def _as_arg_reduction(low: Lowering, op: Operation, x: Tensor, starts: Sequence[Tensor]) -> list[Tensor] | None:
-    axes, counter = op.integers("dimensions"), op.ir.operands[1].owner
-    if getattr(getattr(counter, "operation", None), "name", "") != "stablehlo.iota" or not x.size:
+    axes, counter = op.integers("dimensions"), op.maker(1, "stablehlo.iota")
+    if counter is None or not x.size:
         return None
     body = terms_of(low, op.body())
     kind = "max" if body == _arg_reducer("gt") else "min" if body == _arg_reducer("lt") else None
-    counts_axis = axes == [Operation(counter).integer("iota_dimension")]
+    counts_axis = axes == [counter.integer("iota_dimension")]
     if not counts_axis or not _is_neutral(kind, starts[0]) or starts[1].number != 0:
         return None
     given = to_ordered(low, x)
@@ -85,6 +85,17 @@ def _as_arg_reduction(low: Lowering, op: Operation, x: Tensor, starts: Sequence[
     return [from_ordered(low, best, x.dtype), places]
 
 
+def _as_count(low: Lowering, op: Operation, start: Tensor) -> list[Tensor] | None:
+    """A sum of converted booleans. Without the integers between, it can be pairwise."""
+    conversion = op.maker(0, "stablehlo.convert")
+    flags = conversion and low.known[conversion.ir.operands[0]]
+    if not flags or flags.dtype != "bool" or not flags.size > math.prod(op.result.shape) > 0:
+        return None
+    if start.dtype not in ("i32", "i64") or start.number != 0 or kind_of(low, op.body(), start.dtype) != "sum":
+        return None
+    return [low.make("reduce", start.dtype, op.result.shape, kind="sum", input=flags, axes=op.integers("dimensions"))]
+
+
 def split_operands(low: Lowering, op: Operation, operands: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
     """The inputs and the starts, in the dtypes of the results, which may be wider."""
     converted = [convert(low, each, kind.dtype) for each, kind in zip(operands, op.results * 2, strict=True)]
@@ -94,5 +105,5 @@ def split_operands(low: Lowering, op: Operation, operands: Sequence[Tensor]) -> 
 @rule("reduce")
 def reduce(low: Lowering, op: Operation, *operands: Tensor) -> list[Tensor]:
     inputs, starts = split_operands(low, op, operands)
-    found = _as_arg_reduction(low, op, inputs[0], starts) if len(inputs) == 2 else None
+    found = _as_arg_reduction(low, op, inputs[0], starts) if len(inputs) == 2 else _as_count(low, op, starts[0])
     return found or reduce_over(low, op.body(), inputs, starts, sorted(op.integers("dimensions")))
