@@ -66,9 +66,12 @@ void run(const Device& device, const Graph& graph, Buffer* const* inputs, Buffer
   std::vector<std::unique_ptr<Buffer>> made(graph.outputs().size());
   std::vector<vktune::Span> written;
   for (std::size_t i = 0; i < made.size(); ++i) {
-    const std::uint64_t bytes = vktune::View::of(graph.outputs()[i]).operand({}, true).bytes;
-    if (outputs[i] == nullptr) made[i] = std::make_unique<Buffer>(device.allocate(bytes));
-    written.push_back(made[i] ? *made[i] : *outputs[i]);
+    if (outputs[i] != nullptr) {
+      written.push_back(*outputs[i]);
+      continue;
+    }
+    made[i] = std::make_unique<Buffer>(device.allocate(vktune::View::of(graph.outputs()[i]).operand({}, true).bytes));
+    written.push_back(*made[i]);
   }
   graph.run(read, written);
   for (std::size_t i = 0; i < made.size(); ++i) outputs[i] = made[i] ? made[i].release() : outputs[i];

@@ -202,6 +202,19 @@ RoutinePtr read_attention(NodeReader& reader, bool is_backward) {
                  .writes_rows_anywhere = true});
 }
 
+/// Those that are positions get their tensors in each run.
+std::vector<Coordinate> read_coordinates(NodeReader& reader) {
+  std::vector<Coordinate> coordinates;
+  for (const Json& item : reader.list("coordinates")) {
+    const FieldReader fields(item);
+    const bool is_axis = fields.find("axis") != nullptr;
+    fields.allow_only({is_axis ? "axis" : "positions"});
+    if (!is_axis) reader.input_from(fields, "positions");
+    coordinates.push_back(is_axis ? Coordinate(fields.integer("axis", 0)) : Tensor());
+  }
+  return coordinates;
+}
+
 /// The tensors are the table, the values of a scatter, the positions, and the output.
 RoutinePtr read_lookup(NodeReader& reader, bool scatters) {
   const char* const name = scatters ? "scatter" : "gather";
@@ -211,12 +224,7 @@ RoutinePtr read_lookup(NodeReader& reader, bool scatters) {
   const std::size_t combine = reader.choice("combine", {"add", "multiply", "minimum", "maximum", "replace"}, "replace");
   const View* table = scatters ? reader.optional_input("table") : &reader.input("table");
   if (scatters) reader.input("values");
-  for (const Json& item : reader.list("coordinates")) {
-    const FieldReader fields(item);
-    fields.allow_only({fields.find("axis") != nullptr ? "axis" : "positions"});
-    if (fields.find("axis") == nullptr) reader.input_from(fields, "positions");
-    options.coordinates.push_back(fields.find("axis") != nullptr ? Coordinate(fields.integer("axis", 0)) : Tensor());
-  }
+  options.coordinates = read_coordinates(reader);
   reader.output("output");
   const LookupKind writing =
       combine > static_cast<std::size_t>(Combine::maximum) ? LookupKind::scatter : LookupKind::combine;

@@ -77,14 +77,15 @@ class _Compiled:
         self._kept = [(i, jax.numpy.issubdtype(exported.in_avals[i].dtype, keys)) for i in exported.module_kept_var_idx]
         kinds = zip(self.module.outputs, exported.out_avals, strict=True)
         self._kinds = [(each.shape, each.dtype, aval.weak_type) for each, aval in kinds]
-        self._keys = [(i, each.dtype) for i, each in enumerate(exported.out_avals) if each.dtype != self._kinds[i][1]]
+        # Keys, and the gradients of integers, have dtypes that only JAX knows.
+        self._foreign = [(i, x.dtype) for i, x in enumerate(exported.out_avals) if x.dtype != self._kinds[i][1]]
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         inputs = [jax.random.key_data(leaves[i]) if is_a_key else leaves[i] for i, is_a_key in self._kept]
         pairs = zip(inputs, self.module.inputs, strict=True)
         buffers = self.module._run([buffer_of(self._device, each, kind.dtype) for each, kind in pairs])
         results: list[Any] = [Array(self._device, each, *kind) for each, kind in zip(buffers, self._kinds, strict=True)]
-        for i, dtype in self._keys:
+        for i, dtype in self._foreign:
             host = results[i].__array__()
             if dtype == jax.dtypes.float0:
                 results[i] = host.view(bool).astype(dtype)
