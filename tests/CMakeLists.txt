@@ -19,7 +19,7 @@ install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCL
 
 # Everyday runs leave out the tests labelled "slow".
 set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
-set(slow_python_files "compile|compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|ray|report|special|versus")
+set(slow_python_files "compile|compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
 set(slow_jax_files "control_flow|elementwise|load|operations|pairwise|training")
 
 # Where kernels are many and small, lavapipe takes longer to optimise them than they run.

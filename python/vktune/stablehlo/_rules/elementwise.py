@@ -38,6 +38,7 @@ _SHARED = {
 _FLOATS = {
     **_SHARED,
     "divide": "{0} / {1}",
+    "fma": "{0} * {1} + {2}",
     "sqrt": "sqrt({0})",
     "remainder": "fmod({0}, {1})",
     "sign": "{0} == 0 || isnan({0}) ? {0} : sign({0})",
