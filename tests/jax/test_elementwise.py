@@ -33,7 +33,7 @@ def test_floats_keep_their_special_values(dtype, tolerance):
     if dtype == "float32":
         unary += [lax.rsqrt, lax.exp, lax.expm1, lax.log, lax.log1p, lax.logistic, lax.tanh, lax.sin, lax.cos, lax.tan]
         unary += [lax.asin, lax.acos, lax.atan, lax.sinh, lax.cosh, lax.asinh, lax.acosh, lax.atanh]
-        unary += [lax.erf, lax.erfc, lax.erf_inv, lax.square]
+        unary += [lax.erf, lax.erfc, lax.erf_inv, lax.square, lax.exp2, jnp.log2]
         binary += [lax.pow, lax.atan2, lax.nextafter, jnp.logaddexp]
     with jax.enable_x64(dtype == "float64"):
         values = np.array(SPECIAL).astype(jnp.dtype(dtype))

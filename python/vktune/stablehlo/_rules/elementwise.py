@@ -13,7 +13,7 @@ from vktune.stablehlo._tensors import Tensor, Tensors, filled
 
 # CHLO's come as composites.
 FLOAT_FUNCTIONS = {
-    **{name: name for name in ("atan2", "ceil", "floor", "log", "rsqrt", "tan", "tanh")},
+    **{name: name for name in ("atan2", "ceil", "exp2", "floor", "log", "log2", "rsqrt", "tan", "tanh")},
     **{f"chlo.{name}": name for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "sinh")},
     "cosine": "cos",
     "sine": "sin",
