@@ -1,5 +1,5 @@
 # The installation is relocatable:
-#   bin/vktune  include/vktune/  lib/libvktune.so  lib/cmake/vktune/
+#   bin/vktune  include/vktune/  lib/libvktune.so  lib/cmake/vktune/  share/doc/vktune/
 #   lib/vktune/   the worker, shipped databases, and the libraries that came from VKTUNE_PRIVATE_PREFIXES
 
 include(CMakePackageConfigHelpers)
@@ -13,6 +13,8 @@ install(TARGETS vktune-cli RUNTIME DESTINATION bin)
 install(TARGETS vktune-worker RUNTIME DESTINATION lib/vktune)
 install(FILES ${shipped_databases} DESTINATION lib/vktune/shipped PERMISSIONS OWNER_READ GROUP_READ WORLD_READ)
 install(DIRECTORY include/vktune DESTINATION include)
+install(FILES LICENSE DESTINATION share/doc/vktune)
+install(DIRECTORY licenses DESTINATION share/doc/vktune)
 install(EXPORT vktune NAMESPACE vktune:: FILE vktuneConfig.cmake DESTINATION lib/cmake/vktune)
 write_basic_package_version_file(vktuneConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/vktuneConfigVersion.cmake DESTINATION lib/cmake/vktune)
