@@ -1,0 +1,99 @@
+// The files of every released format still open whole.
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "db/contents.hpp"
+#include "db/export_file.hpp"
+#include "db/merge.hpp"
+#include "db/schema.hpp"
+#include "db/store.hpp"
+#include "tests/helpers/command.hpp"
+#include "tests/helpers/sql.hpp"
+#include "vktune/device.hpp"
+
+namespace vktune::test {
+namespace {
+
+class StoredData : public testing::Test {
+ protected:
+  StoredData() { library.add_own(manifest); }
+
+  /// Opening a database may write beside it.
+  std::filesystem::path copy_of_database(std::size_t version) const {
+    const std::string name = fmt::format("v{}/tuned.db", version);
+    return scratch.write(name, read_file(folder / name, kMiB));
+  }
+
+  /// The winners, the runs, their workloads' entries, the measurements, the ceilings and the baselines.
+  static std::string count_rows(const std::filesystem::path& path) {
+    return sql(path,
+               "SELECT (SELECT count(*) FROM winners), (SELECT count(*) FROM runs WHERE status = 'finished'), "
+               "(SELECT count(*) FROM workload_problems), (SELECT count(*) FROM measurements), "
+               "(SELECT count(*) FROM ceilings), (SELECT count(*) FROM baselines)");
+  }
+
+  static std::string winners_of(const std::filesystem::path& path) {
+    return format_export({.winners = read_contents(path).winners});
+  }
+
+  std::filesystem::path folder = source_folder() / "tests/stored";
+  std::filesystem::path manifest = folder / "v1/kernel/lookup.json";
+  std::filesystem::path exported = folder / "v1/export.json";
+  TemplateLibrary library;
+  Scratch scratch;
+};
+
+TEST_F(StoredData, ADatabaseOfEverySchemaIsReadMergedAndMigrated) {
+  for (std::size_t version = 1; version <= migrations().size(); ++version) {
+    const std::filesystem::path path = copy_of_database(version);
+    const std::string rows = version == 1 ? "16|2|16|73|0|0" : "16|2|16|73|5|1";
+    EXPECT_EQ(winners_of(path), winners_of(exported));
+    EXPECT_TRUE(exits(0, {"report", "--db", path, "--template", manifest}, {"entries=50,places=300"}));
+    const std::filesystem::path merged = path.parent_path() / "merged.db";
+    EXPECT_EQ(merge(merged, {path}, library).left_out, std::vector<std::string>());
+    EXPECT_EQ(count_rows(merged), rows);
+    EXPECT_EQ(sql(path, "PRAGMA user_version"), std::to_string(version)) << "a reader does not migrate";
+
+    Store(path, Store::Mode::write).require_sound();
+    EXPECT_EQ(count_rows(path), rows);
+    EXPECT_EQ(winners_of(path), winners_of(exported));
+  }
+}
+
+TEST_F(StoredData, AnExportLosesNoWinnerAndNoCeiling) {
+  EXPECT_EQ(merge(scratch / "a.db", {exported}, library).left_out, std::vector<std::string>());
+  EXPECT_EQ(count_rows(scratch / "a.db"), "16|0|0|0|5|0");
+}
+
+TEST_F(StoredData, AWorkloadsProblemsHaveTheKeysThatTheirWinnersWereStoredUnder) {
+  const Workload workload = load_workload(folder / "v1/workload.json", {DType::f32});
+  std::set<std::string> keys = {"stored_lookup:entries=50,places=300,dtype=f32"};
+  for (const WorkloadEntry& entry : workload.entries) keys.insert(entry.problem->key());
+  std::set<std::string> stored;
+  for (const Winner& winner : read_contents(exported).winners) stored.insert(winner.problem);
+  EXPECT_EQ(keys, stored);
+  EXPECT_EQ(workload.name, "stored");
+  EXPECT_EQ(workload.entries.at(1).count, 12);
+}
+
+TEST_F(StoredData, AManifestRunsWithItsStoredWinner) {
+  if (cpu_device() < 0) GTEST_SKIP() << "the winner is lavapipe's";
+  const Device device(cpu_device(), {.database = copy_of_database(1)});
+  std::vector<float> table(50);
+  table.at(7) = 1.5;
+  const Buffer entries = device.upload(table);
+  const Buffer index = device.upload(std::vector<std::int32_t>(300, 7));
+  const Buffer y = device.allocate(300 * sizeof(float));
+  const Launch launch{.kernel = device.load_kernel(manifest),
+                      .tensors = {{.data = entries, .shape = {50}},
+                                  {.data = index, .dtype = DType::i32, .shape = {300}},
+                                  {.data = y, .shape = {300}}}};
+  device.launch(launch);
+  EXPECT_EQ(device.download<float>(y), std::vector<float>(300, 3));
+  EXPECT_EQ(device.explain(launch).source, Source::exact);
+}
+
+}  // namespace
+}  // namespace vktune::test
