@@ -3,6 +3,7 @@ project(vktune VERSION 0.1.0 LANGUAGES CXX)
 
 option(VKTUNE_TESTS "Build the tests and the benchmarks" OFF)
 option(VKTUNE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VKTUNE_FUZZ "Instrument for libFuzzer, which needs Clang" OFF)
 option(VKTUNE_WERROR "Make compiler warnings errors" OFF)
 set(VKTUNE_PRIVATE_PREFIXES "" CACHE STRING "Prefixes whose libraries are copied into the installation")
 
@@ -36,6 +37,9 @@ target_link_libraries(vktune_options INTERFACE fmt::fmt nlohmann_json::nlohmann_
 if(VKTUNE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(VKTUNE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* workloads/*.json reports/page/*)

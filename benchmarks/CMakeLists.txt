@@ -6,8 +6,12 @@ target_link_libraries(vktune-bench-kernels PRIVATE vktune_flags benchmark::bench
 add_executable(vktune-bench-host host/main.cpp host/allocation.cpp host/recording.cpp host/selection.cpp)
 target_link_libraries(vktune-bench-host PRIVATE vktune vktune_options benchmark::benchmark)
 
-add_executable(vktune-replay replay.cpp)
+add_executable(vktune-replay replay/main.cpp replay/recorded_space.cpp)
 target_link_libraries(vktune-replay PRIVATE vktune_flags)
+
+foreach(program IN ITEMS vktune-bench-kernels vktune-bench-host vktune-replay)
+  compile_in_units(${program})
+endforeach()
 
 set(checks DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 set_target_properties(vktune-bench-kernels vktune-bench-host PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")

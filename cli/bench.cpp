@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/speed_cells.hpp"
 #include "cli/table.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
@@ -127,8 +128,7 @@ int run_bench(const Options& options) {
   for (const Item& item : items) {
     if (item.verified()) continue;
     const Trial& trial = item.result.chosen;
-    fmt::print(stderr, "vktune: error: {}: {}: {}\n", item.entry.problem->key(), to_string(trial.outcome),
-               trial.message);
+    tell("vktune: error: {}: {}: {}\n", item.entry.problem->key(), to_string(trial.outcome), trial.message);
     status = 1;
   }
   return status;

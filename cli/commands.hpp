@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
+#include "cli/program.hpp"
 
 namespace vktune::cli {
 

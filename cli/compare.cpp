@@ -96,7 +96,7 @@ int run_compare(const Options& options) {
     objects.push_back(to_object(comparison));
   }
   if (options.json) print({{"regressions", regressions}, {"devices", objects}});
-  return regressions > 0 ? 1 : 0;
+  return regressions > 0 ? kFailed : 0;
 }
 
 }  // namespace vktune::cli

@@ -132,9 +132,9 @@ int run_db_check(const Options& options) {
     for (const Winner& winner : winners) {
       const std::optional<std::string> fault = find_fault(winner, library);
       if (!fault) continue;
-      fmt::print(stderr, "vktune: error: {}: the winner of {}: {}\n", name, quote(winner.problem), *fault);
+      tell("vktune: error: {}: the winner of {}: {}\n", name, quote(winner.problem), *fault);
       ++refused;
-      status = 1;
+      status = kFailed;
     }
     fmt::print("{}: {} winners, {} of older templates, {} that the manifests refuse\n", name, winners.size(),
                std::ranges::count_if(winners, [&](const Winner& each) { return is_outdated(each, library); }), refused);

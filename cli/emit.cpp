@@ -72,8 +72,8 @@ int run_emit(const Options& options) {
   const std::size_t pass = pick_pass(options, *config, plan);
   const ShaderVariant& shader = plan.dispatches.at(pass).shader;
   const std::string bytes = translate(shader, options.format);
-  fmt::print(stderr, "vktune: {} for {}: pass {} of {}, {}\n", config->text(), space.call().problem->key(), pass + 1,
-             plan.dispatches.size(), shader.source->path());
+  tell("vktune: {} for {}: pass {} of {}, {}\n", config->text(), space.call().problem->key(), pass + 1,
+       plan.dispatches.size(), shader.source->path());
   if (options.out) {
     write_file(*options.out, bytes);
   } else {

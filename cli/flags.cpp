@@ -1,5 +1,6 @@
 #include "cli/flags.hpp"
 
+#include "cli/program.hpp"
 #include "support/text.hpp"
 
 namespace vktune::cli {
@@ -43,6 +44,15 @@ void add_selection_flags(CLI::App& command, Options& options) {
   command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
       ->type_name("LIST");
   add_source_flags(command, options);
+}
+
+std::optional<int> parse_flags(CLI::App& app, int argc, char** argv) {
+  try {
+    app.parse(argc, argv);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
 }
 
 }  // namespace vktune::cli

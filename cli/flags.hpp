@@ -17,4 +17,7 @@ void add_source_flags(CLI::App& command, Options& options);
 /// Those, --device, and the flags that choose problems.
 void add_selection_flags(CLI::App& command, Options& options);
 
+/// The exit status, if the program ends here: after --help, or with a message on bad usage.
+std::optional<int> parse_flags(CLI::App& app, int argc, char** argv);
+
 }  // namespace vktune::cli

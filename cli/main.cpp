@@ -126,11 +126,7 @@ int run(int argc, char** argv) {
   std::map<CLI::App*, Command> commands = add_result_commands(app, options);
   commands.merge(add_database_commands(app, options));
   commands.insert({{&bench, run_bench}, {&devices, run_devices}, {&explain, run_explain}, {&emit, run_emit}});
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
-  }
+  if (const std::optional<int> status = parse_flags(app, argc, argv)) return *status;
   for (const auto& [command, function] : commands) {
     if (command->parsed()) return function(options);
   }

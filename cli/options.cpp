@@ -69,9 +69,8 @@ std::vector<Team> form_teams(const Instance& instance, std::optional<int> only) 
   }
   if (const DeviceInfo& first = teams.front().device; first.kind == DeviceKind::cpu) {
     const std::string& name = first.identity.name;
-    fmt::print(stderr,
-               "vktune: {}running on {}{}, a CPU driver. Results are right, but times say nothing about a GPU.\n",
-               has_gpu ? "" : "no GPU found: ", name.starts_with("llvmpipe") ? "lavapipe, " : "", name);
+    tell("vktune: {}running on {}{}, a CPU driver. Results are right, but times say nothing about a GPU.\n",
+         has_gpu ? "" : "no GPU found: ", name.starts_with("llvmpipe") ? "lavapipe, " : "", name);
   }
   return teams;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "support/fail.hpp"
 #include "support/platform.hpp"
 
 namespace vktune::cli {
@@ -23,9 +24,9 @@ void ProgressBar::update(double fraction, const std::string& note) {
   const std::string filled(static_cast<std::size_t>(fraction * kWidth), '#');
   const std::string line = fmt::format("[{:-<{}}] {:3.0f}%  {}", filled, kWidth, 100 * fraction, note);
   if (columns_) {
-    fmt::print(stderr, "\r{}\x1b[K", line.substr(0, static_cast<std::size_t>(*columns_ - 1)));
+    tell("\r{}\x1b[K", line.substr(0, static_cast<std::size_t>(*columns_ - 1)));
   } else {
-    fmt::print(stderr, "{}\n", line);
+    tell("{}\n", line);
   }
 }
 

@@ -3,8 +3,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/speed_cells.hpp"
 #include "cli/table.hpp"
 #include "db/locations.hpp"
+#include "db/rescue.hpp"
 #include "generator/shard.hpp"
 #include "support/arithmetic.hpp"
 #include "support/disk_cache.hpp"
@@ -127,6 +129,7 @@ int run_tune(const Options& options) {
   catch_interrupts();
   const std::vector<TuningResult> results = tune_with_progress(teams, library, path, tuning, time_limit);
   bool failed = false;
+  std::vector<Winner> winners;
   for (std::size_t i = 0; i < teams.size(); ++i) {
     const auto& [device, indices, workloads] = teams[i];
     fmt::print("{}Device:   {}{}, {}\nDatabase: {}\n\n", i == 0 ? "" : "\n",
@@ -136,14 +139,15 @@ int run_tune(const Options& options) {
     print_summary(results[i], seconds_since(options.start));
     print_roofline_hint(ceilings[i]);
     for (const TunedProblem& each : results[i].problems) {
-      if (!each.error.empty()) fmt::print(stderr, "vktune: error: {}: {}\n", each.problem->key(), each.error);
+      if (!each.error.empty()) tell("vktune: error: {}: {}\n", each.problem->key(), each.error);
+      if (each.winner) winners.push_back(*each.winner);
       failed = failed || !each.error.empty();
     }
   }
+  require_stored(path, winners);
   for (const char* cache : {"spirv", "pipelines"}) DiskCache(cache).trim(512 * kMiB);
-  if (interrupted())
-    fmt::print(stderr, "vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
-  return failed || interrupted() ? 1 : 0;
+  if (interrupted()) tell("vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
+  return failed || interrupted() ? kFailed : 0;
 }
 
 }  // namespace vktune::cli

@@ -3,7 +3,8 @@
 #include <sqlite3.h>
 
 #include <cctype>
-#include <type_traits>
+#include <cerrno>
+#include <system_error>
 
 #include "support/clock.hpp"
 #include "support/fail.hpp"
@@ -61,7 +62,7 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
     fail<InputError>("{} is not a file, so it cannot be a database", name());
   if (mode == Mode::write) {
     fs::create_directories(fs::absolute(path_).parent_path(), error);
-    if (error) fail("cannot make the folder of {}: {}", name(), error.message());
+    if (error) fail("cannot make the folder of {}: {}; give another --db", name(), error.message());
     open(to_uri(path_), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     if (sqlite3_db_readonly(handle_.get(), "main") == 1) fail("{} is read-only; copy it, or give another --db", name());
     sqlite3_busy_timeout(handle_.get(), kWriterWaitMs);
@@ -74,14 +75,17 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
   }
   // Not SQLITE_OPEN_READONLY: such a connection cannot remove the log files that it makes.
   open(to_uri(path_), SQLITE_OPEN_READWRITE);
-  const bool has_log = fs::exists(fs::path(path_) += "-wal", error);
+  const std::uintmax_t log_bytes = fs::file_size(fs::path(path_) += "-wal", error);
+  const bool has_log = !error;
   const bool read_only_file = sqlite3_db_readonly(handle_.get(), "main") == 1;
-  const auto read_only_folder = [&] {
+  const auto cannot_make_log = [&] {
     const int result = sqlite3_exec(handle_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr);
-    return result == SQLITE_READONLY || result == SQLITE_CANTOPEN;
+    return result == SQLITE_READONLY || result == SQLITE_CANTOPEN || result == SQLITE_IOERR || result == SQLITE_FULL;
   };
-  // With no log, the file is the whole database, and is readable even where a log cannot be made.
-  if (!has_log && (read_only_file || read_only_folder())) open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
+  // With nothing in a log, the file is the whole database, and is readable even in a read-only folder or on a full
+  // disk.
+  if ((!has_log && read_only_file) || ((!has_log || log_bytes == 0) && cannot_make_log()))
+    open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
   sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
   run_script("PRAGMA query_only = ON");
 }
@@ -109,7 +113,11 @@ void Connection::check(int result) const {
   if (result == SQLITE_OK || result == SQLITE_DONE) return;
   if (result == SQLITE_NOTADB) fail<InputError>("{} is not a vktune database: it is not an SQLite file", name());
   if (result == SQLITE_CORRUPT) fail<InputError>("{} is damaged: {}", name(), sqlite3_errmsg(handle_.get()));
-  fail("{}: {}", name(), sqlite3_errmsg(handle_.get()));
+  const int cause = result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? sqlite3_system_errno(handle_.get()) : 0;
+  if (result == SQLITE_FULL || cause == ENOSPC) fail("{}: the disk is full", name());
+  if (result == SQLITE_BUSY) fail("{} is locked by another program", name());
+  fail("{}: {}{}", name(), sqlite3_errmsg(handle_.get()),
+       cause == 0 ? "" : ": " + std::generic_category().message(cause));
 }
 
 void Connection::run_script(const std::string& sql) {

@@ -15,7 +15,6 @@ struct IdRange {
 constexpr std::int64_t kAmd = 0x1002;
 constexpr std::int64_t kArm = 0x13b5;
 constexpr std::int64_t kIntel = 0x8086;
-constexpr std::int64_t kNvidia = 0x10de;
 constexpr std::int64_t kQualcomm = 0x5143;
 
 // The first range that holds an id counts.

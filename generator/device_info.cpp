@@ -48,7 +48,6 @@ std::optional<std::string_view> DeviceInfo::lacks(DType dtype) const {
 }
 
 Variables DeviceInfo::variables() const {
-  constexpr std::int64_t kNvidia = 0x10de;
   Variables variables;
   for (const auto& [name, member] : kFeatures) variables.emplace_back("HAS_" + uppercase(name), features.*member);
   variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},

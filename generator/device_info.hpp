@@ -13,6 +13,8 @@
 
 namespace vktune {
 
+constexpr std::int64_t kNvidia = 0x10de;  // a vendor id
+
 /// In the order in which devices are numbered.
 enum class DeviceKind : std::uint8_t { discrete, integrated, other, cpu };
 

@@ -48,6 +48,8 @@ class Planner {
   std::size_t workspace_slot() const { return call_->operands.size(); }
 
   std::uint64_t reserve(std::uint64_t bytes) {
+    constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 62U;  // so that the sum cannot wrap
+    if (bytes + plan_.workspace_bytes > kMostBytes) fail<InputError>("its workspace overflows 64 bits");
     return std::exchange(plan_.workspace_bytes, plan_.workspace_bytes + round_up(bytes, kBufferAlignment));
   }
 

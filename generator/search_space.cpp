@@ -224,7 +224,11 @@ Plan SearchSpace::plan(const Config& config) const {
     const SearchSpace space(*library_, *device_, part);
     return space.plan(kernel.empty() ? space.default_config() : Config::with_defaults(library_->find(kernel)));
   };
-  return with_context(config.kernel->name, [&] { return make_plan(*config.kernel, call_, scope, plan_part); });
+  try {
+    return with_context(config.kernel->name, [&] { return make_plan(*config.kernel, call_, scope, plan_part); });
+  } catch (const ArithmeticError& error) {
+    fail<InputError>("{}: {}", config.text(), error.what());
+  }
 }
 
 }  // namespace vktune

@@ -183,7 +183,9 @@ Template build_template(const std::string& name, const Json& given, const FileRe
   }
   for (const Json& item : list(manifest, "presets")) result.presets.push_back(parse_preset(item, result.parameters));
   auto passes = manifest.at("passes").get<std::vector<Json>>();
-  std::ranges::stable_sort(passes, {}, [](const Json& pass) { return pass.value("order", 0); });
+  std::ranges::stable_sort(passes, {}, [](const Json& pass) {
+    return FieldReader(pass).integer("order", std::numeric_limits<std::int32_t>::min(), 0);
+  });
   for (const Json& item : passes) result.passes.push_back(parse_pass(item, read));
   if (manifest.contains("load"))
     result.load = with_context("'load'", [&] { return parse_load(manifest["load"], result.parameters); });

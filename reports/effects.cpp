@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "reports/numbers.hpp"
+#include "support/arithmetic.hpp"
 
 namespace vktune {
 namespace {
@@ -104,10 +105,9 @@ class AdditiveModel {
     }
     Json parameter = {
         {"name", costs.begin()->first.parameter}, {"weight", figure(std::exp(spread))}, {"problems", problems.size()}};
-    for (auto& [level, own] : costs) {
-      std::ranges::sort(own);
+    for (const auto& [level, own] : costs) {
       parameter["values"].push_back({{"value", level.value},
-                                     {"factor", figure(std::exp(own[own.size() / 2]))},
+                                     {"factor", figure(std::exp(median(own)))},
                                      {"problems", own.size()},
                                      {"wins", std::ranges::count(own, 0.0)}});
     }

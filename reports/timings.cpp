@@ -7,6 +7,7 @@
 #include "db/history.hpp"
 #include "generator/field_reader.hpp"
 #include "reports/numbers.hpp"
+#include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -83,8 +84,7 @@ Timings of_google_benchmark(const FieldReader& fields) {
     const double noise = times.size() == 1 && !statistics["stddev"].empty()
                              ? statistics["stddev"].front()
                              : noise_of(times.back() - times.front(), static_cast<double>(times.size()));
-    timings.by_name[name] =
-        times.front() > 0 ? Timing{.time_ns = times[times.size() / 2], .noise_ns = noise} : Timing();
+    timings.by_name[name] = times.front() > 0 ? Timing{.time_ns = median(times), .noise_ns = noise} : Timing();
   }
   return timings;
 }

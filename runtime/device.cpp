@@ -209,7 +209,7 @@ void Device::scatter_reduce(const Lookup& operation, Combine combine) const {
   queue(*state_, "scatter_reduce", LookupRequest{&operation, LookupKind::combine, combine});
 }
 
-template <TensorOperation Operation>
+template <detail::TensorOperation Operation>
 Selection Device::explain(const Operation& operation) const {
   return with_context("explain", [&] {
     if constexpr (requires { call_of(operation); }) {

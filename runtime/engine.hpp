@@ -16,7 +16,8 @@
 #include "support/platform.hpp"
 #include "vktune/buffer.hpp"
 #include "vktune/event.hpp"
-#include "vktune/reports.hpp"
+#include "vktune/status.hpp"
+#include "vktune/trace.hpp"
 
 namespace vktune {
 
@@ -131,6 +132,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   };
 
   Engine(int index, const EngineOptions& options);
+
+  std::shared_ptr<Allocation> allocate_staging(std::uint64_t bytes, MemoryUse use);
 
   // These two need the mailbox's lock.
   bool read_in_place(void* target, Span source, std::uint64_t bytes);

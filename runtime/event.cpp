@@ -1,16 +1,9 @@
-// Events and traces: the members of Engine that deal in time.
-
 #include "vktune/event.hpp"
 
 #include "runtime/engine.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
-namespace {
-
-thread_local std::uint64_t trace_tag = 0;
-
-}  // namespace
 
 struct Event::State {
   std::shared_ptr<Engine> engine;  // first, so that it outlives the pool of the stamp
@@ -32,10 +25,6 @@ double Event::seconds_since(const Event& start) const {
   wait();
   start.wait();
   return state_->stamp.seconds_since(start.state_->stamp);
-}
-
-void set_trace_tag(std::uint64_t tag) {
-  trace_tag = tag;
 }
 
 Stamp Engine::stamp() {
@@ -65,34 +54,6 @@ void Engine::wait_for(Stream::Ticket ticket) {
   held.unlock();
   stream_.wait(ticket);
   faults_.raise();
-}
-
-void Engine::trace(const Executable& executable, const Stamp& start) {
-  trace_->launches.push_back(
-      {.launch = {.kernel = executable.origin().kernel, .problem = executable.origin().problem, .tag = trace_tag},
-       .start = start,
-       .end = stamp()});
-}
-
-void Engine::start_trace() {
-  const auto held = lock();
-  stream_.wait(stream_.submit_to_wait());
-  trace_ = {.origin = stamp(), .launches = {}};
-  stream_.wait(stream_.submit_to_wait());
-}
-
-std::vector<TracedLaunch> Engine::stop_trace() {
-  const auto held = lock();
-  const std::optional<Trace> trace = std::exchange(trace_, std::nullopt);
-  if (!trace) return {};
-  stream_.wait(stream_.submit_to_wait());
-  std::vector<TracedLaunch> launches;
-  for (const auto& [launch, start, end] : trace->launches) {
-    launches.push_back(launch);
-    launches.back().start_seconds = start.seconds_since(trace->origin);
-    launches.back().seconds = end.seconds_since(start);
-  }
-  return launches;
 }
 
 }  // namespace vktune

@@ -162,7 +162,7 @@ class Batch {
 
 }  // namespace
 
-std::size_t count_inputs(std::string_view formula) {
+std::size_t detail::count_inputs(std::string_view formula) {
   return Formula(formula).inputs();
 }
 

@@ -18,6 +18,17 @@ constexpr std::uint64_t kStagingBytes = 16 * kMiB;
 // Up to this size, an upload travels with the batch's arguments and needs no allocation.
 constexpr std::uint64_t kSmallUploadBytes = 16 * kKiB;
 
+/// Where the host and the device share their memory, the pool's idle blocks may be what leaves no room for staging.
+template <typename Action>
+auto with_room(Engine& engine, const Action& action) {
+  try {
+    return action();
+  } catch (const OutOfMemoryError&) {
+    engine.empty_cache();
+    return action();
+  }
+}
+
 }  // namespace
 
 struct HostBuffer::State {
@@ -33,14 +44,18 @@ std::uint64_t HostBuffer::size() const {
   return state_ ? state_->memory->size() : 0;
 }
 
+std::shared_ptr<Allocation> Engine::allocate_staging(std::uint64_t bytes, MemoryUse use) {
+  return with_room(*this, [&] { return std::make_shared<Allocation>(context_, bytes, use); });
+}
+
 HostBuffer Engine::allocate_host(std::uint64_t bytes) {
   check_not_forked();
   HostBuffer buffer;
   if (bytes == 0) return buffer;
   if (bytes > info().max_buffer_bytes)
     fail<OutOfMemoryError>("cannot pin {} bytes; a buffer holds at most {}", bytes, info().max_buffer_bytes);
-  buffer.state_ = share_until_fork(new const HostBuffer::State{
-      .engine = shared_from_this(), .memory = std::make_shared<Allocation>(context_, bytes, MemoryUse::download)});
+  buffer.state_ = share_until_fork(new const HostBuffer::State{.engine = shared_from_this(),
+                                                               .memory = allocate_staging(bytes, MemoryUse::download)});
   return buffer;
 }
 
@@ -61,14 +76,16 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
   check_not_forked();
   check_span(target, bytes, "upload: the target");
   if (bytes > 0 && bytes <= kSmallUploadBytes) {
-    const auto held = lock();
-    const Region place = region(target);
-    stream_.copy(place, stream_.stash({static_cast<const std::byte*>(source), bytes}), bytes);
+    with_room(*this, [&] {
+      const auto held = lock();
+      const Region place = region(target);
+      stream_.copy(place, stream_.stash({static_cast<const std::byte*>(source), bytes}), bytes);
+    });
     return;
   }
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
     const std::uint64_t size = std::min(kStagingBytes, bytes - done);
-    const auto staging = std::make_shared<Allocation>(context_, size, MemoryUse::upload);
+    const auto staging = allocate_staging(size, MemoryUse::upload);
     staging->write(static_cast<const std::byte*>(source) + done, size);
     const auto held = lock();
     stream_.copy(region(target, done), {.allocation = staging.get()}, size);
@@ -140,15 +157,15 @@ void Engine::download(void* target, Span source, std::uint64_t bytes) {
   check_not_forked();
   check_span(source, bytes, "download: the source");
   if (bytes == 0) return;
-  const Allocation staging(context_, std::min(kStagingBytes, bytes), MemoryUse::download);
+  const auto staging = allocate_staging(std::min(kStagingBytes, bytes), MemoryUse::download);
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
     const std::uint64_t size = std::min(kStagingBytes, bytes - done);
     auto held = lock();
-    stream_.copy({.allocation = &staging}, region(source, done), size);
+    stream_.copy({.allocation = staging.get()}, region(source, done), size);
     const Stream::Ticket ticket = stream_.submit_to_wait();
     held.unlock();
     stream_.wait(ticket);
-    std::memcpy(static_cast<std::byte*>(target) + done, staging.mapped(), size);
+    std::memcpy(static_cast<std::byte*>(target) + done, staging->mapped(), size);
   }
   faults_.raise();
 }

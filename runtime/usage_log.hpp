@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "vktune/reports.hpp"
+#include "vktune/status.hpp"
 
 namespace vktune {
 

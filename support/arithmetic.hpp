@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <vector>
 
 namespace vktune {
 
@@ -36,6 +38,12 @@ constexpr std::optional<std::int64_t> checked_product(std::initializer_list<std:
     if (__builtin_mul_overflow(product, factor, &product)) return std::nullopt;
   }
   return product;
+}
+
+/// Of one value or more.
+inline double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
 }  // namespace vktune

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
 #include <string_view>
 #include <utility>
 
@@ -29,8 +30,14 @@ decltype(auto) with_context(std::string_view place, const Action& action) {
   return with_lazy_context([place] { return place; }, action);
 }
 
+/// To stderr. Unlike fmt::print, it does not throw where that is closed or on a full disk.
+template <typename... Args>
+void tell(fmt::format_string<Args...> format, Args&&... args) {
+  std::fputs(fmt::format(format, std::forward<Args>(args)...).c_str(), stderr);
+}
+
 inline void warn(std::string_view message) {
-  fmt::print(stderr, "vktune: warning: {}\n", message);
+  tell("vktune: warning: {}\n", message);
 }
 
 }  // namespace vktune

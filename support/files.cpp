@@ -25,6 +25,17 @@ std::error_code write_in_place(const fs::path& path, std::string_view bytes) {
   return file ? std::error_code() : last_error();
 }
 
+/// It stops at the links that stand for open files, such as /dev/stdout.
+fs::path follow_links(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, error); ++links) {
+    if (fs::canonical(path.parent_path(), error).string().starts_with("/proc/")) break;
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path, std::uint64_t limit) {
@@ -45,16 +56,18 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
 
 void write_file(const fs::path& path, std::string_view bytes) {
   std::error_code error;
-  const fs::file_status status = fs::symlink_status(path, error);
+  const fs::path target = follow_links(path);
+  const fs::file_status status = fs::symlink_status(target, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
-    error = write_in_place(path, bytes);  // a rename would replace the link, pipe or device itself
+    error = write_in_place(path, bytes);  // a rename would replace the pipe or device itself
   } else {
     std::random_device random;
-    fs::path temporary = path;
+    fs::path temporary = target;
     temporary += fmt::format(".{:08x}{:08x}.tmp", random(), random());
     error = write_in_place(temporary, bytes);
-    if (!error) fs::rename(temporary, path, error);
     std::error_code ignored;
+    if (fs::exists(status)) fs::permissions(temporary, status.permissions(), ignored);
+    if (!error) fs::rename(temporary, target, error);
     if (error) fs::remove(temporary, ignored);
   }
   if (error) fail("cannot write {}: {}", printable(path.string()), error.message());

@@ -6,8 +6,8 @@ target_link_libraries(vktune-faults PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 set_target_properties(vktune-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX fault_injector)
-add_executable(vktune-tests ${test_sources})
+list(FILTER test_sources EXCLUDE REGEX "/(fault_injector|fuzzer)\\.cpp$")
+add_executable(vktune-tests ${test_sources} ${PROJECT_SOURCE_DIR}/benchmarks/replay/recorded_space.cpp)
 target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQLite::SQLite3 SPIRV-Tools-opt)
 target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
 target_compile_definitions(vktune-tests PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
@@ -16,6 +16,12 @@ compile_in_units(vktune-tests)
 add_dependencies(vktune-tests vktune-cli vktune-faults vktune-bench-kernels vktune-bench-host)
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
+
+if(VKTUNE_FUZZ)
+  add_executable(vktune-fuzz fuzz/fuzzer.cpp fuzz/readers.cpp)
+  target_link_libraries(vktune-fuzz PRIVATE vktune vktune_options GTest::gtest -fsanitize=fuzzer)
+  target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
+endif()
 
 # Everyday runs leave out the tests labelled "slow".
 set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")

@@ -74,6 +74,12 @@ use_build_tools() {
   if conda_tool >/dev/null; then PATH=$environments/build/bin:$PATH; fi
 }
 
+# Names the system's C++ library, because conda-forge's clang would look for its own.
+clang_system_flags() {
+  local compiler=${CXX:-c++}
+  echo "--sysroot=/ --target=$("$compiler" -dumpmachine) --gcc-install-dir=$(dirname "$("$compiler" -print-libgcc-file-name)")"
+}
+
 # Without bytecode, each of the tests' many processes takes seconds longer to import PyTorch. uv installs none.
 keep_bytecode() {
   unset PYTHONDONTWRITEBYTECODE

@@ -28,16 +28,6 @@ class Case:
     function: Callable[..., Any] | None = None  # if it is not the ATen operator of that name
 
 
-def adam_step(parameter: Any, grad: Any, mean: Any, mean_square: Any, step_size: float, correction: float) -> Any:
-    """The second step of the real optimiser, at the learning rate that gives this step size."""
-    assert correction == math.sqrt(1 - 0.999**2)
-    parameter.grad = grad
-    optimiser = torch.optim.Adam([parameter], lr=step_size * (1 - 0.9**2))
-    optimiser.state[parameter] = {"step": torch.tensor(1.0), "exp_avg": mean, "exp_avg_sq": mean_square}
-    optimiser.step()
-    return parameter, mean, mean_square
-
-
 def batch_norm(a: Any, weight: Any, bias: Any, mean: Any, variance: Any) -> Any:
     if weight.isinf().any():
         raise ValueError("the CPU kernel folds the weight into the bias, which makes this NaN; CUDA's does not")
@@ -120,7 +110,6 @@ CASES = [
     Case("huber_loss", 2, (2,), lambda a, target, delta: aten.huber_loss(a, target, 0, delta)),
     Case("huber_loss_backward", 3, (2,), lambda grad, a, y, delta: aten.huber_loss_backward(grad, a, y, 0, delta)),
     Case("batch_norm_inference", 5, (), batch_norm),
-    Case("adam_step", 4, (0.125, math.sqrt(1 - 0.999**2)), adam_step),
 ]
 
 

@@ -27,7 +27,8 @@ class NativeFiles(BuildHookInterface):  # type: ignore[type-arg]
         environment = dict(os.environ)
         if not (root / ".env").is_dir():
             # pip deletes its clone. Kept here, the packages serve the next build, and their lavapipe serves this one.
-            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+            cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
+            cache = cache if cache.is_absolute() else Path.home() / ".cache"
             environment.setdefault("VKTUNE_ENVIRONMENTS", str(cache / "vktune-build"))
         subprocess.run(["bash", "-c", INSTALL, "install", self.scratch.name], check=True, env=environment, cwd=root)
 

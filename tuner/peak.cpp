@@ -107,8 +107,7 @@ class PeakMeter {
       times.push_back(1e6 * seconds_since(start));
       require(word == probe.scalar, "word");
     }
-    std::ranges::sort(times);
-    return times[times.size() / 2];
+    return median(times);
   }
 
  private:

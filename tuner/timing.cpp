@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/arithmetic.hpp"
+
 namespace vktune {
 namespace {
 
 constexpr double kSampleNs = 300e3;
 constexpr int kMostRepeats = 1024;
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
 
 }  // namespace
 

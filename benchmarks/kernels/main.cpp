@@ -113,11 +113,7 @@ int run(int argc, char** argv) {
     fmt::print("{}\n", app.help());
     benchmark::PrintDefaultHelp();
   });
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : cli::kBadUsage;
-  }
+  if (const std::optional<int> status = cli::parse_flags(app, argc, argv)) return *status;
   KernelBench bench(options);
   times_epilogues ? register_linear_layers(bench.device()) : bench.register_all();
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks();

@@ -118,13 +118,9 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"binary_cross_entropy_backward",
      "(grad, a, target; norm = 1) grad * (a - target) / maximum((1 - a) * a, 9.999999960041972e-13) * norm"},
 
-    // Layers and optimisers
+    // Layers
     {"batch_norm_inference",
      "(a, weight, bias, mean, variance; eps = 1e-5) (a - mean) * rsqrt(variance + eps) * weight + bias"},
-    {"adam_step",
-     "(parameter, grad, mean, mean_square; step_size, correction, gain1 = 0.1, gain2 = 0.001, eps = 1e-8)"
-     "m = lerp(mean, grad, gain1); v = mean_square * (1 - gain2) + gain2 * grad * grad;"
-     "parameter - step_size * m / (sqrt(v) / correction + eps), m, v"},
 });
 
 }  // namespace

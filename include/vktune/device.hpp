@@ -24,8 +24,9 @@
 #include "vktune/pointwise.hpp"
 #include "vktune/product.hpp"
 #include "vktune/reduce.hpp"
-#include "vktune/reports.hpp"
 #include "vktune/selection.hpp"
+#include "vktune/status.hpp"
+#include "vktune/trace.hpp"
 
 namespace vktune {
 
@@ -36,6 +37,8 @@ struct DeviceOptions {
   std::optional<std::filesystem::path> database{};
 };
 
+namespace detail {
+
 template <typename Range>
 concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
@@ -45,6 +48,8 @@ concept TensorOperation =
     std::same_as<Type, Attention> || std::same_as<Type, AttentionBackward> || std::same_as<Type, Convolution> ||
     std::same_as<Type, ConvolutionBackward> || std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> ||
     std::same_as<Type, Scan> || std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
+
+}  // namespace detail
 
 /// A Vulkan device with one in-order stream of work. Copies share it, and any thread may call any member.
 class Device {
@@ -79,7 +84,7 @@ class Device {
   void upload(Span target, const void* source, std::size_t bytes) const;
 
   /// A new buffer that holds a copy of `values`.
-  template <HostArray Range>
+  template <detail::HostArray Range>
   Buffer upload(const Range& values) const {
     const auto bytes = std::as_bytes(std::span(values));
     Buffer buffer = allocate(bytes.size());
@@ -145,7 +150,7 @@ class Device {
   Selection explain(const Launch& operation) const;
 
   /// Only for a named type, so that `explain({...})` means a Gemm.
-  template <TensorOperation Operation>
+  template <detail::TensorOperation Operation>
   Selection explain(const Operation& operation) const;
 
   /// The problems met so far, by key.

@@ -18,7 +18,11 @@ struct Pointwise {
   std::vector<Scalar> scalars{};  ///< in the formula's order; those left out take their defaults
 };
 
+namespace detail {
+
 /// How many tensors a formula takes. Throws `InputError`.
 std::size_t count_inputs(std::string_view formula);
+
+}  // namespace detail
 
 }  // namespace vktune

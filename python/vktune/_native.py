@@ -46,4 +46,5 @@ def cache_folder() -> Path:
     """The one that the library uses."""
     if folder := os.environ.get("VKTUNE_CACHE"):
         return Path(folder)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vktune"
+    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (base if base.is_absolute() else Path.home() / ".cache") / "vktune"

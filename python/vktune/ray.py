@@ -16,6 +16,8 @@ try:
 except ImportError as error:
     raise ImportError("vktune.ray needs Ray: pip install 'vktune[ray]'") from error
 
+__all__: list[str] = []  # only the command is public
+
 RETRIES = 3
 PR_SET_PDEATHSIG = 1
 NO_WINNERS = (

@@ -5,6 +5,7 @@
 #include "generator/plan.hpp"
 #include "runtime/vulkan/check.hpp"
 #include "support/arithmetic.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
@@ -38,8 +39,9 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
     memory.requiredFlags = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   }
   VmaAllocationInfo made{};
-  check(vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, kBufferAlignment, &buffer_, &allocation_, &made),
-        "vmaCreateBuffer");
+  const VkResult result =
+      vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, kBufferAlignment, &buffer_, &allocation_, &made);
+  if (result != VK_SUCCESS) throw_vulkan_error(result, "cannot allocate " + format_bytes(static_cast<double>(bytes)));
   mapped_ = made.pMappedData;
   const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer_};
   address_ = vkGetBufferDeviceAddress(context.device(), &address);

@@ -32,7 +32,7 @@ constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
 VKAPI_ATTR VkBool32 VKAPI_CALL abort_on_message(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
                                                 VkDebugUtilsMessageTypeFlagsEXT /*type*/,
                                                 const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
-  fmt::print(stderr, "vktune: validation: {}\n", data->pMessage);
+  tell("vktune: validation: {}\n", data->pMessage);
   std::abort();
 }
 

@@ -7,46 +7,13 @@
 #include <deque>
 #include <thread>
 
-#include "support/clock.hpp"
-#include "tests/helpers/command.hpp"
-#include "tests/helpers/sql.hpp"
-#include "tests/helpers/toy_template.hpp"
+#include "tests/helpers/tuning_test.hpp"
 #include "tuner/worker_client.hpp"
 
 namespace vktune::test {
 namespace {
 
-class Robustness : public testing::Test {
- protected:
-  void SetUp() override {
-    if (device < 0) GTEST_SKIP() << "these must not run on a GPU, and there is no CPU driver";
-  }
-
-  std::vector<std::string> tune_toy(std::vector<std::string> more = {},
-                                    const std::string& problem = "gemm:m=24,n=20,k=16") const {
-    more.insert(more.end(), {"--device", std::to_string(device), "--db", scratch / "a.db", "--only", "gemm/toy",
-                             "--problem", problem});
-    return more;
-  }
-
-  std::string query(const std::string& statement) const { return sql(scratch / "a.db", statement); }
-
-  int rows() const {
-    const std::string count = std::filesystem::exists(scratch / "a.db")
-                                  ? query("SELECT count(*) FROM measurements WHERE stage = 'search'")
-                                  : "0";
-    return count.starts_with("error") ? 0 : std::stoi(count);
-  }
-
-  void wait_for_rows(int count) const {
-    const Clock::time_point deadline = seconds_from_now(120);
-    while (rows() < count && Clock::now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-
-  int device = cpu_device();
-  Scratch scratch;
-  ScopedEnvironment templates{"VKTUNE_TEMPLATES", scratch / "templates"};
-};
+class Robustness : public TuningTest {};
 
 TEST_F(Robustness, BadCandidatesAreRecordedAsSuchAndNoneWins) {
   write_toy_template(scratch, "0, 1, 10, 11, 12, 13, 14, 15, 16, 17");
@@ -81,9 +48,7 @@ TEST_F(Robustness, BadCandidatesAreRecordedAsSuchAndNoneWins) {
 
 TEST_F(Robustness, ALostDeviceOrALateCrashIsLaidOnTheRightConfig) {
   write_toy_template(scratch, "0, 1, 18, 19");
-  const ScopedEnvironment faults(
-      "LD_PRELOAD", std::filesystem::read_symlink("/proc/self/exe").replace_filename("libvktune-faults.so"));
-  const ScopedEnvironment link_order("ASAN_OPTIONS", "verify_asan_link_order=0");
+  const InjectedFaults faults;
   WorkerClient worker(device);
   const auto outcomes = [&](const std::vector<int>& modes, bool is_screening) {
     Contest contest{.problem = "gemm:m=8,n=8,k=8", .configs = {}, .is_screening = is_screening};
@@ -131,9 +96,7 @@ TEST_F(Robustness, TheBudgetEndsEvenAHungCandidate) {
 }
 
 TEST_F(Robustness, ARunGoesOnWhereAnInterruptedOrKilledOneStopped) {
-  std::string modes = "0";
-  for (int mode = 100; mode < 159; ++mode) modes += "," + std::to_string(mode);
-  write_toy_template(scratch, modes);
+  write_many_modes(60);
 
   const Command interrupted(tune_toy());
   wait_for_rows(3);
@@ -165,7 +128,7 @@ TEST_F(Robustness, EightTunersShareOneFileWhileOthersReadIt) {
     tuners.emplace_back(tune_toy({"--time-limit", "2m"}, fmt::format("gemm:m={},n=8,k=8", 4 * i)));
   wait_for_rows(1);
   for (int i = 0; i < 3; ++i) {
-    EXPECT_FALSE(has(vktune({"explain", "--db", scratch / "a.db", "--problem", "gemm:m=4,n=8,k=8"}).err, {"warning"}));
+    EXPECT_FALSE(has(vktune({"explain", "--db", database, "--problem", "gemm:m=4,n=8,k=8"}).err, {"warning"}));
   }
   for (const Command& tuner : tuners) {
     const Finished finished = tuner.wait();

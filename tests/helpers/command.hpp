@@ -57,6 +57,13 @@ class Command {
   pid_t pid_ = 0;
 };
 
+/// While it lives, new processes load tests/helpers/fault_injector.cpp.
+struct InjectedFaults {
+  ScopedEnvironment preload{"LD_PRELOAD",
+                            std::filesystem::read_symlink("/proc/self/exe").replace_filename("libvktune-faults.so")};
+  ScopedEnvironment link_order{"ASAN_OPTIONS", "verify_asan_link_order=0"};
+};
+
 inline Finished vktune(const std::vector<std::string>& arguments) {
   return Command(arguments).wait();
 }

@@ -1,19 +1,46 @@
-// Preloaded into a worker, it makes the driver fail in ways that no shader can ask for. The toy template picks a fault
-// by its number of workgroups.
+// Preloaded into a process, it makes the driver and the disk fail in ways that no shader can ask for.
+// - The toy template picks a fault by its number of workgroups.
+// - VKTUNE_TEST_MEMORY is the most that the driver allocates, in MiB, as if other programs had the rest.
+// - The folder VKTUNE_TEST_DISK has no room while it holds a file named "full".
 
 #include <dlfcn.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <vulkan/vulkan.h>
 
+#include <cerrno>
 #include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <string>
 
 namespace {
 
 bool is_lost = false;
 int late_crash_runs = 0;
 
+std::mutex memory_mutex;
+VkDeviceSize allocated = 0;
+
+VkDeviceSize& size_of(VkDeviceMemory memory) {
+  static auto* const kSizes = new std::map<VkDeviceMemory, VkDeviceSize>;  // never freed: devices close during exit
+  return (*kSizes)[memory];
+}
+
 template <typename Function>
 Function original(const char* name) {
   return reinterpret_cast<Function>(dlsym(RTLD_NEXT, name));
+}
+
+bool lacks_room(int file) {
+  const char* const folder = std::getenv("VKTUNE_TEST_DISK");
+  std::error_code ignored;
+  if (folder == nullptr || !std::filesystem::exists(std::filesystem::path(folder) / "full", ignored)) return false;
+  if (!std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), ignored).string().starts_with(folder))
+    return false;
+  errno = ENOSPC;
+  return true;
 }
 
 }  // namespace
@@ -28,5 +55,38 @@ void vkCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
 VkResult vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
   const VkResult result = original<PFN_vkWaitSemaphores>("vkWaitSemaphores")(device, info, timeout);
   return is_lost ? VK_ERROR_DEVICE_LOST : result;
+}
+
+VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info, const VkAllocationCallbacks* callbacks,
+                          VkDeviceMemory* memory) {
+  const std::scoped_lock held(memory_mutex);
+  const char* const most = std::getenv("VKTUNE_TEST_MEMORY");
+  if (most != nullptr && allocated + info->allocationSize > std::stoull(most) << 20U)
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  const VkResult result = original<PFN_vkAllocateMemory>("vkAllocateMemory")(device, info, callbacks, memory);
+  if (result == VK_SUCCESS) allocated += size_of(*memory) = info->allocationSize;
+  return result;
+}
+
+void vkFreeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks* callbacks) {
+  const std::scoped_lock held(memory_mutex);
+  allocated -= size_of(memory);
+  original<PFN_vkFreeMemory>("vkFreeMemory")(device, memory, callbacks);
+}
+
+ssize_t write(int file, const void* bytes, size_t count) {
+  return lacks_room(file) ? -1 : original<decltype(&write)>("write")(file, bytes, count);
+}
+
+ssize_t writev(int file, const iovec* parts, int count) {
+  return lacks_room(file) ? -1 : original<decltype(&writev)>("writev")(file, parts, count);
+}
+
+ssize_t pwrite64(int file, const void* bytes, size_t count, off64_t offset) {
+  return lacks_room(file) ? -1 : original<decltype(&pwrite64)>("pwrite64")(file, bytes, count, offset);
+}
+
+ssize_t pwrite(int file, const void* bytes, size_t count, off_t offset) {
+  return pwrite64(file, bytes, count, offset);
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

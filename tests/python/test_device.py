@@ -2,11 +2,15 @@ import copy
 import io
 import json
 import pickle
+import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from torch.profiler import ProfilerActivity, profile
+
+from vktune._native import find_installation
+from vktune.torch import _layer
 
 
 def test_it_is_the_accelerator():
@@ -180,3 +184,35 @@ def test_the_legacy_profiler_times_operators():
     with torch.autograd.profiler.profile(use_device="vk") as profiler:
         x @ x
     assert {each.key: each.device_time_total for each in profiler.key_averages()}["aten::mm"] > 0
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda content: content[:4096], lambda content: b"", lambda content: b"!" + content[1:]]
+)
+def test_a_damaged_layer_is_compiled_again_and_never_loaded(damage, tmp_path, monkeypatch):
+    sound = _layer._find_or_build(find_installation())
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch" / sound.name).write_bytes(damage(sound.read_bytes()))
+    monkeypatch.setenv("VKTUNE_CACHE", str(tmp_path))
+    monkeypatch.setattr(_layer, "_build", lambda installation, target: target.write_bytes(sound.read_bytes()))
+    assert _layer._find_or_build(find_installation()).read_bytes() == sound.read_bytes()
+
+
+def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("VKTUNE_CACHE", str(tmp_path / "file"))
+    with pytest.raises(ImportError, match=f"VKTUNE_CACHE.*{tmp_path}"):
+        _layer.load_layer()
+
+
+def test_a_recording_that_does_not_fit_leaves_the_old_one(tmp_path):
+    path = tmp_path / "mine.json"
+    path.write_text("the last recording")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        with pytest.raises(OSError, match="too large"), torch.vk.record(path):
+            torch.ones(4, device="vk").sum().item()
+            resource.setrlimit(resource.RLIMIT_FSIZE, (8, limits[1]))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["the last recording"]

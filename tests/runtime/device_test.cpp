@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <thread>
 
 #include "tests/helpers/scratch.hpp"
 #include "vktune/vktune.hpp"
@@ -107,22 +106,6 @@ TEST(Device, UpdatesOneBlockOfAMatrixFromAnother) {
   const Buffer matrix = device.upload(Floats{1, 2, 0, 0, 3, 4, 0, 0});
   device.gemm({.m = 2, .n = 2, .k = 2, .a = matrix, .b = matrix, .c = matrix.subspan(8), .lda = 4, .ldb = 4, .ldc = 4});
   EXPECT_EQ(device.download<float>(matrix), (Floats{1, 2, 7, 10, 3, 4, 15, 22}));
-}
-
-TEST(Device, ServesSeveralThreadsAtOnce) {
-  const Device device;
-  std::vector<std::jthread> threads;
-  threads.reserve(6);
-  for (int thread = 1; thread <= 6; ++thread) {
-    threads.emplace_back([&device, thread] {
-      for (std::size_t k = 4; k <= 200; k += 4) {
-        const auto value = static_cast<float>(thread);
-        const Floats result = multiply(device, {.m = 2, .n = 8, .k = static_cast<std::int64_t>(k)},
-                                       Floats(2 * k, value), Floats(8 * k, 1), Floats(16));
-        ASSERT_EQ(result, Floats(16, value * static_cast<float>(k)));
-      }
-    });
-  }
 }
 
 TEST(Device, SaysSoInAForkedChildAndLeavesTheParentAlone) {

@@ -53,7 +53,16 @@ class CaseMaker : public Dice {
 bool can_run(const std::string& name, const DeviceInfo& device) {
   if (name == "tensor") return device.features.cooperative_matrix2;
   if (name.ends_with("split") && device.kind != DeviceKind::cpu) return device.features.bfloat16_matrix;
-  return !device.matrices.empty() || name == "tiled" || name == "dot" || name == "axpy";
+  return !device.matrices.empty() || !(name == "matrix" || name == "packed" || name.ends_with("split"));
+}
+
+/// All that there are, so that a new one is tested with no change here.
+std::vector<std::string> gemm_templates() {
+  const TemplateLibrary library(std::nullopt);
+  std::vector<std::string> names;
+  for (const Template* kernel : library.candidates("gemm"))
+    names.push_back(kernel->name.substr(kernel->name.find('/') + 1));
+  return names;
 }
 
 class RandomGemm : public testing::TestWithParam<std::tuple<std::string, int>> {};
@@ -100,11 +109,11 @@ TEST_P(RandomGemm, MatchesFloat64) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Templates, RandomGemm,
-    testing::Combine(testing::Values("tiled", "matrix", "packed", "split", "staged_split", "tensor", "dot", "axpy"),
-                     testing::Range(0, 3)),
-    [](const auto& each) { return std::get<0>(each.param) + std::to_string(std::get<1>(each.param)); });
+INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
+                         testing::Combine(testing::ValuesIn(gemm_templates()), testing::Range(0, 3)),
+                         [](const auto& each) {
+                           return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));
+                         });
 
 }  // namespace
 }  // namespace vktune::test

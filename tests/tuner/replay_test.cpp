@@ -1,4 +1,4 @@
-#include "tuner/replay.hpp"
+#include "benchmarks/replay/recorded_space.hpp"
 
 #include <gtest/gtest.h>
 

@@ -9,7 +9,7 @@ namespace vk_torch {
 /// The formula of a row in a table: the name of one of the runtime's operators, or a definition for `bind`.
 class Formula {
  public:
-  Formula(const char* text) : text_(text), inputs_(is_name() ? vktune::count_inputs(text) : 0) {}
+  Formula(const char* text) : text_(text), inputs_(is_name() ? vktune::detail::count_inputs(text) : 0) {}
 
   vktune::Pointwise bind(Arguments operands, const Tensor& output, at::ScalarType type) const {
     if (!is_name()) return vk_torch::bind(text_, operands, output, type);

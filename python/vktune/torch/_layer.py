@@ -56,6 +56,21 @@ def _run_compiler(arguments: list[str], source: str = "") -> None:
         raise ImportError(f"vktune's layer does not compile for PyTorch {torch.__version__}:\n{finished.stderr[:8000]}")
 
 
+def _seal(library: Path) -> Path:
+    """Appends a checksum, which the loader ignores. Loading a damaged library would crash the process."""
+    content = library.read_bytes()
+    library.write_bytes(content + hashlib.sha256(content).digest())
+    return library
+
+
+def _is_intact(library: Path) -> bool:
+    try:
+        content = library.read_bytes()
+    except OSError:
+        return False
+    return content.endswith(hashlib.sha256(content[: -hashlib.sha256().digest_size]).digest())
+
+
 def _build(installation: Installation, target: Path) -> None:
     print(
         f"vktune: compiling the layer for PyTorch {torch.__version__}, once; it takes a minute or two", file=sys.stderr
@@ -76,23 +91,26 @@ def _build(installation: Installation, target: Path) -> None:
         # The libraries are loaded before it, so it needs no path to them, and outlives a move of either.
         libraries = [str(installation.library), f"-L{Path(torch.__file__).parent / 'lib'}", "-ltorch_cpu", "-lc10"]
         _run_compiler(["-shared", "-s", *objects, *libraries, "-o", f"{scratch}/layer.so"])
-        Path(scratch, "layer.so").replace(target)
+        _seal(Path(scratch, "layer.so")).replace(target)
+
+
+def _find_or_build(installation: Installation) -> Path:
+    target = cache_folder() / "torch" / f"{_name_of_build(installation)}.so"
+    if _is_intact(target):
+        return target
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not _is_intact(target):
+                _build(installation, target)
+    except OSError as error:
+        raise ImportError(f"vktune cannot write its cache; set VKTUNE_CACHE to a folder that it can: {error}") from None
+    return target
 
 
 def load_layer() -> None:
     installation = find_installation()
-    target = cache_folder() / "torch" / f"{_name_of_build(installation)}.so"
-    if not target.exists():
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            lock = target.with_suffix(".lock").open("w")
-        except OSError as error:
-            raise ImportError(
-                f"vktune cannot write its cache; set VKTUNE_CACHE to a folder that it can: {error}"
-            ) from None
-        with lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not target.exists():
-                _build(installation, target)
+    target = _find_or_build(installation)
     ctypes.CDLL(str(installation.library))
     torch.ops.load_library(str(target))

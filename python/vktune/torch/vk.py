@@ -65,7 +65,6 @@ __all__ = [
     "empty_cache",
     "explain",
     "fallback_counts",
-    "get_amp_supported_dtype",
     "get_device_name",
     "get_device_properties",
     "get_rng_state",
@@ -105,6 +104,7 @@ def fallback_counts() -> dict[str, int]:
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
+    """For `torch.autocast`."""
     return [torch.float16, torch.bfloat16]
 
 

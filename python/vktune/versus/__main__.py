@@ -19,6 +19,8 @@ from vktune.versus._models import measure_models
 from vktune.versus._names import MODELS, SMALL_CALLS
 from vktune.versus._tables import to_markdown
 
+__all__: list[str] = []  # only the command is public
+
 PRECISIONS = ("f32", "f16", "bf16")
 BAD_USAGE = 2
 

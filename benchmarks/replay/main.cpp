@@ -5,12 +5,13 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <cmath>
 #include <future>
 
+#include "benchmarks/replay/recorded_space.hpp"
+#include "cli/flags.hpp"
 #include "cli/program.hpp"
-#include "tuner/replay.hpp"
+#include "support/arithmetic.hpp"
 
 namespace vktune {
 namespace {
@@ -18,11 +19,10 @@ namespace {
 constexpr double kShare = 0.95;
 
 double median_count(const RecordedSpace& recording, Strategy strategy, std::size_t seeds, ReplayOptions options) {
-  std::vector<std::size_t> counts;
+  std::vector<double> counts;
   for (std::size_t seed = 0; seed < seeds; ++seed)
-    counts.push_back(recording.measurements_to_reach(kShare, strategy, seed, options));
-  std::ranges::sort(counts);
-  return static_cast<double>(counts[(seeds - 1) / 2] + counts[seeds / 2]) / 2;
+    counts.push_back(static_cast<double>(recording.measurements_to_reach(kShare, strategy, seed, options)));
+  return median(counts);
 }
 
 int run(int argc, char** argv) {
@@ -35,7 +35,7 @@ int run(int argc, char** argv) {
   app.add_option("--batch", options.batch, "Configs that are proposed before any of their results is known")
       ->check(CLI::PositiveNumber);
   app.add_flag("--cold", options.is_cold, "Starts without the default and the presets");
-  CLI11_PARSE(app, argc, argv);
+  if (const std::optional<int> status = cli::parse_flags(app, argc, argv)) return *status;
 
   const TemplateLibrary library;
   fmt::print("| Space | Configs | Within 95% | Default's speed | Guided | Random |\n|---|--:|--:|--:|--:|--:|\n");

@@ -1,0 +1,92 @@
+// A device with too little memory, and with many threads.
+
+#include <gtest/gtest-spi.h>
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "support/arithmetic.hpp"
+#include "tests/helpers/command.hpp"
+#include "vktune/vktune.hpp"
+
+namespace vktune::test {
+namespace {
+
+/// The sum of the elements of (value * ones) * ones + 1, by a product, a formula and a reduction.
+float sum_of_products(const Device& device, std::int64_t size, float value) {
+  const auto elements = static_cast<std::size_t>(size * size);
+  const Buffer a = device.upload(std::vector(elements, value));
+  const Buffer b = device.upload(std::vector(elements, 1.0F));
+  const Buffer c = device.allocate(4 * elements);
+  const Buffer total = device.allocate(4);
+  const Tensor product{.data = c, .shape = {size, size}};
+  device.gemm({.m = size, .n = size, .k = size, .a = a, .b = b, .c = c});
+  device.pointwise({.formula = "(a) a + 1", .inputs = {product}, .outputs = {product}});
+  device.reduce({.input = product, .output = {.data = total}});
+  return device.download<float>(total).at(0);
+}
+
+void exhaust_memory() {
+  const Device device;
+  const std::vector<float> precious(100, 7);
+  const Buffer kept = device.upload(precious);
+  std::vector<Buffer> hoard;
+  for (std::uint64_t bytes = 8 * kMiB; bytes >= 1024; bytes /= 2) {
+    const auto allocate_all = [&] {
+      while (hoard.size() < 10000) hoard.push_back(device.allocate(bytes));
+    };
+    EXPECT_TRUE(throws<OutOfMemoryError>(allocate_all, {"cannot allocate", "in use here"}));
+  }
+  EXPECT_THROW(sum_of_products(device, 128, 2), OutOfMemoryError);
+  // Some of these leave room for an operand but not for its staging, or for all but a workspace.
+  for (; !hoard.empty(); hoard.pop_back()) {
+    try {
+      EXPECT_EQ(sum_of_products(device, 128, 2), 128 * 128 * 257);
+    } catch (const OutOfMemoryError& error) {
+      EXPECT_TRUE(has(error.what(), {"cannot allocate"}));
+    }
+  }
+  EXPECT_EQ(sum_of_products(device, 128, 2), 128 * 128 * 257);
+  EXPECT_EQ(device.download<float>(kept), precious);
+}
+
+TEST(Pressure, ADeviceWithNoMemoryLeftSaysSoAndStaysUsable) {
+  const InjectedFaults faults;
+  const ScopedEnvironment memory("VKTUNE_TEST_MEMORY", "64");
+  const auto run_and_exit = [] {
+    testing::TestPartResultArray failures;
+    {
+      const testing::ScopedFakeTestPartResultReporter reporter(&failures);
+      exhaust_memory();
+    }
+    for (int i = 0; i < failures.size(); ++i) std::cerr << failures.GetTestPartResult(i);
+    _exit(failures.size() == 0 ? 0 : 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, which loads the injector
+  EXPECT_EXIT(run_and_exit(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Pressure, SixtyFourThreadsComputeWhileAnotherUpsetsTheDevice) {
+  const Device device;
+  const std::jthread upsetter([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      device.start_trace();
+      device.reload_winners();
+      device.record(true).wait();
+      device.usage();
+      device.stop_trace();
+      device.empty_cache();
+    }
+  });
+  std::vector<std::jthread> threads;
+  threads.reserve(64);
+  for (std::int64_t thread = 0; thread < 64; ++thread) {
+    threads.emplace_back([device, thread] {
+      for (std::int64_t size = 8; size <= 48; size += 8)
+        EXPECT_EQ(sum_of_products(device, size, static_cast<float>(thread)), size * size * ((size * thread) + 1));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace vktune::test
