@@ -17,14 +17,13 @@ add_dependencies(vktune-tests vktune-cli vktune-faults vktune-bench-kernels vktu
 set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
-if(VKTUNE_FUZZ)
-  add_executable(vktune-fuzz fuzz/fuzzer.cpp fuzz/readers.cpp)
-  target_link_libraries(vktune-fuzz PRIVATE vktune vktune_options GTest::gtest -fsanitize=fuzzer)
-  target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
-endif()
+# It links only with VKTUNE_FUZZ, but the linter needs its compile command.
+add_executable(vktune-fuzz EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/readers.cpp)
+target_link_libraries(vktune-fuzz PRIVATE vktune vktune_options GTest::gtest -fsanitize=fuzzer)
+target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 
 # Everyday runs leave out the tests labelled "slow".
-set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Replaying.*:HostBenchmarks.*")
+set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:Robustness.EightTuners*:Replaying.*:HostBenchmarks.*")
 set(slow_python_files "compile|compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
 set(slow_jax_files "control_flow|elementwise|load|operations|pairwise|training")
 

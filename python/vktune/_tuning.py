@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from vktune._files import replace_file
 from vktune._native import find_installation
 
 
@@ -55,17 +56,6 @@ def _count_calls(opened: Opened) -> Calls:
     return Counter({(device, each.problem): each.calls for device in opened() for each in device.choices()})
 
 
-def _replace_file(path: Path, text: str) -> None:
-    """Where the disk is full, the old file stays whole."""
-    if path.exists() and not path.is_file():
-        path.write_text(text)
-        return
-    target = path.resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        Path(scratch, target.name).write_text(text)
-        Path(scratch, target.name).replace(target)
-
-
 def _write_workload(path: Path, calls: Calls) -> None:
     counts: Counter[str] = Counter()
     for (_, problem), count in calls.items():
@@ -74,7 +64,7 @@ def _write_workload(path: Path, calls: Calls) -> None:
     for device in {device for device, _ in calls}:
         entries |= device.workload_entries()
     lines = [" " + json.dumps(json.loads(entries[problem]) | {"count": count}) for problem, count in counts.items()]
-    _replace_file(path, f'{{"name": {json.dumps(path.stem)}, "problems": [\n' + ",\n".join(lines) + "\n]}\n")
+    replace_file(path, f'{{"name": {json.dumps(path.stem)}, "problems": [\n' + ",\n".join(lines) + "\n]}\n")
 
 
 @contextmanager

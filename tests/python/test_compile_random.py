@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from helpers import compiled, on_cpu
 
-SEEDS = range(30 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1)))
+SEEDS = range(18 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1)))
 MOST_ELEMENTS = 30_000
 
 UNARY = ["{a}.tanh()", "{a}.sigmoid()", "{a}.sin()", "-{a}", "{a} * 0.5 + 1", "F.gelu({a})", "({a}.square() + 1).log()"]

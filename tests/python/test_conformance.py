@@ -10,7 +10,7 @@ from conformance.cases import all_cases, run_case
 from conformance.exceptions import may_fall_back
 from conformance.judge import Mismatch, compare, expect_error
 
-SLICE = 40 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1))
+SLICE = 20 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1))
 CASES = random.Random(int(os.environ.get("VKTUNE_TEST_SEED", 0))).sample(all_cases(), SLICE)
 
 

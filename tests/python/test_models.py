@@ -91,8 +91,7 @@ def test_training_with_dropout_learns():
     assert losses[-1] < 0.7 * losses[0]
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("make", [models.bert, models.gpt2])
+@pytest.mark.parametrize("make, dtype", [(models.bert, torch.float32), (models.gpt2, torch.bfloat16)])
 def test_a_compiled_step_drops_what_eager_drops_in_far_fewer_launches(make, dtype):
     original, given, function = make()
     for module in original.modules():

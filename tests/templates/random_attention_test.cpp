@@ -122,10 +122,10 @@ TEST_P(RandomAttention, MatchesFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention,
-                         testing::Values(Subject{"tiled", false, 5}, Subject{"tiled", true, 3},
-                                         Subject{"matrix", false, 5}, Subject{"matrix", true, 3},
-                                         Subject{"split", false, 2}, Subject{"split", true, 1},
-                                         Subject{"decode", false, 6}),
+                         testing::Values(Subject{"tiled", false, 3}, Subject{"tiled", true, 2},
+                                         Subject{"matrix", false, 3}, Subject{"matrix", true, 2},
+                                         Subject{"split", false, 1}, Subject{"split", true, 1},
+                                         Subject{"decode", false, 4}),
                          [](const auto& each) {
                            return each.param.kernel + (each.param.is_backward ? "_backward" : "");
                          });

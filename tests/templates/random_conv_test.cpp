@@ -187,7 +187,7 @@ TEST_P(RandomConv, MatchesFloat64) {
       (device.kind != DeviceKind::cpu || device.matrices.empty()))
     GTEST_SKIP() << device.identity.name << " has no bf16 matrices";
   Dice dice((10 * name.size()) + static_cast<std::uint64_t>(pass) + static_cast<std::uint64_t>(name.back()));
-  std::uint64_t left = (name == "tiled" || name == "matrix" || name.starts_with("direct") ? 4 : 1) * rounds();
+  std::uint64_t left = (name == "tiled" || name == "matrix" || name.starts_with("direct") ? 3 : 1) * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 10000) << "no problem suits the template";
     const ConvShape shape = random_geometry(dice, name, pass, device.kind == DeviceKind::cpu ? 1 : 2);

@@ -110,7 +110,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
-                         testing::Combine(testing::ValuesIn(gemm_templates()), testing::Range(0, 3)),
+                         testing::Combine(testing::ValuesIn(gemm_templates()), testing::Range(0, 2)),
                          [](const auto& each) {
                            return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));
                          });

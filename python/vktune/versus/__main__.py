@@ -14,6 +14,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from vktune._files import replace_file
 from vktune._native import find_installation
 from vktune.versus._models import measure_models
 from vktune.versus._names import MODELS, SMALL_CALLS
@@ -117,9 +118,9 @@ def main() -> int:
     results["models"] = measure_models(cases, devices, arguments.jobs, arguments.accuracy, arguments.compile)
     results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, 1)
 
-    if arguments.out:
-        arguments.out.write_text(json.dumps(results, indent=1) + "\n")
     print(to_markdown(results))
+    if arguments.out:
+        replace_file(arguments.out, json.dumps(results, indent=1) + "\n")
     is_stored = not results["problems"] or store_baselines(results, vktune)
     has_failed = any("error" in each for part in ("problems", "models", "calls") for each in results[part])
     return 1 if has_failed or not is_stored else 0
