@@ -49,7 +49,11 @@ Spirv flatten(Spirv spirv, bool unrolls) {
   spvtools::OptimizerOptions options;
   options.set_run_validator(false);
   Spirv flat;
-  return optimizer.Run(spirv.data(), spirv.size(), &flat, options) ? flat : spirv;
+  if (!optimizer.Run(spirv.data(), spirv.size(), &flat, options)) return spirv;
+  // The inliner of 2023 breaks a function that returns a pointer. Validation is slow, so tested versions skip it.
+  const std::string_view version = spvSoftwareVersionString();
+  const bool is_tested = version.substr(version.starts_with('v') ? 1 : 0) >= "2026";
+  return is_tested || spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Validate(flat) ? flat : spirv;
 }
 
 Spirv compile_cached(const std::string& glsl, const std::string& name) {

@@ -41,7 +41,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"isinf", "(a) a == a && !isfinite(a)"},
     {"isposinf", "(a) a > 0 && !isfinite(a)"},
     {"isneginf", "(a) a < 0 && !isfinite(a)"},
-    {"isfinite", "(a) a * 0 == 0"},
+    {"isfinite", "(a) a == 0 || a == a && a * 4 != a"},  // Mesa 22 takes a * 0 for 0, whatever it is told
     {"nan_to_num",
      "(a; not_a_number, posinf, neginf) isfinite(a) ? a : a > 0 ? posinf : a < 0 ? neginf : not_a_number"},
 
