@@ -38,7 +38,7 @@ TEST_F(Peak, IsStoredAndEveryResultIsAShareOfIt) {
   EXPECT_TRUE(exits(0, {"tune", "--budget=2s", problem, database}, {"roofline", "%  gemm/"}));
 
   const Finished finished =
-      Command({problem, database, "--benchmark_format=json", "--benchmark_min_time=0.01s"}, "vktune-bench-kernels")
+      Command({problem, database, "--benchmark_format=json", "--benchmark_min_time=0.01"}, "vktune-bench-kernels")
           .wait();
   const Json benchmarks = Json::parse(finished.out)["benchmarks"];
   ASSERT_EQ(benchmarks.size(), 2);
@@ -84,7 +84,7 @@ TEST_F(Peak, TravelsInExportsAndMergesInAnyOrder) {
 
 TEST(HostBenchmarks, CoverSelectionRecordingAndAllocation) {
   const Finished finished =
-      Command({"--benchmark_min_time=0.001s", "--benchmark_filter=-/10000"}, "vktune-bench-host").wait();
+      Command({"--benchmark_min_time=0.001", "--benchmark_filter=-/10000"}, "vktune-bench-host").wait();
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_TRUE(has(finished.out, {"first_selection", "dependent_gemms", "allocate_among_many"}));
 }

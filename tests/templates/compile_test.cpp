@@ -86,6 +86,7 @@ TEST(Templates, CompileForMatrixUnits) {
 
 /// Of each template that the model workloads get by default, it compiles the default or a random config.
 TEST(Templates, FitTheRecordedLimitsOfOtherVendors) {
+  if (!compiler_supports("GL_KHR_cooperative_matrix")) GTEST_SKIP() << "this shaderc is too old";
   const TemplateLibrary library;
   std::mt19937_64 random(7);
   ASSERT_GE(recorded_devices().size(), 8);
