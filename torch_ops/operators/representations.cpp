@@ -1,10 +1,8 @@
-// Operators on the bits of floats, and on the divisors of integers.
+// Operators on the bits of numbers.
 
 #include <ATen/Dispatch.h>
 #include <ATen/WrapDimUtilsMulti.h>
-#include <ATen/ops/gcd_meta.h>
 #include <ATen/ops/hash_tensor_meta.h>
-#include <ATen/ops/lcm_meta.h>
 #include <ATen/ops/nextafter_meta.h>
 
 #include "torch_ops/operators/special.hpp"
@@ -29,21 +27,6 @@ struct Fields {
   std::int64_t magnitude;  // a mask
   std::int64_t infinity;
 };
-
-/// For an operator of two tensors, which `function` gets broadcast, on the device and in their common dtype.
-template <typename Meta>
-void add_binary(const std::string& name, Tensor (*function)(const Tensor&, const Tensor&)) {
-  add_forms(name, [function](Arguments arguments, OutputSet& outputs) {
-    Shaper<Meta> shaper(outputs);
-    shaper.run(arguments);
-    const Tensor& output = outputs.at(0);
-    if (!find_dtype(shaper.common_dtype())) throw Unsupported();
-    const auto operand = [&](const IValue& each) {
-      return each.toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
-    };
-    output.copy_(function(operand(arguments[0]), operand(arguments[1])));
-  });
-}
 
 Tensor next_after(const Tensor& from, const Tensor& toward) {
   const Fields fields(from);
@@ -101,26 +84,9 @@ void hash_elements(Outputs outputs, const Tensor& self, IntArrayRef axes) {
   hashes.copy_(rows.select(1, 0).view(hashes.sizes()));
 }
 
-Tensor greatest_divisor(const Tensor& first, const Tensor& second) {
-  TORCH_CHECK_NOT_IMPLEMENTED(c10::isIntegralType(first.scalar_type(), false), "\"gcd\" not implemented for '",
-                              first.scalar_type(), "'");
-  // Euclid takes under 1.5 steps for each bit, and so 12 for each byte.
-  static const std::string kSteps =
-      "(a0, b0)" + unrolled("a@ = b# == 0 ? a# : b#; b@ = b# == 0 ? 0 : fmod(a#, b#);", 12) + "a12, b12";
-  const std::array pair = {first.abs(), second.abs()};
-  for (std::size_t i = 0; i < first.itemsize(); ++i) compute(kSteps, {pair[0], pair[1]}, pair);
-  return pair[0];
-}
-
-Tensor least_multiple(const Tensor& a, const Tensor& b) {
-  return computed("(divisor, a, b) abs(div_trunc(a, divisor) * b)", {greatest_divisor(a, b), a, b});
-}
-
 const AtStart kRepresentations([] {
   using namespace at::meta;
   add_binary<structured_nextafter>("nextafter", next_after);
-  add_binary<structured_gcd>("gcd", greatest_divisor);
-  add_binary<structured_lcm>("lcm", least_multiple);
   add_structured<structured_hash_tensor>("hash_tensor", hash_elements);
   add_body("frexp.Tensor", boxed(split_exponent));
   add("frexp.Tensor_out", split_exponent_into);

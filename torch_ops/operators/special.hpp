@@ -38,6 +38,21 @@ void add_special(const std::string& name, Tensor (*function)(Parameters...), at:
   });
 }
 
+/// For an operator of two tensors, which `function` gets broadcast, on the device and in their common dtype.
+template <typename Meta>
+void add_binary(const std::string& name, Tensor (*function)(const Tensor&, const Tensor&)) {
+  add_forms(name, [function](Arguments arguments, OutputSet& outputs) {
+    Shaper<Meta> shaper(outputs);
+    shaper.run(arguments);
+    const Tensor& output = outputs.at(0);
+    if (!find_dtype(shaper.common_dtype())) throw Unsupported();
+    const auto operand = [&](const IValue& each) {
+      return each.toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
+    };
+    output.copy_(function(operand(arguments[0]), operand(arguments[1])));
+  });
+}
+
 }  // namespace vk_torch
 
 #define ADD_SPECIAL(name, ...) add_special<at::meta::structured_##name>(#name, __VA_ARGS__)
