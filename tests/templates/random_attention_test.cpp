@@ -6,6 +6,7 @@
 #include <map>
 
 #include "tests/helpers/attention_case.hpp"
+#include "tests/helpers/template_names.hpp"
 
 namespace vktune::test {
 namespace {
@@ -121,14 +122,20 @@ TEST_P(RandomAttention, MatchesFloat64) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention,
-                         testing::Values(Subject{"tiled", false, 3}, Subject{"tiled", true, 2},
-                                         Subject{"matrix", false, 3}, Subject{"matrix", true, 2},
-                                         Subject{"split", false, 1}, Subject{"split", true, 1},
-                                         Subject{"decode", false, 4}),
-                         [](const auto& each) {
-                           return each.param.kernel + (each.param.is_backward ? "_backward" : "");
-                         });
+std::vector<Subject> attention_subjects() {
+  return {{"tiled", false, 3}, {"tiled", true, 2}, {"matrix", false, 3}, {"matrix", true, 2},
+          {"split", false, 1}, {"split", true, 1}, {"decode", false, 4}};
+}
+
+INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention, testing::ValuesIn(attention_subjects()), [](const auto& each) {
+  return each.param.kernel + (each.param.is_backward ? "_backward" : "");
+});
+
+TEST(Templates, OfAttentionAllHaveRandomCases) {
+  std::set<std::string> tested;
+  for (const Subject& subject : attention_subjects()) tested.insert(subject.kernel);
+  EXPECT_EQ(tested, template_names("attention"));
+}
 
 }  // namespace
 }  // namespace vktune::test

@@ -9,6 +9,7 @@
 
 #include "generator/conv/conv_shape.hpp"
 #include "support/arithmetic.hpp"
+#include "tests/helpers/template_names.hpp"
 #include "tests/helpers/tensors.hpp"
 
 namespace vktune::test {
@@ -200,16 +201,20 @@ std::string case_name(const testing::TestParamInfo<RandomConv::ParamType>& each)
          std::array{"_forward", "_data", "_weight"}.at(static_cast<std::size_t>(std::get<1>(each.param)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Images, RandomConv,
-                         testing::Combine(testing::Values("tiled", "matrix", "matrix_relayout", "split", "plain_tiled",
-                                                          "plain_matrix", "direct", "winograd2", "winograd4"),
-                                          testing::Values(ConvPass::forward, ConvPass::backward_data)),
-                         case_name);
-INSTANTIATE_TEST_SUITE_P(Weights, RandomConv,
-                         testing::Combine(testing::Values("tiled", "matrix", "matrix_relayout", "split", "plain_tiled",
-                                                          "plain_matrix", "direct_weights"),
-                                          testing::Values(ConvPass::backward_weight)),
-                         case_name);
+/// A new template is tested in every pass, until it is named here.
+std::vector<RandomConv::ParamType> conv_subjects() {
+  std::vector<RandomConv::ParamType> subjects;
+  for (const std::string& name : template_names("conv")) {
+    if (name != "direct_weights") {
+      subjects.emplace_back(name, ConvPass::forward);
+      subjects.emplace_back(name, ConvPass::backward_data);
+    }
+    if (name != "direct" && !name.starts_with("winograd")) subjects.emplace_back(name, ConvPass::backward_weight);
+  }
+  return subjects;
+}
+
+INSTANTIATE_TEST_SUITE_P(Templates, RandomConv, testing::ValuesIn(conv_subjects()), case_name);
 
 }  // namespace
 }  // namespace vktune::test

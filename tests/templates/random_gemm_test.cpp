@@ -8,6 +8,7 @@
 #include "support/arithmetic.hpp"
 #include "tests/helpers/dice.hpp"
 #include "tests/helpers/gemm_case.hpp"
+#include "tests/helpers/template_names.hpp"
 
 namespace vktune::test {
 namespace {
@@ -56,15 +57,6 @@ bool can_run(const std::string& name, const DeviceInfo& device) {
   return !device.matrices.empty() || !(name == "matrix" || name == "packed" || name.ends_with("split"));
 }
 
-/// All that there are, so that a new one is tested with no change here.
-std::vector<std::string> gemm_templates() {
-  const TemplateLibrary library(std::nullopt);
-  std::vector<std::string> names;
-  for (const Template* kernel : library.candidates("gemm"))
-    names.push_back(kernel->name.substr(kernel->name.find('/') + 1));
-  return names;
-}
-
 class RandomGemm : public testing::TestWithParam<std::tuple<std::string, int>> {};
 
 TEST_P(RandomGemm, MatchesFloat64) {
@@ -110,7 +102,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomGemm,
-                         testing::Combine(testing::ValuesIn(gemm_templates()), testing::Range(0, 2)),
+                         testing::Combine(testing::ValuesIn(template_names("gemm")), testing::Range(0, 2)),
                          [](const auto& each) {
                            return std::get<0>(each.param) + std::to_string(std::get<1>(each.param));
                          });
