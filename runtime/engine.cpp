@@ -28,7 +28,7 @@ Engine::Engine(int index, const EngineOptions& options)
       pipelines_(context_),
       faults_(context_),
       mailbox_(context_, 8 * kMailWords, MemoryUse::download),
-      pool_(context_, [this] { stream_.wait(stream_.submit_to_wait()); }),
+      pool_(context_, [this] { stream_.drain(); }),
       stream_(context_, options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
   arrival_counters_ = Span(this, pool_.acquire(kBytes) ^ address_tag_, kBytes);

@@ -19,13 +19,14 @@ constexpr std::uint64_t kStagingBytes = 16 * kMiB;
 constexpr std::uint64_t kSmallUploadBytes = 16 * kKiB;
 
 /// Where the host and the device share their memory, the pool's idle blocks may be what leaves no room for staging.
-template <typename Action>
-auto with_room(Engine& engine, const Action& action) {
+/// `allocate` must not submit: a failed submit loses its batch, which a second try would hide.
+template <typename Allocate, typename Free>
+auto with_room(const Allocate& allocate, const Free& free_idle_blocks) {
   try {
-    return action();
+    return allocate();
   } catch (const OutOfMemoryError&) {
-    engine.empty_cache();
-    return action();
+    free_idle_blocks();
+    return allocate();
   }
 }
 
@@ -45,7 +46,7 @@ std::uint64_t HostBuffer::size() const {
 }
 
 std::shared_ptr<Allocation> Engine::allocate_staging(std::uint64_t bytes, MemoryUse use) {
-  return with_room(*this, [&] { return std::make_shared<Allocation>(context_, bytes, use); });
+  return with_room([&] { return std::make_shared<Allocation>(context_, bytes, use); }, [&] { empty_cache(); });
 }
 
 HostBuffer Engine::allocate_host(std::uint64_t bytes) {
@@ -76,11 +77,10 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
   check_not_forked();
   check_span(target, bytes, "upload: the target");
   if (bytes > 0 && bytes <= kSmallUploadBytes) {
-    with_room(*this, [&] {
-      const auto held = lock();
-      const Region place = region(target);
-      stream_.copy(place, stream_.stash({static_cast<const std::byte*>(source), bytes}), bytes);
-    });
+    const auto held = lock();
+    const Region place = region(target);
+    const auto stash = [&] { return stream_.stash({static_cast<const std::byte*>(source), bytes}); };
+    stream_.copy(place, with_room(stash, [&] { pool_.free_idle_blocks(); }), bytes);
     return;
   }
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {

@@ -186,6 +186,11 @@ Stream::Ticket Stream::submit_to_wait() {
   return submit();
 }
 
+void Stream::drain() {
+  wait(submit_to_wait());
+  retire_finished_batches();
+}
+
 void Stream::wait(Ticket ticket) const {
   VkSemaphore timeline = timeline_.get();
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,

@@ -69,6 +69,9 @@ class Stream final : public DispatchSink {
 
   void wait(Ticket ticket) const;
 
+  /// Waits for all commands, and frees what they retained.
+  void drain();
+
   /// Starting a batch does this when it must. A caller with time to spare can do it sooner.
   void retire_finished_batches();
 

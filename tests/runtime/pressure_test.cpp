@@ -50,20 +50,36 @@ void exhaust_memory() {
   EXPECT_EQ(device.download<float>(kept), precious);
 }
 
-TEST(Pressure, ADeviceWithNoMemoryLeftSaysSoAndStaysUsable) {
+/// Runs `checks` in a new process, which loads the injector.
+void expect_within(int mebibytes, void (*checks)()) {
   const InjectedFaults faults;
-  const ScopedEnvironment memory("VKTUNE_TEST_MEMORY", "64");
-  const auto run_and_exit = [] {
+  const ScopedEnvironment memory("VKTUNE_TEST_MEMORY", std::to_string(mebibytes));
+  const auto run_and_exit = [&] {
     testing::TestPartResultArray failures;
     {
       const testing::ScopedFakeTestPartResultReporter reporter(&failures);
-      exhaust_memory();
+      checks();
     }
     for (int i = 0; i < failures.size(); ++i) std::cerr << failures.GetTestPartResult(i);
     _exit(failures.size() == 0 ? 0 : 1);
   };
-  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, which loads the injector
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(run_and_exit(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Pressure, ADeviceWithNoMemoryLeftSaysSoAndStaysUsable) {
+  expect_within(64, exhaust_memory);
+}
+
+TEST(Pressure, AnUploadsStagingMakesRoomForTheNext) {
+  expect_within(72, [] {
+    const Device device;
+    const std::vector<float> values(8 * kMiB, 3);
+    const Buffer buffer = device.allocate(32 * kMiB);
+    // The rest holds one piece of staging, but not two.
+    EXPECT_NO_THROW(device.upload(buffer, values.data(), buffer.size()));
+    EXPECT_TRUE(device.download<float>(buffer) == values);
+  });
 }
 
 TEST(Pressure, SixtyFourThreadsComputeWhileAnotherUpsetsTheDevice) {
