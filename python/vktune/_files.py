@@ -1,5 +1,6 @@
 """Writing the files that users keep."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -11,5 +12,8 @@ def replace_file(path: Path, text: str) -> None:
         return
     target = path.resolve()
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        Path(scratch, target.name).write_text(text)
-        Path(scratch, target.name).replace(target)
+        draft = Path(scratch, target.name)
+        draft.write_text(text)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

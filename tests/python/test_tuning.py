@@ -15,6 +15,7 @@ def test_a_recording_is_a_workload_of_just_its_block(tmp_path):
     x, images = torch.ones(24, 40, device="vk"), torch.ones(1, 2, 9, 9, device="vk")
     x.T @ x
     path = tmp_path / 'my "model".json'
+    path.touch(0o600)
     with torch.vk.record(path):
         for _ in range(3):
             F.linear(x, x[:16], x[0, :16]).softmax(1)
@@ -25,6 +26,7 @@ def test_a_recording_is_a_workload_of_just_its_block(tmp_path):
     assert counts["gemm:m=24,n=16,k=40,trans_b=1,dtype=f32"] == 3
     assert counts["reduce:kind=softmax,shape=[24,16],axes=[1],dtype=f32"] == 3
     assert sorted(each["op"] for each in problems) == ["conv", "gemm", "pointwise", "pointwise", "reduce"]
+    assert path.stat().st_mode & 0o777 == 0o600
     with pytest.raises(FileNotFoundError, match="absent"), torch.vk.record(tmp_path / "absent" / "mine.json"):
         pytest.fail("the block must not run")
 

@@ -75,6 +75,13 @@ def test_compile_adds_a_row_and_the_launches(tmp_path):
     assert compiled["name"] == eager["name"] + ", compiled" and "launches |" in finished.stdout
 
 
+def test_results_that_cannot_be_written_are_still_shown(tmp_path):
+    finished = versus(f"--problem={PROBLEMS[-1]}", "--budget=0.1s", f"--db={tmp_path / 'tuned.db'}", "--out=/dev/full")
+    assert finished.returncode == 1
+    assert "cannot write /dev/full: No space left" in finished.stderr and "1 baselines" in finished.stderr
+    assert "pointwise" in finished.stdout
+
+
 def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):
     (tmp_path / "models.py").write_text(MODELS)
     finished = versus(f"--model={tmp_path}/models.py:needs_the_cpu")

@@ -96,6 +96,15 @@ def store_baselines(results: dict[str, Any], vktune: str) -> bool:
         return subprocess.run([vktune, "db", "merge", file.name], stdout=sys.stderr, check=False).returncode == 0
 
 
+def write_results(results: dict[str, Any], path: Path) -> bool:
+    try:
+        replace_file(path, json.dumps(results, indent=1) + "\n")
+    except OSError as error:
+        print(f"vktune: error: cannot write {path}: {error.strerror}", file=sys.stderr)
+        return False
+    return True
+
+
 def show(path: Path) -> int:
     try:
         print(to_markdown(json.loads(path.read_bytes())))
@@ -118,12 +127,11 @@ def main() -> int:
     results["models"] = measure_models(cases, devices, arguments.jobs, arguments.accuracy, arguments.compile)
     results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, 1)
 
-    print(to_markdown(results))
-    if arguments.out:
-        replace_file(arguments.out, json.dumps(results, indent=1) + "\n")
+    is_written = not arguments.out or write_results(results, arguments.out)
     is_stored = not results["problems"] or store_baselines(results, vktune)
+    print(to_markdown(results))
     has_failed = any("error" in each for part in ("problems", "models", "calls") for each in results[part])
-    return 1 if has_failed or not is_stored else 0
+    return 1 if has_failed or not is_written or not is_stored else 0
 
 
 if __name__ == "__main__":
