@@ -6,7 +6,6 @@
 #include "cli/speed_cells.hpp"
 #include "cli/table.hpp"
 #include "db/locations.hpp"
-#include "db/rescue.hpp"
 #include "generator/shard.hpp"
 #include "support/arithmetic.hpp"
 #include "support/disk_cache.hpp"
@@ -51,7 +50,7 @@ std::vector<TuningResult> tune_with_progress(const std::vector<Team>& teams, con
         1 - (progress.seconds_left / options.budget_seconds),
         fmt::format("{}:{:02} left  {} candidates  {}", left / 60, left % 60, progress.candidates, progress.problem));
   };
-  return tune_teams(teams, library, database, options, time_limit);
+  return tune_teams(teams, library, database, std::move(options), time_limit);
 }
 
 /// A device's first long run measures them. Tuning does not need them, and so goes on if that fails.
@@ -129,7 +128,6 @@ int run_tune(const Options& options) {
   catch_interrupts();
   const std::vector<TuningResult> results = tune_with_progress(teams, library, path, tuning, time_limit);
   bool failed = false;
-  std::vector<Winner> winners;
   for (std::size_t i = 0; i < teams.size(); ++i) {
     const auto& [device, indices, workloads] = teams[i];
     fmt::print("{}Device:   {}{}, {}\nDatabase: {}\n\n", i == 0 ? "" : "\n",
@@ -140,11 +138,9 @@ int run_tune(const Options& options) {
     print_roofline_hint(ceilings[i]);
     for (const TunedProblem& each : results[i].problems) {
       if (!each.error.empty()) tell("vktune: error: {}: {}\n", each.problem->key(), each.error);
-      if (each.winner) winners.push_back(*each.winner);
       failed = failed || !each.error.empty();
     }
   }
-  require_stored(path, winners);
   for (const char* cache : {"spirv", "pipelines"}) DiskCache(cache).trim(512 * kMiB);
   if (interrupted()) tell("vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
   return failed || interrupted() ? kFailed : 0;

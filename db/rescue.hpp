@@ -1,14 +1,36 @@
 #pragma once
 
 #include <filesystem>
-#include <vector>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
 
-#include "db/records.hpp"
+#include "db/store.hpp"
 
 namespace vktune {
 
-/// SQLite goes on writing to a file that has been deleted or cut short, and reports nothing. So a run ends with this.
-/// If the database has lost these winners, it exports them to a new file, and throws an Error that names it.
-void require_stored(const std::filesystem::path& database, const std::vector<Winner>& winners);
+/// Watches a database through a run, because SQLite goes on writing to a file that has been deleted, replaced or cut
+/// short, and may report nothing.
+class Rescue {
+ public:
+  /// Creates or migrates the file.
+  explicit Rescue(std::filesystem::path database);
+
+  /// From any thread.
+  void add(const Winner& winner);
+
+  /// Once, after the run's connections have closed. If the database has lost the winners, it exports them to a new
+  /// file, and throws an Error that names it.
+  void require_stored();
+
+ private:
+  std::optional<std::string> find_loss();
+
+  std::filesystem::path database_;
+  std::optional<Store> store_;
+  std::mutex mutex_;
+  std::map<Winner::Place, Winner> winners_;
+};
 
 }  // namespace vktune

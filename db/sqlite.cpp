@@ -61,33 +61,15 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
   if (fs::exists(status) && !fs::is_regular_file(status))
     fail<InputError>("{} is not a file, so it cannot be a database", name());
   if (mode == Mode::write) {
-    fs::create_directories(fs::absolute(path_).parent_path(), error);
-    if (error) fail("cannot make the folder of {}: {}; give another --db", name(), error.message());
-    open(to_uri(path_), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-    if (sqlite3_db_readonly(handle_.get(), "main") == 1) fail("{} is read-only; copy it, or give another --db", name());
-    sqlite3_busy_timeout(handle_.get(), kWriterWaitMs);
+    open_to_write();
     return;
   }
   if (status.type() == fs::file_type::not_found) fail("there is no tuning database at {} (`vktune` makes one)", name());
   if (mode == Mode::sealed) {
-    open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
-    return;
+    open_sealed();
+  } else {
+    open_to_read();
   }
-  // Not SQLITE_OPEN_READONLY: such a connection cannot remove the log files that it makes.
-  open(to_uri(path_), SQLITE_OPEN_READWRITE);
-  const std::uintmax_t log_bytes = fs::file_size(fs::path(path_) += "-wal", error);
-  const bool has_log = !error;
-  const bool read_only_file = sqlite3_db_readonly(handle_.get(), "main") == 1;
-  const auto cannot_make_log = [&] {
-    const int result = sqlite3_exec(handle_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr);
-    return result == SQLITE_READONLY || result == SQLITE_CANTOPEN || result == SQLITE_IOERR || result == SQLITE_FULL;
-  };
-  // With nothing in a log, the file is the whole database, and is readable even in a read-only folder or on a full
-  // disk.
-  if ((!has_log && read_only_file) || ((!has_log || log_bytes == 0) && cannot_make_log()))
-    open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
-  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
-  run_script("PRAGMA query_only = ON");
 }
 
 Connection::~Connection() {
@@ -103,6 +85,51 @@ void Connection::open(const std::string& location, int flags) {
   // The file may be a stranger's, and views and triggers are code.
   for (const int option : {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER})
     sqlite3_db_config(handle, option, 0, nullptr);
+}
+
+void Connection::open_to_write() {
+  std::error_code error;
+  fs::create_directories(fs::absolute(path_).parent_path(), error);
+  if (error) fail("cannot make the folder of {}: {}; give another --db", name(), error.message());
+  // The log lies beside the file, wherever a link leads.
+  if (const std::error_code refusal = find_write_error(fs::weakly_canonical(fs::absolute(path_)).parent_path()))
+    fail("the folder of {} is read-only: {}; give another --db", name(), refusal.message());
+  open(to_uri(path_), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  if (sqlite3_db_readonly(handle_.get(), "main") == 1) fail("{} is read-only; copy it, or give another --db", name());
+  sqlite3_busy_timeout(handle_.get(), kWriterWaitMs);
+}
+
+void Connection::open_sealed() {
+  open(to_uri(path_) + "?immutable=1", SQLITE_OPEN_READONLY);
+}
+
+void Connection::open_to_read() {
+  // Not SQLITE_OPEN_READONLY: such a connection cannot remove the log files that it makes.
+  open(to_uri(path_), SQLITE_OPEN_READWRITE);
+  std::error_code error;
+  const std::uintmax_t log_bytes = fs::file_size(fs::path(path_) += "-wal", error);
+  const bool has_log = !error;
+  const bool read_only_file = sqlite3_db_readonly(handle_.get(), "main") == 1;
+  const auto cannot_make_log = [&] {
+    const int result = sqlite3_exec(handle_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr);
+    return result == SQLITE_READONLY || result == SQLITE_CANTOPEN || result == SQLITE_IOERR || result == SQLITE_FULL;
+  };
+  if (!has_log || log_bytes == 0) {
+    // The file is the whole database, and is readable even in a read-only folder or on a full disk.
+    if ((!has_log && read_only_file) || cannot_make_log()) open_sealed();
+  } else if (!read_only_file && cannot_make_log()) {
+    // A full disk has stopped a writer. With the file to itself, a connection keeps the log's index in memory.
+    open(to_uri(path_), SQLITE_OPEN_READWRITE);
+    run_script("PRAGMA locking_mode = EXCLUSIVE");
+  }
+  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
+  run_script("PRAGMA query_only = ON");
+}
+
+bool Connection::has_moved() const {
+  int moved = 0;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
 }
 
 std::string Connection::name() const {

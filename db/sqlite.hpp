@@ -50,6 +50,9 @@ class Connection {
   /// The path, for messages.
   std::string name() const;
 
+  /// Whether the path no longer leads to the file that was opened.
+  bool has_moved() const;
+
   void run_script(const std::string& sql);
   void run(const std::string& sql, SqlValues values = {}, const std::function<void(const Row&)>& on_row = {});
 
@@ -67,6 +70,9 @@ class Connection {
 
  private:
   void open(const std::string& location, int flags);
+  void open_to_write();
+  void open_sealed();
+  void open_to_read();
   void check(int result) const;
 
   std::filesystem::path path_;

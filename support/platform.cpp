@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
@@ -63,6 +64,10 @@ fs::path worker_program() {
 
 fs::path shipped_database_folder() {
   return library_folder() / "vktune" / "shipped";
+}
+
+std::error_code find_write_error(const std::filesystem::path& folder) {
+  return {eaccess(folder.c_str(), W_OK) == 0 ? 0 : errno, std::generic_category()};
 }
 
 unsigned core_count() {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <system_error>
 
 namespace vktune {
 
@@ -22,6 +23,9 @@ std::optional<std::filesystem::path> cache_folder();
 /// Installed files, found relative to the library so that an installation can move.
 std::filesystem::path worker_program();
 std::filesystem::path shipped_database_folder();
+
+/// Why this process may not make files in a folder, if it may not.
+std::error_code find_write_error(const std::filesystem::path& folder);
 
 /// The cores that this process may run on.
 unsigned core_count();

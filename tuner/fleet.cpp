@@ -4,6 +4,7 @@
 #include <future>
 #include <mutex>
 
+#include "db/rescue.hpp"
 #include "generator/shard.hpp"
 #include "tuner/worker_client.hpp"
 
@@ -54,12 +55,9 @@ TuningResult joined(const Team& team, std::span<std::future<TuningResult>> parts
   return whole;
 }
 
-}  // namespace
-
-std::vector<TuningResult> tune_teams(const std::vector<Team>& teams, const TemplateLibrary& library,
-                                     const std::filesystem::path& database, const TuningOptions& options,
-                                     double time_limit_seconds) {
-  const Store checked(database, Store::Mode::write);
+std::vector<TuningResult> run_teams(const std::vector<Team>& teams, const TemplateLibrary& library,
+                                    const std::filesystem::path& database, const TuningOptions& options,
+                                    double time_limit_seconds) {
   SharedProgress progress(options);
   std::vector<std::future<TuningResult>> parts;
   for (const Team& team : teams) {
@@ -80,6 +78,24 @@ std::vector<TuningResult> tune_teams(const std::vector<Team>& teams, const Templ
     results.push_back(joined(team, left.first(team.indices.size())));
     left = left.subspan(team.indices.size());
   }
+  return results;
+}
+
+}  // namespace
+
+std::vector<TuningResult> tune_teams(const std::vector<Team>& teams, const TemplateLibrary& library,
+                                     const std::filesystem::path& database, TuningOptions options,
+                                     double time_limit_seconds) {
+  Rescue rescue(database);
+  options.on_last_winner = [&](const Winner& winner) { rescue.add(winner); };
+  std::vector<TuningResult> results;
+  try {
+    results = run_teams(teams, library, database, options, time_limit_seconds);
+  } catch (const InputError&) {  // as for a damaged database
+    rescue.require_stored();
+    throw;
+  }
+  rescue.require_stored();
   return results;
 }
 

@@ -15,9 +15,9 @@ struct Team {
 };
 
 /// All devices work at once, each with a worker of its own, and a team's share its problems. Gives a result for each
-/// team.
+/// team. Winners that the database loses meanwhile go to a `Rescue`.
 std::vector<TuningResult> tune_teams(const std::vector<Team>& teams, const TemplateLibrary& library,
-                                     const std::filesystem::path& database, const TuningOptions& options,
+                                     const std::filesystem::path& database, TuningOptions options,
                                      double time_limit_seconds);
 
 }  // namespace vktune

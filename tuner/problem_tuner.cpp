@@ -265,6 +265,7 @@ void ProblemTuner::crown(const Config& config, double time_ns, double default_ti
       if (winner_) return;
     }
     winner_ = Winner{.device = context_->device.identity,
+                     .size = size_of(context_->device),
                      .problem = key_,
                      .config = config.text(),
                      .template_hash = config.kernel->hash,

@@ -121,6 +121,13 @@ class Scheduler {
     if (current != nullptr) settle(*current);
   }
 
+  void report_winners() const {
+    for (const Task& task : tasks_) {
+      const std::optional<Winner>& winner = task.tuner->winner();
+      if (winner && options_->on_last_winner) options_->on_last_winner(*winner);
+    }
+  }
+
   TuningResult result() const {
     TuningResult result{.problems = {}, .outcomes = context_->outcomes, .is_exhausted = !context_->must_stop()};
     for (const Task& task : tasks_) {
@@ -287,9 +294,15 @@ TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary&
       .measurer = measurer,
       .deadline = seconds_from_now(options.budget_seconds - closing_seconds - seconds_since(options.start))};
   Scheduler scheduler(context, options, workloads);
-  scheduler.give_first_winners();
-  if (!context.must_stop()) scheduler.search();
-  store.end_run(context.run, interrupted() ? "interrupted" : "finished");
+  try {
+    scheduler.give_first_winners();
+    if (!context.must_stop()) scheduler.search();
+    store.end_run(context.run, interrupted() ? "interrupted" : "finished");
+  } catch (...) {
+    scheduler.report_winners();
+    throw;
+  }
+  scheduler.report_winners();
   return scheduler.result();
 }
 

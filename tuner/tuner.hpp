@@ -28,6 +28,7 @@ struct TuningOptions {
   SearchOptions search{};
   std::vector<Winner> shipped{};  // to start from, beside those of the store
   std::function<void(const TuningProgress&)> on_progress{};
+  std::function<void(const Winner&)> on_last_winner{};  // for each problem, when the run ends or throws
 };
 
 struct TunedProblem {

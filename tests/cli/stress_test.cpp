@@ -40,10 +40,12 @@ TEST_F(Stress, AFullDiskIsNamedAndWhatWasStoredStaysAndIsServed) {
   const Finished finished = tuner.wait();
   EXPECT_EQ(finished.status, 1);
   EXPECT_TRUE(has(finished.err, {"a.db", "disk is full"}));
+  ASSERT_GT(fs::file_size(scratch / "disk/a.db-wal"), 0);
+  EXPECT_TRUE(serves_the_winner());
   EXPECT_GE(rows(), stored);
   ASSERT_FALSE(fs::exists(scratch / "disk/a.db-wal")) << "that query has put the log into the file";
-
   EXPECT_TRUE(serves_the_winner());
+
   EXPECT_TRUE(exits(1, tune_toy(), {"a.db", "disk is full"}));
   EXPECT_TRUE(
       exits(1, {"db", "merge", source_folder() / "tests/stored/v1/export.json", "--db", database}, {"disk is full"}));
@@ -97,24 +99,49 @@ TEST_F(Stress, DamagedCacheFilesAreMadeAgain) {
             6);
 }
 
-TEST_F(Stress, TheWinnersOfARunWhoseDatabaseIsCutOrDeletedAreRescued) {
+enum class Loss : std::uint8_t { cut, cut_and_noticed, deleted, replaced };
+
+class LostDatabase : public Stress, public testing::WithParamInterface<Loss> {};
+INSTANTIATE_TEST_SUITE_P(Stress, LostDatabase,
+                         testing::Values(Loss::cut, Loss::cut_and_noticed, Loss::deleted, Loss::replaced));
+
+TEST_P(LostDatabase, TheWinnersOfTheRunAreRescued) {
+  write_toy_template(scratch, "0");
+  ASSERT_TRUE(exits(0, tune_toy(), {}));
+  query("UPDATE winners SET template_hash = 'old'");
+  const Winner older = Store(database, Store::Mode::read).winners().at(0);
+  fs::copy_file(database, scratch / "older.db");
   write_many_modes(200);
-  for (const bool is_deleted : {false, true}) {
-    ASSERT_TRUE(exits(0, {"db", "merge", source_folder() / "tests/stored/v1/export.json", "--db", database}, {}));
-    const Command tuner(tune_toy());
-    wait_for_rows(1, "best WHERE config LIKE 'gemm/toy%'");
-    is_deleted ? static_cast<void>(fs::remove_all(scratch / "disk")) : fs::resize_file(database, 8192);
-    kill(tuner.pid(), SIGINT);
-    const Finished finished = tuner.wait();
-    EXPECT_NE(finished.status, 0);
-    ASSERT_TRUE(has(finished.err, {"a.db", "rescued"}));
-    for (const fs::path& path : fs::directory_iterator(scratch / "disk")) {
-      if (path.extension() == ".json") fs::rename(path, scratch / "rescued.json");
-    }
+  const Command tuner(tune_toy());
+  wait_for_rows(1, "winners WHERE template_hash != 'old'");
+  if (GetParam() == Loss::deleted) {
     fs::remove_all(scratch / "disk");
-    EXPECT_TRUE(exits(0, {"db", "merge", scratch / "rescued.json", "--db", database}, {"1 winners added"}));
-    fs::remove_all(scratch / "disk");
+  } else if (GetParam() == Loss::replaced) {
+    fs::rename(scratch / "older.db", database);
+  } else if (GetParam() == Loss::cut) {
+    fs::resize_file(database, 8192);
+  } else {
+    // After another connection's write, the tuner reads its pages again, and the log no longer has them.
+    Connection other(database, Connection::Mode::write);
+    other.run_script("PRAGMA wal_checkpoint(TRUNCATE)");
+    other.transaction([&] {
+      other.run_script("UPDATE runs SET budget_s = budget_s + 1");
+      fs::resize_file(database, 8192);
+    });
   }
+  if (GetParam() != Loss::cut_and_noticed) kill(tuner.pid(), SIGINT);
+  const Finished finished = tuner.wait();
+  EXPECT_NE(finished.status, 0);
+  ASSERT_TRUE(has(finished.err, {"a.db", "rescued"}));
+
+  for (const fs::path& path : fs::directory_iterator(scratch / "disk")) {
+    if (path.extension() == ".json") fs::rename(path, scratch / "rescued.json");
+  }
+  fs::remove_all(scratch / "disk");
+  ASSERT_TRUE(exits(0, {"db", "merge", scratch / "rescued.json", "--db", database}, {"1 winners added"}));
+  const Winner rescued = Store(database, Store::Mode::read).winners().at(0);
+  EXPECT_NE(rescued.template_hash, older.template_hash);
+  EXPECT_EQ(rescued.size.memory_bytes, older.size.memory_bytes);
 }
 
 TEST_F(Stress, ATunerWaitsForALockWhileProgramsGetTheWinner) {

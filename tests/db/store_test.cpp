@@ -117,8 +117,11 @@ TEST(Store, IsReadableInAReadOnlyFolder) {
   fs::permissions(scratch.path(), static_cast<fs::perms>(0555));
   const auto as_plain_user = [&] {
     if (getuid() == 0 && setuid(65534) != 0) _exit(9);
-    const bool refused = throws<Error>([&] { const Store store(scratch / "a.db", Store::Mode::write); }, {"read-only"});
-    _exit(refused && Store(scratch / "a.db", Store::Mode::read).winners().size() == 1 ? 0 : 1);
+    const auto refuses = [&](const char* name) {
+      return throws<Error>([&] { const Store store(scratch / name, Store::Mode::write); }, {"read-only", "--db"});
+    };
+    _exit(refuses("a.db") && refuses("new.db") && Store(scratch / "a.db", Store::Mode::read).winners().size() == 1 ? 0
+                                                                                                                   : 1);
   };
   EXPECT_EXIT(as_plain_user(), testing::ExitedWithCode(0), "");
   fs::permissions(scratch.path(), fs::perms::owner_all);

@@ -135,6 +135,19 @@ TEST(Operators, MatchPyTorchOnTheHost) {
   }
 }
 
+TEST(Operators, TheExtremesOfEachTypeAreFinite) {
+  const Device device;
+  const std::vector<std::pair<DType, Column>> extremes = {
+      {DType::f16, {65504.0, -65504.0, 0x1p-24}},
+      {DType::bf16, {0x1.fep127, -0x1.fep127, 0x1p-133}},
+      {DType::f32, {0x1.fffffep127, -0x1.fffffep127, 0x1p-149, -0x1p-127}},
+      {DType::i32, {std::int64_t{INT32_MIN}, std::int64_t{INT32_MAX}, std::int64_t{1} << 30}}};
+  for (const auto& [dtype, values] : extremes) {
+    const std::vector<Column> results = run_terms(device, {"isfinite(a) && !isinf(a)"}, dtype, {values});
+    for (const Scalar is_finite : results.at(0)) EXPECT_EQ(to_double(is_finite), 1) << to_string(dtype);
+  }
+}
+
 class OperatorsOnDevice : public testing::TestWithParam<DType> {};
 INSTANTIATE_TEST_SUITE_P(Operators, OperatorsOnDevice, testing::Values(DType::f32, DType::f64, DType::i32, DType::i64),
                          [](const auto& each) { return std::string(to_string(each.param)); });
