@@ -1,21 +1,26 @@
 """Usage: scaling.py VKTUNE [PROBLEMS]
 
 Times the commands on a workload and a database of that many problems, and of ten times as many. Each problem has a
-winner and 20 measurements, which are made up. It fails if a time or a peak of memory grows over 1.5 times as fast.
+winner and 20 measurements, which are made up. A shared machine's speed drifts, so the sizes take turns, and figures are
+means. It fails if a time or a peak of memory grows over 1.5 times as fast.
 """
 
 import json
 import os
 import random
+import shutil
 import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 from commands import run
 
+ROUNDS, SMALL_IN_A_ROUND = 3, 3
 MEASUREMENTS = """
 INSERT INTO measurements (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, time_ns, min_ns,
                           max_ns, score_ns, samples)
@@ -84,15 +89,30 @@ def measure(command: list[str], folder: Path) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def measure_round(vktune: str, files: Path) -> list[tuple[float, float]]:
+    """On a copy, since some commands write."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(files, scratch, dirs_exist_ok=True)
+        return [measure([vktune, *command.split()], Path(scratch)) for command in COMMANDS]
+
+
+def means(costs: tuple[tuple[float, float], ...]) -> tuple[float, float]:
+    seconds, memory = zip(*costs, strict=True)
+    return statistics.mean(seconds), statistics.mean(memory)
+
+
 def main() -> int:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     vktune, usual = os.path.abspath(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 600
-    costs = []
-    for count in (usual, 10 * usual):
-        with tempfile.TemporaryDirectory() as scratch:
-            make_files(vktune, Path(scratch), count)
-            costs.append([measure([vktune, *command.split()], Path(scratch)) for command in COMMANDS])
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        # Apart, because a child's peak of memory starts at its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            list(pool.map(make_files, [vktune] * 2, [Path(small), Path(large)], [usual, 10 * usual]))
+        samples: dict[str, list[list[tuple[float, float]]]] = {small: [], large: []}
+        for files in ([small] * SMALL_IN_A_ROUND + [large]) * ROUNDS:
+            samples[files].append(measure_round(vktune, Path(files)))
+    costs = [[means(each) for each in zip(*size, strict=True)] for size in samples.values()]
     print(f"| `vktune` | Seconds: {usual}, {10 * usual} problems | MiB |\n|---|--:|--:|")
     growth = 0.0
     for command, (seconds, memory), (more_seconds, more_memory) in zip(COMMANDS, *costs, strict=True):
