@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "generator/pairwise/pairwise_call.hpp"
 #include "generator/view.hpp"
+#include "graph/facts.hpp"
 #include "support/json.hpp"
 #include "vktune/vktune.hpp"
 
@@ -87,6 +89,16 @@ const char* vktune_text() {
 
 Status vktune_device_names() {
   return answer(Device::names);
+}
+
+Status vktune_expansion_limits() {
+  return answer([] {
+    return Json{{"expansion", vktune::graph::kExpansion},
+                {"fewest_expansive", vktune::graph::kFewestExpansive},
+                {"most_unrolled", vktune::kMostPairwiseResults},
+                {"thin", vktune::graph::kThin},
+                {"crowding_pairs", vktune::graph::kCrowdingPairs}};
+  });
 }
 
 /// It stays open until the process ends.

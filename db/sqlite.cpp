@@ -5,6 +5,7 @@
 #include <cctype>
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 
 #include "support/clock.hpp"
 #include "support/fail.hpp"
@@ -74,7 +75,9 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
 
 Connection::~Connection() {
   // Closing a connection in a forked child can undo the parent's transaction.
-  if (fork_guard_.forked()) static_cast<void>(handle_.release());  // NOLINT(bugprone-unused-return-value)
+  if (!fork_guard_.forked()) return;
+  for (auto& [sql, statement] : idle_statements_) std::ignore = statement.release();
+  std::ignore = handle_.release();
 }
 
 void Connection::open(const std::string& location, int flags) {
@@ -151,10 +154,17 @@ void Connection::run_script(const std::string& sql) {
   check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-void Connection::run(const std::string& sql, SqlValues values, const std::function<void(const Row&)>& on_row) {
+/// It leaves the cache while it runs, because a row's handler may run the same text.
+Connection::Statement Connection::take_statement(const std::string& sql) {
+  if (auto idle = idle_statements_.extract(sql)) return std::move(idle.mapped());
   sqlite3_stmt* statement = nullptr;
   check(sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
-  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement, sqlite3_finalize);
+  return {statement, sqlite3_finalize};
+}
+
+void Connection::run(const std::string& sql, SqlValues values, const std::function<void(const Row&)>& on_row) {
+  Statement owner = take_statement(sql);
+  sqlite3_stmt* statement = owner.get();
   int index = 0;
   for (const SqlValue& value : values) check(bind_value(statement, ++index, value));
   int result = sqlite3_step(statement);
@@ -162,6 +172,9 @@ void Connection::run(const std::string& sql, SqlValues values, const std::functi
     if (on_row) on_row(Row(statement));
   }
   check(result);
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);  // they point into `values`
+  idle_statements_.try_emplace(sql, std::move(owner));
 }
 
 std::int64_t Connection::integer(const std::string& sql, SqlValues values) {

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <variant>
 
 #include "support/platform.hpp"
@@ -69,6 +70,9 @@ class Connection {
   void enable_write_ahead_log();
 
  private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  Statement take_statement(const std::string& sql);
   void open(const std::string& location, int flags);
   void open_to_write();
   void open_sealed();
@@ -78,6 +82,7 @@ class Connection {
   std::filesystem::path path_;
   ForkGuard fork_guard_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::unordered_map<std::string, Statement> idle_statements_;  // parsing takes longer than running most of them
 };
 
 }  // namespace vktune

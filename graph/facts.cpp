@@ -9,10 +9,6 @@
 namespace vktune::graph {
 namespace {
 
-// python/vktune/torch/_compile/expansion.py has the same limits.
-constexpr std::int64_t kExpansion = 8;
-constexpr std::int64_t kFewestExpansive = 1024;
-
 void count_uses(const NodeList& graph, std::vector<Facts>& facts) {
   for (const ValueId output : graph.outputs) {
     facts[output].is_output = true;
@@ -52,8 +48,7 @@ void derive(const NodeList& graph, const Node& node, std::vector<Facts>& facts) 
 }  // namespace
 
 std::int64_t thin_limit(std::int64_t pairs, DType dtype) {
-  // Past 16, the matrix units win unless the pairs would crowd memory.
-  return dtype == DType::f32 && pairs >= std::int64_t{1} << 28 ? kMostPairwiseResults : 16;
+  return dtype == DType::f32 && pairs >= kCrowdingPairs ? kMostPairwiseResults : kThin;
 }
 
 bool is_unrollable(const NodeList& graph, const Node& node) {

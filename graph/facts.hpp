@@ -7,6 +7,14 @@
 
 namespace vktune::graph {
 
+/// A value is expansive from so many times the elements of its sources, and from so many elements.
+constexpr std::int64_t kExpansion = 8;
+constexpr std::int64_t kFewestExpansive = 1024;
+
+/// With a wider matrix the matrix units win, unless the pairs are so many that they would crowd memory.
+constexpr std::int64_t kThin = 16;
+constexpr std::int64_t kCrowdingPairs = std::int64_t{1} << 28;
+
 /// What decides whether a value is stored, or computed where it is used.
 struct Facts {
   std::int64_t source = 1;  // the elements of the largest stored value that it is a formula of

@@ -37,13 +37,8 @@ RoutinePtr top_routine(const Reduced& reduced) {
   return std::make_shared<Routine>(Routine{.name = "top", .add = add});
 }
 
-/// The leading dimension of a matrix or a batch, if it is stored that way.
 std::optional<std::int64_t> leading_of(const View& view, bool is_transposed) {
-  const std::size_t along = view.shape.size() - (is_transposed ? 2 : 1);
-  const std::size_t down = view.shape.size() - (is_transposed ? 1 : 2);
-  if ((view.shape[along] > 1 && view.strides[along] != 1) || view.strides.front() < 0) return std::nullopt;
-  if (view.shape[down] == 1) return view.shape[along];
-  return view.strides[down] >= view.shape[along] ? std::optional(view.strides[down]) : std::nullopt;
+  return detail::leading_dimension(view.shape, view.strides, is_transposed);
 }
 
 /// The tensors are a, b, the bias and the output.

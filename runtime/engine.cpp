@@ -176,7 +176,7 @@ void Engine::synchronize() {
 
 void Engine::trim_pipelines(std::size_t limit) {
   const auto held = lock();
-  stream_.wait(stream_.submit_to_wait());
+  stream_.drain();
   pipelines_.trim(limit);
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "generator/gemm/gemm_problem.hpp"
@@ -56,6 +57,16 @@ void check_no_overlap(const GemmLayout& layout, const std::vector<Operand>& oper
 }
 
 }  // namespace
+
+std::optional<std::int64_t> detail::leading_dimension(std::span<const std::int64_t> shape,
+                                                      std::span<const std::int64_t> strides, bool is_transposed) {
+  const std::size_t along = shape.size() - (is_transposed ? 2 : 1);
+  const std::size_t down = shape.size() - (is_transposed ? 1 : 2);
+  if (std::ranges::count(shape, 0) > 0) return shape[along];
+  if ((shape[along] > 1 && strides[along] != 1) || strides.front() < 0) return std::nullopt;
+  if (shape[down] == 1) return shape[along];
+  return strides[down] >= shape[along] ? std::optional(strides[down]) : std::nullopt;
+}
 
 void dispatch_gemm(Dispatcher& dispatcher, const Gemm& gemm) {
   const GemmLayout layout = gemm_layout(gemm);

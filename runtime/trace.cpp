@@ -22,16 +22,16 @@ void Engine::trace(const Executable& executable, const Stamp& start) {
 
 void Engine::start_trace() {
   const auto held = lock();
-  stream_.wait(stream_.submit_to_wait());
+  stream_.drain();
   trace_ = {.origin = stamp(), .launches = {}};
-  stream_.wait(stream_.submit_to_wait());
+  stream_.drain();
 }
 
 std::vector<TracedLaunch> Engine::stop_trace() {
   const auto held = lock();
   const std::optional<Trace> trace = std::exchange(trace_, std::nullopt);
   if (!trace) return {};
-  stream_.wait(stream_.submit_to_wait());
+  stream_.drain();
   std::vector<TracedLaunch> launches;
   for (const auto& [launch, start, end] : trace->launches) {
     launches.push_back(launch);

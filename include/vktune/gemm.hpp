@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "vktune/buffer.hpp"
 #include "vktune/dtype.hpp"
@@ -50,5 +51,14 @@ struct Gemm {
   Activation activation = Activation::none;
   Precision precision = Precision::highest;  ///< only for f32
 };
+
+namespace detail {
+
+/// The `lda` or `ldb` of a matrix or a batch, if its strides store it that way. The front ends share it, so that a
+/// product is the same problem in each.
+std::optional<std::int64_t> leading_dimension(std::span<const std::int64_t> shape,
+                                              std::span<const std::int64_t> strides, bool is_transposed);
+
+}  // namespace detail
 
 }  // namespace vktune

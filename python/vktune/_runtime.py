@@ -1,4 +1,4 @@
-"""Devices, buffers and graphs, for front ends that have no C++ layer. bindings/c_functions.cpp is the other side."""
+"""The library's devices, buffers and graphs, with no framework. bindings/c_functions.cpp is the other side."""
 
 import atexit
 import ctypes
@@ -8,16 +8,17 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from dataclasses import dataclass
 from typing import Any
 
 from vktune._graph import FusedGraph
 from vktune._native import find_installation
-from vktune._tuning import Choice
 
 _ERRORS = {1: RuntimeError, 2: ValueError, 3: MemoryError}
 _OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "start_trace", "stop_trace", "report")
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
+    "expansion_limits": [],
     "open": [c_int, c_void_p],
     "upload": [c_void_p, c_void_p, c_size_t, c_void_p],
     "download": [c_void_p, c_void_p, c_void_p, c_size_t],
@@ -73,16 +74,24 @@ class _Owner:
 Buffer = _Owner
 
 
-class Device:
-    def __init__(self, index: int) -> None:
-        self.index = index
-        self.handle = _make("open", index)
-        atexit.register(self._finish, os.getpid())
+@dataclass(frozen=True)
+class Choice:
+    """The config that a problem runs on. `source` is exact, nearest, similar-device or default."""
 
-    def _finish(self, owner: int) -> None:
-        """A CPU driver's threads must not be running kernels while the process unloads it."""
-        if os.getpid() == owner:
-            self.synchronize()
+    problem: str
+    calls: int
+    config: str
+    source: str
+    stale: bool
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Device:
+    """One that stays open until the process ends."""
+
+    index: int
+    handle: int
 
     def upload(self, address: int, size: int) -> Buffer:
         return Buffer(_make("upload", self.handle, address, size), _library().vktune_drop_buffer)
@@ -128,18 +137,40 @@ def device_names() -> list[str]:
     return list(_ask("device_names"))
 
 
+def _finish(device: Device, owner: int) -> None:
+    """A CPU driver's threads must not be running kernels while the process unloads it."""
+    if os.getpid() == owner:
+        device.synchronize()
+
+
 def open_device(index: int) -> Device:
     if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < 2**31:
         raise ValueError(f"a device is a number that `vktune devices` lists, not {index!r}")
     with _opening:
         if index not in _devices:
-            _devices[index] = Device(index)
+            _devices[index] = Device(index, _make("open", index))
+            atexit.register(_finish, _devices[index], os.getpid())
         return _devices[index]
 
 
 def opened_devices() -> list[Device]:
     with _opening:
         return list(_devices.values())
+
+
+@dataclass(frozen=True)
+class ExpansionLimits:
+    """Those of graph/facts.hpp, by which a graph computes a value where it is used."""
+
+    expansion: int
+    fewest_expansive: int
+    most_unrolled: int
+    thin: int
+    crowding_pairs: int
+
+
+def expansion_limits() -> ExpansionLimits:
+    return ExpansionLimits(**_ask("expansion_limits"))
 
 
 class Graph:

@@ -7,24 +7,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from vktune._files import replace_file
 from vktune._native import find_installation
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The config that a problem runs on. `source` is exact, nearest, similar-device or default."""
-
-    problem: str
-    calls: int
-    config: str
-    source: str
-    stale: bool
-    reasons: tuple[str, ...]
+from vktune._runtime import Choice, Device
 
 
 class Explanation(list[Choice]):
@@ -37,19 +24,8 @@ class Explanation(list[Choice]):
         return "\n".join(f"{a:{widths[0]}}  {b:>{widths[1]}}  {c:{widths[2]}}  {d}" for a, b, c, d in rows)
 
 
-class Tunable(Protocol):
-    """A front end's open device."""
-
-    @property
-    def index(self) -> int: ...
-    def choices(self) -> list[Choice]: ...
-    def workload_entries(self) -> dict[str, str]: ...
-    def synchronize(self) -> None: ...
-    def reload_winners(self) -> None: ...
-
-
-Opened = Callable[[], Sequence[Tunable]]
-Calls = Counter[tuple[Tunable, str]]  # by device and problem
+Opened = Callable[[], Sequence[Device]]
+Calls = Counter[tuple[Device, str]]  # by device and problem
 
 
 def _count_calls(opened: Opened) -> Calls:

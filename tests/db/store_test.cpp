@@ -110,21 +110,61 @@ TEST(Store, AMissingOrLockedFileCostsOneWarning) {
   EXPECT_TRUE(has(load(scratch / "locked.db").second, {"locked.db", "is locked"}));
 }
 
+/// Root may write anywhere.
+void drop_root() {
+  if (getuid() == 0 && setuid(65534) != 0) _exit(9);
+}
+
+bool refuses_to_write(const fs::path& path, const std::string& cause) {
+  return throws<Error>([&] { const Store store(path, Store::Mode::write); }, {cause, "--db"});
+}
+
 TEST(Store, IsReadableInAReadOnlyFolder) {
   const Scratch scratch;
   write_sample(scratch / "a.db");
-  fs::permissions(scratch / "a.db", static_cast<fs::perms>(0444));
+  fs::permissions(scratch / "a.db", static_cast<fs::perms>(0666));
   fs::permissions(scratch.path(), static_cast<fs::perms>(0555));
   const auto as_plain_user = [&] {
-    if (getuid() == 0 && setuid(65534) != 0) _exit(9);
-    const auto refuses = [&](const char* name) {
-      return throws<Error>([&] { const Store store(scratch / name, Store::Mode::write); }, {"read-only", "--db"});
-    };
-    _exit(refuses("a.db") && refuses("new.db") && Store(scratch / "a.db", Store::Mode::read).winners().size() == 1 ? 0
-                                                                                                                   : 1);
+    drop_root();
+    const bool refuses =
+        refuses_to_write(scratch / "a.db", "the folder of") && refuses_to_write(scratch / "new.db", "the folder of");
+    _exit(refuses && Store(scratch / "a.db", Store::Mode::read).winners().size() == 1 ? 0 : 1);
   };
   EXPECT_EXIT(as_plain_user(), testing::ExitedWithCode(0), "");
   fs::permissions(scratch.path(), fs::perms::owner_all);
+}
+
+TEST(Store, ReadsAReadOnlyFileAndLeavesNoLogBesideIt) {
+  const Scratch scratch;
+  write_sample(scratch / "a.db");
+  fs::permissions(scratch / "a.db", static_cast<fs::perms>(0444));
+  fs::permissions(scratch.path(), fs::perms::all);
+  const auto as_plain_user = [&] {
+    drop_root();
+    const bool refuses = refuses_to_write(scratch / "a.db", "is read-only; copy it");
+    _exit(refuses && Store(scratch / "a.db", Store::Mode::read).winners().size() == 1 ? 0 : 1);
+  };
+  EXPECT_EXIT(as_plain_user(), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path()), {}), 1);
+}
+
+TEST(Connection, RunsAStatementAgainInsideItselfAndAfterAFailure) {
+  const Scratch scratch;
+  Connection connection(scratch / "a.db", Connection::Mode::write);
+  connection.run_script("CREATE TABLE t (x UNIQUE)");
+  const auto insert = [&](std::int64_t x) { connection.run("INSERT INTO t VALUES (?)", {x}); };
+  insert(1);
+  EXPECT_THROW(insert(1), Error);
+  insert(2);
+  insert(3);
+  const std::string above = "SELECT x FROM t WHERE x > ? ORDER BY x";
+  EXPECT_EQ(connection.integer(above, {std::int64_t{1}}), 3);
+  std::string pairs;
+  connection.run(above, {std::int64_t{0}}, [&](const Row& outer) {
+    connection.run(above, {outer.integer(0)}, [&](const Row& inner) { pairs += outer.text(0) + inner.text(0) + " "; });
+  });
+  EXPECT_EQ(pairs, "12 13 23 ");
+  EXPECT_EQ(connection.integer(above), 0) << "no value stays bound";
 }
 
 TEST(Schema, MigratesAllOrNothing) {

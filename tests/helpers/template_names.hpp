@@ -9,9 +9,9 @@ namespace vktune::test {
 
 /// The built-in templates that compete for a family's problems, without "FAMILY/".
 inline std::set<std::string> template_names(std::string_view family) {
-  const TemplateLibrary library(std::nullopt);
+  static const TemplateLibrary kLibrary(std::nullopt);
   std::set<std::string> names;
-  for (const Template* kernel : library.candidates(family)) names.insert(kernel->name.substr(family.size() + 1));
+  for (const Template* kernel : kLibrary.candidates(family)) names.insert(kernel->name.substr(family.size() + 1));
   return names;
 }
 

@@ -27,25 +27,9 @@ std::tuple<std::vector<std::string>, std::vector<std::int64_t>, std::vector<std:
   return {{own.name, own.driver}, {own.cores, own.subgroup_size, static_cast<std::int64_t>(own.memory_bytes)}, dtypes};
 }
 
-/// A row for each selection: the problem, its calls, the config, the source, whether it is stale, and the reasons.
-std::vector<std::vector<std::string>> usage(std::int64_t index) {
-  std::vector<std::vector<std::string>> rows;
-  for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage()) {
-    for (const vktune::Selection& selection : each.selections) {
-      rows.push_back({each.problem, std::to_string(each.calls), selection.config,
-                      std::string(vktune::to_string(selection.source)), selection.stale ? "1" : ""});
-      rows.back().insert(rows.back().end(), selection.reasons.begin(), selection.reasons.end());
-    }
-  }
-  return rows;
-}
-
-/// Each problem with its entry for a workload file.
-c10::Dict<std::string, std::string> workload_entries(std::int64_t index) {
-  const c10::Dict<std::string, std::string> entries;  // a handle, whose contents may change
-  for (const vktune::ProblemUsage& each : gpu(index_of(index)).device.usage())
-    entries.insert(each.problem, each.workload_entry);
-  return entries;
+/// For the functions of bindings/c_functions.cpp.
+std::int64_t device_address(std::int64_t index) {
+  return reinterpret_cast<std::int64_t>(&gpu(index_of(index)).device);
 }
 
 void seed_all(std::int64_t seed) {
@@ -75,9 +59,7 @@ TORCH_LIBRARY(vktune, library) {
   library.def(
       "default_generator", +[](std::int64_t index) { return default_generator(checked_index(index_of(index))); });
   library.def("seed_all", &seed_all);
-  library.def("usage", &usage);
-  library.def("workload_entries", &workload_entries);
-  library.def("reload_winners", +[](std::int64_t index) { gpu(index_of(index)).device.reload_winners(); });
+  library.def("device_address", &device_address);
   library.def("fallback_counts", &fallback_counts);
 }
 

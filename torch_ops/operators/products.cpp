@@ -13,13 +13,8 @@
 namespace vk_torch {
 namespace {
 
-/// The leading dimension of a matrix or a batch, if it is stored that way.
 std::optional<std::int64_t> leading_of(const Tensor& matrix, bool is_transposed) {
-  const std::int64_t along = is_transposed ? -2 : -1;
-  const std::int64_t down = is_transposed ? -1 : -2;
-  if (matrix.size(along) > 1 && matrix.stride(along) != 1 && matrix.numel() > 0) return std::nullopt;
-  if (matrix.size(down) <= 1 || matrix.numel() == 0) return matrix.size(along);
-  return matrix.stride(down) >= matrix.size(along) ? std::optional(matrix.stride(down)) : std::nullopt;
+  return vktune::detail::leading_dimension(matrix.sizes(), matrix.strides(), is_transposed);
 }
 
 vktune::Span bytes_from(const Tensor& tensor) {

@@ -25,31 +25,34 @@ Tensor log_poisson_mass(const Tensor& count, const Tensor& rate);
 /// The arguments, with tensors cast to `type`, widened to `least` and broadcast to `shape`; and then `type` itself.
 std::vector<IValue> special_operands(Arguments arguments, at::ScalarType type, at::ScalarType least, IntArrayRef shape);
 
-/// For a pointwise operator that is structured. `function` takes the leading `special_operands`.
-template <typename Meta, typename... Parameters>
-void add_special(const std::string& name, Tensor (*function)(Parameters...), at::ScalarType least = at::kDouble) {
-  add_forms(name, [=](Arguments arguments, OutputSet& outputs) {
+/// For a pointwise operator that is structured. `compute` gets the arguments, their common dtype and the output's shape.
+template <typename Meta, typename Compute>
+void add_elementwise(const std::string& name, Compute compute) {
+  add_forms(name, [compute](Arguments arguments, OutputSet& outputs) {
     Shaper<Meta> shaper(outputs);
     shaper.run(arguments);
     const Tensor& output = outputs.at(0);
-    if (output.numel() == 0) return;
-    output.copy_(call_unpacked<Parameters...>(
-        function, special_operands(arguments, shaper.common_dtype(), least, output.sizes())));
+    if (output.numel() > 0) output.copy_(compute(arguments, shaper.common_dtype(), output.sizes()));
+  });
+}
+
+/// `function` takes the leading `special_operands`.
+template <typename Meta, typename... Parameters>
+void add_special(const std::string& name, Tensor (*function)(Parameters...), at::ScalarType least = at::kDouble) {
+  add_elementwise<Meta>(name, [=](Arguments arguments, at::ScalarType type, IntArrayRef shape) {
+    return call_unpacked<Parameters...>(function, special_operands(arguments, type, least, shape));
   });
 }
 
 /// For an operator of two tensors, which `function` gets broadcast, on the device and in their common dtype.
 template <typename Meta>
 void add_binary(const std::string& name, Tensor (*function)(const Tensor&, const Tensor&)) {
-  add_forms(name, [function](Arguments arguments, OutputSet& outputs) {
-    Shaper<Meta> shaper(outputs);
-    shaper.run(arguments);
-    const Tensor& output = outputs.at(0);
-    if (!find_dtype(shaper.common_dtype())) throw Unsupported();
+  add_elementwise<Meta>(name, [function](Arguments arguments, at::ScalarType type, IntArrayRef shape) {
+    if (!find_dtype(type)) throw Unsupported();
     const auto operand = [&](const IValue& each) {
-      return each.toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
+      return each.toTensor().to(c10::Device(kVk, current_device()), type).expand(shape);
     };
-    output.copy_(function(operand(arguments[0]), operand(arguments[1])));
+    return function(operand(arguments[0]), operand(arguments[1]));
   });
 }
 

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager
 
 import vktune.stablehlo  # noqa: F401  It says what is missing if JAX is.
 from vktune._graph import FusedGraph
-from vktune._runtime import device_names, open_device, opened_devices
-from vktune._tuning import Choice, Explanation, record_problems, tune_problems
+from vktune._runtime import Choice, device_names, open_device, opened_devices
+from vktune._tuning import Explanation, record_problems, tune_problems
 from vktune.jax._jit import Function, jit
 from vktune.stablehlo import Array, UnsupportedError
 from vktune.stablehlo._array import device_put

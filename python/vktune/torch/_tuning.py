@@ -3,42 +3,32 @@
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 
 import torch
 
-from vktune._tuning import Choice, Explanation, record_problems, tune_problems
+from vktune import _runtime
+from vktune._tuning import Explanation, record_problems, tune_problems
 from vktune.torch._devices import Device, index_of
 from vktune.torch._kernels import manifests
 
 
-@dataclass(frozen=True)
-class _OpenDevice:
-    index: int
-
-    def choices(self) -> list[Choice]:
-        return [
-            Choice(problem, int(calls), config, source, bool(stale), tuple(reasons))
-            for problem, calls, config, source, stale, *reasons in torch.ops.vktune.usage(self.index)
-        ]
-
-    def workload_entries(self) -> dict[str, str]:
-        return dict(torch.ops.vktune.workload_entries(self.index))
-
+class _Device(_runtime.Device):
     def synchronize(self) -> None:
+        """With PyTorch's kinds of error."""
         torch.accelerator.synchronize(self.index)
 
-    def reload_winners(self) -> None:
-        torch.ops.vktune.reload_winners(self.index)
+
+def _device(index: int) -> _Device:
+    return _Device(index, torch.ops.vktune.device_address(index))
 
 
-def _opened() -> list[_OpenDevice]:
-    return [_OpenDevice(index) for index in torch.ops.vktune.opened_indices()]
+def _opened() -> list[_Device]:
+    return [_device(index) for index in torch.ops.vktune.opened_indices()]
 
 
 def explain(device: Device = None) -> Explanation:
     """Every problem that the device has met in this process."""
-    return Explanation(_OpenDevice(index_of(device)).choices())
+    return Explanation(_device(index_of(device)).choices())
 
 
 def record(path: str | os.PathLike[str]) -> AbstractContextManager[None]:

@@ -3,7 +3,8 @@
 import torch
 
 from vktune._graph import FusedGraph
-from vktune._tuning import Choice, Explanation
+from vktune._runtime import Choice
+from vktune._tuning import Explanation
 from vktune.torch._devices import (
     DeviceProperties,
     Event,

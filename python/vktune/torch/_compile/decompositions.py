@@ -11,7 +11,7 @@ from torch._decomp import core_aten_decompositions, get_decompositions
 from torch._ops import OpOverload
 
 from vktune.torch._compile import layers, moves, pointwise, reductions  # noqa: F401
-from vktune.torch._compile.expansion import MOST_UNROLLED
+from vktune.torch._compile.expansion import LIMITS
 from vktune.torch._compile.lowering import RULES, aten
 
 # Beside all the pointwise operators that Core ATen does without.
@@ -35,7 +35,7 @@ def _identity(rows: int, columns: int | None = None, **options: Any) -> Tensor:
 
 
 def _is_short(x: Tensor, y: Tensor, order: float) -> bool:
-    return order in (1, 2) and 0 < x.shape[-1] <= MOST_UNROLLED and x.numel() > 0 and y.numel() > 0
+    return order in (1, 2) and 0 < x.shape[-1] <= LIMITS.most_unrolled and x.numel() > 0 and y.numel() > 0
 
 
 def _distances(x: Tensor, y: Tensor, order: float, _: int | None) -> Any:

@@ -7,16 +7,11 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
+from vktune._runtime import expansion_limits
 from vktune.torch._compile.lowering import aten, base_of, is_view, packet_of, rule_of
 from vktune.torch._compile.sizes import hinted_shape
 
-# As in graph/facts.cpp.
-EXPANSION = 8
-FEWEST_EXPANSIVE = 1024
-MOST_UNROLLED = 64
-THIN = 16
-CROWDING_PAIRS = 2**28
-
+LIMITS = expansion_limits()
 LARGE = 4096
 
 FILLS = {aten.zeros, aten.zeros_like, aten.new_zeros, aten.ones, aten.ones_like, aten.new_ones, aten.full}
@@ -41,7 +36,7 @@ def _inner_symbols(graph: Graph) -> set[Any]:
     def symbols(sizes: Iterable[Any], limit: float) -> set[Any]:
         return {each.node.expr for each in sizes if isinstance(each, torch.SymInt) and (each.node.hint or 0) <= limit}
 
-    last = symbols((each.shape[-1] for each in tensors if each.ndim > 1), MOST_UNROLLED)
+    last = symbols((each.shape[-1] for each in tensors if each.ndim > 1), LIMITS.most_unrolled)
     return last - symbols((each.shape[0] for each in tensors if each.ndim > 1), math.inf)
 
 
@@ -71,16 +66,16 @@ class Expansion:
         if rule_of(node) is None or not isinstance(traced, torch.Tensor) or traced.device.type != "vk":
             return False
         if packet_of(node) in PRODUCTS:
-            is_crowding = traced.dtype == torch.float32 and math.prod(shape_of(node)) >= CROWDING_PAIRS
-            return self._size(node.args[-1].meta["val"].shape[-2]) <= (MOST_UNROLLED if is_crowding else THIN)
+            is_crowding = traced.dtype == torch.float32 and math.prod(shape_of(node)) >= LIMITS.crowding_pairs
+            return self._size(node.args[-1].meta["val"].shape[-2]) <= (LIMITS.most_unrolled if is_crowding else LIMITS.thin)
         if packet_of(node) in SUMS:
-            return self._count(node.args[0]) <= MOST_UNROLLED * self._count(node)
+            return self._count(node.args[0]) <= LIMITS.most_unrolled * self._count(node)
         return torch.Tag.pointwise in node.target.tags or packet_of(node) in COPIES | FILLS
 
     def visit(self, node: Node) -> None:
         operands = [] if packet_of(node) in FILLS else node.all_input_nodes
         source = max((self._sources[each] for each in operands), default=1)
-        is_large = self._count(node) >= max(EXPANSION * source, FEWEST_EXPANSIVE)
+        is_large = self._count(node) >= max(LIMITS.expansion * source, LIMITS.fewest_expansive)
         if is_view(node):
             if operands[0] in self.nodes:
                 self.nodes.add(node)

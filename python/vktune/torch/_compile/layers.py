@@ -6,7 +6,7 @@ import torch
 from torch.fx import Node
 
 from vktune._graph import Number, Value, dense_strides
-from vktune.torch._compile.expansion import THIN
+from vktune.torch._compile.expansion import LIMITS
 from vktune.torch._compile.lowering import FLOATS, Lowering, OnHost, require, rule
 from vktune.torch._compile.masks import Form
 from vktune.torch._compile.pointwise import name_of
@@ -30,7 +30,7 @@ def _product(graph: Lowering, a: Value, b: Value, bias: Any = None) -> Value:
     if output.dtype == "f64":
         # No matrix kernel takes f64. As a sum of a formula it is pairwise, and its terms are never stored.
         left, right = graph.view(a, (*a.shape, 1)), graph.view(b, (*b.shape[:-2], 1, *b.shape[-2:]))
-        require(min(a.shape[-1], b.shape[-1], a.shape[-2]) <= THIN and bias is None)
+        require(min(a.shape[-1], b.shape[-1], a.shape[-2]) <= LIMITS.thin and bias is None)
         terms = graph.compute(graph.declare("f64", (*a.shape, b.shape[-1])), "{0} * {1}", left, right)
         return graph.reduce("sum", terms, [-2], output)
     _require_alike(a, b, bias, output)

@@ -10,7 +10,7 @@ from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from vktune.torch._compile.expansion import MOST_UNROLLED, THIN, Expansion, shape_of
+from vktune.torch._compile.expansion import LIMITS, Expansion, shape_of
 from vktune.torch._compile.lowering import aten, base_of, packet_of
 
 EXACT_IN_F32 = 2**24
@@ -75,7 +75,7 @@ def _joins_few(node: Any, expansive: set[Node]) -> bool:
     if not all(each in expansive for each in (node.args[0] if is_cat else node.args[:1])):
         return False
     has_numbers = not any(isinstance(each, Node) for each in node.args[1 if is_cat else 2 :])
-    return has_numbers and shape_of(node)[_joined_axis(node)] <= THIN
+    return has_numbers and shape_of(node)[_joined_axis(node)] <= LIMITS.thin
 
 
 def _scatter(call: Call, node: Any) -> Node:
@@ -122,7 +122,7 @@ def _scatters_ranks(node: Any, expansive: set[Node]) -> bool:
     _, axis, indices, _ = node.args
     ranks = indices.meta["val"].shape[axis]
     ranking: Any = base_of(indices).args[0] if base_of(indices).target is operator.getitem else node
-    is_few = isinstance(ranks, int) and ranks <= MOST_UNROLLED and shape_of(node)[axis] <= EXACT_IN_F32
+    is_few = isinstance(ranks, int) and ranks <= LIMITS.most_unrolled and shape_of(node)[axis] <= EXACT_IN_F32
     return is_few and packet_of(ranking) in (aten.topk, aten.min, aten.max) and ranking.args[0] in expansive
 
 
