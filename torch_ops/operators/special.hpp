@@ -25,7 +25,8 @@ Tensor log_poisson_mass(const Tensor& count, const Tensor& rate);
 /// The arguments, with tensors cast to `type`, widened to `least` and broadcast to `shape`; and then `type` itself.
 std::vector<IValue> special_operands(Arguments arguments, at::ScalarType type, at::ScalarType least, IntArrayRef shape);
 
-/// For a pointwise operator that is structured. `compute` gets the arguments, their common dtype and the output's shape.
+/// For a pointwise operator that is structured. `compute` gets the arguments, their common dtype and the output's
+/// shape.
 template <typename Meta, typename Compute>
 void add_elementwise(const std::string& name, Compute compute) {
   add_forms(name, [compute](Arguments arguments, OutputSet& outputs) {

@@ -67,7 +67,9 @@ class Expansion:
             return False
         if packet_of(node) in PRODUCTS:
             is_crowding = traced.dtype == torch.float32 and math.prod(shape_of(node)) >= LIMITS.crowding_pairs
-            return self._size(node.args[-1].meta["val"].shape[-2]) <= (LIMITS.most_unrolled if is_crowding else LIMITS.thin)
+            return self._size(node.args[-1].meta["val"].shape[-2]) <= (
+                LIMITS.most_unrolled if is_crowding else LIMITS.thin
+            )
         if packet_of(node) in SUMS:
             return self._count(node.args[0]) <= LIMITS.most_unrolled * self._count(node)
         return torch.Tag.pointwise in node.target.tags or packet_of(node) in COPIES | FILLS
