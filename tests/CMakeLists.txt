@@ -29,10 +29,12 @@ set(slow_jax_files "control_flow|elementwise|load|operations|pairwise|training")
 
 # Where kernels are many and small, lavapipe takes longer to optimise them than they run.
 set(unoptimised GALLIVM_PERF=nopt)
+set(optimised_suites "Numerics.*:*/RealMath.*")  # an optimiser may reorder their arithmetic
 set(optimised_python_files "examples|leaks|pairwise|report|tuning|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
-gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${slow_suites}" PROPERTIES TIMEOUT 600)
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${optimised_suites}" PROPERTIES TIMEOUT 600)
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${optimised_suites}:${slow_suites}" PROPERTIES TIMEOUT 600 ENVIRONMENT ${unoptimised})
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${slow_suites}" PROPERTIES TIMEOUT 600 LABELS slow ENVIRONMENT ${unoptimised})
 
 if(NOT VKTUNE_SANITIZE)

@@ -2,6 +2,7 @@
 // - The toy template picks a fault by its number of workgroups.
 // - VKTUNE_TEST_MEMORY is the most that the driver allocates, in MiB, as if other programs had the rest.
 // - The folder VKTUNE_TEST_DISK has no room while it holds a file named "full".
+// - With VKTUNE_TEST_IDLE, no kernel runs.
 
 #include <dlfcn.h>
 #include <sys/uio.h>
@@ -14,6 +15,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 namespace {
 
@@ -30,7 +32,9 @@ VkDeviceSize& size_of(VkDeviceMemory memory) {
 
 template <typename Function>
 Function original(const char* name) {
-  return reinterpret_cast<Function>(dlsym(RTLD_NEXT, name));
+  // Python loads the Vulkan loader privately, where RTLD_NEXT does not look.
+  void* const library = std::string_view(name).starts_with("vk") ? dlopen("libvulkan.so.1", RTLD_LAZY) : RTLD_NEXT;
+  return reinterpret_cast<Function>(dlsym(library, name));
 }
 
 bool lacks_room(int file) {
@@ -47,6 +51,7 @@ bool lacks_room(int file) {
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 void vkCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  if (std::getenv("VKTUNE_TEST_IDLE") != nullptr) return;
   is_lost = is_lost || x == 118;
   if (x == 119 && ++late_crash_runs > 1) std::abort();
   original<PFN_vkCmdDispatch>("vkCmdDispatch")(commands, x, y, z);

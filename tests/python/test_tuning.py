@@ -1,5 +1,7 @@
 import json
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import torch
@@ -67,21 +69,21 @@ def test_tune_switches_this_process_and_later_ones():
         torch.vk.tune(step, budget="soon")
 
 
-# A step at that size would take a CPU driver minutes. A launch takes its plan before it is queued, so this one ends
-# before much has run, and one layer has all the problems.
+# One layer has all the problems.
 BERT_STEP = """
-import os, torch, transformers, vktune.torch
+import torch, transformers, vktune.torch
 config = transformers.BertConfig(num_hidden_layers=1, vocab_size=64)
 model = transformers.BertForSequenceClassification(config).to("vk")
 tokens = torch.ones(16, 128, dtype=torch.long, device="vk")
 model(tokens, labels=tokens[:, 0].contiguous()).loss.backward()
-print(*(each.problem for each in torch.vk.explain()), flush=True)
-os._exit(0)
+print(*(each.problem for each in torch.vk.explain()))
 """
 
 
 def test_a_bert_step_meets_just_the_products_and_the_attention_of_its_workload():
-    finished = run_python("-c", BERT_STEP, VKTUNE_VALIDATION="0")
+    # The kernels are chosen but not run, because at that size they would take a CPU driver a minute.
+    faults = Path(shutil.which("vktune")).with_name("libvktune-faults.so")
+    finished = run_python("-c", BERT_STEP, VKTUNE_VALIDATION="0", VKTUNE_TEST_IDLE="1", LD_PRELOAD=faults)
     assert finished.returncode == 0, finished.stderr
     met = {key for key in finished.stdout.split() if key.startswith(("gemm", "attention"))}
     listed = json.loads(vktune("explain", "--json", "--workload", "bert-base", "--op", "gemm,attention"))["problems"]

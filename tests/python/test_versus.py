@@ -2,20 +2,21 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 import torch
+from helpers import run_python
 
 from vktune.versus._calls import make_call
 from vktune.versus._steps import prepare
 
+# Smaller ones take longer, because the baseline makes copies until they outgrow the cache.
 PROBLEMS = [
-    "gemm:m=8,n=12,k=16,batch=2,trans_a=1",
-    "conv:pass=backward_weight,in_channels=4,out_channels=6,input=9x9,kernel=3,stride=2,layout=nhwc",
-    "attention:pass=backward,heads=2,q_len=8,head_dim=16,causal=1",
-    "reduce:kind=layer_norm,shape=6x32",
-    "pointwise:kind=add,shape=64",
+    "gemm:m=8,n=12,k=16,batch=32,trans_a=1",
+    "conv:pass=backward_weight,batch=16,in_channels=4,out_channels=6,input=9x9,kernel=3,stride=2,layout=nhwc",
+    "attention:pass=backward,heads=16,q_len=8,head_dim=16,causal=1",
+    "reduce:kind=layer_norm,shape=256x32",
+    "pointwise:kind=add,shape=4096",
 ]
 MODELS = """
 import torch
@@ -36,7 +37,7 @@ def needs_the_cpu(device):
 
 
 def versus(*arguments):
-    return subprocess.run([sys.executable, "-m", "vktune.versus", *map(str, arguments)], capture_output=True, text=True)
+    return run_python("-m", "vktune.versus", *arguments, OMP_NUM_THREADS="1")
 
 
 def vktune(*arguments):
@@ -106,9 +107,9 @@ def test_bad_input_is_named(flag, word):
 def test_pytorchs_calls_have_the_problems_results():
     explained = json.loads(vktune("explain", "--json", *(f"--problem={each}" for each in PROBLEMS)))["problems"]
     gemm, conv, attention, norm, add = (make_call(each)() for each in explained)
-    assert gemm.shape == (2, 8, 12) and add.shape == (64,) and norm[0].shape == (6, 32)
+    assert gemm.shape == (32, 8, 12) and add.shape == (4096,) and norm[0].shape == (256, 32)
     assert conv[0] is None and conv[1].shape == (6, 4, 3, 3)
-    assert [each.shape for each in attention] == [(1, 2, 8, 16)] * 3
+    assert [each.shape for each in attention] == [(1, 16, 8, 16)] * 3
 
 
 def test_a_built_in_step_repeats_the_same_work():
