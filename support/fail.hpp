@@ -33,6 +33,7 @@ decltype(auto) with_context(std::string_view place, const Action& action) {
 /// To stderr. Unlike fmt::print, it does not throw where that is closed or on a full disk.
 template <typename... Args>
 void tell(fmt::format_string<Args...> format, Args&&... args) {
+  std::fflush(stdout);  // or, in a log of both, this would cut into a line that is still buffered
   std::fputs(fmt::format(format, std::forward<Args>(args)...).c_str(), stderr);
 }
 
