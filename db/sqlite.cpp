@@ -174,7 +174,7 @@ void Connection::run(const std::string& sql, SqlValues values, const std::functi
   check(result);
   sqlite3_reset(statement);
   sqlite3_clear_bindings(statement);  // they point into `values`
-  idle_statements_.try_emplace(sql, std::move(owner));
+  idle_statements_.insert_or_assign(sql, std::move(owner));
 }
 
 std::int64_t Connection::integer(const std::string& sql, SqlValues values) {
