@@ -73,9 +73,8 @@ TEST_F(Stress, AWarningThatCannotBeWrittenFailsNothing) {
 TEST_F(Stress, AWarningFollowsTheTableInALogOfBothAndHidesNoLostOutput) {
   write_toy_template(scratch, "0");
   const auto tune_too_briefly = [&](const std::string& redirection) {
-    const std::string program = fs::read_symlink("/proc/self/exe").replace_filename("vktune");
     const std::string script = R"("$0" --db "$1" --device $2 --workload gpt2-decode --budget 1ms )" + redirection;
-    return Command({"-c", script, program, database, std::to_string(device)}, "/bin/sh").wait();
+    return Command({"-c", script, beside_tests("vktune"), database, std::to_string(device)}, "/bin/sh").wait();
   };
   EXPECT_TRUE(has(tune_too_briefly("2>&1").out, {"a second).\nvktune: warning: the budget was too short"}));
   const Finished lost = tune_too_briefly(">/dev/full");

@@ -20,11 +20,15 @@ struct Finished {
   std::string err;
 };
 
+inline std::filesystem::path beside_tests(const char* name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
 /// The vktune command, or another program beside it, in a process group of its own.
 class Command {
  public:
   explicit Command(std::vector<std::string> arguments, const char* program = "vktune") {
-    arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe").replace_filename(program));
+    arguments.insert(arguments.begin(), beside_tests(program));
     std::vector<char*> pointers(arguments.size() + 1);
     for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
     posix_spawn_file_actions_t actions;
@@ -59,8 +63,7 @@ class Command {
 
 /// While it lives, new processes load tests/helpers/fault_injector.cpp.
 struct InjectedFaults {
-  ScopedEnvironment preload{"LD_PRELOAD",
-                            std::filesystem::read_symlink("/proc/self/exe").replace_filename("libvktune-faults.so")};
+  ScopedEnvironment preload{"LD_PRELOAD", beside_tests("libvktune-faults.so")};
   ScopedEnvironment link_order{"ASAN_OPTIONS", "verify_asan_link_order=0"};
 };
 
