@@ -116,7 +116,7 @@ void drop_root() {
 }
 
 bool refuses_to_write(const fs::path& path, const std::string& cause) {
-  return throws<Error>([&] { const Store store(path, Store::Mode::write); }, {cause, "--db"});
+  return throws<Error>([&] { const Store store(path, Store::Mode::write); }, {cause, "read-only", "--db"});
 }
 
 TEST(Store, IsReadableInAReadOnlyFolder) {
