@@ -32,8 +32,9 @@ Real difference(Real a, Real b) {
 // Welford's (mean, sum of squared deviations, count), merged by Chan's formula.
 Real3 merge_moments(Real3 a, Real3 b) {
   const Real count = a.z + b.z, share = a.z == 0 ? 1 : b.z / count, gap = b.x - a.x;
-  precise Real weighted = gap * (a.z * share);  // zero if a side is empty, however large the gap
-  return Real3(a.x + gap * share, a.y + b.y + weighted * gap, count);
+  // An empty side adds zero however large the gap, unless a compiler may square the gap first, as NVIDIA's does.
+  precise Real squares = fma(gap * (a.z * share), gap, a.y + b.y);
+  return Real3(a.x + gap * share, squares, count);
 }
 
 // (largest, sum of exp(x - pivot(largest))). An infinite pivot would make NaN of rows that have a result.
