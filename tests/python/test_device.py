@@ -91,6 +91,7 @@ def test_pinned_copies_are_asynchronous_and_outlive_their_source():
     back = torch.zeros(200000).pin_memory().copy_(torch.cat(parts), non_blocking=True)
     torch.vk.current_stream().record_event().synchronize()
     assert back.is_pinned()
+    assert torch.empty(1, pin_memory=True).is_pinned()
     assert not torch.ones(1).is_pinned()
     assert back.equal(torch.arange(4.0).repeat_interleave(50000))
 

@@ -1,3 +1,4 @@
+#include <ATen/Context.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
@@ -23,14 +24,22 @@ class Hooks final : public at::PrivateUse1HooksInterface {
 
   const at::Generator& getDefaultGenerator(c10::DeviceIndex index) const override { return default_generator(index); }
   at::Generator getNewGenerator(c10::DeviceIndex index) const override { return new_generator(index); }
-  bool isPinnedPtr(const void* data) const override { return find_pinned(data).has_value(); }
+
+  /// Where there is CUDA, PyTorch takes `pin_memory=True` tensors from it, and then asserts that we call them pinned.
+  bool isPinnedPtr(const void* data) const override {
+    return find_pinned(data).has_value() || at::globalContext().isPinnedPtr(data, at::kCUDA);
+  }
+
   c10::Allocator* getPinnedMemoryAllocator() const override { return pinned_allocator(); }
   void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t bytes) const override {
     resize_storage(storage, bytes);
   }
 };
 
-const AtStart kHooks([] { at::RegisterPrivateUse1HooksInterface(new Hooks); });
+const AtStart kHooks([] {
+  at::RegisterPrivateUse1HooksInterface(new Hooks);
+  at::globalContext().lazyInitDevice(kVk);  // until then PyTorch does not ask what is pinned
+});
 
 }  // namespace
 }  // namespace vk_torch
