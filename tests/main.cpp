@@ -15,6 +15,9 @@ int main(int argc, char** argv) {
   setenv("VKTUNE_SHIPPED", (home / "shipped").c_str(), 1);
   unsetenv("VKTUNE_DB");
   unsetenv("VKTUNE_TEMPLATES");
+  // Google Test starts a death test by this name, and does not look in PATH.
+  std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  argv[0] = program.data();
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

@@ -105,12 +105,13 @@ def test_halves_sum_in_f32():
 
 
 def test_many_rows_take_several_launches():
-    x, y, b = clouds(9000, 9000)
+    size = 9000 if "llvmpipe" in torch.vk.get_device_name() else 500_000
+    x, y, b = clouds(size, size)
     torch.compiler.reset()
     result = compiled(gauss)(x.to("vk"), y.to("vk"), b.to("vk")).cpu()
-    assert_close(result[::97], gauss(x[::97], y, b), atol=1e-3, rtol=1e-4)
-    (choice, *_) = (each for each in torch.vk.explain() if "n=9000" in each.problem and "pairwise" in each.problem)
-    assert "m=9000" not in choice.problem
+    assert_close(result[:: size // 93], gauss(x[:: size // 93], y, b), atol=1e-3, rtol=1e-4)
+    (choice, *_) = (each for each in torch.vk.explain() if f"n={size}" in each.problem and "pairwise" in each.problem)
+    assert f"m={size}" not in choice.problem
 
 
 def test_sizes_and_a_bandwidth_may_change_from_call_to_call():

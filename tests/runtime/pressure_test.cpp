@@ -72,8 +72,9 @@ TEST(Pressure, ADeviceWithNoMemoryLeftSaysSoAndStaysUsable) {
 }
 
 TEST(Pressure, AnUploadsStagingMakesRoomForTheNext) {
+  if (cpu_device() < 0) GTEST_SKIP() << "a GPU's staging does not share the device's memory";
   expect_within(72, [] {
-    const Device device;
+    const Device device(cpu_device());
     const std::vector<float> values(8 * kMiB, 3);
     const Buffer buffer = device.allocate(32 * kMiB);
     // The rest holds one piece of staging, but not two.
