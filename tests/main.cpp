@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/platform.hpp"
+#include "tests/helpers/command.hpp"
 #include "tests/helpers/scratch.hpp"
 
 int main(int argc, char** argv) {
@@ -16,7 +17,7 @@ int main(int argc, char** argv) {
   unsetenv("VKTUNE_DB");
   unsetenv("VKTUNE_TEMPLATES");
   // Google Test starts a death test by this name, and does not look in PATH.
-  std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  std::string program = vktune::test::beside_tests("vktune-tests");
   argv[0] = program.data();
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
