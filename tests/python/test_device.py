@@ -1,4 +1,5 @@
 import copy
+import ctypes
 import io
 import json
 import pickle
@@ -9,7 +10,7 @@ import pytest
 import torch
 from torch.profiler import ProfilerActivity, profile
 
-from vktune._native import find_installation
+from vktune._native import Installation, find_installation
 from vktune.torch import _layer
 
 
@@ -204,6 +205,18 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("VKTUNE_CACHE", str(tmp_path / "file"))
     with pytest.raises(ImportError, match=f"VKTUNE_CACHE.*{tmp_path}"):
         _layer.load_layer()
+
+
+def test_the_layer_is_compiled_from_the_installation_whatever_the_current_folder_holds(tmp_path, monkeypatch):
+    for folder, source in (
+        ("installed", 'extern "C" [[gnu::visibility("default")]] int origin() { return 7; }'),
+        ("current", "#error"),
+    ):
+        (tmp_path / folder / "torch_ops").mkdir(parents=True)
+        (tmp_path / folder / "torch_ops/origin.cpp").write_text(source + "\n")
+    monkeypatch.chdir(tmp_path / "current")
+    _layer._build(Installation(find_installation().binaries, tmp_path / "installed"), tmp_path / "layer.so")
+    assert ctypes.CDLL(tmp_path / "layer.so").origin() == 7
 
 
 def test_a_recording_that_does_not_fit_leaves_the_old_one(tmp_path):

@@ -83,7 +83,8 @@ def _build(installation: Installation, target: Path) -> None:
 
         def compile_unit(unit: int) -> str:
             output = f"{scratch}/{unit}.o"
-            includes = "".join(f'#include "{source}"\n' for source in sources[unit::units])
+            # In quotes, they would be looked for in the current folder first.
+            includes = "".join(f"#include <{source}>\n" for source in sources[unit::units])
             _run_compiler([*compile_flags(installation), "-O1", "-c", "-xc++", "-", "-o", output], includes)
             return output
 
