@@ -34,6 +34,12 @@ function rowAxis(names) {
   return {isRows: true, ticks: [...names.keys()], show: i => names[i], place: i => 1 - (i + 0.5) / names.length};
 }
 
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = `11px ${getComputedStyle(document.body).fontFamily}`;
+
+// Fonts differ in width from one machine to the next.
+const squeezedInto = (width, text) => (ruler.measureText(text).width > width ? {textLength: width, lengthAdjust: "spacingAndGlyphs"} : {});
+
 // `draw` gets the functions from values to coordinates.
 function plot(label, across, up, draw, {left = 56, right = 16, height = 340} = {}) {
   const [top, bottom] = [8, height - 38];
@@ -45,7 +51,7 @@ function plot(label, across, up, draw, {left = 56, right = 16, height = 340} = {
       svg("text", {x: x(tick), y: bottom + 15, "text-anchor": "middle"}, across.show(tick))]),
     up.ticks.map(tick => [
       !up.isRows && svg("line", {class: "rule", x1: left, x2: PLOT_WIDTH - right, y1: y(tick), y2: y(tick)}),
-      svg("text", {x: left - 7, y: y(tick) + 4, "text-anchor": "end", class: up.isRows ? "strong" : null}, up.show(tick))]),
+      svg("text", {x: left - 7, y: y(tick) + 4, "text-anchor": "end", class: up.isRows ? "strong" : null, ...squeezedInto(left - 7, up.show(tick))}, up.show(tick))]),
     svg("text", {x: (left + PLOT_WIDTH - right) / 2, y: height - 4, "text-anchor": "middle"}, across.title),
     up.title && svg("text", {transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle"}, up.title),
     draw(x, y));

@@ -181,3 +181,17 @@ def test_a_short_run_and_an_empty_export_say_what_they_lack(tmp_path, visit):
     (tmp_path / "empty.json").write_text(json.dumps(export))
     vktune("report", f"--db={tmp_path / 'empty.json'}", f"--out={tmp_path / 'empty.html'}")
     expect(visit(tmp_path / "empty.html").locator("h1")).to_have_text("Nothing has been tuned yet")
+
+
+CUT_LABELS = """labels => labels
+  .filter(label => label.getBoundingClientRect().left < label.closest("svg").getBoundingClientRect().left - 1)
+  .map(label => label.textContent)"""
+
+
+def test_no_label_is_cut_off_in_a_wide_font(report, visit, tmp_path):
+    wide = report.read_text().replace("Inter, system-ui, sans-serif", "monospace")
+    assert wide != report.read_text()
+    (tmp_path / "wide.html").write_text(wide)
+    labels = visit(tmp_path / "wide.html").locator("svg text")
+    assert max(map(len, labels.all_text_contents())) > 50
+    assert labels.evaluate_all(CUT_LABELS) == []
