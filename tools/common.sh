@@ -34,6 +34,37 @@ stamp_of() { { echo "$1"; shift; cat "$@"; } | cksum; }
 is_current() { [ "$(cat "$1/.stamp" 2>/dev/null)" = "$(stamp_of "$@")" ]; }
 mark_current() { stamp_of "$@" >"$1/.stamp"; }
 
+# apt_unpack [--whole] FOLDER SUITES PACKAGE...: unpacks packages with package lists of its own, so that it needs no root.
+# Empty SUITES mean the system's; others are taken from the system's mirror, the last by preference.
+# --whole adds all that the packages depend on.
+apt_unpack() {
+  local fetch=(download)
+  if [ "$1" = --whole ]; then
+    fetch=(install --download-only --yes --no-install-recommends -o Dir::State::Status=/dev/null)
+    shift
+  fi
+  local folder=$1 suites=$2 suite package
+  shift 2
+  is_current "$folder" <(echo "$@") && return
+  say "unpacking into ${folder#"$root"/}: $*"
+  rm -rf "$folder"
+  mkdir -p "$folder/apt/lists/partial"
+  local options=(-qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "Dir::Cache::Archives=$folder/apt"
+    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
+  if [ -n "$suites" ]; then
+    for suite in $suites; do
+      apt-get indextargets --no-release-info --format "deb \$(REPO_URI) $suite main" | sed -n 1p
+    done >"$folder/apt/sources.list"
+    options+=(-o "Dir::Etc::SourceList=$folder/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null)
+    fetch+=(--target-release "$suite")
+  fi
+  (cd "$folder/apt" && { apt-get "${options[@]}" update || true; } && apt-get "${options[@]}" "${fetch[@]}" "$@") >&2 ||
+    die "could not download $*"
+  for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  rm -rf "$folder/apt"
+  mark_current "$folder" <(echo "$@")
+}
+
 # create_environment FOLDER LIST: a conda environment with the pinned packages of LIST.
 create_environment() {
   is_current "$1" "$2" && return
