@@ -4,6 +4,7 @@
 #include <shaderc/shaderc.hpp>
 #include <spirv-tools/optimizer.hpp>
 
+#include "generator/precise_fma.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -21,8 +22,9 @@ const shaderc::Compiler& compiler() {
 }
 
 /// With no optimiser: drivers have their own, and shaderc's takes longer than theirs.
-shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name) {
+shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name, bool marks_fmas = false) {
   shaderc::CompileOptions options;
+  if (marks_fmas) options.AddMacroDefinition(std::string(kFmaCall), std::string(kMarkedFma));
   // Cooperative matrix 2 needs SPIR-V 1.6. All else stays at the baseline.
   const bool needs_1_3 = glsl.find("#extension GL_NV_cooperative_matrix2") != std::string::npos &&
                          glsl.find(kInterfaceOnly) == std::string::npos;
@@ -58,17 +60,19 @@ Spirv flatten(Spirv spirv, bool unrolls) {
 
 Spirv compile_cached(const std::string& glsl, const std::string& name) {
   const DiskCache cache("spirv");
-  const std::string key = VKTUNE_COMPILER_ID + glsl;
+  const std::string key = fmt::format("{} {}\n{}", VKTUNE_COMPILER_ID, kMarkedFma, glsl);
   if (const auto bytes = cache.load(key)) {
     Spirv spirv(bytes->size() / sizeof(std::uint32_t));
     std::memcpy(spirv.data(), bytes->data(), spirv.size() * sizeof(std::uint32_t));
     return spirv;
   }
-  const shaderc::SpvCompilationResult result = run_compiler(glsl, name);
+  shaderc::SpvCompilationResult result = run_compiler(glsl, name, /*marks_fmas=*/true);
+  // The macro must not show in a message, or break a shader that has an fma of its own.
+  if (result.GetCompilationStatus() != shaderc_compilation_status_success) result = run_compiler(glsl, name);
   if (result.GetCompilationStatus() != shaderc_compilation_status_success) {
     fail<CompileError>("{}", trim(result.GetErrorMessage()));
   }
-  Spirv spirv(result.cbegin(), result.cend());
+  Spirv spirv = unmark_fmas({result.cbegin(), result.cend()});
   if (glsl.find(kInterfaceOnly) == std::string::npos)
     spirv = flatten(std::move(spirv), glsl.find(kUnrollEarly) != std::string::npos);
   cache.store(key, as_bytes(spirv));

@@ -24,20 +24,29 @@ target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_
 
 # Everyday runs leave out the tests labelled "slow".
 set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*")
-set(slow_python_files "compile|compile_operators|compile_random|conformance|distributed|examples|field_cases|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
+set(slow_python_files "(compile|field_|slow_).*|conformance|distributed|examples|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
 set(slow_jax_files "control_flow|elementwise|load|operations|pairwise|training")
 
 # Where kernels are many and small, lavapipe takes longer to optimise them than they run.
 set(unoptimised GALLIVM_PERF=nopt)
-set(optimised_suites "Numerics.*:*/RealMath.*")  # an optimiser may reorder their arithmetic
-set(optimised_python_files "examples|leaks|pairwise|report|tuning|versus")
+# An optimiser may reorder the arithmetic of these.
+set(optimised_suites "Numerics.*:*/RealMath.*:*/FarFromZero.*")
+set(slow_optimised_suites "*/LoneMath.*:*/FiniteMasks.*")
+set(optimised_python_files "examples|field_numerics|leaks|pairwise|report|tuning|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${optimised_suites}" PROPERTIES TIMEOUT 600)
-gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${optimised_suites}:${slow_suites}" PROPERTIES TIMEOUT 600 ENVIRONMENT ${unoptimised})
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "-${optimised_suites}:${slow_optimised_suites}:${slow_suites}" PROPERTIES TIMEOUT 600 ENVIRONMENT ${unoptimised})
 gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${slow_suites}" PROPERTIES TIMEOUT 600 LABELS slow ENVIRONMENT ${unoptimised})
+gtest_discover_tests(vktune-tests ${discovery} TEST_FILTER "${slow_optimised_suites}" PROPERTIES TIMEOUT 600 LABELS slow)
 
 if(NOT VKTUNE_SANITIZE)
+  # Other versions of Mesa and LLVM rearrange other arithmetic.
+  foreach(driver lavapipe-debian lavapipe-backports)
+    add_test(NAME Drivers.${driver} COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver ${driver} --tests
+             --gtest_filter=${optimised_suites}:*/LoneMath.*:*/IntegerMath.*:*OperatorsOnDevice.*)
+    set_tests_properties(Drivers.${driver} PROPERTIES TIMEOUT 1200 COST 100 SKIP_RETURN_CODE 77 LABELS slow)
+  endforeach()
   add_test(NAME Install.AProgramOutsideTheTreeGetsTheTunedKernel
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND})
   set_tests_properties(Install.AProgramOutsideTheTreeGetsTheTunedKernel PROPERTIES COST 20)  # or it runs last, alone

@@ -192,7 +192,7 @@ def glsl(fit: Fit, kind: str, bits: int) -> str:
         body, 120, initial_indent="  ", subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
     )
     lines = lines.replace("( ", "(").replace("~", " ")
-    return f"// {fit.meaning}\n{kind} math_{fit.name}_polynomial({kind} x) {{\n{lines}\n}}\n"
+    return f"// {fit.meaning}\nprecise {kind} math_{fit.name}_polynomial({kind} x) {{\n{lines}\n}}\n"
 
 
 def main() -> None:

@@ -51,7 +51,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"xlogy", "(a, b) a == 0 && !isnan(b) ? 0 : a * log(b)"},
     {"xlog1py", "(a, b) a == 0 && !isnan(b) ? 0 : a * log1p(b)"},
     {"logit", "(a; eps = -1) p = eps < 0 ? a : a < eps ? eps : a > 1 - eps ? 1 - eps : a; log(p / (1 - p))"},
-    {"sinc", "(a) a == 0 ? 1 : sin(pi * a) / (pi * a)"},
+    {"sinc", "(a) abs(a) < 1e-30 ? 1 : sin(pi * a) / (pi * a)"},
 
     // Activations
     {"relu", "(a) a < 0 ? 0 : a"},

@@ -20,7 +20,12 @@ Float math_within(Float x, Float limit) {
   return abs(x) > limit ? signed_limit : x;
 }
 
-// By addition: Vulkan does not promise a zero's sign from the built-ins, and lavapipe's are wrong for doubles.
+#if MATH_BY_TYPE(1, 0)
+// Vulkan does not promise a zero's sign from the built-ins.
+Float math_round(Float x) { return math_copysign(roundEven(x), x); }
+Float math_floor(Float x) { return math_copysign(floor(x), x); }
+#else
+// By addition, as lavapipe's built-ins are wrong for doubles.
 precise Float math_round(Float x) {
   const Float all_whole = MATH_TWO_TO(MATH_FRACTION_BITS);
   const Float rounded = math_copysign((abs(x) + all_whole) - all_whole, x);
@@ -31,18 +36,44 @@ precise Float math_floor(Float x) {
   const Float nearest = math_round(x);
   return nearest - Float(nearest > x);
 }
+#endif
 
 Float math_ceil(Float x) { return math_copysign(math_floor(-x), x); }
 Float math_trunc(Float x) { return math_copysign(math_floor(abs(x)), x); }
 bool math_is_whole(Float x) { return math_round(x) == x; }
 
-// The m in |x| = m 2^exponent, with `lowest` <= m < 2 `lowest`. For a finite x other than 0.
+bool math_is_subnormal(Float x) { return abs(x) < MATH_TWO_TO(1 - MATH_BIAS); }
+
+// |x| 2^(MATH_BIAS - 1) for a subnormal x, which never meets the arithmetic that might flush it.
+precise Float math_lift_subnormal(Float x) {
+  return math_with_high_word(x, math_high_word(x) & ~MATH_SIGN_BIT | math_high_word(Float(1))) - 1;
+}
+
+// Mesa turns a plain test of the bits into x == 0, which a subnormal then passes.
+bool math_is_zero(Float x) { return all(bvec2(math_is_subnormal(x), math_lift_subnormal(x) == 0)); }
+bool math_is_below_zero(Float x) { return all(bvec2(math_is_negative(x), !math_is_zero(x))); }
+
+// The m in |x| = m 2^exponent, with `lowest` <= m < 2 `lowest`. Zero gets the least exponent, and infinity the greatest.
 precise Float math_significand(Float x, Float lowest, out int exponent) {
-  const bool is_subnormal = abs(x) < MATH_TWO_TO(1 - MATH_BIAS);
-  const Float normal = abs(x) * MATH_TWO_TO(is_subnormal ? 64 : 0);
+  const bool is_subnormal = math_is_subnormal(x);
+  const Float normal = mix(abs(x), math_lift_subnormal(x), is_subnormal);
   const int shift = int(math_high_word(normal) - math_high_word(lowest)) >> MATH_EXPONENT_SHIFT;
-  exponent = shift - (is_subnormal ? 64 : 0);
+  exponent = shift - (is_subnormal ? MATH_BIAS - 1 : 0);
   return math_with_high_word(normal, math_high_word(normal) - uint(shift << MATH_EXPONENT_SHIFT));
+}
+
+precise Float math_magnified(Float x) {
+  const Float of_subnormal = math_copysign(math_lift_subnormal(x) * MATH_TWO_TO(65 - MATH_BIAS), x);
+  return mix(x * MATH_TWO_TO(64), of_subnormal, math_is_subnormal(x));
+}
+
+// For what depends only on the ratio: if b is so small that its last bits are subnormal, multiplies both by 2^64.
+// Beside a huge a, which would overflow, those bits do not count.
+void math_magnify(inout Float a, inout Float b) {
+  if (all(bvec2(abs(b) < MATH_TWO_TO(MATH_FRACTION_BITS + 1 - MATH_BIAS), abs(a) < MATH_TWO_TO(60)))) {
+    a = math_magnified(a);
+    b = math_magnified(b);
+  }
 }
 
 // x 2^n, for |n| up to 2 (MATH_BIAS - 1). Unlike GLSL's ldexp, it overflows and underflows as a product does.
@@ -54,30 +85,22 @@ precise Float2 math_exact_sum(Float large, Float small) {
   return Float2(sum, (large - sum) + small);
 }
 
-// Vulkan lets fma round its product. A kernel defines FUSED_FMA as 1 for a device where it does not.
-#if FUSED_FMA
-precise Float2 math_exact_product(Float a, Float b) {
-  const Float product = a * b;
-  return Float2(product, fma(a, b, -product));
+// c - a b, for an `a` of half the bits, and a product near c. Both products are exact, so fma need not be fused.
+precise Float math_short_residual(Float c, Float a, Float b) {
+  const Float high = math_high_half(b);
+  return fma(-a, b - high, fma(-a, high, c));
 }
 
 // c - a b, for a product near c.
-precise Float math_residual(Float c, Float a, Float b) { return fma(-a, b, c); }
-#else
-// Dekker's product, from halves of the significands.
-precise Float2 math_exact_product(Float a, Float b) {
-  const Float2 spread = Float2(a, b) * MATH_BY_TYPE(4097.0, 134217729.0lf);
-  const Float2 high = spread - (spread - Float2(a, b));
-  const Float2 low = Float2(a, b) - high;
-  const Float product = a * b;
-  return Float2(product, high.x * high.y - product + high.x * low.y + low.x * high.y + low.x * low.y);
+precise Float math_residual(Float c, Float a, Float b) {
+  const Float high = math_high_half(a);
+  return math_short_residual(math_short_residual(c, high, b), a - high, b);
 }
 
-precise Float math_residual(Float c, Float a, Float b) {
-  const Float2 product = math_exact_product(a, b);
-  return (c - product.x) - product.y;
+precise Float2 math_exact_product(Float a, Float b) {
+  const Float product = a * b;
+  return Float2(product, -math_residual(product, a, b));
 }
-#endif
 
 precise Float2 math_long_product(Float2 a, Float2 b) {
   const Float2 product = math_exact_product(a.x, b.x);

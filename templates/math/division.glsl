@@ -3,10 +3,10 @@
 // For positive operands between 2^-48 and 2^48, where no residual underflows.
 precise Float math_moderate_div(Float a, Float b) {
   const Float reciprocal = math_quick_reciprocal(b);
-  const Float guess = a * reciprocal;
-  const Float quotient = fma(math_residual(a, guess, b), reciprocal, guess);
+  const Float high = math_high_half(a * reciprocal), rest = math_short_residual(a, high, b);
+  const Float quotient = fma(rest, reciprocal, high);
   // A quotient within a hair of a tie may have gone the wrong way. The smaller residual decides.
-  const Float residual = math_residual(a, quotient, b);
+  const Float residual = math_short_residual(rest, quotient - high, b);
   const Float rival = math_neighbour(quotient, residual > 0);
   return abs(fma(quotient - rival, b, residual)) < abs(residual) ? rival : quotient;
 }
@@ -23,8 +23,8 @@ precise Float math_div(Float a, Float b) {
   Float quotient = math_moderate_div(dividend, divisor);
   if (!is_moderate) {
     quotient = math_scale(quotient, clamp(a_exponent - b_exponent, 2 - 2 * MATH_BIAS, 2 * MATH_BIAS - 2));
-    if (a == 0 || !math_is_finite(a)) quotient = abs(a);
-    if (b == 0) quotient = abs(a) * MATH_INFINITY;
+    if (math_is_zero(a) || !math_is_finite(a)) quotient = abs(a);
+    if (math_is_zero(b)) quotient = math_is_zero(a) || isnan(a) ? MATH_NAN : MATH_INFINITY;
     if (!math_is_finite(b)) quotient = math_is_finite(a) && isinf(b) ? 0 : MATH_NAN;
   }
   return math_times_sign(math_times_sign(quotient, a), b);
@@ -42,21 +42,24 @@ precise Float math_sqrt(Float x) {
   int exponent;
   const Float m = math_radicand(x, exponent);
   const Float reciprocal = math_quick_rsqrt(m);
-  const Float guess = m * reciprocal;
-  const Float near = fma(math_residual(m, guess, guess), 0.5 * reciprocal, guess);
+  // The root's two halves, whose products are exact.
+  const Float high = math_high_half(m * reciprocal), rest = fma(-high, high, m);
+  const Float near = fma(rest, 0.5 * reciprocal, high), low = near - high;
+  const Float residual = fma(-low, low, fma(-low, 2 * high, rest));
   // Tuckerman's test: the rounded root r has r previous(r) < m <= r next(r).
-  const bool is_low = math_residual(m, near, near) > 0;
+  const bool is_low = residual > 0;
   const Float rival = math_neighbour(near, is_low);
-  const Float root = (math_residual(m, near, rival) > 0 == is_low ? rival : near) * MATH_TWO_TO(exponent);
-  return x > 0 && x < MATH_INFINITY ? root : x < 0 ? MATH_NAN : x;
+  const Float root = (residual > near * (rival - near) == is_low ? rival : near) * MATH_TWO_TO(exponent);
+  const Float limit = math_is_below_zero(x) ? MATH_NAN : x;
+  return math_is_positive_and_finite(x) ? root : limit;
 }
 
 precise Float math_rsqrt(Float x) {
   int exponent;
   const Float m = math_radicand(x, exponent);
   const Float root = math_quick_rsqrt(m) * MATH_TWO_TO(-exponent);
-  const Float limit = x == 0 ? math_copysign(MATH_INFINITY, x) : x > 0 ? 0 : MATH_NAN;
-  return x > 0 && x < MATH_INFINITY ? root : limit;
+  const Float limit = math_is_zero(x) ? math_copysign(MATH_INFINITY, x) : x > 1 ? 0 : MATH_NAN;
+  return math_is_positive_and_finite(x) ? root : limit;
 }
 
 precise Float math_hypot(Float a, Float b) {

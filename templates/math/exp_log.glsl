@@ -61,8 +61,8 @@ precise Float math_reduced_log(Float x, out Float exponent) {
 
 // `result` for a positive and finite x, and otherwise what the logarithm is in any base.
 Float math_log_or_limit(Float x, Float result) {
-  const Float limit = x == 0 ? -MATH_INFINITY : x < 0 ? MATH_NAN : x;
-  return x > 0 && x < MATH_INFINITY ? result : limit;
+  const Float limit = mix(mix(x, MATH_NAN, math_is_negative(x)), -MATH_INFINITY, math_is_zero(x));
+  return math_is_positive_and_finite(x) ? result : limit;
 }
 
 precise Float math_log(Float x) {

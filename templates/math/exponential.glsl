@@ -3,6 +3,8 @@
 // The library is written once, for the type `Float`, and included for each type. MATH_BY_TYPE says which.
 // It relies on correctly rounded sums and products, and on no other accuracy than Vulkan promises for floats.
 // Functions are `precise`, as a driver would otherwise simplify away the terms that hold rounding errors.
+// An fma may be fused or not. Any instruction may take a subnormal for zero while the next does not, so zeros and signs
+// are told from the bits.
 
 #ifndef MATH_EXPONENTIAL
 #define MATH_EXPONENTIAL

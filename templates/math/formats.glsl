@@ -28,6 +28,11 @@
 uint math_high_word(float x) { return floatBitsToUint(x); }
 float math_with_high_word(float x, uint word) { return uintBitsToFloat(word); }
 
+bool math_is_positive_and_finite(float x) { return floatBitsToUint(x) - 1 < 0x7f7fffffu; }
+
+// Rounded to half of the significand's bits. The product of two such values is exact.
+float math_high_half(float x) { return uintBitsToFloat(floatBitsToUint(x) + 0x800u & 0xfffff000u); }
+
 // The integer in a sum with MATH_ROUNDER.
 int math_rounded_integer(float sum) { return floatBitsToInt(sum) - 0x4b400000; }
 
@@ -43,6 +48,16 @@ float math_quick_rsqrt(float x) { return inversesqrt(x); }
 uint math_high_word(double x) { return unpackDouble2x32(x).y; }
 double math_with_high_word(double x, uint word) { return packDouble2x32(uvec2(unpackDouble2x32(x).x, word)); }
 int math_rounded_integer(double sum) { return int(unpackDouble2x32(sum).x); }
+
+bool math_is_positive_and_finite(double x) {
+  const uvec2 words = unpackDouble2x32(x);
+  return all(bvec2(words != uvec2(0), words.y < 0x7ff00000u));
+}
+
+precise double math_high_half(double x) {
+  const double spread = x * 134217729.0lf;
+  return spread - (spread - x);
+}
 
 double math_neighbour(double x, bool larger) {
   const uvec2 words = unpackDouble2x32(x);

@@ -30,11 +30,11 @@ precise Float math_general_pow(Float x, Float y) {
   // Any x but 1 overflows or underflows with an exponent this large.
   const Float2 exponent = Float2(math_within(y, MATH_TWO_TO(70)), 0);
   Float result = math_long_exp(math_long_product(math_long_log(x), exponent));
-  if (x == 0 || isinf(x)) result = (x == 0) == (y < 0) ? MATH_INFINITY : 0;
+  if (math_is_zero(x) || isinf(x)) result = math_is_zero(x) == math_is_negative(y) ? MATH_INFINITY : 0;
   const bool is_whole = math_is_whole(y);
   if (is_whole && !math_is_whole(0.5 * y)) result = math_copysign(result, x);
-  if (isnan(x) || isnan(y) || (x < 0 && !isinf(x) && !is_whole)) result = MATH_NAN;
-  return x == 1 || y == 0 ? 1 : result;
+  if (isnan(x) || isnan(y) || (math_is_below_zero(x) && !isinf(x) && !is_whole)) result = MATH_NAN;
+  return x == 1 || math_is_zero(y) ? 1 : result;
 }
 
 // The exponent is mostly a scalar, so these branches are uniform.

@@ -57,10 +57,11 @@ precise Float math_right_lgamma(Float x) {
   Float result;
   if (x < MATH_GAMMA_LIMIT) {
     // The recurrence leads to 2 + t. A factor of t in the result keeps it accurate at its roots, 1 and 2.
-    const Float whole = math_floor(x + 0.75);
+    const Float whole = int(x + 0.75);
     const Float t = x - whole;
     Float product = whole == 0 ? abs(fma(x, x, x)) : whole == 1 ? x : 1;
     for (Float i = 2; i < whole; ++i) product *= t + i;
+    if (math_is_subnormal(x)) product = math_copysign(x, Float(1));
     result = fma(t, math_lgamma_polynomial(t + 0.25), math_log(product) * (whole < 2 ? -1 : 1));
   } else {
     const Float reciprocal = math_quick_reciprocal(math_at_most(x, MATH_TWO_TO(60)));
@@ -74,7 +75,7 @@ precise Float math_lgamma(Float x) {
   const bool reflects = x <= -0.25;
   Float result = math_right_lgamma(reflects ? -x : x);
   if (reflects) result = -math_log(abs(x * math_sin_cos_pi(x).x) * (1 / MATH_PI)) - result;
-  return x <= 0 && math_is_whole(x) ? MATH_INFINITY : result;
+  return reflects && math_is_whole(x) ? MATH_INFINITY : result;
 }
 
 // For x >= 1.
@@ -93,11 +94,12 @@ precise Float math_right_digamma(Float x) {
 }
 
 precise Float math_digamma(Float x) {
+  const bool reflects = x < -MATH_TWO_TO(-64);
   Float result = math_right_digamma(x < 1 ? 1 + abs(x) : x);
   if (x < 1) {
     // Less pi cot(pi x) by the reflection, or less 1 / x by the recurrence.
-    const Float2 ratio = x < 0 ? math_sin_cos_pi(x) * Float2(1, MATH_PI) : Float2(x, 1);
+    const Float2 ratio = reflects ? math_sin_cos_pi(x) * Float2(1, MATH_PI) : Float2(x, 1);
     result -= math_div(ratio.y, ratio.x);
   }
-  return x < 0 && math_is_whole(x) ? MATH_NAN : result;
+  return reflects && math_is_whole(x) ? MATH_NAN : result;
 }

@@ -134,9 +134,10 @@ Float math_atan(Float x) {
 }
 
 Float math_atan2(Float y, Float x) {
+  math_magnify(y, x);
   const bool is_steep = abs(y) > abs(x);
   Float ratio = math_div(abs(is_steep ? x : y), abs(is_steep ? y : x));
-  if (abs(x) == abs(y)) ratio = Float(x != 0);  // zeros and infinities have an angle too
+  if (abs(x) == abs(y)) ratio = Float(!math_is_zero(x));  // zeros and infinities have an angle too
   const Float angle = math_first_quadrant_atan(ratio, is_steep);
   return math_copysign(math_is_negative(x) ? math_right_angles_minus(2, angle) : angle, y);
 }

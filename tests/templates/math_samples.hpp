@@ -15,33 +15,28 @@ using Long = long double;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// A floating type as a device treats it.
 struct Format {
   DType dtype;
   int digits;
   int lowest_exponent;  // of a normal value
   double largest;
-  bool keeps_subnormals = false;
 
   double rounded(Long value) const {
     return dtype == DType::f32 ? static_cast<float>(value) : static_cast<double>(value);
   }
   double least_normal() const { return std::ldexp(1.0, lowest_exponent); }
   double least() const { return std::ldexp(1.0, lowest_exponent - digits + 1); }
-  double representable(Long value) const {
-    const double result = rounded(value);
-    return keeps_subnormals || !(std::abs(result) < least_normal()) ? result : 0;
-  }
+  double flushed(double value) const { return std::abs(value) < least_normal() ? std::copysign(0.0, value) : value; }
 };
 
 inline std::vector<double> special_values(const Format& format) {
   const double epsilon = std::ldexp(1.0, 1 - format.digits);
   std::vector<double> values = {std::numeric_limits<double>::quiet_NaN()};
   const auto add = [&](std::initializer_list<double> magnitudes) {
-    for (const double each : magnitudes)
-      values.insert(values.end(), {format.representable(each), -format.representable(each)});
+    for (const double each : magnitudes) values.insert(values.end(), {format.rounded(each), -format.rounded(each)});
   };
   add({0, format.least(), 5 * format.least(), format.least_normal(), 1e-20, 1e30, format.largest, kInfinity});
+  add({0.3 * format.least_normal(), 0.9 * format.least_normal(), 2.75 * format.least_normal()});
   add({0.1, 0.25, 0.5, 1 - (epsilon / 2), 1, 1 + epsilon, 1.5, 2 - epsilon, 2, 2.5, 3, 4, 8, 1000});
   add({88.72, 89.4, 709.78, 710.47});                          // exp and cosh all but overflow
   add({(1 / epsilon) - 0.5, (1 / epsilon) + 1, 2 / epsilon});  // fractions and odd numbers end
@@ -54,16 +49,16 @@ class Sampler {
  public:
   explicit Sampler(const Format& format) : format_(format) {}
 
-  double next() { return format_.representable(random_() % 2 == 0 ? magnitude() : -magnitude()); }
+  double next() { return format_.rounded(random_() % 2 == 0 ? magnitude() : -magnitude()); }
 
   /// Often one that makes a power of `first`, or a quotient with it, finite and hard to round.
   double partner(double first) {
     const Long largest_log = logl(format_.largest);
     switch (random_() % 4) {
       case 0:
-        return format_.representable(uniform(-largest_log, largest_log) / logl(std::abs(first)));
+        return format_.rounded(uniform(-largest_log, largest_log) / logl(std::abs(first)));
       case 1:
-        return format_.representable(first / (roundl(uniform(-20, 20)) + (random_() % 2 == 0 ? 0 : 0.5L)));
+        return format_.rounded(first / (roundl(uniform(-20, 20)) + (random_() % 2 == 0 ? 0 : 0.5L)));
       default:
         return next();
     }
@@ -74,7 +69,9 @@ class Sampler {
   Long nudge() { return uniform(-1, 1) * exp2l(uniform(-format_.digits, 0)); }
 
   Long magnitude() {
-    switch (random_() % 10) {
+    switch (random_() % 11) {
+      case 10:
+        return exp2l(format_.lowest_exponent + uniform(-format_.digits, format_.digits));
       case 0:
         return exp2l(uniform(format_.lowest_exponent - format_.digits, 2 - format_.lowest_exponent));
       case 1:

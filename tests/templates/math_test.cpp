@@ -9,7 +9,10 @@
 #include <numbers>
 
 #include "generator/pointwise/primitives.hpp"
+#include "generator/search_space.hpp"
+#include "runtime/pointwise.hpp"
 #include "support/platform.hpp"
+#include "tests/helpers/devices.hpp"
 #include "tests/templates/math_samples.hpp"
 #include "tests/templates/run_formula.hpp"
 
@@ -79,12 +82,13 @@ constexpr auto kAccuracies = std::to_array<Accuracy>({
      .least_size = [](Long x) { return x < 0 ? logl(3 - x) : 0.0625L; }},
 });
 
-Format format_on(const Device& device, DType dtype) {
-  Format format = dtype == DType::f32 ? Format{dtype, 24, -126, std::numeric_limits<float>::max()}
-                                      : Format{dtype, 53, -1022, std::numeric_limits<double>::max()};
-  const Column least = {format.least()};
-  format.keeps_subnormals = to_double(run_formula(device, "(a) a * 1e10", dtype, {least})[0][0]) != 0;
-  return format;
+/// These take a subnormal first argument at its value, on any device.
+constexpr auto kNeverFlushing =
+    std::to_array<std::string_view>({"div", "sqrt", "rsqrt", "pow", "log", "log2", "log10", "lgamma", "digamma"});
+
+Format format_of(DType dtype) {
+  return dtype == DType::f32 ? Format{dtype, 24, -126, std::numeric_limits<float>::max()}
+                             : Format{dtype, 53, -1022, std::numeric_limits<double>::max()};
 }
 
 /// A wrong NaN, infinity or sign of zero is infinitely far off.
@@ -100,6 +104,10 @@ double error_in_ulps(const Format& format, double result, Long exact, Long least
   return static_cast<double>(ldexpl(std::abs(distance), format.digits - 1 - ilogbl(size)));
 }
 
+std::string term_of(const Primitive& primitive) {
+  return fmt::format("{}({})", primitive.name, std::string_view("a, b, c").substr(0, (3 * primitive.arity) - 2));
+}
+
 struct Results {
   std::vector<const Primitive*> primitives;
   std::vector<Column> columns;
@@ -111,8 +119,7 @@ Results run_primitives(const Device& device, DType dtype, const std::vector<Colu
   for (const Primitive& primitive : primitives()) {
     if (is_floating(dtype) ? primitive.real == nullptr : primitive.integer == nullptr) continue;
     results.primitives.push_back(&primitive);
-    terms.push_back(
-        fmt::format("{}({})", primitive.name, std::string_view("a, b, c").substr(0, (3 * primitive.arity) - 2)));
+    terms.push_back(term_of(primitive));
   }
   results.columns = run_terms(device, terms, dtype, arguments);
   return results;
@@ -121,11 +128,10 @@ Results run_primitives(const Device& device, DType dtype, const std::vector<Colu
 double error_of(const Primitive& primitive, const Accuracy& accuracy, const Format& format, const Operands<double>& x,
                 double result) {
   if (accuracy.ulps == 0) {
-    const bool tests_rest = primitive.name == "remainder" || primitive.name == "div_floor";
-    if (tests_rest && format.representable(std::fmod(x.a, x.b)) == 0 && std::fmod(x.a, x.b) != 0)
-      return 0;  // it is flushed
     if (primitive.name == "round_bf16" && std::abs(x.a) < std::numeric_limits<float>::min() && result == 0)
-      return 0;  // so is an f64 that passes through f32
+      return 0;  // an f64 that passes through f32 may be flushed there
+    if (primitive.name == "remainder" && x.a * std::copysign(1, x.b) < 0 && format.flushed(x.a) == 0 && result == x.b)
+      return 0;  // it is a + b, where only the sum has flushed
     const double expected = format.rounded(primitive.real(x));
     const double error = error_in_ulps(format, result, expected);
     const bool is_rounded_twice = primitive.name == "div" && std::abs(expected) <= format.least_normal() && error <= 1;
@@ -133,6 +139,54 @@ double error_of(const Primitive& primitive, const Accuracy& accuracy, const Form
   }
   const Long exact = accuracy.unary != nullptr ? accuracy.unary(x.a) : accuracy.binary(x.a, x.b);
   return error_in_ulps(format, result, exact, accuracy.least_size != nullptr ? accuracy.least_size(x.a) : 0);
+}
+
+/// The least over the arguments that a device may take for zero.
+double error_with_flushing(const Primitive& primitive, const Accuracy& accuracy, const Format& format,
+                           const Operands<double>& x, double result) {
+  double least = error_of(primitive, accuracy, format, x, result);
+  if (least <= accuracy.ulps) return least;
+  const bool keeps_a = std::ranges::count(kNeverFlushing, primitive.name) > 0;
+  // A comparison may flush what it then selects whole.
+  const double chosen = primitive.cost <= 2 ? format.flushed(result) : result;
+  for (const double a : {x.a, keeps_a ? x.a : format.flushed(x.a)}) {
+    for (const double b : {x.b, primitive.name == "div" ? x.b : format.flushed(x.b)})
+      least = std::min(least, error_of(primitive, accuracy, format, {a, b, x.c, x.compute}, chosen));
+  }
+  return least;
+}
+
+/// Returns a line on the worst error, if there is any.
+std::string expect_within_limit(const Primitive& primitive, DType dtype, const std::vector<Column>& arguments,
+                                const Column& results) {
+  const auto* const row = std::ranges::find(kAccuracies, primitive.name, &Accuracy::name);
+  const Accuracy accuracy = row == kAccuracies.end() ? Accuracy{} : *row;
+  const Format format = format_of(dtype);
+  double worst = 0;
+  std::string place;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto at = [&](std::size_t operand) { return std::get<double>(arguments[operand][i]); };
+    const double result = std::get<double>(results[i]);
+    const double error = error_with_flushing(primitive, accuracy, format, {at(0), at(1), at(2), dtype}, result);
+    if (error <= worst) continue;
+    worst = error;
+    place = fmt::format("{} for a = {}, b = {}", result, at(0), at(1));
+  }
+  EXPECT_LE(worst, accuracy.ulps) << primitive.name << " gives " << place;
+  return worst == 0 ? "" : fmt::format("{:<10}{:5.2f} ulp: {}\n", primitive.name, worst, place);
+}
+
+/// A kernel with one function and a few elements is optimised otherwise than one with many.
+void expect_right_alone(const Device& device, const Primitive& primitive, DType dtype) {
+  for (const std::array<double, 4>& values : {std::array{7.7, 0.3, 2.5, -3.25}, std::array{0.75, 9000.5, -0.6, 5.1}}) {
+    std::vector<Column> arguments(3);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      for (std::size_t operand = 0; operand < 3; ++operand)
+        arguments[operand].emplace_back(format_of(dtype).rounded(values[(i + operand) % values.size()]));
+    }
+    const std::vector<Column> inputs(arguments.begin(), arguments.begin() + static_cast<int>(primitive.arity));
+    expect_within_limit(primitive, dtype, arguments, run_terms(device, {term_of(primitive)}, dtype, inputs)[0]);
+  }
 }
 
 std::string dtype_name(const testing::TestParamInfo<DType>& info) {
@@ -143,39 +197,38 @@ class RealMath : public testing::TestWithParam<DType> {};
 INSTANTIATE_TEST_SUITE_P(Math, RealMath, testing::Values(DType::f32, DType::f64), dtype_name);
 
 TEST_P(RealMath, EveryPrimitiveIsWithinItsLimit) {
-  const Device device;
-  const Format format = format_on(device, GetParam());
-  const std::vector<Column> arguments = real_arguments(format);
-  const Results results = run_primitives(device, format.dtype, arguments);
-  std::vector<Operands<double>> rows;
-  for (std::size_t i = 0; i < arguments[0].size(); ++i) {
-    rows.push_back({to_double(arguments[0][i]), to_double(arguments[1][i]), to_double(arguments[2][i]), format.dtype});
-  }
-  std::string report = format.keeps_subnormals ? "The device keeps subnormals.\n" : "The device flushes subnormals.\n";
-  for (std::size_t column = 0; column < results.columns.size(); ++column) {
-    const Primitive& primitive = *results.primitives[column];
-    const auto* const row = std::ranges::find(kAccuracies, primitive.name, &Accuracy::name);
-    const Accuracy accuracy = row == kAccuracies.end() ? Accuracy{} : *row;
-    double worst = 0;
-    std::string place;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const double result = std::get<double>(results.columns[column][i]);
-      const double error = error_of(primitive, accuracy, format, rows[i], result);
-      if (error <= worst) continue;
-      worst = error;
-      place = fmt::format("{} for a = {}, b = {}", result, rows[i].a, rows[i].b);
-    }
-    EXPECT_LE(worst, accuracy.ulps) << primitive.name << " gives " << place;
-    if (worst != 0) report += fmt::format("{:<10}{:5.2f} ulp: {}\n", primitive.name, worst, place);
-  }
+  const std::vector<Column> arguments = real_arguments(format_of(GetParam()));
+  const Results results = run_primitives(Device(), GetParam(), arguments);
+  std::string report;
+  for (std::size_t i = 0; i < results.columns.size(); ++i)
+    report += expect_within_limit(*results.primitives[i], GetParam(), arguments, results.columns[i]);
   if (HasFailure() || environment("VKTUNE_MATH_SAMPLES")) fmt::print("{}", report);
+}
+
+TEST_P(RealMath, LgammaIsRightInATensorOfFour) {
+  expect_right_alone(Device(), *find_primitive("lgamma"), GetParam());
+}
+
+/// Lavapipe rounds an fma's product, as NVK may. With the same shaders everywhere, its results speak for both.
+TEST_P(RealMath, NoVendorIsTrustedToFuse) {
+  const Tensor tensor{.dtype = GetParam(), .shape = {1000}};
+  const Call call = call_of(Pointwise{.formula = "fmod", .inputs = {tensor, tensor}, .outputs = {tensor}});
+  const TemplateLibrary library;
+  const auto shader_for = [&](std::int64_t vendor) {
+    DeviceInfo device = hopper_device();
+    device.identity.vendor_id = vendor;
+    device.features.float64 = true;
+    const SearchSpace space(library, device, call);
+    return space.plan(space.default_config()).dispatches.at(0).shader.key();
+  };
+  EXPECT_EQ(shader_for(kNvidia), shader_for(0));
 }
 
 TEST_P(RealMath, CommonPowersAndLogarithmsAreExact) {
   const Device device;
   Sampler sampler({GetParam(), 24, -30, 1e9});
   Column bases;
-  for (int i = 0; i < 1000; ++i) bases.emplace_back(std::abs(sampler.next()));
+  for (int i = 0; i < 1000; ++i) bases.emplace_back(std::max(std::abs(sampler.next()), 0x1p-40));  // its cube is normal
   for (const auto& [exponent, plain] :
        std::map<double, std::string>{{2, "a * a"}, {3, "a * a * a"}, {0.5, "sqrt(a)"}, {-1, "1 / a"}}) {
     const Column powers = run_formula(device, "(a; s) pow(a, s)", GetParam(), {bases}, {exponent})[0];
@@ -198,6 +251,16 @@ TEST_P(RealMath, LiteralsKeepEveryBit) {
   const std::vector<Column> outputs = run_formula(Device(), formula, GetParam(), {zero});
   const Column expected = Formula(formula).evaluate(GetParam(), zero, {});
   for (std::size_t i = 0; i < expected.size(); ++i) EXPECT_EQ(outputs[i][0], expected[i]) << "output " << i;
+}
+
+class LoneMath : public testing::TestWithParam<DType> {};
+INSTANTIATE_TEST_SUITE_P(Math, LoneMath, testing::Values(DType::f32, DType::f64), dtype_name);
+
+TEST_P(LoneMath, EveryPrimitiveIsRightInATensorOfFour) {
+  const Device device;
+  for (const Primitive& primitive : primitives()) {
+    if (primitive.real != nullptr && primitive.glsl.empty()) expect_right_alone(device, primitive, GetParam());
+  }
 }
 
 class IntegerMath : public testing::TestWithParam<DType> {};
