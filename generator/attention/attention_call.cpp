@@ -47,11 +47,18 @@ Sizes strides_of(const View& view) {
   return strides;
 }
 
+/// For each query; see templates/attention/statistics.comp.
+std::int64_t statistics_bytes(const AttentionLayout& layout) {
+  const std::optional<View>& given_mask = layout.views[mask];
+  if (!layout.shape.is_backward) return 0;
+  return given_mask && given_mask->dtype != DType::boolean ? 16 : 8;
+}
+
 /// The call once more, for the rows that came out as NaN; see templates/attention/repair.glsl.
-std::shared_ptr<const Call> repair_of(Call call, const AttentionShape& shape) {
+std::shared_ptr<const Call> repair_of(Call call, const AttentionLayout& layout) {
   std::ranges::find(call.variables, "REPAIRS", &Variables::value_type::first)->second = 1;
-  const auto queries = static_cast<std::uint64_t>(shape.batch * shape.heads * shape.q_len);
-  call.operands.push_back({.name = "given_statistics", .bytes = shape.is_backward ? 8 * queries : 0});
+  const std::int64_t bytes = statistics_bytes(layout) * layout.shape.batch * layout.shape.heads * layout.shape.q_len;
+  call.operands.push_back({.name = "given_statistics", .bytes = static_cast<std::uint64_t>(bytes)});
   return std::make_shared<const Call>(std::move(call));
 }
 
@@ -95,6 +102,7 @@ Call attention_call(const AttentionLayout& layout) {
                           {"ADDS_MASK", given_mask && given_mask->dtype != DType::boolean},
                           {"HAS_LSE", layout.views[logsumexp].has_value()},
                           {"DROPOUT", layout.has_dropout},
+                          {"statistics_bytes", statistics_bytes(layout)},
                           {"REPAIRS", 0}},
             .operands = {},
             .scalars = {}};
@@ -111,7 +119,7 @@ Call attention_call(const AttentionLayout& layout) {
   declare_types(call, DType::f32);
   const std::vector<Scalar> scalars = attention_scalars(shape.usual_scale(), {});
   for (std::size_t i = 0; i < scalars.size(); ++i) call.scalars.emplace_back(kScalars.at(i), scalars[i]);
-  if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, shape);
+  if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, layout);
   return call;
 }
 

@@ -18,7 +18,7 @@ const uint kStep = BN / STEPS;
 
 shared uvec4 blocks[BLOCK_CHUNKS];
 #if ROLE == FOR_DK_DV
-shared vec2 staged_statistics[STAGES * BN];
+shared Statistics staged_statistics[STAGES * BN];
 #endif
 
 uint block_at(uint stage, const uint which, uint row, uint chunk) { return ((2 * stage + which) * BN + row) * PITCH + chunk; }

@@ -47,7 +47,7 @@ void start() {
 }
 
 void raise_reference(const uint r, float raised) {
-  const float decay = weigh(references[r] - raised);
+  const float decay = weigh(references[r], raised);
   references[r] = raised;
   totals[r] *= decay;
   FOR_EACH(x, kChunks * kQuads) sums[r][x] *= decay;
@@ -74,7 +74,7 @@ void take_keys(uint first, uint end) {
     raise_reference(r, peak);
     FOR_EACH(i, ITEMS) {
       const uint key = first + i * kTeams;
-      const float weight = weigh(logits[i] - peak), kept = mix(0.0, weight, survives(batch, head_of(r), query_of(r), key));
+      const float weight = weigh(logits[i], peak), kept = mix(0.0, weight, survives(batch, head_of(r), query_of(r), key));
       totals[r] += weight;
       FOR_EACH(c, kChunks) FOR_EACH(x, kQuads) {
         sums[r][c * kQuads + x] += kept * widen(mix(uvec4(0), values[i][c], bvec4(key < end)), x);
@@ -149,9 +149,9 @@ vec3 merge(const bool of_splits, uint r, uint column) {
       parts[i] = mix(vec3(0, kLowest, 0), read_state(of_splits, r, min(first + i, count - 1), column), bvec3(first + i < count));
       peak = max(peak, parts[i].y);
     }
-    merged.xz *= weigh(merged.y - peak);
+    merged.xz *= weigh(merged.y, peak);
     merged.y = peak;
-    FOR_EACH(i, kBatch) if (i < count) merged.xz += parts[i].xz * weigh(parts[i].y - peak);
+    FOR_EACH(i, kBatch) if (i < count) merged.xz += parts[i].xz * weigh(parts[i].y, peak);
   }
   return merged;
 }

@@ -26,7 +26,7 @@ void follow_maxima() {
       const Fragment raised = across_rows(peaks[i], true);
       Fragment decay = raised;
       FOR_EACH_ELEMENT(e) {
-        decay[e] = weigh(references[i][e] - raised[e]);
+        decay[e] = weigh(references[i][e], raised[e]);
         totals[i][e] *= decay[e];
       }
       scale_sums(i, decay);
@@ -41,7 +41,7 @@ void take_step(Step step) {
   const Fragment places = find_places();
   FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
     const uvec2 pair = pair_of(step, places[e], i, j);
-    const float weight = weigh(scores[0][i][j][e] - references[i][e]);
+    const float weight = weigh(scores[0][i][j][e], references[i][e]);
     totals[i][e] += weight;
     scores[0][i][j][e] = mix(0.0, weight, survives(batch, step.head, pair.x, pair.y));
   }

@@ -49,6 +49,9 @@ bool any_on_rows(bool condition) { return subgroupAny(condition); }
 #if DTYPE == F32
 const float kUnscale = 1 / (kTermScale * kTermScale);
 
+// One that has overflowed becomes NaN. As minus infinity it would pass unnoticed.
+precise float unscale_score(float score) { return fma(score, 0, score * kUnscale); }
+
 uvec4[TERMS] terms_of(Joined bits) {
   vec4 low = uintBitsToFloat(bits[0]) * kTermScale, high = uintBitsToFloat(bits[1]) * kTermScale;
   uvec4 terms[TERMS];
@@ -123,9 +126,8 @@ void multiply(const uint which, Step step) {
     }
   }
 #if DTYPE == F32
-  // A score that has overflowed becomes NaN. As minus infinity it would pass unnoticed.
   FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
-    scores[which][i][j][e] = fma(scores[which][i][j][e], 0, scores[which][i][j][e] * kUnscale);
+    scores[which][i][j][e] = unscale_score(scores[which][i][j][e]);
   }
 #endif
 }

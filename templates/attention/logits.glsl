@@ -10,7 +10,12 @@ const float kPerNat = ADDS_MASK == 1 ? 1 : kLog2e;
 const float kLowest = -3.4028234663852886e38;
 #define HIDDEN uintBitsToFloat(0xff800000u)
 
-float weigh(float difference) { return exp2(ADDS_MASK == 1 ? difference * kLog2e : difference); }
+// Both are precise, or a huge mask might not cancel against its row's maximum.
+precise float with_mask(float scaled, float mask) { return scaled + mask; }
+float weigh(float value, float reference) {
+  precise const float exponent = ADDS_MASK == 1 ? (value - reference) * kLog2e : value - reference;
+  return exp2(exponent);
+}
 
 // The query and the key may lie past the ends.
 float logit(float product, uint batch, uint head, uint query, uint key) {
@@ -21,7 +26,7 @@ float logit(float product, uint batch, uint head, uint query, uint key) {
                        Index(min(query, args.q_len - 1)) * args.mask_strides[2] +
                        Index(min(key, args.kv_len - 1)) * args.mask_strides[3];
 #if ADDS_MASK
-  return scaled + load_element(element_at(args.mask, offset, BYTES_OF(MASK_DTYPE)), 0, MASK_DTYPE);
+  return with_mask(scaled, load_element(element_at(args.mask, offset, BYTES_OF(MASK_DTYPE)), 0, MASK_DTYPE));
 #else
   return mix(HIDDEN, scaled, load_piece(element_at(args.mask, offset, 1), 0, 1) != 0);
 #endif
@@ -56,7 +61,7 @@ float normaliser(float total) { return total == 0 ? 0 : KEEP_SCALE / total; }
 
 #if ROLE == FOR_OUTPUT
 void store_logsumexp(uint batch, uint head, uint query, float reference, float total) {
-  const float value = total == 0 ? HIDDEN : reference / kPerNat + log2(total) * kLn2;
+  const float value = total == 0 ? HIDDEN : reference * (1 / kPerNat) + log2(total) * kLn2;
   if (HAS_LSE == 1) store_bits(advance(args.lse, query_index(batch, head, query), 4), 0, floatBitsToUint(value), F32);
 }
 #endif

@@ -105,3 +105,11 @@ void store(Rows rows, uint row, uint chunk, const uint size, uvec4 bits) {
 
 // A query's place in the logsumexp and the statistics.
 uint query_index(uint batch, uint head, uint query) { return (batch * args.heads + head) * args.q_len + query; }
+
+// A query's logsumexp and delta, and with an additive mask the correction of its weights; see backward.glsl.
+#if ADDS_MASK
+#define Statistics vec4
+#else
+#define Statistics vec2
+#endif
+const uint kStatisticsBytes = ADDS_MASK == 1 ? 16 : 8;

@@ -1,5 +1,5 @@
 // What the backward kernels need of each query: its logsumexp in the unit of logits, and delta = grad_output . output.
-// They apply dropout's scale last, so delta is divided by it.
+// They apply dropout's scale last, so delta is divided by it. With an additive mask, backward.glsl adds a third number.
 //
 //   workgroup   THREADS / LANES queries
 //   thread      every LANES-th chunk of one
@@ -23,5 +23,5 @@ void main() {
   const float logsumexp = load_element(advance(args.lse, index, 4), 0, F32);
   // A fully masked row must get weights of 0, not NaN.
   const vec2 values = vec2(logsumexp == HIDDEN ? -HIDDEN : logsumexp * kPerNat, KEEP_SCALE == 0 ? 0 : delta / KEEP_SCALE);
-  if (wanted == index && THREAD % LANES == 0) Store8(advance(args.statistics, index, 8)).at[0] = floatBitsToUint(values);
+  if (wanted == index && THREAD % LANES == 0) Store8(advance(args.statistics, index, kStatisticsBytes)).at[0] = floatBitsToUint(values);
 }

@@ -18,7 +18,7 @@ uint query_head(uint turn) { return held_head * kMembers + turn % kMembers; }
 
 #if ROLE == FOR_DK_DV
 const uint kStatisticTurns = CEIL_DIV(BN, THREADS);
-uvec2 fetched_statistics[kStatisticTurns];
+Statistics fetched_statistics[kStatisticTurns];
 
 Rows streamed(const uint which, uint head) {
   return which == 0 ? ROWS_OF(q, batch, head, stream_end()) : ROWS_OF(grad_o, batch, head, stream_end());
@@ -49,7 +49,7 @@ void stage_block(uint turn) {
 #if ROLE == FOR_DK_DV
   FOR_EACH(i, kStatisticTurns) {
     const uint row = THREAD + i * THREADS;
-    const vec2 values = mix(vec2(-HIDDEN, 0), uintBitsToFloat(fetched_statistics[i]), bvec2(first + row < args.q_len));
+    const Statistics values = first + row < args.q_len ? fetched_statistics[i] : Statistics(vec4(-HIDDEN, 0, 0, 0));
     if (row < BN) staged_statistics[stage * BN + row] = values;
   }
 #endif
