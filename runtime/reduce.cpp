@@ -23,8 +23,10 @@ KeyWriter key_of(const ReduceRequest& request) {
 }
 
 /// The inputs that an output would overwrite before they are read. Writing y over x or dy, element for element, is
-/// safe.
+/// safe, unless a later pass reads them for the gradients of weight and bias.
 std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vector<Span>& spans) {
+  const bool reads_again = request.is_backward && (request.arguments[kFirst].tensor != nullptr ||
+                                                   request.arguments[kSecond].tensor != nullptr);
   std::bitset<kSlots> clobbered;
   for (std::size_t output = kY; output < kSlots; ++output) {
     for (std::size_t other = 0; other < output; ++other) {
@@ -32,7 +34,7 @@ std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vect
       const auto& [written, written_name] = request.arguments.at(output);
       const auto& [tensor, name] = request.arguments.at(other);
       if (other >= kY && surely_collide(*written, *tensor)) fail<InputError>("{} overlaps {}", written_name, name);
-      const bool is_in_place = output == kY && other <= kDy && is_same_view(*written, *tensor);
+      const bool is_in_place = !reads_again && output == kY && other <= kDy && is_same_view(*written, *tensor);
       if (other < kY && !is_in_place) clobbered.set(other);
     }
   }

@@ -27,6 +27,9 @@ constexpr Accumulator sum_of(std::string_view map) {
 constexpr Accumulator sums_of(std::string_view map) {
   return {"Real2", "Real2(0)", map, "a + b"};
 }
+constexpr Accumulator three_sums_of(std::string_view map) {
+  return {"Real3", "Real3(0)", map, "a + b"};
+}
 constexpr Accumulator max_of(std::string_view map, std::string_view identity = "LOWEST") {
   return {"Real", identity, map, "larger(a, b)"};
 }
@@ -35,7 +38,7 @@ constexpr Accumulator min_of(std::string_view map, std::string_view identity = "
 }
 
 constexpr Accumulator kProduct = {"Real", "1", "x", "a * b"};
-constexpr Accumulator kMoments = {"Real3", "Real3(0)", "Real3(x, isinf(x) || isnan(x) ? NOT_A_NUMBER : 0, 1)",
+constexpr Accumulator kMoments = {"Real4", "Real4(0)", "Real4(x, isinf(x) || isnan(x) ? NOT_A_NUMBER : 0, 1, 0)",
                                   "merge_moments(a, b)", Shortcut::moments};
 constexpr Accumulator kExponentials = {"Real2", "Real2(LOWEST, 0)", "exponential_of(x)", "merge_exponentials(a, b)",
                                        Shortcut::exponentials};
@@ -50,36 +53,35 @@ constexpr Accumulator kLastSmallest = {"Ranked", "Ranked(HIGHEST, -1)", "Ranked(
 
 constexpr std::string_view kLogOfSum = "pivot(a.x) + math_log(a.y)";
 constexpr std::string_view kVarianceAndMean =
-    "Real3(math_div(a.y, max(n - parameter, 0)), n == 0 ? NOT_A_NUMBER : a.x, 0)";
+    "Real3(math_div(a.y, max(n - parameter, 0)), n == 0 ? NOT_A_NUMBER : a.x + a.w, 0)";
 
 constexpr Kind norm_forward(std::string_view name, Affine affine) {
   return {.name = name,
           .form = Form::normalize,
           .accumulator = kMoments,
-          .constants = "Real3(a.x, math_rsqrt(a.y / n + parameter), 0)",
-          .apply = "difference(x, c.x) * c.y * weight + bias",
-          .first = "c.x",
+          .constants = "Real3(a.x, math_rsqrt(a.y / n + parameter) * Real2(1, -a.w))",
+          .apply = "fma(difference(x, c.x), c.y, c.z) * weight + bias",
+          .first = "a.x + a.w",
           .second = "c.y",
           .affine = affine,
           .parameter = kEpsilon,
           .host = [](Row row) { return host::normalize(row, true); }};
 }
 
+constexpr std::string_view kAveragesAndDrift = "averages_and_drift(a / n, mean, rstd)";
+
 constexpr Kind norm_backward(std::string_view name, Affine affine) {
   return {.name = name,
           .form = Form::normalize,
           .is_backward = true,
-          .accumulator = sums_of("Real2((x - mean) * rstd, 1) * (dy * weight)"),
-          .constants = "Real3(a / n, 0)",
-          .apply = "(dy * weight - c.y - (x - mean) * rstd * c.x) * rstd",
+          .accumulator = three_sums_of("backward_terms(difference(x, mean) * rstd, dy * weight)"),
+          .constants = kAveragesAndDrift,
+          .apply = "(dy * weight - c.y - fma(difference(x, mean), rstd, -c.z) * c.x) * rstd",
           .first = "a.x",
           .second = "a.y",
           .affine = affine,
           .host = [](Row row) { return host::normalize_backward(row, true); }};
 }
-
-// A channel has one weight, so the row's own sums are the gradients of weight and bias.
-constexpr Accumulator kChannelSums = sums_of("Real2(dy * (x - mean) * rstd, dy)");
 
 // clang-format off
 constexpr std::array kKinds = std::to_array<Kind>({
@@ -154,22 +156,25 @@ constexpr std::array kKinds = std::to_array<Kind>({
    .constants = "Real3(math_rsqrt(a / n + parameter))", .apply = "x * c.x * weight + bias", .second = "c.x",
    .affine = Affine::reduced, .parameter = kEpsilon, .host = [](Row row) { return host::normalize(row, false); }},
   {.name = "rms_norm", .form = Form::normalize, .is_backward = true, .accumulator = sum_of("x * rstd * (dy * weight)"),
-   .constants = "Real3(a / n)", .apply = "(dy * weight - x * rstd * c.x) * rstd", .first = "a", .second = "a",
+   .constants = "Real3(a / n, 0, 0)", .apply = "(dy * weight - x * rstd * c.x) * rstd", .first = "a", .second = "a",
    .affine = Affine::reduced, .host = [](Row row) { return host::normalize_backward(row, false); }},
   norm_forward("group_norm", Affine::channels),
   norm_backward("group_norm", Affine::channels),
   norm_forward("batch_norm", Affine::kept),
-  {.name = "batch_norm", .form = Form::normalize, .is_backward = true, .accumulator = kChannelSums,
-   .constants = "Real3(a / n, 0)", .apply = "(dy - c.y - (x - mean) * (rstd * c.x)) * (rstd * weight)", .first = "a.x",
+  // A channel has one weight, so the row's own sums are the gradients of weight and bias.
+  {.name = "batch_norm", .form = Form::normalize, .is_backward = true,
+   .accumulator = three_sums_of("backward_terms(difference(x, mean) * rstd, dy)"), .constants = kAveragesAndDrift,
+   .apply = "(dy - c.y - fma(difference(x, mean), rstd, -c.z) * c.x) * (rstd * weight)", .first = "a.x - c.z * a.y",
    .second = "a.y", .affine = Affine::kept, .host = [](Row row) { return host::normalize_backward(row, true); }},
-  {.name = "fixed_batch_norm", .form = Form::normalize, .is_backward = true, .accumulator = kChannelSums,
+  {.name = "fixed_batch_norm", .form = Form::normalize, .is_backward = true,
+   .accumulator = sums_of("Real2(dy * difference(x, mean) * rstd, dy)"),
    .apply = "dy * (rstd * weight)", .first = "a.x", .second = "a.y", .affine = Affine::kept,
    .host = [](Row row) { return host::normalize_backward(row, true, true); }},
 });
 // clang-format on
 
 constexpr Kind kGradients = {.name = "gradients",
-                             .accumulator = sums_of("Real2(dy * (x - bias) * weight, dy)"),
+                             .accumulator = sums_of("Real2(dy * fma(difference(x, bias), weight, -drift), dy)"),
                              .first = "a.x",
                              .second = "a.y"};
 

@@ -30,7 +30,7 @@ enum class Sample : std::uint8_t { uniform, near_one, nearly_all_zero, nearly_no
 
 /// In GLSL. templates/reduce/state.glsl has the names that it may use.
 struct Accumulator {
-  std::string_view state;  // Real, Real2, Real3 or Ranked
+  std::string_view state;  // Real, Real2, Real3, Real4 or Ranked
   std::string_view identity;
   std::string_view map;      // of an element
   std::string_view combine;  // of the states a and b; associative and commutative

@@ -89,8 +89,9 @@ void declare_kind(Call& call, const Kind& kind) {
     call.macros.emplace_back(name, fmt::format("({})", glsl));
   }
   call.macros.emplace_back("STATE", state);
+  const int values = state == "Real" || kind.is_indexed() ? 1 : state.back() - '0';
   call.variables.insert(call.variables.end(), {{"FORM", static_cast<std::int64_t>(kind.form)},
-                                               {"VALUES", 1 + (state == "Real2" ? 1 : 0) + (state == "Real3" ? 2 : 0)},
+                                               {"VALUES", values},
                                                {"INDEXED", kind.is_indexed()},
                                                {"SHORTCUT", static_cast<std::int64_t>(shortcut)},
                                                {"MAP_READS_X", mentions(map, "x")},
@@ -175,7 +176,13 @@ void declare_gradients(Call& call, const ReduceLayout& layout, const Geometry& g
   const auto& operands = layout.operands;
   const bool has_gradients =
       layout.kind->is_backward && layout.kind->affine != Affine::kept && (operands[kFirst] || operands[kSecond]);
+  // The weight's gradient needs each row's drift; see templates/reduce/state.glsl.
+  const bool has_drifts = has_gradients && layout.kind->is_centred() && operands[kFirst];
+  const std::uint64_t drift_bytes = has_drifts ? call.operands[kRstd].bytes : 0;
   call.variables.insert(call.variables.end(), {{"has_gradients", has_gradients},
+                                               {"drift_bytes", drift_bytes},
+                                               {"WRITES_DRIFTS", 0},
+                                               {"READS_DRIFTS", 0},
                                                {"fusable", has_gradients ? fusable(layout, geometry) : 0},
                                                {"parameters", layout.count(Extent::parameter)}});
   if (!has_gradients) return;
@@ -187,7 +194,10 @@ void declare_gradients(Call& call, const ReduceLayout& layout, const Geometry& g
   for (const Slot slot : {kX, kDy, kFirst, kSecond}) part.operands.at(slot) = operands.at(slot);
   part.operands[kWeight] = operands[kRstd];
   part.operands[kBias] = operands[kMean];
-  call.parts["gradients"] = std::make_shared<Call>(reduce_call(part, call.problem));
+  Call sums = reduce_call(part, call.problem);
+  std::ranges::find(sums.variables, "READS_DRIFTS", &Variables::value_type::first)->second = drift_bytes > 0 ? 1 : 0;
+  sums.operands.push_back({.name = "given_drifts", .bytes = drift_bytes});
+  call.parts["gradients"] = std::make_shared<Call>(std::move(sums));
 }
 
 }  // namespace

@@ -13,22 +13,26 @@
 #define Real float
 #define Real2 vec2
 #define Real3 vec3
+#define Real4 vec4
 #define FROM_REAL from_f32
 #define PUT_REAL put_f32
 #elif REAL == F64
 #define Real double
 #define Real2 dvec2
 #define Real3 dvec3
+#define Real4 dvec4
 #define FROM_REAL from_f64
 #define PUT_REAL put_f64
 #elif REAL == I32
 #define Real int
 #define Real3 ivec3
+#define Real4 ivec4
 #define FROM_REAL from_i32
 #define PUT_REAL put_i32
 #else
 #define Real int64_t
 #define Real3 i64vec3
+#define Real4 i64vec4
 #define FROM_REAL from_i64
 #define PUT_REAL put_i64
 #endif

@@ -13,13 +13,13 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
   Real origin = 0, sum = 0, squares = 0, count = 0;
   FOR_EACH_ELEMENT(0, 1) origin = mix(origin, ELEMENT.x, (places[0].inside & 1u << e) != 0);
   FOR_EACH_ELEMENT(0, LOADS) {
-    const Real deviation = mix(Real(0), ELEMENT.x - origin, counts(places[load], e));
+    const Real deviation = mix(Real(0), difference(ELEMENT.x, origin), counts(places[load], e));
     sum += deviation;
     squares += deviation * deviation;
     if (e == row) count += RAGGED == 1 ? Real(bitCount(places[load].counted)) : mix(Real(0), Real(kRun), counts(places[load], e));
   }
   const Real offset = sum / max(count, 1), spread = squares - sum * offset;
-  return Real3(count == 0 ? 0 : origin + offset, spread < 0 ? 0 : spread, count);
+  return moments_about(count == 0 ? 0 : origin, offset, spread < 0 ? 0 : spread, count);
 #elif SHORTCUT == 2
   // Eight elements at a time, so that few are held converted.
   const int kLoads = min(CEIL_DIV(8, kRun), LOADS);
@@ -28,8 +28,8 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
     Real largest = state.x;
     FOR_EACH_ELEMENT(first, kLoads) largest = max(largest, mix(LOWEST, ELEMENT.x, counts(places[load], e)));
     const Real shift = pivot(largest);
-    state = Real2(largest, first == 0 ? 0 : state.y * decay(state.x - shift));
-    FOR_EACH_ELEMENT(first, kLoads) state.y += decay(mix(LOWEST, ELEMENT.x, counts(places[load], e)) - shift);
+    state = Real2(largest, first == 0 ? 0 : state.y * decay(difference(state.x, shift)));
+    FOR_EACH_ELEMENT(first, kLoads) state.y += decay(difference(mix(LOWEST, ELEMENT.x, counts(places[load], e)), shift));
   }
   return state;
 #else

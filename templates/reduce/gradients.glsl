@@ -12,13 +12,13 @@ void clear_gradients() {
   [[unroll]] for (int i = 0; i < LOADS * kSums; ++i) gradients[i / kSums][i % kSums] = Real2(0);
 }
 
-void add_to_gradients(int load, int e, Element element, bool is_counted) {
-  const Real2 terms = Real2((element.x - element.mean) * element.rstd * element.dy, element.dy);
+void add_to_gradients(int load, int e, Element element, Real3 c, bool is_counted) {
+  const Real2 terms = Real2(fma(difference(element.x, element.mean), element.rstd, -c.z) * element.dy, element.dy);
   gradients[load][e % kSums] += mix(Real2(0), terms, bvec2(is_counted));
 }
 #else
 void clear_gradients() {}
-void add_to_gradients(int load, int e, Element element, bool is_counted) {}
+void add_to_gradients(int load, int e, Element element, Real3 c, bool is_counted) {}
 #endif
 
 #if FUSED == 1
@@ -49,10 +49,10 @@ void store_segment_gradients(Unit unit) {
     const int segment = first + lane / SHUFFLE;
     Real2 sum = Real2(0);
     for (int i = lane % SHUFFLE; i < along; i += SHUFFLE) sum += chunk_sums[team][min(segment, segments - 1) * along + i];
-    States states = States(sum);
+    States states = States(Real3(sum, 0));
     states = combine_neighbours(states, SHUFFLE);
     if (unit.exists && segment < segments && lane % SHUFFLE == 0) {
-      Pairs(args.partials).at[int(unit.offsets[kRow]) * segments + segment] = states[0];
+      Pairs(args.partials).at[int(unit.offsets[kRow]) * segments + segment] = states[0].xy;
     }
   }
 }

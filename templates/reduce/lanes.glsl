@@ -56,7 +56,7 @@ States combine_neighbours(States states, const int lanes) {
   if (lanes == 1) return states;
   const Real2 own = states[0];
   FOR_EACH_NEIGHBOUR(lanes) states[0].x = max(states[0].x, NEIGHBOURS(states)[0].x);
-  states[0].y = own.y * decay(own.x - pivot(states[0].x));
+  states[0].y = own.y * decay(difference(own.x, pivot(states[0].x)));
   FOR_EACH_NEIGHBOUR(lanes) states[0].y += NEIGHBOURS(states)[0].y;
 #else
   FOR_EACH_NEIGHBOUR(lanes) states = combine_each(states, NEIGHBOURS(states));
@@ -129,5 +129,5 @@ States gather_partials(uint count) {
 
 void store_unit_results(Unit unit, States states) {
   if (lane != 0 || !unit.exists) return;
-  [[unroll]] for (int row = 0; row < kRows; ++row) store_row_results(row_of(unit, row), states[row]);
+  [[unroll]] for (int row = 0; row < kRows; ++row) store_row_results(row_of(unit, row), states[row], unit.statistics[row]);
 }

@@ -16,7 +16,7 @@ void apply_tile(Unit unit, Index tile, Tile chunks, Real3 constants[kRows], cons
       const int load = first + i;
       if (is_complete || load >= LOADS) continue;
       const Chunk late = load_chunk(locate(unit, tile, load), false);
-      chunks[load] = Chunk(MAP_READS_X == 1 ? chunks[load].x : late.x, chunks[load].dy, late.weight, late.bias);
+      chunks[load] = Chunk(MAP_READS_X == 1 ? chunks[load].x : late.x, chunks[load].dy, late.weight, late.bias, late.drift);
     }
     [[unroll]] for (int i = 0; i < kBatch; ++i) {
       const int load = first + i;
@@ -26,7 +26,7 @@ void apply_tile(Unit unit, Index tile, Tile chunks, Real3 constants[kRows], cons
       [[unroll]] for (int e = 0; e < VECTOR; ++e) {
         const Element element = element_of(unit, place, chunks[load], e);
         PUT_Y(bits, e, VECTOR, apply(element, constants[e / kRun]));
-        add_to_gradients(load, e, element, counts(place, e));
+        add_to_gradients(load, e, element, constants[e / kRun], counts(place, e));
       }
       store_chunk(args.y, place, bits, SIZE_Y);
     }
@@ -55,7 +55,7 @@ void normalize_unit(Unit unit) {
 #endif
   if (!unit.exists) return;
   Real3 constants[kRows];
-  [[unroll]] for (int row = 0; row < kRows; ++row) constants[row] = constants_of(states[row]);
+  [[unroll]] for (int row = 0; row < kRows; ++row) constants[row] = constants_of(states[row], unit.statistics[row]);
   if (tiles > 0) apply_tile(unit, first_tile, chunks, constants, PRELOAD == 1 || IS_SPLIT == 1);
 #if !ONE_TILE
   [[dont_unroll]] for (Index step = 1; step < tiles; ++step) {

@@ -38,6 +38,9 @@ BEGIN_ARGUMENTS {
 #if HAS_RSTD
   Address rstd;
 #endif
+#if WRITES_DRIFTS || READS_DRIFTS
+  Address drifts;
+#endif
 #if HAS_FIRST && FINISHES
   Address first;
 #endif
@@ -91,16 +94,24 @@ BEGIN_ARGUMENTS {
   }
 
 // What a normalisation applies to each element of a row.
-Real3 constants_of(State a) { return CONSTANTS; }
+Real3 constants_of(State a, Real3 statistics) {
+  const Real mean = statistics.x, rstd = statistics.y;
+  return CONSTANTS;
+}
 
 Real apply(Element element, Real3 c) {
   NAME_ELEMENT(element);
   return APPLY;
 }
 
-void store_row_results(Index row, State a) {
+void store_row_results(Index row, State a, Real3 statistics) {
+#if FORM != 2
+  const Real3 c = constants_of(a, statistics);
+#endif
+#if WRITES_DRIFTS
+  STORE_ONE(args.drifts, row, c.z, PUT_RSTD, SIZE_RSTD)
+#endif
 #if FINISHES && FORM != 2
-  const Real3 c = constants_of(a);
 #if HAS_FIRST
   STORE_ONE(args.first, row, FIRST, PUT_FIRST, SIZE_FIRST)
 #endif
@@ -110,7 +121,7 @@ void store_row_results(Index row, State a) {
 #if HAS_RUNNING_MEAN
   const Real2 old = Real2(LOAD_ONE(args.running_mean, row, FROM_RUNNING_MEAN, SIZE_RUNNING_MEAN),
                           LOAD_ONE(args.running_var, row, FROM_RUNNING_VAR, SIZE_RUNNING_VAR));
-  const Real2 updated = (1 - args.momentum) * old + args.momentum * Real2(a.x, a.y / (n - 1));
+  const Real2 updated = (1 - args.momentum) * old + args.momentum * Real2(a.x + a.w, a.y / (n - 1));
   STORE_ONE(args.running_mean, row, updated.x, PUT_RUNNING_MEAN, SIZE_RUNNING_MEAN)
   STORE_ONE(args.running_var, row, updated.y, PUT_RUNNING_VAR, SIZE_RUNNING_VAR)
 #endif

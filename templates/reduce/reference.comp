@@ -25,7 +25,7 @@ Offsets locate(Index row, Index at) {
 
 Element load(Offsets offsets, Index at) {
   const Real3 statistics = statistics_of(offsets[kRow]);
-  Element element = Element(LOAD_ONE(args.x, offsets[kData], FROM_X, SIZE_X), 0, 1, 0, statistics.x, statistics.y, at);
+  Element element = Element(LOAD_ONE(args.x, offsets[kData], FROM_X, SIZE_X), 0, 1, 0, statistics.x, statistics.y, 0, at);
 #if HAS_DY
   element.dy = LOAD_ONE(args.dy, offsets[kData], FROM_DY, SIZE_DY);
 #endif
@@ -34,6 +34,9 @@ Element load(Offsets offsets, Index at) {
 #endif
 #if HAS_BIAS
   element.bias = LOAD_ONE(args.bias, offsets[kSide], FROM_SIDE, SIZE_SIDE);
+#endif
+#if READS_DRIFTS
+  element.drift = LOAD_ONE(args.drifts, offsets[kSide], FROM_SIDE, SIZE_SIDE);
 #endif
   return element;
 }
@@ -62,7 +65,7 @@ void main() {
     a = add(next, i);
   }
   stored(row, parts) = to_words(a);
-  store_row_results(locate(row, 0)[kRow], a);
+  store_row_results(locate(row, 0)[kRow], a, statistics_of(locate(row, 0)[kRow]));
 #else
   if (STAGE == 2) a = blocks = from_words(stored(row, FORM == 2 ? part : parts));
   for (Index i = 0, at = part * args.chunks; i < args.chunks && at < args.count; ++i, ++at) {
@@ -70,7 +73,7 @@ void main() {
     const Element element = load(offsets, at);
     if (STAGE == 0 || FORM == 2) a = add(map(element), i);
 #if STAGE == 2 && FORM == 1
-    STORE_ONE(args.y, offsets[kData], apply(element, constants_of(a)), PUT_Y, SIZE_Y)
+    STORE_ONE(args.y, offsets[kData], apply(element, constants_of(a, statistics_of(offsets[kRow]))), PUT_Y, SIZE_Y)
 #elif STAGE == 2
     STORE_ONE(args.y, offsets[kData], FIRST, PUT_Y, SIZE_Y)
 #if HAS_SECOND

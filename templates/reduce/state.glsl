@@ -29,12 +29,33 @@ Real difference(Real a, Real b) {
   return result;
 }
 
-// Welford's (mean, sum of squared deviations, count), merged by Chan's formula.
-Real3 merge_moments(Real3 a, Real3 b) {
-  const Real count = a.z + b.z, share = a.z == 0 ? 1 : b.z / count, gap = b.x - a.x;
-  // An empty side adds zero however large the gap, unless a compiler may square the gap first, as NVIDIA's does.
-  precise Real squares = fma(gap * (a.z * share), gap, a.y + b.y);
-  return Real3(a.x + gap * share, squares, count);
+// Welford's (mean, sum of squared deviations, count), and the residual: what rounding took from the mean. Far from zero
+// that is not small beside the deviations.
+precise Real4 moments_about(Real origin, Real offset, Real squares, Real count) {
+  const Real mean = origin + offset;
+  return Real4(mean, squares, count, offset - (mean - origin));
+}
+
+// By Chan's formula.
+precise Real4 merge_moments(Real4 a, Real4 b) {
+  const Real count = a.z + b.z, share = a.z == 0 ? 1 : b.z / count;
+  const Real2 gaps = b.xw - a.xw;
+  const Real gap = gaps.x + gaps.y;
+  // An empty side adds zero however large the gap, as long as the gap is not squared first.
+  const Real squares = fma(gap * (a.z * share), gap, a.y + b.y);
+  const Real4 merged = moments_about(a.x, gaps.x * share, squares, count);
+  return Real4(merged.xyz, merged.w + fma(gaps.y, share, a.w));
+}
+
+// What the backward pass of a centred norm sums.
+Real3 backward_terms(Real normalised, Real gradient) { return Real3(normalised * gradient, gradient, normalised); }
+
+// It is given a rounded mean, so its normalised values are all off by a drift, which their average shows. No more than
+// a rounding is ever taken for drift, so that another mean still counts. An empty row has none.
+Real3 averages_and_drift(Real3 averages, Real mean, Real rstd) {
+  const Real limit = abs(mean * rstd) * (REAL == F32 ? 1.1920929e-7 : 2.220446e-16);
+  const Real drift = is_nan(averages.z) ? 0 : clamp(averages.z, -limit, limit);
+  return Real3(averages.x - drift * averages.y, averages.y, drift);
 }
 
 // (largest, sum of exp(x - pivot(largest))). An infinite pivot would make NaN of rows that have a result.
@@ -42,7 +63,7 @@ Real pivot(Real largest) { return isinf(largest) ? 0 : largest; }
 Real2 exponential_of(Real x) { return Real2(x, is_nan(x) || x == HIGHEST ? x : x == LOWEST ? 0 : 1); }
 Real2 merge_exponentials(Real2 a, Real2 b) {
   const Real largest = max(a.x, b.x), shift = pivot(largest);
-  return Real2(largest, a.y * decay(a.x - shift) + b.y * decay(b.x - shift));
+  return Real2(largest, a.y * decay(difference(a.x, shift)) + b.y * decay(difference(b.x, shift)));
 }
 #endif
 
@@ -76,10 +97,10 @@ Ranked leader(Ranked a, Ranked b, const bool flip, bool a_on_tie) {
 
 // What a kind's expressions can name. `at` is the element's position in its row.
 struct Element {
-  Real x, dy, weight, bias, mean, rstd;
+  Real x, dy, weight, bias, mean, rstd, drift;
   Index at;
 };
-#define NAME_ELEMENT(e) const Real x = e.x, dy = e.dy, weight = e.weight, bias = e.bias, mean = e.mean, rstd = e.rstd; const Index at = e.at
+#define NAME_ELEMENT(e) const Real x = e.x, dy = e.dy, weight = e.weight, bias = e.bias, mean = e.mean, rstd = e.rstd, drift = e.drift; const Index at = e.at
 #define parameter args.argument
 #define n Real(args.count)
 
@@ -93,12 +114,14 @@ State combine(State a, State b) { return COMBINE; }
 Words to_words(State state) {
   Words words;
 #if INDEXED
-  const Real3 values = Real3(state.value);
+  const Real4 values = Real4(state.value);
   [[unroll]] for (uint i = 0; i <= WIDE; ++i) words[REAL_SIZE / 4 + i] = uint(state.at >> 32 * i);
 #elif VALUES == 2
-  const Real3 values = Real3(state, 0);
+  const Real4 values = Real4(state, 0, 0);
+#elif VALUES == 3
+  const Real4 values = Real4(state, 0);
 #else
-  const Real3 values = Real3(state);
+  const Real4 values = Real4(state);
 #endif
   [[unroll]] for (uint i = 0; i < VALUES * REAL_SIZE / 4; ++i) {
     uvec4 bits = uvec4(0);
@@ -109,7 +132,7 @@ Words to_words(State state) {
 }
 
 State from_words(Words words) {
-  Real3 values = Real3(0);
+  Real4 values = Real4(0);
   [[unroll]] for (uint i = 0; i < VALUES; ++i) {
     const uvec4 bits = uvec4(words[i * REAL_SIZE / 4], words[(i + 1) * REAL_SIZE / 4 - 1], 0, 0);
     values[i] = FROM_REAL(bits, 0);

@@ -117,7 +117,7 @@ bool counts(Place place, int e) { return RAGGED == 1 ? (place.counted & 1u << e)
 
 struct Chunk {
   uvec4 x, dy;
-  Values weight, bias;
+  Values weight, bias, drift;
 };
 
 #if HAS_WEIGHT || HAS_BIAS
@@ -158,7 +158,7 @@ uvec4 produce(Index offset, const bool stores) {
 Chunk load_chunk(Place place, const bool is_first) {
   Chunk chunk;
   chunk.x = chunk.dy = uvec4(0);
-  [[unroll]] for (int e = 0; e < VECTOR; ++e) chunk.weight[e] = 1, chunk.bias[e] = 0;
+  [[unroll]] for (int e = 0; e < VECTOR; ++e) chunk.weight[e] = 1, chunk.bias[e] = chunk.drift[e] = 0;
 #if FUSES
   chunk.x = produce(place.offsets[kData], is_first);
 #elif HAS_X
@@ -173,13 +173,16 @@ Chunk load_chunk(Place place, const bool is_first) {
 #if HAS_BIAS
   chunk.bias = load_side(args.bias, place);
 #endif
+#if READS_DRIFTS
+  chunk.drift = load_side(args.drifts, place);
+#endif
   return chunk;
 }
 
 Element element_of(Unit unit, Place place, Chunk chunk, int e) {
   const Real3 statistics = unit.statistics[e / kRun];
   return Element(Real(FROM_X(chunk.x, e)), Real(FROM_DY(chunk.dy, e)), chunk.weight[e], chunk.bias[e], statistics.x,
-                 statistics.y, place.at + e % kRun);
+                 statistics.y, chunk.drift[e], place.at + e % kRun);
 }
 
 void store_chunk(Address tensor, Place place, uvec4 bits, const uint size) {

@@ -1,0 +1,107 @@
+"""Subnormal arguments, data far from zero and huge finite masks, against float64 or the math back end."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import compiled, on_cpu
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+MODES = {"eager": lambda function: function, "compiled": compiled}
+
+
+def subnormals(dtype):
+    info = torch.finfo(dtype)
+    return (info.tiny * torch.tensor([info.eps, 5 * info.eps, 0.085, 0.75], dtype=torch.float64)).to(dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16, torch.float64])
+def test_subnormal_arguments_count_at_their_value(dtype):
+    def functions(x):
+        tiny = torch.full_like(x, torch.finfo(dtype).tiny)
+        logarithms = x.log(), x.log2(), x.log10(), x.lgamma(), (-x).lgamma(), (-x).log(), torch.xlogy(tiny + 2, x)
+        roots = x.sqrt(), x.rsqrt(), (-x).sqrt(), x.pow(0.375), x.pow(-0.75), (-x).pow(0.375)
+        return (
+            *logarithms,
+            *roots,
+            tiny / x,
+            x / tiny,
+            x / x.flip(0),
+            x.atan2(x.flip(0)),
+            (2.75 * tiny) // x,
+            *x.frexp(),
+        )
+
+    x = subnormals(dtype)
+    torch.testing.assert_close(
+        on_cpu(functions(x.to("vk"))), functions(x), atol=0, rtol=4 * torch.finfo(dtype).eps, equal_nan=True
+    )
+
+
+def test_a_subnormal_remainder_still_counts():
+    tiny = torch.finfo().tiny
+    a, b = torch.tensor([2.75, -1000.25, 1e30 / tiny], dtype=torch.float64), torch.tensor([1.0, 1000, -2.75])
+    a, b = (a * tiny).float(), b * tiny
+    torch.testing.assert_close((a.to("vk") // b.to("vk")).cpu(), a // b, atol=0, rtol=0)
+    torch.testing.assert_close((a.to("vk") % b.to("vk")).cpu(), a % b, atol=tiny, rtol=0)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_variances_far_from_zero(mode):
+    def variances(x):
+        return x.var(), x.std(1), torch.var_mean(x, 0), x[0].var()
+
+    x = torch.randn(12, 4096) + 1e6
+    results = on_cpu(MODES[mode](variances)(x.to("vk")))
+    torch.testing.assert_close(results, variances(x.double()), atol=0, rtol=2e-6, check_dtype=False)
+
+
+NORMS = {
+    "layer": lambda x, weight: F.layer_norm(x.movedim(1, -1), (6,), weight).movedim(-1, 1),
+    "long_layer": lambda x, weight: F.layer_norm(x, x.shape[1:], weight.view(6, 1, 1).expand(x.shape[1:])),
+    "group": lambda x, weight: F.group_norm(x, 2, weight),
+    "instance": lambda x, weight: F.instance_norm(x, weight=weight),
+    "batch": lambda x, weight: F.batch_norm(x, None, None, weight, training=True),
+}
+
+
+@pytest.mark.parametrize("name", NORMS)
+@pytest.mark.parametrize("mode, layout", [("eager", torch.channels_last), ("compiled", torch.contiguous_format)])
+def test_norms_and_their_gradients_far_from_zero(name, mode, layout):
+    x = (torch.randn(3, 6, 40, 50) + 1e6).contiguous(memory_format=layout)
+    weight, grad = torch.randn(6), torch.rand(x.shape)
+
+    def run(function, *given):
+        *leaves, seed = given
+        result = function(*(each.requires_grad_() for each in leaves))
+        return on_cpu((result, *torch.autograd.grad(result, leaves, seed)))
+
+    torch.compiler.reset()
+    results = run(MODES[mode](NORMS[name]), x.to("vk"), weight.to("vk"), grad.to("vk"))
+    expected = run(NORMS[name], x.double() - 1e6, weight.double(), grad.double())
+    for result, wanted in zip(results, expected, strict=True):
+        torch.testing.assert_close(result.double(), wanted, atol=2e-5 * wanted.abs().max().item(), rtol=0)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_gradients_of_rows_that_a_finite_mask_hides(mode, dtype):
+    # Quarters make the scores exact, so that both sides round the same sums with the mask.
+    *inputs, grad = ((4 * torch.randn(2, 2, 24, 16)).round().div(4).to(dtype) for _ in range(4))
+    mask = torch.zeros(24, 24)
+    for row, value in enumerate([-1e9, -1e4, torch.finfo(dtype).min, -torch.inf]):
+        mask[row::6] = value
+    mask[:, 20:] = torch.finfo(dtype).min
+
+    def attend(query, key, value, mask):
+        return F.scaled_dot_product_attention(query, key, value, mask)
+
+    def run(function, device):
+        leaves = [each.detach().to(device).requires_grad_() for each in inputs]
+        result = function(*leaves, mask.to(device, dtype))
+        return on_cpu((result, *torch.autograd.grad(result, leaves, grad.to(device))))
+
+    with sdpa_kernel(SDPBackend.MATH):
+        expected = run(attend, "cpu")
+    torch.compiler.reset()
+    tolerance = max(4 * torch.finfo(dtype).eps, 1e-5)
+    torch.testing.assert_close(run(MODES[mode](attend), "vk"), expected, atol=tolerance, rtol=tolerance)
