@@ -60,6 +60,29 @@ void check_law(const RandomFill& operation) {
     fail<InputError>("this law needs a floating output, not {}", to_string(operation.output.dtype));
   if (operation.law == Law::normal ? second < 0 : second < first)
     fail<InputError>("the parameters {} and {} leave nothing to draw", first, second);
+  if (operation.law != Law::uniform) return;
+  const DType dtype = operation.output.dtype;
+  const auto holds = [](DType type, double value) { return std::isfinite(to_double(cast(type, value))); };
+  if (!holds(dtype, first) || !holds(dtype, second) || !holds(arithmetic_type(dtype), second - first))
+    fail<InputError>("the range from {} to {} is out of bounds for {}", first, second, to_string(dtype));
+}
+
+/// The next float of the dtype upwards, from one that it holds.
+double float_above(DType dtype, double value) {
+  if (value == 0) return to_double(from_bits(dtype, 1));
+  const std::uint64_t bits = to_bits(dtype, value);
+  return to_double(from_bits(dtype, value > 0 ? bits + 1 : bits - 1));
+}
+
+/// The least and the largest float that a uniform draw may give. They are in its range whether they are compared with
+/// its ends as given, or as rounded to the dtype. A range that has no such float gives its rounded start.
+std::pair<double, double> floats_within(const RandomFill& operation) {
+  const DType dtype = operation.output.dtype;
+  const double start = to_double(cast(dtype, to_double(operation.first)));
+  const double end = to_double(cast(dtype, to_double(operation.second)));
+  const double least = start < to_double(operation.first) ? float_above(dtype, start) : start;
+  const double most = -float_above(dtype, -end);
+  return least <= most ? std::pair(least, most) : std::pair(start, start);
 }
 
 }  // namespace
@@ -92,6 +115,10 @@ void add_launches(Submission& submission, const RandomFill& operation) {
                        .arguments = {{"target", output, true}},
                        .options = {law},
                        .scalars = {{"first", operation.first}, {"second", operation.second}}};
+  if (operation.law == Law::uniform) {
+    const auto [least, most] = floats_within(operation);
+    launch.scalars.insert(launch.scalars.end(), {{"least", least}, {"most", most}});
+  }
   add_draws(launch, {&operation.draw, 1});
   add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
     describe_fours(call, views);

@@ -10,6 +10,9 @@
 BEGIN_ARGUMENTS {
   Address target;
   Real first, second;
+#if LAW == 0
+  Real least, most;  // in the range, of the values that the target holds
+#endif
   Index count, elements;
   DRAW;
   uint first_group;
@@ -25,12 +28,14 @@ Real sample_of(uint high, uint low) {
 Real unit_of(uint high, uint low) {
   return REAL == F32 ? Real(high >> 8) / 16777216 : (Real(high) + Real(low >> 11) / 2097152) / 65536 / 65536;
 }
+#endif
 
+#if LAW == 0
+// Rounding cannot pass a value that the target holds. To round here and look would fail, as a driver may drop a
+// conversion and its inverse.
 Real sample_of(uint high, uint low) {
   precise const Real value = args.first + unit_of(high, low) * (args.second - args.first);
-  uvec4 stored = uvec4(0);
-  PUT_TARGET(stored, 0, 1, value);
-  return Real(FROM_TARGET(stored, 0)) < args.second ? value : args.first;  // rounding may reach the end
+  return clamp(value, args.least, args.most);
 }
 #endif
 

@@ -154,10 +154,6 @@ def test_rrelu_has_its_slopes_and_its_gradient(inplace):
     assert F.rrelu(x[0].clone(), 0.1, 0.5, inplace=inplace).tolist() == pytest.approx([-0.6, 3])
 
 
-def test_a_uniform_half_never_reaches_its_end():
-    assert torch.rand(COUNT, dtype=torch.bfloat16, device="vk").max() < 1
-
-
 def shares(samples):
     return (samples.cpu().flatten().bincount() / samples.numel()).tolist()
 

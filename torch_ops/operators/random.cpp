@@ -4,8 +4,10 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/OpMathType.h>
+#include <ATen/native/DistributionTemplates.h>
 #include <ATen/native/Resize.h>
-#include <ATen/ops/searchsorted.h>
+
+#include <bit>
 
 #include "torch_ops/operators/special.hpp"
 
@@ -75,6 +77,20 @@ std::pair<std::int64_t, std::int64_t> whole_numbers_of(const Tensor& self) {
                                     whole_numbers<scalar_t>);
 }
 
+/// Narrows a range of integers, with both its ends, to ends that the floating dtype holds. None then rounds out of it.
+std::pair<std::int64_t, std::int64_t> kept_by_rounding(const Tensor& self, std::int64_t first, std::int64_t last) {
+  at::native::templates::check_from_to_in_range(first, last, self.dtype());
+  const auto all_held = static_cast<std::uint64_t>(whole_numbers_of(self).second);
+  const auto spacing_at = [&](std::int64_t number) {
+    const auto bits = static_cast<std::uint64_t>(number);
+    return static_cast<std::int64_t>(std::bit_ceil(((number < 0 ? 0 - bits : bits) / all_held) + 1));
+  };
+  const std::int64_t high = last & -spacing_at(last);
+  TORCH_CHECK(first <= high, self.dtype(), " holds no integer from ", first, " to ", last);
+  const std::int64_t below = first & -spacing_at(first);
+  return {below == first ? first : below + spacing_at(first), high};
+}
+
 void draw_integers(const Tensor& self, std::int64_t from, std::optional<std::int64_t> to, Source generator) {
   const auto [least, largest] = whole_numbers_of(self);
   TORCH_CHECK(!to || from < *to, "random_ expects 'from' to be less than 'to', but got from=", from,
@@ -82,7 +98,8 @@ void draw_integers(const Tensor& self, std::int64_t from, std::optional<std::int
   const std::int64_t last = to ? *to - 1 : largest;
   TORCH_CHECK(self.is_floating_point() || (from >= least && last <= largest), "the range from ", from, " to ", last,
               " is out of bounds for ", self.dtype());
-  draw_into(self, Law::integers, from, last, generator);
+  const auto [low, high] = self.is_floating_point() ? kept_by_rounding(self, from, last) : std::pair(from, last);
+  draw_into(self, Law::integers, low, high, generator);
 }
 
 void draw_bernoulli(const Tensor& self, const IValue& probability, Source generator) {
@@ -104,8 +121,11 @@ void draw_bernoulli_into(const Tensor& self, Source generator, const Tensor& out
 void draw_exponential(const Tensor& self, double rate, Source generator) {
   TORCH_CHECK(rate > 0, "exponential_ expects lambda > 0.0, but found lambda=", rate);
   require_floats("exponential_", self);
-  // Never 0, as it is divided by.
-  draw_through("(unit, rate) maximum(-log1p(-unit), 6e-8) / rate", self, Law::uniform, {rate}, generator);
+  // Never 0, as it is divided by: no less than the least step of the draw, nor than the least f16.
+  const double step = self.scalar_type() == at::kDouble ? 0x1p-53 : 0x1p-24;
+  const double least = self.scalar_type() == at::kHalf && std::isfinite(rate) ? 0x1p-24 : 0;
+  draw_through("(unit, rate, step, least) maximum(maximum(-log1p(-unit), step) / rate, least)", self, Law::uniform,
+               {rate, step, least}, generator);
 }
 
 void draw_cauchy(const Tensor& self, double median, double sigma, Source generator) {
@@ -125,14 +145,25 @@ void draw_log_normal(const Tensor& self, double mean, double deviation, Source g
                generator);
 }
 
+/// The largest f32 that a dtype holds, or for f64 its own.
+double longest_wait(const Tensor& self) {
+  if (!find_dtype(self.scalar_type())) throw Unsupported();
+  return AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, self.scalar_type(), "geometric_", [] {
+    using Limits = std::numeric_limits<scalar_t>;
+    const bool is_rounded = Limits::is_integer && Limits::digits > std::numeric_limits<float>::digits;
+    return is_rounded ? std::ldexp(1 - 0x1p-24, Limits::digits) : static_cast<double>(Limits::max());
+  });
+}
+
 void draw_geometric(const Tensor& self, double probability, Source generator) {
   TORCH_CHECK(probability > 0 && probability < 1, "geometric_ expects p to be in (0, 1), but got p=", probability);
   at::assert_no_internal_overlap(self);
   // In f32, long waits would skip integers.
   const bool is_wide = self.element_size() >= 4 && probability < 1e-3 && find_dtype(at::kDouble);
   const Tensor waits = is_wide ? fresh_like(self, at::kDouble) : self;
-  draw_through("(unit, step) floor(log1p(-unit) / step) + 1", waits, Law::uniform, {std::log1p(-probability)},
-               generator);
+  // A wait that the dtype cannot hold would wrap around to 0 or less.
+  draw_through("(unit, step, longest) fmin(floor(log1p(-unit) / step) + 1, longest)", waits, Law::uniform,
+               {std::log1p(-probability), longest_wait(self)}, generator);
   if (is_wide) self.copy_(waits);
 }
 
@@ -161,40 +192,6 @@ void permute_randomly(std::int64_t count, Source generator, const Tensor& output
   using Limits = std::numeric_limits<std::int64_t>;
   at::native::resize_output(output, {count});
   output.copy_(draw_into(fresh({count}, at::kLong), Law::integers, Limits::min(), Limits::max(), generator).argsort());
-}
-
-Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, Source generator) {
-  TORCH_CHECK(self.dim() == 1 || self.dim() == 2, "prob_dist must be 1 or 2 dim");
-  TORCH_CHECK(self.is_floating_point(),
-              "multinomial only supports floating-point dtypes for input, got: ", self.scalar_type());
-  TORCH_CHECK(count > 0, "cannot sample n_sample <= 0 samples");
-  TORCH_CHECK(replaces || count <= self.size(-1),
-              "cannot sample n_sample > prob_dist.size(-1) samples without replacement");
-  TORCH_CHECK(self.size(-1) <= 1 << std::numeric_limits<float>::digits, "number of categories cannot exceed 2^24");
-  const Tensor weights = self.to(at::toOpMathType(self.scalar_type()));
-  const Tensor are_valid = computed("(least, most) least >= 0 && most > 0 && isfinite(most)",
-                                    {weights.amin(-1), weights.amax(-1)}, at::kBool);
-  TORCH_CHECK(are_valid.all().item().toBool(),
-              "probability tensor contains either `inf`, `nan` or element < 0, or a row of zeros");
-  if (!replaces || count == 1) {
-    // A race of exponential clocks.
-    const Tensor times = fresh_like(weights);
-    draw_exponential(times, 1, generator);
-    return std::get<1>(weights.div(times).topk(count));
-  }
-  const Tensor sums = weights.cumsum(-1);
-  at::DimVector shape(self.sizes());
-  shape.back() = count;
-  const Tensor units = draw_into(fresh(shape, sums.scalar_type()), Law::uniform, 0, 1, generator);
-  return at::searchsorted(sums, units.mul_(sums.narrow(-1, -1, 1)), /*out_int32=*/false, /*right=*/true)
-      .clamp_max_(sums.size(-1) - 1);
-}
-
-void draw_categories_into(const Tensor& self, std::int64_t count, bool replaces, Source generator,
-                          const Tensor& output) {
-  require_current_device(output);
-  TORCH_CHECK(output.scalar_type() == at::kLong, "multinomial expects Long tensor out, got: ", output.scalar_type());
-  store_in_out(output, draw_categories(self, count, replaces, generator));
 }
 
 std::tuple<Tensor, Tensor> drop_out(const Tensor& input, double probability, std::optional<bool> is_training) {
@@ -229,8 +226,6 @@ const AtStart kRandom([] {
   add("rrelu_with_noise", leak_randomly);
   add("rrelu_with_noise_", leak_randomly_in_place);
   add("randperm.generator_out", permute_randomly);
-  add_body("multinomial", boxed(draw_categories));
-  add("multinomial.out", draw_categories_into);
   add("native_dropout", drop_out);
 });
 
