@@ -241,16 +241,6 @@ def test_distances_need_less_memory_than_their_differences():
     assert torch.vk.max_memory_allocated() - before < len(points) * points.nbytes / 2
 
 
-@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
-@pytest.mark.parametrize("antialias", [False, True])
-def test_a_resized_u8_image_is_rounded_once(mode, antialias):
-    images = randint(0, 256, (2, 3, 20, 20), dtype=torch.uint8)
-    resize = partial(F.interpolate, size=(9, 31), mode=mode, antialias=antialias)
-    resized = resize(images.to("vk")).cpu()
-    assert resized.dtype == torch.uint8
-    assert (resized - resize(images.double()).clamp(0, 255)).abs().max() < 0.501
-
-
 @pytest.mark.parametrize("padding", PADDINGS)
 @pytest.mark.parametrize("aligns", [False, True])
 def test_a_cubic_sample_of_a_volume_is_separable(padding, aligns):

@@ -25,6 +25,7 @@
 #include <ATen/ops/upsample_trilinear3d_backward_meta.h>
 #include <ATen/ops/upsample_trilinear3d_meta.h>
 
+#include "torch_ops/operators/byte_resizing.hpp"
 #include "torch_ops/operators/planes.hpp"
 #include "torch_ops/structured.hpp"
 
@@ -43,11 +44,10 @@ struct Interpolation {
 void run_resize(const Tensor& input, const Tensor& output, const Interpolation& how, bool is_backward) {
   for_planes(input, output, how.rank, is_backward, [&](const Planes& planes) {
     std::array scale = planes.pick<double>(how.scales, 0);
-    // PyTorch ignores the scale of an axis that keeps its size, or for the nearest pixel doubles it.
+    // PyTorch's linear and antialiasing filters leave an axis alone that keeps its size, whatever its scale.
     for (const std::size_t axis : {0U, 1U}) {
-      const std::int64_t from = planes.input.sizes()[2 + axis];
-      const std::int64_t to = planes.output.sizes()[2 + axis];
-      if (to == from || (how.filter == Filter::nearest && to == 2 * from)) scale.at(axis) = 0;
+      const bool keeps_size = planes.input.sizes()[2 + axis] == planes.output.sizes()[2 + axis];
+      if (keeps_size && (how.filter == Filter::bilinear || how.antialiases)) scale.at(axis) = 0;
     }
     gpu().device.resize({.input = view(planes.input),
                          .filter = how.filter,
@@ -62,6 +62,10 @@ void resize_any(const Tensor& input, const Tensor& output, const Interpolation& 
   if (input.scalar_type() != at::kByte) {
     require_floats("upsample", input);
     run_resize(input, output, how, /*is_backward=*/false);
+    return;
+  }
+  if (how.rank == 2 && how.filter != Filter::nearest && how.filter != Filter::nearest_exact) {
+    resize_bytes(input, output, how.filter, how.antialiases, {how.scales[0], how.scales[1]});
     return;
   }
   const Tensor exact = fresh_like(output, at::kFloat);

@@ -1,0 +1,126 @@
+// Only PyTorch's CPU resizes u8 images, so its arithmetic defines the result: weights in 16 bits of fixed point, the
+// width first, and a rounded and clamped image after each axis.
+
+#include "torch_ops/operators/byte_resizing.hpp"
+
+#include <ATen/native/UpSample.h>
+#include <ATen/ops/tensor.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace vk_torch {
+namespace {
+
+/// The weights of neighbouring inputs in one output.
+struct PixelWeights {
+  std::int64_t first = 0;
+  std::vector<double> weights{};
+  double peak = 0;  // the most that any has been
+};
+
+struct AxisFilter {
+  double weight_at(double distance) const {
+    const double x = std::abs(distance);
+    if (!is_cubic) return std::max(1 - x, 0.0);
+    const double a = antialiases ? -0.5 : -0.75;  // Keys's parameter
+    if (x < 1) return at::native::cubic_convolution1(x, a);
+    return x < 2 ? at::native::cubic_convolution2(x, a) : 0;
+  }
+
+  /// Taps beyond the image join its edge.
+  PixelWeights plain(std::int64_t position) const {
+    const std::int64_t radius = is_cubic ? 2 : 1;
+    std::int64_t below = 0;
+    double fraction = 0;
+    at::native::guard_index_and_lambda(
+        at::native::area_pixel_compute_source_index(step, position, aligns_corners, is_cubic), inputs, below, fraction);
+    PixelWeights pixel{.first = std::max<std::int64_t>(below + 1 - radius, 0)};
+    for (std::int64_t tap = 1 - radius; tap <= radius; ++tap) {
+      pixel.weights.resize(
+          static_cast<std::size_t>(std::clamp(below + tap, pixel.first, inputs - 1) - pixel.first + 1));
+      pixel.weights.back() += weight_at(static_cast<double>(tap) - fraction);
+      pixel.peak = std::max(pixel.peak, pixel.weights.back());
+    }
+    return pixel;
+  }
+
+  /// Taps beyond the image are left out.
+  PixelWeights widened(std::int64_t position) const {
+    const double width = std::max(step, 1.0);
+    const double radius = (is_cubic ? 2 : 1) * width;
+    const double middle = step * (static_cast<double>(position) + 0.5);
+    const auto tap_at = [&](double place) {
+      return static_cast<std::int64_t>(std::floor(std::clamp(place + 0.5, 0.0, static_cast<double>(inputs))));
+    };
+    PixelWeights pixel{.first = tap_at(middle - radius)};
+    for (std::int64_t tap = pixel.first; tap < tap_at(middle + radius); ++tap)
+      pixel.weights.push_back(weight_at((static_cast<double>(tap) - middle + 0.5) * (1 / width)));
+    const double total = std::accumulate(pixel.weights.begin(), pixel.weights.end(), 0.0);
+    for (double& weight : pixel.weights) {
+      weight = total == 0 ? weight : weight / total;
+      pixel.peak = std::max(pixel.peak, weight);
+    }
+    return pixel;
+  }
+
+  std::int64_t inputs;
+  double step;  // inputs for an output
+  bool is_cubic;
+  bool aligns_corners;
+  bool antialiases;
+};
+
+Tensor resize_last_axis(const Tensor& images, std::int64_t outputs, const AxisFilter& filter) {
+  std::vector<PixelWeights> pixels;
+  std::int64_t taps = 1;
+  int bits = 22;  // after the point
+  for (std::int64_t position = 0; position < outputs; ++position) {
+    const PixelWeights& pixel =
+        pixels.emplace_back(filter.antialiases ? filter.widened(position) : filter.plain(position));
+    taps = std::max(taps, std::ssize(pixel.weights));
+    while (std::round(std::ldexp(pixel.peak, bits)) >= 0x1p15) --bits;
+  }
+  std::vector<int> places;
+  std::vector<int> weights;
+  for (const PixelWeights& pixel : pixels) {
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+      const double weight = tap < std::ssize(pixel.weights) ? pixel.weights[static_cast<std::size_t>(tap)] : 0;
+      places.push_back(static_cast<int>(std::min(pixel.first + tap, filter.inputs - 1)));
+      weights.push_back(static_cast<int>(std::round(std::ldexp(weight, bits))));
+    }
+  }
+  const auto uploaded = [](const std::vector<int>& list) {
+    return fresh({std::ssize(list)}, at::kInt).copy_(at::tensor(list, at::kInt));
+  };
+  const Tensor terms = images.index_select(-1, uploaded(places)).mul(uploaded(weights));
+  return computed("(sum, half, bits) clamp(bitwise_right_shift(sum + half, bits), 0, 255)",
+                  {terms.unflatten(-1, {outputs, taps}).sum(-1, /*keepdim=*/false, at::kInt), 1 << (bits - 1), bits},
+                  at::kByte);
+}
+
+}  // namespace
+
+void resize_bytes(const Tensor& input, const Tensor& output, vktune::Filter filter, bool antialiases,
+                  std::array<double, 2> scales) {
+  using vktune::Filter;
+  const bool aligns_corners = filter == Filter::bilinear_aligned || filter == Filter::bicubic_aligned;
+  Tensor images = input;
+  for (const std::int64_t axis : {3, 2}) {
+    const std::int64_t inputs = input.size(axis);
+    const std::int64_t outputs = output.size(axis);
+    if (inputs == outputs) continue;
+    const AxisFilter along{.inputs = inputs,
+                           .step = at::native::area_pixel_compute_scale<double>(
+                               inputs, outputs, aligns_corners, scales.at(static_cast<std::size_t>(axis - 2))),
+                           .is_cubic = filter == Filter::bicubic || filter == Filter::bicubic_aligned,
+                           .aligns_corners = aligns_corners,
+                           .antialiases = antialiases};
+    images = resize_last_axis(images.transpose(axis, -1), outputs, along).transpose(axis, -1);
+  }
+  output.copy_(images);
+}
+
+}  // namespace vk_torch
