@@ -132,7 +132,7 @@ void write_selection(const Tensor& self, const IValue& list, const Tensor& given
               given.sizes(), " cannot be broadcast to indexing result of shape ", IntArrayRef(selection.shape));
   const Tensor values = (given.dim() == 0 ? given.to(self.device()) : given).expand(selection.shape);
   selection.lookup.values = view(values);
-  adds ? gpu().device.scatter_add(selection.lookup) : gpu().device.scatter(selection.lookup);
+  adds ? gpu().device.scatter_add(selection.lookup) : scatter_repeatably(selection.lookup);
 }
 
 Tensor select_masked(const Tensor& self, const Tensor& mask) {

@@ -31,7 +31,7 @@ void scatter(Outputs outputs, const Tensor& self, std::int64_t axis, const Tenso
   if (index.numel() == 0) return;
   const Tensor values = scattered_part(source, self, index);
   const vktune::Lookup lookup = lookup_along(Adds ? "scatter_add" : "scatter", table, axis, index, values);
-  Adds ? gpu().device.scatter_add(lookup) : gpu().device.scatter(lookup);
+  Adds ? gpu().device.scatter_add(lookup) : scatter_repeatably(lookup);
 }
 
 void add_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source,
@@ -43,8 +43,8 @@ void add_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tens
 
 void copy_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source) {
   const Tensor values = source.dim() == 0 ? source.expand(with_size(self, axis, 1)) : source;
-  gpu().device.scatter(lookup_along("index_copy", starting_from(self, outputs), axis,
-                                    laid_along("index_copy", index, axis, self), values));
+  scatter_repeatably(lookup_along("index_copy", starting_from(self, outputs), axis,
+                                  laid_along("index_copy", index, axis, self), values));
 }
 
 void fill_rows(const Tensor& self, std::int64_t axis, const Tensor& index, const IValue& value) {
@@ -88,7 +88,7 @@ void put_flat(const Tensor& self, const Tensor& index, const Tensor& source, boo
   const Tensor values = source.reshape(index.sizes());
   const vktune::Lookup lookup{
       .table = view(flat), .coordinates = {view(index)}, .values = view(values), .wraps = true, .label = "put"};
-  adds ? gpu().device.scatter_add(lookup) : gpu().device.scatter(lookup);
+  adds ? gpu().device.scatter_add(lookup) : scatter_repeatably(lookup);
   if (!self.is_contiguous()) self.copy_(flat.view(self.sizes()));
 }
 
@@ -100,10 +100,12 @@ Tensor embedding_backward(const Tensor& grad, const Tensor& indices, std::int64_
     gpu().device.scatter_add(lookup_along("embedding", sums, 0, index, values));
     return sums;
   };
-  Tensor output = sum_by_row(grad.reshape({indices.numel(), grad.size(-1)}));
+  // A sum may overflow a half although its mean does not.
+  Tensor output =
+      sum_by_row((divides_by_count ? in_working_type(grad) : grad).reshape({indices.numel(), grad.size(-1)}));
   if (divides_by_count) output.div_(sum_by_row(fresh(index.sizes(), at::kFloat).fill_(1)).clamp_min_(1));
   if (padding_row >= 0) output[padding_row].zero_();
-  return output;
+  return output.to(grad.scalar_type());
 }
 
 const AtStart kIndexing([] {

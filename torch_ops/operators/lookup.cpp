@@ -1,5 +1,7 @@
 #include "torch_ops/operators/lookup.hpp"
 
+#include <ATen/Context.h>
+
 namespace vk_torch {
 
 vktune::Lookup lookup_along(const char* label, const Tensor& table, std::int64_t axis, const Tensor& index,
@@ -16,6 +18,28 @@ Tensor gathered_along(const char* label, const Tensor& table, std::int64_t axis,
   Tensor values = fresh(shape, table.scalar_type());
   gpu().device.gather(lookup_along(label, table, axis, index, values));
   return values;
+}
+
+void scatter_repeatably(const vktune::Lookup& lookup) {
+  if (!at::globalContext().deterministicAlgorithms()) {
+    gpu().device.scatter(lookup);
+    return;
+  }
+  // Each entry learns the number of the last one for its place, and writes that one's value.
+  const Tensor values = fresh(lookup.values.shape, scalar_type_of(lookup.values.dtype));
+  gpu().device.pointwise({.formula = "copy", .inputs = {lookup.values}, .outputs = {view(values)}});
+  const Tensor entries = positions(values.numel()).view(values.sizes());
+  const Tensor last_entries = fresh(lookup.table.shape, at::kLong);
+  vktune::Lookup numbering = lookup;
+  numbering.table = view(last_entries);
+  numbering.values = view(entries);
+  gpu().device.scatter(numbering);
+  gpu().device.scatter_reduce(numbering, vktune::Combine::maximum);
+  gpu().device.gather(numbering);
+  const Tensor last_values = values.take(entries);
+  vktune::Lookup agreed = lookup;
+  agreed.values = view(last_values);
+  gpu().device.scatter(agreed);
 }
 
 Tensor laid_along(const char* label, const Tensor& index, std::int64_t axis, const Tensor& model) {

@@ -13,6 +13,9 @@ vktune::Lookup lookup_along(const char* label, const Tensor& table, std::int64_t
 Tensor gathered_along(const char* label, const Tensor& table, std::int64_t axis, const Tensor& index,
                       IntArrayRef shape);
 
+/// For positions that may repeat. In deterministic mode the last value for a place stays, as on the CPU; otherwise any.
+void scatter_repeatably(const vktune::Lookup& lookup);
+
 /// A vector of positions, shaped to run along one axis of a tensor.
 Tensor laid_along(const char* label, const Tensor& index, std::int64_t axis, const Tensor& model);
 

@@ -184,7 +184,7 @@ Tensor unpool(const Tensor& self, const Tensor& indices, IntArrayRef sizes) {
               self.sizes(), ") but got indices tensor with shape: ", indices.sizes());
   require_spatial(name, self, Rank);
   Tensor output = fresh(with_last_sizes(self, sizes), self.scalar_type()).zero_();
-  gpu().device.scatter(lookup_along(name, output.flatten(-Rank), -1, indices.flatten(-Rank), self.flatten(-Rank)));
+  scatter_repeatably(lookup_along(name, output.flatten(-Rank), -1, indices.flatten(-Rank), self.flatten(-Rank)));
   return output;
 }
 

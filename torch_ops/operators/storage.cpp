@@ -1,5 +1,7 @@
-// New tensors, views and resizing, which launch nothing. The common ones are unboxed, as they are so short.
+// New tensors, views and resizing, which launch nothing outside deterministic mode. The common ones are unboxed, as
+// they are so short.
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/TensorFactories.h>
 #include <ATen/ops/_reshape_alias_native.h>
@@ -19,11 +21,23 @@ namespace {
 
 using OptionalFormat = std::optional<at::MemoryFormat>;
 
+/// In deterministic mode, fills the storage from this byte on with NaN, or with the largest integer.
+Tensor with_defined_memory(Tensor tensor, std::size_t first_byte = 0) {
+  const at::Context& context = at::globalContext();
+  if (!context.deterministicAlgorithms() || !context.deterministicFillUninitializedMemory()) return tensor;
+  const auto first = static_cast<std::int64_t>(first_byte / tensor.itemsize());
+  const auto count = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize()) - first;
+  if (count == 0) return tensor;
+  Tensor memory = fresh({0}, tensor.scalar_type());
+  at::native::fill_empty_deterministic_(memory.set_(tensor.storage(), first, {count}, {1}));
+  return tensor;
+}
+
 Tensor make_empty(IntArrayRef shape, std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
                   std::optional<at::Device> device, std::optional<bool> is_pinned, OptionalFormat format) {
   TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
   const c10::OptionalDeviceGuard guard(device);
-  return fresh(shape, c10::dtype_or_default(type), format.value_or(at::MemoryFormat::Contiguous));
+  return with_defined_memory(fresh(shape, c10::dtype_or_default(type), format.value_or(at::MemoryFormat::Contiguous)));
 }
 
 Tensor make_strided(IntArrayRef shape, IntArrayRef strides, std::optional<at::ScalarType> type,
@@ -31,7 +45,7 @@ Tensor make_strided(IntArrayRef shape, IntArrayRef strides, std::optional<at::Sc
                     std::optional<bool> is_pinned) {
   TORCH_CHECK(!is_pinned.value_or(false), "Only dense CPU tensors can be pinned");
   const c10::OptionalDeviceGuard guard(device);
-  return fresh_strided(shape, strides, c10::dtype_or_default(type));
+  return with_defined_memory(fresh_strided(shape, strides, c10::dtype_or_default(type)));
 }
 
 /// Zeros with no memory, which autograd uses for gradients that it knows to vanish.
@@ -58,8 +72,10 @@ void reshape_in_place(const Tensor& self, const c10::Storage& storage, IntArrayR
 }
 
 void resize(const Tensor& self, IntArrayRef shape, OptionalFormat format) {
+  const std::size_t old_bytes = self.storage().nbytes();
   if (self.sizes() != shape) reshape_in_place(self, self.storage(), shape, {}, self.storage_offset());
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
+  with_defined_memory(self, old_bytes);
 }
 
 void set_storage(const Tensor& self, const c10::Storage& storage, std::int64_t offset, IntArrayRef shape,
