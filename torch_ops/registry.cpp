@@ -18,6 +18,8 @@ class Kernel final : public c10::OperatorKernel {
     const c10::FunctionSchema& schema = op.schema();
     const Arguments arguments = torch::jit::last(*stack, schema.arguments().size());
     const c10::OptionalDeviceGuard guard(find_device(arguments));
+    // Autocast has had its say on this operator, and has none on those that it is composed of.
+    const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastPrivateUse1);
     Results results;
     try {
       translated([&] { body_(arguments, results); });

@@ -101,14 +101,14 @@ Tensor weigh_between_edges(const Tensor& self, at::TensorList edges, const Tenso
             places);
   }
   const std::int64_t bins = c10::multiply_integers(shape);
-  Tensor sums =
-      tally_places(places.masked_fill_(places.lt(0), bins), weights.defined() ? weights.flatten() : weights, bins)
-          .to(self.scalar_type(), /*non_blocking=*/false, /*copy=*/true)
-          .view(shape);
-  if (!is_density) return sums;
+  const Tensor wide_weights = weights.defined() ? in_working_type(weights).flatten() : weights;
+  const Tensor sums = tally_places(places.masked_fill_(places.lt(0), bins), wide_weights, bins)
+                          .to(working_type(self), /*non_blocking=*/false, /*copy=*/true)
+                          .view(shape);
+  if (!is_density) return sums.to(self.scalar_type());
   sums.div_(sums.sum());
   for (std::int64_t axis = 0; const Tensor& each : edges) sums.transpose(axis++, -1).div_(each.diff());
-  return sums;
+  return sums.to(self.scalar_type());
 }
 
 std::tuple<Tensor, Tensor> histogram_between(const Tensor& self, const Tensor& edges, const Tensor& weights,

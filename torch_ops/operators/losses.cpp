@@ -26,6 +26,11 @@ struct Samples {
         {.table = view(class_weights), .coordinates = {view(classes)}, .values = view(weights), .label = "nll_loss"});
   }
 
+  Tensor total_weight() const {
+    return computed("(is_counted, weight) is_counted ? weight : 0", {is_counted, or_number(weights, 1)}, at::kFloat)
+        .sum();
+  }
+
   std::int64_t axis;
   Tensor classes;
   Tensor is_counted;
@@ -57,9 +62,12 @@ void likelihood_loss_backward(Outputs outputs, const Tensor& grad, const Tensor&
                               const Tensor& total_weight) {
   const Samples samples(self, target, class_weights, ignored);
   const Tensor values = fresh_like(samples.classes, self.scalar_type());
+  // The total that the forward pass saved has the input's dtype, and a half cannot count far.
+  Tensor total = reduction == at::Reduction::Mean ? total_weight : Tensor();
+  if (total.defined() && c10::isReducedFloatingType(total.scalar_type())) total = samples.total_weight();
   compute("(grad, is_counted, weight, total) is_counted ? -grad * weight / total : 0",
           {grad.numel() == 1 ? grad.reshape({}) : grad.unsqueeze(1), samples.is_counted, or_number(samples.weights, 1),
-           or_number(reduction == at::Reduction::Mean ? total_weight : Tensor(), 1)},
+           or_number(total, 1)},
           values);
   gpu().device.scatter(lookup_along("nll_loss", outputs[0].zero_(), samples.axis, samples.classes, values));
 }
@@ -85,15 +93,17 @@ Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, co
   return output;
 }
 
-/// A loss of each element, from (self, target, reduction) and perhaps a parameter, and its gradient.
-void add_elementwise_loss(const std::string& name, bool has_parameter) {
-  const std::string parameter = has_parameter ? ", parameter" : "";
-  const std::string forward = c10::str("(a, target, parameter) ", name, "(a, target", parameter, ")");
-  const std::string backward =
-      c10::str("(grad, a, target, parameter, norm) ", name, "_backward(grad, a, target", parameter, ", norm)");
-  const auto fresh_for = [](const Tensor& self, const Tensor& target) {
+/// A loss of each element, from (self, target, reduction) and perhaps a parameter, and its gradient. `loss` is an
+/// expression of a, target and parameter, and `slope` also of grad and norm.
+void add_elementwise_loss(const std::string& name, const char* loss, const char* slope, bool has_parameter) {
+  const std::string forward = c10::str("(a, target, parameter) ", loss);
+  const std::string backward = c10::str("(grad, a, target, parameter, norm) ", slope);
+  const auto type_for = [](const Tensor& self, const Tensor& target) {
     const at::ScalarType type = at::native::result_type({self, target});
     TORCH_CHECK(c10::isFloatingType(type), "a loss needs a floating dtype, not ", type);
+    return type;
+  };
+  const auto fresh_for = [](const Tensor& self, const Tensor& target, at::ScalarType type) {
     return self.sizes() == target.sizes() ? fresh_like(self, type)
                                           : fresh(at::infer_size_dimvector(self.sizes(), target.sizes()), type);
   };
@@ -102,15 +112,21 @@ void add_elementwise_loss(const std::string& name, bool has_parameter) {
                 "huber_loss does not support non-positive values for delta.");
     TORCH_CHECK(name != "smooth_l1_loss" || arguments[3].toDouble() >= 0,
                 "smooth_l1_loss does not support negative values for beta.");
-    const Tensor losses = fresh_for(arguments[0].toTensor(), arguments[1].toTensor());
-    compute(forward, {arguments[0], arguments[1], has_parameter ? arguments[3] : IValue(0)}, losses);
-    results.emplace_back(reduced_loss(losses, arguments[2].toInt(), losses.scalar_type()));
+    const Tensor& self = arguments[0].toTensor();
+    const Tensor& target = arguments[1].toTensor();
+    const std::int64_t reduction = arguments[2].toInt();
+    const at::ScalarType type = type_for(self, target);
+    // One loss may overflow a half although their mean does not.
+    const Tensor losses = fresh_for(self, target, reduction == at::Reduction::None ? type : at::toOpMathType(type));
+    compute(forward, {self, target, has_parameter ? arguments[3] : IValue(0)}, losses);
+    results.emplace_back(reduced_loss(losses, reduction, type));
   });
   add_with_out_form(name + "_backward", [=](Arguments arguments, Results& results) {
-    const Tensor output = fresh_for(arguments[1].toTensor(), arguments[2].toTensor());
+    const Tensor& self = arguments[1].toTensor();
+    const Tensor& target = arguments[2].toTensor();
+    const Tensor output = fresh_for(self, target, type_for(self, target));
     const double norm = share_of_loss(arguments[3].toInt(), output.numel());
-    compute(backward, {arguments[0], arguments[1], arguments[2], has_parameter ? arguments[4] : IValue(0), norm},
-            output);
+    compute(backward, {arguments[0], self, target, has_parameter ? arguments[4] : IValue(0), norm}, output);
     results.emplace_back(output);
   });
 }
@@ -150,9 +166,14 @@ const AtStart kLosses([] {
   add("nll_loss2d_backward", image_likelihood_loss_backward);
   add("binary_cross_entropy", binary_entropy_loss);
   add("binary_cross_entropy_backward", binary_entropy_loss_backward);
-  add_elementwise_loss("mse_loss", /*has_parameter=*/false);
-  add_elementwise_loss("smooth_l1_loss", /*has_parameter=*/true);
-  add_elementwise_loss("huber_loss", /*has_parameter=*/true);
+  add_elementwise_loss("mse_loss", "mse_loss(a, target)", "mse_loss_backward(grad, a, target, norm)",
+                       /*has_parameter=*/false);
+  add_elementwise_loss("smooth_l1_loss", "smooth_l1_loss(a, target, parameter)",
+                       "smooth_l1_loss_backward(grad, a, target, parameter, norm)", /*has_parameter=*/true);
+  add_elementwise_loss("huber_loss", "huber_loss(a, target, parameter)",
+                       "huber_loss_backward(grad, a, target, parameter, norm)", /*has_parameter=*/true);
+  add_elementwise_loss("soft_margin_loss", "-log_sigmoid(a * target)", "-norm * target * sigmoid(-a * target) * grad",
+                       /*has_parameter=*/false);
 });
 
 }  // namespace

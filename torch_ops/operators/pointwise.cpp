@@ -125,7 +125,7 @@ struct Row {
   Check check;
   std::vector<Formula> formulas;
   std::size_t (*choose)(Arguments) = nullptr;
-  bool is_stepped = false;
+  Rounded rounded = Rounded::integers;
 };
 
 std::size_t choose_rounding(Arguments arguments) {
@@ -155,12 +155,13 @@ std::size_t choose_power(Arguments arguments) {
 #define META(name) check_structured<at::meta::structured_##name>
 #define SAME(name) {#name, META(name), {#name}}
 #define BINARY(name) {#name ".Tensor", META(name##_Tensor), {#name}}
-#define STEPPED(name, overload) {#name "." #overload, META(name##_##overload), {#name}, nullptr, true}
+#define SCALING(name) {#name ".Tensor", META(name##_Tensor), {#name}, nullptr, Rounded::none}
+#define STEPPED(name, overload) {#name "." #overload, META(name##_##overload), {#name}, nullptr, Rounded::all}
 #define COMPARISON(name) STEPPED(name, Tensor), STEPPED(name, Scalar)
 
 std::vector<Row> rows() {
   return {
-      BINARY(add), BINARY(sub), BINARY(mul), BINARY(div), BINARY(copysign), BINARY(xlogy),
+      BINARY(add), BINARY(sub), SCALING(mul), SCALING(div), BINARY(copysign), BINARY(xlogy),
       STEPPED(fmod, Tensor), STEPPED(remainder, Tensor),
       BINARY(bitwise_and), BINARY(bitwise_or), BINARY(bitwise_xor), BINARY(bitwise_left_shift), BINARY(bitwise_right_shift),
       COMPARISON(eq), COMPARISON(ne), COMPARISON(lt), COMPARISON(le), COMPARISON(gt), COMPARISON(ge),
@@ -208,7 +209,7 @@ std::vector<Row> rows() {
       {"rsub.Tensor", check_by<Rule::promoted>, {"rsub"}},
       {"floor_divide", check_by<Rule::promoted>, {"div_floor"}},
       {"pow.Scalar", check_by<Rule::promoted>, {"pow"}},
-      {"remainder.Scalar_Tensor", check_by<Rule::promoted>, {"remainder"}, nullptr, true},
+      {"remainder.Scalar_Tensor", check_by<Rule::promoted>, {"remainder"}, nullptr, Rounded::all},
       {"isnan", check_by<Rule::predicate>, {"isnan"}},
       {"logical_not", check_by<Rule::predicate>, {"logical_not"}},
       {"logical_and", check_by<Rule::predicate>, {"logical_and"}},
@@ -224,6 +225,7 @@ std::vector<Row> rows() {
 #undef META
 #undef SAME
 #undef BINARY
+#undef SCALING
 #undef STEPPED
 #undef COMPARISON
 
@@ -242,7 +244,7 @@ const AtStart kPointwise([] {
     add_forms(row.name, [row](Arguments arguments, OutputSet& outputs) {
       const at::ScalarType type = row.check(arguments, outputs);
       launch(row.formulas[row.choose == nullptr ? 0 : row.choose(arguments)], arguments, outputs.at(0), type,
-             row.is_stepped);
+             row.rounded);
     });
   }
   add("nan_to_num", replace_special_values);

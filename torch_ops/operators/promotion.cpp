@@ -75,10 +75,12 @@ at::ScalarType shape_by(Rule rule, Arguments arguments, OutputSet& outputs) {
   return Shaper<Elementwise>(outputs).shape(arguments, rule);
 }
 
-void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type, bool is_stepped) {
+void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type, Rounded rounded) {
   if (output.numel() == 0) return;
   if (!find_dtype(type)) throw Unsupported();
   c10::SmallVector<IValue, 6> operands;
+  const bool is_stepped = rounded == Rounded::all;
+  const at::ScalarType operand_type = rounded == Rounded::none ? at::toOpMathType(type) : type;
   bool has_type = c10::elementSize(type) < 8;
   for (const IValue& each : arguments) {
     if (!each.isTensor() && !each.isScalar()) continue;
@@ -87,7 +89,7 @@ void launch(const Formula& formula, Arguments arguments, const Tensor& output, a
       if (is_stepped || (each.isTensor() && !c10::isFloatingType(type))) operand = narrowed(scalar_of(each), type);
       continue;
     }
-    if (needs_cast(each.toTensor().scalar_type(), type, is_stepped)) operand = each.toTensor().to(type);
+    if (needs_cast(each.toTensor().scalar_type(), type, is_stepped)) operand = each.toTensor().to(operand_type);
     has_type = has_type || operand.toTensor().scalar_type() == type;
   }
   // The runtime computes in 64 bits only if an input has them.

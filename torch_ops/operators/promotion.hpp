@@ -21,8 +21,14 @@ enum class Rule : std::uint8_t {
 /// Checks the arguments and shapes the output. Returns the dtype that PyTorch computes in.
 at::ScalarType shape_by(Rule rule, Arguments arguments, OutputSet& outputs);
 
-/// The operands are the tensors and numbers among the arguments, and `type` is what PyTorch computes in. A result that
-/// `is_stepped` jumps as they vary, so they are rounded to `type`; otherwise a float keeps up to f32's precision.
-void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type, bool is_stepped);
+/// Which operands are rounded where PyTorch computes in a half.
+enum class Rounded : std::uint8_t {
+  all,       // the result jumps as they vary
+  integers,  // and f64; an f32 keeps its precision
+  none,      // in a product or a quotient, where a count may be beyond the half although the result is not
+};
+
+/// The operands are the tensors and numbers among the arguments, and `type` is what PyTorch computes in.
+void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type, Rounded rounded);
 
 }  // namespace vk_torch

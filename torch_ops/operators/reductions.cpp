@@ -100,17 +100,22 @@ void take_norm(Outputs outputs, const Tensor& self, const std::optional<Scalar>&
                        .p = order.value_or(2).toDouble()});
 }
 
-template <Kind Name>
-std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes,
-                                           const std::optional<Scalar>& correction, bool keeps_axes) {
-  if (self.is_complex()) throw Unsupported();
-  TORCH_CHECK(self.is_floating_point(), "std and var only support floating point and complex dtypes");
+at::DimVector reduced_shape(const Tensor& self, IntArrayRef axes, bool keeps_axes) {
   const auto reduced = at::dim_list_to_bitset(axes, static_cast<std::size_t>(self.dim()));
   at::DimVector shape;
   for (std::size_t i = 0; i < self.sizes().size(); ++i) {
     const bool is_reduced = axes.empty() || reduced[i];
     if (!is_reduced || keeps_axes) shape.push_back(is_reduced ? 1 : self.sizes()[i]);
   }
+  return shape;
+}
+
+template <Kind Name>
+std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes,
+                                           const std::optional<Scalar>& correction, bool keeps_axes) {
+  if (self.is_complex()) throw Unsupported();
+  TORCH_CHECK(self.is_floating_point(), "std and var only support floating point and complex dtypes");
+  const at::DimVector shape = reduced_shape(self, axes, keeps_axes);
   const Tensor spread = fresh(shape, self.scalar_type());
   const Tensor mean = fresh(shape, self.scalar_type());
   gpu().device.reduce({.kind = Name.name.data(),
@@ -142,6 +147,14 @@ void scan_extreme(const Tensor& self, const Tensor& values, const Tensor& indice
 Tensor scan_exponentials(const Tensor& self, std::int64_t axis) {
   Tensor output = fresh(self.sizes(), self.scalar_type());
   scan_axis<"logcumsumexp">(output, self, c10::maybe_wrap_dim(axis, self.dim()));
+  return output;
+}
+
+/// PyTorch's composition would keep the sum of the exponentials in a half.
+Tensor log_of_exponentials(const Tensor& self, IntArrayRef axes, bool keeps_axes) {
+  if (!self.is_floating_point() || self.numel() == 0 || axes.empty()) throw Unsupported();
+  Tensor output = fresh(reduced_shape(self, axes, keeps_axes), self.scalar_type());
+  reduce_axes<"logsumexp">(output, self, axes);
   return output;
 }
 
@@ -199,6 +212,7 @@ const AtStart kReductions([] {
   add("_cummax_helper", scan_extreme<"cummax">);
   add("_logcumsumexp", scan_exponentials);
   add("count_nonzero.dim_IntList", +[](const Tensor& self, IntArrayRef axes) { return self.ne(0).sum(axes); });
+  add_body("logsumexp", boxed(log_of_exponentials), Otherwise::composite);
   add("nansum", sum_numbers);
   add("equal", are_equal);
   add("_assert_async.msg", assert_nonzero);

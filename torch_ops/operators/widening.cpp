@@ -1,0 +1,68 @@
+// Operators that PyTorch composes of others, with a count or a long sum in the input's dtype. That overflows f16 long
+// before the result does, so there the composition runs in f32.
+
+#include <ATen/autocast_mode.h>
+
+#include <algorithm>
+
+#include "torch_ops/registry.hpp"
+
+namespace vk_torch {
+namespace {
+
+bool is_float_tensor(const IValue& value) {
+  return value.isTensor() && value.toTensor().defined() && value.toTensor().is_floating_point();
+}
+
+bool takes_half(Arguments arguments) {
+  return c10::isReducedFloatingType(arguments.front().toTensor().scalar_type());
+}
+
+/// bf16 has the range of f32.
+bool takes_f16(Arguments arguments) {
+  return arguments.front().toTensor().scalar_type() == at::kHalf;
+}
+
+/// With plain classes it is nll_loss, which counts in f32, and the logits need no copy.
+bool takes_f16_and_soft_targets(Arguments arguments) {
+  return takes_f16(arguments) && (is_float_tensor(arguments[1]) || arguments[5].toDouble() > 0);
+}
+
+bool takes_f16_and_no_dtype(Arguments arguments) {
+  return takes_f16(arguments) && arguments.back().isNone();
+}
+
+template <bool (*NeedsRoom)(Arguments)>
+void compose_widely(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
+  const at::ScalarType type = arguments.front().toTensor().scalar_type();
+  const auto differs = [&](const IValue& each) {
+    return is_float_tensor(each) && each.toTensor().scalar_type() != type;
+  };
+  // Autocast widens the sums itself, and decides the result's dtype.
+  const bool widens = NeedsRoom(Arguments(arguments.data(), arguments.size())) &&
+                      std::ranges::none_of(arguments, differs) && !at::autocast::is_autocast_enabled(kVk);
+  for (IValue& each : arguments) {
+    if (widens && is_float_tensor(each)) each = each.toTensor().to(at::kFloat);
+  }
+  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+  if (widens) stack->back() = stack->back().toTensor().to(type);
+}
+
+const AtStart kWidening([] {
+  // Above autograd too, which then differentiates the parts.
+  for (const c10::DispatchKey key : {c10::DispatchKey::AutogradPrivateUse1, c10::DispatchKey::PrivateUse1}) {
+    torch::Library& library = new_library("aten", key);
+    using torch::CppFunction;
+    library.impl("cross_entropy_loss",
+                 CppFunction::makeFromBoxedFunction<compose_widely<takes_f16_and_soft_targets>>());
+    library.impl("nanmean", CppFunction::makeFromBoxedFunction<compose_widely<takes_f16_and_no_dtype>>());
+    for (const char* name : {"cov", "corrcoef", "cosine_embedding_loss"})
+      library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_f16>>());
+    for (const char* name : {"ctc_loss.IntList", "ctc_loss.Tensor"})
+      library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_half>>());
+  }
+});
+
+}  // namespace
+}  // namespace vk_torch
