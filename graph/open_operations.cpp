@@ -157,7 +157,10 @@ Reduced read_top(NodeReader& reader) {
   require_same_dtype(input, output);
   require_row_major(indices, "indices");
   require_row_major(output, "output");
-  return {.kind = reader.flag("largest", false) ? "largest" : "smallest", .axes = {static_cast<std::int64_t>(axis)}};
+  std::string kind = reader.flag("largest", false) ? "largest" : "smallest";
+  if (reader.flag("total", false)) kind += "_total";
+  if (kind == "smallest_total") fail<InputError>("only the largest can be taken in the total order");
+  return {.kind = kind, .axes = {static_cast<std::int64_t>(axis)}};
 }
 
 Multiplied read_gemm(NodeReader& reader) {
@@ -197,7 +200,7 @@ std::vector<Operation> open_operations() {
           {"overlay", {"base", "part", "steps", "offset", "output"}, read_overlay},
           {"concatenate", {"inputs", "axis", "output"}, read_concatenation},
           {"reduce", {"kind", "input", "axes", "correction", "output", "second"}, read_reduction},
-          {"top", {"input", "axis", "largest", "output", "indices"}, read_top},
+          {"top", {"input", "axis", "largest", "total", "output", "indices"}, read_top},
           {"gemm", {"a", "b", "bias", "precision", "output"}, read_gemm},
           {"keep", {"probability", "draw", "output"}, read_mask}};
 }

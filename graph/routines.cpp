@@ -24,10 +24,10 @@ RoutinePtr top_routine(const Reduced& reduced) {
     const Tensor& input = tensor_at(tensors, 0);
     const Sort sort{.input = input,
                     .axis = reduced.axes[0],
-                    .descending = reduced.kind == "largest",
+                    .descending = reduced.kind != "smallest",
                     .output = submission.temporary(View::dense(input.dtype, input.shape)),
                     .indices = submission.temporary(View::dense(DType::i64, input.shape))};
-    add_launches(submission, sort);
+    add_launches(submission, sort, reduced.kind == "largest_total" ? FloatOrder::total : FloatOrder::numeric);
     for (std::size_t i = 1; i <= 2; ++i) {
       Tensor first = i == 1 ? sort.indices : sort.output;
       first.shape = tensor_at(tensors, i).shape;
@@ -87,7 +87,7 @@ std::optional<Host> reduce_host(const ReduceRequest& options, std::vector<std::s
 }
 
 RoutinePtr reduction_routine(const Reduced& reduced) {
-  if (reduced.kind == "smallest" || reduced.kind == "largest") return top_routine(reduced);
+  if (reduced.kind == "smallest" || reduced.kind.starts_with("largest")) return top_routine(reduced);
   const Reduction options{.kind = reduced.kind, .axes = reduced.axes, .correction = reduced.correction};
   const auto add = [options](Submission& submission, Tensors tensors, Draws /*draws*/) {
     Reduction operation = options;

@@ -23,6 +23,7 @@ struct SortPass {
   bool is_first = false;
   bool is_last = false;
   bool descending = false;
+  bool is_total = false;
 };
 
 DType describe_pass(Call& call, std::span<const View> views, const SortPass& pass) {
@@ -46,13 +47,14 @@ DType describe_pass(Call& call, std::span<const View> views, const SortPass& pas
                                                {"run", pass.run},
                                                {"BLOCK", kBlock},
                                                {"IS_LAST", pass.is_last},
+                                               {"IS_TOTAL", pass.is_first && pass.is_total},
                                                {"DESCENDING", pass.is_first && pass.descending}});
   return arithmetic_type(views[0].dtype);
 }
 
 }  // namespace
 
-void add_launches(Submission& submission, const Sort& operation) {
+void add_launches(Submission& submission, const Sort& operation, FloatOrder order) {
   const NamedTensor input{&operation.input, "input"};
   const NamedTensor output{&operation.output, "output"};
   const NamedTensor indices{&operation.indices, "indices"};
@@ -75,16 +77,18 @@ void add_launches(Submission& submission, const Sort& operation) {
   SortPass pass{.axis = axis,
                 .run = std::min(static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length))), kBlock),
                 .is_first = true,
-                .descending = operation.descending};
+                .descending = operation.descending,
+                .is_total = order == FloatOrder::total};
   for (std::int64_t sorted = pass.run; !pass.is_last; sorted *= 2) {
     pass.is_last = sorted >= length;
-    const UntunedLaunch launch{.kernel = pass.is_first ? "sort/runs" : "sort/merge",
-                               .arguments = {{"unsorted", input},
-                                             {"sorted", output, true},
-                                             {"indices", indices, true},
-                                             {"earlier", {&records.front()}},
-                                             {"records", {&records.back()}, true}},
-                               .options = {static_cast<std::int64_t>(axis), pass.run, pass.descending ? 1 : 0}};
+    const UntunedLaunch launch{
+        .kernel = pass.is_first ? "sort/runs" : "sort/merge",
+        .arguments = {{"unsorted", input},
+                      {"sorted", output, true},
+                      {"indices", indices, true},
+                      {"earlier", {&records.front()}},
+                      {"records", {&records.back()}, true}},
+        .options = {static_cast<std::int64_t>(axis), pass.run, pass.descending ? 1 : 0, pass.is_total ? 1 : 0}};
     add_untuned(submission, launch,
                 [&](Call& call, std::span<const View> views) { return describe_pass(call, views, pass); });
     std::swap(records.front(), records.back());

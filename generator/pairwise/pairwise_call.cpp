@@ -84,8 +84,8 @@ void declare_steps(Call& call, const PairwiseLayout& layout) {
 }  // namespace
 
 const std::vector<std::string>& pairwise_kind_names() {
-  static const auto* const kNames =
-      new std::vector<std::string>{"sum", "mean", "min", "max", "logsumexp", "argmin", "argmax", "smallest", "largest"};
+  static const auto* const kNames = new std::vector<std::string>{
+      "sum", "mean", "min", "max", "logsumexp", "argmin", "argmax", "smallest", "largest", "largest_total"};
   return *kNames;
 }
 

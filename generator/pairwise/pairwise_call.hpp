@@ -9,7 +9,18 @@
 namespace vktune {
 
 /// Shaders have it as KIND. Those from argmin on are ranked.
-enum class PairwiseKind : std::uint8_t { sum, mean, min, max, logsumexp, argmin, argmax, smallest, largest };
+enum class PairwiseKind : std::uint8_t {
+  sum,
+  mean,
+  min,
+  max,
+  logsumexp,
+  argmin,
+  argmax,
+  smallest,
+  largest,
+  largest_total
+};
 
 const std::vector<std::string>& pairwise_kind_names();
 

@@ -106,10 +106,13 @@ class PairwiseProblem final : public Problem {
     const std::size_t output = operand - layout_.inputs.size();
     const std::vector<double> row = host_row(element / k, is_ranked(shape_.kind) ? 0 : output, input);
     if (!is_ranked(shape_.kind)) return reduce_row(row);
-    const double sign = shape_.kind == PairwiseKind::argmax || shape_.kind == PairwiseKind::largest ? -1 : 1;
+    const double sign = shape_.kind == PairwiseKind::argmax || shape_.kind >= PairwiseKind::largest ? -1 : 1;
     std::vector<std::size_t> order(row.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t column) { return std::pair(sign * row[column], column); });
+    std::ranges::sort(order, {}, [&](std::size_t column) {
+      return std::tuple(sign * row[column], shape_.kind == PairwiseKind::largest_total && std::signbit(row[column]),
+                        column);
+    });
     return output == 0 ? static_cast<double>(order[element % k]) : row[order[element % k]];
   }
 

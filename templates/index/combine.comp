@@ -29,10 +29,19 @@ Real value_of(Index entry, Offsets offsets) {
   return READ(TABLE, args.values, offsets[0]);
 }
 
+bool is_below(Real a, Real b) {
+#if REAL == F32
+  if (a == b) return floatBitsToInt(a) < floatBitsToInt(b);  // -0 is below 0
+#elif REAL == F64
+  if (a == b) return unpackDouble2x32(a).y > unpackDouble2x32(b).y;
+#endif
+  return a < b;
+}
+
 // COMBINE is the enum of that name.
 Real combine(Real a, Real b) {
   if (COMBINE < 2) return COMBINE == 0 ? a + b : a * b;
-  return a != a || (COMBINE == 2 ? a < b : a > b) ? a : b;
+  return a != a || (COMBINE == 2 ? is_below(a, b) : is_below(b, a)) ? a : b;
 }
 
 void main() {

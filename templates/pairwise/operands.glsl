@@ -19,6 +19,7 @@
 #define ARGMAX 6
 #define SMALLEST 7
 #define LARGEST 8
+#define LARGEST_TOTAL 9
 #define STEPS (1 + BATCH_RANK)
 
 layout(local_size_x = THREADS) in;

@@ -9,6 +9,11 @@ Results at(int column) { return evaluate(row, load_column(position, column)); }
 
 // Whether a value is ranked before one of an earlier column.
 bool precedes(Real later, Real earlier) {
+  if (KIND == LARGEST_TOTAL) {
+    if (math_signbit(later) != math_signbit(earlier)) return math_signbit(later) == 0;
+    if (isnan(later) != isnan(earlier)) return isnan(math_signbit(later) == 0 ? later : earlier);
+    return later > earlier;
+  }
   if (isnan(later) || isnan(earlier)) return isnan(later) != isnan(earlier) && isnan(KIND == SMALLEST ? earlier : later);
   return KIND == ARGMAX || KIND == LARGEST ? later > earlier : later < earlier;
 }

@@ -1,7 +1,7 @@
 // What is known of a row after some of its columns, which come in order.
 //
-// A ranked kind keeps its K first values, sorted, and negated if it wants the largest. logsumexp keeps the maximum,
-// and the sum of the exponentials relative to it.
+// A ranked kind keeps its K first values, sorted. ARGMAX and LARGEST negate them; LARGEST_TOTAL does not, as that may
+// lose the sign of a NaN. logsumexp keeps the maximum, and the sum of the exponentials relative to it.
 
 #define IS_RANKED (KIND >= ARGMIN)
 #define WIDTH (K * RESULTS)
@@ -31,14 +31,27 @@ State empty_state() {
   return state;
 }
 
-#if IS_RANKED
+#if KIND == LARGEST_TOTAL
+bool is_surely_behind(Real value, Real held) { return value < held; }
+
+// From NaN through 0 and -0 to -NaN.
+bool displaces(Real value, Real held, int held_column) {
+  const bool is_negative = math_signbit(value) != 0, held_is_negative = math_signbit(held) != 0;
+  const bool leads_its_sign = !isnan(is_negative ? value : held) && !(value <= held);
+  return held_column < 0 || (is_negative == held_is_negative ? leads_its_sign : held_is_negative);
+}
+#elif IS_RANKED
+bool is_surely_behind(Real value, Real held) { return value >= held; }
+
 // A NaN comes first, but among the smallest last.
 bool displaces(Real value, Real held, int held_column) {
   return held_column < 0 || (KIND == SMALLEST ? !isnan(value) && !(value >= held) : !isnan(held) && !(value >= held));
 }
+#endif
 
+#if IS_RANKED
 void insert(inout State state, Real value, int column) {
-  if (value >= state.value[K - 1]) return;
+  if (is_surely_behind(value, state.value[K - 1])) return;
   bool takes_this = displaces(value, state.value[K - 1], state.column[K - 1]);
   [[unroll]] for (int rank = K - 1; rank >= 0; --rank) {
     const int before = rank > 0 ? rank - 1 : 0;
@@ -134,7 +147,7 @@ void add_stored_state(inout State state, uint split, Index row) {
   for (uint i = 0; i < WIDTH; ++i) {
     const int column = int(Load4(partial_at(split, WIDTH + i, row)).at[0]);
     const Real value = load_partial(split, i, row);
-    if (column < 0 || value >= state.value[K - 1]) break;
+    if (column < 0 || is_surely_behind(value, state.value[K - 1])) break;
     insert(state, value, column);
   }
 #else

@@ -4,9 +4,12 @@
 
 shared uint highs[BLOCK], lows[BLOCK], positions[BLOCK];
 
-uvec2 key_of(Real value) {
+uvec2 key_of(Address element) {
+  const uvec4 chunk = load_bytes(element, SIZE_UNSORTED, SIZE_UNSORTED);
+  const Real value = Real(FROM_UNSORTED(chunk, 0));
 #if REAL == F32
-  uvec2 bits = uvec2(floatBitsToUint(value), 0);
+  // A conversion from f16 may lose the sign of a NaN.
+  uvec2 bits = uvec2(IS_TOTAL == 1 ? chunk.x << 32 - 8 * SIZE_UNSORTED : floatBitsToUint(value), 0);
 #elif REAL == F64
   uvec2 bits = unpackDouble2x32(value).yx;
 #elif REAL == I32
@@ -16,9 +19,11 @@ uvec2 key_of(Real value) {
 #endif
   const uint kSign = 0x80000000u;
 #if REAL == F32 || REAL == F64
+#if !IS_TOTAL
   const uint kInfinity = REAL == F32 ? 0x7f800000u : 0x7ff00000u, magnitude = bits.x & ~kSign;
   if (magnitude > kInfinity || magnitude == kInfinity && bits.y != 0) bits = uvec2(~kSign, 0);
   if ((magnitude | bits.y) == 0) bits = uvec2(0);
+#endif
   if (bits.x >= kSign) bits = ~bits ^ uvec2(kSign, 0);
 #endif
   bits.x ^= kSign;
@@ -45,7 +50,7 @@ void main() {
   Index row, position;
   for (uint slot = gl_LocalInvocationID.x; slot < BLOCK; slot += THREADS) {
     uvec3 record = uvec3(~0u);
-    if (find_element(slot, row, position)) record = uvec3(key_of(READ(UNSORTED, args.unsorted, offsets_of(row, position)[0])), position);
+    if (find_element(slot, row, position)) record = uvec3(key_of(element_at(args.unsorted, offsets_of(row, position)[0], SIZE_UNSORTED)), position);
     hold(slot, record);
   }
   barrier();

@@ -43,7 +43,7 @@ class RandomPairwise : public Verified, public testing::WithParamInterface<std::
 
 TEST_P(RandomPairwise, MatchesTheReference) {
   Dice dice(GetParam().size() + static_cast<unsigned char>(GetParam()[1]));
-  const bool has_k = GetParam().ends_with("est");
+  const bool has_k = GetParam() == "smallest" || GetParam().starts_with("largest");
   const bool is_ranked = has_k || GetParam().starts_with("arg");
   for (std::uint64_t round = 0; round < 2 * rounds(); ++round) {
     const char* const real = dice.one_in(4) ? "f64" : "f32";

@@ -31,8 +31,6 @@ _SHARED = {
     "multiply": "{0} * {1}",
     "negate": "neg({0})",
     "abs": "abs({0})",
-    "maximum": "maximum({0}, {1})",
-    "minimum": "minimum({0}, {1})",
     "power": "pow({0}, {1})",
 }
 _FLOATS = {
@@ -40,6 +38,9 @@ _FLOATS = {
     "divide": "{0} / {1}",
     "fma": "{0} * {1} + {2}",
     "sqrt": "sqrt({0})",
+    # -0 is below 0.
+    "maximum": "{0} == {1} && !signbit({0}) ? {0} : maximum({0}, {1})",
+    "minimum": "{0} == {1} && signbit({0}) ? {0} : minimum({0}, {1})",
     "remainder": "fmod({0}, {1})",
     "sign": "{0} == 0 || isnan({0}) ? {0} : sign({0})",
     "round_nearest_afz": "t = trunc({0}); abs({0} - t) >= 0.5 ? t + sign({0}) : t",
@@ -49,6 +50,8 @@ _FLOATS = {
 _INTEGERS = {
     **_SHARED,
     **{name: f"bitwise_{name}({{0}}, {{1}})" for name in ("and", "or", "xor")},
+    "maximum": "maximum({0}, {1})",
+    "minimum": "minimum({0}, {1})",
     "not": "bitwise_not({0})",
     "sign": "sign({0})",
     "divide": "{1} == 0 ? -1 : div_trunc({0}, {1})",

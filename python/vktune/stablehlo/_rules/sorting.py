@@ -9,13 +9,11 @@ from vktune.stablehlo._tensors import Tensor, filled
 from vktune.stablehlo._terms import Term, terms_of
 
 
-def _top(low: Lowering, x: Tensor, axis: int, count: int, is_largest: bool) -> tuple[Tensor, Tensor]:
+def _top(low: Lowering, x: Tensor, axis: int, count: int, **order: bool) -> tuple[Tensor, Tensor]:
     shape = [count if each == axis else size for each, size in enumerate(x.shape)]
     ordered = to_ordered(low, x)
     best, places = low.declare(ordered.dtype, shape), low.declare("i64", shape)
-    low.nodes.add(
-        "top", input=low.value(ordered), axis=axis, largest=is_largest, output=best.source, indices=places.source
-    )
+    low.nodes.add("top", input=low.value(ordered), axis=axis, output=best.source, indices=places.source, **order)
     return from_ordered(low, best, x.dtype), places
 
 
@@ -57,7 +55,7 @@ def sort(low: Lowering, op: Operation, *operands: Tensor) -> list[Tensor]:
         key = low.known[comparison.operands[0].value]
         key = in_total_order(low, key) if comparison.detail and is_float(key.dtype) else key
         descends = (comparison.name[0] == "g") == (_sides(comparison.operands[0]) == {0})
-        places = _top(low, in_order(key, order), axis, shape[axis], descends)[1]
+        places = _top(low, in_order(key, order), axis, shape[axis], largest=descends)[1]
         order = places if order is None else in_order(order, places)
     return [in_order(each, order) for each in operands]
 
@@ -67,5 +65,5 @@ def top_k(low: Lowering, op: Operation, x: Tensor) -> list[Tensor]:
     shape = op.result.shape
     if 0 in shape:
         return [filled(each.dtype, 0, shape) for each in op.results]
-    best, places = _top(low, x, x.rank - 1, shape[-1], is_largest=True)
+    best, places = _top(low, x, x.rank - 1, shape[-1], largest=True, total=is_float(x.dtype))
     return [best, convert(low, places, op.results[1].dtype)]

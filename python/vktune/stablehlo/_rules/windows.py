@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vktune._graph import dense_strides
-from vktune.stablehlo._dtypes import limits
+from vktune.stablehlo._dtypes import is_float, limits
 from vktune.stablehlo._lowering import Lowering, rule
 from vktune.stablehlo._operation import Operation, Refusal
 from vktune.stablehlo._rules.conversions import from_ordered, to_ordered
@@ -30,15 +30,21 @@ def _windows(
     return low.view(x, [*counts, *sizes], steps)
 
 
+def _scan_by_kernel(low: Lowering, kind: str, x: Tensor, axis: int) -> Tensor:
+    is_extreme = kind in ("max", "min")
+    given = to_ordered(low, x) if is_extreme else x
+    scanned = low.make("scan", given.dtype, given.shape, kind=f"cum{kind}", input=given, axis=axis)
+    if not is_extreme or not is_float(x.dtype):
+        return from_ordered(low, scanned, x.dtype)
+    # The kernel takes -0 for 0. An extreme has the extreme of the signs.
+    signs = _scan_by_kernel(low, kind, low.compute("i8", "signbit({0}) ? -1 : 1", x), axis)
+    return low.compute(x.dtype, "copysign({0}, {1})", scanned, signs)
+
+
 def _scan(low: Lowering, body: Any, inputs: Sequence[Tensor], axis: int) -> list[Tensor]:
     first, rows = inputs[0], list(inputs)
     if kind := kind_of(low, body, first.dtype):
-        given = to_ordered(low, first) if kind in ("max", "min") else first
-        return [
-            from_ordered(
-                low, low.make("scan", given.dtype, given.shape, kind=f"cum{kind}", input=given, axis=axis), first.dtype
-            )
-        ]
+        return [_scan_by_kernel(low, kind, first, axis)]
     # Each round doubles how far back an element has seen.
     length = first.shape[axis]
     for seen in (2**level for level in range((length - 1).bit_length())):
