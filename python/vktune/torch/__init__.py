@@ -15,6 +15,7 @@ from torch.utils.backend_registration import generate_methods_for_privateuse1_ba
 
 from vktune.torch import vk
 from vktune.torch._compile.hook import offer_backend
+from vktune.torch._cuda_backward import explain_cuda_backward
 from vktune.torch._layer import load_layer
 
 __all__ = ["vk"]
@@ -45,6 +46,7 @@ def _register() -> None:
     generate_methods_for_privateuse1_backend(for_storage=True)
     _offer_gloo()
     offer_backend()
+    explain_cuda_backward()
     atexit.register(_finish_queued_work)
 
 
