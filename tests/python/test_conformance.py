@@ -5,9 +5,9 @@ import random
 
 import pytest
 import torch
-from conformance import table
+from conformance import operators, table
 from conformance.cases import all_cases, run_case
-from conformance.exceptions import may_fall_back
+from conformance.exceptions import NOTHING_COMPARED, may_fall_back
 from conformance.judge import Mismatch, compare, expect_error
 
 SLICE = 20 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1))
@@ -20,6 +20,32 @@ def test_an_entry_matches_the_cpu(case, monkeypatch):
     outcome = run_case(case)
     assert outcome["failures"] == []
     assert may_fall_back(table.name_of(outcome)) or outcome["fallbacks"] == []
+
+
+def outcome_of(case, function, monkeypatch):
+    """As if the entry had this one check."""
+    monkeypatch.setattr(operators, "checks", lambda *_: [("forward", "a sample", lambda: compare(function))])
+    return run_case(f"operator/{case}")
+
+
+def test_a_case_that_compares_nothing_fails(monkeypatch):
+    outcome = outcome_of("add/float32", lambda place: place(torch.ones(2)) + place(torch.ones(3)), monkeypatch)
+    assert outcome["failures"] == [NOTHING_COMPARED]
+
+
+def test_an_exception_for_one_result_does_not_excuse_the_next(monkeypatch):
+    def run(place):
+        ones = place(torch.ones(2))
+        return (ones + 1e-4, ones * 2) if place.device == "vk" else (ones, ones)
+
+    outcome = outcome_of("nn.functional.scaled_dot_product_attention/float32", run, monkeypatch)
+    assert len(outcome["excepted"]) == 1
+    assert [each.split(": ")[2] for each in outcome["failures"]] == ["result 1"]
+
+
+@pytest.mark.parametrize("case", ["nn.functional.fractional_max_pool2d/float16", "_upsample_bilinear2d_aa/uint8"])
+def test_no_entry_is_excused_any_result(case, monkeypatch):
+    assert outcome_of(case, lambda place: place(torch.ones(2)) * len(place.device), monkeypatch)["failures"]
 
 
 def test_every_core_operator_has_a_kernel_or_is_composed_of_others():

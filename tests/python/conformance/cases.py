@@ -7,7 +7,8 @@ import torch
 
 import vktune.torch  # noqa: F401
 from conformance import modules, operators, optimizers
-from conformance.exceptions import find_exception
+from conformance.exceptions import NOTHING_COMPARED, find_exception
+from conformance.judge import Mismatch
 
 TABLES = {"operator": operators, "module": modules, "optimizer": optimizers}
 DTYPES = ("float32", "float16", "bfloat16", "int64", "bool")
@@ -28,19 +29,26 @@ def run_case(case):
     kind, name, dtype = case.split("/")
     outcome = {"case": case, "compared": 0, "failures": [], "excepted": []}
     fallbacks = Counter()
+
+    def note(message, sample=None):
+        if exception := find_exception(name, dtype, message):
+            outcome["excepted"].append(exception.reason)
+        else:
+            described = sample.summary() if hasattr(sample, "summary") else str(sample)
+            outcome["failures"].append(message if sample is None else f"{message}, for {described[:300]}")
+
     torch.manual_seed(0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for form, sample, check in TABLES[kind].checks(name, getattr(torch, dtype)):
             before = Counter(torch.vk.fallback_counts())
             try:
-                outcome["compared"] += check()
+                has_compared = check()
+                outcome["compared"] += has_compared and form != "errors"
             except Exception as error:
-                message = f"{form}: {type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}"
-                if exception := find_exception(name, dtype, message):
-                    outcome["excepted"].append(exception.reason)
-                else:
-                    described = sample.summary() if hasattr(sample, "summary") else str(sample)
-                    outcome["failures"].append(f"{message}, for {described[:300]}")
+                for each in error.args if isinstance(error, Mismatch) else [str(error)]:
+                    note(f"{form}: {type(error).__name__}: {each.strip().partition(chr(10))[0][:300]}", sample)
             fallbacks += Counter(torch.vk.fallback_counts()) - before
+    if not outcome["compared"] and not outcome["failures"]:
+        note(NOTHING_COMPARED)
     return outcome | {"excepted": sorted(set(outcome["excepted"])), "fallbacks": sorted(fallbacks)}

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import torch
+
 # Their numbers come from another generator, so only shapes and dtypes are compared. test_random.py tests the laws.
 RANDOM = {
     *("bernoulli", "cauchy", "exponential", "geometric", "log_normal", "multinomial", "uniform"),
@@ -20,6 +22,14 @@ TIED = {"kthvalue", "median", "mode", "msort", "nanmedian", "topk"}
 
 # As on CUDA, their statistics are f32 for a half input. They are compared once rounded, as the CPU's are.
 WIDE_STATISTICS = {"native_batch_norm", "_native_batch_norm_legit", "_batch_norm_with_update", "native_layer_norm"}
+
+# In a half dtype they are held to the CPU's float32 result, rounded. The CPU places the windows of fractional pooling
+# in the half, where "vk" and CUDA use float32, and it has no half kernels for the others.
+WIDE_REFERENCE = {
+    *("nn.functional.fractional_max_pool2d", "nn.functional.fractional_max_pool3d"),
+    *("nn.FractionalMaxPool2d", "nn.FractionalMaxPool3d"),
+    *("nn.AvgPool3d", "nn.CTCLoss", "nn.LPPool3d", "nn.MultiLabelMarginLoss", "nn.MultiMarginLoss"),
+}
 
 # These may stay on the CPU, and are left out of the share that runs on the GPU.
 MAY_FALL_BACK = {
@@ -44,6 +54,8 @@ def up_to_ratio(most):
     return rf"error ratio ({'|'.join(map(str, range(most)))})\.\d$"
 
 
+NOTHING_COMPARED = "no sample was compared"
+
 EXEMPTIONS = [
     Exemption(
         "nn.functional.scaled_dot_product_attention|nn.functional.multi_head_attention_forward|nn.MultiheadAttention",
@@ -63,7 +75,7 @@ EXEMPTIONS = [
     Exemption(
         "nn.Transformer.*",
         "b?float16",
-        "^(backward|strided): Mismatch: result [1-9].*other units are active$",
+        "^(backward|strided): Mismatch: result [1-9].* differ;.*other units are active$",
         "ReLU's gradient jumps at 0. Gradients are not compared where rounding puts its input on the other side.",
     ),
     Exemption(
@@ -72,12 +84,6 @@ EXEMPTIONS = [
         up_to_ratio(16),
         "Its line search stops where the loss no longer changes, which one rounding decides. "
         "The error may be 16 times the CPU's, not 4.",
-    ),
-    Exemption(
-        "nn.functional.fractional_max_pool.d|nn.FractionalMaxPool.d",
-        "b?float16",
-        r"result \d: \d+ of \d+ differ",
-        "The CPU places the windows in the half dtype; vk does so in f32, as CUDA does.",
     ),
     Exemption(
         "special.bessel_[jy][01]",
@@ -92,15 +98,9 @@ EXEMPTIONS = [
         "The samples hit the trigamma function's poles, where the CPU gives a large number for infinity.",
     ),
     Exemption(
-        "nn.functional.interpolate.bi.*|nn.functional.upsample_bilinear|_upsample_bilinear2d_aa",
-        "uint8",
-        r"result 0: \d+ of \d+ differ",
-        "The CPU rounds and clamps after each axis, and vk once. Another test holds vk to the rounded float64 result.",
-    ),
-    Exemption(
         "fft.ihfft2|fft.ihfftn",
         ".*",
-        "^out: Mismatch",
+        r"^out: Mismatch: result 0: \d+ of \d+ differ",
         "PyTorch does not write `out` if there is only one axis, on the CPU either.",
     ),
     Exemption(
@@ -112,9 +112,10 @@ EXEMPTIONS = [
     Exemption(
         "sparse.mm.reduce|sparse.sampled_addmm|to_sparse|SparseAdam",
         ".*",
-        "NotImplementedError: Could not run .* 'Sparse",
+        f"NotImplementedError: Could not run .* 'Sparse|{NOTHING_COMPARED}",
         "Sparse tensors cannot be on the device, and raise `NotImplementedError`.",
     ),
+    Exemption("jiterator_.*", ".*", NOTHING_COMPARED, "They compute only on CUDA, so there is nothing to compare."),
 ]
 
 
@@ -123,6 +124,15 @@ def drops_out(name, sample):
     if name == "nn.functional.multi_head_attention_forward":
         return sample.args[9] > 0 and sample.kwargs["training"]
     return sample.kwargs.get("dropout_p", 0) > 0
+
+
+def is_evaluated(sample):
+    """Outside training, dropout and its like draw nothing."""
+    return sample.kwargs.get("training") is False
+
+
+def rounded_reference(name, dtype):
+    return dtype if name in WIDE_REFERENCE and dtype in (torch.float16, torch.bfloat16) else None
 
 
 def find_exception(name, dtype, message):

@@ -17,14 +17,14 @@ MOST_ERROR_RATIO = 4
 
 
 class Mismatch(Exception):
-    pass
+    """It has an argument for each result that is wrong."""
 
 
 class Place:
-    """Copies CPU values to a device, with their strides, offsets and shared memory, or widens them to float64."""
+    """Copies CPU values to a device, with their strides, offsets and shared memory, and floats as `floats`."""
 
-    def __init__(self, device, is_wide=False):
-        self.device, self.is_wide, self.storages, self.copies = device, is_wide, {}, {}
+    def __init__(self, device, floats=None):
+        self.device, self.floats, self.storages, self.copies = device, floats, {}, {}
 
     def __call__(self, values):
         return tree_map(self.convert, values, is_leaf=lambda each: isinstance(each, torch.Size))
@@ -39,7 +39,7 @@ class Place:
         return self.dtype(value) if isinstance(value, torch.dtype) else value
 
     def dtype(self, dtype):
-        return torch.float64 if self.is_wide and dtype.is_floating_point else dtype
+        return self.floats if self.floats and dtype.is_floating_point else dtype
 
     def copy(self, tensor):
         if tensor.layout != torch.strided or tensor.is_conj() or tensor.is_neg() or tensor.is_nested:
@@ -93,15 +93,29 @@ def check_values(ours, theirs, find_exact):
         our_error = (ours.double() - exact).abs().where(~is_right, 0).max().item()
         ratio = f"; error ratio {our_error / max(their_error, atol):.1f}"
     if not is_right.all():
-        first = tuple((~is_right).nonzero()[0].tolist())
+        # An infinity is the example only if nothing else is wrong, so that its exception hides no other fault.
+        others = ~is_right & ~ours.isinf()
+        first = tuple((others if others.any() else ~is_right).nonzero()[0].tolist())
         example = f"at {first}, {ours[first].item()} for {theirs[first].item()}"
         raise Mismatch(f"{(~is_right).sum()} of {is_right.numel()} differ; {example}{ratio}")
 
 
-def compare(function, checks_values=True):
-    """`function` takes a Place. Returns False, and compares nothing, if the CPU itself refuses the call."""
+def reference_of(function, rounded_to):
+    if rounded_to is None:
+        return leaves_of(function(Place("cpu")))
+    wide = leaves_of(function(Place("cpu", torch.float32)))
+    return [each.to(rounded_to) if getattr(each, "dtype", None) == torch.float32 else each for each in wide]
+
+
+def compare(function, checks_values=True, rounded_to=None):
+    """`function` takes a Place. Returns False, and compares nothing, if the CPU itself refuses the call.
+
+    With `rounded_to`, the CPU computes in float32, and its results are rounded to that dtype.
+    """
     try:
-        theirs = leaves_of(function(Place("cpu")))
+        theirs = reference_of(function, rounded_to)
+    except Mismatch:
+        raise
     except Exception:
         return False
     ours = leaves_of(function(Place("vk")))
@@ -111,18 +125,21 @@ def compare(function, checks_values=True):
 
     def find_exact(index):
         try:
-            return leaves_of(function(Place("cpu", is_wide=True)))[index]
+            return leaves_of(function(Place("cpu", torch.float64)))[index]
         except Exception:
             return None
 
+    mismatches = []
     for index, (our, their) in enumerate(zip(ours, theirs, strict=True)):
         try:
             check_kind(our, their)
             if checks_values:
                 check_values(our, their, lambda index=index: find_exact(index))
         except Mismatch as mismatch:
-            raise Mismatch(f"result {index}: {mismatch}") from None
-    return True
+            mismatches.append(f"result {index}: {mismatch}")
+    if mismatches:
+        raise Mismatch(*mismatches)
+    return bool(theirs)
 
 
 def with_gradients(results, inputs, place, dtype):

@@ -9,6 +9,7 @@ from torch.testing._internal.common_modules import module_db
 from torch.testing._internal.common_utils import noncontiguous_like
 from torch.utils._pytree import tree_map_only
 
+from conformance.exceptions import rounded_reference
 from conformance.judge import Mismatch, Place, compare, expect_error, with_gradients
 
 ENTRIES = {info.name: info for info in module_db}
@@ -47,13 +48,13 @@ def active_units(run, module, inputs, dtype, place):
     return signs
 
 
-def check(run, module, inputs, dtype, is_fixed):
+def check(run, module, inputs, dtype, is_fixed, rounded_to):
     try:
-        return compare(partial(run, module, inputs, dtype), is_fixed)
+        return compare(partial(run, module, inputs, dtype), is_fixed, rounded_to)
     except Mismatch as mismatch:
         ours, theirs = (active_units(run, module, inputs, dtype, Place(each)) for each in ("vk", "cpu"))
         if ours != theirs:
-            raise Mismatch(f"{mismatch}; other units are active") from None
+            raise Mismatch(*(f"{each}; other units are active" for each in mismatch.args)) from None
         raise
 
 
@@ -74,7 +75,7 @@ def construct_and_call(info, sample):
 
 
 def checks(name, dtype):
-    info = ENTRIES[name]
+    info, rounded_to = ENTRIES[name], rounded_reference(name, dtype)
     for is_training in (True, False) if info.train_and_eval_differ else (True,):
         for sample in info.module_inputs_func(info, "cpu", dtype, requires_grad=True, training=is_training):
             if sample.forward_input is None:
@@ -84,7 +85,7 @@ def checks(name, dtype):
             inputs = sample.forward_input.args, sample.forward_input.kwargs
             is_fixed = not prepare(module, inputs)
             for form, run in (("forward", infer), ("backward", run_module), ("strided", run_with_gaps)):
-                yield form, sample.desc, partial(check, run, module, inputs, dtype, is_fixed)
+                yield form, sample.desc, partial(check, run, module, inputs, dtype, is_fixed, rounded_to)
     if dtype == torch.float32 and info.module_error_inputs_func:
         for each in info.module_error_inputs_func(info, "vk", dtype, requires_grad=False, training=True):
             function = partial(construct_and_call, info, each.module_error_input)

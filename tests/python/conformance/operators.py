@@ -6,7 +6,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from conformance.exceptions import RANDOM, TIED, UNDEFINED, WIDE_STATISTICS, drops_out
+from conformance.exceptions import RANDOM, TIED, UNDEFINED, WIDE_STATISTICS, drops_out, is_evaluated, rounded_reference
 from conformance.judge import Mismatch, compare, expect_error, with_gradients
 
 ENTRIES = {op.full_name: op for op in op_db}
@@ -108,7 +108,7 @@ def is_close(one, other):
 
 
 def call_with_out(op, sample, make_out, place):
-    arguments, named = arguments_in(type(place)("cpu", place.is_wide), op, sample)
+    arguments, named = arguments_in(type(place)("cpu", place.floats), op, sample)
     models = op(*arguments, **named)
     out = tree_map_only(torch.Tensor, partial(make_out, place=place), models)
     out = tuple(out) if isinstance(out, tuple) else out
@@ -137,8 +137,9 @@ def checks(name, dtype):
     op = ENTRIES[name]
 
     def check(function, sample, *more):
-        checks_values = name not in RANDOM | UNDEFINED and not drops_out(name, sample)
-        return partial(compare, partial(function, op, sample, *more), checks_values)
+        is_random = (name in RANDOM and not is_evaluated(sample)) or drops_out(name, sample)
+        checks_values = not is_random and name not in UNDEFINED
+        return partial(compare, partial(function, op, sample, *more), checks_values, rounded_reference(name, dtype))
 
     for sample in op.sample_inputs("cpu", dtype):
         yield "forward", sample, check(call, sample)

@@ -14,8 +14,7 @@ def name_of(outcome):
 
 
 def has_results(outcome):
-    """The jiterator's entries compute only on CUDA, though some pass their error inputs anywhere."""
-    return outcome["compared"] > 0 and not name_of(outcome).startswith("jiterator_")
+    return outcome["compared"] > 0
 
 
 def is_on_device(outcome):
