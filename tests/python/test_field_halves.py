@@ -35,6 +35,10 @@ MEANS = {
     "a masked mean": lambda x: (x / 4).sum() / (x > 0).sum(),
     "nanmean": lambda x: x.nanmean(0).sum(),
     "cov": lambda x: x.T.cov().trace(),
+    "cdist": lambda x: torch.cdist(x.T, x.new_zeros(1, MANY), compute_mode="use_mm_for_euclid_dist").mean(),
+    "trapezoid": lambda x: torch.trapezoid(x[:, 0], dx=1e-3),
+    "scatter_reduce": lambda x: x.new_zeros(1, 2).scatter_reduce(0, torch.zeros_like(x).long(), x, "mean").sum(),
+    "index_reduce_": lambda x: x.new_zeros(1, 2).index_reduce_(0, 0 * classes(x), x, "mean").sum(),
     "tied maxima": lambda x: (x - x.detach()).amax(0).sum(),
     "pooling": lambda x: F.adaptive_avg_pool1d(x.T, 2).sum(),
     "a bag": lambda x: F.embedding_bag(torch.arange(MANY, device=x.device)[None], x).sum(),
@@ -46,6 +50,7 @@ def with_scaled_gradient(function, x):
     return result, torch.autograd.grad(result, x, result.new_tensor(1024))[0]
 
 
+@pytest.mark.filterwarnings("ignore:index_reduce")
 @pytest.mark.parametrize("name", MEANS)
 def test_a_mean_of_more_than_f16_can_count(name):
     x = (1 + torch.rand(MANY, 2)).half()

@@ -1,7 +1,8 @@
-// Operators that PyTorch composes of others, with a count or a long sum in the input's dtype. That overflows f16 long
-// before the result does, so there the composition runs in f32.
+// Operators that PyTorch composes of others, or whose gradients it does, with a count or a long sum in the input's
+// dtype. That overflows f16 long before the result does, so there the composition runs in f32.
 
 #include <ATen/autocast_mode.h>
+#include <ATen/core/grad_mode.h>
 
 #include <algorithm>
 
@@ -32,10 +33,19 @@ bool takes_f16_and_no_dtype(Arguments arguments) {
   return takes_f16(arguments) && arguments.back().isNone();
 }
 
-template <bool (*NeedsRoom)(Arguments)>
+/// The gradient of a mean or an extreme counts the values for each place.
+bool counts_in_f16_gradient(Arguments arguments) {
+  const std::string_view kind = arguments[4].toStringView();
+  return takes_f16(arguments) && kind != "sum" && kind != "prod" && at::GradMode::is_enabled() &&
+         (arguments[0].toTensor().requires_grad() || arguments[3].toTensor().requires_grad());
+}
+
+/// `Key` has PyTorch's own kernel.
+template <bool (*NeedsRoom)(Arguments), c10::DispatchKey Key = c10::DispatchKey::CompositeImplicitAutograd>
 void compose_widely(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
-  const at::ScalarType type = arguments.front().toTensor().scalar_type();
+  const Tensor self = arguments.front().toTensor();
+  const at::ScalarType type = self.scalar_type();
   const auto differs = [&](const IValue& each) {
     return is_float_tensor(each) && each.toTensor().scalar_type() != type;
   };
@@ -45,23 +55,29 @@ void compose_widely(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   for (IValue& each : arguments) {
     if (widens && is_float_tensor(each)) each = each.toTensor().to(at::kFloat);
   }
-  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
-  if (widens) stack->back() = stack->back().toTensor().to(type);
+  op.callBoxedForDispatchKey(Key, *stack);
+  if (!widens) return;
+  const Tensor wide = stack->back().toTensor();
+  stack->back() = is_written(op.schema().arguments().front()) ? self.copy_(wide) : wide.to(type);
 }
 
 const AtStart kWidening([] {
+  using torch::CppFunction;
   // Above autograd too, which then differentiates the parts.
   for (const c10::DispatchKey key : {c10::DispatchKey::AutogradPrivateUse1, c10::DispatchKey::PrivateUse1}) {
     torch::Library& library = new_library("aten", key);
-    using torch::CppFunction;
     library.impl("cross_entropy_loss",
                  CppFunction::makeFromBoxedFunction<compose_widely<takes_f16_and_soft_targets>>());
     library.impl("nanmean", CppFunction::makeFromBoxedFunction<compose_widely<takes_f16_and_no_dtype>>());
-    for (const char* name : {"cov", "corrcoef", "cosine_embedding_loss"})
+    for (const char* name : {"cov", "corrcoef", "cosine_embedding_loss", "cdist", "trapezoid.x", "trapezoid.dx"})
       library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_f16>>());
     for (const char* name : {"ctc_loss.IntList", "ctc_loss.Tensor"})
       library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_half>>());
   }
+  torch::Library& library = new_library("aten", c10::DispatchKey::AutogradPrivateUse1);
+  for (const char* name : {"scatter_reduce.two", "scatter_reduce_.two", "index_reduce", "index_reduce_"})
+    library.impl(
+        name, CppFunction::makeFromBoxedFunction<compose_widely<counts_in_f16_gradient, c10::DispatchKey::Autograd>>());
 });
 
 }  // namespace
