@@ -29,18 +29,16 @@ def assert_is_the_map(resize, reference, shape):
 
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
 @pytest.mark.parametrize("rank", [1, 2, 3])
-def test_nearest_modes_treat_each_axis_as_a_signal(mode, rank):
-    """For images the CPU has two kernels, which it picks by size and layout. One ignores these scales."""
-
-    def by_axes(x, scale):
-        places = F.interpolate(torch.arange(4.0).view(1, 1, 4), scale_factor=scale, mode=mode).flatten().long()
-        for axis in range(2, 2 + rank):
-            x = x.index_select(axis, places)
-        return x
-
+def test_nearest_modes_match_the_cpu(mode, rank):
     for scale in SCALES:
         resize = partial(F.interpolate, scale_factor=scale, mode=mode)
-        assert_is_the_map(resize, partial(by_axes, scale=scale), [4] * rank)
+        assert_is_the_map(resize, resize, [4] * rank)
+
+
+@pytest.mark.parametrize("height", [120, 121])
+def test_the_nearest_pixels_of_a_small_and_of_a_large_image(height):
+    resize = partial(F.interpolate, scale_factor=(1, 2.2))
+    assert_is_the_map(resize, resize, [height, 4])
 
 
 @pytest.mark.parametrize(

@@ -41,13 +41,22 @@ struct Interpolation {
   std::array<double, 3> scales{};  // 0 goes by the shapes
 };
 
+/// Where PyTorch's CPU sets a given scale aside. Its choice for the nearest pixel also turns on the input's layout,
+/// which the backward pass cannot know, so this follows that of a contiguous input.
+bool goes_by_shapes(const Interpolation& how, const Planes& planes, std::size_t axis) {
+  constexpr std::int64_t kSmallImage = 128;  // its height and width together
+  const std::int64_t from = planes.input.sizes()[2 + axis];
+  const std::int64_t to = planes.output.sizes()[2 + axis];
+  if (how.filter != Filter::nearest) return to == from && (how.filter == Filter::bilinear || how.antialiases);
+  return (to == from || to == 2 * from) && how.rank == 2 &&
+         planes.output.size(2) + planes.output.size(3) <= kSmallImage;
+}
+
 void run_resize(const Tensor& input, const Tensor& output, const Interpolation& how, bool is_backward) {
   for_planes(input, output, how.rank, is_backward, [&](const Planes& planes) {
     std::array scale = planes.pick<double>(how.scales, 0);
-    // PyTorch's linear and antialiasing filters leave an axis alone that keeps its size, whatever its scale.
     for (const std::size_t axis : {0U, 1U}) {
-      const bool keeps_size = planes.input.sizes()[2 + axis] == planes.output.sizes()[2 + axis];
-      if (keeps_size && (how.filter == Filter::bilinear || how.antialiases)) scale.at(axis) = 0;
+      if (goes_by_shapes(how, planes, axis)) scale.at(axis) = 0;
     }
     gpu().device.resize({.input = view(planes.input),
                          .filter = how.filter,
