@@ -3,6 +3,7 @@
 bool math_is_negative(Float x) { return math_high_word(x) >= MATH_SIGN_BIT; }
 bool math_is_finite(Float x) { return abs(x) < MATH_INFINITY; }
 
+// Never select between its result and one of its arguments: for AVX-512, LLVM 19 may then mix up the operands.
 Float math_copysign(Float magnitude, Float source) {
   const uint word = (math_high_word(magnitude) & ~MATH_SIGN_BIT) | (math_high_word(source) & MATH_SIGN_BIT);
   return math_with_high_word(magnitude, word);
@@ -16,7 +17,7 @@ Float math_times_sign(Float x, Float source) {
 // Unlike GLSL's min and clamp, these keep a NaN in x.
 Float math_at_most(Float x, Float limit) { return x > limit ? limit : x; }
 Float math_within(Float x, Float limit) {
-  const Float signed_limit = math_copysign(limit, x);
+  const Float signed_limit = math_times_sign(limit, x);
   return abs(x) > limit ? signed_limit : x;
 }
 
@@ -28,8 +29,7 @@ Float math_floor(Float x) { return math_copysign(floor(x), x); }
 // By addition, as lavapipe's built-ins are wrong for doubles.
 precise Float math_round(Float x) {
   const Float all_whole = MATH_TWO_TO(MATH_FRACTION_BITS);
-  const Float rounded = math_copysign((abs(x) + all_whole) - all_whole, x);
-  return abs(x) < all_whole ? rounded : x;
+  return math_copysign(abs(x) < all_whole ? (abs(x) + all_whole) - all_whole : abs(x), x);
 }
 
 precise Float math_floor(Float x) {

@@ -32,7 +32,7 @@ precise Float math_general_pow(Float x, Float y) {
   Float result = math_long_exp(math_long_product(math_long_log(x), exponent));
   if (math_is_zero(x) || isinf(x)) result = math_is_zero(x) == math_is_negative(y) ? MATH_INFINITY : 0;
   const bool is_whole = math_is_whole(y);
-  if (is_whole && !math_is_whole(0.5 * y)) result = math_copysign(result, x);
+  result = math_times_sign(result, is_whole && !math_is_whole(0.5 * y) ? x : 1);
   if (isnan(x) || isnan(y) || (math_is_below_zero(x) && !isinf(x) && !is_whole)) result = MATH_NAN;
   return x == 1 || math_is_zero(y) ? 1 : result;
 }

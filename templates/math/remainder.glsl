@@ -25,10 +25,10 @@ precise Float math_leftover(Float a, Float b, const bool floors) {
     rest = math_residual(rest, math_round(rest * reciprocal), divisor);
     bits_left -= bits;
   } while (bits_left > 0);
-  rest = math_copysign(rest < 0 ? rest + divisor : rest, a);
+  if (rest < 0) rest += divisor;
   // Before it is scaled, where a subnormal rest would be lost.
-  if (floors && math_floor_differs(rest, b)) rest += math_copysign(divisor, b);
-  rest = math_copysign(math_scale(rest, b_exponent), rest);
+  const bool flips = floors && math_floor_differs(math_times_sign(rest, a), b);
+  rest = math_times_sign(math_scale(flips ? divisor - rest : rest, b_exponent), flips ? b : a);
   if (a_exponent < b_exponent) rest = floors && math_floor_differs(a, b) ? a + b : a;
   return all(bvec3(math_is_finite(a), !math_is_zero(b), !isnan(b))) ? rest : MATH_NAN;
 }

@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <spirv-tools/libspirv.hpp>
 
+#include "generator/shader_compiler.hpp"
 #include "tests/helpers/attention_case.hpp"
+#include "tests/helpers/devices.hpp"
 
 namespace vktune::test {
 namespace {
@@ -60,6 +63,22 @@ TEST_P(FiniteMasks, RowsThatTheyHideKeepTheirGradients) {
   test.check(/*is_backward=*/false);
   run(test.backward(), config);
   test.check(/*is_backward=*/true);
+}
+
+TEST(Templates, CompileForHopperWithAnAdditiveMask) {
+  const TemplateLibrary library;
+  const DeviceInfo device = hopper_device();
+  for (const DType dtype : {DType::f32, DType::bf16}) {
+    AttentionLayout layout = AttentionLayout::dense(
+        {.q_len = 256, .kv_len = 256, .head_dim = 32, .value_dim = 32, .is_backward = true, .dtype = dtype});
+    layout.views[mask] = View::dense(dtype, layout.shape_of(mask));
+    const SearchSpace space(library, device, attention_call(layout));
+    for (const Dispatch& dispatch : space.plan(space.default_config()).dispatches) {
+      const CompiledShader shader = compile_shader(dispatch.shader);
+      EXPECT_TRUE(spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Validate(shader.spirv));
+      EXPECT_LE(shader.interface.shared_bytes, dispatch.scope.find(Symbol("shared_bytes")));
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, FiniteMasks,

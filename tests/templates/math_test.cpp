@@ -145,7 +145,7 @@ double error_of(const Primitive& primitive, const Accuracy& accuracy, const Form
 double error_with_flushing(const Primitive& primitive, const Accuracy& accuracy, const Format& format,
                            const Operands<double>& x, double result) {
   double least = error_of(primitive, accuracy, format, x, result);
-  if (least <= accuracy.ulps) return least;
+  if (format.flushed(x.a) == x.a && format.flushed(x.b) == x.b) return least;
   const bool keeps_a = std::ranges::count(kNeverFlushing, primitive.name) > 0;
   // A comparison may flush what it then selects whole.
   const double chosen = primitive.cost <= 2 ? format.flushed(result) : result;
