@@ -9,18 +9,25 @@ import torch
 from torch import Tensor
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch._ops import OpOverload
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+from torch.utils._pytree import tree_leaves
 
 from vktune.torch._compile import layers, moves, pointwise, reductions  # noqa: F401
+from vktune.torch._compile.checks import eager_accepts
 from vktune.torch._compile.expansion import LIMITS
+from vktune.torch._compile.likeness import conformed
 from vktune.torch._compile.lowering import RULES, aten
 
-# Beside all the pointwise operators that Core ATen does without.
-NAMED = """
-    _euclidean_dist _safe_softmax addmv addr baddbmm binary_cross_entropy binary_cross_entropy_backward
-    binary_cross_entropy_with_logits dot glu glu_backward hardswish_backward huber_loss huber_loss_backward
-    log_sigmoid_backward log_sigmoid_forward mish_backward mse_loss mse_loss_backward mv nansum norm repeat roll
-    smooth_l1_loss smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward stack
+# Beside all the pointwise operators that Core ATen does without. binary_cross_entropy stays whole, as it checks values.
+ELEMENTWISE = """
+    binary_cross_entropy_backward binary_cross_entropy_with_logits hardswish_backward huber_loss huber_loss_backward
+    log_sigmoid_forward mish_backward mse_loss mse_loss_backward smooth_l1_loss smooth_l1_loss_backward soft_margin_loss
+    soft_margin_loss_backward
 """
+ARITHMETIC = "_euclidean_dist _safe_softmax addmv addr dot glu glu_backward log_sigmoid_backward mv nansum norm"
+MOVES = "repeat roll stack"
+
+Decomposition = Callable[..., Any]
 
 
 def _triangle(keeps: Callable[[Tensor, Tensor], Tensor], matrix: Tensor, diagonal: int = 0) -> Tensor:
@@ -38,30 +45,81 @@ def _is_short(x: Tensor, y: Tensor, order: float) -> bool:
     return order in (1, 2) and 0 < x.shape[-1] <= LIMITS.most_unrolled and x.numel() > 0 and y.numel() > 0
 
 
+def _gaps(x: Tensor, y: Tensor) -> Tensor:
+    """Those of halves are f32, as the eager operator's are."""
+    working = torch.promote_types(x.dtype, torch.float32)
+    return x.to(working).unsqueeze(-2) - y.to(working).unsqueeze(-3)
+
+
 def _distances(x: Tensor, y: Tensor, order: float, _: int | None) -> Any:
     if not _is_short(x, y, order):
         return NotImplemented
-    return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), order, dim=-1)
+    return torch.linalg.vector_norm(_gaps(x, y), order, dim=-1).to(x.dtype)
 
 
 def _distances_backward(grad: Tensor, x: Tensor, y: Tensor, order: float, distances: Tensor) -> Any:
     if not _is_short(x, y, order):
         return NotImplemented
-    gaps = x.unsqueeze(-2) - y.unsqueeze(-3)
-    weights = grad if order == 1 else (grad / distances).masked_fill(distances == 0, 0)
-    return (weights.unsqueeze(-1) * (gaps.sign() if order == 1 else gaps)).sum(-2)
+    gaps = _gaps(x, y)
+    weights = grad.to(gaps.dtype)
+    if order == 2:
+        lengths = distances if distances.dtype == gaps.dtype else torch.linalg.vector_norm(gaps, dim=-1)
+        weights = (weights / lengths).masked_fill(lengths == 0, 0)
+    return (weights.unsqueeze(-1) * (gaps.sign() if order == 1 else gaps)).sum(-2).to(x.dtype)
+
+
+def _for_alike_floats(op: OpOverload, rule: Decomposition, is_elementwise: bool) -> Decomposition:
+    """The pieces would promote integers and mixed dtypes, and take any number, where the operator may refuse them."""
+
+    def decompose(*arguments: Any, **options: Any) -> Any:
+        dtypes = {each.dtype for each in tree_leaves((arguments, options)) if isinstance(each, Tensor)}
+        if len(dtypes) > 1 or not all(each.is_floating_point for each in dtypes):
+            return NotImplemented
+        if is_elementwise and not eager_accepts(op, arguments, options):
+            return NotImplemented
+        return rule(*arguments, **options)
+
+    return decompose
+
+
+def _faithful(op: OpOverload, rule: Decomposition) -> Decomposition:
+    """It keeps the operator unless the pieces' results are like the operator's own."""
+
+    def decompose(*arguments: Any, **options: Any) -> Any:
+        made = rule(*arguments, **options)
+        if made is NotImplemented:
+            return made
+        with disable_proxy_modes_tracing():
+            wanted = op(*arguments, **options)
+        operands = tree_leaves((arguments, options))
+        results = []
+        for part, model in zip(tree_leaves(made), tree_leaves(wanted), strict=True):
+            result = conformed(part, model, operands, lambda op, *given, **named: op(*given, **named), lambda it: it)
+            if result is None:
+                return NotImplemented
+            # The last piece may be a view, which autograd would not let the caller change in place.
+            results.append(aten._unsafe_view.default(result, result.shape))
+        return results[0] if isinstance(wanted, Tensor) else tuple(results)
+
+    return decompose
+
+
+def _named(names: str) -> dict[Any, Decomposition]:
+    return get_decompositions([getattr(aten, name) for name in names.split()])
 
 
 @functools.cache
-def decompositions() -> dict[OpOverload, Callable[..., Any]]:
-    core = {op: rule for op, rule in core_aten_decompositions().items() if torch.Tag.pointwise in op.tags}
-    named = get_decompositions([getattr(aten, name) for name in NAMED.split()])
-    own = {
+def decompositions() -> dict[OpOverload, Decomposition]:
+    core: dict[Any, Decomposition] = dict(core_aten_decompositions().items())
+    elementwise = {op: rule for op, rule in core.items() if torch.Tag.pointwise in op.tags} | _named(ELEMENTWISE)
+    distances: dict[Any, Decomposition] = {aten._cdist_forward.default: _distances, aten._cdist_backward.default: _distances_backward}
+    rules: dict[Any, Decomposition] = {
+        **{op: _for_alike_floats(op, rule, True) for op, rule in elementwise.items()},
+        **{op: _for_alike_floats(op, rule, False) for op, rule in (_named(ARITHMETIC) | distances).items()},
+        **_named(MOVES),
         aten.tril.default: functools.partial(_triangle, torch.le),
         aten.triu.default: functools.partial(_triangle, torch.ge),
         aten.eye.default: _identity,
         aten.eye.m: _identity,
-        aten._cdist_forward.default: _distances,
-        aten._cdist_backward.default: _distances_backward,
     }
-    return {op: rule for op, rule in {**core, **named, **own}.items() if op.overloadpacket not in RULES}
+    return {op: _faithful(op, rule) for op, rule in rules.items() if op.overloadpacket not in RULES}

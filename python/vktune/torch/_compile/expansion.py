@@ -19,7 +19,7 @@ FILLS |= {aten.full_like, aten.new_full, aten.fill, aten.scalar_tensor}
 COPIES = {aten.clone, aten._to_copy, aten.masked_fill}
 SUMS = {aten.sum, aten.mean, aten.prod, aten.amin, aten.amax, aten.linalg_vector_norm}
 LONG_REDUCTIONS = {aten.min, aten.max, aten.argmin, aten.argmax, aten.topk, aten.logsumexp, aten.any, aten.all}
-PRODUCTS = {aten.mm, aten.bmm, aten.addmm}
+PRODUCTS = {aten.mm, aten.bmm, aten.addmm, aten.baddbmm}
 
 
 def shape_of(node: Any) -> tuple[int, ...]:

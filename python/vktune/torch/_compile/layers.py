@@ -1,5 +1,6 @@
 """Rules for products, convolutions, normalisations and attention."""
 
+import math
 from typing import Any
 
 import torch
@@ -37,15 +38,22 @@ def _product(graph: Lowering, a: Value, b: Value, bias: Any = None) -> Value:
     return graph.make("gemm", output, a=a, b=b, bias=bias, precision=PRECISIONS[torch.ops.vktune.matmul_precision()])
 
 
-@rule("addmm")
+@rule("addmm baddbmm")
 def _add_product(graph: Lowering, added: Value, a: Value, b: Value, *factors: Number) -> Value:
     require(len(factors) == 2)
+    _require_alike(added, a, b, dtypes=FLOATS)
     beta, alpha = factors
-    is_bias = beta == alpha == 1 and added.shape == b.shape[1:] and added.dtype != "f64"
-    product: Value = _product(graph, a, b, added if is_bias else None)
-    if is_bias:
-        return product
-    return graph.compute(graph.result(), "{0} * {1} + {2} * {3}", alpha, product, beta, added if beta else 0)
+    if beta == alpha == 1 and added.shape[-1:] == b.shape[-1:] == (math.prod(added.shape),) and added.dtype != "f64":
+        biased: Value = _product(graph, a, b, graph.view(added, b.shape[-1:]))
+        return biased
+    output = graph.result()
+    if output.dtype in ("f16", "bf16") and (beta, alpha) != (0, 1):
+        # The product must not be rounded before the sum. Only the eager operator does that on the matrix units.
+        require(min(b.shape[-2:]) <= LIMITS.thin)
+        product = graph.make("gemm", graph.declare("f32", output.shape), a=graph.cast(a, "f32"), b=graph.cast(b, "f32"))
+    else:
+        product = _product(graph, a, b)
+    return graph.compute(output, "{0} * {1} + {2} * {3}", alpha, product, beta, added if beta else 0)
 
 
 def _geometry(arguments: tuple[Any, ...], output: Value) -> dict[str, Any]:

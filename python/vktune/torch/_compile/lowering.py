@@ -12,6 +12,7 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 
 from vktune._graph import Builder, Number, Value, dense_strides
+from vktune.torch._compile.checks import eager_accepts
 from vktune.torch._compile.masks import Masks
 from vktune.torch._compile.sizes import SYMBOLIC, Sizes, Spec, UnlowerableError
 
@@ -91,6 +92,11 @@ def is_view(node: Node) -> bool:
     return found is not None and found.is_view
 
 
+def reads_storage(node: Node) -> bool:
+    """Whether it can see where its operand's elements lie, and what lies between them."""
+    return packet_of(node) in (aten.as_strided, aten.as_strided_copy, aten.as_strided_scatter)
+
+
 def base_of(node: Node) -> Node:
     while is_view(node):
         node = node.all_input_nodes[0]
@@ -102,7 +108,7 @@ def _dtypes_of(device: torch.device) -> set[str]:
     return set(torch.ops.vktune.properties(device.index)[2])
 
 
-def _is_dense(spec: Spec) -> bool:
+def is_dense(spec: Spec) -> bool:
     axes = sorted(((step, size) for step, size in zip(spec.strides, spec.shape, strict=True) if size > 1), reverse=True)
     return tuple(step for step, _ in axes) == dense_strides([size for _, size in axes])
 
@@ -144,6 +150,11 @@ class Lowering(Builder):
             resolve = functools.partial(self.argument, may_vary=is_number)
             arguments.append(given if parameter.name in found.raw else map_arg(given, resolve))
         self.results[node] = found.lower(self, *arguments)
+        if torch.Tag.pointwise in self.op.tags:
+            require(eager_accepts(self.op, map_arg(node.args, self._example), map_arg(node.kwargs, self._example)))
+
+    def _example(self, node: Node) -> Any:
+        return self._sizes.number(node.meta.get("val"))
 
     def argument(self, node: Node, may_vary: bool = False) -> Any:
         if node in self.results:
@@ -174,7 +185,7 @@ class Lowering(Builder):
     def result(self, index: int | None = None, row_major: bool = False) -> Value:
         """Declares a result of the node, with the strides that it has in eager mode."""
         spec = self.spec_of(index=index)
-        return self.declare(self._checked(spec), spec.shape, None if row_major or not _is_dense(spec) else spec.strides)
+        return self.declare(self._checked(spec), spec.shape, None if row_major or not is_dense(spec) else spec.strides)
 
     def stored_as(self, node: Node) -> Value:
         """The node's value, with the strides that it has in eager mode, for an output."""

@@ -2,6 +2,7 @@
 follows from sizes alone, it can be looked at once for each set of sizes."""
 
 import enum
+import math
 import operator
 from typing import Any
 
@@ -68,5 +69,7 @@ class Masks:
         if not added.any():
             return Form.OPEN
         is_seen = torch.ones(added.shape[-2:], dtype=torch.bool, device=added.device).tril()
-        is_causal = torch.where(is_seen, added == 0, added <= torch.finfo(added.dtype).min).all()
+        # Scores are f32, and may outweigh the least f16.
+        hiding = -math.inf if added.dtype == torch.float16 else torch.finfo(added.dtype).min
+        is_causal = torch.where(is_seen, added == 0, added <= hiding).all()
         return Form.CAUSAL if is_causal else Form.OTHER

@@ -8,7 +8,7 @@ from torch.fx import Node
 
 from vktune._graph import Number, Value, dense_strides
 from vktune.torch._compile.lowering import Lowering, aten, require, rule
-from vktune.torch._compile.pointwise import name_of, operand_in
+from vktune.torch._compile.pointwise import fitting, name_of, operand_in
 
 
 def _positions(shape: Sequence[int]) -> torch.Tensor:
@@ -43,7 +43,7 @@ def _overlay(graph: Lowering, base: Value | Number, part: Value, window: torch.T
     output = graph.result()
     require(part.shape == window.shape and part.dtype == output.dtype)
     if not isinstance(base, Value):
-        base = graph.compute(graph.like(output), "{0}", operand_in(graph, base, output.dtype))
+        base = graph.compute(graph.like(output), "{0}", operand_in(graph, fitting(graph, base), output.dtype))
     return graph.make("overlay", output, base=base, part=part, steps=window.stride(), offset=window.storage_offset())
 
 
@@ -127,7 +127,8 @@ def _scatter(
         require(len(source.shape) == len(table.shape) and source.dtype == table.dtype)
         values = graph.view(source, positions.shape, dense_strides(source.shape))
     else:
-        single = graph.compute(graph.declare(table.dtype, ()), "{0}", operand_in(graph, source, table.dtype))
+        number = operand_in(graph, fitting(graph, source), table.dtype)
+        single = graph.compute(graph.declare(table.dtype, ()), "{0}", number)
         values = graph.expand(single, positions.shape)
     options = {"combine": "add" if name_of(graph) == "scatter_add" else "replace", "label": name_of(graph)}
     return graph.make("scatter", graph.result(), table=table, values=values, coordinates=coordinates, **options)

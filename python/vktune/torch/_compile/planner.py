@@ -9,8 +9,9 @@ from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
+from vktune.torch._compile.draws import is_draw
 from vktune.torch._compile.expansion import Expansion
-from vktune.torch._compile.lowering import Lowering, aten, is_view
+from vktune.torch._compile.lowering import Lowering, aten, is_dense, is_view, reads_storage, require
 from vktune.torch._compile.masks import Masks, is_pure
 from vktune.torch._compile.segment import Segment
 from vktune.torch._compile.sizes import SYMBOLIC, Sizes, UnlowerableError
@@ -27,6 +28,19 @@ def _may_run_early(node: Node) -> bool:
     return (
         is_pure(node.target) or node.op == "get_attr" or getattr(node.target, "__module__", "") in ("_operator", "math")
     )
+
+
+def _reshape_as_new(tensor: torch.Tensor, shape: list[int]) -> torch.Tensor:
+    """Autograd must not take it for a view."""
+    return tensor.reshape(shape).detach()
+
+
+# An eager operator's strides may not be the traced ones.
+RESHAPES: dict[Any, Any] = {aten.view.default: aten.reshape.default, aten._unsafe_view.default: _reshape_as_new}
+
+
+def _shows_storage(node: Node) -> bool:
+    return any(reads_storage(user) or (is_view(user) and _shows_storage(user)) for user in node.users)
 
 
 class Planner:
@@ -64,8 +78,14 @@ class Planner:
             return False
         if node.target is operator.getitem:
             return node.args[0] in self._lowered
+        if is_draw(node) and not node.users:
+            return False  # it must still advance the generator
         try:
             Lowering(self._sizes, self._masks, self._device).lower(node)
+            # A graph stores its results with no gaps.
+            traced = node.meta["val"]
+            if isinstance(traced, torch.Tensor) and not is_view(node) and _shows_storage(node):
+                require(is_dense(self._sizes.spec(traced)) and self._sizes.number(traced.storage_offset()) == 0)
         except UnlowerableError:
             return False
         return True
@@ -103,8 +123,7 @@ class Planner:
         self._made[node] = copy = self._graph.node_copy(node, self._tensor)
         if node.op == "get_attr":
             self._attributes[str(node.target)] = operator.attrgetter(str(node.target))(self._module)
-        if node.target in (aten.view.default, aten._unsafe_view.default):
-            copy.target = aten.reshape.default  # an eager operator's strides may not be the traced ones
+        copy.target = RESHAPES.get(node.target, node.target)
 
     def _run_eagerly(self, node: Node) -> None:
         if not _may_run_early(node) or not all(map(self._is_ready, node.all_input_nodes)):

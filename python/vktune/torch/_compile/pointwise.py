@@ -6,7 +6,8 @@ import torch
 from torch.fx import Node
 
 from vktune._graph import Number, Value
-from vktune.torch._compile.lowering import DTYPES, FLOATS, TORCH_DTYPES, Lowering, Varying, require, rule
+from vktune.torch._compile.checks import eager_accepts
+from vktune.torch._compile.lowering import DTYPES, FLOATS, TORCH_DTYPES, Lowering, Varying, aten, require, rule
 
 Operand = Value | Varying | Number
 
@@ -52,6 +53,15 @@ def apply(graph: Lowering, expression: str, *operands: Operand, is_stepped: bool
     """In the dtype of the node's result."""
     output = graph.result()
     return graph.compute(output, expression, *(operand_in(graph, each, output.dtype, is_stepped) for each in operands))
+
+
+def fitting(graph: Lowering, filler: Operand) -> Operand:
+    """Eager mode refuses to fill a tensor with a number that its dtype has no room for."""
+    number = filler.source if isinstance(filler, Varying) else filler
+    if isinstance(number, int | float):
+        options = {"dtype": graph.spec_of().dtype, "device": graph.device}
+        require(eager_accepts(aten.full.default, ([0], number), options))
+    return filler
 
 
 def call_of(name: str, count: int) -> str:
@@ -166,18 +176,18 @@ def _copy(graph: Lowering, _: Node, source: Value, *__: Any) -> Value:
 
 @rule("scalar_tensor", takes_varying=True)
 def _fill(graph: Lowering, filler: Operand, *_: Any) -> Value:
-    return apply(graph, "{0}", filler)
+    return apply(graph, "{0}", fitting(graph, filler))
 
 
 @rule("full_like fill", raw="self", takes_varying=True)
 @rule("full", raw="size", takes_varying=True)
 def _full(graph: Lowering, _: Any, filler: Operand, *__: Any) -> Value:
-    return apply(graph, "{0}", filler)
+    return apply(graph, "{0}", fitting(graph, filler))
 
 
 @rule("new_full", raw="self size", takes_varying=True)
 def _new_full(graph: Lowering, _: Node, __: Any, filler: Operand, *___: Any) -> Value:
-    return apply(graph, "{0}", filler)
+    return apply(graph, "{0}", fitting(graph, filler))
 
 
 @rule("zeros zeros_like new_zeros ones ones_like new_ones", raw="self size")

@@ -8,9 +8,12 @@ import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 from torch.fx.node import map_arg
 
+from vktune.torch._compile.draws import drop_unused
 from vktune.torch._compile.expansion import LIMITS, Expansion, shape_of
+from vktune.torch._compile.likeness import are_equal, conformed
 from vktune.torch._compile.lowering import aten, base_of, packet_of
 
 EXACT_IN_F32 = 2**24
@@ -72,7 +75,8 @@ def _join(call: Call, node: Any) -> Node:
 
 def _joins_few(node: Any, expansive: set[Node]) -> bool:
     is_cat = packet_of(node) is aten.cat
-    if not all(each in expansive for each in (node.args[0] if is_cat else node.args[:1])):
+    parts = node.args[0] if is_cat else node.args[:1]
+    if not all(each in expansive and each.meta["val"].dtype == node.meta["val"].dtype for each in parts):
         return False
     has_numbers = not any(isinstance(each, Node) for each in node.args[1 if is_cat else 2 :])
     return has_numbers and shape_of(node)[_joined_axis(node)] <= LIMITS.thin
@@ -119,11 +123,21 @@ def _is_plain_likelihood(node: Any) -> bool:
 
 
 def _scatters_ranks(node: Any, expansive: set[Node]) -> bool:
-    _, axis, indices, _ = node.args
-    ranks = indices.meta["val"].shape[axis]
+    """Whether every line along the axis takes a few values, at places that a ranking found and so are in range."""
+    table, axis, indices, values = node.args
     ranking: Any = base_of(indices).args[0] if base_of(indices).target is operator.getitem else node
-    is_few = isinstance(ranks, int) and ranks <= LIMITS.most_unrolled and shape_of(node)[axis] <= EXACT_IN_F32
-    return is_few and packet_of(ranking) in (aten.topk, aten.min, aten.max) and ranking.args[0] in expansive
+    if packet_of(ranking) not in (aten.topk, aten.min, aten.max) or ranking.args[0] not in expansive:
+        return False
+    if base_of(indices).args[1] != 1 or indices.meta["val"].dtype != torch.int64:
+        return False
+    shape, places, given, ranked = (list(each.meta["val"].shape) for each in (table, indices, values, ranking.args[0]))
+    if not shape or len(places) != len(shape) or not are_equal(places, given):
+        return False
+    axis_place = 2 if packet_of(ranking) is aten.topk else 1
+    ranked_length = ranked[ranking.args[axis_place] if len(ranking.args) > axis_place else -1]
+    length, ranks = shape.pop(axis), places.pop(axis)
+    is_few = isinstance(ranks, int) and 0 < ranks <= LIMITS.most_unrolled
+    return is_few and are_equal([*shape, length], [*places, ranked_length]) and guard_or_false(length <= EXACT_IN_F32)
 
 
 def _rewriter(node: Any, expansive: set[Node]) -> Callable[[Call, Node], Node] | None:
@@ -143,7 +157,12 @@ def _rewriter(node: Any, expansive: set[Node]) -> Callable[[Call, Node], Node] |
     return None
 
 
+def _traced(node: Node) -> Any:
+    return node.meta.get("val")
+
+
 def rewrite_for_pairwise(module: GraphModule) -> GraphModule:
+    """A node stays as it is if what would replace it is not like it."""
     expansion = Expansion(module.graph)
     graph = module.graph
 
@@ -151,16 +170,21 @@ def rewrite_for_pairwise(module: GraphModule) -> GraphModule:
         made = graph.call_function(op, arguments, options)
         made.meta = {key: each for key, each in node.meta.items() if key not in ("val", "tensor_meta")}
         with node.meta["val"].fake_mode, enable_python_dispatcher():
-            made.meta["val"] = op(*map_arg(arguments, lambda each: each.meta["val"]), **options)
+            made.meta["val"] = op(*map_arg(arguments, _traced), **options)
         expansion.visit(made)
         return made
 
     for node in list(graph.nodes):
+        made = None
         if rewrite := _rewriter(node, expansion.nodes):
+            operands = map(_traced, node.all_input_nodes)
             with graph.inserting_before(node):
-                node.replace_all_uses_with(rewrite(call, node))
-            graph.erase_node(node)
-        else:
+                made = conformed(rewrite(call, node), _traced(node), operands, call, _traced)
+        if made is None:
             expansion.visit(node)
+        else:
+            node.replace_all_uses_with(made)
+            graph.erase_node(node)
+    drop_unused(graph)
     module.recompile()
     return module

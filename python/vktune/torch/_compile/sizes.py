@@ -24,9 +24,21 @@ class Spec:
     device: torch.device
 
 
+def hinted(number: Any) -> Any:
+    """That of the call which was traced. It adds no guard. One that depends on data, or is ragged, counts as 1."""
+    if not isinstance(number, SYMBOLIC):
+        return number
+    hint = getattr(number.node, "hint", None)
+    return hint if isinstance(hint, int | float) else 1
+
+
 def hinted_shape(tensor: torch.Tensor) -> Shape:
-    """That of the call which was traced. It adds no guard. A size that depends on data counts as 1."""
-    return tuple((size.node.hint or 1) if isinstance(size, torch.SymInt) else size for size in tensor.shape)
+    return tuple(map(hinted, tensor.shape))
+
+
+def _is_ragged(traced: Any) -> bool:
+    """The size of a jagged tensor's ragged axis only names its offsets, and is no number."""
+    return isinstance(traced, torch.SymInt) and traced.node.is_nested_int()
 
 
 class Signature:
@@ -48,7 +60,7 @@ class Signature:
         self._add(traced.stride(axis), lambda arguments: arguments[index].stride(axis))
 
     def _add(self, traced: Any, read: Callable[[Sequence[Any]], Number]) -> None:
-        if isinstance(traced, SYMBOLIC) and traced.node.expr.is_Symbol:
+        if isinstance(traced, SYMBOLIC) and not _is_ragged(traced) and traced.node.expr.is_Symbol:
             self._readers.setdefault(traced.node.expr, (traced, read))
 
     def read(self, arguments: Sequence[Any]) -> tuple[Number, ...]:
@@ -69,6 +81,8 @@ class Sizes:
     def number(self, traced: Any) -> Any:
         if not isinstance(traced, SYMBOLIC):
             return traced
+        if _is_ragged(traced):
+            raise UnlowerableError
         expression = traced.node.expr
         if expression not in self._known:
             if not expression.free_symbols <= self._bindings.keys():

@@ -3,7 +3,9 @@
 from typing import Any
 
 import torch
-from torch._prims_common import suggest_memory_format
+from torch._decomp import decomposition_table
+from torch._prims_common import canonicalize_dims, suggest_memory_format
+from torch._subclasses.fake_impls import register_op_impl
 
 ATTENTION_BACKWARD = "aten::_scaled_dot_product_fused_attention_overrideable_backward"
 
@@ -12,7 +14,24 @@ def _attention_gradients(_: torch.Tensor, *arguments: Any, **__: Any) -> tuple[A
     return *map(torch.empty_like, arguments[:3]), None
 
 
+def _describe_norms() -> None:
+    """PyTorch traces a norm over an axis of size 1 as if it kept that axis, if the axis is counted from the end."""
+    op = torch.ops.aten.linalg_vector_norm.default
+    usual = decomposition_table[op]
+
+    def norm(x: torch.Tensor, order: Any = 2, axes: Any = None, *others: Any, **options: Any) -> Any:
+        return usual(x, order, list(canonicalize_dims(x.ndim, axes)) if axes else axes, *others, **options)
+
+    @register_op_impl(lambda each: each is op)
+    def traced_norm(mode: Any, _: Any, x: torch.Tensor, *others: Any, **options: Any) -> Any:
+        with mode:
+            return norm(x, *others, **options) if x.device.type == "vk" else NotImplemented
+
+    decomposition_table[op] = norm  # which symbolic sizes take
+
+
 def describe_device() -> None:
+    _describe_norms()
     if not torch._C._dispatch_has_kernel_for_dispatch_key(ATTENTION_BACKWARD, "Meta"):
         torch.library.impl(ATTENTION_BACKWARD, "Meta", _attention_gradients)
 
