@@ -155,6 +155,7 @@ STRIDES = {
     "log_softmax": lambda x, y: (x @ y.T).t().log_softmax(0),
     "as_strided": lambda x, y: (x @ y.T).t().softmax(1).as_strided((50,), (3,)) * 1,
     "cat": lambda x, y: torch.stack([distances(x, y).t(), (x @ y.T).t()], -1),
+    "indexing": lambda x, y: x.view(10, 30, 2).permute(2, 1, 0)[torch.arange(2, device=x.device)],
     "losses": lambda x, y: F.mse_loss(x.t(), y[:300].t(), reduction="none"),
 }
 
@@ -355,7 +356,7 @@ class Doubling(torch.Tensor):
 
 def test_a_subclass_that_overrides_a_function_keeps_its_meaning():
     def heads(x, a, b):
-        return F.linear(x, a, None) * F.linear(x, b, None).sort().values + math.pi
+        return F.linear(x, a, None) * F.linear(x, b, None).logcumsumexp(1) + math.pi
 
     x, a, b = on_vk(40, 20).as_subclass(Doubling), on_vk(24, 20), on_vk(24, 20)
     result = compiled(heads)(x, a, b)

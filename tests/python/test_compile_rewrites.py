@@ -123,7 +123,8 @@ def random_program(rewrite, dice, is_plain):
     generator = torch.Generator().manual_seed(dice.getrandbits(32))
     size = rewrite.size if dtype == torch.float16 else 1
     x, y, b, w, c = (torch.randn(shape, generator=generator) for shape in ((k, m), (n, k), (n,), (n, k), (n,)))
-    x = x.t() if dice.random() < 0.5 else x.t().contiguous()
+    # PyTorch traces other strides than it runs, on every device, if an axis of size 1 has an unusual stride.
+    x = x.t() if dice.random() < 0.5 and min(m, k) > 1 else x.t().clone(memory_format=torch.contiguous_format)
     return source, [each.to(dtype) for each in (x * size, y * size, b, w, c, torch.linspace(0.7, 1.2, 6))]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch._decomp import decomposition_table
 from torch._prims_common import canonicalize_dims, suggest_memory_format
-from torch._subclasses.fake_impls import register_op_impl
+from torch._subclasses.fake_impls import op_implementations_dict, register_op_impl
 
 ATTENTION_BACKWARD = "aten::_scaled_dot_product_fused_attention_overrideable_backward"
 
@@ -30,8 +30,22 @@ def _describe_norms() -> None:
     decomposition_table[op] = norm  # which symbolic sizes take
 
 
+def _describe_indexing() -> None:
+    """The device's result is contiguous, whatever the order of the indexed tensor."""
+    op = torch.ops.aten.index.Tensor
+    usual = op_implementations_dict[op]
+
+    def index(mode: Any, *arguments: Any, **options: Any) -> Any:
+        result = usual(mode, *arguments, **options)
+        with mode:
+            return result.new_empty(result.shape) if result.device.type == "vk" else result
+
+    op_implementations_dict[op] = index
+
+
 def describe_device() -> None:
     _describe_norms()
+    _describe_indexing()
     if not torch._C._dispatch_has_kernel_for_dispatch_key(ATTENTION_BACKWARD, "Meta"):
         torch.library.impl(ATTENTION_BACKWARD, "Meta", _attention_gradients)
 
