@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "generator/lookahead.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -145,6 +146,20 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
   return configs;
 }
 
+Config SearchSpace::users_default(const Template& kernel) const {
+  Config defaults = Config::with_defaults(kernel);
+  const std::optional<std::string> need = objection(defaults);
+  if (!need) return defaults;
+  // In steps and not in seconds, so that every process comes to the same answer.
+  int thousands_left = 1000;
+  SearchSpace limited = *this;
+  limited.give_up_when([&] { return --thousands_left == 0; });
+  if (const auto first = templates_.empty() ? std::nullopt : limited.find_next(kernel, Admit::legal)) return *first;
+  refuse(defaults, *need + (thousands_left > 0 ? ", and no other config is legal"
+                                               : ", and a million steps of search found no other legal config; give "
+                                                 "the parameters legal defaults"));
+}
+
 Config SearchSpace::default_config() const {
   for (const Operand& operand : call_.operands) {
     if (const auto feature = device_->lacks(operand.dtype); feature && operand.bytes > 0) {
@@ -155,12 +170,7 @@ Config SearchSpace::default_config() const {
   const std::vector<Config> configs = best_presets(1);
   if (!configs.empty()) return configs.front();
   for (const Template* kernel : library_->candidates(call_.problem->family())) {
-    if (!kernel->is_users) continue;
-    Config defaults = Config::with_defaults(*kernel);
-    const std::optional<std::string> need = objection(defaults);
-    if (!need) return defaults;
-    if (const auto first = templates_.empty() ? std::nullopt : find_next(*kernel, Admit::legal)) return *first;
-    refuse(defaults, *need + ", and no other config is legal");
+    if (kernel->is_users) return users_default(*kernel);
   }
   fail<InputError>("{} can run no kernel for {}", device_->identity.name, call_.problem->key());
 }
@@ -192,14 +202,22 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
   Scope scope = scope_;
   Config config = Config::with_defaults(kernel);
   std::unordered_map<const Expression*, ParameterSet> sources;
-  // Returns the parameters to blame, or nothing once it has found a config.
+  // The built-in manifests order their parameters so that conditions fail early. A user's need not.
+  std::optional<Lookahead> lookahead;
+  if (kernel.is_users) lookahead.emplace(*this, kernel, admit);
+  std::size_t steps = 0;
+  // Returns the parameters to blame, or nothing once it has found a config. To blame none ends the search.
   const std::function<std::optional<ParameterSet>(std::size_t)> descend =
       [&](std::size_t depth) -> std::optional<ParameterSet> {
-    if (const Expression* failed = enter(kernel.stages[depth], admit, scope)) {
-      const auto [known, is_new] = sources.try_emplace(failed);
-      return is_new ? known->second = kernel.sources_of(*failed) : known->second;
-    }
+    if (++steps % 1000 == 0 && is_late_ && is_late_()) return 0;
     const ParameterSet own = ParameterSet{1} << depth;
+    const Expression* failed = enter(kernel.stages[depth], admit, scope);
+    if (failed == nullptr && lookahead) failed = lookahead->find_doomed(depth, scope);
+    if (failed != nullptr) {
+      const auto [known, is_new] = sources.try_emplace(failed);
+      if (is_new) known->second = kernel.sources_of(*failed);
+      return known->second & (own - 1);
+    }
     if (depth == kernel.parameters.size()) return accept(config) ? std::nullopt : std::optional(own - 1);
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
     std::vector<std::int64_t> values(allowed.begin(), allowed.end());

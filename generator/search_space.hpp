@@ -38,6 +38,9 @@ class SearchSpace {
   /// From now on, a config is worthwhile only with these values, for those of them that are its parameters.
   void fix(Variables parameters) { fixed_ = std::move(parameters); }
 
+  /// From now on, `find_random` and `find_next` ask this every thousand steps, and find nothing if it holds.
+  void give_up_when(std::function<bool()> is_late) { is_late_ = std::move(is_late); }
+
   /// The config with those values.
   Config with_fixed(Config config) const;
 
@@ -84,6 +87,7 @@ class SearchSpace {
 
   std::optional<Config> find(const Template& kernel, Admit admit, const Arrange& arrange,
                              const std::function<bool(const Config&)>& accept) const;
+  Config users_default(const Template& kernel) const;
   std::vector<Config> best_presets(std::size_t most) const;
   const Expression* bind(const Config& config, Admit admit, Scope& scope) const;
   [[noreturn]] void refuse(const Config& config, const std::string& need) const;
@@ -94,6 +98,7 @@ class SearchSpace {
   Scope scope_;
   std::vector<const Template*> templates_;
   Variables fixed_;
+  std::function<bool()> is_late_;
 };
 
 }  // namespace vktune

@@ -14,7 +14,7 @@ std::optional<Config> ConfigSampler::uniform(const std::vector<const Template*>&
   }
   std::optional<Config> some;
   for (auto kernel = templates.begin(); kernel != templates.end() && !some; ++kernel) some = any(**kernel, accept);
-  if (!some) return std::nullopt;
+  if (!some || is_sparse_) return some;
   std::discrete_distribution<std::size_t> by_volume(volumes.begin(), volumes.end());
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Config config{.kernel = templates[by_volume(random_)], .values = {}};
@@ -24,19 +24,20 @@ std::optional<Config> ConfigSampler::uniform(const std::vector<const Template*>&
     }
     if (is_worthwhile(config) && accept(config)) return config;
   }
+  is_sparse_ = true;
   return some;
 }
 
 std::optional<Config> ConfigSampler::any(const Template& kernel, const Accept& accept) {
-  constexpr int kFreshStarts = 16;
-  for (int start = 0; start < kFreshStarts; ++start) {
-    if (std::optional<Config> config = try_any(kernel, accept)) return config;
-  }
-  return space_->find_random(kernel, Admit::worthwhile, random_, accept);
+  const std::optional<Config> config = try_any(kernel, accept);
+  return config ? config : space_->find_random(kernel, Admit::worthwhile, random_, accept);
 }
 
-std::optional<Config> ConfigSampler::try_any(const Template& kernel, const Accept& accept) {
-  return space_->find_random(kernel, Admit::worthwhile, random_, accept, (2 * kernel.parameters.size()) + 4);
+std::optional<Config> ConfigSampler::try_any(const Template& kernel, const Accept& accept, int attempts) {
+  std::optional<Config> config;
+  for (int attempt = 0; attempt < attempts && !config; ++attempt)
+    config = space_->find_random(kernel, Admit::worthwhile, random_, accept, (2 * kernel.parameters.size()) + 4);
+  return config;
 }
 
 std::vector<Config> ConfigSampler::neighbours(const Config& config) const {

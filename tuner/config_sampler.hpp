@@ -22,8 +22,8 @@ class ConfigSampler {
   /// Quicker, but it favours sparse corners. Nothing if the template has no accepted config.
   std::optional<Config> any(const Template& kernel, const Accept& accept);
 
-  /// The same, but it soon gives up.
-  std::optional<Config> try_any(const Template& kernel, const Accept& accept);
+  /// The same, but it gives up after some short attempts.
+  std::optional<Config> try_any(const Template& kernel, const Accept& accept, int attempts = kUsualAttempts);
 
   /// Those that differ in one parameter.
   std::vector<Config> neighbours(const Config& config) const;
@@ -32,12 +32,15 @@ class ConfigSampler {
   std::optional<Config> variation(const std::vector<const Config*>& parents);
 
  private:
+  static constexpr int kUsualAttempts = 16;
+
   std::size_t pick(std::size_t count) { return std::uniform_int_distribution<std::size_t>(0, count - 1)(random_); }
   bool is_worthwhile(const Config& config) const { return !space_->objection(config, Admit::worthwhile); }
   void mutate(Config& config);
 
   const SearchSpace* space_;
   std::mt19937_64 random_;
+  bool is_sparse_ = false;  // too few configs are left for blind draws to hit one
 };
 
 }  // namespace vktune

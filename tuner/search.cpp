@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "support/platform.hpp"
+
 namespace vktune {
 namespace {
 
@@ -29,6 +31,7 @@ void thin_out(std::vector<Item>& ranking) {
 Search::Search(const SearchSpace& space, const SearchOptions& options, std::uint64_t seed)
     : space_(space), sampler_(space_, seed), strategy_(options.strategy), templates_(space.templates()) {
   space_.fix(options.fixed);
+  space_.give_up_when([this] { return has_given_up_ = interrupted() || Clock::now() >= until_; });
   std::erase_if(templates_, [&](const Template* kernel) {
     const auto is_stuck = [&](const Parameter& parameter) { return space_.values_of(parameter).empty(); };
     return (!options.only.empty() && std::ranges::count(options.only, kernel) == 0) ||
@@ -38,6 +41,23 @@ Search::Search(const SearchSpace& space, const SearchOptions& options, std::uint
   for (const Config& preset : space.presets()) {
     const Config config = space_.with_fixed(preset);
     if (std::ranges::count(templates_, config.kernel) > 0 && !space_.objection(config)) seeds_.push_back(config);
+  }
+  for (const Template* kernel : templates_) {
+    if (kernel->is_users) seed_with_each_parameter(*kernel);
+  }
+}
+
+/// The defaults with one parameter changed, for each of them. That soon shows one that does nothing.
+void Search::seed_with_each_parameter(const Template& kernel) {
+  const Config defaults = space_.with_fixed(Config::with_defaults(kernel));
+  for (std::size_t i = 0; i < defaults.values.size(); ++i) {
+    Config config = defaults;
+    for (const std::int64_t value : space_.values_of(kernel.parameters[i])) {
+      config.values[i] = value;
+      if (config == defaults || space_.objection(config, Admit::worthwhile)) continue;
+      seeds_.push_back(config);
+      break;
+    }
   }
 }
 
@@ -52,7 +72,9 @@ void Search::suggest(const Config& config) {
   if (is_new(fixed) && !space_.objection(fixed, Admit::worthwhile)) seeds_.push_front(fixed);
 }
 
-std::vector<Config> Search::propose(std::size_t count) {
+std::vector<Config> Search::propose(std::size_t count, Clock::time_point until) {
+  until_ = until;
+  has_given_up_ = false;
   std::vector<Config> batch;
   for (; !seeds_.empty() && batch.size() < count; seeds_.pop_front()) take(seeds_.front(), batch);
   if (strategy_ == Strategy::exhaustive) take_in_order(count, batch);
@@ -67,7 +89,9 @@ void Search::take(const Config& config, std::vector<Config>& batch) {
 
 void Search::take_in_order(std::size_t count, std::vector<Config>& batch) {
   while (batch.size() < count && !templates_.empty()) {
-    cursor_ = space_.find_next(*templates_.front(), Admit::worthwhile, cursor_);
+    const std::optional<Config> next = space_.find_next(*templates_.front(), Admit::worthwhile, cursor_);
+    if (has_given_up_) return;
+    cursor_ = next;
     if (cursor_) take(*cursor_, batch);
     if (!cursor_) templates_.erase(templates_.begin());
   }
@@ -90,13 +114,14 @@ std::vector<Config> Search::candidates(const Template& kernel, const std::vector
     found.push_back(config);
     return true;
   };
-  if (!sampler_.any(kernel, add)) return found;
-  for (int i = 0; i < 2 * kStrangers && found.size() < kStrangers; ++i) sampler_.try_any(kernel, add);
+  sampler_.try_any(kernel, add);
+  for (int i = 0; i < 2 * kStrangers && found.size() < kStrangers; ++i) sampler_.try_any(kernel, add, 1);
   for (const Config* parent : std::span(ranking).first(std::min<std::size_t>(ranking.size(), 3)))
     std::ranges::for_each(sampler_.neighbours(*parent), add);
   for (int i = 0; i < kVariations; ++i) {
     if (const std::optional<Config> config = sampler_.variation(ranking)) add(*config);
   }
+  if (found.empty()) sampler_.any(kernel, add);
   return found;
 }
 
@@ -136,7 +161,7 @@ void Search::take_most_promising(std::size_t count, std::vector<Config>& batch) 
   std::erase_if(templates_, [&](const Template* kernel) {
     std::optional<Pool> pool = pool_of(*kernel, best_ns);
     if (pool) pools.push_back(std::move(*pool));
-    return !pool;
+    return !pool && !has_given_up_;
   });
   while (batch.size() < count) {
     Pool* chosen = nullptr;

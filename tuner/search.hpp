@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "support/clock.hpp"
 #include "tuner/config_sampler.hpp"
 #include "tuner/surrogate.hpp"
 
@@ -38,8 +39,11 @@ class Search {
   /// For a guided search to propose early, if it is worthwhile.
   void suggest(const Config& config);
 
-  /// Up to `count`. None means that the space is exhausted.
-  std::vector<Config> propose(std::size_t count);
+  /// Up to `count`. None means that the space is exhausted, unless it has given up.
+  std::vector<Config> propose(std::size_t count, Clock::time_point until = Clock::time_point::max());
+
+  /// Whether the last proposal was cut short by its time or by an interrupt. Legal configs can be very hard to find.
+  bool has_given_up() const { return has_given_up_; }
 
  private:
   struct Seen {
@@ -56,6 +60,7 @@ class Search {
   };
 
   bool is_new(const Config& config) const { return !seen_.contains({config.kernel->name, config.values}); }
+  void seed_with_each_parameter(const Template& kernel);
   void take(const Config& config, std::vector<Config>& batch);
   void take_in_order(std::size_t count, std::vector<Config>& batch);
   void take_at_random(std::size_t count, std::vector<Config>& batch);
@@ -70,6 +75,8 @@ class Search {
   std::deque<Config> seeds_;
   std::map<std::pair<std::string_view, std::vector<std::int64_t>>, Seen> seen_;
   std::optional<Config> cursor_;  // of an exhaustive search, in the first template
+  Clock::time_point until_;
+  bool has_given_up_ = false;
 };
 
 }  // namespace vktune
