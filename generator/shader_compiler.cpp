@@ -5,6 +5,7 @@
 #include <spirv-tools/optimizer.hpp>
 
 #include "generator/precise_fma.hpp"
+#include "generator/spirv_usage.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -21,13 +22,22 @@ const shaderc::Compiler& compiler() {
   return *kCompiler;
 }
 
+/// The preprocessor decides, because a comment or a dead branch may name the extension too.
+bool enables_extension(const std::string& glsl, std::string_view extension) {
+  if (glsl.find(extension) == std::string::npos) return false;
+  shaderc::CompileOptions options;
+  options.SetTargetEnvironment(shaderc_target_env_vulkan, shaderc_env_version_vulkan_1_3);
+  const auto active = compiler().PreprocessGlsl(glsl, shaderc_compute_shader, "", options);
+  return std::string(active.cbegin(), active.cend()).find(extension) != std::string::npos;
+}
+
 /// With no optimiser: drivers have their own, and shaderc's takes longer than theirs.
 shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name, bool marks_fmas = false) {
   shaderc::CompileOptions options;
   if (marks_fmas) options.AddMacroDefinition(std::string(kFmaCall), std::string(kMarkedFma));
   // Cooperative matrix 2 needs SPIR-V 1.6. All else stays at the baseline.
-  const bool needs_1_3 = glsl.find("#extension GL_NV_cooperative_matrix2") != std::string::npos &&
-                         glsl.find(kInterfaceOnly) == std::string::npos;
+  const bool needs_1_3 =
+      glsl.find(kInterfaceOnly) == std::string::npos && enables_extension(glsl, "GL_NV_cooperative_matrix2");
   options.SetTargetEnvironment(shaderc_target_env_vulkan,
                                needs_1_3 ? shaderc_env_version_vulkan_1_3 : shaderc_env_version_vulkan_1_2);
   return compiler().CompileGlslToSpv(glsl, shaderc_compute_shader, name.c_str(), options);
@@ -93,9 +103,11 @@ CompiledShader compile_shader(const ShaderVariant& variant) {
   std::string glsl = variant.glsl();
   const std::string& name = variant.source->path();
   ShaderInterface interface = reflect(compile_cached(interface_only(glsl), name));
-  interface.is_indirect = interface.argument_bytes > kMaxArgumentBytes && glsl.find(kIndirect) != std::string::npos;
-  if (interface.is_indirect) glsl.insert(glsl.find('\n') + 1, fmt::format("#define {}\n", kIndirect));
-  return {.glsl = glsl, .spirv = compile_cached(glsl, name), .interface = std::move(interface)};
+  const bool is_large = interface.argument_bytes > kMaxArgumentBytes;
+  if (is_large) glsl.insert(glsl.find('\n') + 1, fmt::format("#define {}\n", kIndirect));
+  Spirv spirv = compile_cached(glsl, name);
+  interface.is_indirect = is_large && pushes_only_an_address(spirv);
+  return {.glsl = glsl, .spirv = std::move(spirv), .interface = std::move(interface)};
 }
 
 bool compiler_supports(const std::string& extension) {

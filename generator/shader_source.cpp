@@ -22,6 +22,7 @@ std::set<std::string_view> upper_case_words(std::string_view text) {
     if (is_lower || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') || letter == '_') continue;
     if (at > start && is_upper && text[start] >= 'A') words.insert(text.substr(start, at - start));
     if (letter == '/' && text.substr(at).starts_with("//")) at = std::min(text.find('\n', at), text.size());
+    if (letter == '/' && text.substr(at).starts_with("/*")) at = std::min(text.find("*/", at + 2), text.size()) + 1;
     start = at + 1;
     is_upper = true;
   }
@@ -71,7 +72,8 @@ std::string ShaderVariant::glsl() const {
 }
 
 std::string ShaderVariant::key() const {
-  std::string key = fmt::format("{} {}", source->path(), subgroup_size);
+  // A path is not enough: users' kernels may name their files alike, and one may be edited and loaded again.
+  std::string key = fmt::format("{} {}", digest(source->text()), subgroup_size);
   for (const auto& [name, value] : defines) key += fmt::format(" {}={}", name, value);
   for (const auto& [name, body] : macros) key += fmt::format("\n{} {}", name, body);
   return key;

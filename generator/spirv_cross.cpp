@@ -3,23 +3,12 @@
 #include <spirv_cross_c.h>
 
 #include <memory>
-#include <span>
 
+#include "generator/spirv_usage.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
 namespace {
-
-using Instruction = std::span<const std::uint32_t>;
-
-std::vector<Instruction> instructions(const Spirv& spirv, std::uint32_t opcode) {
-  constexpr std::size_t kHeaderWords = 5;
-  std::vector<Instruction> found;
-  for (std::size_t at = kHeaderWords; at < spirv.size(); at += spirv[at] >> 16U) {
-    if ((spirv[at] & 0xffffU) == opcode) found.emplace_back(&spirv[at], spirv[at] >> 16U);
-  }
-  return found;
-}
 
 /// A parsed module. The context owns everything that SPIRV-Cross hands out.
 class Module {
@@ -95,11 +84,11 @@ ShaderInterface reflect(const Spirv& spirv) {
   for (const Instruction& variable : instructions(spirv, SpvOpVariable)) {
     if (variable[3] == SpvStorageClassWorkgroup) interface.shared_bytes += size_in_shared_memory(module, variable[1]);
   }
-  interface.threads = 1;
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    interface.threads *=
-        spvc_compiler_get_execution_mode_argument_by_index(module.compiler(), SpvExecutionModeLocalSize, axis);
-  }
+  const auto local_size = [&](unsigned axis) {
+    return spvc_compiler_get_execution_mode_argument_by_index(module.compiler(), SpvExecutionModeLocalSize, axis);
+  };
+  interface.threads_in_x = local_size(0);
+  interface.threads = local_size(0) * local_size(1) * local_size(2);
   return interface;
 }
 

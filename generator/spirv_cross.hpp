@@ -28,6 +28,7 @@ struct ShaderInterface {
   bool is_indirect = false;  // the arguments are in memory, and only their address is pushed
   std::uint32_t shared_bytes = 0;
   std::uint32_t threads = 0;
+  std::uint32_t threads_in_x = 0;
 };
 
 ShaderInterface reflect(const Spirv& spirv);

@@ -52,11 +52,7 @@ TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
 }
 
 std::string TemplateLibrary::add_own(const fs::path& manifest) {
-  const OwnKernel kernel = load_own_kernel(manifest, [](const std::string& path) {
-    const auto file = embedded_files().find("templates/" + path);
-    if (file == embedded_files().end()) fail<InputError>("there is no template file {}", quote(path));
-    return std::string(file->second);
-  });
+  const OwnKernel kernel = load_own_kernel(manifest);
   const std::string& name = kernel.signature->name;
   for (const Template* each : {&kernel.tuned, &kernel.reference}) templates_.insert_or_assign(each->name, *each);
   own_kernels_.insert_or_assign(name, kernel);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "generator/own/signature.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -54,17 +55,41 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     const double seconds = call.problem ? device.estimate_seconds(call.problem->flops(), call.problem->bytes())
                                         : device.estimate_seconds(call.untuned_flops, bytes);
     const bool has_watchdog = device.kind != DeviceKind::cpu;
-    const double slices = step.first_group && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;
+    const std::optional<std::string> obstacle = why_unsliceable(step);
+    const double slices = !obstacle && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;
     step.slice_groups = std::min(ceil_div(step.groups, static_cast<std::uint64_t>(slices)),
                                  static_cast<std::uint64_t>(device.max_groups));
     step.slice_seconds = seconds * static_cast<double>(step.slice_groups) / static_cast<double>(step.groups);
-    if (step.slice_groups < step.groups &&
-        (!step.first_group || step.groups > std::numeric_limits<std::uint32_t>::max())) {
-      fail<CompileError>("{} cannot run {} workgroups; past {} it needs a 32-bit first_group argument", name,
-                         step.groups, device.max_groups);
+    if (step.groups > std::numeric_limits<std::uint32_t>::max())
+      fail<CompileError>("{} cannot run {} workgroups, as their numbers have 32 bits", name, step.groups);
+    if (step.slice_groups < step.groups && obstacle) {
+      fail<CompileError>("{} cannot run {} workgroups; past {} a grid is cut into slices, but {}", name, step.groups,
+                         device.max_groups, *obstacle);
     }
     steps_.push_back(std::move(step));
   }
+}
+
+/// In a slice, the built-ins count from the slice's start. vktune/arguments.glsl reads two of them, once each, and
+/// gives the shader corrected ones. A shader with a `first_group` of its own corrects gl_WorkGroupID itself.
+std::optional<std::string> Executable::why_unsliceable(const Step& step) {
+  for (const auto& [built_in, reads] : step.pipeline->grid_reads()) {
+    const bool is_corrected = step.first_thread ? reads == 1 && built_in != "gl_NumWorkGroups"
+                                                : step.first_group && built_in == "gl_WorkGroupID";
+    if (!is_corrected) return fmt::format("it reads {} without first including \"vktune/arguments.glsl\"", built_in);
+  }
+  return step.first_group ? std::nullopt : std::optional("it has no first_group argument");
+}
+
+std::string Executable::fingerprint() const {
+  std::string text = std::to_string(workspace_bytes_);
+  for (const Step& step : steps_) {
+    text += fmt::format("\n{} {}", step.pipeline->fingerprint(), step.groups);
+    for (const auto& [offset, use] : step.buffers)
+      text += fmt::format(" {} {} {} {} {}", offset, use.slot, use.offset, use.bytes, use.is_written);
+    text.append(reinterpret_cast<const char*>(step.arguments.data()), step.arguments.size());
+  }
+  return digest(text);
 }
 
 void Executable::bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call) {
@@ -84,7 +109,11 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
     step.buffers.emplace_back(argument.offset, *buffer);
   } else if (scalar < call.scalars.size() && call.scalars[scalar].first == argument.name) {
     step.scalars.push_back({.offset = argument.offset, .index = scalar, .dtype = dtype_of(argument)});
-  } else if (argument.name == "first_group") {
+  } else if (argument.name == kFirstThreadArgument) {
+    step.first_thread = argument.offset;
+  } else if (argument.name == kAllGroupsArgument) {
+    put(step.arguments, argument.offset, argument.size, step.groups);
+  } else if (argument.name == "first_group" || argument.name == kFirstGroupArgument) {
     require(argument.size == 4, "must be a uint");
     step.first_group = argument.offset;
   } else {
@@ -113,6 +142,8 @@ void Executable::record(DispatchSink& sink, std::span<const std::uint64_t> addre
       put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
     for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
       if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
+      if (step.first_thread)
+        put(arguments, *step.first_thread, sizeof(std::uint32_t), first * step.pipeline->interface().threads_in_x);
       const bool is_indirect = step.pipeline->interface().is_indirect;
       const std::array block = {is_indirect ? sink.stash(arguments).address() : 0};
       sink.dispatch(

@@ -39,6 +39,9 @@ class Executable {
   const std::vector<Scalar>& default_scalars() const { return default_scalars_; }
   std::uint64_t workspace_bytes() const { return workspace_bytes_; }
 
+  /// The same for all executables of one call that record the same commands, with the same code.
+  std::string fingerprint() const;
+
   void count_call() const {
     if (origin_.calls) origin_.calls->fetch_add(1, std::memory_order_relaxed);
   }
@@ -60,12 +63,14 @@ class Executable {
     std::vector<std::byte> arguments{};
     std::vector<std::pair<std::uint32_t, BufferUse>> buffers{};  // by offset in the arguments
     std::vector<ScalarUse> scalars{};
-    std::optional<std::uint32_t> first_group{};  // its offset, if the grid may be cut in slices
+    std::optional<std::uint32_t> first_group{};  // the offsets of the arguments that tell where a slice starts
+    std::optional<std::uint32_t> first_thread{};
     std::uint64_t groups = 0;
     std::uint64_t slice_groups = 0;
     double slice_seconds = 0;
   };
 
+  static std::optional<std::string> why_unsliceable(const Step& step);
   static void bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call);
 
   std::vector<Step> steps_;

@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "generator/device_info.hpp"
+#include "generator/own/key_order.hpp"
 #include "generator/own/own_problem.hpp"
+#include "generator/own/template_checks.hpp"
+#include "support/embedded.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -31,6 +33,14 @@ std::string without_version(std::string_view glsl) {
   return text;
 }
 
+/// Keys match in any letter case.
+std::string spelling_of(const std::string& key, const Json& object) {
+  for (const auto& item : object.items()) {
+    if (lowercase(item.key()) == key) return item.key();
+  }
+  return key;
+}
+
 /// The template's part of the manifest or of its "reference", as a built-in manifest would have it.
 Json spell_out(const FieldReader& fields, const Signature& signature) {
   Json manifest = {{"include", {"common/dtypes.part.json"}}};
@@ -47,10 +57,17 @@ Json spell_out(const FieldReader& fields, const Signature& signature) {
   if (manifest["passes"].empty()) fail<InputError>("'passes' is empty");
   for (Json& pass : manifest["passes"]) {
     const FieldReader given(pass);
-    if (given.find("reads") != nullptr || given.find("writes") != nullptr) continue;
-    for (const TensorArgument& tensor : signature.tensors)
-      pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
-    for (const auto& item : fields.object("workspace").items()) pass["writes"][item.key()] = item.key();
+    // vktune/arguments.glsl declares every workspace, so each needs its address.
+    Json unlisted = Json::object();
+    for (const auto& item : fields.object("workspace").items()) {
+      if (!given.object("reads").contains(item.key()) && !given.object("writes").contains(item.key()))
+        unlisted[item.key()] = item.key();
+    }
+    if (given.find("reads") == nullptr && given.find("writes") == nullptr) {
+      for (const TensorArgument& tensor : signature.tensors)
+        pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
+    }
+    pass[spelling_of("writes", pass)].update(unlisted);
   }
   return manifest;
 }
@@ -61,11 +78,8 @@ Template build(const std::string& role, const FieldReader& fields, const Signatu
     require_identifier(item.key(), LetterCase::lower);
     workspaces.push_back(item.key());
   }
-  // A grid may be cut into slices only for a shader that asks for its place in the whole.
-  std::string latest_shader;
   const FileReader with_arguments = [&](const std::string& path) {
-    if (path != "vktune/arguments.glsl") return latest_shader = read(path);
-    return declare_arguments(signature, workspaces, latest_shader.find("GROUP_INDEX") != std::string::npos);
+    return path == "vktune/arguments.glsl" ? declare_arguments(signature, workspaces) : read(path);
   };
   Template kernel =
       parse_template(fmt::format("{}/{}", signature.name, role), spell_out(fields, signature), with_arguments);
@@ -73,43 +87,33 @@ Template build(const std::string& role, const FieldReader& fields, const Signatu
   return kernel;
 }
 
-/// Where a built-in manifest's mistake would show in the tests, a user's must show as it is read.
-void check_names(const Template& kernel, const Call& call) {
-  const DeviceInfo any;
-  Scope scope(any);
-  scope.set(call.variables);
-  const auto define = [&](Symbol symbol) {
-    if (scope.find(symbol)) fail<InputError>("the name {} is taken", quote(symbol.name()));
-    scope.set(symbol, 1);
-  };
-  const auto check = [&](const Expression& expression) {
-    for (const Symbol symbol : expression.symbols()) {
-      if (!scope.find(symbol))
-        fail<InputError>("{} has the unknown name {}", quote(expression.text()), quote(symbol.name()));
+/// Of all that decides what runs and whether it is right, but not of the order of the manifest's keys.
+std::string hash_of(const OwnKernel& kernel, const FieldReader& fields) {
+  std::string text;
+  const auto add = [&](const Json* value) { text += value == nullptr ? "-" : nlohmann::json(*value).dump(); };
+  for (const char* key : {"inputs", "outputs", "scalars", "tolerance"}) add(fields.find(key));
+  // What was wrong may be right against another reference.
+  for (const FieldReader& part : {fields, FieldReader(fields.object("reference"))}) {
+    for (const char* key : {"values", "workspace", "passes", "shader", "groups", "subgroup_size"}) add(part.find(key));
+  }
+  for (const Parameter& parameter : kernel.reference.parameters)
+    text += fmt::format("{}={}", parameter.name, parameter.default_value);
+  for (const Template* each : {&kernel.tuned, &kernel.reference}) {
+    for (const Pass& pass : each->passes) {
+      text += pass.shader ? pass.shader->text() : "";
+      for (const Definition& value : pass.values) text += value.symbol.name();  // here their order has a meaning
     }
-  };
-  std::ranges::for_each(kernel.requirements, check);
-  for (const Parameter& parameter : kernel.parameters) define(parameter.symbol);
-  for (const Stage& stage : kernel.stages) {
-    for (const Definition& value : stage.values) {
-      check(value.expression);
-      define(value.symbol);
-    }
-    std::ranges::for_each(stage.constraints, check);
-    std::ranges::for_each(stage.worthwhile, check);
   }
-  for (const Operand& operand : call.operands) define(Symbol(operand.name));
-  for (const Definition& workspace : kernel.workspaces) {
-    check(workspace.expression);
-    define(workspace.symbol);
-  }
-  for (const Pass& pass : kernel.passes) {
-    for (const Definition& value : pass.values) scope.set(value.symbol, 1);
-    check(pass.groups);
-  }
+  return digest(text).substr(0, kernel.tuned.hash.size());
 }
 
-OwnKernel read_kernel(const fs::path& path, const FileReader& built_in) {
+std::string built_in(const std::string& path) {
+  const auto file = embedded_files().find("templates/" + path);
+  if (file == embedded_files().end()) fail<InputError>("there is no template file {}", quote(path));
+  return std::string(file->second);
+}
+
+OwnKernel read_kernel(const fs::path& path) {
   const Json document = parse_json(read_file(path, kMaxJsonBytes));
   const FieldReader fields(document);
   std::vector<std::string> keys(kTemplateKeys.begin(), kTemplateKeys.end());
@@ -123,11 +127,13 @@ OwnKernel read_kernel(const fs::path& path, const FileReader& built_in) {
   const auto signature = std::make_shared<const Signature>(parse_signature(fields, stem));
   if (is_built_in_family(signature->name) || signature->name.starts_with("sqlite"))
     fail<InputError>("the name {} is taken; give another 'name'", quote(signature->name));
+  std::vector<fs::path> files = {fs::absolute(path)};
   const FileReader read = [&](const std::string& name) {
     const fs::path file = path.parent_path() / name;
     std::error_code unreadable;
     if (name.starts_with("common/") && !fs::exists(file, unreadable)) return built_in(name);
     if (name.find_first_of("\"\n") != std::string::npos) fail<InputError>("{} cannot name a shader", quote(name));
+    files.push_back(fs::absolute(file));
     return with_context(printable(file.string()), [&] { return without_version(read_file(file, kMaxJsonBytes)); });
   };
   if (fields.find("reference") == nullptr) fail<InputError>("'reference' is missing: a plain shader to verify against");
@@ -140,20 +146,19 @@ OwnKernel read_kernel(const fs::path& path, const FileReader& built_in) {
                      return build("reference", reference, *signature, read);
                    })};
   const Call call = std::make_shared<OwnProblem>(signature, signature->sizes, DType::f32)->dense_call();
-  check_names(kernel.tuned, call);
-  with_context("'reference'", [&] { check_names(kernel.reference, call); });
+  check_key_order(document, *signature, kernel.tuned, kernel.reference);
+  check_own_template(kernel.tuned, call);
+  with_context("'reference'", [&] { check_own_template(kernel.reference, call); });
   kernel.tuned.family = signature->name;
-  // What was wrong may be right against another reference.
-  std::string judged = kernel.tuned.hash + kernel.reference.hash;
-  for (const char* key : {"inputs", "outputs", "scalars", "tolerance"}) judged += fields.object(key).dump();
-  kernel.tuned.hash = digest(judged).substr(0, kernel.tuned.hash.size());
+  kernel.tuned.hash = hash_of(kernel, fields);
+  kernel.files = std::move(files);
   return kernel;
 }
 
 }  // namespace
 
-OwnKernel load_own_kernel(const fs::path& manifest, const FileReader& built_in) {
-  return with_context(printable(manifest.string()), [&] { return read_kernel(manifest, built_in); });
+OwnKernel load_own_kernel(const fs::path& manifest) {
+  return with_context(printable(manifest.string()), [&] { return read_kernel(manifest); });
 }
 
 }  // namespace vktune

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "generator/own/signature.hpp"
 #include "generator/template.hpp"
@@ -14,9 +15,10 @@ struct OwnKernel {
   std::shared_ptr<const Signature> signature;
   Template tuned;
   Template reference;
+  std::vector<std::filesystem::path> files{};  // all that it was read from
 };
 
-/// `built_in` gives the includes that do not lie beside the manifest. Throws InputError.
-OwnKernel load_own_kernel(const std::filesystem::path& manifest, const FileReader& built_in);
+/// Throws InputError.
+OwnKernel load_own_kernel(const std::filesystem::path& manifest);
 
 }  // namespace vktune

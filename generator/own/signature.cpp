@@ -38,6 +38,22 @@ Expression over_sizes(const Json& value, const Variables& sizes) {
   return expression;
 }
 
+/// The 'inputs' or the 'outputs' as an object, also where they are given as a list.
+Json tensors_by_name(const FieldReader& manifest, const char* key) {
+  const Json* given = manifest.find(key);
+  if (given == nullptr || !given->is_array()) return manifest.object(key);
+  Json tensors = Json::object();
+  with_context(fmt::format("'{}'", key), [&] {
+    for (Json tensor : *given) {
+      const std::string name = FieldReader(tensor).text("name");
+      if (tensors.contains(name)) fail<InputError>("the name {} is given twice", quote(name));
+      tensor.erase("name");
+      tensors[name] = tensor;
+    }
+  });
+  return tensors;
+}
+
 TensorArgument parse_tensor(std::string name, const Json& given, const Variables& sizes) {
   const Json object = given.is_array() ? Json{{"shape", given}} : given;
   const FieldReader fields(object);
@@ -82,22 +98,23 @@ Signature parse_signature(const FieldReader& manifest, const std::string& defaul
   Signature signature{.name = manifest.text("name", default_name)};
   with_context("'name'", [&] { require_identifier(signature.name, LetterCase::lower); });
   Names names;
-  const auto for_each_in = [&](const char* key, const auto& visit) {
-    for (const auto& item : manifest.object(key).items())
+  const auto for_each_in = [&](const char* key, const Json& object, const auto& visit) {
+    for (const auto& item : object.items())
       with_context(fmt::format("'{}': {}", key, quote(item.key())),
                    [&] { visit(names.claim(item.key()), item.value()); });
   };
-  for_each_in("sizes", [&](const std::string& name, const Json&) {
+  for_each_in("sizes", manifest.object("sizes"), [&](const std::string& name, const Json&) {
     signature.sizes.emplace_back(name, FieldReader(manifest.object("sizes")).integer(name, 1));
   });
   for (const bool is_output : {false, true}) {
-    for_each_in(is_output ? "outputs" : "inputs", [&](const std::string& name, const Json& value) {
+    const char* key = is_output ? "outputs" : "inputs";
+    for_each_in(key, tensors_by_name(manifest, key), [&](const std::string& name, const Json& value) {
       signature.tensors.emplace_back(parse_tensor(name, value, signature.sizes)).is_output = is_output;
     });
   }
   if (std::ranges::none_of(signature.tensors, &TensorArgument::is_output))
     fail<InputError>(R"('outputs' must name at least one tensor, such as {{"y": ["rows"]}})");
-  for_each_in("scalars", [&](const std::string& name, const Json&) {
+  for_each_in("scalars", manifest.object("scalars"), [&](const std::string& name, const Json&) {
     signature.scalars.emplace_back(name, FieldReader(manifest.object("scalars")).number(name));
   });
   signature.tolerance = with_context("'tolerance'", [&] { return parse_tolerance(manifest.object("tolerance")); });
@@ -121,19 +138,31 @@ std::vector<std::int64_t> evaluate_at(const std::vector<Expression>& expressions
   return values;
 }
 
-std::string declare_arguments(const Signature& signature, const std::vector<std::string>& workspaces,
-                              bool has_first_group) {
+std::string declare_arguments(const Signature& signature, const std::vector<std::string>& workspaces) {
   std::string text;
   for (const char* part : {"prelude", "arguments", "element"})
     text += fmt::format("#include \"common/{}.glsl\"\n", part);
+  // All is in the order of the names, so that the text, and with it the hash, does not follow that of the keys.
+  std::vector<TensorArgument> tensors = signature.tensors;
+  std::ranges::sort(tensors, {}, &TensorArgument::name);
+  std::set<std::string> members;
+  for (const TensorArgument& tensor : tensors) members.insert("Address " + tensor.name);
+  for (const std::string& name : workspaces) members.insert("Address " + name);
+  for (const auto& [name, size] : signature.sizes) members.insert("uint " + name);
+  for (const auto& [name, value] : signature.scalars) members.insert("float " + name);
   text += "BEGIN_ARGUMENTS {\n";
-  for (const TensorArgument& tensor : signature.tensors) text += fmt::format("  Address {};\n", tensor.name);
-  for (const std::string& name : workspaces) text += fmt::format("  Address {};\n", name);
-  for (const auto& [name, size] : signature.sizes) text += fmt::format("  uint {};\n", name);
-  for (const auto& [name, value] : signature.scalars) text += fmt::format("  float {};\n", name);
-  if (has_first_group) text += "  uint first_group;\n#define GROUP_INDEX (args.first_group + gl_WorkGroupID.x)\n";
-  text += "} END_ARGUMENTS;\n";
-  for (const TensorArgument& tensor : signature.tensors) {
+  for (const std::string& member : members) text += fmt::format("  {};\n", member);
+  text += fmt::format(R"(  uint {0}, {1}, {2};
+}} END_ARGUMENTS;
+uvec3 vktune_group = gl_WorkGroupID + uvec3(args.{0}, 0, 0);
+uvec3 vktune_thread = gl_GlobalInvocationID + uvec3(args.{1}, 0, 0);
+#define gl_WorkGroupID vktune_group
+#define gl_GlobalInvocationID vktune_thread
+#define gl_NumWorkGroups uvec3(args.{2}, 1, 1)
+#define GROUP_INDEX (vktune_group.x)
+)",
+                      kFirstGroupArgument, kFirstThreadArgument, kAllGroupsArgument);
+  for (const TensorArgument& tensor : tensors) {
     const std::string& name = tensor.name;
     const std::string upper = uppercase(name);
     const std::string place = fmt::format("advance(args.{}, i, SIZE_{})", name, upper);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "generator/field_reader.hpp"
@@ -35,8 +36,13 @@ Signature parse_signature(const FieldReader& manifest, const std::string& defaul
 /// Throws InputError.
 std::vector<std::int64_t> evaluate_at(const std::vector<Expression>& expressions, const Variables& sizes);
 
+/// The arguments by which vktune/arguments.glsl hides that a grid is cut into slices. No name in a manifest has
+/// letters of both cases.
+constexpr std::string_view kFirstGroupArgument = "firstGroup";
+constexpr std::string_view kFirstThreadArgument = "firstThread";
+constexpr std::string_view kAllGroupsArgument = "allGroups";
+
 /// The GLSL of vktune/arguments.glsl: `args`, with these further buffers, and a load or a store for each tensor.
-std::string declare_arguments(const Signature& signature, const std::vector<std::string>& workspaces,
-                              bool has_first_group);
+std::string declare_arguments(const Signature& signature, const std::vector<std::string>& workspaces);
 
 }  // namespace vktune

@@ -1,8 +1,13 @@
 #include "runtime/vulkan/pipeline.hpp"
 
+#include <bit>
+
+#include "generator/spirv_usage.hpp"
 #include "runtime/vulkan/check.hpp"
+#include "runtime/vulkan/shader_needs.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
@@ -14,6 +19,18 @@ void check_limits(const std::string& name, const ShaderInterface& interface, con
   if (!interface.is_indirect) at_most("bytes of push constants", interface.argument_bytes, kMaxArgumentBytes);
   at_most("bytes of shared memory", interface.shared_bytes, device.max_shared_bytes);
   at_most("threads in a workgroup", interface.threads, device.max_threads);
+}
+
+void check_subgroup_size(const std::string& name, std::uint32_t size, const ShaderInterface& interface,
+                         const DeviceInfo& device) {
+  const auto require = [&](bool holds, std::string_view need) {
+    if (!holds) fail<CompileError>("{} has a 'subgroup_size' of {}, which needs {}", name, size, need);
+  };
+  require(device.features.fixed_subgroups, "the feature fixed_subgroups");
+  require(std::has_single_bit(size) && size >= device.min_subgroup_size && size <= device.max_subgroup_size,
+          fmt::format("to be a power of two from {} to {}", device.min_subgroup_size, device.max_subgroup_size));
+  require(interface.threads_in_x % size == 0, "to divide local_size_x");
+  require(interface.threads / size <= device.max_subgroups, "more subgroups than a workgroup may have");
 }
 
 std::string cache_data(VkDevice device, VkPipelineCache cache) {
@@ -31,7 +48,13 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
   const CompiledShader shader = compile_shader(variant);
   const std::string_view code = as_bytes(shader.spirv);
   interface_ = shader.interface;
-  check_limits(variant.source->path(), interface_, context.info());
+  grid_reads_ = count_grid_reads(shader.spirv);
+  const std::string& name = variant.source->path();
+  if (const auto input = find_unserved_input(shader.spirv)) fail<CompileError>("{}: {}", name, *input);
+  if (const auto feature = find_lacking_feature(shader.spirv, context.physical()))
+    fail<CompileError>("{} needs {}, which {} lacks", name, *feature, context.info().identity.name);
+  check_limits(name, interface_, context.info());
+  if (variant.subgroup_size != 0) check_subgroup_size(name, variant.subgroup_size, interface_, context.info());
 
   VkDevice device = context.device();
   Handle<VkShaderModule, vkDestroyShaderModule> module(device);
@@ -43,6 +66,7 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
   const DiskCache disk("pipelines");
   const std::string key =
       fmt::format("{} {} ", context.physical().pipeline_cache_id(), variant.subgroup_size).append(code);
+  fingerprint_ = digest(key);
   const std::string stored = disk.load(key).value_or("");
   Handle<VkPipelineCache, vkDestroyPipelineCache> cache(device);
   const VkPipelineCacheCreateInfo cache_info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
@@ -69,7 +93,7 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
     throw_vulkan_error(result, "vkCreateComputePipelines");
   }
   if (result != VK_SUCCESS) {
-    fail<CompileError>("the driver refused {} with VkResult {}", variant.source->path(), static_cast<int>(result));
+    fail<CompileError>("the driver refused {} with VkResult {}", name, static_cast<int>(result));
   }
   if (stored.empty()) disk.store(key, cache_data(device, cache.get()));
 }

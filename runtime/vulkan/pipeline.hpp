@@ -2,6 +2,9 @@
 
 #include <vulkan/vulkan.h>
 
+#include <map>
+#include <string>
+
 #include "generator/shader_compiler.hpp"
 #include "runtime/vulkan/context.hpp"
 #include "runtime/vulkan/handle.hpp"
@@ -11,15 +14,23 @@ namespace vktune {
 /// Owns the compute pipeline of a shader variant. Any number of threads may create pipelines at once.
 class Pipeline {
  public:
-  /// Compiles through the disk caches. Throws CompileError, also for a shader beyond the device's limits.
+  /// Compiles through the disk caches. Throws CompileError, also for a shader that asks for more than it can be given.
   Pipeline(const Context& context, const ShaderVariant& variant);
 
   VkPipeline handle() const { return pipeline_.get(); }
   const ShaderInterface& interface() const { return interface_; }
 
+  /// As `count_grid_reads` gives them.
+  const std::map<std::string, int>& grid_reads() const { return grid_reads_; }
+
+  /// The same for all pipelines that the driver made from the same input.
+  const std::string& fingerprint() const { return fingerprint_; }
+
  private:
   Handle<VkPipeline, vkDestroyPipeline> pipeline_;
   ShaderInterface interface_;
+  std::map<std::string, int> grid_reads_;
+  std::string fingerprint_;
 };
 
 }  // namespace vktune

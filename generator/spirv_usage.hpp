@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "generator/spirv_cross.hpp"
+
+namespace vktune {
+
+using Instruction = std::span<const std::uint32_t>;
+
+/// Those of a module that have this opcode.
+std::vector<Instruction> instructions(const Spirv& spirv, std::uint32_t opcode);
+
+/// The first descriptor or specialisation constant, in words for the shader's author. Pipelines are given neither.
+std::optional<std::string> find_unserved_input(const Spirv& spirv);
+
+/// The number of places that read each built-in which changes when a grid is cut into slices, by its name in GLSL.
+std::map<std::string, int> count_grid_reads(const Spirv& spirv);
+
+/// Whether the push constants are one address and nothing else.
+bool pushes_only_an_address(const Spirv& spirv);
+
+std::set<std::uint32_t> capabilities_of(const Spirv& spirv);
+std::set<std::string> extensions_of(const Spirv& spirv);
+
+}  // namespace vktune
