@@ -6,6 +6,7 @@
 
 #include "db/rescue.hpp"
 #include "generator/shard.hpp"
+#include "tuner/unused_parameters.hpp"
 #include "tuner/worker_client.hpp"
 
 namespace vktune {
@@ -67,8 +68,10 @@ std::vector<TuningResult> run_teams(const std::vector<Team>& teams, const Templa
       parts.push_back(std::async(std::launch::async, [&, shards, i] {
         Store store(database, Store::Mode::write);
         WorkerClient worker(team.indices[i], time_limit_seconds, library.own_manifests());
-        return tune(shard(team.workloads, i % shards, shards), library, team.device, store, worker,
-                    progress.options_for_a_device());
+        TuningResult result = tune(shard(team.workloads, i % shards, shards), library, team.device, store, worker,
+                                   progress.options_for_a_device());
+        warn_of_unused_parameters(library, worker.fingerprints());
+        return result;
       }));
     }
   }

@@ -53,8 +53,15 @@ class Measurer {
   /// Waits until one of these prepared candidates has compiled, and returns the index of the first that has.
   virtual std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) = 0;
 
+  /// The same for the candidates of a problem that have the same binaries and plan. Empty until it has compiled.
+  virtual std::string fingerprint(const Candidate& /*candidate*/) const { return {}; }
+
+  /// Lets go of a prepared candidate that will not be measured.
+  virtual void discard(const Candidate& /*candidate*/) {}
+
   /// A trial for each config, or nothing if the deadline or an interrupt came first. A config whose time is unknown
-  /// because another one failed is `ok` with no samples. Throws MeasurementError.
+  /// because another one failed is `ok` with no samples. Configs with one fingerprint get one time.
+  /// Throws MeasurementError.
   virtual std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point deadline) = 0;
 };
 

@@ -35,6 +35,20 @@ double drift_correction(double score_ns, const Trial& now) {
   return score_ns / now.time_ns;
 }
 
+/// A lack of memory may pass.
+bool is_faulty(const Trial& trial) {
+  return trial.outcome != Outcome::ok && trial.outcome != Outcome::out_of_memory;
+}
+
+bool is_of(const Winner& winner, const DeviceIdentity& device) {
+  return winner.device.key() == device.key();
+}
+
+std::string describe_failure(const Measurement& measurement) {
+  return fmt::format("{} ({}: {})", measurement.config, to_string(measurement.trial.outcome),
+                     measurement.trial.message);
+}
+
 }  // namespace
 
 ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, const SearchOptions& options)
@@ -45,6 +59,7 @@ ProblemTuner::ProblemTuner(TuningContext& context, const ProblemPtr& problem, co
       // Unseeded, so that processes that share a database try different configs.
       search_(space_, options, std::random_device()()) {
   load();
+  warn_if_default_failed();
 }
 
 void ProblemTuner::inherit(const std::string& text) {
@@ -68,10 +83,11 @@ std::optional<Config> ProblemTuner::current_config(const std::string& text, cons
 }
 
 std::optional<Winner> ProblemTuner::stored_winner() const {
-  const DeviceIdentity& device = context_->device.identity;
-  for (const Winner& winner : context_->store.winners(key_)) {
-    const bool is_ours = winner.device.same_model(device) && winner.device.driver == device.driver;
-    if (is_ours && current_config(winner.config, winner.template_hash)) return winner;
+  for (Winner winner : context_->store.winners(key_)) {
+    const std::optional<Config> config = current_config(winner.config, winner.template_hash);
+    if (!config || !is_of(winner, context_->device.identity)) continue;
+    winner.config = config->text();  // the manifest may have had its parameters in another order
+    return winner;
   }
   return std::nullopt;
 }
@@ -83,12 +99,36 @@ void ProblemTuner::load() {
     if (config && measurement.trial.outcome != Outcome::out_of_memory) remember(*config, measurement);
   }
   if (winner_ && !latest_.contains(winner_->config)) winner_.reset();
+  if (!last_failure_.empty()) drop_refuted_winner();
+}
+
+/// Also a stale one, which dispatch would go on using.
+void ProblemTuner::drop_refuted_winner() {
+  const auto has_failed = [&](const Winner& winner) {
+    const std::optional<Config> config = context_->library.adapt_config(winner.config);
+    const auto known = config ? latest_.find(config->text()) : latest_.end();
+    return known != latest_.end() && is_faulty(known->second.measurement.trial);
+  };
+  for (const Winner& winner : context_->store.winners(key_)) {
+    if (!is_of(winner, context_->device.identity) || !has_failed(winner)) continue;
+    context_->store.remove_winner(context_->run, winner);
+    warn(fmt::format("{}: the stored winner {} has failed, and is dropped", key_, winner.config));
+  }
+  if (winner_ && has_failed(*winner_)) winner_.reset();
+}
+
+void ProblemTuner::warn_if_default_failed() const {
+  const auto known = latest_.find(default_.text());
+  if (known != latest_.end() && known->second.measurement.trial.outcome != Outcome::ok)
+    warn(fmt::format("{}: the default config FAILED: {}", key_, describe_failure(known->second.measurement)));
 }
 
 void ProblemTuner::remember(const Config& config, const Measurement& measurement) {
   const std::string text = config.text();
+  // A config that was wrong once has a race, however often it passes later.
+  if (latest_.contains(text) && latest_.at(text).measurement.trial.outcome == Outcome::wrong) return;
   search_.observe(config, measurement.trial.is_timed() ? std::optional(measurement.score_ns) : std::nullopt);
-  if (measurement.trial.outcome != Outcome::ok) last_failure_ = measurement.trial.message;
+  if (measurement.trial.outcome != Outcome::ok) last_failure_ = describe_failure(measurement);
   if (!latest_.insert_or_assign(text, Latest{.config = config, .measurement = measurement}).second) {
     std::erase_if(ranking_, [&](const Ranked& entry) { return entry.config == config; });
   }
@@ -105,7 +145,15 @@ std::vector<Config> ProblemTuner::first_candidates() const {
 }
 
 std::vector<Config> ProblemTuner::propose(std::size_t count) {
-  return search_.propose(count);
+  // Most of the time is kept for measuring what has been found, and for the other problems.
+  std::vector<Config> configs = search_.propose(count, seconds_from_now(seconds_until(context_->deadline) / 4));
+  if (configs.empty() && search_.has_given_up() && !context_->must_stop()) {
+    warn(
+        fmt::format("{}: its legal configs are so rare that the search gave up, and may have missed some; give a "
+                    "longer --budget, or shorter lists of values",
+                    key_));
+  }
+  return configs;
 }
 
 void ProblemTuner::suggest(const Config& config) {
@@ -126,11 +174,10 @@ void ProblemTuner::record(const Config& config, bool is_final, const Trial& tria
                                 .score_ns = trial.time_ns * scale};
   context_->store.add_measurement(context_->run, key_, measurement);
   remember(config, measurement);
-  const bool is_faulty = trial.outcome != Outcome::ok && trial.outcome != Outcome::out_of_memory;
-  if (is_faulty && is_winner(config)) {
-    context_->store.remove_winner(context_->run, *winner_);
-    winner_.reset();
-  }
+  if (config == default_) warn_if_default_failed();
+  if (!is_faulty(trial)) return;
+  drop_refuted_winner();
+  for (const Config& twin : std::exchange(twins_[measurement.config], {})) record(twin, /*is_final=*/false, trial, 1);
 }
 
 std::optional<Ranked> ProblemTuner::control() const {
@@ -142,7 +189,24 @@ std::optional<Ranked> ProblemTuner::control() const {
   return ranking_.empty() ? std::nullopt : std::optional(ranking_.front());
 }
 
+bool ProblemTuner::copy_from_twin(const Config& config) {
+  const Candidate candidate{.problem = key_, .config = config.text()};
+  const std::string fingerprint = context_->measurer.fingerprint(candidate);
+  if (fingerprint.empty()) return false;
+  const std::string& original = originals_.try_emplace(fingerprint, candidate.config).first->second;
+  if (original == candidate.config || !latest_.contains(original)) return false;
+  const Measurement known = latest_.at(original).measurement;
+  if (known.trial.outcome == Outcome::out_of_memory) return false;
+  context_->measurer.discard(candidate);
+  record(config, /*is_final=*/false, known.trial, known.trial.is_timed() ? known.score_ns / known.trial.time_ns : 1);
+  std::erase_if(ranking_, [&](const Ranked& entry) { return entry.config == config; });
+  if (!is_faulty(known.trial)) twins_[original].push_back(config);
+  ++context_->outcomes[known.trial.outcome];
+  return true;
+}
+
 void ProblemTuner::screen(const Config& config) {
+  if (copy_from_twin(config)) return;
   const std::optional<Ranked> rival = control();
   Contest contest{.problem = key_, .configs = {config.text()}, .is_screening = true, .expected_ns = expected_ns()};
   if (rival) contest.configs.push_back(rival->config.text());

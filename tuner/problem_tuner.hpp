@@ -62,13 +62,14 @@ class ProblemTuner {
   /// Those of the default and the inherited winners that have not been measured yet.
   std::vector<Config> first_candidates() const;
 
-  /// Up to `count` configs that have not been measured. None means that there are no more.
+  /// Up to `count` configs that have not been measured. None means that it can find no more.
   std::vector<Config> propose(std::size_t count);
 
   /// Another problem's winner, to be tried early.
   void suggest(const Config& config);
 
-  /// Verifies a config, times it against the winner, and stores the result.
+  /// Verifies a config, times it against the winner, and stores the result. One with the same binaries and plan as
+  /// an earlier one, its *twin*, takes over that result and does not compete.
   void screen(const Config& config);
 
   /// If a new config leads, or there is no winner, times the finalists and the default together and stores the winner.
@@ -82,6 +83,9 @@ class ProblemTuner {
   std::optional<Config> current_config(const std::string& text, const std::string& template_hash) const;
   std::optional<Winner> stored_winner() const;
   void load();
+  void drop_refuted_winner();
+  void warn_if_default_failed() const;
+  bool copy_from_twin(const Config& config);
   void remember(const Config& config, const Measurement& measurement);
   std::optional<Ranked> control() const;
   std::vector<Config> finalists() const;
@@ -108,6 +112,8 @@ class ProblemTuner {
   std::vector<Ranked> ranking_;           // the timed ones, fastest first
   std::optional<Winner> winner_;
   std::vector<Config> inherited_;
+  std::map<std::string, std::string> originals_;      // the first config of each fingerprint
+  std::map<std::string, std::vector<Config>> twins_;  // by the config that was measured for them
   bool was_stale_ = false;
   bool owes_final_ = false;  // the winner was timed at a low clock, or is another process's
   std::string last_failure_;

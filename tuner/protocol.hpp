@@ -2,7 +2,8 @@
 
 // The tuner and its worker exchange one JSON object a line. Requests have an "op":
 //   open     {device, manifests, code}  no reply, unless {"error"}
-//   prepare  {problem, config}  ->  {"compiled"} at any later time
+//   prepare  {problem, config}  ->  {"compiled", "fingerprint"} at any later time
+//   discard  {problem, config}  no reply
 //   measure  {contest}          ->  any number of {"doing", "config"}, then {"trials"} or {"error"}
 //   peak     {}                 ->  {"ceilings"} or {"error"}
 

@@ -42,7 +42,26 @@ void WorkerClient::prepare(const Candidate& candidate) {
 }
 
 void WorkerClient::note_compiled(const Json& reply) {
-  compiled_.insert({.problem = reply["compiled"][0], .config = reply["compiled"][1]});
+  const Candidate candidate{.problem = reply["compiled"][0], .config = reply["compiled"][1]};
+  compiled_.insert(candidate);
+  if (const std::string print = reply["fingerprint"]; !print.empty()) fingerprints_[candidate] = print;
+}
+
+std::string WorkerClient::fingerprint(const Candidate& candidate) const {
+  const auto known = fingerprints_.find(candidate);
+  return known == fingerprints_.end() ? "" : known->second;
+}
+
+void WorkerClient::take_from_prepared(const Candidate& candidate) {
+  send_prepared();
+  std::erase(prepared_, candidate);
+  compiled_.erase(candidate);
+  sent_ = prepared_.size();
+}
+
+void WorkerClient::discard(const Candidate& candidate) {
+  take_from_prepared(candidate);
+  worker_->channel().send(to_line({{"op", "discard"}, {"problem", candidate.problem}, {"config", candidate.config}}));
 }
 
 std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) {
@@ -121,13 +140,7 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
 }
 
 std::optional<std::vector<Trial>> WorkerClient::measure(const Contest& contest, Clock::time_point deadline) {
-  send_prepared();
-  for (const std::string& config : contest.configs) {
-    const Candidate candidate{.problem = contest.problem, .config = config};
-    std::erase(prepared_, candidate);
-    compiled_.erase(candidate);
-  }
-  sent_ = prepared_.size();
+  for (const std::string& config : contest.configs) take_from_prepared({.problem = contest.problem, .config = config});
   Attempt result = attempt(contest, deadline);
   // The compile of a later config, or damage from an earlier one, may have been the cause. Ask a fresh worker that has
   // nothing else to do. A hang or a lost device is not repeated, since it costs the whole machine seconds.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -23,7 +24,12 @@ class WorkerClient final : public Measurer {
 
   void prepare(const Candidate& candidate) override;
   std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) override;
+  std::string fingerprint(const Candidate& candidate) const override;
+  void discard(const Candidate& candidate) override;
   std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point deadline) override;
+
+  /// Of all candidates that have compiled.
+  const std::map<Candidate, std::string>& fingerprints() const { return fingerprints_; }
 
   /// For a worker that has nothing else to do. Throws MeasurementError.
   Ceilings measure_ceilings();
@@ -33,6 +39,7 @@ class WorkerClient final : public Measurer {
 
   void start();
   void send_prepared();
+  void take_from_prepared(const Candidate& candidate);
   void note_compiled(const Json& reply);
   Attempt attempt(const Contest& contest, Clock::time_point deadline);
 
@@ -43,6 +50,7 @@ class WorkerClient final : public Measurer {
   std::deque<Candidate> prepared_;  // and not yet measured
   std::size_t sent_ = 0;            // how many of those the worker has
   std::set<Candidate> compiled_;    // those that it has finished
+  std::map<Candidate, std::string> fingerprints_;
 };
 
 }  // namespace vktune

@@ -38,17 +38,21 @@ class Worker {
     if (known_problems_.insert(candidate.problem).second)
       compilers_.submit([this, candidate] { prepare_references(*engine_, library_, *problem_of(candidate.problem)); });
     ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
-      const auto report = [&] { send({{"compiled", {candidate.problem, candidate.config}}}); };
+      const auto report = [&](const std::string& fingerprint) {
+        send({{"compiled", {candidate.problem, candidate.config}}, {"fingerprint", fingerprint}});
+      };
       try {
         ExecutablePtr executable = compile(candidate);
-        report();
+        report(executable->fingerprint());
         return executable;
       } catch (const Error&) {
-        report();
+        report("");
         throw;
       }
     }));
   }
+
+  void discard(const Candidate& candidate) { ahead_.erase(candidate); }
 
   std::vector<Trial> measure(const Contest& contest) {
     announce(Activity::setting_up, 0);
@@ -130,9 +134,15 @@ class Worker {
   }
 
   void time(const Contest& contest, const std::vector<ExecutablePtr>& executables, std::vector<Trial>& trials) {
-    Race race(timestamp_sampler(*engine_, [&](std::size_t i) { fixture_->run(*executables[i]); }), trials.size());
+    // Configs that run the same commands are one contestant, or noise would set them apart.
+    std::vector<const Executable*> contestants;
+    std::map<std::string, std::size_t> places;
+    for (const ExecutablePtr& each : executables) {
+      if (places.try_emplace(each->fingerprint(), contestants.size()).second) contestants.push_back(each.get());
+    }
+    Race race(timestamp_sampler(*engine_, [&](std::size_t i) { fixture_->run(*contestants[i]); }), contestants.size());
     const auto report = [&] {
-      for (std::size_t i = 0; i < trials.size(); ++i) race.report(i, trials[i]);
+      for (std::size_t i = 0; i < trials.size(); ++i) race.report(places.at(executables[i]->fingerprint()), trials[i]);
     };
     if (contest.is_screening) {
       race.run(0.005, 0, 2);
@@ -177,6 +187,8 @@ void serve(Channel& parent) {
         worker = std::make_unique<Worker>(parent, request.at("device"), request.at("manifests"));
       } else if (worker && request.at("op") == "prepare") {
         worker->prepare({.problem = request.at("problem"), .config = request.at("config")});
+      } else if (worker && request.at("op") == "discard") {
+        worker->discard({.problem = request.at("problem"), .config = request.at("config")});
       } else if (worker && request.at("op") == "peak") {
         parent.send(to_line({{"ceilings", to_object(worker->ceilings())}}));
       } else if (worker) {
