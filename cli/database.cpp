@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "cli/output_file.hpp"
 #include "cli/table.hpp"
 #include "db/contents.hpp"
 #include "db/export_file.hpp"
@@ -101,7 +102,7 @@ int run_db_list(const Options& options) {
 
 int run_db_export(const Options& options) {
   const fs::path path = required_database_path(options);
-  check_out_is_no_database(options);
+  check_out(options);
   Contents contents = read_contents(path, Detail::without_measurements);
   const auto is_other = [&](const auto& each) { return !each.device.mentions(options.gpu); };
   const std::size_t dropped = std::erase_if(contents.winners, is_other) + std::erase_if(contents.ceilings, is_other);

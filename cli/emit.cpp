@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/output_file.hpp"
 #include "generator/shader_compiler.hpp"
 #include "runtime/selector.hpp"
 #include "support/fail.hpp"
@@ -57,7 +58,7 @@ std::string translate(const ShaderVariant& shader, const std::string& format) {
 
 int run_emit(const Options& options) {
   const TemplateLibrary library = load_library(options);
-  check_out_is_no_database(options);
+  check_out(options);
   std::optional<Config> config;
   if (options.config) config = with_context("--config", [&] { return library.parse_config(*options.config); });
   const Target target = resolve_target(options, library);

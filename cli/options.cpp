@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "db/contents.hpp"
 #include "db/locations.hpp"
 #include "generator/shard.hpp"
 #include "runtime/vulkan/instance.hpp"
@@ -128,14 +127,6 @@ std::filesystem::path required_database_path(const Options& options) {
   const std::optional<std::filesystem::path> path = database_path(options);
   if (!path) fail<InputError>("HOME is not set, so there is no place for the database; give --db");
   return *path;
-}
-
-void check_out_is_no_database(const Options& options) {
-  std::error_code absent;
-  const std::optional<std::filesystem::path> source = database_path(options);  // which may be an export
-  const bool is_source = options.out && source && std::filesystem::equivalent(*options.out, *source, absent);
-  if (is_source || (options.out && is_sqlite_file(*options.out)))
-    fail<InputError>("--out would overwrite the database {}", printable(*options.out));
 }
 
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback) {

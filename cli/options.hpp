@@ -65,9 +65,6 @@ Target resolve_target(const Options& options, const TemplateLibrary& library);
 std::optional<std::filesystem::path> database_path(const Options& options);
 std::filesystem::path required_database_path(const Options& options);
 
-/// Throws InputError.
-void check_out_is_no_database(const Options& options);
-
 /// The value of a duration flag.
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback);
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/output_file.hpp"
 #include "reports/formats.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -29,7 +30,7 @@ std::string render(const Json& report, const std::string& format) {
 
 int run_report(const Options& options) {
   const std::filesystem::path path = required_database_path(options);
-  check_out_is_no_database(options);
+  check_out(options);
   const std::string text = render(build_report(path, load_library(options), options.gpu), format_of(options));
   options.out ? write_file(*options.out, text) : fmt::print("{}", text);
   return 0;
