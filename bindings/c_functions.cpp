@@ -2,9 +2,11 @@
 // A function that returns a Status has left the message of a failure, or the JSON that it was asked for, in
 // vktune_text.
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "generator/own/own_kernel.hpp"
 #include "generator/pairwise/pairwise_call.hpp"
 #include "generator/view.hpp"
 #include "graph/facts.hpp"
@@ -98,6 +100,14 @@ Status vktune_expansion_limits() {
                 {"most_unrolled", vktune::kMostPairwiseResults},
                 {"thin", vktune::graph::kThin},
                 {"crowding_pairs", vktune::graph::kCrowdingPairs}};
+  });
+}
+
+Status vktune_describe_kernel(const char* manifest) {
+  return answer([&] {
+    const vktune::OwnKernel kernel = vktune::load_own_kernel(manifest);
+    return Json{{"inputs", std::ranges::count(kernel.signature->tensors, false, &vktune::TensorArgument::is_output)},
+                {"files", kernel.files}};
   });
 }
 

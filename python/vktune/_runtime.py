@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from vktune._graph import FusedGraph
@@ -19,6 +20,7 @@ _OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
     "expansion_limits": [],
+    "describe_kernel": [c_char_p],
     "open": [c_int, c_void_p],
     "upload": [c_void_p, c_void_p, c_size_t, c_void_p],
     "download": [c_void_p, c_void_p, c_void_p, c_size_t],
@@ -171,6 +173,19 @@ class ExpansionLimits:
 
 def expansion_limits() -> ExpansionLimits:
     return ExpansionLimits(**_ask("expansion_limits"))
+
+
+@dataclass(frozen=True)
+class KernelFacts:
+    """Of a user's kernel: how many of its tensors are inputs, and the files that it is read from."""
+
+    inputs: int
+    files: tuple[Path, ...]
+
+
+def describe_kernel(manifest: Path) -> KernelFacts:
+    facts = _ask("describe_kernel", os.fsencode(manifest))
+    return KernelFacts(facts["inputs"], tuple(map(Path, facts["files"])))
 
 
 class Graph:

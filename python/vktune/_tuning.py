@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from vktune._files import replace_file
+from vktune._files import find_clash, replace_file
 from vktune._native import find_installation
 from vktune._runtime import Choice, Device
 
@@ -43,13 +43,22 @@ def _write_workload(path: Path, calls: Calls) -> None:
     replace_file(path, f'{{"name": {json.dumps(path.stem)}, "problems": [\n' + ",\n".join(lines) + "\n]}\n")
 
 
+def _refuse_clash(target: Path, sources: Iterable[Path]) -> None:
+    if clash := find_clash(target, sources):
+        raise FileExistsError(f"cannot write a workload to {target}: {clash}")
+
+
 @contextmanager
-def record_problems(path: str | os.PathLike[str], opened: Opened) -> Iterator[None]:
+def record_problems(
+    path: str | os.PathLike[str], opened: Opened, sources: Callable[[], Iterable[Path]] = tuple
+) -> Iterator[None]:
     target = Path(path).absolute()
     if target.is_dir() or not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write a workload to {target}: it must be a file in a folder that exists")
+    _refuse_clash(target, sources())
     before = _count_calls(opened)
     yield
+    _refuse_clash(target, sources())  # the block may have loaded a kernel, or made the database
     _write_workload(target, _count_calls(opened) - before)
 
 

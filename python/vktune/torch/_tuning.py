@@ -9,7 +9,7 @@ import torch
 from vktune import _runtime
 from vktune._tuning import Explanation, record_problems, tune_problems
 from vktune.torch._devices import Device, index_of
-from vktune.torch._kernels import manifests
+from vktune.torch._kernels import manifests, source_files
 
 
 class _Device(_runtime.Device):
@@ -33,7 +33,7 @@ def explain(device: Device = None) -> Explanation:
 
 def record(path: str | os.PathLike[str]) -> AbstractContextManager[None]:
     """Writes the problems that the block meets, on any thread, as a workload file, unless it raises."""
-    return record_problems(path, _opened)
+    return record_problems(path, _opened, source_files)
 
 
 def tune(fn: Callable[[], object], budget: str | float = "60s") -> Explanation:
@@ -41,4 +41,4 @@ def tune(fn: Callable[[], object], budget: str | float = "60s") -> Explanation:
 
     The budget, such as "90s" or "5m", is for each device that `fn` uses. A number counts seconds.
     """
-    return tune_problems(fn, budget, _opened, manifests.values())
+    return tune_problems(fn, budget, _opened, manifests())

@@ -14,7 +14,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from vktune._files import replace_file
+from vktune._files import find_clash, replace_file
 from vktune._native import find_installation
 from vktune.versus._models import measure_models
 from vktune.versus._names import MODELS, SMALL_CALLS
@@ -57,8 +57,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--jobs must be at least 1")
     if arguments.out and (arguments.out.is_dir() or not arguments.out.absolute().parent.is_dir()):
         parser.error(f"--out {arguments.out} must be a file in a folder that exists")
-    if arguments.out and arguments.out.is_file() and arguments.out.read_bytes().startswith(b"SQLite format"):
-        parser.error(f"--out {arguments.out} is a database")
+    sources = [*arguments.workload, *(name.rpartition(":")[0] for name in arguments.model)]
+    files = [Path(name) for name in sources if Path(name).is_file()] + ([Path(arguments.db)] if arguments.db else [])
+    if arguments.out and (clash := find_clash(arguments.out, files)):
+        parser.error(f"--out: {clash}")
     return arguments
 
 
