@@ -12,7 +12,7 @@
 namespace vktune::test {
 namespace {
 
-class OwnShader : public ApiTest, protected TwiceKernel {
+class OwnShader : protected TwiceKernel, public ApiTest {
  protected:
   /// The number of wrong results.
   std::int64_t launch(const std::string& manifest, std::int64_t size = 100, float factor = 2) {
@@ -133,7 +133,7 @@ class KeyOrder : public testing::Test, protected TwiceKernel {
   }
 
   static std::string tensors_of(const std::string& manifest) {
-    const OwnKernel kernel = load_own_kernel(manifest);
+    const auto kernel = load_own_kernel(manifest);
     std::string names;
     for (const TensorArgument& tensor : kernel.signature->tensors) names += tensor.name;
     return names;
