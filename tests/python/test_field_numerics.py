@@ -16,10 +16,18 @@ def subnormals(dtype):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16, torch.float64])
 def test_subnormal_arguments_count_at_their_value(dtype):
-    def functions(x):
+    def functions(x, negative):
         tiny = torch.full_like(x, torch.finfo(dtype).tiny)
-        logarithms = x.log(), x.log2(), x.log10(), x.lgamma(), (-x).lgamma(), (-x).log(), torch.xlogy(tiny + 2, x)
-        roots = x.sqrt(), x.rsqrt(), (-x).sqrt(), x.pow(0.375), x.pow(-0.75), (-x).pow(0.375)
+        logarithms = (
+            x.log(),
+            x.log2(),
+            x.log10(),
+            x.lgamma(),
+            negative.lgamma(),
+            negative.log(),
+            torch.xlogy(tiny + 2, x),
+        )
+        roots = x.sqrt(), x.rsqrt(), negative.sqrt(), x.pow(0.375), x.pow(-0.75), negative.pow(0.375)
         return (
             *logarithms,
             *roots,
@@ -33,7 +41,11 @@ def test_subnormal_arguments_count_at_their_value(dtype):
 
     x = subnormals(dtype)
     torch.testing.assert_close(
-        on_cpu(functions(x.to("vk"))), functions(x), atol=0, rtol=4 * torch.finfo(dtype).eps, equal_nan=True
+        on_cpu(functions(x.to("vk"), x.neg().to("vk"))),
+        functions(x, -x),
+        atol=0,
+        rtol=4 * torch.finfo(dtype).eps,
+        equal_nan=True,
     )
 
 
