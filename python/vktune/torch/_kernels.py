@@ -43,6 +43,14 @@ def _count_inputs(kernel: _Kernel, device: torch.device) -> int:
     return kernel.facts[device].inputs
 
 
+def _is_transformed() -> bool:
+    """A tracer would take a launch's results for constants, and its fake tensors have no memory."""
+    keys = torch._C._TorchDispatchModeKey
+    has_modes = torch._C._len_torch_dispatch_stack() > 0
+    is_traced = has_modes and any(torch._C._get_dispatch_mode(key) for key in (keys.FAKE, keys.PROXY))
+    return is_traced or torch._C._are_functorch_transforms_active()
+
+
 def _needs_derivative(tensor: torch.Tensor) -> bool:
     return (torch.is_grad_enabled() and tensor.requires_grad) or forward_ad.unpack_dual(tensor).tangent is not None
 
@@ -76,6 +84,10 @@ def launch(name: str, /, *tensors: torch.Tensor, **values: float) -> list[torch.
         raise TypeError(f'{name}: its positional arguments must be tensors on "vk"; give numbers by name')
     if any(_needs_derivative(each) for each in (*tensors, *values.values()) if isinstance(each, torch.Tensor)):
         raise RuntimeError(f"{name} has no gradient: launch it in a torch.autograd.Function, or under torch.no_grad()")
+    if _is_transformed():
+        raise RuntimeError(f"{name}: torch.export, make_fx and torch.func cannot follow a launch")
+    if any(type(each).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in tensors):
+        raise TypeError(f"{name}: a tensor subclass that has a __torch_dispatch__ may hold no memory; unwrap it")
     device = tensors[0].device if tensors else torch.device("vk", current_device())
     count = _count_inputs(_kernels[name], device)
     inputs, outputs = map(_in_memory, tensors[:count]), tensors[count:]
