@@ -1,7 +1,5 @@
 """A compiled function means what the eager one does: shapes, strides, rounding, errors, draws and absent gradients."""
 
-import math
-
 import pytest
 import torch
 import torch.nn.functional as F
@@ -126,6 +124,8 @@ NEAR_OVERFLOW = {
     "a vector": lambda a: torch.addmv(a[0], a, a[0], alpha=1 / 64),
     "an outer product": lambda a: torch.addr(a, a[0] * 8, a[0] * 8, alpha=1 / 64),
     "a loss": lambda a: F.mse_loss(a.tril(-40) * 8, a * 0),
+    "a margin": lambda a: F.soft_margin_loss(a * 8, -a / 40),
+    "a count": lambda a: a / torch.full_like(a, 70_000, dtype=torch.int64),
 }
 
 
@@ -135,6 +135,31 @@ def test_halves_are_not_rounded_inside_an_operator(name):
     result = compiled(NEAR_OVERFLOW[name])(a).cpu()
     assert_close(result, NEAR_OVERFLOW[name](a.cpu().double()).half())
     assert result.isfinite().all()
+
+
+def test_a_margin_has_its_small_gradients():
+    x, target = torch.tensor([-200.0, 0, 20]).to("vk").requires_grad_(), torch.ones(3, device="vk")
+    (gradient,) = torch.autograd.grad(compiled(F.soft_margin_loss)(x, target), x)
+    assert_close(gradient, -(-x).sigmoid() / 3, atol=0, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_distances_are_not_stored_in_inference_mode(dtype):
+    x, y = on_vk(300, 2).to(dtype) * 200, on_vk(400, 2).to(dtype) * 200
+    with new_graphs() as graphs, torch.inference_mode():
+        result = compiled(lambda x, y: torch.cdist(x, y).amax(1))(x, y)
+    assert_close(result.cpu(), torch.cdist(x.cpu().double(), y.cpu().double()).amax(1).to(dtype), atol=0, rtol=2e-3)
+    assert "pairwise max" in steps_of(graphs)
+
+
+def test_a_deterministic_scatter_keeps_the_last_value():
+    values, places = torch.arange(5000.0).to("vk"), torch.arange(5000).to("vk") % 3
+    torch.use_deterministic_algorithms(True)
+    try:
+        result = compiled(lambda values, places: values[:3].scatter(0, places, values))(values, places)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert result.tolist() == [4998, 4999, 4997]
 
 
 def test_the_gradient_of_tiny_distances_in_halves_is_finite():
@@ -356,7 +381,7 @@ class Doubling(torch.Tensor):
 
 def test_a_subclass_that_overrides_a_function_keeps_its_meaning():
     def heads(x, a, b):
-        return F.linear(x, a, None) * F.linear(x, b, None).logcumsumexp(1) + math.pi
+        return x[:, :1] * F.linear(x, a, None) * F.linear(x, b, None).logcumsumexp(1)
 
     x, a, b = on_vk(40, 20).as_subclass(Doubling), on_vk(24, 20), on_vk(24, 20)
     result = compiled(heads)(x, a, b)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch._ops import OpOverload
@@ -16,13 +17,12 @@ from vktune.torch._compile import layers, moves, pointwise, reductions  # noqa: 
 from vktune.torch._compile.checks import eager_accepts
 from vktune.torch._compile.expansion import LIMITS
 from vktune.torch._compile.likeness import conformed
-from vktune.torch._compile.lowering import RULES, aten
+from vktune.torch._compile.lowering import MEAN, RULES, aten
 
 # Beside all the pointwise operators that Core ATen does without. binary_cross_entropy stays whole, as it checks values.
 ELEMENTWISE = """
     binary_cross_entropy_backward binary_cross_entropy_with_logits hardswish_backward huber_loss huber_loss_backward
-    log_sigmoid_forward mish_backward mse_loss mse_loss_backward smooth_l1_loss smooth_l1_loss_backward soft_margin_loss
-    soft_margin_loss_backward
+    log_sigmoid_forward mish_backward mse_loss mse_loss_backward smooth_l1_loss smooth_l1_loss_backward
 """
 ARITHMETIC = "_euclidean_dist _safe_softmax addmv addr dot glu glu_backward log_sigmoid_backward mv nansum norm"
 MOVES = "repeat roll stack"
@@ -41,14 +41,28 @@ def _identity(rows: int, columns: int | None = None, **options: Any) -> Tensor:
     return (down[:, None] == across).to(options.get("dtype") or torch.get_default_dtype())
 
 
+def _widened(tensor: Tensor) -> Tensor:
+    """Eager operators compute on halves in f32."""
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+
+
+def _soft_margin(x: Tensor, target: Tensor, reduction: int = MEAN) -> Tensor:
+    """With no exponential that could overflow."""
+    losses = -F.logsigmoid(_widened(x) * _widened(target))
+    return (losses, losses.mean(), losses.sum())[reduction].to(x.dtype)
+
+
+def _soft_margin_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int) -> Tensor:
+    slopes = -_widened(target) * torch.sigmoid(-_widened(x) * _widened(target)) * _widened(grad)
+    return (slopes / slopes.numel() if reduction == MEAN else slopes).to(x.dtype)
+
+
 def _is_short(x: Tensor, y: Tensor, order: float) -> bool:
     return order in (1, 2) and 0 < x.shape[-1] <= LIMITS.most_unrolled and x.numel() > 0 and y.numel() > 0
 
 
 def _gaps(x: Tensor, y: Tensor) -> Tensor:
-    """Those of halves are f32, as the eager operator's are."""
-    working = torch.promote_types(x.dtype, torch.float32)
-    return x.to(working).unsqueeze(-2) - y.to(working).unsqueeze(-3)
+    return _widened(x).unsqueeze(-2) - _widened(y).unsqueeze(-3)
 
 
 def _distances(x: Tensor, y: Tensor, order: float, _: int | None) -> Any:
@@ -61,7 +75,7 @@ def _distances_backward(grad: Tensor, x: Tensor, y: Tensor, order: float, distan
     if not _is_short(x, y, order):
         return NotImplemented
     gaps = _gaps(x, y)
-    weights = grad.to(gaps.dtype)
+    weights = _widened(grad)
     if order == 2:
         lengths = distances if distances.dtype == gaps.dtype else torch.linalg.vector_norm(gaps, dim=-1)
         weights = (weights / lengths).masked_fill(lengths == 0, 0)
@@ -112,7 +126,12 @@ def _named(names: str) -> dict[Any, Decomposition]:
 def decompositions() -> dict[OpOverload, Decomposition]:
     core: dict[Any, Decomposition] = dict(core_aten_decompositions().items())
     elementwise = {op: rule for op, rule in core.items() if torch.Tag.pointwise in op.tags} | _named(ELEMENTWISE)
-    distances: dict[Any, Decomposition] = {aten._cdist_forward.default: _distances, aten._cdist_backward.default: _distances_backward}
+    elementwise[aten.soft_margin_loss.default] = _soft_margin
+    elementwise[aten.soft_margin_loss_backward.default] = _soft_margin_backward
+    distances: dict[Any, Decomposition] = {
+        aten._cdist_forward.default: _distances,
+        aten._cdist_backward.default: _distances_backward,
+    }
     rules: dict[Any, Decomposition] = {
         **{op: _for_alike_floats(op, rule, True) for op, rule in elementwise.items()},
         **{op: _for_alike_floats(op, rule, False) for op, rule in (_named(ARITHMETIC) | distances).items()},

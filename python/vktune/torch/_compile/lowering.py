@@ -32,6 +32,7 @@ DTYPES = {
 }
 TORCH_DTYPES = {name: dtype for dtype, name in DTYPES.items()}
 FLOATS = ("f16", "bf16", "f32", "f64")
+MEAN = 1  # among the reductions of a loss
 
 
 @dataclass(frozen=True)

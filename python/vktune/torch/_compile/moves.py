@@ -125,6 +125,8 @@ def _scatter(
     require(reduce is None and len(positions.shape) == len(table.shape))
     if isinstance(source, Value):
         require(len(source.shape) == len(table.shape) and source.dtype == table.dtype)
+        # Only the eager operator keeps the last of several values for one place.
+        require(name_of(graph) == "scatter_add" or not torch.are_deterministic_algorithms_enabled())
         values = graph.view(source, positions.shape, dense_strides(source.shape))
     else:
         number = operand_in(graph, fitting(graph, source), table.dtype)

@@ -16,7 +16,7 @@ SAME = {
     1: """abs neg sign reciprocal sqrt rsqrt floor ceil trunc round frac exp exp2 expm1 log log2 log10 log1p sin cos tan
         asin acos atan sinh cosh tanh asinh acosh atanh sinc erf erfc erfinv lgamma digamma relu sigmoid silu mish
         hardsigmoid hardswish""",
-    2: """mul atan2 hypot copysign xlogy logaddexp logaddexp2 minimum maximum fmin fmax heaviside clamp_min clamp_max
+    2: """atan2 hypot copysign xlogy logaddexp logaddexp2 minimum maximum fmin fmax heaviside clamp_min clamp_max
         leaky_relu hardshrink softshrink sigmoid_backward tanh_backward silu_backward hardsigmoid_backward
         bitwise_left_shift bitwise_right_shift""",
     3: """add sub rsub lerp threshold hardtanh softplus threshold_backward hardshrink_backward softshrink_backward
@@ -116,9 +116,14 @@ def _sign(graph: Lowering, a: Value) -> Value:
     return apply(graph, "sign({0})", a)
 
 
-@rule("div", takes_varying=True)
-def _divide(graph: Lowering, a: Operand, b: Operand, rounding: str | None = None) -> Value:
-    return apply(graph, call_of(f"div_{rounding}" if rounding else "div", 2), a, b)
+@rule("mul div", takes_varying=True)
+def _scale(graph: Lowering, a: Operand, b: Operand, rounding: str | None = None) -> Value:
+    """A half is scaled by an integer that has not been rounded to a half, as it may be a large count."""
+    if rounding:
+        return apply(graph, call_of(f"div_{rounding}", 2), a, b)
+    output = graph.result()
+    working = "f32" if output.dtype in ("f16", "bf16") else output.dtype
+    return graph.compute(output, call_of(name_of(graph), 2), *(operand_in(graph, each, working) for each in (a, b)))
 
 
 @rule("floor_divide", takes_varying=True)

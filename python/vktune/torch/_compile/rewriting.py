@@ -14,10 +14,9 @@ from torch.fx.node import map_arg
 from vktune.torch._compile.draws import drop_unused
 from vktune.torch._compile.expansion import LIMITS, Expansion, shape_of
 from vktune.torch._compile.likeness import are_equal, conformed
-from vktune.torch._compile.lowering import aten, base_of, packet_of
+from vktune.torch._compile.lowering import MEAN, aten, base_of, packet_of
 
 EXACT_IN_F32 = 2**24
-MEAN = 1  # among the reductions of a loss
 
 Call = Callable[..., Node]
 
