@@ -68,8 +68,10 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
   if (status.type() == fs::file_type::not_found) fail("there is no tuning database at {} (`vktune` makes one)", name());
   if (mode == Mode::sealed) {
     open_sealed();
-  } else {
+  } else if (is_on_local_disk(path_)) {
     open_to_read();
+  } else {
+    open_remote_to_read();
   }
 }
 
@@ -99,7 +101,55 @@ void Connection::open_to_write() {
     fail("the folder of {} is read-only: {}; give another --db", name(), refusal.message());
   open(to_uri(path_), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   if (sqlite3_db_readonly(handle_.get(), "main") == 1) fail("{} is read-only; copy it, or give another --db", name());
+  if (!is_on_local_disk(path_)) take_remote_log();
   sqlite3_busy_timeout(handle_.get(), kWriterWaitMs);
+}
+
+fs::path Connection::log_path() const {
+  return sqlite3_filename_wal(sqlite3_db_filename(handle_.get(), "main"));
+}
+
+/// Any query would make the log's files. This reads through SQLite's descriptor, as closing another drops its locks.
+bool Connection::is_in_log_mode() const {
+  constexpr int kReadVersionOffset = 19;
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  unsigned char version = 0;
+  file->pMethods->xRead(file, &version, 1, kReadVersionOffset);
+  std::error_code missing;
+  return version == 2 || fs::exists(log_path(), missing);
+}
+
+/// With the file to itself, a connection keeps the log's index in its own memory.
+void Connection::take_remote_log() {
+  const Clock::time_point deadline = seconds_from_now(kWriterWaitMs / 1000.0);
+  while (is_in_log_mode()) {
+    const int result =
+        sqlite3_exec(handle_.get(), "PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version", nullptr, nullptr, nullptr);
+    if (result != SQLITE_BUSY || Clock::now() > deadline) {
+      check(result);
+      return;
+    }
+    // It keeps the lock that it got, for which another writer may be waiting.
+    open(to_uri(path_), SQLITE_OPEN_READWRITE);
+    sqlite3_sleep(5);
+  }
+}
+
+void Connection::open_remote_to_read() {
+  open(to_uri(path_), SQLITE_OPEN_READWRITE);  // to undo what a writer that died has left half done
+  std::error_code missing;
+  if (fs::file_size(log_path(), missing) > 0 && !missing) {
+    // With no locks this needs no right to write, keeps the log's index in memory, and leaves the log as it is.
+    open(to_uri(path_) + "?vfs=unix-none", SQLITE_OPEN_READONLY);
+    sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    run_script("PRAGMA locking_mode = EXCLUSIVE");
+  } else if (is_in_log_mode() ||
+             sqlite3_exec(handle_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr) == SQLITE_IOERR) {
+    open_sealed();  // the file is the whole database, or lies where there are no locks
+  }
+  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
+  run_script("PRAGMA query_only = ON");
 }
 
 void Connection::open_sealed() {
@@ -110,7 +160,7 @@ void Connection::open_to_read() {
   // Not SQLITE_OPEN_READONLY: such a connection cannot remove the log files that it makes.
   open(to_uri(path_), SQLITE_OPEN_READWRITE);
   std::error_code error;
-  const std::uintmax_t log_bytes = fs::file_size(fs::path(path_) += "-wal", error);
+  const std::uintmax_t log_bytes = fs::file_size(log_path(), error);
   const bool has_log = !error;
   const bool read_only_file = sqlite3_db_readonly(handle_.get(), "main") == 1;
   const auto cannot_make_log = [&] {
@@ -145,6 +195,8 @@ void Connection::check(int result) const {
   if (result == SQLITE_CORRUPT) fail<InputError>("{} is damaged: {}", name(), sqlite3_errmsg(handle_.get()));
   const int cause = result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? sqlite3_system_errno(handle_.get()) : 0;
   if (result == SQLITE_FULL || cause == ENOSPC) fail("{}: the disk is full", name());
+  if (sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_DBMOVED)
+    fail<InputError>("{} was deleted or replaced", name());
   if (result == SQLITE_BUSY) fail("{} is locked by another program", name());
   fail("{}: {}{}", name(), sqlite3_errmsg(handle_.get()),
        cause == 0 ? "" : ": " + std::generic_category().message(cause));
@@ -203,7 +255,12 @@ void Connection::require_intact() {
   });
 }
 
-void Connection::enable_write_ahead_log() {
+void Connection::choose_journal() {
+  if (!is_on_local_disk(path_)) {
+    // The last query gives up the lock of `take_remote_log`.
+    run_script("PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; PRAGMA user_version");
+    return;
+  }
   // The switch upgrades a read lock, for which SQLite does not call the busy handler.
   const Clock::time_point deadline = seconds_from_now(kWriterWaitMs / 1000.0);
   int result = SQLITE_BUSY;

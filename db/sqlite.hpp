@@ -66,8 +66,9 @@ class Connection {
   /// Throws InputError if the file is cut short or damaged.
   void require_intact();
 
-  /// Lets readers and a writer work at once.
-  void enable_write_ahead_log();
+  /// A write-ahead log on a local disk, which lets readers and a writer work at once. It needs memory that all users
+  /// of the file share, so on any other file system the file gets a rollback journal.
+  void choose_journal();
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
@@ -77,6 +78,10 @@ class Connection {
   void open_to_write();
   void open_sealed();
   void open_to_read();
+  void open_remote_to_read();
+  void take_remote_log();
+  bool is_in_log_mode() const;
+  std::filesystem::path log_path() const;
   void check(int result) const;
 
   std::filesystem::path path_;

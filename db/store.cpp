@@ -40,7 +40,7 @@ Store::Store(const std::filesystem::path& path, Mode mode)
   if (mode != Mode::write) return;
   // Writing into a damaged file would lose what a repair could still save.
   connection_.require_intact();
-  connection_.enable_write_ahead_log();
+  connection_.choose_journal();
   connection_.run_script("PRAGMA foreign_keys = ON");
   migrate(connection_);
   version_ = std::ssize(migrations());

@@ -1,14 +1,21 @@
 #include "support/platform.hpp"
 
 #include <dlfcn.h>
+#include <linux/magic.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 
 namespace vktune {
@@ -68,6 +75,37 @@ fs::path shipped_database_folder() {
 
 std::error_code find_write_error(const std::filesystem::path& folder) {
   return {eaccess(folder.c_str(), W_OK) == 0 ? 0 : errno, std::generic_category()};
+}
+
+bool is_on_local_disk(const fs::path& file) {
+  constexpr std::uint32_t kZfs = 0x2fc12fc1;
+  constexpr std::uint32_t kBcachefs = 0xca451a4e;
+  constexpr auto kLocal =
+      std::to_array<std::uint32_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC,
+                                    RAMFS_MAGIC, OVERLAYFS_SUPER_MAGIC, kZfs, kBcachefs});
+  struct statfs system{};
+  std::error_code unreadable;
+  const fs::path target = fs::weakly_canonical(fs::absolute(file), unreadable);
+  if (statfs(target.c_str(), &system) != 0 && statfs(target.parent_path().c_str(), &system) != 0) return false;
+  return std::ranges::count(kLocal, static_cast<std::uint32_t>(system.f_type)) > 0;
+}
+
+bool has_address_space(std::size_t bytes) {
+  void* const probe = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+}
+
+bool is_main_thread() {
+  return gettid() == getpid();
+}
+
+void skip_exit_handlers() {
+  on_exit(
+      [](int status, void* /*unused*/) {
+        std::fflush(nullptr);
+        _exit(status);
+      },
+      nullptr);
 }
 
 unsigned core_count() {

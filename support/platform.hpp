@@ -27,6 +27,17 @@ std::filesystem::path shipped_database_folder();
 /// Why this process may not make files in a folder, if it may not.
 std::error_code find_write_error(const std::filesystem::path& folder);
 
+/// Whether a file, or the folder in which it would be made, is on a file system that is known to be this machine's own.
+bool is_on_local_disk(const std::filesystem::path& file);
+
+/// Whether the limit on this process's address space leaves room for so many bytes.
+bool has_address_space(std::size_t bytes);
+
+bool is_main_thread();
+
+/// Makes `exit` flush the C streams and end the process, without the handlers that have been registered so far.
+void skip_exit_handlers();
+
 /// The cores that this process may run on.
 unsigned core_count();
 

@@ -3,8 +3,10 @@
 // - VKTUNE_TEST_MEMORY is the most that the driver allocates, in MiB, as if other programs had the rest.
 // - The folder VKTUNE_TEST_DISK has no room while it holds a file named "full".
 // - With VKTUNE_TEST_IDLE, no kernel runs.
+// - VKTUNE_TEST_FILE_SYSTEM is the type that every file system claims to have, such as 0x6969 for NFS.
 
 #include <dlfcn.h>
+#include <sys/statfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <vulkan/vulkan.h>
@@ -77,6 +79,12 @@ void vkFreeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCall
   const std::scoped_lock held(memory_mutex);
   allocated -= size_of(memory);
   original<PFN_vkFreeMemory>("vkFreeMemory")(device, memory, callbacks);
+}
+
+int statfs(const char* path, struct statfs* system) noexcept {
+  const int result = original<decltype(&statfs)>("statfs")(path, system);
+  if (const char* const type = std::getenv("VKTUNE_TEST_FILE_SYSTEM")) system->f_type = std::strtol(type, nullptr, 0);
+  return result;
 }
 
 ssize_t write(int file, const void* bytes, size_t count) {
