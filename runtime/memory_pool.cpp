@@ -30,11 +30,11 @@ MemoryPool::MemoryPool(const Context& context, std::function<void()> drain)
 
 std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
   const DeviceInfo& device = context_->info();
-  const auto refusal = [&] {
+  const auto refusal = [&](std::string_view cause = "") {
     return OutOfMemoryError(
-        fmt::format("cannot allocate {} on {}: it has {}, of which {} is in use here, and at most {} in a buffer",
+        fmt::format("cannot allocate {} on {}: it has {}, of which {} is in use here, and at most {} in a buffer{}",
                     size_text(bytes), device.identity.name, size_text(device.memory_bytes), size_text(used_bytes_),
-                    size_text(device.max_buffer_bytes)));
+                    size_text(device.max_buffer_bytes), cause));
   };
   if (bytes > device.max_buffer_bytes - kOverreadBytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
   const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
@@ -52,8 +52,8 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
   while (true) {
     try {
       return add_block(size);
-    } catch (const OutOfMemoryError&) {
-      if (idle_bytes_ == 0) throw refusal();
+    } catch (const OutOfMemoryError& error) {
+      if (idle_bytes_ == 0) throw refusal(fmt::format(" ({})", error.what()));
       free_idle_blocks();
     }
   }

@@ -5,6 +5,7 @@
 #include "generator/plan.hpp"
 #include "runtime/vulkan/check.hpp"
 #include "support/arithmetic.hpp"
+#include "support/platform.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -41,7 +42,12 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
   VmaAllocationInfo made{};
   const VkResult result =
       vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, kBufferAlignment, &buffer_, &allocation_, &made);
-  if (result != VK_SUCCESS) throw_vulkan_error(result, "cannot allocate " + format_bytes(static_cast<double>(bytes)));
+  if (result != VK_SUCCESS) {
+    // The allocator hides the driver's reason.
+    const bool lacks_addresses = !has_address_space(bytes + (256 * kMiB));
+    throw_vulkan_error(lacks_addresses ? VK_ERROR_MEMORY_MAP_FAILED : result,
+                       "cannot allocate " + format_bytes(static_cast<double>(bytes)));
+  }
   mapped_ = made.pMappedData;
   const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer_};
   address_ = vkGetBufferDeviceAddress(context.device(), &address);

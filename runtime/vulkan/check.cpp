@@ -8,6 +8,8 @@ void throw_vulkan_error(VkResult result, std::string_view call) {
   switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:
       fail<OutOfMemoryError>("{}: out of host memory", call);
+    case VK_ERROR_MEMORY_MAP_FAILED:
+      fail<OutOfMemoryError>("{}: out of address space; see `ulimit -v`", call);
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:
       fail<OutOfMemoryError>("{}: out of device memory", call);
     case VK_ERROR_DEVICE_LOST:
