@@ -1,6 +1,6 @@
 // What python/vktune/_runtime.py calls through ctypes. These are no public API, and change with it.
 // A function that returns a Status has left the message of a failure, or the JSON that it was asked for, in
-// vktune_text.
+// vktune_text. It is called with the GIL, and gives that up while it works.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -10,7 +10,10 @@
 #include "generator/pairwise/pairwise_call.hpp"
 #include "generator/view.hpp"
 #include "graph/facts.hpp"
+#include "runtime/caller.hpp"
 #include "support/json.hpp"
+#include "support/platform.hpp"
+#include "vktune/caller.hpp"
 #include "vktune/vktune.hpp"
 
 namespace {
@@ -20,9 +23,37 @@ using vktune::Device;
 using vktune::Graph;
 using vktune::Json;
 
-enum Status : std::int32_t { kDone, kFailed, kBadInput, kOutOfMemory };  // NOLINT(performance-enum-size): a C int
+enum Status : std::int32_t {
+  kDone,
+  kFailed,
+  kBadInput,
+  kOutOfMemory,
+  kBadIndex
+};  // NOLINT(performance-enum-size): a C int
 
 thread_local std::string text;
+
+/// The functions of Python's stable ABI that are needed here. The library is not linked with Python.
+struct Interpreter {
+  void* (*save_thread)();
+  void (*restore_thread)(void*);
+  int (*check_signals)();
+};
+
+Interpreter python{};
+thread_local void* python_thread = nullptr;
+
+/// A signal's handler has raised. Python holds the exception, and ctypes passes it on.
+class RaisedInPython : public std::exception {};
+
+void run_signal_handlers() {
+  python.restore_thread(python_thread);
+  const bool has_raised = python.check_signals() != 0;
+  python_thread = python.save_thread();
+  if (has_raised) throw RaisedInPython();
+}
+
+constexpr vktune::detail::Caller kPython{.while_waiting = run_signal_handlers};
 
 Status with_message(Status status, const std::exception& error) {
   text = error.what();
@@ -30,7 +61,7 @@ Status with_message(Status status, const std::exception& error) {
 }
 
 template <typename Action>
-Status guarded(const Action& action) {
+Status status_of(const Action& action) {
   try {
     action();
     return kDone;
@@ -38,9 +69,22 @@ Status guarded(const Action& action) {
     return with_message(kBadInput, error);
   } catch (const vktune::OutOfMemoryError& error) {
     return with_message(kOutOfMemory, error);
+  } catch (const std::bad_alloc& error) {
+    return with_message(kOutOfMemory, error);
+  } catch (const vktune::IndexError& error) {
+    return with_message(kBadIndex, error);
   } catch (const std::exception& error) {
     return with_message(kFailed, error);
   }
+}
+
+template <typename Action>
+Status guarded(const Action& action) {
+  const vktune::detail::CallerScope scope(kPython);
+  python_thread = python.save_thread();
+  const Status status = status_of(action);
+  python.restore_thread(python_thread);
+  return status;
 }
 
 template <typename Describe>
@@ -85,6 +129,11 @@ void run(const Device& device, const Graph& graph, Buffer* const* inputs, Buffer
 
 extern "C" {
 
+/// It comes before any other.
+void vktune_attach(void* (*save_thread)(), void (*restore_thread)(void*), int (*check_signals)()) {
+  python = {.save_thread = save_thread, .restore_thread = restore_thread, .check_signals = check_signals};
+}
+
 const char* vktune_text() {
   return text.c_str();
 }
@@ -118,6 +167,21 @@ Status vktune_open(int index, Device** device) {
 
 Status vktune_synchronize(const Device* device) {
   return guarded([&] { device->synchronize(); });
+}
+
+int vktune_was_wait_interrupted() {
+  return vktune::was_wait_interrupted() ? 1 : 0;
+}
+
+/// At the end of a program. Unless `may_wait`, work that is still running is left so.
+Status vktune_finish(const Device* device, int may_wait) {
+  return guarded([&] {
+    if (may_wait != 0 || device->record().is_done()) {
+      device->synchronize(vktune::Report::all);
+    } else {
+      vktune::skip_exit_handlers();
+    }
+  });
 }
 
 Status vktune_flush(const Device* device) {

@@ -22,6 +22,7 @@ namespace {
 
 template <typename Operation>
 void queue(Dispatcher& dispatcher, std::string_view name, const Operation& operation) {
+  dispatcher.engine().make_room();
   Submission submission(dispatcher);
   with_context(name, [&] { add_launches(submission, operation); });
   submission.queue();
@@ -118,6 +119,7 @@ void Device::download(void* target, Span source, std::size_t bytes) const {
 }
 
 void Device::gemm(const Gemm& gemm) const {
+  state_->engine().make_room();
   with_context("gemm", [&] { dispatch_gemm(*state_, gemm); });
 }
 
@@ -277,8 +279,8 @@ void Device::flush() const {
   state_->engine().flush();
 }
 
-void Device::synchronize() const {
-  state_->engine().synchronize();
+void Device::synchronize(Report report) const {
+  state_->engine().synchronize(report);
 }
 
 }  // namespace vktune

@@ -1,6 +1,9 @@
 #include "runtime/engine.hpp"
 
 #include <algorithm>
+#include <array>
+#include <future>
+#include <thread>
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -26,9 +29,9 @@ Engine::Engine(int index, const EngineOptions& options)
     : address_tag_(options.guard_addresses ? kGuardTag : 0),
       context_(index),
       pipelines_(context_),
-      faults_(context_),
       mailbox_(context_, 8 * kMailWords, MemoryUse::download),
-      pool_(context_, [this] { stream_.drain(); }),
+      faults_(context_),
+      pool_(context_, [this] { drain(); }),
       stream_(context_, options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
   arrival_counters_ = Span(this, pool_.acquire(kBytes) ^ address_tag_, kBytes);
@@ -45,9 +48,33 @@ std::unique_lock<std::mutex> Engine::lock() {
   return std::unique_lock(mutex_);
 }
 
+void Engine::wait(Stream::Ticket ticket) const {
+  wait_interruptibly([&](std::chrono::nanoseconds limit) { return stream_.wait(ticket, limit); });
+}
+
+void Engine::wait_for_room() {
+  check_not_forked();
+  const Stream::Ticket ticket = stream_.excess_ticket();
+  if (ticket == 0) return;
+  wait(ticket);
+  const auto held = lock();
+  stream_.retire_finished_batches();
+}
+
+void Engine::drain() {
+  const Stream::Ticket ticket = stream_.submit_to_wait();
+  {
+    mutex_.unlock();
+    const std::unique_ptr<std::mutex, void (*)(std::mutex*)> relock(&mutex_, [](std::mutex* own) { own->lock(); });
+    wait(ticket);
+  }
+  stream_.drain();  // other threads may have queued more
+}
+
 Buffer Engine::allocate(std::uint64_t bytes) {
   const auto held = lock();
   if (bytes == 0) return {};
+  shorten_fault_log();
   return {shared_from_this(), Span(this, pool_.acquire(bytes) ^ address_tag_, bytes)};
 }
 
@@ -55,6 +82,7 @@ void Engine::release(Span span) {
   if (fork_guard_.forked()) return;
   const std::scoped_lock held(mutex_);
   pool_.release(span.address() ^ address_tag_);
+  faults_.note_release(access(span, span.size()));
 }
 
 void Engine::check_span(Span span, std::uint64_t bytes, std::string_view name) const {
@@ -85,13 +113,17 @@ void Engine::copy(Span target, Span source) {
   check_span(source, source.size(), "copy: the source");
   check_span(target, source.size(), "copy: the target");
   const auto held = lock();
-  if (source.size() > 0) stream_.copy(region(target), region(source), source.size());
+  if (source.size() == 0) return;
+  stream_.copy(region(target), region(source), source.size());
+  note_command(std::array{access(source, source.size()), access(target, source.size(), /*is_write=*/true)});
 }
 
 void Engine::fill(Span target, std::uint32_t word) {
   check_span(target, target.size(), "fill: the target");
   const auto held = lock();
-  if (target.size() > 0) stream_.fill(region(target), target.size(), word);
+  if (target.size() == 0) return;
+  stream_.fill(region(target), target.size(), word);
+  note_command(std::array{access(target, target.size(), /*is_write=*/true)});
 }
 
 std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, const Config& config,
@@ -100,7 +132,26 @@ std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, cons
   const ProblemPtr& problem = space.call().problem;
   const Executable::Origin origin{
       .kernel = config.kernel->name, .problem = problem ? problem->key() : "", .calls = std::move(calls)};
-  return std::make_shared<Executable>(space.plan(config), space.call(), info(), pipelines_, origin);
+  const auto is_busy = [&] {
+    const auto held = lock();
+    return stream_.finished_ticket() < stream_.current_ticket();
+  };
+  if (info().kind != DeviceKind::cpu || !is_busy())
+    return std::make_shared<Executable>(space.plan(config), space.call(), info(), pipelines_, origin);
+
+  // Lavapipe makes no pipeline while a kernel runs. That wait cannot be interrupted, so another thread does it.
+  std::packaged_task make([this, plan = space.plan(config), call = space.call(), origin] {
+    return std::make_shared<Executable>(plan, call, info(), pipelines_, origin);
+  });
+  auto made = make.get_future();
+  std::jthread maker(std::move(make));
+  try {
+    wait_interruptibly([&](auto limit) { return made.wait_for(limit) == std::future_status::ready; });
+  } catch (...) {
+    std::thread([self = shared_from_this(), left = std::move(maker)]() mutable { left.join(); }).detach();
+    throw;
+  }
+  return made.get();
 }
 
 void Engine::check_operands(const Executable& executable, std::span<const Span> operands) const {
@@ -110,25 +161,64 @@ void Engine::check_operands(const Executable& executable, std::span<const Span> 
 }
 
 void Engine::gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace) {
+  std::uint64_t workspace_address = workspace.address() ^ address_tag_;
+  if (workspace.size() == 0 && executable.workspace_bytes() > 0) {
+    workspace_address = pool_.acquire(executable.workspace_bytes());
+    // Nothing else is recorded before this work, so the block can go back to the pool at once.
+    pool_.release(workspace_address);
+  }
   addresses_.clear();
   for (const Span& operand : operands) addresses_.push_back(operand.address() ^ address_tag_);
-  if (workspace.size() > 0 || executable.workspace_bytes() == 0) {
-    addresses_.push_back(workspace.address() ^ address_tag_);
-  } else {
-    // Nothing else is recorded before this work, so the block can go back to the pool at once.
-    pool_.release(addresses_.emplace_back(pool_.acquire(executable.workspace_bytes())));
-  }
+  addresses_.push_back(workspace_address);
   addresses_.push_back(arrival_counters_.address() ^ address_tag_);
+}
+
+std::int64_t Engine::label_of(std::span<const Span> operands, std::span<const Scalar> scalars) const {
+  const bool is_lookup = !operands.empty() && operands.back().address() == fault_span().address();
+  return is_lookup ? std::get<std::int64_t>(scalars.front()) : 0;
+}
+
+void Engine::append_accesses(std::vector<Access>& accesses, const Executable& executable,
+                             std::span<const Span> operands) {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Operand& operand = executable.operands()[i];
+    if (operand.bytes > 0) accesses.push_back(access(operands[i], operand.bytes, operand.is_output));
+  }
+}
+
+void Engine::make_fault_slots(std::uint32_t lookups) {
+  if (faults_.has_slots_for(lookups)) return;
+  faults_.catch_up(stream_.finished_ticket());
+  if (faults_.has_slots_for(lookups)) return;
+  drain();
+  faults_.catch_up(stream_.finished_ticket());
+}
+
+void Engine::shorten_fault_log() {
+  if (faults_.is_long()) faults_.catch_up(stream_.finished_ticket());
+}
+
+void Engine::note_command(std::span<const Access> accesses, std::int64_t label) {
+  faults_.note_command(accesses, label, stream_.current_ticket());
+  shorten_fault_log();
 }
 
 void Engine::run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
                  Span workspace) {
   if (workspace.size() > 0) check_span(workspace, executable.workspace_bytes(), "the workspace");
+  const std::int64_t label = label_of(operands, scalars);
   const auto held = lock();
+  if (label != 0) make_fault_slots(1);
   gather_addresses(executable, operands, workspace);
   executable.count_call();
   const Stamp start = trace_ ? stamp() : Stamp();
-  executable.record(stream_, addresses_, scalars, scratch_);
+  const std::array<Scalar, 1> code = {faults_.next_code()};
+  executable.record(stream_, addresses_, label != 0 ? code : scalars, scratch_);
+  if (label != 0 || faults_.is_watching()) {
+    scratch_.accesses.clear();
+    append_accesses(scratch_.accesses, executable, operands);
+    note_command(scratch_.accesses, label);
+  }
   if (trace_) trace(executable, start);
 }
 
@@ -139,16 +229,29 @@ std::shared_ptr<Replay> Engine::start_replay() const {
 void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> executable, std::span<const Span> operands,
                            std::span<const Scalar> scalars, Span workspace) {
   check_span(workspace, executable->workspace_bytes(), "the workspace");
+  const std::int64_t label = label_of(operands, scalars);
+  Footprint& footprint = replay.footprint;
   const auto held = lock();
   gather_addresses(*executable, operands, workspace);
-  executable->record(replay.commands, addresses_, scalars, scratch_);
+  const std::array<Scalar, 1> code = {FaultLog::next_code(footprint)};
+  executable->record(replay.commands, addresses_, label != 0 ? code : scalars, scratch_);
+  const std::size_t first = footprint.accesses.size();
+  append_accesses(footprint.accesses, *executable, operands);
+  footprint.commands.push_back({.accesses = footprint.accesses.size() - first, .label = label});
+  if (label != 0) ++footprint.lookups;
   replay.executables.push_back(std::move(executable));
 }
 
 void Engine::run(const std::shared_ptr<const Replay>& replay) {
   const auto held = lock();
+  if (replay->footprint.lookups > 0) {
+    make_fault_slots(replay->footprint.lookups);
+    stream_.fill({.allocation = &faults_.memory()}, sizeof(std::uint32_t), faults_.next_slot());
+  }
   for (const auto& executable : replay->executables) executable->count_call();
   stream_.replay({replay, &replay->commands});
+  faults_.note_replay({replay, &replay->footprint}, stream_.current_ticket());
+  shorten_fault_log();
 }
 
 bool Engine::is_tracing() {
@@ -166,17 +269,19 @@ void Engine::flush() {
   stream_.submit();
 }
 
-void Engine::synchronize() {
+void Engine::synchronize(Report report) {
   auto held = lock();
   const Stream::Ticket ticket = stream_.submit_to_wait();
+  const FaultLog::Point point = faults_.now();
   held.unlock();
-  stream_.wait(ticket);
-  faults_.raise();
+  wait(ticket);
+  held.lock();
+  faults_.check_wait(point, report);
 }
 
 void Engine::trim_pipelines(std::size_t limit) {
   const auto held = lock();
-  stream_.drain();
+  drain();
   pipelines_.trim(limit);
 }
 

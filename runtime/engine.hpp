@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include <span>
 
 #include "generator/search_space.hpp"
+#include "runtime/caller.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/fault_log.hpp"
 #include "runtime/memory_pool.hpp"
@@ -35,6 +37,7 @@ struct EngineOptions {
 struct Replay {
   Recording commands;
   std::vector<std::shared_ptr<const Executable>> executables{};
+  Footprint footprint{};
 };
 
 /// A device's memory, pipelines and stream, safe to share between threads. It runs whatever config it is given.
@@ -76,6 +79,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
   void check_operands(const Executable& executable, std::span<const Span> operands) const;
 
+  /// Waits while too much work is queued. An operation does so before it starts, so that it is queued whole or not at
+  /// all. A deputy does not wait: nothing could interrupt it, and the thread that it works for soon will.
+  void make_room() {
+    if (stream_.excess_ticket() != 0 && !is_deputy()) wait_for_room();
+  }
+
   /// Queues the work, on spans that are known to fit. An empty `workspace` means one from the pool.
   void run(const Executable& executable, std::span<const Span> operands, std::span<const Scalar> scalars,
            Span workspace = {});
@@ -95,18 +104,18 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   FaultLog& faults() { return faults_; }
 
-  /// The log's memory, for an operand that is named "faults".
+  /// The log's memory, for a lookup's last operand. Its one scalar is then its label, or 0 to report nothing.
   Span fault_span() const { return span_at(faults_.memory().address() ^ address_tag_, faults_.memory().size()); }
 
   Event record(bool is_timed);
-  bool has_reached(Stream::Ticket ticket);
-  void wait_for(Stream::Ticket ticket);
+  bool has_reached(Stream::Ticket ticket, const FaultLog::Point& point);
+  void wait_for(Stream::Ticket ticket, const FaultLog::Point& point, Report report);
   void start_trace();
   std::vector<TracedLaunch> stop_trace();
 
   void timestamp(Timestamps& timestamps);
   void flush();
-  void synchronize();
+  void synchronize(Report report = Report::own);
 
   /// Waits, then destroys unused pipelines if there are more than `limit`.
   void trim_pipelines(std::size_t limit);
@@ -135,15 +144,29 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   std::shared_ptr<Allocation> allocate_staging(std::uint64_t bytes, MemoryUse use);
 
-  // These two need the mailbox's lock.
-  bool read_in_place(void* target, Span source, std::uint64_t bytes);
-  void download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes);
+  // These must not hold the lock, and the caller may interrupt them.
+  void wait(Stream::Ticket ticket) const;
+  void wait_for_room();
+  void receive_mail(void* target, Span source, std::uint64_t bytes);
 
-  // These four need the lock.
+  // These need the lock. The first three may give it up for a while.
+  void drain();
+  void make_fault_slots(std::uint32_t lookups);
   void gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace);
+  bool read_in_place(void* target, Span source, std::uint64_t bytes);
+  void send_mail(const Executable& courier, Span source, std::uint64_t bytes);
+  void note_command(std::span<const Access> accesses, std::int64_t label = 0);
+  void shorten_fault_log();
   void note_work();
   Stamp stamp();
   void trace(const Executable& executable, const Stamp& start);
+
+  std::int64_t label_of(std::span<const Span> operands, std::span<const Scalar> scalars) const;
+  static Access access(Span span, std::uint64_t bytes, bool is_write = false) {
+    return {.begin = span.address(), .end = span.address() + bytes, .is_write = is_write};
+  }
+  static void append_accesses(std::vector<Access>& accesses, const Executable& executable,
+                              std::span<const Span> operands);
 
   std::unique_lock<std::mutex> lock();
   void release(Span span);
@@ -155,13 +178,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::uint64_t address_tag_;
   Context context_;
   PipelineStore pipelines_;
-  FaultLog faults_;
-  std::mutex mailbox_mutex_;  // for the next four; it is taken before the other
+  std::atomic_flag is_mailbox_taken_;  // only its taker changes the next three
   Allocation mailbox_;
   std::uint32_t mail_serial_ = 0;
   Stream::Ticket mail_ticket_ = 0;
-  Stream::Ticket work_ticket_ = 0;  // the last that holds more than mail
   std::mutex mutex_;                // for all below
+  Stream::Ticket work_ticket_ = 0;  // the last that holds more than mail
+  FaultLog faults_;
   std::shared_ptr<Timestamps> stamps_;
   std::optional<Trace> trace_;
   MemoryPool pool_;

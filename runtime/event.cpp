@@ -8,15 +8,16 @@ namespace vktune {
 struct Event::State {
   std::shared_ptr<Engine> engine;  // first, so that it outlives the pool of the stamp
   Stream::Ticket ticket = 0;
+  FaultLog::Point point{};
   Stamp stamp{};
 };
 
 bool Event::is_done() const {
-  return state_->engine->has_reached(state_->ticket);
+  return state_->engine->has_reached(state_->ticket, state_->point);
 }
 
-void Event::wait() const {
-  state_->engine->wait_for(state_->ticket);
+void Event::wait(Report report) const {
+  state_->engine->wait_for(state_->ticket, state_->point, report);
 }
 
 double Event::seconds_since(const Event& start) const {
@@ -38,22 +39,25 @@ Stamp Engine::stamp() {
 Event Engine::record(bool is_timed) {
   const auto held = lock();
   const Stamp now = is_timed ? stamp() : Stamp();
-  return Event(share_until_fork(
-      new const Event::State{.engine = shared_from_this(), .ticket = stream_.current_ticket(), .stamp = now}));
+  return Event(share_until_fork(new const Event::State{
+      .engine = shared_from_this(), .ticket = stream_.current_ticket(), .point = faults_.now(), .stamp = now}));
 }
 
-bool Engine::has_reached(Stream::Ticket ticket) {
+bool Engine::has_reached(Stream::Ticket ticket, const FaultLog::Point& point) {
   const auto held = lock();
   if (ticket == stream_.current_ticket()) stream_.submit();
-  return stream_.finished_ticket() >= ticket;
+  if (stream_.finished_ticket() < ticket) return false;
+  faults_.check_unawaited_downloads(point);
+  return true;
 }
 
-void Engine::wait_for(Stream::Ticket ticket) {
+void Engine::wait_for(Stream::Ticket ticket, const FaultLog::Point& point, Report report) {
   auto held = lock();
   if (ticket == stream_.current_ticket()) stream_.submit_to_wait();
   held.unlock();
-  stream_.wait(ticket);
-  faults_.raise();
+  wait(ticket);
+  held.lock();
+  faults_.check_wait(point, report);
 }
 
 }  // namespace vktune

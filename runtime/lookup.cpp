@@ -89,11 +89,12 @@ std::int64_t widen(Axes& axes, const Sizes& steps, std::span<const View> views) 
 void add_lookup(Submission& submission, std::string_view kernel, const Lookup& operation, bool writes_table) {
   const Sizes followed = followed_axes(operation);
   Engine& engine = submission.dispatcher().engine();
+  const std::int64_t label = operation.skips ? 0 : engine.faults().label_of(operation.label, kernel == "index/gather");
   UntunedLaunch launch{.kernel = kernel,
                        .arguments = {{"values", {&operation.values, "values"}, !writes_table},
                                      {"table", {&operation.table, "table"}, writes_table}},
                        .options = followed,
-                       .scalars = {{"code", operation.skips ? 0 : engine.faults().code_of(operation.label)}}};
+                       .scalars = {{"code", label}}};
   launch.options.push_back(operation.wraps ? 1 : 0);
   for (const Coordinate& coordinate : operation.coordinates) {
     if (const auto* positions = std::get_if<Tensor>(&coordinate))
@@ -124,6 +125,7 @@ void add_lookup(Submission& submission, std::string_view kernel, const Lookup& o
     code.finish(call, count_positions(axes));
     call.variables.insert(call.variables.end(), {{"count", count_positions(axes)},
                                                  {"BYTES", bytes},
+                                                 {"FAULT_SLOTS", FaultLog::kSlots},
                                                  {"WRAPS", operation.wraps},
                                                  {"INDICES", std::ssize(sizes)},
                                                  {"LONG_INDICES", long_indices}});

@@ -22,7 +22,7 @@ void Engine::trace(const Executable& executable, const Stamp& start) {
 
 void Engine::start_trace() {
   const auto held = lock();
-  stream_.drain();
+  drain();
   trace_ = {.origin = stamp(), .launches = {}};
   stream_.drain();
 }
@@ -31,7 +31,7 @@ std::vector<TracedLaunch> Engine::stop_trace() {
   const auto held = lock();
   const std::optional<Trace> trace = std::exchange(trace_, std::nullopt);
   if (!trace) return {};
-  stream_.drain();
+  drain();
   std::vector<TracedLaunch> launches;
   for (const auto& [launch, start, end] : trace->launches) {
     launches.push_back(launch);

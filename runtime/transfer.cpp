@@ -30,6 +30,10 @@ auto with_room(const Allocate& allocate, const Free& free_idle_blocks) {
   }
 }
 
+std::uint64_t words_around(Span source, std::uint64_t bytes) {
+  return ceil_div<std::uint64_t>((source.address() % 4) + bytes, 4);
+}
+
 }  // namespace
 
 struct HostBuffer::State {
@@ -67,9 +71,12 @@ void Engine::transfer(Span span, const HostBuffer& host, std::uint64_t offset, b
   if (span.size() == 0) return;
   if (host.state_->engine.get() != this) fail<InputError>("the host buffer belongs to another Device");
   const Region own{.allocation = host.state_->memory.get(), .offset = offset};
+  make_room();
   const auto held = lock();
   stream_.retain(host.state_->memory, 0);
   stream_.copy(is_upload ? region(span) : own, is_upload ? own : region(span), span.size());
+  if (is_upload) note_command(std::array{access(span, span.size(), /*is_write=*/true)});
+  if (!is_upload) faults_.note_unawaited_download(access(span, span.size()));
   stream_.submit();  // so that it overlaps what the host does next
 }
 
@@ -77,19 +84,23 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
   check_not_forked();
   check_span(target, bytes, "upload: the target");
   if (bytes > 0 && bytes <= kSmallUploadBytes) {
+    make_room();
     const auto held = lock();
     const Region place = region(target);
     const auto stash = [&] { return stream_.stash({static_cast<const std::byte*>(source), bytes}); };
     stream_.copy(place, with_room(stash, [&] { pool_.free_idle_blocks(); }), bytes);
+    note_command(std::array{access(target, bytes, /*is_write=*/true)});
     return;
   }
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
     const std::uint64_t size = std::min(kStagingBytes, bytes - done);
+    wait_for_room();
     const auto staging = allocate_staging(size, MemoryUse::upload);
     staging->write(static_cast<const std::byte*>(source) + done, size);
     const auto held = lock();
     stream_.copy(region(target, done), {.allocation = staging.get()}, size);
     stream_.retain(staging, size);
+    note_command(std::array{access(target.subspan(done), size, /*is_write=*/true)});
   }
 }
 
@@ -107,7 +118,6 @@ void Engine::note_work() {
 }
 
 bool Engine::read_in_place(void* target, Span source, std::uint64_t bytes) {
-  const auto held = lock();
   note_work();
   const Region place = region(source);
   if (place.allocation->mapped() == nullptr || stream_.finished_ticket() < work_ticket_) return false;
@@ -117,40 +127,51 @@ bool Engine::read_in_place(void* target, Span source, std::uint64_t bytes) {
 
 void Engine::download_small(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
   check_span(source, bytes, "download: the source");
-  const std::scoped_lock turn(mailbox_mutex_);
-  if (!read_in_place(target, source, bytes)) download_by_mail(courier, target, source, bytes);
-  faults_.raise();
+  // Its taker may be in a long wait, and a wait for a lock could not be interrupted.
+  if (is_mailbox_taken_.test_and_set(std::memory_order_acquire)) {
+    download(target, source, bytes);
+    return;
+  }
+  const std::unique_ptr<std::atomic_flag, void (*)(std::atomic_flag*)> turn(
+      &is_mailbox_taken_, [](std::atomic_flag* flag) { flag->clear(std::memory_order_release); });
+  auto held = lock();
+  const auto reading = faults_.note_download(access(source, bytes));
+  if (!read_in_place(target, source, bytes)) {
+    send_mail(courier, source, bytes);
+    held.unlock();
+    receive_mail(target, source, bytes);
+    if (reading) held.lock();
+  }
+  if (reading) faults_.check_download(*reading);
 }
 
-void Engine::download_by_mail(const Executable& courier, void* target, Span source, std::uint64_t bytes) {
-  const std::uint64_t lead = source.address() % 4;
-  const auto words = ceil_div<std::uint64_t>(lead + bytes, 4);
-  auto* const slots = static_cast<std::uint64_t*>(mailbox_.mapped());
-  auto held = lock();
-  note_work();  // another thread may have queued some
+void Engine::send_mail(const Executable& courier, Span source, std::uint64_t bytes) {
+  const std::uint64_t words = words_around(source, bytes);
   if (++mail_serial_ == 0) mail_serial_ = 1;
-  std::fill_n(slots, words, 0);  // the serial may have wrapped
+  std::fill_n(static_cast<std::uint64_t*>(mailbox_.mapped()), words, 0);  // the serial may have wrapped
   stream_.fence();
   const std::array addresses = {region(source).address(), mailbox_.address()};
   courier.record(stream_, addresses,
                  std::array<Scalar, 2>{static_cast<std::int64_t>(words), std::int64_t{mail_serial_}}, scratch_);
   mail_ticket_ = stream_.submit_to_wait();
   stream_.retire_finished_batches();  // while the GPU works
-  held.unlock();
+}
 
+void Engine::receive_mail(void* target, Span source, std::uint64_t bytes) {
+  auto* const slots = static_cast<std::uint64_t*>(mailbox_.mapped());
   // A CPU driver needs the core.
   const Clock::time_point give_up = seconds_from_now(info().kind == DeviceKind::cpu ? 20e-6 : 5e-3);
   std::array<std::uint32_t, kMailWords> received{};
-  for (std::uint64_t word = 0; word < words; ++word) {
+  for (std::uint64_t word = 0; word < words_around(source, bytes); ++word) {
     const std::atomic_ref slot(slots[word]);
     while (slot.load() >> 32U != mail_serial_) {
       if (Clock::now() < give_up) continue;
-      stream_.wait(mail_ticket_);
+      wait(mail_ticket_);
       break;
     }
     received.at(word) = static_cast<std::uint32_t>(slot.load());
   }
-  std::memcpy(target, std::as_bytes(std::span(received)).subspan(lead).data(), bytes);
+  std::memcpy(target, std::as_bytes(std::span(received)).subspan(source.address() % 4).data(), bytes);
 }
 
 void Engine::download(void* target, Span source, std::uint64_t bytes) {
@@ -158,16 +179,21 @@ void Engine::download(void* target, Span source, std::uint64_t bytes) {
   check_span(source, bytes, "download: the source");
   if (bytes == 0) return;
   const auto staging = allocate_staging(std::min(kStagingBytes, bytes), MemoryUse::download);
+  std::shared_ptr<FaultLog::Reading> reading;
   for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
     const std::uint64_t size = std::min(kStagingBytes, bytes - done);
     auto held = lock();
     stream_.copy({.allocation = staging.get()}, region(source, done), size);
+    stream_.retain(staging, 0);  // the wait may be interrupted
+    if (done == 0) reading = faults_.note_download(access(source, bytes));
     const Stream::Ticket ticket = stream_.submit_to_wait();
     held.unlock();
-    stream_.wait(ticket);
+    wait(ticket);
     std::memcpy(static_cast<std::byte*>(target) + done, staging->mapped(), size);
   }
-  faults_.raise();
+  const auto held = lock();
+  stream_.retire_finished_batches();  // which frees the staging
+  if (reading) faults_.check_download(*reading);
 }
 
 }  // namespace vktune

@@ -169,7 +169,7 @@ class Device {
   void flush() const;
 
   /// Waits for the work queued so far.
-  void synchronize() const;
+  void synchronize(Report report = Report::own) const;
 
  private:
   friend class Graph;

@@ -16,7 +16,8 @@ class InputError : public Error {
   using Error::Error;
 };
 
-/// A kernel met a position that is out of range. It comes from a later wait, and the device stays usable.
+/// A kernel met a position that is out of range. It comes from a download of the results or from a wait, and the
+/// device stays usable.
 class IndexError : public Error {
  public:
   using Error::Error;

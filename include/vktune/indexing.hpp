@@ -14,7 +14,7 @@ namespace vktune {
 using Coordinate = std::variant<std::int64_t, Tensor>;
 
 /// Pairs each element of `values` with one of `table`, of the same dtype. A position that is out of range touches no
-/// memory, and the next wait for the device throws `IndexError`.
+/// memory, and a download of the results, or a wait for them, throws `IndexError`.
 struct Lookup {
   Tensor table{};
   std::vector<Coordinate> coordinates{};  ///< one for each axis of the table

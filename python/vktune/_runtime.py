@@ -5,6 +5,7 @@ import ctypes
 import functools
 import json
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
@@ -15,12 +16,14 @@ from typing import Any
 from vktune._graph import FusedGraph
 from vktune._native import find_installation
 
-_ERRORS = {1: RuntimeError, 2: ValueError, 3: MemoryError}
+_ERRORS = {1: RuntimeError, 2: ValueError, 3: MemoryError, 4: IndexError}
 _OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "start_trace", "stop_trace", "report")
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
     "expansion_limits": [],
     "describe_kernel": [c_char_p],
+    "attach": [c_void_p] * 3,
+    "finish": [c_void_p, c_int],
     "open": [c_int, c_void_p],
     "upload": [c_void_p, c_void_p, c_size_t, c_void_p],
     "download": [c_void_p, c_void_p, c_void_p, c_size_t],
@@ -31,13 +34,16 @@ _PARAMETERS: dict[str, list[Any]] = {
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(find_installation().library))
+def _library() -> ctypes.PyDLL:
+    """It gives up the GIL itself, and takes it back during a long wait to run the handlers of signals."""
+    library = ctypes.PyDLL(str(find_installation().library))
     library.vktune_text.restype = c_char_p
     for name, parameters in _PARAMETERS.items():
         getattr(library, f"vktune_{name}").argtypes = parameters
     for drop in (library.vktune_drop_buffer, library.vktune_drop_graph):
         drop.argtypes, drop.restype = [c_void_p], None
+    python = ctypes.pythonapi
+    library.vktune_attach(python.PyEval_SaveThread, python.PyEval_RestoreThread, python.PyErr_CheckSignals)
     return library
 
 
@@ -139,10 +145,25 @@ def device_names() -> list[str]:
     return list(_ask("device_names"))
 
 
-def _finish(device: Device, owner: int) -> None:
-    """A CPU driver's threads must not be running kernels while the process unloads it."""
+def finish(devices: Sequence[Device]) -> None:
+    """At exit: waits for their work, and raises an error that nobody has seen.
+
+    After Ctrl-C it does not wait. The process then ends without unloading the driver, whose threads may be at work.
+    """
+    is_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    may_wait = not (is_interrupted or _library().vktune_was_wait_interrupted())
+    for position, device in enumerate(devices):
+        try:
+            _call("finish", device.handle, may_wait)
+        except BaseException:
+            for unfinished in devices[position:]:
+                _call("finish", unfinished.handle, False)
+            raise
+
+
+def _finish_opened(owner: int) -> None:
     if os.getpid() == owner:
-        device.synchronize()
+        finish(list(_devices.values()))
 
 
 def open_device(index: int) -> Device:
@@ -151,7 +172,8 @@ def open_device(index: int) -> Device:
     with _opening:
         if index not in _devices:
             _devices[index] = Device(index, _make("open", index))
-            atexit.register(_finish, _devices[index], os.getpid())
+            if len(_devices) == 1:
+                atexit.register(_finish_opened, os.getpid())
         return _devices[index]
 
 

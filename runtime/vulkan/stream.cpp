@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "runtime/vulkan/check.hpp"
 #include "support/arithmetic.hpp"
@@ -135,7 +134,6 @@ CommandBuffer& Stream::commands() {
 }
 
 void Stream::retire_finished_batches() {
-  if (in_flight_.size() >= kMaxBatchesInFlight) wait(in_flight_.front()->ticket);
   const Ticket finished = finished_ticket();
   for (; !in_flight_.empty() && in_flight_.front()->ticket <= finished; in_flight_.pop_front()) {
     Batch& batch = *in_flight_.front();
@@ -144,6 +142,13 @@ void Stream::retire_finished_batches() {
     batch.staging_bytes = 0;
     spare_.push_back(std::move(in_flight_.front()));
   }
+  find_excess();
+}
+
+void Stream::find_excess() {
+  const bool is_full = in_flight_.size() >= kMaxBatchesInFlight;
+  excess_ticket_.store(is_full ? in_flight_[in_flight_.size() - kMaxBatchesInFlight]->ticket : 0,
+                       std::memory_order_relaxed);
 }
 
 void Stream::begin_batch() {
@@ -178,6 +183,7 @@ Stream::Ticket Stream::submit() {
   check(vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
   ++counters_.submits;
   in_flight_.push_back(std::move(batch));
+  find_excess();
   return ++last_ticket_;
 }
 
@@ -187,17 +193,19 @@ Stream::Ticket Stream::submit_to_wait() {
 }
 
 void Stream::drain() {
-  wait(submit_to_wait());
+  wait(submit_to_wait(), std::chrono::nanoseconds::max());
   retire_finished_batches();
 }
 
-void Stream::wait(Ticket ticket) const {
+bool Stream::wait(Ticket ticket, std::chrono::nanoseconds limit) const {
   VkSemaphore timeline = timeline_.get();
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
                                  .pSemaphores = &timeline,
                                  .pValues = &ticket};
-  check(vkWaitSemaphores(context_->device(), &info, std::numeric_limits<std::uint64_t>::max()), "vkWaitSemaphores");
+  const VkResult result = vkWaitSemaphores(context_->device(), &info, static_cast<std::uint64_t>(limit.count()));
+  check(result, "vkWaitSemaphores");
+  return result != VK_TIMEOUT;
 }
 
 }  // namespace vktune

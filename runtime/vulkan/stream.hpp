@@ -2,6 +2,8 @@
 
 #include <vulkan/vulkan.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -27,7 +29,7 @@ struct StreamCounters {
 };
 
 /// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for
-/// `wait`.
+/// `wait` and `excess_ticket`.
 class Stream final : public DispatchSink {
  public:
   /// Names a submit.
@@ -67,7 +69,11 @@ class Stream final : public DispatchSink {
   /// As `submit`, for a caller who will wait: the GPU is about to run dry, so the next batches start small.
   Ticket submit_to_wait();
 
-  void wait(Ticket ticket) const;
+  /// Returns whether it has finished.
+  bool wait(Ticket ticket, std::chrono::nanoseconds limit) const;
+
+  /// What to wait for, so that the host does not run too far ahead; 0 if there is room.
+  Ticket excess_ticket() const { return excess_ticket_.load(std::memory_order_relaxed); }
 
   /// Waits for all commands, and frees what they retained.
   void drain();
@@ -88,6 +94,7 @@ class Stream final : public DispatchSink {
 
   CommandBuffer& commands();
   void begin_batch();
+  void find_excess();
   void order(VkPipelineStageFlags stage, std::span<const Access> accesses);
   void barrier(VkPipelineStageFlags next_stage);
   bool should_submit(double seconds) const;
@@ -98,6 +105,7 @@ class Stream final : public DispatchSink {
   VkQueue queue_ = VK_NULL_HANDLE;
   Handle<VkSemaphore, vkDestroySemaphore> timeline_;
   Ticket last_ticket_ = 0;
+  std::atomic<Ticket> excess_ticket_ = 0;
   std::unique_ptr<Batch> recording_;
   std::deque<std::unique_ptr<Batch>> in_flight_;
   std::vector<std::unique_ptr<Batch>> spare_;

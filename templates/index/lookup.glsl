@@ -14,23 +14,25 @@ BEGIN_ARGUMENTS {
   Index numbers[NUMBERS];
 #endif
   Index count;
-  uint code, first_group;  // with a code of 0, nothing is reported
+  uint code, first_group;  // the code picks a slot to report in; with 0, nothing is reported
 } END_ARGUMENTS;
 
-// As runtime/fault_log.cpp reads it.
+// As runtime/fault_log.cpp lays them out: a header of the size of a slot, and then the slots.
+layout(buffer_reference, buffer_reference_align = 8) coherent readonly buffer FaultHeader { uint first_of_replay; };
 layout(buffer_reference, buffer_reference_align = 8) coherent buffer Fault {
-  uint is_claimed, code;
+  uint is_claimed;
   uvec2 position, size;
 };
 
 void report(uvec2 position, Index size) {
-  Fault fault = Fault(args.faults);
+  const uint kCodeOfReplay = 1u << 30, kSlotBytes = 24;
+  const uint slot = (args.code - 1 + (args.code > kCodeOfReplay ? FaultHeader(args.faults).first_of_replay : 0)) % FAULT_SLOTS;
+  Fault fault = Fault(advance(args.faults, slot + 1, kSlotBytes));
   // The plain read spares most threads an atomic on the host's memory.
   if (fault.is_claimed != 0 || atomicExchange(fault.is_claimed, 1) != 0) return;
   fault.position = position;
   fault.size = words_of(size);
   memoryBarrierBuffer();
-  fault.code = args.code;
 }
 
 // Returns whether all positions are in range.

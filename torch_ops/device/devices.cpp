@@ -87,7 +87,10 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return stream(next.device(), std::exchange(stream_of(next.device_index()), next.id()));
   }
 
-  bool queryStream(const c10::Stream& own) const override { return gpu(own.device_index()).device.record().is_done(); }
+  bool queryStream(const c10::Stream& own) const override {
+    return translated([&] { return gpu(own.device_index()).device.record().is_done(); });
+  }
+
   void synchronizeStream(const c10::Stream& own) const override { synchronizeDevice(own.device_index()); }
 
   void record(void** event, const c10::Stream& own, const c10::DeviceIndex index,
@@ -101,10 +104,13 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
 
   void block(void* event, const c10::Stream& own) const override {
-    if (event != nullptr && recorded(event).index != own.device_index()) synchronizeEvent(event);
+    if (event != nullptr && recorded(event).index != own.device_index())
+      translated([&] { recorded(event).event.wait(vktune::Report::none); });
   }
 
-  bool queryEvent(void* event) const override { return event == nullptr || recorded(event).event.is_done(); }
+  bool queryEvent(void* event) const override {
+    return event == nullptr || translated([&] { return recorded(event).event.is_done(); });
+  }
 
   void synchronizeEvent(void* event) const override {
     if (event != nullptr) translated([&] { recorded(event).event.wait(); });

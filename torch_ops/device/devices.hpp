@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <vector>
+#include <vktune/caller.hpp>
 #include <vktune/vktune.hpp>
 
 namespace vk_torch {
@@ -54,13 +56,18 @@ const Gpu* opened_gpu(c10::DeviceIndex index);
 /// Whether a device was open when this process forked from its parent.
 bool is_in_bad_fork();
 
-/// Runs `action`, and turns vktune's exceptions into PyTorch's.
+extern const vktune::detail::Caller kPyTorch;
+
+/// Runs `action`, lets Ctrl-C end its waits, and turns vktune's exceptions into PyTorch's.
 template <typename Action>
 decltype(auto) translated(const Action& action) {
+  const vktune::detail::CallerScope scope(kPyTorch);
   try {
     return action();
   } catch (const vktune::OutOfMemoryError& error) {
     C10_THROW_ERROR(OutOfMemoryError, c10::str("vk out of memory: ", error.what()));
+  } catch (const std::bad_alloc&) {
+    C10_THROW_ERROR(OutOfMemoryError, "vk out of memory: the host has none left");
   } catch (const vktune::IndexError& error) {
     C10_THROW_ERROR(IndexError, error.what());
   } catch (const vktune::Error& error) {

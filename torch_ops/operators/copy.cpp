@@ -72,10 +72,10 @@ void upload(const Tensor& source, const Tensor& target, bool is_async) {
   const vktune::Span span = span_of(gpu(), target.mutable_data_ptr(), target.nbytes());
   if (is_queued) {
     gpu().device.upload(span, pinned->buffer, pinned->offset);
-    if (!is_async) gpu().device.synchronize();
+    if (!is_async) gpu().device.synchronize(vktune::Report::none);
     return;
   }
-  if (pinned) gpu(pinned->index).device.synchronize();
+  if (pinned) gpu(pinned->index).device.synchronize(vktune::Report::none);
   const Tensor host = is_direct ? source : host_twin(target).copy_(source);
   gpu().device.upload(span, host.const_data_ptr(), host.nbytes());
 }

@@ -4,6 +4,7 @@ PyTorch has room for one such device, and with it CUDA's backward pass no longer
 """
 
 import atexit
+import ctypes
 import sys
 
 from vktune._native import require_extra
@@ -13,6 +14,7 @@ require_extra("torch", (2, 11))
 import torch
 from torch.utils.backend_registration import generate_methods_for_privateuse1_backend, rename_privateuse1_backend
 
+from vktune import _runtime
 from vktune.torch import vk
 from vktune.torch._compile.hook import offer_backend
 from vktune.torch._cuda_backward import explain_cuda_backward
@@ -22,9 +24,13 @@ __all__ = ["vk"]
 
 
 def _finish_queued_work() -> None:
-    """A CPU driver's threads must not be running kernels while the process unloads it."""
-    for index in [] if vk._is_in_bad_fork() else torch.ops.vktune.opened_indices():
-        vk.synchronize(index)
+    if indices := [] if vk._is_in_bad_fork() else torch.ops.vktune.opened_indices():
+        _runtime.finish([_runtime.Device(index, torch.ops.vktune.device_address(index)) for index in indices])
+
+
+def _run_signal_handlers() -> int:
+    """The layer calls it during a long wait. Being Python, it also gives other threads a turn at the GIL."""
+    return int(ctypes.pythonapi.PyErr_CheckSignals())
 
 
 def _offer_gloo() -> None:
@@ -41,6 +47,7 @@ def _register() -> None:
     load_layer()
     rename_privateuse1_backend("vk")
     torch.ops.vktune.start()
+    torch.library.impl("vktune::run_signal_handlers", "default", _run_signal_handlers)
     torch._register_device_module("vk", vk)
     sys.modules["torch.vk"] = vk
     generate_methods_for_privateuse1_backend(for_storage=True)
