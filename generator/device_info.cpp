@@ -51,6 +51,7 @@ Variables DeviceInfo::variables() const {
   Variables variables;
   for (const auto& [name, member] : kFeatures) variables.emplace_back("HAS_" + uppercase(name), features.*member);
   variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},
+                                     {"VKTUNE_IS_CPU", kind == DeviceKind::cpu},  // for shaders
                                      {"is_nvidia", identity.vendor_id == kNvidia},
                                      {"cores", cores},
                                      {"memory_bytes", memory_bytes},

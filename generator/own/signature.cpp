@@ -92,6 +92,28 @@ std::string_view glsl_type(std::optional<DType> dtype) {
   return real == DType::i64 ? "int64_t" : "int";
 }
 
+/// Lavapipe runs a branch that no thread takes, and a loop's body once more after its end. If it knows that all threads
+/// have one address, it loads from it even then. So there `args` is a copy, whose addresses seem to differ by thread.
+std::string mask_loads_on_cpus(std::set<std::string> members) {
+  members.insert(fmt::format("uint {}", kAllGroupsArgument));
+  std::string fields;
+  std::vector<std::string> values;
+  for (const std::string& member : members) {
+    const std::string value = "args." + member.substr(member.find(' ') + 1);
+    fields += member + "; ";
+    values.push_back(member.starts_with("Address ") ? fmt::format("advance({}, vktune_zero, 1)", value) : value);
+  }
+  return fmt::format(R"(#if VKTUNE_IS_CPU
+#extension GL_KHR_shader_subgroup_basic : require
+uint vktune_zero = gl_SubgroupInvocationID * uint(args.{} == 0);
+struct VktuneArguments {{ {}}};
+VktuneArguments vktune_args = VktuneArguments({});
+#define args vktune_args
+#endif
+)",
+                     kAllGroupsArgument, fields, join(values, ", "));
+}
+
 }  // namespace
 
 Signature parse_signature(const FieldReader& manifest, const std::string& default_name) {
@@ -162,6 +184,7 @@ uvec3 vktune_thread = gl_GlobalInvocationID + uvec3(args.{1}, 0, 0);
 #define GROUP_INDEX (vktune_group.x)
 )",
                       kFirstGroupArgument, kFirstThreadArgument, kAllGroupsArgument);
+  text += mask_loads_on_cpus(members);
   for (const TensorArgument& tensor : tensors) {
     const std::string& name = tensor.name;
     const std::string upper = uppercase(name);
