@@ -35,7 +35,7 @@ class NetworkHome : public testing::Test {
   }
 
   static testing::AssertionResult lists(const std::string& path, int m) {
-    return exits(0, {"db", "list", "--db", path}, {fmt::format("m={},", m)});
+    return exits(0, {"db", "list", "--db", path, "--winners"}, {fmt::format("m={},", m)});
   }
 
   Scratch scratch;

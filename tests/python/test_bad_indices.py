@@ -35,3 +35,13 @@ def test_a_bad_index_raises_by_the_next_wait_and_the_device_goes_on(name, bad):
         CALLS[name](whole[50:55], torch.tensor([0, bad], device="vk"))
         torch.vk.synchronize()
     assert whole[51:].count_nonzero().item() == whole[:50].count_nonzero().item() == 0
+
+
+@pytest.mark.filterwarnings("ignore:index_reduce.. is in beta")
+@pytest.mark.parametrize("name", CALLS)
+def test_the_error_is_for_the_result_and_not_for_other_tensors(name):
+    result = CALLS[name](torch.zeros(5, 7, device="vk"), torch.tensor([0, 35], device="vk"))
+    assert torch.ones(3, device="vk").sum().item() == 3
+    with pytest.raises(IndexError, match="index 35 is out of bounds"):
+        result.cpu()
+    torch.vk.synchronize()
