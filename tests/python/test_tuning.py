@@ -90,13 +90,19 @@ def test_a_bert_step_meets_just_the_products_and_the_attention_of_its_workload()
     assert met == {each["problem"] for each in listed}
 
 
-@pytest.mark.parametrize("precision", ["high", "medium"])
-def test_a_lower_matmul_precision_is_a_problem_of_its_own(precision):
-    x = torch.randn(5, 7)
+@pytest.mark.parametrize(("precision", "loss"), [("high", 2**-14), ("medium", 2**-7)])
+@pytest.mark.parametrize(("rows", "depth"), [(5, 7), (384, 512)])
+def test_a_lower_matmul_precision_keeps_its_bits_and_is_a_problem_of_its_own(precision, loss, rows, depth):
+    x = 2 * torch.rand(rows, depth, generator=torch.Generator().manual_seed(0)) - 1
     torch.set_float32_matmul_precision(precision)
     try:
         product = x.to("vk") @ x.T.to("vk")
     finally:
         torch.set_float32_matmul_precision("highest")
-    torch.testing.assert_close(product.cpu(), x @ x.T, atol=0.1, rtol=0)
+    # The tolerance of docs/tuning.md: the inputs' lost bits, and sums that a matrix unit truncates.
+    exact = x.double() @ x.double().T
+    truncation = 2**-24 * depth * (3 if precision == "high" else 1) / 8
+    torch.testing.assert_close(
+        product.cpu().double(), exact, atol=loss * depth**0.5 + truncation * (32 + depth**0.5), rtol=2**-23 + truncation
+    )
     assert any(each.problem.endswith(f"precision={precision},dtype=f32") for each in torch.vk.explain())
