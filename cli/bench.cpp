@@ -29,7 +29,7 @@ struct Item {
 std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
   const Selector selector(
       library, target.device,
-      options.config ? std::vector<Winner>() : load_winners(database_path(options), target.device.identity));
+      options.config ? TuningData() : load_tuning_data(database_path(options), target.device.identity));
   std::vector<Item> items;
   for (const Workload& workload : target.workloads) {
     for (const WorkloadEntry& entry : workload.entries) {

@@ -64,7 +64,7 @@ int run_emit(const Options& options) {
   const Target target = resolve_target(options, library);
   const SearchSpace space = find_space(options, target, library, config);
   if (!config)
-    config = Selector(library, target.device, load_winners(database_path(options), target.device.identity))
+    config = Selector(library, target.device, load_tuning_data(database_path(options), target.device.identity))
                  .choose(space)
                  .config;
   space.require_legal(*config);

@@ -24,7 +24,7 @@ void print_text(const Problem& problem, const Selection& selection, const Plan& 
 int run_explain(const Options& options) {
   const TemplateLibrary library = load_library(options);
   const Target target = resolve_target(options, library);
-  const Selector selector(library, target.device, load_winners(database_path(options), target.device.identity));
+  const Selector selector(library, target.device, load_tuning_data(database_path(options), target.device.identity));
   Json problems = Json::array();
   for (const WorkloadEntry& entry : target.entries()) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());

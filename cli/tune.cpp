@@ -113,7 +113,7 @@ int run_tune(const Options& options) {
   const TuningOptions tuning{.budget_seconds = seconds_or(options.budget, "--budget", kDefaultBudgetSeconds),
                              .start = options.start,
                              .search = read_search_options(options, library),
-                             .shipped = shipped_winners()};
+                             .shipped = load_tuning_data(std::nullopt, {}).winners};
   const double time_limit = seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds);
   const auto [index, shards] = parse_shard(options.shard.value_or("0/1"));
   std::vector<Team> teams = resolve_teams(options, library);
@@ -141,7 +141,7 @@ int run_tune(const Options& options) {
       failed = failed || !each.error.empty();
     }
   }
-  for (const char* cache : {"spirv", "pipelines"}) DiskCache(cache).trim(512 * kMiB);
+  for (const char* cache : {"spirv", "pipelines", "checks"}) DiskCache(cache).trim(512 * kMiB);
   if (interrupted()) tell("vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
   return failed || interrupted() ? kFailed : 0;
 }

@@ -11,9 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void append_winners(std::vector<Winner>& winners, const fs::path& path, Store::Mode mode) {
+void append_data(TuningData& data, const fs::path& path, Store::Mode mode, const DeviceIdentity& device) {
   try {
-    std::ranges::move(Store(path, mode).winners(), std::back_inserter(winners));
+    Store store(path, mode);
+    // First, so that no winner comes without them.
+    std::ranges::move(store.verifications(device), std::back_inserter(data.verifications));
+    std::ranges::move(store.winners(), std::back_inserter(data.winners));
   } catch (const Error& error) {
     warn(fmt::format("{}; going on without its tuned kernels", error.what()));
   }
@@ -40,12 +43,6 @@ std::vector<fs::path> shipped_databases() {
   return paths;
 }
 
-std::vector<Winner> shipped_winners() {
-  std::vector<Winner> winners;
-  for (const fs::path& path : shipped_databases()) append_winners(winners, path, Store::Mode::sealed);
-  return winners;
-}
-
 Ceilings load_ceilings(const std::optional<fs::path>& user_database, const DeviceIdentity& device) {
   std::vector<DeviceCeilings> known;
   const auto append = [&](const fs::path& path, Store::Mode mode) {
@@ -62,16 +59,14 @@ Ceilings load_ceilings(const std::optional<fs::path>& user_database, const Devic
   return found == known.end() ? Ceilings() : found->ceilings;
 }
 
-std::vector<Winner> load_winners(const std::optional<fs::path>& user_database, const DeviceIdentity& device) {
-  std::vector<Winner> shipped = shipped_winners();
+TuningData load_tuning_data(const std::optional<fs::path>& user_database, const DeviceIdentity& device) {
+  TuningData data;
   std::error_code unreadable;
-  if (user_database && user_database == usual_database_path() && !fs::exists(*user_database, unreadable) &&
-      std::ranges::any_of(shipped, [&](const Winner& winner) { return winner.device.same_model(device); }))
-    return shipped;
-  std::vector<Winner> winners;
-  if (user_database) append_winners(winners, *user_database, Store::Mode::read);
-  std::ranges::move(shipped, std::back_inserter(winners));
-  return winners;
+  const bool has_not_tuned = !user_database || (user_database == usual_database_path() &&
+                                                !fs::exists(*user_database, unreadable) && !unreadable);
+  if (!has_not_tuned) append_data(data, *user_database, Store::Mode::read, device);
+  for (const fs::path& path : shipped_databases()) append_data(data, path, Store::Mode::sealed, device);
+  return data;
 }
 
 }  // namespace vktune

@@ -16,15 +16,11 @@ std::optional<std::filesystem::path> default_database_path();
 /// Those of the installation, or of the folder VKTUNE_SHIPPED.
 std::vector<std::filesystem::path> shipped_databases();
 
-/// A database that cannot be read costs a warning.
-std::vector<Winner> shipped_winners();
-
 /// Those of the user's database or else of a shipped one, and of this driver or else of another. They may be unknown.
 Ceilings load_ceilings(const std::optional<std::filesystem::path>& user_database, const DeviceIdentity& device);
 
-/// The winners of the user's database, then those of the shipped ones. Where those have the device, a user who has
-/// never tuned is not warned.
-std::vector<Winner> load_winners(const std::optional<std::filesystem::path>& user_database,
-                                 const DeviceIdentity& device);
+/// Of the user's database, then of the shipped ones. A database that cannot be read costs a warning, but the usual one
+/// need not exist: its user has just not tuned yet.
+TuningData load_tuning_data(const std::optional<std::filesystem::path>& user_database, const DeviceIdentity& device);
 
 }  // namespace vktune

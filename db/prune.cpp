@@ -16,6 +16,11 @@ constexpr std::string_view kIsSuperseded = R"(EXISTS (
   WHERE own.id = old.device_id
   AND (SELECT max(started_at) FROM runs WHERE device_id = other.id) > (SELECT max(started_at) FROM runs WHERE device_id = own.id)))";
 
+/// Dispatch must go on knowing where a config failed, and where that config passed.
+constexpr std::string_view kRemoveTimings = R"(
+DELETE FROM measurements WHERE (device_id, config_id) NOT IN (
+  SELECT device_id, config_id FROM measurements WHERE outcome IN ('wrong', 'crashed')))";
+
 constexpr std::string_view kRemoveUnused = R"(
 CREATE TEMP TABLE used AS
   SELECT config_id AS id FROM measurements UNION SELECT config_id FROM winners UNION SELECT default_config_id FROM winners;
@@ -63,7 +68,7 @@ PruneReport prune(const std::filesystem::path& path, const TemplateLibrary& libr
     const PruneReport before = count();
     remove_refused_winners(store, library);
     remove_expired_measurements(sql, library);
-    if (options.measurements) sql.run_script("DELETE FROM measurements");
+    if (options.measurements) sql.run_script(std::string(kRemoveTimings));
     for (const char* table : {"measurements", "winners"}) {
       if (options.old_drivers) sql.run_script(fmt::format("DELETE FROM {} AS old WHERE {}", table, kIsSuperseded));
     }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "db/ceilings.hpp"
 #include "generator/device_info.hpp"
@@ -78,6 +79,22 @@ struct Winner {
   /// A database has one winner in each.
   using Place = std::pair<DeviceIdentity::Key, std::string>;
   Place place() const { return {device.key(), problem}; }
+};
+
+/// Whether a config gave right results on a problem, with one driver of a device.
+struct Verification {
+  std::string driver;
+  std::string problem;
+  std::string config;
+  std::string template_hash;
+  Outcome outcome = Outcome::ok;  // or else wrong, or crashed
+  std::string message{};
+};
+
+/// What selection goes by.
+struct TuningData {
+  std::vector<Winner> winners{};              // of all devices
+  std::vector<Verification> verifications{};  // of this model of device
 };
 
 }  // namespace vktune

@@ -89,6 +89,28 @@ std::vector<Winner> Store::winners(const std::string& problem) {
   return winners;
 }
 
+std::vector<Verification> Store::verifications(const DeviceIdentity& device) {
+  std::vector<Verification> verifications;
+  if (version_ == 0) return verifications;
+  connection_.run(
+      "WITH model AS (SELECT id FROM devices WHERE vendor_id = ? AND device_id = ?), "
+      "failed AS (SELECT config_id FROM measurements WHERE device_id IN model AND outcome IN ('wrong', 'crashed')) "
+      "SELECT DISTINCT d.driver, p.key, c.text, m.template_hash, m.outcome, m.message FROM measurements m "
+      "JOIN devices d ON d.id = m.device_id JOIN problems p ON p.id = m.problem_id JOIN configs c ON c.id = "
+      "m.config_id "
+      "WHERE m.device_id IN model AND m.outcome IN ('ok', 'wrong', 'crashed') AND (m.config_id IN failed OR "
+      "(m.device_id, m.problem_id, m.config_id) IN (SELECT device_id, problem_id, config_id FROM winners))",
+      {device.vendor_id, device.device_id}, [&](const Row& row) {
+        verifications.push_back({.driver = row.text(0),
+                                 .problem = row.text(1),
+                                 .config = row.text(2),
+                                 .template_hash = row.text(3),
+                                 .outcome = parse_outcome(row.text(4)),
+                                 .message = row.text(5)});
+      });
+  return verifications;
+}
+
 std::vector<DeviceCeilings> Store::ceilings() {
   std::vector<DeviceCeilings> all;
   if (version_ < 2) return all;

@@ -49,6 +49,9 @@ class Store {
   /// Of all devices, the newest first. An empty `problem` means all.
   std::vector<Winner> winners(const std::string& problem = "");
 
+  /// Of a model of device: all on the configs that have ever failed there, and those on its winners.
+  std::vector<Verification> verifications(const DeviceIdentity& device);
+
   std::vector<DeviceCeilings> ceilings();
   void set_ceilings(const DeviceCeilings& measured);
 

@@ -77,6 +77,20 @@ struct Tolerance {
   double relative = 0;
 };
 
+/// Verification's second inputs: the first ones again, but for a few elements that are far larger than the rest.
+/// A result that those do not move keeps its tolerance, so no outlier may cost another window any precision.
+struct Outliers {
+  std::vector<std::size_t> operands{};  // the inputs that get them. With none, there are no second inputs.
+  double size = 1;
+  bool is_linear = false;  // in the first of those inputs, which can then be made tiny too
+  bool has_bound = true;   // whether the results that they move have a known tolerance: one that grows with them
+};
+
+/// Large enough to show in an f32 sum, and small enough that a few of them add up within the dtype.
+constexpr double outlier_size(DType dtype) {
+  return dtype == DType::f16 ? 0x1p13 : 0x1p24;
+}
+
 /// The relative error of rounding to a dtype, with a little to spare.
 double storage_roundoff(DType dtype);
 
@@ -149,6 +163,8 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   /// For an output of the dense call that is stored as `stored`.
   virtual Tolerance tolerance(std::size_t operand, DType stored) const = 0;
+
+  virtual Outliers outliers() const { return {}; }
 
   /// Such as "gemm:m=64,n=64,k=64,dtype=f32". `parse_problem` reads it back.
   std::string key() const;

@@ -33,21 +33,29 @@ std::map<std::string, std::string> gather_files(const std::optional<fs::path>& o
   return files;
 }
 
+bool is_embedded(const std::string& path, const std::string& text) {
+  const auto file = embedded_files().find("templates/" + path);
+  return file != embedded_files().end() && file->second == text;
+}
+
 }  // namespace
 
 TemplateLibrary::TemplateLibrary() : TemplateLibrary(environment("VKTUNE_TEMPLATES")) {}
 
 TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
   const std::map<std::string, std::string> files = gather_files(overlay);
+  bool is_overlaid = false;
   const FileReader read = [&](const std::string& path) {
     const auto file = files.find(path);
     if (file == files.end()) fail<InputError>("there is no template file {}", quote(path));
+    is_overlaid = is_overlaid || (overlay && !is_embedded(path, file->second));
     return file->second;
   };
   for (const auto& [path, text] : files) {
     if (!path.ends_with(".json") || path.ends_with(".part.json")) continue;
     const std::string name = path.substr(0, path.rfind('.'));
     templates_.emplace(name, parse_template(name, read));
+    if (std::exchange(is_overlaid, false)) overlaid_.push_back(name);
   }
 }
 

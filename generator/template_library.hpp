@@ -38,6 +38,9 @@ class TemplateLibrary {
   /// The templates that compete for a family's problems.
   std::vector<const Template*> candidates(std::string_view family) const;
 
+  /// The names of those that the overlay adds or changes.
+  const std::vector<std::string>& overlaid() const { return overlaid_; }
+
   bool has_parameter_value(std::string_view name, std::int64_t value) const;
 
   /// Parameters that are left out take their defaults. Throws InputError.
@@ -53,6 +56,7 @@ class TemplateLibrary {
   std::map<std::string, Template, std::less<>> templates_;
   std::map<std::string, OwnKernel, std::less<>> own_kernels_;
   std::vector<Family> own_families_;
+  std::vector<std::string> overlaid_;
 };
 
 }  // namespace vktune

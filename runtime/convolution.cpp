@@ -18,6 +18,7 @@ struct ConvRequest {
   std::array<NamedTensor, kConvSlots> tensors{};
   const ConvolutionGeometry* geometry = nullptr;
   Activation activation = Activation::none;
+  Precision precision = Precision::highest;
 
   ConvSlot x() const { return pass == ConvPass::backward_data ? kTarget : kSource; }
   ConvSlot y() const { return pass == ConvPass::backward_data ? kSource : kTarget; }
@@ -38,6 +39,7 @@ ConvRequest request_of(const Convolution& operation) {
                                      {&operation.output, "output"}, operation.geometry);
   request.tensors[kConvBias] = {given(operation.bias), "bias"};
   request.activation = operation.activation;
+  request.precision = operation.precision;
   return request;
 }
 
@@ -54,6 +56,7 @@ std::vector<ConvRequest> requests_of(const ConvolutionBackward& operation) {
     requests.push_back(make_request(ConvPass::backward_weight, {given(operation.input), "input"},
                                     {given(operation.grad_weight), "grad_weight"}, grad_output, operation.geometry));
   }
+  for (ConvRequest& request : requests) request.precision = operation.precision;
   return requests;
 }
 
@@ -99,11 +102,13 @@ ConvShape shape_of(const ConvRequest& request, const CheckedConv& checked) {
           .dilation = per_dimension("dilation", geometry.dilation, rank, 1),
           .groups = geometry.groups,
           .channels_last = prefers_channels_last(checked),
-          .dtype = checked.given[kSource].dtype};
+          .dtype = checked.given[kSource].dtype,
+          .precision = checked.given[kSource].dtype == DType::f32 ? request.precision : Precision::highest};
 }
 
 CheckedConv check(const ConvRequest& request) {
-  if (request.activation > Activation::tanh) fail<InputError>("activation is not one of its enum's values");
+  if (request.activation > Activation::tanh || request.precision > Precision::medium)
+    fail<InputError>("activation or precision is not one of its enum's values");
   CheckedConv checked;
   const bool has_bias = request.tensors[kConvBias].tensor != nullptr;
   const std::size_t slots = has_bias ? kConvSlots : kConvBias;
@@ -148,6 +153,7 @@ Call call_of(const ConvLayout& layout) {
 KeyWriter key_of(const ConvRequest& request) {
   KeyWriter key(CallKind::convolution, {});
   key.add((8 * static_cast<std::int64_t>(request.activation)) + static_cast<std::int64_t>(request.pass));
+  key.add(static_cast<std::int64_t>(request.precision));
   key.add(request.geometry->groups);
   for (const Sizes* values : {&request.geometry->stride, &request.geometry->padding, &request.geometry->dilation})
     key.add(*values);

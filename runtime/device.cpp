@@ -32,9 +32,9 @@ void queue(Dispatcher& dispatcher, std::string_view name, const Operation& opera
 
 struct Device::State : Dispatcher {
   State(const std::shared_ptr<Engine>& opened, const std::optional<std::filesystem::path>& path)
-      : Dispatcher(opened, load_winners(path, opened->info().identity)), database(path) {}
+      : Dispatcher(opened, load_tuning_data(path, opened->info().identity)), database(path) {}
 
-  std::vector<Winner> read_winners() const { return load_winners(database, engine().info().identity); }
+  TuningData read_data() const { return load_tuning_data(database, engine().info().identity); }
 
   std::optional<std::filesystem::path> database;
 };
@@ -238,7 +238,7 @@ Selection Device::explain(const Gemm& gemm) const {
 
 std::string Device::load_kernel(const std::filesystem::path& manifest) const {
   state_->engine().check_not_forked();
-  return state_->load_kernel(manifest, state_->read_winners());
+  return state_->load_kernel(manifest, state_->read_data());
 }
 
 void Device::launch(const Launch& operation) const {
@@ -260,7 +260,7 @@ std::vector<ProblemUsage> Device::usage() const {
 
 void Device::reload_winners() const {
   state_->engine().check_not_forked();
-  state_->set_winners(state_->read_winners());
+  state_->set_data(state_->read_data());
 }
 
 Event Device::record(bool is_timed) const {

@@ -1,12 +1,13 @@
 #include "runtime/dispatcher.hpp"
 
 #include "generator/workload.hpp"
+#include "runtime/verification/checker.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
 
-void Dispatcher::replace_catalogue(TemplateLibrary library, const std::vector<Winner>& winners) {
-  auto fresh = std::make_shared<const Catalogue>(std::move(library), engine_->info(), winners);
+void Dispatcher::replace_catalogue(TemplateLibrary library, const TuningData& data) {
+  auto fresh = std::make_shared<const Catalogue>(std::move(library), engine_->info(), data);
   const std::scoped_lock held(catalogue_mutex_);
   catalogue_ = std::move(fresh);
   plans_.clear();
@@ -14,16 +15,16 @@ void Dispatcher::replace_catalogue(TemplateLibrary library, const std::vector<Wi
   ++generation_;
 }
 
-void Dispatcher::set_winners(const std::vector<Winner>& winners) {
+void Dispatcher::set_data(const TuningData& data) {
   const std::scoped_lock turn(replacing_);
-  replace_catalogue(*library(), winners);
+  replace_catalogue(*library(), data);
 }
 
-std::string Dispatcher::load_kernel(const std::filesystem::path& manifest, const std::vector<Winner>& winners) {
+std::string Dispatcher::load_kernel(const std::filesystem::path& manifest, const TuningData& data) {
   const std::scoped_lock turn(replacing_);
   TemplateLibrary grown = *library();
   std::string name = grown.add_own(manifest);
-  replace_catalogue(std::move(grown), winners);
+  replace_catalogue(std::move(grown), data);
   return name;
 }
 
@@ -69,16 +70,35 @@ std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view 
   const std::shared_ptr<const Catalogue> current = catalogue();
   const SearchSpace choices(current->library, engine_->info(), std::move(call));
   if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));
-  const Choice choice = current->selector.choose(choices);
-  const auto calls = usage_.add(choices.call().problem->key(), choice.selection);
-  try {
-    return engine_->prepare(choices, choice.config, calls);
-  } catch (const CompileError& error) {
-    // A winner may be of another driver or device, and a database must never cost an operation.
-    if (choice.selection.source == Source::default_rule) throw;
-    warn(fmt::format("{} does not compile, so the default runs: {}", choice.selection.config, error.what()));
-    return engine_->prepare(choices, choices.default_config(), calls);
+  const Problem& problem = *choices.call().problem;
+  Checker checker(engine_, current->library, current->selector.record(), problem);
+  std::vector<Refusal> failed;
+  while (true) {
+    const Choice choice = current->selector.choose(choices, failed);
+    std::optional<std::string> failure;
+    try {
+      if (choice.standing != Standing::trusted) failure = checker.find_failure(choice.config, choice.standing);
+      if (!failure) {
+        auto executable = engine_->prepare(choices, choice.config, usage_.add(problem.key(), choice.selection));
+        warn_of_refusals(choice);
+        return executable;
+      }
+    } catch (const CompileError& error) {
+      // A winner may be of another driver or device, and a database must never cost an operation.
+      if (choice.config == choices.default_config()) throw;
+      failure = fmt::format("does not compile: {}", error.what());
+    }
+    failed.push_back({.config = choice.config, .judgement = {.standing = Standing::barred, .failure = *failure}});
   }
+}
+
+/// Once for each config that was the first to be passed over.
+void Dispatcher::warn_of_refusals(const Choice& choice) {
+  if (choice.refusals.empty() || choice.refusals.front().config == choice.config) return;
+  const Refusal& refusal = choice.refusals.front();
+  const std::scoped_lock held(warned_mutex_);
+  if (warned_.insert(refusal.config.text()).second)
+    warn(fmt::format("{}. {} runs in its place.", refusal.sentence(), choice.selection.config));
 }
 
 }  // namespace vktune

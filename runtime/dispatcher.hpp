@@ -4,6 +4,7 @@
 #include <concepts>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -23,15 +24,15 @@ struct CacheLimits {
 /// From a call of any family to recorded work: select, compile, cache, run.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<Engine> engine, const std::vector<Winner>& winners, CacheLimits limits = {})
+  Dispatcher(std::shared_ptr<Engine> engine, const TuningData& data, CacheLimits limits = {})
       : engine_(std::move(engine)), spare_pipelines_(limits.spare_pipelines), plans_(limits.plans / 2) {
-    replace_catalogue(TemplateLibrary(), winners);
+    replace_catalogue(TemplateLibrary(), data);
   }
 
-  void set_winners(const std::vector<Winner>& winners);
+  void set_data(const TuningData& data);
 
   /// Returns its name. Throws InputError.
-  std::string load_kernel(const std::filesystem::path& manifest, const std::vector<Winner>& winners);
+  std::string load_kernel(const std::filesystem::path& manifest, const TuningData& data);
 
   std::shared_ptr<const TemplateLibrary> library() const;
 
@@ -64,17 +65,18 @@ class Dispatcher {
  private:
   /// Replaced whole, so that a call in flight keeps the one that it began with.
   struct Catalogue {
-    Catalogue(TemplateLibrary templates, const DeviceInfo& device, const std::vector<Winner>& winners)
-        : library(std::move(templates)), selector(library, device, winners) {}
+    Catalogue(TemplateLibrary templates, const DeviceInfo& device, const TuningData& data)
+        : library(std::move(templates)), selector(library, device, data) {}
 
     TemplateLibrary library;
     Selector selector;
   };
 
   std::shared_ptr<const Executable> build(Call call, std::string_view kernel);
+  void warn_of_refusals(const Choice& choice);
   void drop_spare_pipelines();
   std::shared_ptr<const Catalogue> catalogue() const;
-  void replace_catalogue(TemplateLibrary library, const std::vector<Winner>& winners);
+  void replace_catalogue(TemplateLibrary library, const TuningData& data);
 
   std::shared_ptr<Engine> engine_;
   std::mutex replacing_;  // taken before the next
@@ -82,6 +84,8 @@ class Dispatcher {
   std::shared_ptr<const Catalogue> catalogue_;
   std::atomic<std::uint64_t> generation_ = 0;
   UsageLog usage_;
+  std::mutex warned_mutex_;
+  std::set<std::string> warned_;  // configs
   std::size_t spare_pipelines_;
   std::atomic<std::size_t> kept_pipelines_ = 0;  // at the last drop
   PlanCache plans_;

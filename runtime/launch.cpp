@@ -97,10 +97,10 @@ std::shared_ptr<const Executable> find_executable(Dispatcher& dispatcher, const 
 std::vector<Tensor> stage(Submission& submission, const Signature& signature, const Launch& operation) {
   std::vector<View> views;
   std::vector<Span> spans;
-  for (std::size_t i = 0; const auto& [name, shape, dtype, range, distribution, is_output] : signature.tensors) {
+  for (std::size_t i = 0; const TensorArgument& argument : signature.tensors) {
     const Tensor& tensor = operation.tensors[i++];
-    views.push_back(NamedTensor{&tensor, name.c_str()}.view(is_output));
-    spans.push_back(submission.span_of(tensor, views.back().operand(name, is_output)));
+    views.push_back(NamedTensor{&tensor, argument.name.c_str()}.view(argument.is_output));
+    spans.push_back(submission.span_of(tensor, views.back().operand(argument.name, argument.is_output)));
   }
   std::vector<Tensor> staged = operation.tensors;
   for (std::size_t i = 0; i < staged.size(); ++i) {
@@ -114,7 +114,7 @@ std::vector<Tensor> stage(Submission& submission, const Signature& signature, co
     }
     if (is_ready) continue;
     staged[i] = submission.temporary(View::dense(views[i].dtype, views[i].shape));
-    if (!is_output) add_copy(submission, staged[i], operation.tensors[i]);
+    add_copy(submission, staged[i], operation.tensors[i]);  // a kernel may read its outputs too
   }
   return staged;
 }

@@ -1,6 +1,7 @@
 #include "runtime/selector.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "generator/workload.hpp"
@@ -43,17 +44,17 @@ std::string_view to_string(Source source) {
   return kNames.at(static_cast<std::size_t>(source));
 }
 
-Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, const std::vector<Winner>& winners)
-    : device_(device.identity) {
+Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data)
+    : device_(device.identity), record_(library, device.identity, data) {
   // An older driver's winner may be one that this driver was found to run wrongly, so a retuned problem forgets it.
   const auto is_current = [&](const Winner& winner) {
     return winner.device.same_model(device_) && winner.device.driver == device_.driver;
   };
   std::set<std::string_view> retuned;
-  for (const Winner& winner : winners) {
+  for (const Winner& winner : data.winners) {
     if (is_current(winner)) retuned.insert(winner.problem);
   }
-  for (const Winner& winner : winners) {
+  for (const Winner& winner : data.winners) {
     const Kinship kin = kinship(winner.device, device_);
     if (kin == Kinship::none || (!is_current(winner) && retuned.contains(winner.problem))) continue;
     add(winner, kin, library, device);
@@ -97,12 +98,12 @@ void Selector::accept(const Entry& entry, Selection& selection) const {
                   old_template ? "version of the template" : "driver, " + printable(winner.device.driver)));
 }
 
-std::optional<Config> Selector::exact(const SearchSpace& space, Selection& selection) const {
+std::optional<Config> Selector::exact(const SearchSpace& space, Screen& screen, Selection& selection) const {
   const Problem& problem = *space.call().problem;
   if (&problem.unfused() != &problem) {
     for (auto [own, end] = fused_.equal_range(problem.key()); own != end; ++own) {
       const Entry& entry = own->second;
-      if (!entry.config || space.objection(*entry.config)) continue;
+      if (!entry.config || space.objection(*entry.config) || !screen.admits(*entry.config)) continue;
       accept(entry, selection);
       return entry.config;
     }
@@ -116,11 +117,12 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Selection& selec
   }
   for (const std::size_t place : places->second) {
     const Entry& entry = circles_.front().entries[place];
-    if (entry.config && !space.objection(*entry.config)) {
+    if (!entry.config || space.objection(*entry.config)) {
+      selection.reasons.push_back(refusal(entry.winner, entry.config, space, Admit::legal));
+    } else if (screen.admits(*entry.config)) {
       accept(entry, selection);
       return entry.config;
     }
-    selection.reasons.push_back(refusal(entry.winner, entry.config, space, Admit::legal));
   }
   return std::nullopt;
 }
@@ -140,7 +142,7 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
   return loan && loan->loss <= std::min(lead, kMostLoss) ? loan : std::nullopt;
 }
 
-std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, Kinship kin,
+std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, Kinship kin, Screen& screen,
                                        Selection& selection) const {
   const Circle& circle = circles_.at(static_cast<std::size_t>(kin));
   const auto neighbours = circle.index.nearest(space.call().problem->unfused(), kNeighbours, kFarthest);
@@ -152,7 +154,8 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& u
     const Entry& entry = circle.entries[position];
     std::optional<Loan> loan = loan_of(entry, distance, space, usual);
     if (!loan) continue;
-    if (const double cost = std::max(loan->loss, 0.0) + (kLossPerDoubling * distance); cost < least)
+    if (const double cost = std::max(loan->loss, 0.0) + (kLossPerDoubling * distance);
+        cost < least && screen.admits(loan->config))
       std::tie(lender, best, least) = std::tuple(&entry, std::move(loan), cost);
   }
   if (best && lender != nullptr) {
@@ -163,7 +166,8 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& u
   }
   if (!neighbours.empty()) {
     const Entry& nearest = circle.entries[neighbours.front().position];
-    selection.reasons.push_back(refusal(nearest.winner, nearest.config, space, Admit::worthwhile));
+    if (!nearest.config || std::ranges::count(screen.refusals(), *nearest.config, &Refusal::config) == 0)
+      selection.reasons.push_back(refusal(nearest.winner, nearest.config, space, Admit::worthwhile));
   } else {
     constexpr std::array kPlaces = {"this device", "another device of this architecture",
                                     "another device of this vendor"};
@@ -173,23 +177,41 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& u
   return std::nullopt;
 }
 
-Config Selector::choose_untuned(const SearchSpace& space, Selection& selection) const {
+Config Selector::choose_untuned(const SearchSpace& space, Screen& screen, Selection& selection) const {
   Config usual = space.default_config();
   for (const Kinship kin : {Kinship::model, Kinship::architecture, Kinship::vendor}) {
     selection.source = kin == Kinship::model ? Source::nearest : Source::similar_device;
-    if (const std::optional<Config> config = borrow(space, usual, kin, selection)) return *config;
+    if (const std::optional<Config> config = borrow(space, usual, kin, screen, selection)) return *config;
   }
   selection.source = Source::default_rule;
-  selection.reasons.emplace_back("The default rule takes the highest-ranked legal preset of the manifests.");
-  return usual;
+  if (screen.admits(usual)) {
+    selection.reasons.emplace_back("The default rule takes the highest-ranked legal preset of the manifests.");
+    return usual;
+  }
+  selection.reasons.emplace_back("The default has failed, so the next legal config takes its place.");
+  std::vector<Config> winners;
+  for (const Entry& entry : circles_.front().entries) {
+    if (entry.config) winners.push_back(*entry.config);
+  }
+  return screen.find_other(winners);
 }
 
-Choice Selector::choose(const SearchSpace& space) const {
+Choice Selector::choose(const SearchSpace& space, std::vector<Refusal> refusals) const {
+  constexpr std::size_t kMostNamed = 4;
   Selection selection{.source = Source::exact};
-  std::optional<Config> config = exact(space, selection);
-  if (!config) config = choose_untuned(space, selection);
+  Screen screen(record_, space, std::move(refusals));
+  std::optional<Config> config = exact(space, screen, selection);
+  if (!config) config = choose_untuned(space, screen, selection);
   selection.config = config->text();
-  return {.config = *config, .selection = std::move(selection)};
+  for (const Refusal& refused : screen.refusals() | std::views::take(kMostNamed))
+    selection.reasons.push_back(refused.sentence() + ".");
+  const Standing standing = record_.judge(space, *config).standing;
+  if (standing != Standing::trusted) {
+    selection.reasons.emplace_back(
+        "The config has not passed verification on this problem, so dispatch checks it first, and takes the next if it "
+        "fails.");
+  }
+  return {.config = *config, .selection = std::move(selection), .standing = standing, .refusals = screen.refusals()};
 }
 
 }  // namespace vktune

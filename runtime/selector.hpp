@@ -11,6 +11,7 @@
 #include "generator/architecture.hpp"
 #include "runtime/loan.hpp"
 #include "runtime/neighbour_index.hpp"
+#include "runtime/verification/screen.hpp"
 #include "vktune/selection.hpp"
 
 namespace vktune {
@@ -18,16 +19,22 @@ namespace vktune {
 struct Choice {
   Config config;
   Selection selection;
+  Standing standing = Standing::trusted;  // otherwise it must pass verification on this problem before it runs
+  std::vector<Refusal> refusals{};
 };
 
 /// Picks a config for a call: the problem's own winner, a near problem's, a similar device's, or the default.
-/// Immutable, so threads may share it. The library must outlive it.
+/// It passes over those that have failed on this device. Immutable, so threads may share it. The library must outlive
+/// it.
 class Selector {
  public:
   /// Of two winners for one problem, this driver's and then the earlier in the list is preferred.
-  Selector(const TemplateLibrary& library, const DeviceInfo& device, const std::vector<Winner>& winners);
+  Selector(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data);
 
-  Choice choose(const SearchSpace& space) const;
+  /// `refusals` are configs that have already failed for this call. Throws Error if all that it tries have failed.
+  Choice choose(const SearchSpace& space, std::vector<Refusal> refusals = {}) const;
+
+  const TrackRecord& record() const { return record_; }
 
  private:
   struct Entry {
@@ -46,13 +53,15 @@ class Selector {
 
   void add(const Winner& winner, Kinship kin, const TemplateLibrary& library, const DeviceInfo& device);
   void accept(const Entry& entry, Selection& selection) const;
-  std::optional<Config> exact(const SearchSpace& space, Selection& selection) const;
+  std::optional<Config> exact(const SearchSpace& space, Screen& screen, Selection& selection) const;
   static std::optional<Loan> loan_of(const Entry& entry, double distance, const SearchSpace& space,
                                      const Config& usual);
-  std::optional<Config> borrow(const SearchSpace& space, const Config& usual, Kinship kin, Selection& selection) const;
-  Config choose_untuned(const SearchSpace& space, Selection& selection) const;
+  std::optional<Config> borrow(const SearchSpace& space, const Config& usual, Kinship kin, Screen& screen,
+                               Selection& selection) const;
+  Config choose_untuned(const SearchSpace& space, Screen& screen, Selection& selection) const;
 
   DeviceIdentity device_;
+  TrackRecord record_;
   std::array<Circle, static_cast<std::size_t>(Kinship::none)> circles_;
   std::unordered_map<std::string, std::vector<std::size_t>> own_by_problem_;  // places in the first circle
   std::multimap<std::string, Entry> fused_;                                   // they serve only their own problem

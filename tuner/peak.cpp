@@ -4,11 +4,11 @@
 #include <cmath>
 #include <random>
 
+#include "runtime/verification/inspector.hpp"
 #include "support/arithmetic.hpp"
 #include "support/clock.hpp"
 #include "support/fail.hpp"
 #include "tuner/gpu_clock.hpp"
-#include "tuner/inspector.hpp"
 
 namespace vktune {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "generator/architecture.hpp"
 #include "generator/shader_compiler.hpp"
+#include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
-#include "tuner/fixture.hpp"
 #include "tuner/problem_tuner.hpp"
 
 namespace vktune {
@@ -64,7 +64,7 @@ class Scheduler {
         outside_winners_.push_back({.problem = problem, .config = winner.config, .kinship = kin});
       }
     }
-    const Selector selector(context.library, context.device, winners);
+    const Selector selector(context.library, context.device, {.winners = winners});
     for (Task& task : tasks_) task.tuner->defend(selector);
   }
 

@@ -6,11 +6,12 @@
 
 #include "generator/fusion/code.hpp"
 #include "generator/workload.hpp"
+#include "runtime/verification/fixture.hpp"
+#include "runtime/verification/reference.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/thread_pool.hpp"
 #include "tuner/clock_gauge.hpp"
-#include "tuner/fixture.hpp"
 #include "tuner/gpu_clock.hpp"
 #include "tuner/peak.hpp"
 #include "tuner/protocol.hpp"

@@ -37,7 +37,7 @@ void first_selection(benchmark::State& state) {
                        .template_hash = config.kernel->hash,
                        .time_ns = 1});
   }
-  const Selector selector(library, device, winners);
+  const Selector selector(library, device, {.winners = winners});
   const std::vector<ProblemPtr> unseen = random_problems(4096, 2);
   std::size_t next = 0;
   for ([[maybe_unused]] const auto round : state)

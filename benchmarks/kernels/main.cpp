@@ -10,9 +10,9 @@
 #include "cli/flags.hpp"
 #include "cli/program.hpp"
 #include "runtime/selector.hpp"
+#include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
 #include "tuner/clock_gauge.hpp"
-#include "tuner/fixture.hpp"
 #include "tuner/gpu_clock.hpp"
 #include "tuner/peak.hpp"
 
@@ -27,7 +27,7 @@ class KernelBench {
       : library_(cli::load_library(options)),
         target_(cli::resolve_target(options, library_)),
         ceilings_(load_ceilings(cli::database_path(options), target_.device.identity)),
-        selector_(library_, target_.device, load_winners(cli::database_path(options), target_.device.identity)) {
+        selector_(library_, target_.device, load_tuning_data(cli::database_path(options), target_.device.identity)) {
     for (const Workload& workload : target_.workloads) check_device_can_run(workload, library_, target_.device);
   }
 

@@ -139,6 +139,13 @@ class AttentionProblem final : public Problem {
            doublings(shape_.group(), theirs.group()) + (shape_.causal == theirs.causal ? 0 : 1) + dtype_distance(other);
   }
 
+  /// Backward, the logsumexp is an input, and suits only scores of the usual size. In f16 a score's gradient would
+  /// overflow.
+  Outliers outliers() const override {
+    if (!shape_.is_backward) return {.operands = {value, query}, .size = outlier_size(dtype())};
+    return {.operands = {grad_output}, .size = dtype() == DType::f16 ? 0x1p8 : outlier_size(dtype())};
+  }
+
   Call dense_call() const override {
     Call call = attention_call(AttentionLayout::dense(shape_));
     // Forward, scores that are far apart, so that a row's maximum moves. Backward, weights that sum to about 1.

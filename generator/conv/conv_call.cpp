@@ -143,6 +143,7 @@ Call conv_call(const ConvLayout& layout, ProblemPtr problem) {
                                                {"is_channels_last", shape.channels_last},
                                                {"IS_POINTWISE", roles.is_pointwise},
                                                {"is_plain", is_plain},
+                                               {"is_highest_precision", shape.precision == Precision::highest},
                                                {"images", shape.batch},
                                                {"groups", shape.groups},
                                                {"depth", roles.depth},

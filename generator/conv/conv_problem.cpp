@@ -29,26 +29,29 @@ class ConvProblem final : public Problem {
 
   std::string_view family() const override { return "conv"; }
   DType dtype() const override { return shape_.dtype; }
+  Precision precision() const override { return shape_.precision; }
 
   std::vector<Field> fields() const override {
     const auto list = [](const char* name, const Sizes& values, std::int64_t usual) {
       return Field{.name = name, .value = values, .is_default = values == Sizes(values.size(), usual)};
     };
-    return {{.name = "pass",
-             .value = kPassNames.at(static_cast<std::size_t>(shape_.pass)),
-             .is_default = shape_.pass == ConvPass::forward},
-            {.name = "batch", .value = shape_.batch, .is_default = shape_.batch == 1},
-            {.name = "in_channels", .value = shape_.in_channels},
-            {.name = "out_channels", .value = shape_.out_channels},
-            {.name = "input", .value = shape_.input},
-            {.name = "kernel", .value = shape_.kernel},
-            list("stride", shape_.stride, 1),
-            list("padding", shape_.padding, 0),
-            list("dilation", shape_.dilation, 1),
-            {.name = "groups", .value = shape_.groups, .is_default = shape_.groups == 1},
-            {.name = "layout",
-             .value = kLayoutNames.at(shape_.channels_last ? 1 : 0),
-             .is_default = !shape_.channels_last}};
+    return {
+        {.name = "pass",
+         .value = kPassNames.at(static_cast<std::size_t>(shape_.pass)),
+         .is_default = shape_.pass == ConvPass::forward},
+        {.name = "batch", .value = shape_.batch, .is_default = shape_.batch == 1},
+        {.name = "in_channels", .value = shape_.in_channels},
+        {.name = "out_channels", .value = shape_.out_channels},
+        {.name = "input", .value = shape_.input},
+        {.name = "kernel", .value = shape_.kernel},
+        list("stride", shape_.stride, 1),
+        list("padding", shape_.padding, 0),
+        list("dilation", shape_.dilation, 1),
+        {.name = "groups", .value = shape_.groups, .is_default = shape_.groups == 1},
+        {.name = "layout", .value = kLayoutNames.at(shape_.channels_last ? 1 : 0), .is_default = !shape_.channels_last},
+        {.name = "precision",
+         .value = precision_names().at(static_cast<std::size_t>(shape_.precision)),
+         .is_default = shape_.precision == Precision::highest}};
   }
 
   /// Those of the direct sum, whatever the algorithm.
@@ -72,7 +75,8 @@ class ConvProblem final : public Problem {
            doublings(shape_.in_channels / shape_.groups, theirs.in_channels / theirs.groups) +
            doublings(shape_.out_channels / shape_.groups, theirs.out_channels / theirs.groups) +
            (theirs.kernel == shape_.kernel ? 0 : 1) + doublings(taps(), conv->taps()) + (same_steps ? 0 : 1) +
-           (theirs.input == shape_.input ? 0 : 0.125) + dtype_distance(other);
+           (theirs.input == shape_.input ? 0 : 0.125) + (theirs.precision == shape_.precision ? 0 : 0.125) +
+           dtype_distance(other);
   }
 
   Call dense_call() const override { return conv_call({.shape = shape_}, shared_from_this()); }
@@ -119,7 +123,15 @@ class ConvProblem final : public Problem {
   }
 
   Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
-    return product_tolerance(terms(), dtype(), stored);
+    return product_tolerance(terms(), dtype(), stored, shape_.precision);
+  }
+
+  /// The weights get none: the whole filter is in every result's window, even where a tap falls on padding.
+  Outliers outliers() const override {
+    if (shape_.precision != Precision::highest) return {};
+    Outliers outliers{.operands = {kSource}, .size = outlier_size(dtype()), .is_linear = true};
+    if (shape_.pass == ConvPass::backward_weight) outliers.operands.push_back(kTarget);
+    return outliers;
   }
 
  private:
@@ -208,7 +220,8 @@ ProblemPtr parse_conv(const FieldReader& fields, DType dtype) {
       .dilation = list("dilation", 1),
       .groups = fields.integer("groups", 1, 1),
       .channels_last = fields.choice("layout", {kLayoutNames.begin(), kLayoutNames.end()}, "nchw") > 0,
-      .dtype = dtype};
+      .dtype = dtype,
+      .precision = parse_precision(fields, dtype)};
   const Sizes output_padding = list("output_padding", 0);
   if (fields.flag("transposed", false)) return conv_problem(untransposed(shape, output_padding));
   if (output_padding != Sizes(input.size(), 0)) fail<InputError>("only a transposed convolution has an output_padding");
@@ -225,7 +238,7 @@ ProblemPtr conv_problem(ConvShape shape) {
 Family conv_family() {
   return {.name = "conv",
           .keys = {"pass", "batch", "in_channels", "out_channels", "input", "kernel", "stride", "padding", "dilation",
-                   "groups", "transposed", "output_padding", "layout"},
+                   "groups", "transposed", "output_padding", "layout", "precision"},
           .parse = parse_conv,
           .fuses = true};
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "generator/view.hpp"
+#include "vktune/precision.hpp"
 
 namespace vktune {
 
@@ -30,6 +31,7 @@ struct ConvShape {
   std::int64_t groups = 1;
   bool channels_last = false;
   DType dtype = DType::f32;
+  Precision precision = Precision::highest;
 
   /// Throws InputError with the numbers that conflict.
   void check() const;

@@ -80,19 +80,16 @@ class GemmProblem final : public Problem {
   double host_flops(std::size_t /*operand*/) const override { return 2 * real(shape_.k); }
 
   Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
-    if (shape_.precision == Precision::highest) return product_tolerance(shape_.k, shape_.dtype, stored);
-    Tolerance tolerance =
-        product_tolerance(shape_.k * (shape_.precision == Precision::high ? 3 : 1), DType::bf16, stored);
-    tolerance.absolute += (shape_.precision == Precision::high ? 0x1p-14 : 0x1p-7) * std::sqrt(real(shape_.k));
-    return tolerance;
+    return product_tolerance(shape_.k, shape_.dtype, stored, shape_.precision);
   }
+
+  Outliers outliers() const override { return {.operands = {0, 1}, .size = outlier_size(dtype()), .is_linear = true}; }
 
  private:
   GemmShape shape_;
 };
 
 ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
-  const auto precision = static_cast<Precision>(fields.choice("precision", precision_names(), "highest"));
   return gemm_problem({.m = fields.integer("m", 1),
                        .n = fields.integer("n", 1),
                        .k = fields.integer("k", 1),
@@ -100,13 +97,18 @@ ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
                        .dtype = dtype,
                        .trans_a = fields.flag("trans_a", false),
                        .trans_b = fields.flag("trans_b", false),
-                       .precision = dtype == DType::f32 ? precision : Precision::highest});
+                       .precision = parse_precision(fields, dtype)});
 }
 
 }  // namespace
 
 std::vector<std::string> precision_names() {
   return {"highest", "high", "medium"};
+}
+
+Precision parse_precision(const FieldReader& fields, DType dtype) {
+  const auto precision = static_cast<Precision>(fields.choice("precision", precision_names(), "highest"));
+  return dtype == DType::f32 ? precision : Precision::highest;
 }
 
 ProblemPtr gemm_problem(const GemmShape& shape) {
@@ -125,7 +127,12 @@ ProblemPtr gemm_problem(const GemmShape& shape) {
   return std::make_shared<GemmProblem>(shape);
 }
 
-Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored) {
+Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored, Precision precision) {
+  if (precision != Precision::highest) {
+    Tolerance tolerance = product_tolerance(k * (precision == Precision::high ? 3 : 1), DType::bf16, stored);
+    tolerance.absolute += (precision == Precision::high ? 0x1p-14 : 0x1p-7) * std::sqrt(real(k));
+    return tolerance;
+  }
   constexpr double kRoundoff = 0x1p-24;
   const double truncation = inputs == DType::f32 ? 0 : kRoundoff * real(k) / 8;
   return {.absolute = (4 * kRoundoff * real(k)) + (truncation * std::sqrt(real(k))),

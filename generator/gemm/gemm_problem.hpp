@@ -14,6 +14,9 @@ constexpr std::int64_t kMaxGemmSize = (std::int64_t{1} << 30) - 1;
 /// In the order of Precision.
 std::vector<std::string> precision_names();
 
+/// A workload's key "precision", which only f32 heeds.
+Precision parse_precision(const FieldReader& fields, DType dtype);
+
 /// The tuning key.
 struct GemmShape {
   std::int64_t m = 0;
@@ -57,7 +60,7 @@ Call gemm_call(const GemmLayout& layout);
 ProblemPtr gemm_problem(const GemmShape& shape);
 
 /// For a sum of k products. docs/tuning.md derives it.
-Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored);
+Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored, Precision precision = Precision::highest);
 
 Family gemm_family();
 

@@ -72,6 +72,16 @@ Tolerance OwnProblem::tolerance(std::size_t /*operand*/, DType stored) const {
           .relative = signature_->tolerance.relative + storage_roundoff(stored)};
 }
 
+/// The kernel may compute in f16 whatever its tensors are, and nothing tells how its error grows.
+Outliers OwnProblem::outliers() const {
+  Outliers outliers{.size = outlier_size(DType::f16), .has_bound = false};
+  for (std::size_t i = 0; i < views_.size(); ++i) {
+    const TensorArgument& tensor = signature_->tensors[i];
+    if (!tensor.is_output && !tensor.has_range && is_floating(views_[i].dtype)) outliers.operands.push_back(i);
+  }
+  return outliers;
+}
+
 Call OwnProblem::call(bool is_reference) const {
   Call call{.problem = shared_from_this(), .variables = sizes_, .operands = {}, .scalars = signature_->scalars};
   call.variables.insert(call.variables.end(), {{"DTYPE", static_cast<std::int64_t>(dtype_)}, {"WIDE", 0}});

@@ -29,6 +29,7 @@ class OwnProblem final : public Problem {
   double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override;
   double host_flops(std::size_t /*operand*/) const override { return 0; }
   Tolerance tolerance(std::size_t operand, DType stored) const override;
+  Outliers outliers() const override;
 
  private:
   Call call(bool is_reference) const;

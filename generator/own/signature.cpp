@@ -66,6 +66,7 @@ TensorArgument parse_tensor(std::string name, const Json& given, const Variables
     tensor.distribution =
         tensor.dtype == DType::boolean ? Distribution{.share = 0.5} : Distribution{.centre = 8, .radius = 8};
   if (fields.find("range") == nullptr) return tensor;
+  tensor.has_range = true;
   const Json& range = fields.list("range");
   if (range.size() != 2) fail<InputError>("'range' must be [low, high]");
   if (range[0].is_number() && range[1].is_number()) {

@@ -18,6 +18,7 @@ struct TensorArgument {
   std::vector<Expression> range;  // of the inputs of verification, where it depends on the sizes
   Distribution distribution{};
   bool is_output = false;
+  bool has_range = false;
 };
 
 /// What a user's kernel takes and gives. Its names are identifiers, and so are safe in GLSL and in SQL.

@@ -171,6 +171,11 @@ class ReduceProblem final : public Problem {
             .relative = rounding + storage_roundoff(stored)};
   }
 
+  Outliers outliers() const override {
+    if (!is_floating(dtype()) || kind().sample != Sample::uniform) return {};
+    return {.operands = {kind().is_backward ? kDy : kX}, .size = outlier_size(dtype())};
+  }
+
  private:
   const Kind& kind() const { return *layout_.kind; }
   std::int64_t count() const { return layout_.count(layout_.reduced); }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "vktune/gemm.hpp"
+#include "vktune/precision.hpp"
 #include "vktune/tensor.hpp"
 
 namespace vktune {
@@ -28,6 +29,9 @@ struct Convolution {
   Tensor output{};
   ConvolutionGeometry geometry{};
   Activation activation = Activation::none;
+
+  /// For f32. Below `highest`, a result's error may also follow the size of inputs near its window.
+  Precision precision = Precision::highest;
 };
 
 /// Writes the gradients that are given.
@@ -39,6 +43,7 @@ struct ConvolutionBackward {
   std::optional<Tensor> grad_weight{};
   std::optional<Tensor> grad_bias{};
   ConvolutionGeometry geometry{};
+  Precision precision = Precision::highest;
 };
 
 }  // namespace vktune

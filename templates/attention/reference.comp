@@ -1,5 +1,5 @@
 // What candidates are compared with: the textbook formulas on dense operands, stored as f32. It shares no code with
-// them. Verification's scores are small enough for a softmax with no maximum.
+// them.
 //
 //   thread      one query, or with FOR_KEYS one key, against all of the other side
 
@@ -23,7 +23,7 @@ void main() {
   const uint id = args.first_group + gl_WorkGroupID.x, tiles = CEIL_DIV(own_length, 32), head = id / tiles;
   const uint wanted = id % tiles * 32 + gl_LocalInvocationIndex, own = min(wanted, own_length - 1), row = head * own_length + own;
 
-  float own_row[HEAD_DIM], own_values[VALUE_DIM], sums[HEAD_DIM], value_sums[VALUE_DIM], total = 0;
+  float own_row[HEAD_DIM], own_values[VALUE_DIM], sums[HEAD_DIM], value_sums[VALUE_DIM], total = 0, top = 0;
   FOR_EACH(i, HEAD_DIM) {
     own_row[i] = FOR_KEYS == 1 ? AT(k, row, HEAD_DIM, i) : AT(q, row, HEAD_DIM, i);
     sums[i] = 0;
@@ -42,8 +42,19 @@ void main() {
     FOR_EACH(i, HEAD_DIM) other_row[i] = FOR_KEYS == 1 ? AT(q, other, HEAD_DIM, i) : AT(k, other, HEAD_DIM, i);
     FOR_EACH(i, VALUE_DIM) other_values[i] = FOR_KEYS == 1 ? AT(grad_o, other, VALUE_DIM, i) : AT(v, other, VALUE_DIM, i);
     FOR_EACH(i, HEAD_DIM) score += own_row[i] * other_row[i];
-    const float logsumexp = BACKWARD == 1 ? load_element(advance(args.lse, query, 4), 0, F32) : 0;
-    const float weight = is_hidden ? 0 : exp(score * args.scale - logsumexp);
+#if BACKWARD
+    const float weight = is_hidden ? 0 : exp(score * args.scale - load_element(advance(args.lse, query, 4), 0, F32));
+#else
+    // Weights are relative to the greatest score so far. No query is hidden from the first key.
+    if (turn == 0) top = score;
+    if (!is_hidden && score > top) {
+      const float shrink = exp((top - score) * args.scale);
+      total *= shrink;
+      FOR_EACH(i, VALUE_DIM) value_sums[i] *= shrink;
+      top = score;
+    }
+    const float weight = is_hidden ? 0 : exp((score - top) * args.scale);
+#endif
     total += weight;
     FOR_EACH(i, VALUE_DIM) value_sums[i] += weight * other_values[i];
 #if BACKWARD
@@ -62,6 +73,6 @@ void main() {
   if (FOR_KEYS == 1) FOR_EACH(i, VALUE_DIM) PUT(second_result, row, VALUE_DIM, i, value_sums[i]);
 #else
   FOR_EACH(i, VALUE_DIM) PUT(first_result, row, VALUE_DIM, i, value_sums[i] / total);
-  PUT(second_result, row, 1, 0, log(total));
+  PUT(second_result, row, 1, 0, top * args.scale + log(total));
 #endif
 }

@@ -1,5 +1,8 @@
 // Counts the elements that are not as they should be. AGAINST is 0 for expected results within a tolerance,
 // 1 for the values that fill.comp wrote, and 2 for words that hold `seed`.
+//
+// Among inputs with outliers, `plain` has the expected results without those, which count `scale` times. Where the two
+// differ, an outlier is in the result's window, and the tolerance grows with it: `growth` times, or 0 for no bound.
 
 #include "verify/elements.glsl"
 
@@ -9,9 +12,9 @@ layout(buffer_reference, buffer_reference_align = 4) buffer Report {
 };
 
 layout(push_constant) uniform Arguments {
-  Address data, expected, report;
+  Address data, expected, plain, report;
   uint count, seed, first_group;
-  float absolute, relative, centre, radius, share, level, step;
+  float absolute, relative, scale, growth, centre, radius, share, level, step;
 } args;
 
 const uint kInfinity = 0x7f800000u, kOne = 0x3f800000u, kPoison = 0x7fd57fd5u;
@@ -32,17 +35,25 @@ uint error_of(uint i) {
 #elif AGAINST == 1
   return element == random_element(args.seed + i, args.centre, args.radius, args.share, args.level, args.step) ? 0 : kInfinity;
 #elif DTYPE > F64
-  return element == load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA) ? 0 : kInfinity;
+  const uvec4 expected = load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA);
+  if (args.growth == 0 && expected != load_bytes(advance(args.plain, i, SIZE_DATA), SIZE_DATA, SIZE_DATA)) return 0;
+  return element == expected ? 0 : kInfinity;
 #else
   const uvec4 expected = load_bytes(advance(args.expected, i, REAL_SIZE), REAL_SIZE, REAL_SIZE);
   const Real actual = FROM_DATA(element, 0), wanted = FROM_REAL(expected, 0);
+  const uvec4 plain = load_bytes(advance(args.plain, i, REAL_SIZE), REAL_SIZE, REAL_SIZE);
+  const Real unmoved = FROM_REAL(plain, 0) * args.scale;
+  const bool is_moved = is_nan(wanted) || wanted != unmoved;
+  if (is_moved && args.growth == 0) return 0;
   if (element[SIZE_DATA / 8] == bitfieldExtract(kPoison, 0, 8 * min(SIZE_DATA, 4))) return kInfinity;  // never written
   if (is_nan(actual) || is_nan(wanted)) return is_nan(actual) && is_nan(wanted) ? 0 : kInfinity;
   // A result near the end of a narrow dtype's range may round to infinity.
   uvec4 rounded = uvec4(0);
   PUT_DATA(rounded, 0, 1, wanted);
   if (isinf(actual) || isinf(wanted)) return element == rounded ? 0 : kInfinity;
-  return min(floatBitsToUint(float(abs(actual - wanted) / (args.absolute + args.relative * abs(wanted)))), kInfinity);
+  if (actual == wanted) return 0;
+  const Real size = is_moved ? max(Real(args.scale * args.growth), abs(wanted - unmoved)) : args.scale;
+  return min(floatBitsToUint(float(abs(actual - wanted) / (args.absolute * size + args.relative * abs(wanted)))), kInfinity);
 #endif
 }
 

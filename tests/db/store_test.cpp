@@ -45,7 +45,7 @@ void write_sample(const fs::path& path) {
 /// The number of winners that a program would get, and what it would print.
 std::pair<std::size_t, std::string> load(const fs::path& path) {
   testing::internal::CaptureStderr();
-  const std::size_t count = load_winners(path, {}).size();
+  const std::size_t count = load_tuning_data(path, {}).winners.size();
   return {count, testing::internal::GetCapturedStderr()};
 }
 

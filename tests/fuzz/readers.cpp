@@ -7,9 +7,9 @@
 #include "db/merge.hpp"
 #include "generator/workload.hpp"
 #include "runtime/selector.hpp"
+#include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
 #include "tests/helpers/devices.hpp"
-#include "tuner/fixture.hpp"
 
 namespace vktune::test {
 namespace {
@@ -36,7 +36,7 @@ void require_round_trips(const Problem& problem, OwnFamilies own) {
 /// As `explain` does, and `tune` before it starts a worker.
 void plan_problems(const Workload& workload, const TemplateLibrary& library, const std::vector<Winner>& winners = {}) {
   static const DeviceInfo kDevice = hopper_device();
-  const Selector selector(library, kDevice, winners);
+  const Selector selector(library, kDevice, {.winners = winners});
   for (const WorkloadEntry& entry : workload.entries) {
     require_round_trips(*entry.problem, library.own_families());
     const SearchSpace space(library, kDevice, entry.problem->dense_call());

@@ -71,7 +71,7 @@ class TensorTest : public testing::Test {
       SearchSpace(library_, engine_->info(), call).require_legal(library_.parse_config(config));
       winners.push_back({.device = engine_->info().identity, .problem = call.problem->key(), .config = config});
     }
-    Dispatcher dispatcher(engine_, winners);
+    Dispatcher dispatcher(engine_, {.winners = winners});
     Submission submission(dispatcher);
     add_launches(submission, operation);
     const std::uint64_t before = engine_->counters().dispatches;

@@ -171,7 +171,7 @@ TEST(AttentionPlan, AGrowingCacheCompilesAHandfulOfKernels) {
     const Winner tuned{.device = device.identity,
                        .problem = attention_problem(shape)->key(),
                        .config = "attention/decode:SHUFFLE=0,LANES=16,SPLIT=11"};
-    const Selector selector(library, device, {tuned});
+    const Selector selector(library, device, {.winners = {tuned}});
     std::set<std::string> kernels;
     for (shape.kv_len = 1; shape.kv_len < 100000; shape.kv_len += 1 + (shape.kv_len / 64)) {
       const SearchSpace space(library, device, attention_problem(shape)->dense_call());

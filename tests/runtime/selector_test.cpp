@@ -26,7 +26,7 @@ class Selecting : public testing::Test {
   }
 
   Selection choose(const std::vector<Winner>& winners, const Call& call = parse_problem(kProblem)->dense_call()) const {
-    return Selector(library, device, winners).choose(SearchSpace(library, device, call)).selection;
+    return Selector(library, device, {.winners = winners}).choose(SearchSpace(library, device, call)).selection;
   }
 
   TemplateLibrary library;

@@ -133,9 +133,9 @@ TEST(Dispatcher, RunsTheDefaultIfAWinnerDoesNotCompile) {
   const ScopedEnvironment templates("VKTUNE_TEMPLATES", scratch / "templates");
   write_toy_template(scratch, "0, 17");
   const auto engine = Engine::open(0);
-  Dispatcher dispatcher(
-      engine,
-      {{.device = engine->info().identity, .problem = "gemm:m=8,n=8,k=8,dtype=f32", .config = "gemm/toy:MODE=17"}});
+  Dispatcher dispatcher(engine, {.winners = {{.device = engine->info().identity,
+                                              .problem = "gemm:m=8,n=8,k=8,dtype=f32",
+                                              .config = "gemm/toy:MODE=17"}}});
   const GemmCase test(engine, {.m = 8, .n = 8, .k = 8});
   testing::internal::CaptureStderr();
   dispatch_gemm(dispatcher, test.gemm());

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "generator/conv/conv_shape.hpp"
+#include "generator/conv/conv_problem.hpp"
 #include "support/arithmetic.hpp"
 #include "tests/helpers/template_names.hpp"
 #include "tests/helpers/tensors.hpp"
@@ -47,7 +47,7 @@ ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, 
   shape.in_channels = shape.groups * channels();
   shape.out_channels = shape.groups * channels();
   shape.dtype = static_cast<DType>(dice.between(kernel.find("matrix") == std::string::npos ? 0 : 1, 2));
-  if (kernel == "split") shape.dtype = DType::f32;
+  if (kernel == "split" || kernel == "winograd4") shape.dtype = DType::f32;
   const std::int64_t rank = is_winograd ? 2 : dice.pick({1, 2, 2, 3});
   add_axes(dice, shape, rank, is_winograd, is_plain, scale);
   return shape;
@@ -110,6 +110,7 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
     const TestTensor bias = make(shape.dtype, {tensors[written].tensor().shape[1]}, {0.5, -2, 1});
     Convolution forward{
         .input = tensors[2 - written], .weight = tensors[1], .output = tensors[written], .geometry = geometry};
+    if (kernel.name == "conv/winograd4") forward.precision = Precision::high;
     if (written != 1 && dice.one_in(2)) forward.bias = bias;
     if (written != 1 && dice.one_in(2)) forward.activation = Activation::relu;
     const ConvolutionBackward backward{
@@ -139,7 +140,7 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       if (forward.activation == Activation::relu) expected[i] = std::max(expected[i], 0.0);
     }
     written == 1 ? run(backward, call, config->text()) : run(forward, call, config->text());
-    Tolerance tolerance = call.problem->tolerance(0, shape.dtype);
+    Tolerance tolerance = conv_problem(shape)->tolerance(0, shape.dtype);
     // Winograd's rounding does not shrink with the number of channels, so with few the tuner would refuse it.
     tolerance.absolute += kernel.name.starts_with("conv/winograd") ? 3e-5 : 1e-6;
     EXPECT_TRUE(are_close(tensors[written].read(), expected, tolerance));

@@ -6,8 +6,8 @@
 
 #include "generator/pairwise/pairwise_call.hpp"
 #include "generator/workload.hpp"
+#include "runtime/verification/fixture.hpp"
 #include "tests/helpers/tensors.hpp"
-#include "tuner/fixture.hpp"
 
 namespace vktune::test {
 namespace {

@@ -15,6 +15,15 @@ constexpr std::uint32_t kPoison = 0x7fd57fd5;
 /// The element that Inspector::fill_random writes at an index.
 double random_input(const Operand& input, std::uint32_t seed, std::uint64_t index);
 
+/// What an output should be. The spans hold its `expected_dtype`.
+struct Expectation {
+  Span results{};
+  Tolerance tolerance{};
+  Span plain = results;  // the results without the outliers, and before the scale
+  double scale = 1;
+  double growth = 1;  // of the tolerance, where an outlier moves a result; 0 leaves such a result unjudged
+};
+
 /// Makes inputs and checks results on the device, so that a candidate costs one small download however large it is.
 class Inspector {
  public:
@@ -29,8 +38,7 @@ class Inspector {
 
   void fill_random(Span data, const Operand& input, std::uint32_t seed);
 
-  /// `expected` holds the `expected_dtype`.
-  void check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance);
+  void check_results(Span data, DType dtype, const Expectation& expected);
   void check_inputs(Span data, const Operand& input, std::uint32_t seed);
   void check_margin(Span data, DType dtype, std::uint32_t word = kPoison);
 
@@ -44,8 +52,7 @@ class Inspector {
     DType dtype = DType::f32;
     Finding finding = Finding::results;
     std::uint32_t seed = 0;
-    Span expected{};
-    Tolerance tolerance{};
+    Expectation expected{};
     Distribution distribution{};
   };
 

@@ -1,4 +1,4 @@
-#include "tuner/inspector.hpp"
+#include "runtime/verification/inspector.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@ double random_input(const Operand& input, std::uint32_t seed, std::uint64_t inde
   std::uint32_t hash = (seed + static_cast<std::uint32_t>(index)) * 0x9e3779b1U;
   hash = (hash ^ (hash >> 16U)) * 0x85ebca6bU;
   hash = (hash ^ (hash >> 13U)) * 0xc2b2ae35U;
-  const float value = static_cast<float>(std::bit_cast<std::int32_t>(hash ^ (hash >> 16U)) >> 8) / 8388608;
+  const float value = static_cast<float>(std::bit_cast<std::int32_t>((hash ^ (hash >> 16U)) | 0x100U) >> 8) / 8388608;
   return to_double(cast(input.dtype, input.distribution.value_at(value)));
 }
 
@@ -31,12 +31,8 @@ void Inspector::fill_random(Span data, const Operand& input, std::uint32_t seed)
        .distribution = input.distribution});
 }
 
-void Inspector::check_results(Span data, DType dtype, Span expected, const Tolerance& tolerance) {
-  run({.kernel = &library_->find("verify/check"),
-       .data = data,
-       .dtype = dtype,
-       .expected = expected,
-       .tolerance = tolerance});
+void Inspector::check_results(Span data, DType dtype, const Expectation& expected) {
+  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .expected = expected});
 }
 
 void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed) {
@@ -71,9 +67,9 @@ void Inspector::run(const Job& job) {
   const auto finding = static_cast<std::uint64_t>(job.finding);
   for (std::uint64_t first = 0; first < elements; first += kMostElements) {
     const std::uint64_t count = std::min(kMostElements, elements - first);
-    const std::array spans = {job.data.subspan(first * element, count * element),
-                              job.expected.size() > 0 ? job.expected.subspan(first * wide, count * wide) : Span(),
-                              reports_.subspan(finding * sizeof(Report), sizeof(Report))};
+    const auto part_of = [&](Span all) { return all.size() > 0 ? all.subspan(first * wide, count * wide) : Span(); };
+    const std::array spans = {job.data.subspan(first * element, count * element), part_of(job.expected.results),
+                              part_of(job.expected.plain), reports_.subspan(finding * sizeof(Report), sizeof(Report))};
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
     Call call{.problem = nullptr,
               .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
@@ -82,9 +78,12 @@ void Inspector::run(const Job& job) {
                             {"seed", seed}},
               .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
                            {.name = "expected", .bytes = spans[1].size()},
-                           {.name = "report", .bytes = spans[2].size()}},
-              .scalars = {{"absolute", job.tolerance.absolute},
-                          {"relative", job.tolerance.relative},
+                           {.name = "plain", .bytes = spans[2].size()},
+                           {.name = "report", .bytes = spans[3].size()}},
+              .scalars = {{"absolute", job.expected.tolerance.absolute},
+                          {"relative", job.expected.tolerance.relative},
+                          {"scale", job.expected.scale},
+                          {"growth", job.expected.growth},
                           {"centre", job.distribution.centre},
                           {"radius", job.distribution.radius},
                           {"share", job.distribution.share},

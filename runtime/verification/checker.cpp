@@ -1,0 +1,34 @@
+#include "runtime/verification/checker.hpp"
+
+#include "generator/shader_compiler.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+
+Fixture& Checker::fixture(bool has_outliers) {
+  if (fixture_ && has_outliers == has_outliers_) return *fixture_;
+  has_outliers_ = has_outliers;
+  try {
+    return fixture_.emplace(engine_, *library_, *problem_,
+                            FixtureOptions{.is_timed = false, .has_outliers = has_outliers});
+  } catch (const CompileError& error) {
+    fail("{} cannot be checked, as its reference does not compile: {}", problem_->key(), error.what());
+  } catch (const OutOfMemoryError& error) {
+    fail<OutOfMemoryError>("{} must be checked once, on tensors of its own; tune it in advance to spare that: {}",
+                           problem_->key(), error.what());
+  }
+}
+
+std::optional<std::string> Checker::find_failure(const Config& config, Standing standing) {
+  const SearchSpace dense(*library_, engine_->info(), problem_->dense_call());
+  if (const auto need = dense.objection(config)) return "cannot be checked, which would need " + *need;
+  const auto executable = engine_->prepare(dense, config);
+  // Outliers could lead a user's kernel out of bounds. A suspect has met them in the tuner, and may have failed on
+  // them.
+  const Trial trial = fixture(!config.kernel->is_users || standing == Standing::suspect).verify(*executable);
+  record_->remember(*problem_, config, trial);
+  if (trial.outcome == Outcome::ok) return std::nullopt;
+  return describe_failure(trial.outcome, problem_->key(), trial.message);
+}
+
+}  // namespace vktune

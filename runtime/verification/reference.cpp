@@ -1,0 +1,111 @@
+#include "runtime/verification/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "runtime/verification/inspector.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+#include "support/number.hpp"
+
+namespace vktune {
+namespace {
+
+constexpr std::uint64_t kPieceBytes = 16 * kMiB;
+
+std::shared_ptr<const Executable> prepare_stage(Engine& engine, const TemplateLibrary& library,
+                                                const ReferenceStage& stage) {
+  return engine.prepare(SearchSpace(library, engine.info(), stage.call),
+                        Config::with_defaults(library.find(stage.kernel)));
+}
+
+std::vector<std::byte> download_piece(Engine& engine, Span whole, std::uint64_t offset) {
+  std::vector<std::byte> bytes(std::min(whole.size() - offset, kPieceBytes));
+  engine.download(bytes.data(), whole.subspan(offset), bytes.size());
+  return bytes;
+}
+
+}  // namespace
+
+void prepare_references(Engine& engine, const TemplateLibrary& library, const Problem& problem) {
+  for (const ReferenceStage& stage : problem.reference_stages()) prepare_stage(engine, library, stage);
+  if (const ProblemPtr miniature = problem.miniature()) prepare_references(engine, library, *miniature);
+}
+
+void run_reference(Engine& engine, const TemplateLibrary& library, const Problem& problem,
+                   std::span<const Span> spans) {
+  Buffer between;
+  for (const ReferenceStage& stage : problem.reference_stages()) {
+    std::vector<Span> own;
+    for (const std::optional<std::size_t>& operand : stage.operands) {
+      if (!operand && between.size() == 0) between = engine.allocate(stage.call.operands[own.size()].bytes);
+      own.push_back(operand ? spans[*operand] : between);
+    }
+    const auto executable = prepare_stage(engine, library, stage);
+    engine.run(*executable, own, executable->default_scalars());
+  }
+}
+
+void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span expected) {
+  // Stretches of results, the first and the last among them, as many as the host can do in a few milliseconds.
+  constexpr std::uint64_t kStretches = 8;
+  constexpr double kHostFlops = 1e6;
+  const std::uint64_t elements = call.operands[operand].elements();
+  const auto outputs = static_cast<double>(std::ranges::count(call.operands, true, &Operand::is_output));
+  const double affordable = kHostFlops / kStretches / outputs / std::max(call.problem->host_flops(operand), 1.0);
+  const std::uint64_t length = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(affordable), 1, elements);
+  const InputReader input = [&](std::size_t index, std::uint64_t element) {
+    return random_input(call.operands[index], seed_of(index), element);
+  };
+  const DType dtype = expected_dtype(call.operands[operand].dtype);
+  const Tolerance tolerance = call.problem->tolerance(operand, dtype);
+  std::mt19937_64 random(elements);
+  std::vector<std::byte> bytes(length * size_of(dtype));
+  for (std::uint64_t stretch = 0; stretch < std::min(kStretches, elements - length + 1); ++stretch) {
+    const std::uint64_t first = stretch < 2 ? stretch * (elements - length) : random() % (elements - length + 1);
+    engine.download(bytes.data(), expected.subspan(first * size_of(dtype)), bytes.size());
+    for (std::uint64_t i = 0; i < length; ++i) {
+      const double given = to_double(element_of(bytes, dtype, i));
+      const double wanted = call.problem->host_result(operand, first + i, input);
+      if (given == wanted || (std::isnan(given) && std::isnan(wanted))) continue;
+      // Half the tolerance, which leaves the other half to the candidates.
+      const double allowed = (tolerance.absolute + (tolerance.relative * std::abs(wanted))) / 2;
+      if (std::isfinite(wanted) && std::abs(given - wanted) <= allowed) continue;
+      fail(
+          "the reference kernel gives {} for element {}, but float64 gives {}, so nothing can be verified on this "
+          "driver",
+          given, first + i, wanted);
+    }
+  }
+}
+
+PoisonTraces find_poison(Engine& engine, Span expected, DType dtype) {
+  PoisonTraces traces;
+  for (std::uint64_t done = 0; done < expected.size() && !traces.first_intact; done += kPieceBytes) {
+    const std::vector<std::byte> bytes = download_piece(engine, expected, done);
+    for (std::size_t at = 0; at + 4 <= bytes.size() && !traces.first_intact; at += 4) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, &bytes[at], sizeof word);
+      if (word == kPoison) traces.first_intact = (done + at) / size_of(dtype);
+      traces.has_nan = traces.has_nan || (dtype == DType::f32 && std::isnan(std::bit_cast<float>(word)));
+    }
+  }
+  return traces;
+}
+
+bool reads_output(Engine& engine, Span from_poison, Span from_values, const Operand& output, std::uint32_t seed) {
+  const std::size_t size = size_of(output.dtype);
+  for (std::uint64_t done = 0; done < from_values.size(); done += kPieceBytes) {
+    const std::vector<std::byte> one = download_piece(engine, from_poison, done);
+    const std::vector<std::byte> other = download_piece(engine, from_values, done);
+    for (std::size_t i = 0; i < other.size() / size; ++i) {
+      if (std::memcmp(&one[i * size], &other[i * size], size) == 0) continue;
+      if (to_double(element_of(other, output.dtype, i)) != random_input(output, seed, (done / size) + i)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace vktune

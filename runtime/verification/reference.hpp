@@ -1,0 +1,40 @@
+#pragma once
+
+// A problem's expected results: running its reference kernels, and checking those in turn.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "generator/template_library.hpp"
+#include "runtime/engine.hpp"
+
+namespace vktune {
+
+/// Of the random values of an operand.
+constexpr std::uint32_t seed_of(std::size_t operand) {
+  return 0x632be5abU * static_cast<std::uint32_t>(operand + 1);
+}
+
+/// Compiles the reference kernels that a fixture will run.
+void prepare_references(Engine& engine, const TemplateLibrary& library, const Problem& problem);
+
+/// `spans` are the dense call's, but the outputs hold their `expected_dtype`.
+void run_reference(Engine& engine, const TemplateLibrary& library, const Problem& problem, std::span<const Span> spans);
+
+/// Throws Error unless stretches of an output's expected results match float64 on the host.
+void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span expected);
+
+/// What is left of the poison with which an output was filled before the reference ran.
+struct PoisonTraces {
+  std::optional<std::uint64_t> first_intact;  // an element
+  bool has_nan = false;
+};
+
+PoisonTraces find_poison(Engine& engine, Span expected, DType dtype);
+
+/// Whether the reference computed from what an output held. It wrote `from_poison` over poison, and `from_values` over
+/// the random values of `output`.
+bool reads_output(Engine& engine, Span from_poison, Span from_values, const Operand& output, std::uint32_t seed);
+
+}  // namespace vktune

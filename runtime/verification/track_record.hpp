@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "db/records.hpp"
+#include "generator/search_space.hpp"
+#include "support/disk_cache.hpp"
+
+namespace vktune {
+
+/// How far a config may be trusted with a problem, best first.
+enum class Standing : std::uint8_t {
+  trusted,
+  unproven,  // it may run once it has passed a check
+  suspect,   // it failed on another problem: the same, but only if nothing else is left
+  barred,
+};
+
+struct Judgement {
+  Standing standing = Standing::trusted;
+  std::string failure{};  // of a config that is suspect or barred, as the end of a sentence about it
+};
+
+/// What verification has found on one device: in the tuner, whose databases say so, and in dispatch's own checks, which
+/// the cache keeps. Threads may share it.
+class TrackRecord {
+ public:
+  TrackRecord(const TemplateLibrary& library, const DeviceIdentity& device, const TuningData& data);
+
+  Judgement judge(const SearchSpace& space, const Config& config) const;
+
+  /// Keeps the outcome of a check for later processes.
+  void remember(const Problem& problem, const Config& config, const Trial& trial) const;
+
+ private:
+  void doubt(const Template& kernel);
+  bool needs_proof(const SearchSpace& space, const Config& config) const;
+  std::string cache_key(const Problem& problem, const Config& config) const;
+
+  DeviceIdentity device_;
+  std::map<std::string, std::vector<Verification>> failures_;  // by config
+  std::set<std::pair<std::string, std::string>> passes_;       // configs and their problems
+  std::set<std::string> doubted_shaders_;
+  DiskCache checks_{"checks"};
+};
+
+/// What a failed trial says of its config, as the end of a sentence.
+std::string describe_failure(Outcome outcome, const std::string& problem, const std::string& message);
+
+}  // namespace vktune
