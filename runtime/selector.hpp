@@ -31,7 +31,7 @@ class Selector {
   /// Of two winners for one problem, this driver's and then the earlier in the list is preferred.
   Selector(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data);
 
-  /// `refusals` are configs that have already failed for this call. Throws Error if all that it tries have failed.
+  /// `refusals` are configs that have already failed for this call. Throws NoRightConfigError.
   Choice choose(const SearchSpace& space, std::vector<Refusal> refusals = {}) const;
 
   const TrackRecord& record() const { return record_; }

@@ -65,7 +65,13 @@ class Scheduler {
       }
     }
     const Selector selector(context.library, context.device, {.winners = winners});
-    for (Task& task : tasks_) task.tuner->defend(selector);
+    for (Task& task : tasks_) {
+      try {
+        task.tuner->defend(selector);
+      } catch (const NoRightConfigError&) {
+        continue;  // dispatch has no pick to defend, but the search may yet find one
+      }
+    }
   }
 
   /// Stale problems first, then the quick ones, so that a short budget serves as many as it can.

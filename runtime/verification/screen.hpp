@@ -5,8 +5,15 @@
 #include <vector>
 
 #include "runtime/verification/track_record.hpp"
+#include "vktune/error.hpp"
 
 namespace vktune {
+
+/// Every config that selection tried for a call has failed.
+class NoRightConfigError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A config that selection passes over.
 struct Refusal {
@@ -26,7 +33,7 @@ class Screen {
   bool admits(const Config& config);
 
   /// For a call whose usual picks are refused: the first admitted one of the presets, `proven` elsewhere and a fixed
-  /// sample of the space; else a suspect. Throws Error if there is neither.
+  /// sample of the space; else a suspect. Throws NoRightConfigError if there is neither.
   Config find_other(const std::vector<Config>& proven);
 
   const std::vector<Refusal>& refusals() const { return refusals_; }

@@ -84,9 +84,9 @@ TEST_F(UsersKernel, WithNoRightConfigIsAnErrorThatNamesTheCheck) {
   const std::vector<std::string> words = {"none of the 2 configs", "WIDTH=4 failed verification",
                                           "3 of 4099 results are wrong"};
   EXPECT_TRUE(throws<Error>([&] { EXPECT_TRUE(doubles(4099)); }, words)) << "untuned";
-  std::filesystem::remove_all(scratch / "cache/checks");
   EXPECT_EQ(tune(4096).status, 0);
-  EXPECT_EQ(tune(4099).status, 1);
+  EXPECT_TRUE(has(tune(4099).out, {"(failed)"}));
+  std::filesystem::remove_all(scratch / "cache/checks");
   EXPECT_TRUE(
       throws<Error>([&] { EXPECT_TRUE(doubles(4099)); }, {"failed verification", "3 of 4099 results are wrong"}));
   EXPECT_TRUE(throws<Error>([&] { EXPECT_TRUE(doubles(4101)); }, {"failed verification"}));
