@@ -25,7 +25,7 @@ target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_
 # Everyday runs leave out the tests labelled "slow".
 set(slow_suites "*/RandomGemm.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*")
 set(slow_python_files "(compile|field_|slow_).*|conformance|distributed|examples|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
-set(slow_jax_files "control_flow|elementwise|load|operations|pairwise|training")
+set(slow_jax_files "control_flow|elementwise|field_order|load|operations|pairwise|training")
 
 # Where kernels are many and small, lavapipe takes longer to optimise them than they run.
 set(unoptimised GALLIVM_PERF=nopt)

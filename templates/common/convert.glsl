@@ -5,7 +5,7 @@
 
 uint encode_bf16(float value) {
   const uint bits = floatBitsToUint(value);
-  return (bits & 0x7fffffffu) > 0x7f800000u ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
+  return (bits & 0x7fffffffu) > 0x7f800000u ? bits >> 16 & 0x8000u | 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
 }
 
 #if HAS_FLOAT16_RTE

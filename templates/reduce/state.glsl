@@ -67,14 +67,23 @@ Real2 merge_exponentials(Real2 a, Real2 b) {
 }
 #endif
 
+#if REAL == F32
+#define is_negative(value) (floatBitsToInt(value) < 0)
+#elif REAL == F64
+#define is_negative(value) (int(unpackDouble2x32(value).y) < 0)
+#else
+#define is_negative(value) false
+#endif
+
 // Conditions are named before they are joined, because && and || on anything longer compile to branches.
+// -0 is below 0, so an extreme does not depend on the order of its row.
 Real larger(Real a, Real b) {
-  const bool leads = a > b, sticks = is_nan(a);
-  return leads || sticks ? a : b;
+  const bool leads = a > b, sticks = is_nan(a), level = a == b, has_sign = is_negative(b);
+  return leads || sticks || level && has_sign ? a : b;
 }
 Real smaller(Real a, Real b) {
-  const bool leads = a < b, sticks = is_nan(a);
-  return leads || sticks ? a : b;
+  const bool leads = a < b, sticks = is_nan(a), level = a == b, has_sign = is_negative(a);
+  return leads || sticks || level && has_sign ? a : b;
 }
 
 // A value with its position in the row.

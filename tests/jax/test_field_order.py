@@ -29,7 +29,7 @@ def test_rankings(dtype, length):
             jnp.argsort(x, descending=True),
             jnp.searchsorted(jnp.sort(x[0]), x[1], method="compare_all"),
         )
-        return lax.top_k(x, length), lax.top_k(x, 1), sorts, x.argmax(1), x.argmin(0)
+        return lax.top_k(x, length), lax.top_k(-x, 1), sorts, x.argmax(1), x.argmin(0)
 
     with jax.enable_x64(dtype == "float64"):
         assert_matches_jax(rank, rows_of(VALUES, dtype, length), tolerance=0)
@@ -47,6 +47,7 @@ def test_extremes_of_zeros_have_their_signs(dtype):
     def signs(x):
         at = x[0].at[jnp.arange(x.size) % x.shape[1]]
         extremes = [jnp.maximum(x[0], x[1]), jnp.minimum(x[0], x[1]), jax.nn.relu(x), jnp.clip(x, x[0], 1)]
+        extremes += [x.max(0), x.min(0), (-abs(x)).at[:, 7].set(0).max(1), abs(x).at[:, 7].set(-0.0).min(1)]
         extremes += [lax.cummax(x, 0), lax.cummin(x, 0), at.max(x.ravel()), at.min(x.ravel())]
         extremes += [lax.reduce_window(x, -np.inf, lax.max, (2, 1), (1, 1), "VALID")]
         return [jnp.signbit(each) for each in extremes]
