@@ -53,24 +53,17 @@ std::vector<Instruction> instructions(const Spirv& spirv, std::uint32_t opcode) 
   return found;
 }
 
-std::optional<std::string> find_unserved_input(const Spirv& spirv) {
+std::optional<std::string> find_descriptor(const Spirv& spirv) {
   const std::map<std::uint32_t, std::uint32_t> bindings = decorated(spirv, SpvDecorationBinding);
-  if (!bindings.empty()) {
-    const auto [id, binding] = *std::ranges::min_element(bindings, {}, [](const auto& each) { return each.second; });
-    const std::vector<Instruction> variables = instructions(spirv, SpvOpVariable);
-    const Instruction variable = *std::ranges::find(variables, id, [](Instruction each) { return each[2]; });
-    return fmt::format(
-        "it declares the descriptor{}{} at set {}, binding {}, but vktune binds no descriptors; include "
-        "\"vktune/arguments.glsl\", and reach tensors with its load_NAME and store_NAME",
-        name_of(spirv, type_of_variable(spirv, variable)), name_of(spirv, id),
-        decorated(spirv, SpvDecorationDescriptorSet)[id], binding);
-  }
-  const std::map<std::uint32_t, std::uint32_t> constants = decorated(spirv, SpvDecorationSpecId);
-  if (constants.empty()) return std::nullopt;
+  if (bindings.empty()) return std::nullopt;
+  const auto [id, binding] = *std::ranges::min_element(bindings, {}, [](const auto& each) { return each.second; });
+  const std::vector<Instruction> variables = instructions(spirv, SpvOpVariable);
+  const Instruction variable = *std::ranges::find(variables, id, [](Instruction each) { return each[2]; });
   return fmt::format(
-      "it declares the specialisation constant{} with constant_id {}, but vktune sets none; a parameter is a macro, "
-      "as in layout(local_size_x = THREADS)",
-      name_of(spirv, constants.begin()->first), constants.begin()->second);
+      "it declares the descriptor{}{} at set {}, binding {}, but vktune binds no descriptors; include "
+      "\"vktune/arguments.glsl\", and reach tensors with its load_NAME and store_NAME",
+      name_of(spirv, type_of_variable(spirv, variable)), name_of(spirv, id),
+      decorated(spirv, SpvDecorationDescriptorSet)[id], binding);
 }
 
 std::map<std::string, int> count_grid_reads(const Spirv& spirv) {

@@ -17,8 +17,8 @@ using Instruction = std::span<const std::uint32_t>;
 /// Those of a module that have this opcode.
 std::vector<Instruction> instructions(const Spirv& spirv, std::uint32_t opcode);
 
-/// The first descriptor or specialisation constant, in words for the shader's author. Pipelines are given neither.
-std::optional<std::string> find_unserved_input(const Spirv& spirv);
+/// The first one, in words for the shader's author. Pipelines are given none.
+std::optional<std::string> find_descriptor(const Spirv& spirv);
 
 /// The number of places that read each built-in which changes when a grid is cut into slices, by its name in GLSL.
 std::map<std::string, int> count_grid_reads(const Spirv& spirv);

@@ -68,7 +68,7 @@ void check_interface(const Pass& pass, const Call& call, const Scope& scope) {
   } catch (const CompileError&) {
     return;  // it may compile for the real device, and is checked again when its pipeline is made
   }
-  if (const auto input = find_unserved_input(shader.spirv)) fail<InputError>("{}", *input);
+  if (const auto descriptor = find_descriptor(shader.spirv)) fail<InputError>("{}", *descriptor);
   for (const ShaderArgument& argument : shader.interface.arguments) {
     const std::string& name = argument.name;
     const bool is_ours = name == "first_group" || name == kFirstGroupArgument || name == kFirstThreadArgument ||

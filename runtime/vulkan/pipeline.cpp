@@ -50,7 +50,7 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
   interface_ = shader.interface;
   grid_reads_ = count_grid_reads(shader.spirv);
   const std::string& name = variant.source->path();
-  if (const auto input = find_unserved_input(shader.spirv)) fail<CompileError>("{}: {}", name, *input);
+  if (const auto descriptor = find_descriptor(shader.spirv)) fail<CompileError>("{}: {}", name, *descriptor);
   if (const auto feature = find_lacking_feature(shader.spirv, context.physical()))
     fail<CompileError>("{} needs {}, which {} lacks", name, *feature, context.info().identity.name);
   check_limits(name, interface_, context.info());

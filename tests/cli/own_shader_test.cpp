@@ -79,8 +79,7 @@ TEST_F(OwnShader, DescriptorsAndOtherForeignInputsAreRefusedAtLoad) {
       {"layout(set = 1, binding = 3) buffer Gains { float gain[]; };", "gain[0]", "'Gains' at set 1, binding 3"},
       {"layout(binding = 0) uniform Options { float gain; } options;", "options.gain", "'options' at set 0, binding 0"},
       {"layout(binding = 2, r32f) uniform image2D gains;", "imageLoad(gains, ivec2(0)).x", "binding 2"},
-      {"layout(binding = 4) uniform sampler2D gains[2];", "textureLod(gains[1], vec2(0), 0).x", "binding 4"},
-      {"layout(constant_id = 7) const int kGain = 2;", "kGain", "'kGain' with constant_id 7"}};
+      {"layout(binding = 4) uniform sampler2D gains[2];", "textureLod(gains[1], vec2(0), 0).x", "binding 4"}};
   for (const auto& [declaration, use, cause] : cases) {
     scratch.write("foreign.comp", kArguments + declaration + '\n' + main_with("GROUP_INDEX", use));
     for (const char* patch : {R"({"shader": "foreign.comp"})", R"({"reference": {"shader": "foreign.comp"}})",
@@ -89,7 +88,7 @@ TEST_F(OwnShader, DescriptorsAndOtherForeignInputsAreRefusedAtLoad) {
       EXPECT_TRUE(throws<InputError>([&] { device().load_kernel(write(patch)); }, {"foreign.comp", cause})) << patch;
     }
   }
-  EXPECT_TRUE(exits(2, {"tune", "--template", write(R"({"shader": "foreign.comp"})")}, {"constant_id 7"}));
+  EXPECT_TRUE(exits(2, {"tune", "--template", write(R"({"shader": "foreign.comp"})")}, {"binding 4"}));
   const std::string manifest = write("{}", "layout(push_constant) uniform P { uint width; } p;\nvoid main() {}\n");
   EXPECT_TRUE(throws<InputError>([&] { device().load_kernel(manifest); }, {"push constant 'width'"}));
 }
