@@ -26,6 +26,16 @@ struct Item {
   bool verified() const { return result.chosen.outcome == Outcome::ok; }
 };
 
+/// Where dispatch has no right config, the default's failure is the problem's result, and the others go on.
+Choice pick_or_default(const Selector& selector, const SearchSpace& space) {
+  try {
+    return selector.choose(space);
+  } catch (const NoRightConfigError&) {
+    const Config usual = space.default_config();
+    return {.config = usual, .selection = {.config = usual.text()}};
+  }
+}
+
 std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
   const Selector selector(
       library, target.device,
@@ -34,7 +44,7 @@ std::vector<Item> choose_configs(const Options& options, const Target& target, c
   for (const Workload& workload : target.workloads) {
     for (const WorkloadEntry& entry : workload.entries) {
       const SearchSpace space(library, target.device, entry.problem->dense_call());
-      Choice choice = selector.choose(space);
+      Choice choice = options.config ? Choice() : pick_or_default(selector, space);
       if (options.config) {
         choice.config = with_context("--config", [&] { return library.parse_config(*options.config); });
         choice.selection.config = choice.config.text();

@@ -43,7 +43,11 @@ std::vector<ProblemUsage> Dispatcher::usage() const {
   for (ProblemUsage& each : usage_.read()) {
     const ProblemPtr problem = parse_stored_problem(each.problem, library()->own_families());
     if (!problem) continue;
-    if (each.selections.empty()) each.selections = {explain(problem->dense_call())};
+    try {
+      if (each.selections.empty()) each.selections = {explain(problem->dense_call())};
+    } catch (const NoRightConfigError& error) {
+      each.selections = {{.reasons = {error.what()}}};
+    }
     each.workload_entry = workload_entry(*problem);
     tunable.push_back(std::move(each));
   }

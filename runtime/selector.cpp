@@ -81,7 +81,7 @@ void Selector::add(const Winner& winner, Kinship kin, const TemplateLibrary& lib
     entry.load = home_load(SearchSpace(library, device, entry.problem->dense_call()), *entry.config, cores);
   }
   std::vector<Entry>& entries = circles_.at(static_cast<std::size_t>(kin)).entries;
-  if (kin == Kinship::model) own_by_problem_[winner.problem].push_back(entries.size());
+  if (kin == Kinship::model) own_by_problem_[entry.problem->key()].push_back(entries.size());
   entries.push_back(std::move(entry));
 }
 

@@ -65,6 +65,9 @@ class ProblemTuner {
   /// Up to `count` configs that have not been measured. None means that it can find no more.
   std::vector<Config> propose(std::size_t count);
 
+  /// Whether the last proposal may have missed some.
+  bool has_given_up() const { return search_.has_given_up(); }
+
   /// Another problem's winner, to be tried early.
   void suggest(const Config& config);
 

@@ -145,7 +145,7 @@ class Scheduler {
                                  .count = task.count,
                                  .winner = tuner.winner(),
                                  .error = error});
-      result.is_exhausted = result.is_exhausted && task.is_exhausted && task.pending == 0;
+      result.is_exhausted = result.is_exhausted && task.is_exhausted && task.pending == 0 && !tuner.has_given_up();
     }
     return result;
   }

@@ -53,8 +53,8 @@ Config Screen::find_other(const std::vector<Config>& proven) {
   for (const auto& [config, judgement] : refusals_) {
     if (judgement.standing == Standing::suspect) return config;
   }
-  fail<NoRightConfigError>("none of the {} configs tried is right for {} on {}. {}", refusals_.size(), space_->call().problem->key(),
-       space_->device().identity.name, refusals_.front().sentence());
+  fail<NoRightConfigError>("none of the {} configs tried is right for {} on {}. {}", refusals_.size(),
+                           space_->call().problem->key(), space_->device().identity.name, refusals_.front().sentence());
 }
 
 }  // namespace vktune

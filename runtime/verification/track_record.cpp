@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/workload.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -15,12 +16,16 @@ std::string describe_failure(Outcome outcome, const std::string& problem, const 
 
 TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceIdentity& device, const TuningData& data)
     : device_(device) {
-  std::vector<std::pair<Config, const Verification*>> expired;
-  for (const Verification& verification : data.verifications) {
+  std::vector<std::pair<Config, std::string>> expired;
+  for (Verification verification : data.verifications) {
     const std::optional<Config> config = library.adapt_config(verification.config);
     if (!config) continue;
+    // A user's manifest may have had its sizes in another order.
+    const ProblemPtr own =
+        config->kernel->is_users ? parse_stored_problem(verification.problem, library.own_families()) : nullptr;
+    if (own) verification.problem = own->key();
     if (verification.driver != device.driver || verification.template_hash != config->kernel->hash) {
-      if (verification.outcome == Outcome::wrong) expired.emplace_back(*config, &verification);
+      if (verification.outcome == Outcome::wrong) expired.emplace_back(*config, verification.problem);
     } else if (verification.outcome == Outcome::ok) {
       passes_.emplace(config->text(), verification.problem);
     } else {
@@ -30,8 +35,8 @@ TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceIdentity& d
     }
   }
   // Another driver or an edit need not have mended the fault.
-  for (const auto& [config, verification] : expired) {
-    if (!passes_.contains({config.text(), verification->problem})) doubt(*config.kernel);
+  for (const auto& [config, problem] : expired) {
+    if (!passes_.contains({config.text(), problem})) doubt(*config.kernel);
   }
   // An export has no measurements. All that it tells of a failure is that the default has no time.
   for (const Winner& winner : data.winners) {
