@@ -82,7 +82,7 @@ TEST(Commands, BadUsageExitsWithTwoAndMakesNoDatabase) {
   const auto bad = scratch.write("bad.json", R"({"problems": [{"op": "gemm", "m": 1, "n": 1, "k": 1, "cuont": 2}]})");
   const auto huge = scratch.write("huge.json", R"({"problems": [{"op": "gemm", "m": 1e6, "n": 1e6, "k": 1}]})");
   EXPECT_TRUE(exits(2, {"--workload", bad}, {"bad.json", "problem 1", "'cuont'"}));
-  EXPECT_TRUE(exits(2, {"--workload", huge}, {"huge.json", "problem 1", "needs 7.3 TiB", "the device has"}));
+  EXPECT_TRUE(exits(2, {"--workload", huge}, {"huge.json", "problem 1", "needs 10.9 TiB", "the device has"}));
   EXPECT_TRUE(exits(2, {"bench", "--workload", huge}, {"too large"}));
   EXPECT_TRUE(exits(2, {"--device", "7"}, {"no device 7", "0: "}));
   EXPECT_TRUE(exits(2, {"--budget", "soon"}, {"--budget", "'soon'"}));
