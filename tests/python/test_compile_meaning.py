@@ -190,6 +190,10 @@ def test_a_rewritten_operator_keeps_its_strides(name):
     assert_like_eager(STRIDES[name], on_vk(300, 2), on_vk(400, 2))
 
 
+def test_strides_may_be_products_of_dynamic_sizes():
+    assert_like_eager(lambda x: (x @ x.T).roll(2, -1).repeat(2, 1, 1, 1), on_vk(9, 2).requires_grad_(), dynamic=True)
+
+
 def test_pairs_whose_strides_were_restored_are_still_not_stored():
     with new_graphs() as graphs:
         assert_like_eager(lambda x, y: (x @ y.T).t().softmax(1) @ x, on_vk(300, 2), on_vk(400, 2))

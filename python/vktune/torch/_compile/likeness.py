@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import torch
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 from torch.multiprocessing.reductions import StorageWeakRef
 
@@ -21,7 +22,8 @@ def storages_of(traced: Iterable[Any]) -> set[StorageWeakRef]:
 
 def are_equal(sizes: Sequence[Any], others: Sequence[Any]) -> bool:
     """In every call, whatever its sizes."""
-    return statically_known_true(sym_eq(tuple(sizes), tuple(others)))
+    with disable_proxy_modes_tracing():  # or the comparison would join the graph that is being traced
+        return statically_known_true(sym_eq(tuple(sizes), tuple(others)))
 
 
 def is_same_kind(one: torch.Tensor, other: torch.Tensor) -> bool:
@@ -30,7 +32,7 @@ def is_same_kind(one: torch.Tensor, other: torch.Tensor) -> bool:
 
 def _has_strides_of(one: torch.Tensor, other: torch.Tensor) -> bool:
     axes = zip(one.shape, one.stride(), other.stride(), strict=True)
-    return all(statically_known_true(size <= 1) or statically_known_true(a == b) for size, a, b in axes)
+    return all(are_equal([size], [1]) or are_equal([a], [b]) for size, a, b in axes)
 
 
 def conformed(
