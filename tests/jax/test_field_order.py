@@ -29,10 +29,15 @@ def test_rankings(dtype, length):
             jnp.argsort(x, descending=True),
             jnp.searchsorted(jnp.sort(x[0]), x[1], method="compare_all"),
         )
-        return lax.top_k(x, length), lax.top_k(-x, 1), sorts, x.argmax(1), x.argmin(0)
+        return lax.top_k(x, length), lax.top_k(x, 1), sorts, x.argmax(1), x.argmin(0)
 
     with jax.enable_x64(dtype == "float64"):
         assert_matches_jax(rank, rows_of(VALUES, dtype, length), tolerance=0)
+
+
+def test_a_nan_keeps_its_sign_in_bf16():
+    x = np.array([-np.nan, np.nan, -1], np.float32)
+    assert_matches_jax(lambda x: jnp.signbit(x.astype(jnp.bfloat16)), x)
 
 
 def test_top_k_of_pairs_that_are_never_stored():

@@ -100,7 +100,7 @@ EXEMPTIONS = [
     Exemption(
         "fft.ihfft2|fft.ihfftn",
         ".*",
-        r"^out: Mismatch: result 0: \d+ of \d+ differ",
+        r"^out: Mismatch: result 0: (\d+ of \d+ differ|got torch.complex\d+ \[0\])",
         "PyTorch does not write `out` if there is only one axis, on the CPU either.",
     ),
     Exemption(

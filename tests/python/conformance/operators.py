@@ -72,7 +72,9 @@ def run(op, arguments, named):
 def call(op, sample, place):
     arguments, named = arguments_in(place, op, sample)
     results = run(op, arguments, named)
-    if any(each.device.type != place.device for each in tensors_in(results)) and tensors_in(arguments[:1]):
+    # Where there is CUDA, some samples of `to` ask for it.
+    asked = {place.device} | {each.type for each in tree_leaves((arguments, named)) if isinstance(each, torch.device)}
+    if any(each.device.type not in asked for each in tensors_in(results)) and tensors_in(arguments[:1]):
         raise Mismatch("a result is on another device")
     return resolve_ties(op, results, arguments), tensors_in((arguments, named))
 
