@@ -112,7 +112,8 @@ ENDINGS = {
 @pytest.mark.parametrize(("ending", "status"), ENDINGS.values(), ids=ENDINGS)
 def test_a_program_ends_without_its_work(ending, status):
     script = f"""
-import atexit, os, signal, threading, time
+import atexit, os, signal, sys, threading, time
+sys.path.append({os.path.dirname(__file__)!r})
 atexit.register(lambda: print("finished:", work.end.query()))
 import torch, vktune.torch
 from test_field_long_waits import Backlog, press_ctrl_c_soon

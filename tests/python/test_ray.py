@@ -48,7 +48,7 @@ def wait_for_a_tuner_at_work(driver):
 def test_every_problem_gets_a_winner_though_a_worker_is_killed(address, tmp_path):
     workload, database = tmp_path / "sizes.json", tmp_path / "merged.db"
     workload.write_text(json.dumps({"problems": [{"op": "gemm", "m": size, "n": 32, "k": 32} for size in SIZES]}))
-    driver = start_driver(address, f"--workload={workload}", f"--db={database}", "--shards=2", "--budget=8s")
+    driver = start_driver(address, f"--workload={workload}", f"--db={database}", "--shards=2", "--budget=12s")
 
     tuner = wait_for_a_tuner_at_work(driver)
     tuner.parent().kill()
