@@ -23,8 +23,11 @@ bool clearly_faster(const Trial& challenger, const Trial& holder) {
   const auto uncertainty = [](const Trial& trial) {
     return (trial.max_ns - trial.min_ns) / (3 * std::sqrt(static_cast<double>(trial.samples)));
   };
-  return challenger.time_ns <
-         std::min(kLeadFactor * holder.time_ns, holder.time_ns - uncertainty(holder) - uncertainty(challenger));
+  // One stall widens a range without end, but does not make the holder's best sample slow.
+  constexpr double kWideLead = 0.7;
+  return challenger.time_ns < kWideLead * holder.min_ns ||
+         challenger.time_ns <
+             std::min(kLeadFactor * holder.time_ns, holder.time_ns - uncertainty(holder) - uncertainty(challenger));
 }
 
 /// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
