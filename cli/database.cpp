@@ -106,6 +106,7 @@ int run_db_export(const Options& options) {
   Contents contents = read_contents(path, Detail::without_measurements);
   const auto is_other = [&](const auto& each) { return !each.device.mentions(options.gpu); };
   const std::size_t dropped = std::erase_if(contents.winners, is_other) + std::erase_if(contents.ceilings, is_other);
+  std::erase_if(contents.failures, is_other);
   if (contents.winners.empty() && contents.ceilings.empty() && dropped > 0)
     fail<InputError>("--gpu: no device of the database has {} in its name or driver", quote(options.gpu));
   const std::string text = format_export(contents);

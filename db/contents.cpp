@@ -72,6 +72,7 @@ Contents read_database(const fs::path& path, Detail detail) {
     contents.winners = store.winners();
     contents.runs = read_runs(store.connection(), detail);
     contents.ceilings = store.ceilings();
+    contents.failures = store.failures();
     contents.baselines = store.baselines();
     return contents;
   } catch (const InputError&) {

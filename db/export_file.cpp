@@ -1,9 +1,12 @@
 #include "db/export_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "db/results_file.hpp"
 #include "support/fail.hpp"
@@ -13,7 +16,7 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kFormat = "vktune-export";
-constexpr std::int64_t kVersion = 1;
+constexpr std::int64_t kVersion = 2;  // which adds failures. A file with none says 1, so that older releases read it.
 constexpr std::array kColumns = {"problem", "config", "template_hash", "time_ns", "default_config", "default_time_ns"};
 
 /// Up to the bracket that opens its winners.
@@ -48,10 +51,22 @@ Winner parse_winner(const Json& row, Winner winner) {
   return winner;
 }
 
+Verification parse_failure(const Json& object, Verification failure) {
+  const FieldReader fields(object);
+  fields.allow_only({"problem", "config", "template_hash", "outcome", "message"});
+  const std::vector<std::string> outcomes = {"wrong", "crashed", "timed_out"};
+  failure.problem = fields.text("problem");
+  failure.config = fields.text("config");
+  failure.template_hash = fields.text("template_hash");
+  failure.outcome = parse_outcome(outcomes.at(fields.choice("outcome", outcomes)));
+  failure.message = fields.text("message", "");
+  return failure;
+}
+
 void add_device(const Json& object, Contents& contents) {
   const FieldReader fields(object);
   fields.allow_only(
-      {"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners"});
+      {"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners", "failures"});
   const auto [device, size] = parse_device(fields, "name");
   const Ceilings ceilings = with_context("ceilings", [&] { return parse_ceilings(fields.object("ceilings")); });
   if (ceilings != Ceilings()) contents.ceilings.push_back({.device = device, .size = size, .ceilings = ceilings});
@@ -59,6 +74,11 @@ void add_device(const Json& object, Contents& contents) {
   for (std::size_t number = 0; const Json& row : fields.list("winners"))
     contents.winners.push_back(
         with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
+  if (fields.find("failures") == nullptr) return;
+  for (std::size_t number = 0; const Json& each : fields.list("failures")) {
+    contents.failures.push_back(with_context(fmt::format("failure {}", ++number),
+                                             [&] { return parse_failure(each, {.device = device, .size = size}); }));
+  }
 }
 
 }  // namespace
@@ -78,12 +98,24 @@ std::string format_export(const Contents& contents) {
         to_line({winner.problem, winner.config, winner.template_hash, exported_time(winner.time_ns),
                  winner.default_config, exported_time(winner.default_time_ns)})));
   }
+  std::map<DeviceIdentity::Key, std::set<std::string>> failures;
+  for (const Verification& each : contents.failures) {
+    devices[each.device.key()].first = {.device = each.device, .size = each.size};
+    failures[each.device.key()].insert('\n' + to_line({{"problem", each.problem},
+                                                       {"config", each.config},
+                                                       {"template_hash", each.template_hash},
+                                                       {"outcome", to_string(each.outcome)},
+                                                       {"message", each.message}}));
+  }
   for (const DeviceCeilings& described : contents.ceilings) devices[described.device.key()].first = described;
   std::vector<std::string> parts;
-  for (const auto& [key, device] : devices)
-    parts.push_back(fmt::format("\n{}{}\n]}}", device_heading(device.first), join(device.second, ",")));
-  return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat, kVersion,
-                     to_line(kColumns), join(parts, ",")) +
+  for (const auto& [key, device] : devices) {
+    const std::string failed =
+        failures.contains(key) ? fmt::format(",\"failures\":[{}\n]", fmt::join(failures.at(key), ",")) : "";
+    parts.push_back(fmt::format("\n{}{}\n]{}}}", device_heading(device.first), join(device.second, ","), failed));
+  }
+  return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat,
+                     failures.empty() ? 1 : kVersion, to_line(kColumns), join(parts, ",")) +
          '\n';
 }
 

@@ -72,6 +72,25 @@ class Merger {
     standing_.insert_or_assign(winner.place(), winner);
   }
 
+  /// An export's come with no run.
+  void add_failure(const Verification& failure, const std::string& file) {
+    const std::int64_t problem = problem_id(failure.problem);
+    const std::optional<std::string> config = config_text(failure.config);
+    if (problem == 0 || !config) {
+      report.left_out.push_back(
+          fmt::format("{}: the failure of {}, which no manifest has", file, quote(failure.config)));
+      return;
+    }
+    const std::int64_t device = device_id(failure.device, failure.size);
+    if (has_measurement(device, problem, *config, failure.template_hash, failure.outcome)) return;
+    store_->add_measurement({.id = run_for_winners(device), .device_id = device}, problem,
+                            {.config = *config,
+                             .template_hash = failure.template_hash,
+                             .trial = {.outcome = failure.outcome, .message = failure.message}},
+                            nullptr);
+    ++report.measurements;
+  }
+
   /// The better of each stays, since a disturbance can only lower a ceiling.
   void add_ceilings(DeviceCeilings measured) {
     device_id(measured.device, measured.size);
@@ -107,12 +126,17 @@ class Merger {
             exported_time(winner.default_time_ns)};
   }
 
-  bool has_failed(std::int64_t device, const Winner& winner) {
+  bool has_measurement(std::int64_t device, std::int64_t problem, const std::string& config, const std::string& hash,
+                       Outcome outcome) {
     return sql_->integer(
                "SELECT count(*) FROM measurements JOIN configs c ON c.id = config_id WHERE device_id = ? AND "
-               "problem_id = ? "
-               "AND c.text = ? AND template_hash = ? AND outcome = 'wrong'",
-               {device, find_problem(*sql_, winner.problem), winner.config, winner.template_hash}) > 0;
+               "problem_id = ? AND c.text = ? AND template_hash = ? AND outcome = ?",
+               {device, problem, config, hash, std::string(to_string(outcome))}) > 0;
+  }
+
+  bool has_failed(std::int64_t device, const Winner& winner) {
+    return has_measurement(device, find_problem(*sql_, winner.problem), winner.config, winner.template_hash,
+                           Outcome::wrong);
   }
 
   /// Where files describe one device differently, the greatest description stays.
@@ -200,6 +224,9 @@ MergeReport merge(const fs::path& target, const std::vector<fs::path>& files, co
     // First, so that a config that one file found wrong cannot come in as another's winner.
     for (const auto& [name, contents] : sources) {
       for (const StoredRun& run : contents.runs) merger.add_run(run, name);
+    }
+    for (const auto& [name, contents] : sources) {
+      for (const Verification& failure : contents.failures) merger.add_failure(failure, name);
     }
     for (const auto& [name, contents] : sources) {
       for (const Winner& winner : contents.winners) merger.add_winner(winner, name);

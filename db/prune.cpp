@@ -19,7 +19,7 @@ constexpr std::string_view kIsSuperseded = R"(EXISTS (
 /// Dispatch must go on knowing where a config failed, and where that config passed.
 constexpr std::string_view kRemoveTimings = R"(
 DELETE FROM measurements WHERE (device_id, config_id) NOT IN (
-  SELECT device_id, config_id FROM measurements WHERE outcome IN ('wrong', 'crashed')))";
+  SELECT device_id, config_id FROM measurements WHERE {}))";
 
 constexpr std::string_view kRemoveUnused = R"(
 CREATE TEMP TABLE used AS
@@ -38,6 +38,7 @@ void remove_refused_winners(Store& store, const TemplateLibrary& library) {
   }
 }
 
+/// A wrong result stays, as the newer template may have the same fault.
 void remove_expired_measurements(Connection& sql, const TemplateLibrary& library) {
   std::vector<std::string> families;
   sql.run("SELECT DISTINCT family FROM problems", {}, [&](const Row& row) { families.push_back(row.text(0)); });
@@ -47,7 +48,7 @@ void remove_expired_measurements(Connection& sql, const TemplateLibrary& library
     if (current.empty()) continue;
     sql.run(
         "DELETE FROM measurements WHERE problem_id IN (SELECT id FROM problems WHERE family = ?) "
-        "AND instr(?, ' ' || template_hash || ' ') = 0",
+        "AND instr(?, ' ' || template_hash || ' ') = 0 AND outcome != 'wrong'",
         {family, current});
   }
 }
@@ -68,7 +69,7 @@ PruneReport prune(const std::filesystem::path& path, const TemplateLibrary& libr
     const PruneReport before = count();
     remove_refused_winners(store, library);
     remove_expired_measurements(sql, library);
-    if (options.measurements) sql.run_script(std::string(kRemoveTimings));
+    if (options.measurements) sql.run_script(fmt::format(kRemoveTimings, kIsFailure));
     for (const char* table : {"measurements", "winners"}) {
       if (options.old_drivers) sql.run_script(fmt::format("DELETE FROM {} AS old WHERE {}", table, kIsSuperseded));
     }

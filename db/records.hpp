@@ -81,13 +81,14 @@ struct Winner {
   Place place() const { return {device.key(), problem}; }
 };
 
-/// Whether a config gave right results on a problem, with one driver of a device.
+/// Whether a config gave right results on a problem, on one device.
 struct Verification {
-  std::string driver;
-  std::string problem;
-  std::string config;
-  std::string template_hash;
-  Outcome outcome = Outcome::ok;  // or else wrong, or crashed
+  DeviceIdentity device;
+  DeviceSize size{};
+  std::string problem{};
+  std::string config{};
+  std::string template_hash{};
+  Outcome outcome = Outcome::ok;  // or else wrong, crashed or timed_out
   std::string message{};
 };
 

@@ -89,26 +89,39 @@ std::vector<Winner> Store::winners(const std::string& problem) {
   return winners;
 }
 
+std::vector<Verification> Store::verifications_where(const std::string& condition, const SqlValues& values) {
+  std::vector<Verification> found;
+  if (version_ == 0) return found;
+  connection_.run(fmt::format("{} p.key, c.text, m.template_hash, m.outcome, max(m.message) FROM measurements m "
+                              "JOIN devices d ON d.id = m.device_id JOIN problems p ON p.id = m.problem_id "
+                              "JOIN configs c ON c.id = m.config_id WHERE {} "
+                              "GROUP BY m.device_id, p.key, c.text, m.template_hash, m.outcome",
+                              kSelectDevice, condition),
+                  values, [&](const Row& row) {
+                    const auto [device, size] = read_device(row);
+                    found.push_back({.device = device,
+                                     .size = size,
+                                     .problem = row.text(7),
+                                     .config = row.text(8),
+                                     .template_hash = row.text(9),
+                                     .outcome = parse_outcome(row.text(10)),
+                                     .message = row.text(11)});
+                  });
+  return found;
+}
+
 std::vector<Verification> Store::verifications(const DeviceIdentity& device) {
-  std::vector<Verification> verifications;
-  if (version_ == 0) return verifications;
-  connection_.run(
-      "WITH model AS (SELECT id FROM devices WHERE vendor_id = ? AND device_id = ?), "
-      "failed AS (SELECT config_id FROM measurements WHERE device_id IN model AND outcome IN ('wrong', 'crashed')) "
-      "SELECT DISTINCT d.driver, p.key, c.text, m.template_hash, m.outcome, m.message FROM measurements m "
-      "JOIN devices d ON d.id = m.device_id JOIN problems p ON p.id = m.problem_id JOIN configs c ON c.id = "
-      "m.config_id "
-      "WHERE m.device_id IN model AND m.outcome IN ('ok', 'wrong', 'crashed') AND (m.config_id IN failed OR "
-      "(m.device_id, m.problem_id, m.config_id) IN (SELECT device_id, problem_id, config_id FROM winners))",
-      {device.vendor_id, device.device_id}, [&](const Row& row) {
-        verifications.push_back({.driver = row.text(0),
-                                 .problem = row.text(1),
-                                 .config = row.text(2),
-                                 .template_hash = row.text(3),
-                                 .outcome = parse_outcome(row.text(4)),
-                                 .message = row.text(5)});
-      });
-  return verifications;
+  return verifications_where(
+      fmt::format(
+          "d.vendor_id = ? AND d.device_id = ? AND ({0} OR outcome = 'ok' AND ("
+          "m.config_id IN (SELECT config_id FROM measurements WHERE {0}) OR "
+          "(m.device_id, m.problem_id, m.config_id) IN (SELECT device_id, problem_id, config_id FROM winners)))",
+          kIsFailure),
+      {device.vendor_id, device.device_id});
+}
+
+std::vector<Verification> Store::failures() {
+  return verifications_where(std::string(kIsFailure), {});
 }
 
 std::vector<DeviceCeilings> Store::ceilings() {

@@ -26,6 +26,9 @@ constexpr std::string_view kMeasurementColumns =
 /// From those, which open the row.
 Measurement read_measurement(const Row& row);
 
+/// Of the measurements that keep a config from running.
+constexpr std::string_view kIsFailure = "outcome IN ('wrong', 'crashed', 'timed_out')";
+
 /// A tuning database. Each change is one transaction, so any number of processes may share the file, and a killed one
 /// leaves no half of anything. docs/database.md has the tables.
 class Store {
@@ -51,6 +54,9 @@ class Store {
 
   /// Of a model of device: all on the configs that have ever failed there, and those on its winners.
   std::vector<Verification> verifications(const DeviceIdentity& device);
+
+  /// Those of all devices that are not `ok`.
+  std::vector<Verification> failures();
 
   std::vector<DeviceCeilings> ceilings();
   void set_ceilings(const DeviceCeilings& measured);
@@ -79,6 +85,8 @@ class Store {
   void atomically(const std::function<void()>& body);
 
  private:
+  std::vector<Verification> verifications_where(const std::string& condition, const SqlValues& values);
+
   Connection connection_;
   std::int64_t version_;  // a reader does not migrate
   bool in_transaction_ = false;

@@ -83,7 +83,6 @@ struct Outliers {
   std::vector<std::size_t> operands{};  // the inputs that get them. With none, there are no second inputs.
   double size = 1;
   bool is_linear = false;  // in the first of those inputs, which can then be made tiny too
-  bool has_bound = true;   // whether the results that they move have a known tolerance: one that grows with them
 };
 
 /// Large enough to show in an f32 sum, and small enough that a few of them add up within the dtype.

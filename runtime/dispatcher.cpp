@@ -69,19 +69,20 @@ void Dispatcher::drop_spare_pipelines() {
   kept_pipelines_ = engine_->pipeline_count();
 }
 
-std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view kernel) {
+std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view kernel, std::span<const Span> inputs) {
   drop_spare_pipelines();
   const std::shared_ptr<const Catalogue> current = catalogue();
   const SearchSpace choices(current->library, engine_->info(), std::move(call));
   if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));
   const Problem& problem = *choices.call().problem;
-  Checker checker(engine_, current->library, current->selector.record(), problem);
+  Checker checker(engine_, current->library, current->selector.record(), problem, inputs);
+  constexpr std::size_t kFailuresToTell = 8;  // by then the caller has waited for seconds
   std::vector<Refusal> failed;
   while (true) {
     const Choice choice = current->selector.choose(choices, failed);
     std::optional<std::string> failure;
     try {
-      if (choice.standing != Standing::trusted) failure = checker.find_failure(choice.config, choice.standing);
+      if (choice.standing != Standing::trusted) failure = checker.find_failure(choice.config);
       if (!failure) {
         auto executable = engine_->prepare(choices, choice.config, usage_.add(problem.key(), choice.selection));
         warn_of_refusals(choice);
@@ -93,6 +94,8 @@ std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view 
       failure = fmt::format("does not compile: {}", error.what());
     }
     failed.push_back({.config = choice.config, .judgement = {.standing = Standing::barred, .failure = *failure}});
+    if (failed.size() == kFailuresToTell)
+      warn(failed.front().sentence() + ". Others have failed too; the search goes on.");
   }
 }
 

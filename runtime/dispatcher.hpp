@@ -53,11 +53,12 @@ class Dispatcher {
   }
 
   /// `describe` gives the Call. It runs only the first time that a key is seen. `kernel` names the template of a call
-  /// that has no problem, and so is not tuned.
+  /// that has no problem, and so is not tuned. `inputs` are for a check, as in FixtureOptions.
   template <std::invocable Describe>
-  std::shared_ptr<const Executable> executable(CallKey key, const Describe& describe, std::string_view kernel = {}) {
+  std::shared_ptr<const Executable> executable(CallKey key, const Describe& describe, std::string_view kernel = {},
+                                               std::span<const Span> inputs = {}) {
     if (auto known = cached(key)) return known;
-    auto executable = build(describe(), kernel);
+    auto executable = build(describe(), kernel, inputs);
     plans_.insert(key, executable);
     return executable;
   }
@@ -72,7 +73,7 @@ class Dispatcher {
     Selector selector;
   };
 
-  std::shared_ptr<const Executable> build(Call call, std::string_view kernel);
+  std::shared_ptr<const Executable> build(Call call, std::string_view kernel, std::span<const Span> inputs);
   void warn_of_refusals(const Choice& choice);
   void drop_spare_pipelines();
   std::shared_ptr<const Catalogue> catalogue() const;

@@ -90,7 +90,20 @@ std::shared_ptr<const Executable> find_executable(Dispatcher& dispatcher, const 
     key.add(tensor.shape);
   }
   for (const auto& [name, size] : find_sizes(*kernel.signature, operation)) key.add(size);
-  return dispatcher.executable(key.key(), [&] { return checked_call(kernel.signature, operation); });
+  if (auto known = dispatcher.cached(key.key())) return known;
+  Call call = checked_call(kernel.signature, operation);
+  // A check takes the caller's integers. They may be indices or offsets, and random ones would lead out of bounds.
+  Submission copies(dispatcher);
+  std::vector<Span> integers(operation.tensors.size());
+  for (std::size_t i = 0; i < integers.size(); ++i) {
+    const Tensor& tensor = operation.tensors[i];
+    if (call.operands[i].is_output || is_floating(tensor.dtype)) continue;
+    const Tensor dense = copies.temporary(View::dense(tensor.dtype, tensor.shape));
+    with_context(call.operands[i].name, [&] { add_copy(copies, dense, tensor); });
+    integers[i] = dense.data;
+  }
+  copies.queue();
+  return dispatcher.executable(key.key(), [&] { return std::move(call); }, {}, integers);
 }
 
 /// The tensors as the kernel gets them: copies of those that are not dense and aligned, or that an output overlaps.

@@ -72,9 +72,9 @@ Tolerance OwnProblem::tolerance(std::size_t /*operand*/, DType stored) const {
           .relative = signature_->tolerance.relative + storage_roundoff(stored)};
 }
 
-/// The kernel may compute in f16 whatever its tensors are, and nothing tells how its error grows.
+/// The kernel may compute in f16 whatever its tensors are.
 Outliers OwnProblem::outliers() const {
-  Outliers outliers{.size = outlier_size(DType::f16), .has_bound = false};
+  Outliers outliers{.size = outlier_size(DType::f16)};
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const TensorArgument& tensor = signature_->tensors[i];
     if (!tensor.is_output && !tensor.has_range && is_floating(views_[i].dtype)) outliers.operands.push_back(i);

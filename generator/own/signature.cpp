@@ -44,11 +44,13 @@ Json tensors_by_name(const FieldReader& manifest, const char* key) {
   if (given == nullptr || !given->is_array()) return manifest.object(key);
   Json tensors = Json::object();
   with_context(fmt::format("'{}'", key), [&] {
-    for (Json tensor : *given) {
+    for (const Json& tensor : *given) {
       const std::string name = FieldReader(tensor).text("name");
       if (tensors.contains(name)) fail<InputError>("the name {} is given twice", quote(name));
-      tensor.erase("name");
-      tensors[name] = tensor;
+      tensors[name] = Json::object();
+      for (const auto& item : tensor.items()) {
+        if (lowercase(item.key()) != "name") tensors[name][item.key()] = item.value();
+      }
     }
   });
   return tensors;

@@ -13,22 +13,27 @@ namespace vktune {
 /// outcome.
 class Checker {
  public:
+  /// `inputs` are those of FixtureOptions.
   Checker(std::shared_ptr<Engine> engine, const TemplateLibrary& library, const TrackRecord& record,
-          const Problem& problem)
-      : engine_(std::move(engine)), library_(&library), record_(&record), problem_(&problem) {}
+          const Problem& problem, std::span<const Span> inputs)
+      : engine_(std::move(engine)),
+        library_(&library),
+        record_(&record),
+        problem_(&problem),
+        inputs_(inputs.begin(), inputs.end()) {}
 
   /// Why the config must not run, if it must not. Throws CompileError only for the config itself.
-  std::optional<std::string> find_failure(const Config& config, Standing standing);
+  std::optional<std::string> find_failure(const Config& config);
 
  private:
-  Fixture& fixture(bool has_outliers);
+  Fixture& fixture(const Template& kernel);
 
   std::shared_ptr<Engine> engine_;
   const TemplateLibrary* library_;
   const TrackRecord* record_;
   const Problem* problem_;
+  std::vector<Span> inputs_;
   std::optional<Fixture> fixture_;
-  bool has_outliers_ = false;
 };
 
 }  // namespace vktune

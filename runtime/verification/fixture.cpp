@@ -72,20 +72,22 @@ void check_fixture_fits(const Problem& problem, const DeviceInfo& device) {
 }
 
 Fixture::Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library, const Problem& problem,
-                 FixtureOptions options)
+                 const FixtureOptions& options)
     : engine_(std::move(engine)),
       library_(&library),
       inspector_(engine_, library),
       call_(problem.dense_call()),
       copies_(options.is_timed ? input_copies(call_, engine_->info()) : 1),
-      outliers_(options.has_outliers ? problem.outliers() : Outliers()) {
+      outliers_(options.has_outliers ? problem.outliers() : Outliers()),
+      given_(options.inputs) {
+  given_.resize(call_.operands.size());
   for (const Operand& operand : call_.operands) {
     storage_.push_back({.buffer = engine_->allocate(buffer_bytes(operand, copies_)),
                         .pitch = operand.is_output ? 0 : pitch_of(operand)});
   }
   write_inputs();
   expected_ = compute_expected(operands(0));
-  problem.has_host_result() ? check_built_in_reference() : check_users_reference();
+  problem.has_host_result() ? check_built_in_reference() : check_users_reference(!options.is_timed);
   std::erase_if(outliers_.operands, [&](std::size_t i) { return call_.operands[i].bytes == 0; });
   if (outliers_.operands.empty()) return;
   write_outliers();
@@ -126,7 +128,11 @@ void Fixture::write_inputs() {
     const auto& [buffer, pitch, with_outliers] = storage_[i];
     if (call_.operands[i].is_output || call_.operands[i].bytes == 0) continue;
     engine_->fill(buffer, kPoison);
-    inspector_.fill_random(first[i], call_.operands[i], seed_of(i));
+    if (given_[i].size() > 0) {
+      engine_->copy(first[i], given_[i]);
+    } else {
+      inspector_.fill_random(first[i], call_.operands[i], seed_of(i));
+    }
     for (std::uint64_t made = 1; made < copies_; made *= 2) {
       engine_->copy(buffer.subspan(kMargin + (made * pitch)),
                     buffer.subspan(kMargin, std::min(made, copies_ - made) * pitch));
@@ -181,24 +187,21 @@ void Fixture::check_built_in_reference() {
   }
 }
 
-/// Poison among its results means that it reads its outputs, or else that it leaves elements out. A kernel that left
-/// the same ones out would then pass.
-void Fixture::check_users_reference() {
-  std::vector<PoisonTraces> traces;
-  for (std::size_t i = 0; i < expected_.size(); ++i)
-    traces.push_back(find_poison(*engine_, expected_[i], expected_dtype(call_.operands[i].dtype)));
-  if (std::ranges::none_of(traces, [](const PoisonTraces& each) { return each.first_intact || each.has_nan; })) return;
+/// A second run shows whether what the outputs held matters: because the reference reads them, or leaves elements out.
+/// The tuner refuses the latter, as a kernel that left the same ones out would pass.
+void Fixture::check_users_reference(bool may_leave_elements) {
   reads_outputs_ = true;
   std::vector<Buffer> from_values = compute_expected(operands(0));
+  std::vector<Dependence> found;
   for (std::size_t i = 0; i < expected_.size(); ++i) {
     const Operand output = before_run(call_.operands[i], expected_dtype(call_.operands[i].dtype));
-    if (!reads_output(*engine_, expected_[i], from_values[i], output, seed_of(i))) continue;
-    expected_ = std::move(from_values);
-    return;
+    found.push_back(find_dependence(*engine_, expected_[i], from_values[i], output, seed_of(i)));
   }
-  reads_outputs_ = false;
-  for (std::size_t i = 0; i < traces.size(); ++i) {
-    if (const auto element = traces[i].first_intact)
+  reads_outputs_ = std::ranges::any_of(found, &Dependence::differs);
+  expected_ = std::move(from_values);
+  if (may_leave_elements || std::ranges::any_of(found, &Dependence::is_computed)) return;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (const auto element = found[i].first_poisoned)
       fail("the reference does not write element {} of {}, or reads outside its inputs", *element,
            call_.operands[i].name);
   }
@@ -216,7 +219,7 @@ Expectation Fixture::expectation(std::size_t output, Inputs inputs) const {
           .tolerance = tolerance,
           .plain = expected_[output],
           .scale = scale(),
-          .growth = outliers_.has_bound ? outliers_.size : 0};
+          .growth = outliers_.size};
 }
 
 Trial Fixture::verify(const Executable& executable) {
@@ -251,12 +254,15 @@ Trial Fixture::verify_on(const Executable& executable, Inputs inputs) {
       results += operand.elements();
       inspector_.check_results(spans[i], operand.dtype, expectation(i, inputs));
       check_margins(storage_[i].buffer, operand.bytes, operand.dtype);
+    } else if (given_[i].size() > 0) {
+      inspector_.check_copy(spans[i], operand.dtype, given_[i]);
     } else if (inputs == Inputs::plain) {
       inspector_.check_inputs(spans[i], operand, seed_of(i));
     }
   }
 
   const auto [wrong, changed, strayed] = inspector_.collect();
+  is_damaged_ = is_damaged_ || changed.failures > 0 || strayed.failures > 0;
   std::vector<std::string> faults;
   if (wrong.failures > 0) {
     faults.push_back(fmt::format("{} of {} results are wrong, by up to {:.3g} tolerances", wrong.failures, results,

@@ -13,8 +13,9 @@ namespace vktune {
 void check_fixture_fits(const Problem& problem, const DeviceInfo& device);
 
 struct FixtureOptions {
-  bool is_timed = true;  // and so needs copies of its inputs
+  bool is_timed = true;  // as in the tuner. It then needs copies of its inputs.
   bool has_outliers = true;
+  std::vector<Span> inputs{};  // by operand: dense integers to take in place of random ones, or an empty span
 };
 
 /// A problem's operands and expected results on the device. Every operand lies between margins of poison.
@@ -22,7 +23,7 @@ class Fixture {
  public:
   /// Runs the family's reference kernel, and throws Error if that disagrees with float64 on the host.
   Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library, const Problem& problem,
-          FixtureOptions options = {});
+          const FixtureOptions& options = {});
 
   const Problem& problem() const { return *call_.problem; }
   Engine& engine() const { return *engine_; }
@@ -30,6 +31,9 @@ class Fixture {
   /// Runs it on poisoned outputs and workspace, and checks every result, every input and the margins. It does so
   /// again with the problem's outliers.
   Trial verify(const Executable& executable);
+
+  /// Whether a kernel has written where it must not. The fixture can then judge no other.
+  bool is_damaged() const { return is_damaged_; }
 
   /// Queues one run. Successive runs take successive copies of the inputs, so none finds them in the cache.
   void run(const Executable& executable);
@@ -51,7 +55,7 @@ class Fixture {
   void write_outliers();
   std::vector<Buffer> compute_expected(std::vector<Span> spans);
   void check_built_in_reference();
-  void check_users_reference();
+  void check_users_reference(bool may_leave_elements);
   void check_margins(Span whole, std::uint64_t used_bytes, DType dtype);
   Expectation expectation(std::size_t output, Inputs inputs) const;
   Trial verify_on(const Executable& executable, Inputs inputs);
@@ -62,10 +66,12 @@ class Fixture {
   Call call_;
   std::uint64_t copies_;
   Outliers outliers_;
+  std::vector<Span> given_;
   std::vector<Storage> storage_;
   std::vector<Buffer> expected_;  // for each operand; empty for an input
   std::vector<Buffer> expected_with_outliers_;
   bool reads_outputs_ = false;  // as a user's kernel may. They then start with values, not with poison.
+  bool is_damaged_ = false;
   Buffer workspace_;
   std::uint64_t next_copy_ = 0;
 };

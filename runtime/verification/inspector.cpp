@@ -44,6 +44,14 @@ void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed
        .distribution = input.distribution});
 }
 
+void Inspector::check_copy(Span data, DType integers, Span original) {
+  run({.kernel = &library_->find("verify/check"),
+       .data = data,
+       .dtype = integers,
+       .finding = Finding::inputs,
+       .expected = {.results = original}});
+}
+
 void Inspector::check_margin(Span data, DType dtype, std::uint32_t word) {
   run({.kernel = &library_->find("verify/check"),
        .data = data,
@@ -73,7 +81,7 @@ void Inspector::run(const Job& job) {
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
     Call call{.problem = nullptr,
               .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
-                            {"AGAINST", finding},
+                            {"AGAINST", job.expected.results.size() > 0 ? 0 : finding},
                             {"count", count},
                             {"seed", seed}},
               .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},

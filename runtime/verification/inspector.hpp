@@ -21,7 +21,7 @@ struct Expectation {
   Tolerance tolerance{};
   Span plain = results;  // the results without the outliers, and before the scale
   double scale = 1;
-  double growth = 1;  // of the tolerance, where an outlier moves a result; 0 leaves such a result unjudged
+  double growth = 1;  // of the tolerance, where an outlier moves a result
 };
 
 /// Makes inputs and checks results on the device, so that a candidate costs one small download however large it is.
@@ -40,6 +40,7 @@ class Inspector {
 
   void check_results(Span data, DType dtype, const Expectation& expected);
   void check_inputs(Span data, const Operand& input, std::uint32_t seed);
+  void check_copy(Span data, DType integers, Span original);
   void check_margin(Span data, DType dtype, std::uint32_t word = kPoison);
 
   /// Waits for the checks since the last call, and returns their reports by Finding.

@@ -81,31 +81,24 @@ void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span e
   }
 }
 
-PoisonTraces find_poison(Engine& engine, Span expected, DType dtype) {
-  PoisonTraces traces;
-  for (std::uint64_t done = 0; done < expected.size() && !traces.first_intact; done += kPieceBytes) {
-    const std::vector<std::byte> bytes = download_piece(engine, expected, done);
-    for (std::size_t at = 0; at + 4 <= bytes.size() && !traces.first_intact; at += 4) {
-      std::uint32_t word = 0;
-      std::memcpy(&word, &bytes[at], sizeof word);
-      if (word == kPoison) traces.first_intact = (done + at) / size_of(dtype);
-      traces.has_nan = traces.has_nan || (dtype == DType::f32 && std::isnan(std::bit_cast<float>(word)));
-    }
-  }
-  return traces;
-}
-
-bool reads_output(Engine& engine, Span from_poison, Span from_values, const Operand& output, std::uint32_t seed) {
+Dependence find_dependence(Engine& engine, Span from_poison, Span from_values, const Operand& output,
+                           std::uint32_t seed) {
   const std::size_t size = size_of(output.dtype);
-  for (std::uint64_t done = 0; done < from_values.size(); done += kPieceBytes) {
+  Dependence found;
+  for (std::uint64_t done = 0; done < from_values.size() && !found.is_computed; done += kPieceBytes) {
     const std::vector<std::byte> one = download_piece(engine, from_poison, done);
     const std::vector<std::byte> other = download_piece(engine, from_values, done);
-    for (std::size_t i = 0; i < other.size() / size; ++i) {
-      if (std::memcmp(&one[i * size], &other[i * size], size) == 0) continue;
-      if (to_double(element_of(other, output.dtype, i)) != random_input(output, seed, (done / size) + i)) return true;
+    if (one == other) continue;
+    found.differs = true;
+    for (std::size_t at = 0; at < other.size() && !found.is_computed; at += size) {
+      if (std::memcmp(&one[at], &other[at], size) == 0) continue;
+      const std::uint64_t element = (done + at) / size;
+      found.is_computed = to_double(element_of(other, output.dtype, at / size)) != random_input(output, seed, element);
+      const bool is_poison = at + 4 <= one.size() && std::memcmp(&one[at], &kPoison, 4) == 0;
+      if (is_poison && !found.first_poisoned) found.first_poisoned = element;
     }
   }
-  return false;
+  return found;
 }
 
 }  // namespace vktune

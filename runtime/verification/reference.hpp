@@ -25,16 +25,15 @@ void run_reference(Engine& engine, const TemplateLibrary& library, const Problem
 /// Throws Error unless stretches of an output's expected results match float64 on the host.
 void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span expected);
 
-/// What is left of the poison with which an output was filled before the reference ran.
-struct PoisonTraces {
-  std::optional<std::uint64_t> first_intact;  // an element
-  bool has_nan = false;
+/// How a reference's results follow what an output held before.
+struct Dependence {
+  bool differs = false;
+  bool is_computed = false;  // rather than left as it was
+  std::optional<std::uint64_t> first_poisoned{};
 };
 
-PoisonTraces find_poison(Engine& engine, Span expected, DType dtype);
-
-/// Whether the reference computed from what an output held. It wrote `from_poison` over poison, and `from_values` over
-/// the random values of `output`.
-bool reads_output(Engine& engine, Span from_poison, Span from_values, const Operand& output, std::uint32_t seed);
+/// The reference wrote `from_poison` over poison, and `from_values` over the random values of `output`.
+Dependence find_dependence(Engine& engine, Span from_poison, Span from_values, const Operand& output,
+                           std::uint32_t seed);
 
 }  // namespace vktune

@@ -8,8 +8,10 @@
 namespace vktune {
 namespace {
 
-// Each costs a compilation, which a shader that is wrong throughout would repeat for hours.
-constexpr std::size_t kMostSamples = 128;
+// Each costs a compilation, which a shader that is wrong throughout would repeat for hours. The presets of a built-in
+// family already cover its templates.
+constexpr std::size_t kMostOwnSamples = 128;
+constexpr std::size_t kMostBuiltInSamples = 16;
 
 }  // namespace
 
@@ -25,12 +27,14 @@ bool Screen::admits(const Config& config) {
 /// so comes to the one that an earlier process has checked.
 std::optional<Config> Screen::sample() {
   constexpr std::size_t kMostSteps = 100000;
+  const std::size_t most =
+      std::ranges::any_of(space_->templates(), &Template::is_users) ? kMostOwnSamples : kMostBuiltInSamples;
   std::mt19937_64 random(0);
   std::vector<Config> seen;
   const auto is_new = [&](const Config& config) { return std::ranges::count(seen, config) == 0; };
   for (const Admit admit : {Admit::worthwhile, Admit::legal}) {
     std::vector<const Template*> left = space_->templates();
-    for (std::size_t turn = 0; !left.empty() && seen.size() < kMostSamples; ++turn) {
+    for (std::size_t turn = 0; !left.empty() && seen.size() < most; ++turn) {
       const Template* kernel = left[turn % left.size()];
       const std::optional<Config> config = space_->find_random(*kernel, admit, random, is_new, kMostSteps);
       if (!config) {

@@ -8,9 +8,15 @@
 #include "support/text.hpp"
 
 namespace vktune {
+namespace {
+
+constexpr const char* kAnyProblem = "*";
+
+}  // namespace
 
 std::string describe_failure(Outcome outcome, const std::string& problem, const std::string& message) {
-  return fmt::format("{} on {}: {}", outcome == Outcome::wrong ? "failed verification" : "crashed", printable(problem),
+  const char* const fate = outcome == Outcome::crashed ? "crashed" : "hung";
+  return fmt::format("{} on {}: {}", outcome == Outcome::wrong ? "failed verification" : fate, printable(problem),
                      printable(message));
 }
 
@@ -24,25 +30,22 @@ TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceIdentity& d
     const ProblemPtr own =
         config->kernel->is_users ? parse_stored_problem(verification.problem, library.own_families()) : nullptr;
     if (own) verification.problem = own->key();
-    if (verification.driver != device.driver || verification.template_hash != config->kernel->hash) {
+    if (verification.device.driver != device.driver || verification.template_hash != config->kernel->hash) {
       if (verification.outcome == Outcome::wrong) expired.emplace_back(*config, verification.problem);
     } else if (verification.outcome == Outcome::ok) {
       passes_.emplace(config->text(), verification.problem);
+      tuned_.insert(config->kernel);
     } else {
       failures_[config->text()].push_back(verification);
       // Code that gives wrong results with some parameters may do so with others.
-      if (verification.outcome == Outcome::wrong) doubt(*config->kernel);
+      if (verification.outcome != Outcome::wrong) continue;
+      doubt(*config->kernel);
+      tuned_.insert(config->kernel);
     }
   }
   // Another driver or an edit need not have mended the fault.
   for (const auto& [config, problem] : expired) {
     if (!passes_.contains({config.text(), problem})) doubt(*config.kernel);
-  }
-  // An export has no measurements. All that it tells of a failure is that the default has no time.
-  for (const Winner& winner : data.winners) {
-    if (winner.default_time_ns > 0 || winner.default_config == winner.config || !winner.device.same_model(device))
-      continue;
-    if (const std::optional<Config> failed = library.adapt_config(winner.default_config)) doubt(*failed->kernel);
   }
   for (const std::string& name : library.overlaid()) doubt(library.find(name));
 }
@@ -65,8 +68,7 @@ bool TrackRecord::needs_proof(const SearchSpace& space, const Config& config) co
 Judgement TrackRecord::judge(const SearchSpace& space, const Config& config) const {
   const auto failed = failures_.empty() ? failures_.end() : failures_.find(config.text());
   if (failed == failures_.end() && !needs_proof(space, config)) return {};
-  const Problem& problem = *space.call().problem;
-  const std::string key = problem.key();
+  const std::string key = space.call().problem->key();
   const auto blame = [](Standing standing, const Verification& verification) {
     return Judgement{.standing = standing,
                      .failure = describe_failure(verification.outcome, verification.problem, verification.message)};
@@ -75,23 +77,33 @@ Judgement TrackRecord::judge(const SearchSpace& space, const Config& config) con
       failed == failures_.end() ? std::span<const Verification>() : failed->second;
   if (const auto here = std::ranges::find(failures, key, &Verification::problem); here != failures.end())
     return blame(Standing::barred, *here);
-  const std::optional<std::string> checked = checks_.load(cache_key(problem, config));
+  const std::optional<std::string> checked = checks_.load(cache_key(key, config));
   if (checked && !checked->empty())
     return {.standing = Standing::barred, .failure = describe_failure(Outcome::wrong, key, *checked)};
   if (checked || passes_.contains({config.text(), key})) return {};
-  if (failures.empty()) return {.standing = Standing::unproven};
   // A check runs in the user's own process, which a crash would take with it.
-  const auto crash = std::ranges::find(failures, Outcome::crashed, &Verification::outcome);
-  return crash == failures.end() ? blame(Standing::suspect, failures.front()) : blame(Standing::barred, *crash);
+  for (const auto& [outcome, standing] :
+       {std::pair(Outcome::crashed, Standing::barred), {Outcome::wrong, Standing::suspect}}) {
+    if (const auto other = std::ranges::find(failures, outcome, &Verification::outcome); other != failures.end())
+      return blame(standing, *other);
+  }
+  if (auto other = checks_.load(cache_key(kAnyProblem, config)))
+    return {.standing = Standing::suspect, .failure = std::move(*other)};
+  // What is left is a hang on another problem, which may just have been too large for it.
+  return {.standing = needs_proof(space, config) ? Standing::unproven : Standing::trusted};
 }
 
 /// A pass has no message.
 void TrackRecord::remember(const Problem& problem, const Config& config, const Trial& trial) const {
-  checks_.store(cache_key(problem, config), trial.message);
+  checks_.store(cache_key(problem.key(), config), trial.message);
+  // A check sees all of a user's call. A built-in call also has strides and an epilogue, behind which the fault may
+  // hide.
+  if (trial.outcome != Outcome::ok && !config.kernel->is_users)
+    checks_.store(cache_key(kAnyProblem, config), describe_failure(trial.outcome, problem.key(), trial.message));
 }
 
-std::string TrackRecord::cache_key(const Problem& problem, const Config& config) const {
-  return fmt::format("{} {} {}\n{}\n{}\n{}", device_.vendor_id, device_.device_id, device_.driver, problem.key(),
+std::string TrackRecord::cache_key(const std::string& problem, const Config& config) const {
+  return fmt::format("{} {} {}\n{}\n{}\n{}", device_.vendor_id, device_.device_id, device_.driver, problem,
                      config.text(), config.kernel->hash);
 }
 

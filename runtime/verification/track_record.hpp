@@ -34,17 +34,21 @@ class TrackRecord {
 
   Judgement judge(const SearchSpace& space, const Config& config) const;
 
+  /// Whether the tuner has run it on this device, as it is now.
+  bool has_been_tuned(const Template& kernel) const { return tuned_.contains(&kernel); }
+
   /// Keeps the outcome of a check for later processes.
   void remember(const Problem& problem, const Config& config, const Trial& trial) const;
 
  private:
   void doubt(const Template& kernel);
   bool needs_proof(const SearchSpace& space, const Config& config) const;
-  std::string cache_key(const Problem& problem, const Config& config) const;
+  std::string cache_key(const std::string& problem, const Config& config) const;
 
   DeviceIdentity device_;
   std::map<std::string, std::vector<Verification>> failures_;  // by config
   std::set<std::pair<std::string, std::string>> passes_;       // configs and their problems
+  std::set<const Template*> tuned_;
   std::set<std::string> doubted_shaders_;
   DiskCache checks_{"checks"};
 };

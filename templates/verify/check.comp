@@ -2,7 +2,7 @@
 // 1 for the values that fill.comp wrote, and 2 for words that hold `seed`.
 //
 // Among inputs with outliers, `plain` has the expected results without those, which count `scale` times. Where the two
-// differ, an outlier is in the result's window, and the tolerance grows with it: `growth` times, or 0 for no bound.
+// differ, an outlier is in the result's window, and the tolerance grows with it, at least `growth` times.
 
 #include "verify/elements.glsl"
 
@@ -35,16 +35,14 @@ uint error_of(uint i) {
 #elif AGAINST == 1
   return element == random_element(args.seed + i, args.centre, args.radius, args.share, args.level, args.step) ? 0 : kInfinity;
 #elif DTYPE > F64
-  const uvec4 expected = load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA);
-  if (args.growth == 0 && expected != load_bytes(advance(args.plain, i, SIZE_DATA), SIZE_DATA, SIZE_DATA)) return 0;
-  return element == expected ? 0 : kInfinity;
+  return element == load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA) ? 0 : kInfinity;
 #else
   const uvec4 expected = load_bytes(advance(args.expected, i, REAL_SIZE), REAL_SIZE, REAL_SIZE);
   const Real actual = FROM_DATA(element, 0), wanted = FROM_REAL(expected, 0);
   const uvec4 plain = load_bytes(advance(args.plain, i, REAL_SIZE), REAL_SIZE, REAL_SIZE);
   const Real unmoved = FROM_REAL(plain, 0) * args.scale;
   const bool is_moved = is_nan(wanted) || wanted != unmoved;
-  if (is_moved && args.growth == 0) return 0;
+  if (args.growth > 1 && (is_nan(wanted) || isinf(wanted))) return 0;  // an outlier was too much for the reference
   if (element[SIZE_DATA / 8] == bitfieldExtract(kPoison, 0, 8 * min(SIZE_DATA, 4))) return kInfinity;  // never written
   if (is_nan(actual) || is_nan(wanted)) return is_nan(actual) && is_nan(wanted) ? 0 : kInfinity;
   // A result near the end of a narrow dtype's range may round to infinity.

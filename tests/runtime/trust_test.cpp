@@ -127,16 +127,20 @@ TEST_F(UsersKernel, AMergedWinnerIsChecked) {
   write("1, 8");
   EXPECT_EQ(tune(4099).status, 0);
   crown(8);
+  sql(database, "DELETE FROM measurements");
   EXPECT_TRUE(exits(0, {"db", "export", "--out", scratch / "a.json"}, {}));
   std::filesystem::remove(database);
   EXPECT_TRUE(exits(0, {"db", "merge", scratch / "a.json", "--template", manifest}, {"1 winners added"}));
   EXPECT_TRUE(doubles(4099));
 }
 
-TEST_F(UsersKernel, AFailureOutlivesThePruningOfMeasurements) {
+TEST_F(UsersKernel, AFailureOutlivesPruningAndAnExport) {
   write("8, 1");
   tune(4099);
   EXPECT_TRUE(exits(0, {"db", "prune", "--measurements", "--template", manifest}, {}));
+  EXPECT_TRUE(exits(0, {"db", "export", "--out", scratch / "a.json"}, {}));
+  std::filesystem::remove(database);
+  EXPECT_TRUE(exits(0, {"db", "merge", scratch / "a.json", "--template", manifest}, {}));
   EXPECT_TRUE(has(explain(1 << 20), {"config:  twice/kernel:WIDTH=1", "WIDTH=8 failed"}));
 }
 
@@ -154,6 +158,31 @@ TEST_F(UsersKernel, MayReadAnOutputOfAnyStrides) {
   EXPECT_TRUE(exits(1, {"--template", manifest}, {"results are wrong"}));
 }
 
+TEST_F(UsersKernel, ThatIgnoresAnOutputWhichTheReferenceReadsIsWrong) {
+  const std::string larger = "load_y(i) > load_x(i) ? load_y(i) : load_x(i)";
+  write("1", element_by_element("load_x(i)"), larger);
+  EXPECT_TRUE(throws<Error>([&] { EXPECT_TRUE(doubles(100)); }, {"failed verification"}));
+  write("1", element_by_element("load_y(i) < load_x(i) ? load_x(i) : load_y(i)"), larger);
+  EXPECT_EQ(tune(100).status, 0);
+}
+
+TEST_F(UsersKernel, IsCheckedOnTheCallersIndicesAndMayLeaveElementsOut) {
+  scratch.write("mark.comp", R"(#include "vktune/arguments.glsl"
+void main() { store_y(min(load_place(GROUP_INDEX), args.n - 1), load_place(GROUP_INDEX) < args.n ? 1 : float(STRAY)); })");
+  scratch.write(
+      "mark.json",
+      R"({"sizes": {"n": 50000, "places": 9}, "inputs": {"place": {"shape": ["places"], "dtype": "i32", "range": [0, 50000]}},
+    "outputs": {"y": ["n"]}, "values": {"STRAY": 2}, "shader": "mark.comp", "groups": "places",
+    "reference": {"values": {"STRAY": 3}, "shader": "mark.comp", "groups": "places"}})");
+  const Device device;
+  const Buffer places = device.upload(std::vector<std::int32_t>{3, 99, 1});
+  const Buffer y = device.upload(std::vector<float>(4, 7));
+  device.launch(
+      {.kernel = device.load_kernel(scratch / "mark.json"),
+       .tensors = {{.data = places, .dtype = DType::i32, .shape = {2}, .strides = {2}}, {.data = y, .shape = {4}}}});
+  EXPECT_EQ(device.download<float>(y), (std::vector<float>{7, 1, 7, 1}));
+}
+
 TEST_F(UsersKernel, MeetsOutliersUnlessItStatesARange) {
   const std::string leaky =
       "precise float next = load_x((GROUP_INDEX * 64 + gl_LocalInvocationID.x + 1) % args.n);\n"
@@ -162,6 +191,8 @@ TEST_F(UsersKernel, MeetsOutliersUnlessItStatesARange) {
   write("1", leaky);
   EXPECT_TRUE(has(tune(4096).err, {"with outliers"}));
   EXPECT_TRUE(throws<Error>([&] { EXPECT_TRUE(doubles(8192)); }, {"with outliers"}));
+  write("1", element_by_element("2 * clamp(load_x(i), -100, 100)"));
+  EXPECT_TRUE(has(tune(4096).err, {"with outliers"}));
   write("1", leaky, "2 * load_x(i)", R"({"shape": ["n"], "range": [-1, 1]})");
   EXPECT_EQ(tune(4096).status, 0);
 }
@@ -173,7 +204,7 @@ class BuiltInKernel : public testing::Test {
   }
 
   Verification verification(const Config& config, const std::string& problem, Outcome outcome) const {
-    return {.driver = device.identity.driver,
+    return {.device = device.identity,
             .problem = parse_problem(problem)->key(),
             .config = config.text(),
             .template_hash = config.kernel->hash,
@@ -217,11 +248,26 @@ TEST_F(BuiltInKernel, AFailedConfigRunsOnlyWhereItHasPassed) {
   }
 }
 
+TEST_F(BuiltInKernel, AConfigThatHungIsKeptFromThatProblem) {
+  const TuningData data{.verifications = {verification(usual, home, Outcome::timed_out)}};
+  EXPECT_NE(choose(data, home).config, usual);
+  EXPECT_EQ(choose(data, next_door).config, usual);
+}
+
+TEST_F(BuiltInKernel, AFailedCheckMakesAConfigASuspectElsewhere) {
+  TuningData data{.verifications = {verification(usual, elsewhere, Outcome::wrong)}};
+  data.verifications[0].device.driver = "older";
+  EXPECT_EQ(choose(data, home).config, usual);
+  TrackRecord(library, device.identity, data)
+      .remember(*parse_problem(next_door), usual, {.outcome = Outcome::wrong, .message = "bad"});
+  EXPECT_NE(choose(data, home).config, usual);
+}
+
 TEST_F(BuiltInKernel, AFailureOfAnotherDriverOrTemplateCallsForACheck) {
   EXPECT_EQ(choose({}, home).standing, Standing::trusted);
-  for (std::string Verification::* const part : {&Verification::driver, &Verification::template_hash}) {
+  for (const bool is_of_driver : {true, false}) {
     TuningData data{.verifications = {verification(usual, elsewhere, Outcome::wrong)}};
-    data.verifications[0].*part = "older";
+    (is_of_driver ? data.verifications[0].device.driver : data.verifications[0].template_hash) = "older";
     EXPECT_EQ(choose(data, home).config, usual);
     EXPECT_EQ(choose(data, home).standing, Standing::unproven);
     data.verifications.push_back(verification(usual, elsewhere, Outcome::ok));
@@ -245,6 +291,7 @@ TEST_F(BuiltInKernel, ADefaultThatFailedGivesWayWithOneWarning) {
 
 /// gemm/toy stands for a template that this driver miscompiles.
 TEST_F(TuningTest, ATemplateThatIsWrongThroughoutNeverServesAnUntunedShape) {
+  const ScopedEnvironment cache("VKTUNE_CACHE", scratch / "cache");
   write_toy_template(scratch, "0, 1");
   std::string shader = scratch.read("templates/gemm/toy.comp");
   scratch.write("templates/gemm/toy.comp", shader.replace(shader.find("sum = 0"), 7, "sum = 1"));
@@ -256,10 +303,11 @@ TEST_F(TuningTest, ATemplateThatIsWrongThroughoutNeverServesAnUntunedShape) {
     return test.check();
   };
   EXPECT_TRUE(is_right()) << "an overlay is checked as a user's kernel is";
-  EXPECT_TRUE(exits(1, tune_toy(), {"results are wrong"}));
+  std::filesystem::remove_all(scratch / "cache/checks");
+  EXPECT_TRUE(has(vktune(tune_toy()).err, {"the default config FAILED", "results are wrong"}));
   EXPECT_TRUE(is_right());
   const Finished explained =
-      vktune({"explain", "--device", std::to_string(device), "--db", database, "--problem", "gemm:m=90,n=7,k=50"});
+      vktune({"explain", "--device", std::to_string(device), "--db", database, "--problem", "gemm:m=9000,n=7,k=5000"});
   EXPECT_TRUE(has(explained.out, {"gemm/toy:MODE=0 failed verification"}));
   EXPECT_FALSE(has(explained.out, {"config:  gemm/toy"}));
 }

@@ -67,6 +67,15 @@ TEST_F(StoredData, AnExportLosesNoWinnerAndNoCeiling) {
   EXPECT_EQ(count_rows(scratch / "a.db"), "16|0|0|0|5|0");
 }
 
+TEST_F(StoredData, AnExportLosesNoFailure) {
+  const std::filesystem::path failures = folder / "v2/export.json";
+  for (int round = 0; round < 2; ++round)
+    EXPECT_EQ(merge(scratch / "a.db", {failures}, library).left_out, std::vector<std::string>());
+  merge(scratch / "b.db", {scratch / "a.db"}, library);
+  EXPECT_EQ(count_rows(scratch / "b.db"), "1|0|0|3|0|0");
+  EXPECT_EQ(format_export(read_contents(scratch / "b.db")), read_file(failures, kMiB));
+}
+
 TEST_F(StoredData, AWorkloadsProblemsHaveTheKeysThatTheirWinnersWereStoredUnder) {
   const Workload workload = load_workload(folder / "v1/workload.json", {DType::f32});
   std::set<std::string> keys = {"stored_lookup:entries=50,places=300,dtype=f32"};

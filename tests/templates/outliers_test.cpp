@@ -17,7 +17,7 @@ class WithOutliers : public TensorTest {
  protected:
   /// Of the template's first preset, or else of the default config.
   Trial verify(const TemplateLibrary& templates, const std::string& key, const std::string& name = "",
-               FixtureOptions options = {.is_timed = false}) const {
+               const FixtureOptions& options = {.is_timed = false}) const {
     const ProblemPtr problem = parse_problem(key);
     const SearchSpace space(templates, engine()->info(), problem->dense_call());
     const Config config = name.empty() ? space.default_config() : preset_of(space, name);
