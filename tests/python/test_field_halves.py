@@ -73,6 +73,17 @@ def test_a_mean_is_as_wide_without_autograd():
         assert torch.ones(MANY, dtype=torch.half, device="vk").nanmean().item() == 1
 
 
+@pytest.mark.parametrize("add", [torch.addr, torch.Tensor.addr_])
+def test_an_outer_product_is_scaled_before_it_is_rounded(add):
+    vector = torch.full([2], 320, dtype=torch.half, device="vk")
+    assert add(vector.new_ones(2, 2), vector, vector, alpha=1 / 64).tolist() == [[1601] * 2] * 2
+
+
+def test_a_soft_margin_has_the_dtype_of_its_input():
+    x, target = torch.randn(4).half(), torch.ones(4)
+    assert_close(F.soft_margin_loss(x.to("vk"), target.to("vk")).cpu(), F.soft_margin_loss(x.float(), target).half())
+
+
 def test_logsumexp_of_many_equal_values():
     assert torch.zeros(MANY, dtype=torch.half, device="vk").logsumexp(0).item() == pytest.approx(11.156, abs=0.005)
 

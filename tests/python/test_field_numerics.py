@@ -1,5 +1,7 @@
 """Subnormal arguments, data far from zero and huge finite masks, against float64 or the math back end."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -117,3 +119,14 @@ def test_gradients_of_rows_that_a_finite_mask_hides(mode, dtype):
     torch.compiler.reset()
     tolerance = max(4 * torch.finfo(dtype).eps, 1e-5)
     torch.testing.assert_close(run(MODES[mode](attend), "vk"), expected, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_ldexp_takes_integers_whose_power_alone_would_overflow(dtype):
+    limits = torch.finfo(dtype)
+    span = round(math.log2(limits.max) - math.log2(limits.tiny)) - 1
+    x = torch.tensor([limits.tiny, -limits.max, 1.5, 1.5, 0, math.inf], dtype=dtype)
+    exponents = torch.tensor([[span, -span, 3, 10**6, 10**6, -(10**6)], [0, -1, -2, -(10**6), 4, 5]], dtype=torch.int32)
+    wanted = torch.ldexp(x.repeat(2, 1), exponents)
+    assert torch.ldexp(x.to("vk"), exponents.to("vk")).tolist() == wanted.tolist()
+    assert x.repeat(2, 1).to("vk").ldexp_(exponents.to("vk")).tolist() == wanted.tolist()

@@ -98,8 +98,9 @@ Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, co
 void add_elementwise_loss(const std::string& name, const char* loss, const char* slope, bool has_parameter) {
   const std::string forward = c10::str("(a, target, parameter) ", loss);
   const std::string backward = c10::str("(grad, a, target, parameter, norm) ", slope);
-  const auto type_for = [](const Tensor& self, const Tensor& target) {
-    const at::ScalarType type = at::native::result_type({self, target});
+  const bool promotes = name != "soft_margin_loss";
+  const auto type_for = [promotes](const Tensor& self, const Tensor& target) {
+    const at::ScalarType type = promotes ? at::native::result_type({self, target}) : self.scalar_type();
     TORCH_CHECK(c10::isFloatingType(type), "a loss needs a floating dtype, not ", type);
     return type;
   };

@@ -239,6 +239,24 @@ Tensor replace_special_values(const Tensor& self, std::optional<double> nan, std
                   {self, nan.value_or(0), high.value_or(most), low.value_or(-most)});
 }
 
+/// PyTorch composes ldexp only for other dtypes. The power comes in three factors, as it may overflow by itself.
+Tensor scale_by_power_of_two(const Tensor& self, const Tensor& exponent) {
+  if (!self.is_floating_point() || !c10::isIntegralType(exponent.scalar_type(), /*includeBool=*/true))
+    throw Unsupported();
+  const int most = self.scalar_type() == at::kDouble ? 3000 : 300;  // spans all of the dtype's numbers
+  const at::DimVector shape = at::infer_size_dimvector(self.sizes(), exponent.sizes());
+  Tensor output = self.sizes() == IntArrayRef(shape) ? fresh_like(self) : fresh(shape, self.scalar_type());
+  compute(
+      "(a, exponent, most) n = clamp(exponent, -most, most); third = trunc(n / 3); "
+      "a * exp2(third) * exp2(third) * exp2(n - 2 * third)",
+      {self, exponent.to(working_type(self)), most}, output);
+  return output;
+}
+
+void scale_by_power_of_two_into(const Tensor& self, const Tensor& exponent, const Tensor& output) {
+  store_in_out(output, scale_by_power_of_two(self, exponent));
+}
+
 const AtStart kPointwise([] {
   for (const Row& row : rows()) {
     add_forms(row.name, [row](Arguments arguments, OutputSet& outputs) {
@@ -248,6 +266,8 @@ const AtStart kPointwise([] {
     });
   }
   add("nan_to_num", replace_special_values);
+  add_body("ldexp.Tensor", boxed(scale_by_power_of_two), Otherwise::composite);
+  add_body("ldexp.out", boxed(scale_by_power_of_two_into), Otherwise::composite);
   for (const std::string overload : {"Tensor", "Scalar"}) {
     const std::string twin = overload == "Tensor" ? ".Tensor" : ".Tensor_Scalar";
     add_alias("__lshift__." + overload, "bitwise_left_shift" + twin);

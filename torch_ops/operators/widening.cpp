@@ -74,6 +74,10 @@ const AtStart kWidening([] {
     for (const char* name : {"ctc_loss.IntList", "ctc_loss.Tensor"})
       library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_half>>());
   }
+  new_library("aten", c10::DispatchKey::PrivateUse1)
+      .impl(
+          "addr",
+          CppFunction::makeFromBoxedFunction<compose_widely<takes_f16, c10::DispatchKey::CompositeExplicitAutograd>>());
   torch::Library& library = new_library("aten", c10::DispatchKey::AutogradPrivateUse1);
   for (const char* name : {"scatter_reduce.two", "scatter_reduce_.two", "index_reduce", "index_reduce_"})
     library.impl(
