@@ -137,6 +137,22 @@ def test_halves_are_not_rounded_inside_an_operator(name):
     assert result.isfinite().all()
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    ("mode", "rank"), [("nearest", 1), ("nearest", 2), ("linear", 1), ("bilinear", 2), ("bicubic", 2), ("trilinear", 3)]
+)
+def test_an_interpolation_takes_eagers_pixels(mode, rank, dynamic):
+    def resize(x):
+        return [F.interpolate(x, scale_factor=scale, mode=mode) for scale in (1.1, 2.0, 2.2)]
+
+    assert_like_eager(resize, on_vk(2, 3, *[4] * rank).requires_grad_(), dynamic=dynamic)
+
+
+def test_a_resized_u8_image_has_eagers_bytes():
+    image = torch.randint(256, (1, 3, 4, 4), dtype=torch.uint8).to("vk")
+    assert_like_eager(lambda x: F.interpolate(x, (7, 9), mode="bilinear"), image)
+
+
 def test_a_margin_has_its_small_gradients():
     x, target = torch.tensor([-200.0, 0, 20]).to("vk").requires_grad_(), torch.ones(3, device="vk")
     (gradient,) = torch.autograd.grad(compiled(F.soft_margin_loss)(x, target), x)
@@ -292,6 +308,13 @@ UNUSED = {
 def test_an_unused_result_adds_no_gradient(name, dynamic):
     inputs = on_vk(6, 5).requires_grad_(), on_vk(6, 5).requires_grad_()
     assert_like_eager(lambda x, y: UNUSED[name](x, y), *inputs, used=[0], dynamic=dynamic)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda *each: torch._foreach_mul(each, 2), lambda *each: torch._foreach_sin(each)]
+)
+def test_an_unused_result_of_a_foreach_operator_adds_no_gradient(function):
+    assert_like_eager(function, on_vk(3).requires_grad_(), on_vk(3).requires_grad_(), used=[0])
 
 
 def test_an_absent_gradient_passes_through_several_graphs_and_may_come_later():

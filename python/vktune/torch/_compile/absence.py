@@ -31,9 +31,16 @@ def is_incoming(node: Node) -> bool:
     return node.op == "placeholder" and node.name.startswith("tangents")
 
 
+def _is_of_foreach(node: Node) -> bool:
+    """Such a step treats each tensor of its lists apart."""
+    sources = node.meta.get("fwd_source_fn_stack") or ()
+    return any(getattr(source, "__name__", "").startswith("_foreach_") for _, source in sources)
+
+
 def _step_of(node: Node) -> Any:
     """Neighbours with the same one are one step of autograd, which runs whole or not at all."""
     stands_alone = node.target in (torch.ops.vktune.present_with.default, aten.copy_.default)
+    stands_alone = stands_alone or _is_of_foreach(node)
     if node.op != "call_function" or stands_alone or node.meta.get("is_gradient_acc") or "seq_nr" not in node.meta:
         return node
     if node.meta.get("partitioner_tag") is None:  # in the backward of an autograd.Function

@@ -7,6 +7,8 @@ from torch._decomp import decomposition_table
 from torch._prims_common import canonicalize_dims, suggest_memory_format
 from torch._subclasses.fake_impls import op_implementations_dict, register_op_impl
 
+from vktune.torch._compile.resizing import describe_resizing
+
 ATTENTION_BACKWARD = "aten::_scaled_dot_product_fused_attention_overrideable_backward"
 
 
@@ -46,6 +48,7 @@ def _describe_indexing() -> None:
 def describe_device() -> None:
     _describe_norms()
     _describe_indexing()
+    describe_resizing()
     if not torch._C._dispatch_has_kernel_for_dispatch_key(ATTENTION_BACKWARD, "Meta"):
         torch.library.impl(ATTENTION_BACKWARD, "Meta", _attention_gradients)
 
