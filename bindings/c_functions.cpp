@@ -23,13 +23,8 @@ using vktune::Device;
 using vktune::Graph;
 using vktune::Json;
 
-enum Status : std::int32_t {
-  kDone,
-  kFailed,
-  kBadInput,
-  kOutOfMemory,
-  kBadIndex
-};  // NOLINT(performance-enum-size): a C int
+// NOLINTNEXTLINE(performance-enum-size): a C int
+enum Status : std::int32_t { kDone, kFailed, kBadInput, kOutOfMemory, kBadIndex };
 
 thread_local std::string text;
 

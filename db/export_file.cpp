@@ -75,9 +75,10 @@ void add_device(const Json& object, Contents& contents) {
     contents.winners.push_back(
         with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
   if (fields.find("failures") == nullptr) return;
+  const Verification unnamed{.device = device, .size = size};
   for (std::size_t number = 0; const Json& each : fields.list("failures")) {
-    contents.failures.push_back(with_context(fmt::format("failure {}", ++number),
-                                             [&] { return parse_failure(each, {.device = device, .size = size}); }));
+    contents.failures.push_back(
+        with_context(fmt::format("failure {}", ++number), [&] { return parse_failure(each, unnamed); }));
   }
 }
 

@@ -202,6 +202,11 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
   Scope scope = scope_;
   Config config = Config::with_defaults(kernel);
   std::unordered_map<const Expression*, ParameterSet> sources;
+  const auto sources_of = [&](const Expression* condition) {
+    const auto [known, is_new] = sources.try_emplace(condition);
+    if (is_new) known->second = kernel.sources_of(*condition);
+    return known->second;
+  };
   // The built-in manifests order their parameters so that conditions fail early. A user's need not.
   std::optional<Lookahead> lookahead;
   if (kernel.is_users) lookahead.emplace(*this, kernel, admit);
@@ -213,11 +218,7 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     const ParameterSet own = ParameterSet{1} << depth;
     const Expression* failed = enter(kernel.stages[depth], admit, scope);
     if (failed == nullptr && lookahead) failed = lookahead->find_doomed(depth, scope);
-    if (failed != nullptr) {
-      const auto [known, is_new] = sources.try_emplace(failed);
-      if (is_new) known->second = kernel.sources_of(*failed);
-      return known->second & (own - 1);
-    }
+    if (failed != nullptr) return sources_of(failed) & (own - 1);
     if (depth == kernel.parameters.size()) return accept(config) ? std::nullopt : std::optional(own - 1);
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
     std::vector<std::int64_t> values(allowed.begin(), allowed.end());

@@ -98,6 +98,9 @@ std::set<std::uint32_t> capabilities_of(const Spirv& spirv) {
 std::set<std::string> extensions_of(const Spirv& spirv) {
   std::set<std::string> extensions;
   for (const Instruction each : instructions(spirv, SpvOpExtension)) extensions.insert(literal_text(each.subspan(1)));
+  // For some of AMD's, glslang declares only the set of instructions.
+  for (const Instruction each : instructions(spirv, SpvOpExtInstImport))
+    extensions.insert(literal_text(each.subspan(2)));
   return extensions;
 }
 

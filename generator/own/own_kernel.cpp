@@ -41,6 +41,21 @@ std::string spelling_of(const std::string& key, const Json& object) {
   return key;
 }
 
+void add_buffers(Json& pass, const FieldReader& fields, const Signature& signature) {
+  const FieldReader given(pass);
+  // vktune/arguments.glsl declares every workspace, so each needs its address.
+  Json unlisted = Json::object();
+  for (const auto& item : fields.object("workspace").items()) {
+    if (!given.object("reads").contains(item.key()) && !given.object("writes").contains(item.key()))
+      unlisted[item.key()] = item.key();
+  }
+  if (given.find("reads") == nullptr && given.find("writes") == nullptr) {
+    for (const TensorArgument& tensor : signature.tensors)
+      pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
+  }
+  pass[spelling_of("writes", pass)].update(unlisted);
+}
+
 /// The template's part of the manifest or of its "reference", as a built-in manifest would have it.
 Json spell_out(const FieldReader& fields, const Signature& signature) {
   Json manifest = {{"include", {"common/dtypes.part.json"}}};
@@ -55,20 +70,7 @@ Json spell_out(const FieldReader& fields, const Signature& signature) {
     fail<InputError>("give either 'shader' and 'groups', or 'passes'");
   manifest["passes"] = single.empty() ? fields.list("passes") : Json::array({single});
   if (manifest["passes"].empty()) fail<InputError>("'passes' is empty");
-  for (Json& pass : manifest["passes"]) {
-    const FieldReader given(pass);
-    // vktune/arguments.glsl declares every workspace, so each needs its address.
-    Json unlisted = Json::object();
-    for (const auto& item : fields.object("workspace").items()) {
-      if (!given.object("reads").contains(item.key()) && !given.object("writes").contains(item.key()))
-        unlisted[item.key()] = item.key();
-    }
-    if (given.find("reads") == nullptr && given.find("writes") == nullptr) {
-      for (const TensorArgument& tensor : signature.tensors)
-        pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
-    }
-    pass[spelling_of("writes", pass)].update(unlisted);
-  }
+  for (Json& pass : manifest["passes"]) add_buffers(pass, fields, signature);
   return manifest;
 }
 

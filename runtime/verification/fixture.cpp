@@ -223,7 +223,7 @@ Expectation Fixture::expectation(std::size_t output, Inputs inputs) const {
 }
 
 Trial Fixture::verify(const Executable& executable) {
-  const Trial plain = verify_on(executable, Inputs::plain);
+  Trial plain = verify_on(executable, Inputs::plain);
   if (plain.outcome != Outcome::ok || outliers_.operands.empty()) return plain;
   Trial second = verify_on(executable, Inputs::with_outliers);
   second.max_error = std::max(second.max_error, plain.max_error);

@@ -33,8 +33,9 @@ class PhysicalDevice {
   /// A logical device with one queue and the features of `info`. The caller owns it.
   VkDevice create_device() const;
 
- private:
   bool offers(const char* extension) const { return extensions_.contains(extension); }
+
+ private:
   void find_queue();
   void read_features();
   void read_properties();

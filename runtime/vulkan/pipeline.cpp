@@ -1,6 +1,7 @@
 #include "runtime/vulkan/pipeline.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "generator/spirv_usage.hpp"
 #include "runtime/vulkan/check.hpp"
@@ -27,10 +28,12 @@ void check_subgroup_size(const std::string& name, std::uint32_t size, const Shad
     if (!holds) fail<CompileError>("{} has a 'subgroup_size' of {}, which needs {}", name, size, need);
   };
   require(device.features.fixed_subgroups, "the feature fixed_subgroups");
-  require(std::has_single_bit(size) && size >= device.min_subgroup_size && size <= device.max_subgroup_size,
+  require(std::has_single_bit(size) && std::cmp_greater_equal(size, device.min_subgroup_size) &&
+              std::cmp_less_equal(size, device.max_subgroup_size),
           fmt::format("to be a power of two from {} to {}", device.min_subgroup_size, device.max_subgroup_size));
   require(interface.threads_in_x % size == 0, "to divide local_size_x");
-  require(interface.threads / size <= device.max_subgroups, "more subgroups than a workgroup may have");
+  require(std::cmp_less_equal(interface.threads / size, device.max_subgroups),
+          "more subgroups than a workgroup may have");
 }
 
 std::string cache_data(VkDevice device, VkPipelineCache cache) {

@@ -2,7 +2,6 @@
 
 #include <spirv_cross_c.h>
 
-#include <algorithm>
 #include <array>
 
 #include "generator/spirv_usage.hpp"
@@ -16,7 +15,7 @@ constexpr std::uint32_t kCooperativeMatrix = 6022;
 constexpr std::uint32_t kBFloat16Type = 5116;
 
 /// The Vulkan extension that a SPIR-V extension needs.
-constexpr auto kExtensions = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto kExtensions = std::to_array<std::pair<const char*, const char*>>({
     {"SPV_AMD_gcn_shader", "VK_AMD_gcn_shader"},
     {"SPV_AMD_shader_ballot", "VK_AMD_shader_ballot"},
     {"SPV_AMD_shader_trinary_minmax", "VK_AMD_shader_trinary_minmax"},
@@ -76,13 +75,6 @@ std::vector<Capability> optional_capabilities(const PhysicalDevice& device) {
           {SpvCapabilityGroupNonUniformQuad, can(VK_SUBGROUP_FEATURE_QUAD_BIT), "subgroup quads"}};
 }
 
-bool offers_extension(const PhysicalDevice& device, std::string_view name) {
-  const auto offered = enumerate<VkExtensionProperties>([&](std::uint32_t* count, VkExtensionProperties* items) {
-    vkEnumerateDeviceExtensionProperties(device.handle(), nullptr, count, items);
-  });
-  return std::ranges::any_of(offered, [&](const VkExtensionProperties& each) { return name == each.extensionName; });
-}
-
 }  // namespace
 
 std::optional<std::string> find_lacking_feature(const Spirv& spirv, const PhysicalDevice& device) {
@@ -92,7 +84,7 @@ std::optional<std::string> find_lacking_feature(const Spirv& spirv, const Physic
   }
   const std::set<std::string> extensions = extensions_of(spirv);
   for (const auto& [used, needed] : kExtensions) {
-    if (extensions.contains(std::string(used)) && !offers_extension(device, needed)) return std::string(needed);
+    if (extensions.contains(used) && !device.offers(needed)) return needed;
   }
   return std::nullopt;
 }

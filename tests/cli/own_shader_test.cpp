@@ -12,7 +12,7 @@
 namespace vktune::test {
 namespace {
 
-class OwnShader : protected TwiceKernel, public ApiTest {
+class OwnShader : public TwiceKernel<ApiTest> {
  protected:
   /// The number of wrong results.
   std::int64_t launch(const std::string& manifest, std::int64_t size = 100, float factor = 2) {
@@ -36,14 +36,16 @@ TEST_F(OwnShader, TheGridsBuiltInsAreRightPastTheDevicesLimit) {
        {"gl_GlobalInvocationID.x /* not GROUP_INDEX */", "gl_WorkGroupID.x * 8 + gl_LocalInvocationID.x",
         "(gl_NumWorkGroups.x - 1 - GROUP_INDEX) * 8 + gl_GlobalInvocationID.x % 8"}) {
     scratch.write("place.glsl", "uint place() { return " + index + "; }\n");
-    EXPECT_EQ(launch(write("{}", kArguments + "#include \"place.glsl\"\n" + main_with("place()")), 8 * kGroups), 0)
+    EXPECT_EQ(
+        launch(write("{}", std::string(kArguments) + "#include \"place.glsl\"\n" + main_with("place()")), 8 * kGroups),
+        0)
         << index;
   }
 }
 
 TEST_F(OwnShader, ABuiltInThatIsReadBeforeTheArgumentsIsRightOrRefused) {
-  const std::string shader = "uint place() { return gl_WorkGroupID.x * 8 + gl_LocalInvocationID.x; }\n" + kArguments +
-                             main_with("place() + 0 * GROUP_INDEX");
+  const std::string shader = "uint place() { return gl_WorkGroupID.x * 8 + gl_LocalInvocationID.x; }\n" +
+                             std::string(kArguments) + main_with("place() + 0 * GROUP_INDEX");
   const std::string manifest = write("{}", shader);
   EXPECT_EQ(launch(manifest), 0);
   if (cuts_small_grids()) {
@@ -54,7 +56,8 @@ TEST_F(OwnShader, ABuiltInThatIsReadBeforeTheArgumentsIsRightOrRefused) {
 }
 
 TEST_F(OwnShader, AParameterAfterAnAddressInACommentIsDefined) {
-  const std::string shader = kArguments + "#if /* see https://example.org */ FACTOR == 2\n" + main_with() + "#endif\n";
+  const std::string shader =
+      std::string(kArguments) + "#if /* see https://example.org */ FACTOR == 2\n" + main_with() + "#endif\n";
   EXPECT_EQ(launch(write(R"({"parameters": {"FACTOR": [2]}})", shader)), 0);
 }
 
@@ -66,7 +69,7 @@ TEST_F(OwnShader, KernelsWhoseFilesAreNamedAlikeRunTheirOwnCode) {
 
 TEST_F(OwnShader, AWorkspaceThatAPassDoesNotListHasItsAddress) {
   if (cpu_device() != 0) GTEST_SKIP() << "a wild address must not reach a GPU";
-  const std::string shader = kArguments + "layout(buffer_reference) buffer Floats { float at[]; };\n" +
+  const std::string shader = std::string(kArguments) + "layout(buffer_reference) buffer Floats { float at[]; };\n" +
                              main_with("gl_GlobalInvocationID.x", "(Floats(args.spare).at[i] = 2 * load_x(i))");
   EXPECT_EQ(launch(write(R"json({"shader": null, "groups": null, "workspace": {"spare": "4 * n"}, "passes": [
       {"shader": "twice.comp", "groups": "ceil_div(n, 8)", "reads": {"x": "x"}, "writes": {"y": "y"}}]})json",
@@ -81,7 +84,7 @@ TEST_F(OwnShader, DescriptorsAndOtherForeignInputsAreRefusedAtLoad) {
       {"layout(binding = 2, r32f) uniform image2D gains;", "imageLoad(gains, ivec2(0)).x", "binding 2"},
       {"layout(binding = 4) uniform sampler2D gains[2];", "textureLod(gains[1], vec2(0), 0).x", "binding 4"}};
   for (const auto& [declaration, use, cause] : cases) {
-    scratch.write("foreign.comp", kArguments + declaration + '\n' + main_with("GROUP_INDEX", use));
+    scratch.write("foreign.comp", std::string(kArguments) + declaration + '\n' + main_with("GROUP_INDEX", use));
     for (const char* patch : {R"({"shader": "foreign.comp"})", R"({"reference": {"shader": "foreign.comp"}})",
                               R"({"shader": null, "groups": null, "passes": [{"shader": "twice.comp", "groups": 1},
                                   {"shader": "foreign.comp", "groups": 1, "when": "n > 5000"}]})"}) {
@@ -96,7 +99,7 @@ TEST_F(OwnShader, DescriptorsAndOtherForeignInputsAreRefusedAtLoad) {
 TEST_F(OwnShader, ADescriptorOfOneConfigFailsThatConfig) {
   const std::string manifest =
       write(R"({"parameters": {"BOUND": [0, 1]}})",
-            kArguments +
+            std::string(kArguments) +
                 "#if BOUND\nlayout(binding = 5) buffer Gains { float gain; };\n#else\nconst float gain = 2;\n#endif\n" +
                 main_with("gl_GlobalInvocationID.x", "gain * load_x(i)"));
   EXPECT_TRUE(
@@ -105,11 +108,14 @@ TEST_F(OwnShader, ADescriptorOfOneConfigFailsThatConfig) {
 
 TEST_F(OwnShader, WhatTheDeviceCannotGiveIsRefused) {
   EXPECT_TRUE(throws<Error>([&] { launch(write(R"({"subgroup_size": 3})")); }, {"'subgroup_size' of 3"}));
-  // No device has the extensions of both vendors.
-  const std::string vendors =
-      "#extension GL_NV_shader_sm_builtins : require\n#extension GL_AMD_shader_trinary_minmax : require\n" +
-      kArguments + main_with("gl_GlobalInvocationID.x", "max3(load_x(i), float(gl_SMIDNV), 1.0)");
-  EXPECT_TRUE(throws<Error>([&] { launch(write("{}", vendors)); }, {"needs VK_", "lacks"}));
+  for (const auto& [extension, needed, use] :
+       {std::tuple("GL_NV_shader_sm_builtins", "VK_NV_shader_sm_builtins", "float(gl_SMIDNV)"),
+        {"GL_AMD_shader_trinary_minmax", "VK_AMD_shader_trinary_minmax", "max3(load_x(i), 0.5, 1.0)"}}) {
+    if (Instance().device(0).offers(needed)) continue;
+    const std::string shader =
+        fmt::format("#extension {} : require\n{}{}", extension, kArguments, main_with("gl_GlobalInvocationID.x", use));
+    EXPECT_TRUE(throws<Error>([&] { launch(write("{}", shader)); }, {needed, "lacks"}));
+  }
   const std::string large =
       "#include \"common/arguments.glsl\"\nlayout(push_constant) uniform P { uint n[40]; } p;\n"
       "void main() {}\n";
@@ -124,7 +130,7 @@ TEST_F(OwnShader, ArgumentsThatOutgrowThePushConstantsGoToMemory) {
             0);
 }
 
-class KeyOrder : public testing::Test, protected TwiceKernel {
+class KeyOrder : public TwiceKernel<> {
  protected:
   std::string sorted(const std::string& patch) const {
     write(patch);
@@ -144,7 +150,8 @@ TEST_F(KeyOrder, SortingThatMaySwapTensorsIsRefused) {
                                      {R"({"inputs": {"z": {"shape": [3], "dtype": "f16"}}})", "xzy"},
                                      {R"({"outputs": {"count_of": {"shape": [], "dtype": "i32"}}})", "xycount_of"}}) {
     EXPECT_EQ(tensors_of(write(patch)), order);
-    EXPECT_TRUE(throws<InputError>([&] { tensors_of(sorted(patch)); }, {"sorted", "as a list"})) << patch;
+    const std::string manifest = sorted(patch);
+    EXPECT_TRUE(throws<InputError>([&] { tensors_of(manifest); }, {"sorted", "as a list"})) << patch;
   }
 }
 
@@ -169,12 +176,12 @@ TEST_F(KeyOrder, SortingKeepsTheWinners) {
   EXPECT_TRUE(exits(0, {"tune", "--template", sorted(patch)}, {"A=2,B=1", "\n0 candidates"}));
 }
 
-class OutputFile : public testing::Test, protected TwiceKernel {};
+class OutputFile : public TwiceKernel<> {};
 
 TEST_F(OutputFile, IsNeverOneThatTheCommandReads) {
   namespace fs = std::filesystem;
   scratch.write("parts/body.glsl", main_with());
-  const std::string manifest = write("{}", kArguments + "#include \"parts/body.glsl\"\n");
+  const std::string manifest = write("{}", std::string(kArguments) + "#include \"parts/body.glsl\"\n");
   const std::string workload = scratch.write("work.json", R"({"problems": [{"op": "twice"}]})");
   const ScopedEnvironment overlay("VKTUNE_TEMPLATES", scratch.write("overlay/mine.glsl", "// mine").parent_path());
   fs::create_symlink("twice.comp", scratch / "link");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -8,9 +10,10 @@
 namespace vktune::test {
 
 /// A user's kernel, y = 2 x, with a folder and a database of its own.
-class TwiceKernel {
- public:
-  static inline const std::string kArguments = "#include \"vktune/arguments.glsl\"\n";
+template <typename Base = testing::Test>
+class TwiceKernel : public Base {
+ protected:
+  static constexpr const char* kArguments = "#include \"vktune/arguments.glsl\"\n";
 
   static std::string main_with(const std::string& index = "gl_GlobalInvocationID.x",
                                const std::string& result = "2 * load_x(i)") {

@@ -56,7 +56,7 @@ TEST(Bounds, HaveEveryValueOfRandomExpressions) {
   }
 }
 
-class OwnSpace : public testing::Test, protected TwiceKernel {
+class OwnSpace : public TwiceKernel<> {
  protected:
   /// 8^12 configs, with the values `product` and `sum` of all parameters.
   std::string write_huge(const std::string& constraint) const {
@@ -128,7 +128,7 @@ TEST_F(OwnSpace, ASignalEndsSuchASearch) {
 
 TEST_F(OwnSpace, ConfigsWithTheSameCodeAreOneCandidate) {
   const std::string manifest = write(R"({"parameters": {"IDLE": [1, 2, 3, 4, 5, 6], "DEAD": [1, 2]}})",
-                                     kArguments + "#if 0\nDEAD\n#endif\n" + main_with());
+                                     std::string(kArguments) + "#if 0\nDEAD\n#endif\n" + main_with());
   const Finished tuned = vktune({"tune", "--template", manifest, "--budget", "29s"});
   EXPECT_TRUE(has(tuned.err, {"IDLE seems unused", "DEAD seems unused"}));
   EXPECT_EQ(query("SELECT count(*), count(DISTINCT time_ns) FROM measurements"), "12|1");
