@@ -414,3 +414,19 @@ def test_a_subclass_that_overrides_a_function_keeps_its_meaning():
     result = compiled(heads)(x, a, b)
     assert type(result) is Doubling
     assert_close(result, heads(x, a, b), atol=1e-3, rtol=1e-4)
+
+
+SCALED_SUMS = {
+    "addcdiv": lambda x, y: torch.addcdiv(x, y, 1 / y, value=2**-12),
+    "addcdiv_": lambda x, y: x.addcdiv_(y, 1 / y, value=2**-12),
+    "addcmul_": lambda x, y: x.addcmul_(y, y, value=2**-12),
+    "add_": lambda x, y: x.add_(y, alpha=100),
+    "written out": lambda x, y: x.add_(y * y * 2**-12),
+}
+
+
+@pytest.mark.parametrize("name", SCALED_SUMS)
+def test_a_scaled_sum_of_halves_overflows_only_where_eager_does(name):
+    x, y = halves(-60000, 5), halves(1024, 5)
+    assert SCALED_SUMS[name](x.clone(), y).isfinite().all() == (name != "written out")
+    assert_like_eager(SCALED_SUMS[name], x, y)

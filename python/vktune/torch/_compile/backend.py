@@ -14,6 +14,7 @@ from vktune.torch._compile.merging import merge_linear_layers
 from vktune.torch._compile.partition import partition
 from vktune.torch._compile.program import Program
 from vktune.torch._compile.rewriting import rewrite_for_pairwise
+from vktune.torch._compile.scaled_sums import join_scaled_sums
 from vktune.torch._compile.subclasses import may_lose_subclass_gradients, on_plain_tensors
 
 
@@ -23,6 +24,7 @@ def compile_module(module: GraphModule, inputs: Sequence[Any], **options: Any) -
     if may_lose_subclass_gradients(module):
         return module.forward
     check_labels(module)
+    join_scaled_sums(module)
     merge_linear_layers(module)
     compiler = aot_autograd(
         fw_compiler=lambda graph, _: Program(graph),
