@@ -248,6 +248,19 @@ TEST_F(BuiltInKernel, AFailedConfigRunsOnlyWhereItHasPassed) {
   }
 }
 
+TEST_F(BuiltInKernel, AFailureThatTheManifestNowRulesOutCastsNoDoubt) {
+  const std::string layer = "conv:in_channels=64,out_channels=64,input=[12,12],kernel=3";
+  const std::vector<Config> presets = space_of(layer + ",precision=high").presets();
+  const auto config =
+      std::ranges::find(presets, "conv/winograd4", [](const Config& each) { return each.kernel->name; });
+  ASSERT_NE(config, presets.end());
+  const Config tiled = Config::with_defaults(library.find("gemm/tiled"));
+  TuningData data{.winners = {winner(tiled, home)}, .verifications = {verification(*config, layer, Outcome::wrong)}};
+  EXPECT_EQ(choose(data, home).standing, Standing::trusted);
+  data.verifications = {verification(*config, layer + ",precision=high", Outcome::wrong)};
+  EXPECT_EQ(choose(data, home).standing, Standing::unproven) << "they share a shader";
+}
+
 TEST_F(BuiltInKernel, AConfigThatHungIsKeptFromThatProblem) {
   const TuningData data{.verifications = {verification(usual, home, Outcome::timed_out)}};
   EXPECT_NE(choose(data, home).config, usual);
