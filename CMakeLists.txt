@@ -51,7 +51,7 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp reports/*.cpp
-     graph/*.cpp bindings/*.cpp)
+     graph/*.cpp ops/*.cpp bindings/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "_main\\.cpp$")
 add_library(vktune SHARED ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 add_library(vktune::vktune ALIAS vktune)

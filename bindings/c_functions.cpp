@@ -7,9 +7,9 @@
 #include <ranges>
 
 #include "generator/own/own_kernel.hpp"
-#include "generator/pairwise/pairwise_call.hpp"
 #include "generator/view.hpp"
 #include "graph/facts.hpp"
+#include "ops/pairwise/pairwise_call.hpp"
 #include "runtime/caller.hpp"
 #include "support/json.hpp"
 #include "support/platform.hpp"

@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/output_file.hpp"
 #include "generator/shader_compiler.hpp"
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "generator/attention/attention_problem.hpp"
-#include "generator/conv/conv_problem.hpp"
-#include "generator/gemm/gemm_problem.hpp"
-#include "generator/pairwise/pairwise_problem.hpp"
-#include "generator/pointwise/pointwise_problem.hpp"
-#include "generator/reduce/reduce_problem.hpp"
+#include "ops/attention/attention_problem.hpp"
+#include "ops/conv/conv_problem.hpp"
+#include "ops/gemm/gemm_problem.hpp"
+#include "ops/pairwise/pairwise_problem.hpp"
+#include "ops/pointwise/pointwise_problem.hpp"
+#include "ops/reduce/reduce_problem.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

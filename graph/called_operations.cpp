@@ -6,16 +6,16 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "generator/conv/conv_shape.hpp"
 #include "graph/node_reader.hpp"
 #include "graph/routines.hpp"
-#include "runtime/attention.hpp"
-#include "runtime/convolution.hpp"
-#include "runtime/fill.hpp"
-#include "runtime/lookup.hpp"
-#include "runtime/pointwise.hpp"
-#include "runtime/product.hpp"
-#include "runtime/reduce.hpp"
+#include "ops/attention/attention.hpp"
+#include "ops/conv/conv_shape.hpp"
+#include "ops/conv/convolution.hpp"
+#include "ops/fill/fill.hpp"
+#include "ops/index/lookup.hpp"
+#include "ops/pointwise/pointwise.hpp"
+#include "ops/product/product.hpp"
+#include "ops/reduce/reduce.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "generator/pairwise/pairwise_call.hpp"
+#include "ops/pairwise/pairwise_call.hpp"
 #include "support/number.hpp"
 
 namespace vktune::graph {

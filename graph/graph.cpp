@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "graph/player.hpp"
-#include "runtime/pointwise.hpp"
+#include "ops/pointwise/pointwise.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {

@@ -4,7 +4,7 @@
 
 #include "graph/inliner.hpp"
 #include "graph/routines.hpp"
-#include "runtime/fill.hpp"
+#include "ops/fill/fill.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 

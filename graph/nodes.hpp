@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "generator/pointwise/formula_steps.hpp"
+#include "generator/formula/formula_steps.hpp"
 #include "graph/layout.hpp"
 #include "graph/routine.hpp"
 #include "vktune/precision.hpp"

@@ -5,10 +5,10 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "generator/gemm/gemm_problem.hpp"
-#include "generator/pointwise/operators.hpp"
-#include "generator/reduce/reduce_call.hpp"
+#include "generator/formula/operators.hpp"
 #include "graph/node_reader.hpp"
+#include "ops/gemm/gemm_problem.hpp"
+#include "ops/reduce/reduce_call.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "generator/pairwise/pairwise_problem.hpp"
 #include "graph/inliner.hpp"
+#include "ops/pairwise/pairwise_problem.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"

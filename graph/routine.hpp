@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/submission.hpp"
+#include "runtime/dispatch/submission.hpp"
 #include "vktune/fill.hpp"
 
 namespace vktune::graph {

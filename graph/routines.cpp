@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "generator/gemm/gemm_problem.hpp"
-#include "runtime/fill.hpp"
-#include "runtime/pointwise.hpp"
-#include "runtime/reduce.hpp"
-#include "runtime/sort.hpp"
+#include "ops/fill/fill.hpp"
+#include "ops/gemm/gemm_problem.hpp"
+#include "ops/pointwise/pointwise.hpp"
+#include "ops/reduce/reduce.hpp"
+#include "ops/sort/sort.hpp"
 
 namespace vktune::graph {
 namespace {

@@ -3,7 +3,7 @@
 // The routines of the nodes that the passes look into.
 
 #include "graph/nodes.hpp"
-#include "runtime/reduce_request.hpp"
+#include "ops/reduce/reduce_request.hpp"
 
 namespace vktune::graph {
 

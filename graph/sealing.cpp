@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "generator/fusion/fused_problem.hpp"
-#include "generator/pointwise/pointwise_call.hpp"
+#include "ops/pointwise/pointwise_call.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

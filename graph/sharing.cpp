@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "generator/pointwise/pointwise_call.hpp"
 #include "graph/kernels.hpp"
-#include "runtime/pointwise.hpp"
+#include "ops/pointwise/pointwise.hpp"
+#include "ops/pointwise/pointwise_call.hpp"
 #include "support/arithmetic.hpp"
 
 namespace vktune::graph {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/pointwise/primitives.hpp"
+#include "generator/formula/primitives.hpp"
 #include "graph/layout.hpp"
 #include "graph/routine.hpp"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "tuner/measurer.hpp"
 
 namespace vktune {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "db/store.hpp"
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "tuner/measurer.hpp"
 #include "tuner/search.hpp"
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <random>
 
-#include "generator/gemm/gemm_problem.hpp"
-#include "runtime/selector.hpp"
+#include "ops/gemm/gemm_problem.hpp"
+#include "runtime/selection/selector.hpp"
 #include "runtime/vulkan/instance.hpp"
 
 namespace vktune {

@@ -9,7 +9,7 @@
 #include "benchmarks/kernels/epilogue.hpp"
 #include "cli/flags.hpp"
 #include "cli/program.hpp"
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
 #include "tuner/clock_gauge.hpp"

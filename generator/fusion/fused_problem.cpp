@@ -6,7 +6,7 @@
 
 #include "generator/fusion/code.hpp"
 #include "generator/fusion/operand_list.hpp"
-#include "generator/pointwise/pointwise_call.hpp"
+#include "ops/pointwise/pointwise_call.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 

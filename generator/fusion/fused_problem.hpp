@@ -1,8 +1,8 @@
 #pragma once
 
 #include "generator/field_reader.hpp"
+#include "generator/formula/formula.hpp"
 #include "generator/fusion/fusion.hpp"
-#include "generator/pointwise/formula.hpp"
 
 namespace vktune {
 

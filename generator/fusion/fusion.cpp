@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generator/pointwise/formula.hpp"
+#include "generator/formula/formula.hpp"
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
 #include "support/arithmetic.hpp"

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/hazard_tracker.hpp"
+#include "runtime/dispatch/hazard_tracker.hpp"
 #include "runtime/vulkan/allocation.hpp"
 #include "runtime/vulkan/context.hpp"
 #include "runtime/vulkan/handle.hpp"

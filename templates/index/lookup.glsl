@@ -17,7 +17,7 @@ BEGIN_ARGUMENTS {
   uint code, first_group;  // the code picks a slot to report in; with 0, nothing is reported
 } END_ARGUMENTS;
 
-// As runtime/fault_log.cpp lays them out: a header of the size of a slot, and then the slots.
+// As runtime/faults/fault_log.cpp lays them out: a header of the size of a slot, and then the slots.
 layout(buffer_reference, buffer_reference_align = 8) coherent readonly buffer FaultHeader { uint first_of_replay; };
 layout(buffer_reference, buffer_reference_align = 8) coherent buffer Fault {
   uint is_claimed;

@@ -1,5 +1,5 @@
 // The State of a reduction, and how it travels between threads and passes. The kind's row in
-// generator/reduce/kinds.cpp gives STATE, IDENTITY, MAP and COMBINE, and may use the functions here.
+// ops/reduce/kinds.cpp gives STATE, IDENTITY, MAP and COMBINE, and may use the functions here.
 
 #if REAL == I32
 #define HIGHEST 2147483647

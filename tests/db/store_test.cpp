@@ -8,7 +8,7 @@
 #include <array>
 
 #include "db/schema.hpp"
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/helpers/scratch.hpp"
 #include "tests/helpers/sql.hpp"

@@ -6,7 +6,7 @@
 #include "db/export_file.hpp"
 #include "db/merge.hpp"
 #include "generator/workload.hpp"
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
 #include "tests/helpers/devices.hpp"

@@ -1,4 +1,4 @@
-#include "generator/pointwise/formula.hpp"
+#include "generator/formula/formula.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "generator/attention/attention_call.hpp"
-#include "runtime/attention.hpp"
+#include "ops/attention/attention.hpp"
+#include "ops/attention/attention_call.hpp"
 #include "tests/helpers/tensors.hpp"
 
 namespace vktune::test {

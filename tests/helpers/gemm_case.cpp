@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numbers>
 
-#include "generator/gemm/gemm_problem.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 
 namespace vktune::test {
 namespace {

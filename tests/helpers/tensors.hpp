@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "generator/view.hpp"
-#include "runtime/attention.hpp"
-#include "runtime/convolution.hpp"
-#include "runtime/pointwise.hpp"
-#include "runtime/reduce.hpp"
+#include "ops/attention/attention.hpp"
+#include "ops/conv/convolution.hpp"
+#include "ops/pointwise/pointwise.hpp"
+#include "ops/reduce/reduce.hpp"
 #include "tests/helpers/dice.hpp"
 
 namespace vktune::test {

@@ -1,4 +1,4 @@
-#include "runtime/hazard_tracker.hpp"
+#include "runtime/dispatch/hazard_tracker.hpp"
 
 #include <gtest/gtest.h>
 

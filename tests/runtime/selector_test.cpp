@@ -1,9 +1,9 @@
-#include "runtime/selector.hpp"
+#include "runtime/selection/selector.hpp"
 
 #include <gtest/gtest.h>
 
-#include "generator/gemm/gemm_problem.hpp"
 #include "generator/workload.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 #include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/helpers/dice.hpp"

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "generator/workload.hpp"
-#include "runtime/dispatcher.hpp"
+#include "runtime/dispatch/dispatcher.hpp"
 #include "tests/helpers/gemm_case.hpp"
 #include "tests/helpers/toy_template.hpp"
 

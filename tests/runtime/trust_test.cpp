@@ -7,7 +7,7 @@
 
 #include "db/locations.hpp"
 #include "generator/workload.hpp"
-#include "runtime/dispatcher.hpp"
+#include "runtime/dispatch/dispatcher.hpp"
 #include "tests/helpers/gemm_case.hpp"
 #include "tests/helpers/tuning_test.hpp"
 #include "vktune/device.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "generator/gemm/gemm_problem.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 #include "runtime/engine.hpp"
 #include "support/arithmetic.hpp"
 

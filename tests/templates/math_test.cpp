@@ -8,9 +8,9 @@
 #include <map>
 #include <numbers>
 
-#include "generator/pointwise/primitives.hpp"
+#include "generator/formula/primitives.hpp"
 #include "generator/search_space.hpp"
-#include "runtime/pointwise.hpp"
+#include "ops/pointwise/pointwise.hpp"
 #include "support/platform.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/templates/math_samples.hpp"

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "generator/pairwise/pairwise_call.hpp"
 #include "generator/workload.hpp"
+#include "ops/pairwise/pairwise_call.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "tests/helpers/tensors.hpp"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "generator/pointwise/pointwise_call.hpp"
+#include "ops/pointwise/pointwise_call.hpp"
 #include "support/number.hpp"
 #include "tests/helpers/tensors.hpp"
 

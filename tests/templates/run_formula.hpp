@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/pointwise/formula.hpp"
+#include "generator/formula/formula.hpp"
 #include "support/number.hpp"
 #include "vktune/device.hpp"
 

@@ -8,7 +8,7 @@
 #include <limits>
 #include <random>
 
-#include "generator/gemm/gemm_problem.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 #include "runtime/engine.hpp"
 
 namespace vktune::test {

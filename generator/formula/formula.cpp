@@ -1,0 +1,267 @@
+#include "generator/formula/formula.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "generator/formula/formula_steps.hpp"
+#include "generator/formula/operators.hpp"
+#include "support/fail.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+using Kind = FormulaStep::Kind;
+
+bool is_real(Scalar value) {
+  return std::holds_alternative<double>(value);
+}
+
+bool needs_floats(const FormulaStep& step) {
+  return step.primitive != nullptr ? step.primitive->integer == nullptr : is_real(step.literal);
+}
+
+bool contains(std::span<const DType> dtypes, DType dtype) {
+  return std::ranges::find(dtypes, dtype) != dtypes.end();
+}
+
+void check_defined(const FormulaSteps& program, std::string_view text, DType compute) {
+  const auto reject = [&](const std::string& cause) {
+    fail<InputError>("the formula {} cannot compute in {}: {}", quote(text), to_string(compute), cause);
+  };
+  for (const FormulaStep& step : program.steps) {
+    if (is_floating(compute)) {
+      if (step.primitive != nullptr && step.primitive->real == nullptr) {
+        reject(fmt::format("{} is for integers only", step.primitive->name));
+      }
+    } else if (needs_floats(step)) {
+      reject("it needs floats");
+    } else if (cast(arithmetic_type(compute), step.literal) != step.literal) {
+      reject(fmt::format("{} is out of range", std::get<std::int64_t>(step.literal)));
+    }
+  }
+}
+
+const Primitive& primitive_in(DType compute, const FormulaStep& step) {
+  const bool negates = compute == DType::boolean && step.primitive->name == "bitwise_not";
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): that primitive is in the table
+  return negates ? *find_primitive("logical_not") : *step.primitive;
+}
+
+std::string glsl_words(std::uint64_t bits) {
+  return fmt::format("uvec2({:#x}u, {:#x}u)", bits & 0xffffffffU, bits >> 32);
+}
+
+/// Never a 64-bit integer literal: the compiler refuses one in a #define that precedes its extension.
+std::string glsl_literal(DType type, Scalar value) {
+  const std::uint64_t bits = to_bits(type, value);
+  const double real = to_double(from_bits(type, bits));
+  if (!is_floating(type)) {
+    if (std::abs(real) < 0x1p31) return fmt::format("Real({})", std::get<std::int64_t>(value));
+    return type == DType::i32 ? fmt::format("Real({:#x}u)", bits)
+                              : fmt::format("Real(packUint2x32({}))", glsl_words(bits));
+  }
+  const bool is_normal = type == DType::f64 ? std::isnormal(real) : std::isnormal(static_cast<float>(real));
+  if (is_normal || bits == 0) return fmt::format("({:#}{})", real, type == DType::f64 ? "lf" : "");
+  return type == DType::f32 ? fmt::format("uintBitsToFloat({:#x}u)", bits)
+                            : fmt::format("packDouble2x32({})", glsl_words(bits));
+}
+
+std::string glsl_call(const Primitive& primitive, std::vector<std::string> operands) {
+  if (primitive.glsl.empty()) return fmt::format("math_{}({})", primitive.name, join(operands, ", "));
+  operands.resize(3);
+  return fmt::format(fmt::runtime(primitive.glsl), operands[0], operands[1], operands[2]);
+}
+
+template <typename Number>
+Scalar apply(Number (*function)(Operands<Number>), const FormulaStep& step, const std::vector<Scalar>& values,
+             DType compute) {
+  const auto operand = [&](std::size_t i) {
+    return i < step.operands.size() ? std::get<Number>(values[step.operands[i]]) : 0;
+  };
+  return function({.a = operand(0), .b = operand(1), .c = operand(2), .compute = compute});
+}
+
+/// What a value's dtype follows from, as bits. A value with none is a boolean.
+enum Source : std::uint8_t { kInteger = 1, kInput = 2, kFloat = 4 };
+
+std::vector<unsigned> dtype_sources(const FormulaSteps& program) {
+  std::vector<unsigned> sources;
+  for (const FormulaStep& step : program.steps) {
+    unsigned source = needs_floats(step) ? unsigned{kFloat} : 0;
+    if (step.kind == Kind::literal) {
+      source |= kInteger;
+    } else if (step.kind != Kind::primitive) {
+      source |= kInput;
+    } else if (!step.primitive->is_predicate) {
+      const std::size_t conditions = step.primitive->name == "where" ? 1 : 0;
+      for (const std::size_t operand : std::span(step.operands).subspan(conditions)) source |= sources[operand];
+    }
+    sources.push_back(source);
+  }
+  return sources;
+}
+
+/// Whether scalars are at most chosen between, on their way to integer outputs. Floats would then only lose digits.
+bool only_stores_scalars(const FormulaSteps& program, std::span<const DType> outputs) {
+  const auto is_integer = [](DType dtype) { return !is_floating(dtype) && dtype != DType::boolean; };
+  return std::ranges::all_of(outputs, is_integer) && std::ranges::all_of(program.steps, [&](const FormulaStep& step) {
+           return step.primitive == nullptr ||
+                  (step.primitive->name == "where" && step.operands.front() < program.inputs);
+         });
+}
+
+}  // namespace
+
+struct Formula::Program : FormulaSteps {
+  std::string text;
+  std::string name;
+
+  /// With the defaults of those that are left out.
+  std::vector<Scalar> complete(std::span<const Scalar> given) const {
+    if (given.size() > scalars.size()) {
+      fail<InputError>("the formula {} has {} scalars, not {}", quote(text), scalars.size(), given.size());
+    }
+    std::vector<Scalar> values(given.begin(), given.end());
+    for (const ScalarParameter& scalar : std::span(scalars).subspan(given.size())) {
+      if (!scalar.fallback) fail<InputError>("the formula {} needs the scalar {}", quote(text), quote(scalar.name));
+      values.push_back(*scalar.fallback);
+    }
+    return values;
+  }
+};
+
+Formula::Formula(std::string_view text) {
+  text = trim(text);
+  const bool is_name = text.find('(') == std::string_view::npos;
+  const std::optional<std::string> definition = is_name ? find_definition(text) : std::string(text);
+  if (!definition) {
+    fail<InputError>("unknown operator {}; give an operator's name, or a definition such as '(a, b) a + b'",
+                     quote(text));
+  }
+  program_ = std::make_shared<const Program>(
+      Program{parse_definition(*definition), std::string(text), std::string(is_name ? text : "")});
+}
+
+std::shared_ptr<const FormulaSteps> Formula::steps() const {
+  return program_;
+}
+
+const std::string& Formula::name() const {
+  return program_->name;
+}
+
+std::size_t Formula::inputs() const {
+  return program_->inputs;
+}
+
+std::size_t Formula::outputs() const {
+  return program_->outputs.size();
+}
+
+const std::vector<ScalarParameter>& Formula::scalars() const {
+  return program_->scalars;
+}
+
+double Formula::flops() const {
+  return program_->cost;
+}
+
+DType Formula::compute_type(std::span<const DType> inputs, std::span<const Scalar> scalars,
+                            std::span<const DType> outputs) const {
+  const std::span<const DType> operands = inputs.empty() ? outputs : inputs;
+  const std::vector<ScalarParameter>& parameters = program_->scalars;
+  bool floating = std::ranges::any_of(program_->steps, needs_floats) ||
+                  (std::ranges::any_of(scalars, is_real) && !only_stores_scalars(*program_, outputs));
+  for (std::size_t i = scalars.size(); i < parameters.size(); ++i)
+    floating |= is_real(parameters[i].fallback.value_or(Scalar{}));
+  // Values play no part, so that a new one compiles nothing. A scalar with a default is an option, not an operand.
+  const bool has_scalar_operand = !inputs.empty() && !parameters.empty() && !parameters[0].fallback;
+  const auto is_boolean = [](DType dtype) { return dtype == DType::boolean; };
+
+  DType compute = DType::i32;
+  if (std::ranges::any_of(operands, is_floating)) {
+    compute = contains(operands, DType::f64) ? DType::f64 : DType::f32;
+  } else if (floating) {
+    compute = contains(outputs, DType::f64) ? DType::f64 : DType::f32;
+  } else if (contains(operands, DType::i64)) {
+    compute = DType::i64;
+  } else if (std::ranges::all_of(operands, is_boolean) && !has_scalar_operand) {
+    compute = DType::boolean;
+  }
+  check_defined(*program_, program_->text, compute);
+  return compute;
+}
+
+DType Formula::result_type(std::size_t output, DType input) const {
+  const unsigned source = dtype_sources(*program_)[program_->outputs.at(output)];
+  if ((source & kFloat) != 0) return is_floating(input) ? input : DType::f32;
+  if ((source & kInput) != 0 && input != DType::boolean) return input;
+  return (source & kInteger) != 0 ? DType::i64 : DType::boolean;
+}
+
+std::optional<std::size_t> Formula::copied_input(std::size_t output) const {
+  const std::size_t step = program_->outputs.at(output);
+  return step < inputs() ? std::optional(step) : std::nullopt;
+}
+
+std::string Formula::glsl(DType compute) const {
+  check_defined(*program_, program_->text, compute);
+  std::vector<std::string> terms;
+  std::vector<std::string> statements;
+  for (const FormulaStep& step : program_->steps) {
+    if (step.kind == Kind::input) {
+      terms.push_back(fmt::format("x{}", terms.size()));
+    } else if (step.kind == Kind::scalar) {
+      terms.push_back(fmt::format("s{}", terms.size() - inputs()));
+    } else if (step.kind == Kind::literal) {
+      terms.push_back(glsl_literal(arithmetic_type(compute), step.literal));
+    } else {
+      std::vector<std::string> operands;
+      for (const std::size_t operand : step.operands) operands.push_back(terms[operand]);
+      terms.push_back(fmt::format("t{}", statements.size()));
+      // Without `precise`, which steps a driver fuses would depend on the kernel around them.
+      statements.push_back(fmt::format("{}Real {} = {};", is_floating(compute) ? "precise " : "", terms.back(),
+                                       glsl_call(primitive_in(compute, step), std::move(operands))));
+    }
+  }
+  for (std::size_t i = 0; i < outputs(); ++i)
+    statements.push_back(fmt::format("Real y{} = {};", i, terms[program_->outputs[i]]));
+  return join(statements, " ");
+}
+
+std::vector<Scalar> Formula::evaluate(DType compute, std::span<const Scalar> inputs,
+                                      std::span<const Scalar> scalars) const {
+  check_defined(*program_, program_->text, compute);
+  if (inputs.size() != program_->inputs) {
+    fail<InputError>("the formula {} has {} inputs, not {}", quote(program_->text), program_->inputs, inputs.size());
+  }
+  const DType type = arithmetic_type(compute);
+  std::vector<Scalar> values;
+  values.reserve(program_->steps.size());
+  for (const Scalar input : inputs) values.push_back(cast(type, input));
+  for (const Scalar scalar : program_->complete(scalars)) values.push_back(cast(type, scalar));
+  for (const FormulaStep& step : std::span(program_->steps).subspan(values.size())) {
+    Scalar value = step.literal;
+    if (step.kind == Kind::primitive) {
+      const Primitive& primitive = primitive_in(compute, step);
+      value =
+          is_floating(type) ? apply(primitive.real, step, values, type) : apply(primitive.integer, step, values, type);
+    }
+    values.push_back(cast(type, value));
+  }
+  std::vector<Scalar> results;
+  for (const std::size_t output : program_->outputs) results.push_back(values[output]);
+  return results;
+}
+
+std::vector<std::string> operator_names() {
+  std::vector<std::string> names;
+  for (const Operator& each : defined_operators()) names.emplace_back(each.name);
+  for (const Primitive& each : primitives()) names.emplace_back(each.name);
+  return names;
+}
+
+}  // namespace vktune

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <bit>
+
+#include "ops/gemm/gemm_problem.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+MatrixLayout matrix_layout(std::int64_t rows, std::int64_t columns, bool transposed, const Span& span,
+                           std::optional<std::int64_t> leading, std::optional<std::int64_t> stride) {
+  if (transposed) std::swap(rows, columns);
+  const std::int64_t row_step = leading.value_or(columns);
+  // Where this overflows, gemm_call refuses the sizes.
+  const std::int64_t back_to_back = checked_product({rows, std::max(row_step, columns)}).value_or(0);
+  return {.rows = rows,
+          .columns = columns,
+          .leading = row_step,
+          .stride = stride.value_or(back_to_back),
+          .address = span.address()};
+}
+
+/// The elements from a matrix's first to its last.
+std::int64_t extent(const MatrixLayout& matrix) {
+  return matrix.rows == 0 || matrix.columns == 0 ? 0 : ((matrix.rows - 1) * matrix.leading) + matrix.columns;
+}
+
+void check_alignment(std::string_view name, std::uint64_t address, DType dtype) {
+  if (address % size_of(dtype) != 0)
+    fail<InputError>("{} does not start on a multiple of its {}-byte elements", name, size_of(dtype));
+}
+
+void add_operand(Call& call, const std::string& name, MatrixLayout matrix, const GemmShape& shape) {
+  check_alignment(name, matrix.address, shape.dtype);
+  // A step that is never taken is free to be anything, and must not cost alignment.
+  if (matrix.rows <= 1) matrix.leading = matrix.columns;
+  if (shape.batch <= 1) matrix.stride = 0;
+  if (matrix.leading < matrix.columns || matrix.leading > kMaxGemmSize) {
+    fail<InputError>("ld{} is {}, but must be from {}, the length of a stored row, to {}", name, matrix.leading,
+                     matrix.columns, kMaxGemmSize);
+  }
+  const auto element = static_cast<std::int64_t>(size_of(shape.dtype));
+  if (matrix.stride < 0 || !checked_product({shape.batch, matrix.stride, 2 * element})) {
+    fail<InputError>("stride_{} is {}, which is negative or overflows", name, matrix.stride);
+  }
+  const bool empty = extent(matrix) == 0 || shape.batch == 0;
+  const std::int64_t elements = empty ? 0 : ((shape.batch - 1) * matrix.stride) + extent(matrix);
+  call.operands.push_back({.name = name,
+                           .dtype = shape.dtype,
+                           .bytes = static_cast<std::uint64_t>(elements * element),
+                           .is_output = name == "c"});
+
+  const auto row_step = static_cast<std::uint64_t>(matrix.rows > 1 ? matrix.leading * element : 0);
+  const std::uint64_t offsets = matrix.address | row_step | static_cast<std::uint64_t>(matrix.stride * element) | 16U;
+  call.variables.insert(call.variables.end(), {{"ld" + name, matrix.leading},
+                                               {"stride_" + name, matrix.stride * element},
+                                               {"ALIGN_" + uppercase(name), 1 << std::countr_zero(offsets)}});
+}
+
+void check_outputs_are_apart(const MatrixLayout& c, std::int64_t batch) {
+  if (batch <= 1 || c.stride >= extent(c)) return;
+  const bool interleaved = c.stride >= c.columns && c.leading >= ((batch - 1) * c.stride) + c.columns;
+  if (!interleaved) fail<InputError>("stride_c is {}, so the matrices of C overlap", c.stride);
+}
+
+}  // namespace
+
+GemmLayout gemm_layout(const Gemm& gemm) noexcept {
+  const std::int64_t k = gemm.alpha == 0 ? std::min<std::int64_t>(gemm.k, 0) : gemm.k;
+  return {.shape = {.m = gemm.m,
+                    .n = gemm.n,
+                    .k = k,
+                    .batch = gemm.batch,
+                    .dtype = gemm.dtype,
+                    .trans_a = gemm.trans_a,
+                    .trans_b = gemm.trans_b,
+                    .precision = gemm.dtype == DType::f32 ? gemm.precision : Precision::highest},
+          .a = matrix_layout(gemm.m, k, gemm.trans_a, gemm.a, gemm.lda, gemm.stride_a),
+          .b = matrix_layout(k, gemm.n, gemm.trans_b, gemm.b, gemm.ldb, gemm.stride_b),
+          .c = matrix_layout(gemm.m, gemm.n, false, gemm.c, gemm.ldc, gemm.stride_c),
+          .reads_c = gemm.beta != 0,
+          .bias = gemm.bias ? 1 + static_cast<std::int64_t>(gemm.bias_axis) : 0,
+          .bias_address = gemm.bias ? gemm.bias->address() : 0,
+          .activation = gemm.activation};
+}
+
+Call gemm_call(const GemmLayout& layout) {
+  const GemmShape& shape = layout.shape;
+  if (shape.dtype > DType::boolean || layout.activation > Activation::tanh || layout.bias > 2 ||
+      shape.precision > Precision::medium) {
+    fail<InputError>("dtype, activation, bias_axis or precision is not one of its enum's values");
+  }
+  Call call{.problem = gemm_problem(shape),
+            .variables = {{"m", shape.m},
+                          {"n", shape.n},
+                          {"k", shape.k},
+                          {"batch", shape.batch},
+                          {"DTYPE", static_cast<std::int64_t>(shape.dtype)},
+                          {"TRANS_A", shape.trans_a},
+                          {"TRANS_B", shape.trans_b},
+                          {"precision", static_cast<std::int64_t>(shape.precision)},
+                          {"READS_C", layout.reads_c},
+                          {"BIAS", layout.bias},
+                          {"ACTIVATION", static_cast<std::int64_t>(layout.activation)}},
+            .operands = {},
+            .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
+  add_operand(call, "a", layout.a, shape);
+  add_operand(call, "b", layout.b, shape);
+  add_operand(call, "c", layout.c, shape);
+  check_outputs_are_apart(layout.c, shape.batch);
+  check_alignment("bias", layout.bias_address, shape.dtype);
+  const auto bias_length = static_cast<std::uint64_t>(layout.bias == 1 ? shape.n : shape.m);
+  call.operands.push_back(
+      {.name = "bias", .dtype = shape.dtype, .bytes = layout.bias == 0 ? 0 : bias_length * size_of(shape.dtype)});
+  return call;
+}
+
+}  // namespace vktune

@@ -1,0 +1,111 @@
+#include "runtime/dispatch/dispatcher.hpp"
+
+#include "generator/workload.hpp"
+#include "runtime/verification/checker.hpp"
+#include "support/fail.hpp"
+
+namespace vktune {
+
+void Dispatcher::replace_catalogue(TemplateLibrary library, const TuningData& data) {
+  auto fresh = std::make_shared<const Catalogue>(std::move(library), engine_->info(), data);
+  const std::scoped_lock held(catalogue_mutex_);
+  catalogue_ = std::move(fresh);
+  plans_.clear();
+  usage_.forget_selections();
+  ++generation_;
+}
+
+void Dispatcher::set_data(const TuningData& data) {
+  const std::scoped_lock turn(replacing_);
+  replace_catalogue(*library(), data);
+}
+
+std::string Dispatcher::load_kernel(const std::filesystem::path& manifest, const TuningData& data) {
+  const std::scoped_lock turn(replacing_);
+  TemplateLibrary grown = *library();
+  std::string name = grown.add_own(manifest);
+  replace_catalogue(std::move(grown), data);
+  return name;
+}
+
+std::shared_ptr<const Dispatcher::Catalogue> Dispatcher::catalogue() const {
+  const std::scoped_lock held(catalogue_mutex_);
+  return catalogue_;
+}
+
+std::shared_ptr<const TemplateLibrary> Dispatcher::library() const {
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  return {current, &current->library};
+}
+
+std::vector<ProblemUsage> Dispatcher::usage() const {
+  std::vector<ProblemUsage> tunable;
+  for (ProblemUsage& each : usage_.read()) {
+    const ProblemPtr problem = parse_stored_problem(each.problem, library()->own_families());
+    if (!problem) continue;
+    try {
+      if (each.selections.empty()) each.selections = {explain(problem->dense_call())};
+    } catch (const NoRightConfigError& error) {
+      each.selections = {{.reasons = {error.what()}}};
+    }
+    each.workload_entry = workload_entry(*problem);
+    tunable.push_back(std::move(each));
+  }
+  return tunable;
+}
+
+Selection Dispatcher::explain(Call call) const {
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  const SearchSpace choices(current->library, engine_->info(), std::move(call));
+  Choice choice = current->selector.choose(choices);
+  choice.selection.workspace_bytes = choices.plan(choice.config).workspace_bytes;
+  return choice.selection;
+}
+
+/// It waits for the device, but only once in hundreds of compilations.
+void Dispatcher::drop_spare_pipelines() {
+  if (engine_->pipeline_count() < kept_pipelines_ + spare_pipelines_) return;
+  engine_->trim_pipelines(0);
+  kept_pipelines_ = engine_->pipeline_count();
+}
+
+std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view kernel, std::span<const Span> inputs) {
+  drop_spare_pipelines();
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  const SearchSpace choices(current->library, engine_->info(), std::move(call));
+  if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));
+  const Problem& problem = *choices.call().problem;
+  Checker checker(engine_, current->library, current->selector.record(), problem, inputs);
+  constexpr std::size_t kFailuresToTell = 8;  // by then the caller has waited for seconds
+  std::vector<Refusal> failed;
+  while (true) {
+    const Choice choice = current->selector.choose(choices, failed);
+    std::optional<std::string> failure;
+    try {
+      if (choice.standing != Standing::trusted) failure = checker.find_failure(choice.config);
+      if (!failure) {
+        auto executable = engine_->prepare(choices, choice.config, usage_.add(problem.key(), choice.selection));
+        warn_of_refusals(choice);
+        return executable;
+      }
+    } catch (const CompileError& error) {
+      // A winner may be of another driver or device, and a database must never cost an operation.
+      if (choice.config == choices.default_config()) throw;
+      failure = fmt::format("does not compile: {}", error.what());
+    }
+    failed.push_back({.config = choice.config, .judgement = {.standing = Standing::barred, .failure = *failure}});
+    if (failed.size() == kFailuresToTell)
+      warn(failed.front().sentence() + ". Others have failed too; the search goes on.");
+  }
+}
+
+/// Once for each config that was the first to be passed over.
+void Dispatcher::warn_of_refusals(const Choice& choice) {
+  if (choice.refusals.empty() || choice.refusals.front().config == choice.config) return;
+  const Refusal& refusal = choice.refusals.front();
+  const std::scoped_lock held(warned_mutex_);
+  if (warned_.insert(refusal.config.text()).second)
+    warn(fmt::format("{}. {} runs in its place.", refusal.sentence(), choice.selection.config));
+}
+
+}  // namespace vktune

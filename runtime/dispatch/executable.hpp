@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "generator/plan.hpp"
+#include "runtime/dispatch/pipeline_store.hpp"
+#include "runtime/dispatch/usage_log.hpp"
+#include "runtime/vulkan/commands.hpp"
+
+namespace vktune {
+
+/// A plan made ready to record: pipelines, and push constants in which only addresses and scalars are left open.
+class Executable {
+ public:
+  /// What `record` works in, kept between calls so that it allocates nothing.
+  struct Scratch {
+    std::vector<std::byte> arguments;
+    std::vector<Access> accesses;
+  };
+
+  /// For traces and for the log of usage.
+  struct Origin {
+    std::string kernel;
+    std::string problem;
+    std::shared_ptr<CallCounter> calls;  // may be null
+  };
+
+  /// Compiles what the store lacks. Throws CompileError.
+  Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
+             Origin origin = {});
+
+  const Origin& origin() const { return origin_; }
+  const std::vector<Operand>& operands() const { return operands_; }
+  const std::vector<Scalar>& default_scalars() const { return default_scalars_; }
+  std::uint64_t workspace_bytes() const { return workspace_bytes_; }
+
+  /// The same for all executables of one call that record the same commands, with the same code.
+  std::string fingerprint() const;
+
+  void count_call() const {
+    if (origin_.calls) origin_.calls->fetch_add(1, std::memory_order_relaxed);
+  }
+
+  /// `addresses` has those of the operands, then those of the workspace and the counters. `scalars` follows
+  /// Call::scalars.
+  void record(DispatchSink& sink, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
+              Scratch& scratch) const;
+
+ private:
+  struct ScalarUse {
+    std::uint32_t offset = 0;
+    std::size_t index = 0;
+    DType dtype = DType::f32;
+  };
+
+  struct Step {
+    std::shared_ptr<const Pipeline> pipeline;
+    std::vector<std::byte> arguments{};
+    std::vector<std::pair<std::uint32_t, BufferUse>> buffers{};  // by offset in the arguments
+    std::vector<ScalarUse> scalars{};
+    std::optional<std::uint32_t> first_group{};  // the offsets of the arguments that tell where a slice starts
+    std::optional<std::uint32_t> first_thread{};
+    std::uint64_t groups = 0;
+    std::uint64_t slice_groups = 0;
+    double slice_seconds = 0;
+  };
+
+  static std::optional<std::string> why_unsliceable(const Step& step);
+  static void bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call);
+
+  std::vector<Step> steps_;
+  std::vector<Operand> operands_;
+  std::vector<Scalar> default_scalars_;
+  std::uint64_t workspace_bytes_;
+  Origin origin_;
+};
+
+}  // namespace vktune

@@ -1,0 +1,100 @@
+#include "runtime/memory/memory_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "generator/plan.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+// Kernels load whole chunks at the edges of an operand, and so read up to 16 bytes past its end.
+constexpr std::uint64_t kOverreadBytes = 16;
+
+/// Few sizes, so that blocks are reused; at most an eighth, or 2 MiB, is wasted.
+std::uint64_t block_size(std::uint64_t bytes) {
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, kBufferAlignment, 2 * kMiB)) + kOverreadBytes;
+}
+
+std::string size_text(std::uint64_t bytes) {
+  return format_bytes(static_cast<double>(bytes));
+}
+
+}  // namespace
+
+MemoryPool::MemoryPool(const Context& context, std::function<void()> drain)
+    : context_(&context), drain_(std::move(drain)) {}
+
+std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
+  const DeviceInfo& device = context_->info();
+  const auto refusal = [&](std::string_view cause = "") {
+    return OutOfMemoryError(
+        fmt::format("cannot allocate {} on {}: it has {}, of which {} is in use here, and at most {} in a buffer{}",
+                    size_text(bytes), device.identity.name, size_text(device.memory_bytes), size_text(used_bytes_),
+                    size_text(device.max_buffer_bytes), cause));
+  };
+  if (bytes > device.max_buffer_bytes - kOverreadBytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
+  const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
+  if (const auto idle = idle_.find(size); idle != idle_.end() && !idle->second.empty()) {
+    std::ranges::pop_heap(idle->second, std::greater<>());
+    const std::uint64_t address = idle->second.back();
+    idle->second.pop_back();
+    idle_bytes_ -= size;
+    used_bytes_ += size;
+    return address;
+  }
+  // Between two steps of a model, all that a step uses is idle, and is about to be needed again.
+  const std::uint64_t most_idle = std::max(device.memory_bytes / 8, 2 * most_used_bytes_);
+  if (idle_bytes_ > most_idle || reserved_bytes() + size > device.memory_bytes) free_idle_blocks();
+  while (true) {
+    try {
+      return add_block(size);
+    } catch (const OutOfMemoryError& error) {
+      if (idle_bytes_ == 0) throw refusal(fmt::format(" ({})", error.what()));
+      free_idle_blocks();
+    }
+  }
+}
+
+std::uint64_t MemoryPool::add_block(std::uint64_t size) {
+  auto block = std::make_unique<Allocation>(*context_, size, MemoryUse::device);
+  const std::uint64_t address = block->address();
+  blocks_.emplace(address, std::move(block));
+  used_bytes_ += size;
+  peak_reserved_bytes_ = std::max(peak_reserved_bytes_, reserved_bytes());
+  return address;
+}
+
+void MemoryPool::release(std::uint64_t address) {
+  most_used_bytes_ = std::max(most_used_bytes_, used_bytes_);
+  const std::uint64_t size = blocks_.at(address)->size();
+  // The lowest address goes first, so that each step of a loop gets the same blocks, and graphs can be replayed.
+  std::vector<std::uint64_t>& idle = idle_[size];
+  idle.push_back(address);
+  std::ranges::push_heap(idle, std::greater<>());
+  used_bytes_ -= size;
+  idle_bytes_ += size;
+}
+
+Region MemoryPool::find(std::uint64_t address) const {
+  const auto next = blocks_.upper_bound(address);
+  const auto block = next == blocks_.begin() ? next : std::prev(next);
+  if (block == next || address - block->first >= block->second->size()) {
+    fail<InputError>("the span's buffer has been destroyed");
+  }
+  return {.allocation = block->second.get(), .offset = address - block->first};
+}
+
+void MemoryPool::free_idle_blocks() {
+  drain_();
+  for (const auto& [size, addresses] : idle_) {
+    for (const std::uint64_t address : addresses) blocks_.erase(address);
+  }
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+}  // namespace vktune
