@@ -12,6 +12,8 @@ find_package(spirv_cross_c_shared CONFIG REQUIRED)
 # These have no CMake package that all those sources ship.
 find_path(VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma HINTS ${Vulkan_INCLUDE_DIR} REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(IMATH_INCLUDE_DIR Imath/half.h REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
 find_path(SHADERC_INCLUDE_DIR shaderc/shaderc.hpp HINTS ${Vulkan_INCLUDE_DIR} REQUIRED)
 find_library(SHADERC_LIBRARY NAMES shaderc_shared shaderc NAMES_PER_DIR HINTS $ENV{VULKAN_SDK}/lib REQUIRED)
 add_library(shaderc::shaderc UNKNOWN IMPORTED)

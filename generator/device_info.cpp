@@ -5,6 +5,7 @@
 
 #include "support/fail.hpp"
 #include "support/text.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -40,16 +41,13 @@ bool DeviceInfo::has_tensor(const MatrixShape& shape) const {
 }
 
 std::optional<std::string_view> DeviceInfo::lacks(DType dtype) const {
-  if (size_of(dtype) == 1 && !features.storage8) return "8-bit storage (storageBuffer8BitAccess)";
-  if (size_of(dtype) == 2 && !features.storage16) return "16-bit storage (storageBuffer16BitAccess)";
-  if (dtype == DType::i64 && !features.int64) return "64-bit integers (shaderInt64)";
-  if (dtype == DType::f64 && !features.float64) return "64-bit floats (shaderFloat64)";
-  return std::nullopt;
+  const auto* const needed = std::ranges::find(kFeatures, row_of(dtype).feature, &Feature::name);
+  return needed == kFeatures.end() || features.*needed->member ? std::nullopt : std::optional(needed->meaning);
 }
 
 Variables DeviceInfo::variables() const {
   Variables variables;
-  for (const auto& [name, member] : kFeatures) variables.emplace_back("HAS_" + uppercase(name), features.*member);
+  for (const auto& [name, member, meaning] : kFeatures) variables.emplace_back("HAS_" + uppercase(name), features.*member);
   variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},
                                      {"VKTUNE_IS_CPU", kind == DeviceKind::cpu},  // for shaders
                                      {"is_nvidia", identity.vendor_id == kNvidia},

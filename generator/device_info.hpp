@@ -25,7 +25,7 @@ DeviceKind parse_device_kind(std::string_view name);
 
 /// A cooperative-matrix multiply with f32 accumulation.
 struct MatrixShape {
-  std::int64_t dtype = 0;  // a DType, as expressions hold it
+  DType dtype = DType::f16;
   std::int64_t m = 0;
   std::int64_t n = 0;
   std::int64_t k = 0;
@@ -70,13 +70,19 @@ struct DeviceFeatures {
   bool preserve_nan64 = false;
 };
 
-inline constexpr auto kFeatures = std::to_array<std::pair<std::string_view, bool DeviceFeatures::*>>({
-    {"storage8", &DeviceFeatures::storage8},
-    {"storage16", &DeviceFeatures::storage16},
+struct Feature {
+  std::string_view name;
+  bool DeviceFeatures::* member;
+  std::string_view meaning{};  // for the error of a dtype that needs it
+};
+
+inline constexpr auto kFeatures = std::to_array<Feature>({
+    {"storage8", &DeviceFeatures::storage8, "8-bit storage (storageBuffer8BitAccess)"},
+    {"storage16", &DeviceFeatures::storage16, "16-bit storage (storageBuffer16BitAccess)"},
     {"float16", &DeviceFeatures::float16},
-    {"float64", &DeviceFeatures::float64},
+    {"float64", &DeviceFeatures::float64, "64-bit floats (shaderFloat64)"},
     {"int16", &DeviceFeatures::int16},
-    {"int64", &DeviceFeatures::int64},
+    {"int64", &DeviceFeatures::int64, "64-bit integers (shaderInt64)"},
     {"float16_rte", &DeviceFeatures::float16_rte},
     {"preserve_nan", &DeviceFeatures::preserve_nan},
     {"preserve_nan64", &DeviceFeatures::preserve_nan64},

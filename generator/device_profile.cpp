@@ -31,7 +31,7 @@ std::vector<MatrixShape> parse_shapes(const Json& names) {
     const Json rest = {{"sizes", name.substr(space + 1)}};
     std::vector<std::int64_t> sizes = FieldReader(rest).integers("sizes", 1);
     sizes.resize(4);
-    shapes.push_back({.dtype = static_cast<std::int64_t>(parse_dtype(name.substr(0, space))),
+    shapes.push_back({.dtype = parse_dtype(name.substr(0, space)),
                       .m = sizes[0],
                       .n = sizes[1],
                       .k = sizes[2],
@@ -44,7 +44,7 @@ std::vector<MatrixShape> parse_shapes(const Json& names) {
 
 std::vector<std::string> feature_names(const DeviceInfo& device) {
   std::vector<std::string> names;
-  for (const auto& [name, member] : kFeatures) {
+  for (const auto& [name, member, meaning] : kFeatures) {
     if (device.features.*member) names.emplace_back(name);
   }
   return names;
@@ -53,7 +53,7 @@ std::vector<std::string> feature_names(const DeviceInfo& device) {
 std::vector<std::string> shape_names(const std::vector<MatrixShape>& shapes) {
   std::vector<std::string> names;
   for (const auto& [dtype, m, n, k, threads] : shapes) {
-    names.push_back(fmt::format("{} {}x{}x{}", to_string(static_cast<DType>(dtype)), m, n, k));
+    names.push_back(fmt::format("{} {}x{}x{}", to_string(dtype), m, n, k));
     if (threads > 0) names.back() += fmt::format("x{}", threads);
   }
   return names;
@@ -89,7 +89,7 @@ DeviceInfo from_profile(const Json& profile) {
                     .tensors = parse_shapes(profile.value("tensors", Json::array()))};
   for (const auto& [name, member] : kLimits) device.*member = fields.integer(name, 0, device.*member);
   const auto features = fields.list("features").get<std::vector<std::string>>();
-  for (const auto& [name, member] : kFeatures) device.features.*member = std::ranges::count(features, name) > 0;
+  for (const auto& [name, member, meaning] : kFeatures) device.features.*member = std::ranges::count(features, name) > 0;
   return device;
 }
 

@@ -28,7 +28,7 @@ Distribution uniform_between(double low, double high) {
 
 double storage_roundoff(DType dtype) {
   if (dtype == DType::f32) return 0x1p-23;
-  if (dtype > DType::bf16) return 0x1p-52;
+  if (!computes_in_f32(dtype)) return 0x1p-52;
   return 1.01 * (dtype == DType::f16 ? 0x1p-11 : 0x1p-8);
 }
 

@@ -14,6 +14,7 @@
 #include "generator/shader_source.hpp"
 #include "vktune/precision.hpp"
 #include "vktune/tensor.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 
@@ -95,7 +96,7 @@ double storage_roundoff(DType dtype);
 
 /// The dtype in which verification keeps the expected values of an output.
 constexpr DType expected_dtype(DType output) {
-  return output <= DType::bf16 ? DType::f32 : output;
+  return computes_in_f32(output) ? DType::f32 : output;
 }
 
 /// How far apart two sizes are, for Problem::distance.

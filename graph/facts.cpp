@@ -65,7 +65,7 @@ bool is_unrollable(const NodeList& graph, const Node& node) {
 }
 
 bool holds(DType compute, DType dtype) {
-  return dtype == compute || dtype == DType::boolean || (compute == DType::f32 && dtype <= DType::bf16);
+  return dtype == compute || dtype == DType::boolean || (compute == DType::f32 && computes_in_f32(dtype));
 }
 
 std::vector<Facts> find_facts(const NodeList& graph, Unrolling unrolling) {

@@ -8,6 +8,7 @@
 #include "generator/fusion/fusion.hpp"
 #include "graph/facts.hpp"
 #include "graph/sealing.hpp"
+#include "support/number.hpp"
 
 namespace vktune::graph {
 namespace {
@@ -180,7 +181,7 @@ class Merger {
         .buffer = second.buffers[own], .dtype = input.dtype, .layout = Layout::identity(count_elements(input.shape))};
     const auto output = std::ranges::find(first.formula->outputs, place, &Terms::Output::place);
     if (output == first.formula->outputs.end() || input.offset != 0 || !View::of(input).is_dense() ||
-        input.dtype > DType::bf16)
+        !computes_in_f32(input.dtype))
       return std::nullopt;
     Kernel merged = second;
     merged.buffers[own] = kNone;

@@ -16,6 +16,7 @@
 #include "runtime/dispatch/dispatcher.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -71,8 +72,8 @@ DeviceProperties Device::properties() const {
                               .subgroup_size = info.subgroup_size,
                               .memory_bytes = info.memory_bytes,
                               .dtypes = {}};
-  for (int each = 0; each <= static_cast<int>(DType::boolean); ++each) {
-    if (!info.lacks(static_cast<DType>(each))) properties.dtypes.push_back(static_cast<DType>(each));
+  for (const DTypeRow& row : kDTypeTable) {
+    if (!info.lacks(row.dtype)) properties.dtypes.push_back(row.dtype);
   }
   return properties;
 }

@@ -25,14 +25,14 @@ std::uint64_t to_bits(DType dtype, Scalar value) {
   if (dtype == DType::f64) return std::bit_cast<std::uint64_t>(to_double(value));
   if (is_floating(dtype))
     return encode(dtype, std::visit([](auto number) { return static_cast<float>(number); }, value));
-  return static_cast<std::uint64_t>(to_integer(value)) & (~std::uint64_t{0} >> (64 - (8 * size_of(dtype))));
+  return static_cast<std::uint64_t>(to_integer(value)) & (~std::uint64_t{0} >> (64 - row_of(dtype).bits));
 }
 
 Scalar from_bits(DType dtype, std::uint64_t bits) {
   if (dtype == DType::f64) return std::bit_cast<double>(bits);
   if (is_floating(dtype)) return static_cast<double>(decode(dtype, static_cast<std::uint32_t>(bits)));
-  if (dtype >= DType::u8) return static_cast<std::int64_t>(bits & 0xffU);
-  const std::size_t spare = 64 - (8 * size_of(dtype));
+  const std::size_t spare = 64 - row_of(dtype).bits;
+  if (row_of(dtype).kind != NumberKind::signed_integer) return static_cast<std::int64_t>(bits << spare >> spare);
   return static_cast<std::int64_t>(bits << spare) >> spare;
 }
 

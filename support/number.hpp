@@ -8,7 +8,14 @@
 
 namespace vktune {
 
-constexpr std::size_t kDTypes = static_cast<std::size_t>(DType::boolean) + 1;
+using detail::computes_in_f32;
+using detail::DTypeRow;
+using detail::kDTypeTable;
+using detail::NumberKind;
+using detail::row_of;
+
+/// Throws InputError, which says that the subject takes only those.
+void require_f32_or_half(std::string_view subject, DType dtype);
 
 double to_double(Scalar value);
 
@@ -28,8 +35,7 @@ inline Scalar cast(DType dtype, Scalar value) {
 
 /// What kernels compute in: f32, f64, i32 or i64.
 constexpr DType arithmetic_type(DType dtype) {
-  if (size_of(dtype) == 8) return dtype;
-  return is_floating(dtype) ? DType::f32 : DType::i32;
+  return row_of(dtype).arithmetic;
 }
 
 }  // namespace vktune

@@ -29,7 +29,7 @@ std::optional<vktune::DType> find_dtype(at::ScalarType type) {
 }
 
 bool has_matrix_dtype(const Tensor& tensor) {
-  return find_dtype(tensor.scalar_type()).value_or(vktune::DType::f64) <= vktune::DType::bf16;
+  return vktune::detail::computes_in_f32(find_dtype(tensor.scalar_type()).value_or(vktune::DType::f64));
 }
 
 /// From the settings of the back ends, since asking for the common one throws once a program has set one of those.

@@ -79,7 +79,7 @@ class PeakMeter {
     const DeviceFeatures& features = engine_->info().features;
     double best = 0;
     for (const MatrixShape& shape : engine_->info().matrices) {
-      if (shape.dtype == static_cast<std::int64_t>(dtype) && std::min(shape.n, shape.k) >= 8 &&
+      if (shape.dtype == dtype && std::min(shape.n, shape.k) >= 8 &&
           features.cooperative_matrix && features.fixed_subgroups)
         best = std::max(best, matrix_tflops(dtype, shape));
     }
@@ -142,7 +142,7 @@ class PeakMeter {
     const Buffer source = uploaded(halves);
     const Buffer target = engine_->allocate(static_cast<std::uint64_t>(4 * groups() * subgroups) * m * n);
     Probe probe = prepare("matrix",
-                          {{"DTYPE", shape.dtype},
+                          {{"DTYPE", static_cast<std::int64_t>(shape.dtype)},
                            {"FM", shape.m},
                            {"FN", shape.n},
                            {"FK", shape.k},

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <random>
 #include <vector>
+#include <array>
 
 #include "vktune/vktune.hpp"
 
@@ -26,7 +27,8 @@ Buffer random_buffer(const Device& device, DType dtype, std::int64_t elements) {
 void linear_layer(benchmark::State& state, int index) {
   constexpr int kCallsPerStep = 50;
   const Device device(index);
-  Gemm gemm{.m = state.range(0), .n = 3072, .k = 768, .dtype = static_cast<DType>(state.range(1)), .trans_b = true};
+  const DType dtype = std::array{DType::f32, DType::f16, DType::bf16}.at(static_cast<std::size_t>(state.range(1)));
+  Gemm gemm{.m = state.range(0), .n = 3072, .k = 768, .dtype = dtype, .trans_b = true};
   const Buffer input = random_buffer(device, gemm.dtype, gemm.m * gemm.k);
   const Buffer weights = random_buffer(device, gemm.dtype, gemm.n * gemm.k);
   const Buffer bias = random_buffer(device, gemm.dtype, gemm.n);

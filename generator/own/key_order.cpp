@@ -5,6 +5,7 @@
 
 #include "support/fail.hpp"
 #include "support/text.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -22,7 +23,7 @@ bool seems_sorted(const Json& object) {
 
 /// Whether a launch would take one input in the other's place.
 bool are_interchangeable(const TensorArgument& one, const TensorArgument& other) {
-  const auto is_generic_float = [](const TensorArgument& each) { return each.dtype <= DType::bf16; };
+  const auto is_generic_float = [](const TensorArgument& each) { return !each.dtype || computes_in_f32(*each.dtype); };
   const bool may_share_dtype =
       one.dtype && other.dtype ? one.dtype == other.dtype : is_generic_float(one) && is_generic_float(other);
   return may_share_dtype && one.shape.size() == other.shape.size();

@@ -19,7 +19,7 @@ OwnProblem::OwnProblem(std::shared_ptr<const Signature> signature, Variables siz
     : signature_(std::move(signature)), sizes_(std::move(sizes)), dtype_(dtype) {
   const auto is_generic = [](const TensorArgument& tensor) { return !tensor.dtype; };
   if (std::ranges::none_of(signature_->tensors, is_generic)) dtype_ = DType::f32;
-  if (dtype_ > DType::bf16)
+  if (!computes_in_f32(dtype_))
     fail<InputError>("a tensor with no 'dtype' of its own takes f32, f16 and bf16, not {}", to_string(dtype_));
   for (const auto& [name, size] : sizes_) {
     if (size < 1 || size > kMostElements)

@@ -15,7 +15,7 @@ namespace {
 /// It has the features of most devices, so that what is compiled for it is found in the cache later.
 DeviceInfo usual_device() {
   DeviceInfo device;
-  for (const auto& [name, member] : kFeatures) device.features.*member = true;
+  for (const auto& [name, member, meaning] : kFeatures) device.features.*member = true;
   device.features.cooperative_matrix = device.features.cooperative_matrix2 = device.features.bfloat16_matrix = false;
   return device;
 }

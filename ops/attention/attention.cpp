@@ -8,6 +8,7 @@
 #include "ops/attention/attention_call.hpp"
 #include "ops/pointwise/pointwise.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -75,7 +76,7 @@ AttentionShape shape_of(const Request& request) {
 }
 
 View broadcast_mask(const View& given, const Sizes& scores) {
-  if (given.dtype > DType::bf16 && given.dtype != DType::boolean)
+  if (!computes_in_f32(given.dtype) && given.dtype != DType::boolean)
     fail<InputError>("it must be bool, f32, f16 or bf16, not {}", to_string(given.dtype));
   View view{.dtype = given.dtype, .shape = scores, .strides = Sizes(scores.size(), 0), .address = given.address};
   for (std::size_t back = 1; back <= given.shape.size(); ++back) {

@@ -6,6 +6,7 @@
 #include "ops/attention/attention_call.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -227,7 +228,7 @@ double AttentionShape::usual_scale() const {
 }
 
 void AttentionShape::check() const {
-  if (dtype > DType::bf16) fail<InputError>("attention takes f32, f16 and bf16, not {}", to_string(dtype));
+  require_f32_or_half("attention", dtype);
   if (kv_heads > heads || group() * kv_heads != heads)
     fail<InputError>("the {} heads of the queries are not a multiple of the {} of the keys", heads, kv_heads);
   for (const auto& [name, size] : {std::pair("queries and keys", head_dim), {"values", value_dim}}) {

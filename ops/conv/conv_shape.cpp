@@ -4,6 +4,7 @@
 
 #include "ops/gemm/gemm_problem.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -32,7 +33,7 @@ void ConvShape::check_groups() const {
 }
 
 void ConvShape::check() const {
-  if (dtype > DType::bf16) fail<InputError>("a convolution takes f32, f16 and bf16, not {}", to_string(dtype));
+  require_f32_or_half("a convolution", dtype);
   if (input.empty() || input.size() > 3)
     fail<InputError>("a convolution has one to three spatial dimensions, not {}", input.size());
   check_groups();

@@ -88,9 +88,9 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
 
 Call gemm_call(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
-  if (shape.dtype > DType::boolean || layout.activation > Activation::tanh || layout.bias > 2 ||
+  if (layout.activation > Activation::tanh || layout.bias > 2 ||
       shape.precision > Precision::medium) {
-    fail<InputError>("dtype, activation, bias_axis or precision is not one of its enum's values");
+    fail<InputError>("activation, bias_axis or precision is not one of its enum's values");
   }
   Call call{.problem = gemm_problem(shape),
             .variables = {{"m", shape.m},

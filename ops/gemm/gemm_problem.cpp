@@ -4,6 +4,7 @@
 
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/number.hpp"
 
 namespace vktune {
 namespace {
@@ -112,7 +113,7 @@ Precision parse_precision(const FieldReader& fields, DType dtype) {
 }
 
 ProblemPtr gemm_problem(const GemmShape& shape) {
-  if (shape.dtype > DType::bf16) fail<InputError>("gemm takes f32, f16 and bf16, not {}", to_string(shape.dtype));
+  require_f32_or_half("gemm", shape.dtype);
   const auto sizes = {std::pair("m", shape.m), {"n", shape.n}, {"k", shape.k}, {"batch", shape.batch}};
   for (const auto& [name, size] : sizes) {
     if (size < 0) fail<InputError>("'{}' must not be negative, but is {}", name, size);

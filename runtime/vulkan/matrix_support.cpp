@@ -23,14 +23,14 @@ Features query_features(VkPhysicalDevice device, VkStructureType type) {
 #ifdef VK_KHR_cooperative_matrix
 /// The input dtype of a multiply, if it is one that the templates use.
 template <typename Multiply>
-std::optional<std::int64_t> input_dtype(const Multiply& multiply, [[maybe_unused]] bool has_bfloat16) {
+std::optional<DType> input_dtype(const Multiply& multiply, [[maybe_unused]] bool has_bfloat16) {
   if (multiply.AType != multiply.BType || multiply.CType != VK_COMPONENT_TYPE_FLOAT32_KHR ||
       multiply.ResultType != VK_COMPONENT_TYPE_FLOAT32_KHR) {
     return std::nullopt;
   }
-  if (multiply.AType == VK_COMPONENT_TYPE_FLOAT16_KHR) return static_cast<std::int64_t>(DType::f16);
+  if (multiply.AType == VK_COMPONENT_TYPE_FLOAT16_KHR) return DType::f16;
 #ifdef VK_KHR_shader_bfloat16
-  if (multiply.AType == VK_COMPONENT_TYPE_BFLOAT16_KHR && has_bfloat16) return static_cast<std::int64_t>(DType::bf16);
+  if (multiply.AType == VK_COMPONENT_TYPE_BFLOAT16_KHR && has_bfloat16) return DType::bf16;
 #endif
   return std::nullopt;
 }

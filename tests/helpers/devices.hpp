@@ -34,16 +34,15 @@ inline DeviceInfo hopper_device() {
                     .memory_bytes = 80 * kGiB,
                     .max_buffer_bytes = 80 * kGiB,
                     .features = {true, true, true, true, true, true, true, true, true, true, true, true, true, true}};
-  for (const DType type : {DType::f16, DType::bf16}) {
-    const auto dtype = static_cast<std::int64_t>(type);
+  for (const DType dtype : {DType::f16, DType::bf16}) {
     device.matrices.push_back({.dtype = dtype, .m = 16, .n = 16, .k = 16});
     for (const std::int64_t threads : {32, 64, 128, 256}) {
       device.tensors.push_back(
           {.dtype = dtype, .m = threads > 64 ? 32 : 16, .n = threads > 128 ? 32 : 16, .k = 16, .threads = threads});
     }
   }
-  device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 16});
-  device.matrices.push_back({.dtype = static_cast<std::int64_t>(DType::f16), .m = 16, .n = 8, .k = 8});
+  device.matrices.push_back({.dtype = DType::f16, .m = 16, .n = 8, .k = 16});
+  device.matrices.push_back({.dtype = DType::f16, .m = 16, .n = 8, .k = 8});
   return device;
 }
 

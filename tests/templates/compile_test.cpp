@@ -132,7 +132,7 @@ TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
         const bool wants_matrix_units =
-            std::ranges::count(device.matrices, static_cast<std::int64_t>(problem.dtype()), &MatrixShape::dtype) > 0 &&
+            std::ranges::count(device.matrices, problem.dtype(), &MatrixShape::dtype) > 0 &&
             problem.flops() > 1e9 && !problem.memory_bound();
         const bool uses_them = has(config.kernel->name, {"matrix"}) || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();

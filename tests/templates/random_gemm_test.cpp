@@ -24,7 +24,7 @@ class CaseMaker : public Dice {
               .n = one_in(4) ? between(1, 9) : size(),
               .k = one_in(4) ? 4 * size() : size(),
               .batch = one_in(2) ? 1 : between(2, 3),
-              .dtype = static_cast<DType>(between(0, 2)),
+              .dtype = pick({DType::f32, DType::f16, DType::bf16}),
               .trans_a = one_in(2),
               .trans_b = one_in(2)};
     const auto lay_out = [&](std::int64_t rows, std::int64_t columns, auto& leading, auto& stride, bool may_broadcast) {

@@ -23,7 +23,7 @@ class Case {
     const bool floats_only = kind.integers == Integers::convert;
     dtype_ = floats_only || dice.one_in(2)
                  ? dice.pick({DType::f32, DType::f32, DType::f16, DType::f16, DType::bf16, DType::f64})
-                 : static_cast<DType>(dice.between(4, kDTypes - 1));
+                 : dice.pick({DType::i64, DType::i32, DType::i16, DType::i8, DType::u8, DType::boolean});
     weight_dtype_ = dice.one_in(2) ? dtype_ : arithmetic_type(dtype_);
     common_ = random_view(dice, dtype_, shape_);
     lead_ = dice.one_in(3) ? dice.between(1, 7) : 0;
