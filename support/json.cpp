@@ -1,5 +1,9 @@
 #include "support/json.hpp"
 
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
+
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string>
@@ -11,36 +15,17 @@
 namespace vktune {
 namespace {
 
-using namespace std::string_view_literals;
-
-struct Encoding {
-  std::size_t unit_bytes;
-  bool big_endian;
-};
-
-/// JSON opens with an ASCII character, so its zero bytes tell the encoding where no byte-order mark does.
-Encoding detect_encoding(std::string_view bytes) {
-  const auto zero = [&](std::size_t i) { return i < bytes.size() && bytes[i] == '\0'; };
-  if (zero(0) && zero(1)) return {.unit_bytes = 4, .big_endian = true};
-  if (zero(2) && zero(3)) return {.unit_bytes = 4, .big_endian = false};
-  if (zero(0) || bytes.starts_with("\xfe\xff"sv)) return {.unit_bytes = 2, .big_endian = true};
-  if (zero(1) || bytes.starts_with("\xff\xfe"sv)) return {.unit_bytes = 2, .big_endian = false};
-  return {.unit_bytes = 1, .big_endian = false};
-}
-
-template <typename Text>
-Text code_units(std::string_view bytes, bool big_endian) {
-  using Unit = Text::value_type;
-  if (bytes.size() % sizeof(Unit) != 0) fail<InputError>("the UTF-{} text ends inside a character", 8 * sizeof(Unit));
-  Text text;
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Unit)) {
-    std::uint32_t unit = 0;
-    for (std::size_t i = 0; i < sizeof(Unit); ++i) {
-      unit = (unit << 8U) | static_cast<unsigned char>(bytes[at + (big_endian ? i : sizeof(Unit) - 1 - i)]);
-    }
-    text += static_cast<Unit>(unit);
+/// RapidJSON tells the encoding. The parser reads UTF-8 as it is, so a stray byte in a comment does no harm.
+std::string to_utf8(std::string_view bytes) {
+  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
+  if (input.GetType() == rapidjson::kUTF8) return std::string(bytes);
+  rapidjson::StringBuffer text;
+  while (input.Peek() != 0 || memory.Tell() < bytes.size()) {
+    if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(input, text))
+      fail<InputError>("not valid JSON: the text has a broken character before byte {}", memory.Tell());
   }
-  return text;
+  return {text.GetString(), text.GetSize()};
 }
 
 /// A first pass that builds nothing, so that the limits hold before memory or stack is spent.
@@ -106,24 +91,16 @@ class StructureCheck : public nlohmann::json_sax<Json> {
   std::vector<Level> levels_;
 };
 
-template <typename Text>
-Json parse_text(const Text& text) {
-  // The parser takes a NUL for the end of the text, and would drop what follows.
-  if (text.find(typename Text::value_type{}) != Text::npos)
-    fail<InputError>("not valid JSON: it holds a NUL character");
-  StructureCheck check;
-  Json::sax_parse(text, &check, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
-  return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-}
-
 }  // namespace
 
 Json parse_json(std::string_view bytes) {
-  if (trim(bytes).empty()) fail<InputError>("the file is empty");
-  const Encoding encoding = detect_encoding(bytes);
-  if (encoding.unit_bytes == 2) return parse_text(code_units<std::u16string>(bytes, encoding.big_endian));
-  if (encoding.unit_bytes == 4) return parse_text(code_units<std::u32string>(bytes, encoding.big_endian));
-  return parse_text(bytes);
+  const std::string text = to_utf8(bytes);
+  if (trim(text).empty()) fail<InputError>("the file is empty");
+  // The parser takes a NUL for the end of the text, and would drop what follows.
+  if (text.find('\0') != std::string::npos) fail<InputError>("not valid JSON: it holds a NUL character");
+  StructureCheck check;
+  Json::sax_parse(text, &check, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+  return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
 }
 
 std::string to_line(const Json& value) {

@@ -79,8 +79,8 @@ class PeakMeter {
     const DeviceFeatures& features = engine_->info().features;
     double best = 0;
     for (const MatrixShape& shape : engine_->info().matrices) {
-      if (shape.dtype == dtype && std::min(shape.n, shape.k) >= 8 &&
-          features.cooperative_matrix && features.fixed_subgroups)
+      if (shape.dtype == dtype && std::min(shape.n, shape.k) >= 8 && features.cooperative_matrix &&
+          features.fixed_subgroups)
         best = std::max(best, matrix_tflops(dtype, shape));
     }
     return best;

@@ -5,7 +5,6 @@
 #include "generator/fusion/code.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
-#include "tuner/protocol.hpp"
 
 namespace vktune {
 
@@ -30,10 +29,8 @@ void WorkerClient::start() {
 
 void WorkerClient::send_prepared() {
   start();
-  for (; sent_ < prepared_.size(); ++sent_) {
-    const auto& [problem, config] = prepared_[sent_];
-    worker_->channel().send(to_line({{"op", "prepare"}, {"problem", problem}, {"config", config}}));
-  }
+  for (; sent_ < prepared_.size(); ++sent_)
+    worker_->channel().send(to_line(Message{{"op", "prepare"}, {"candidate", prepared_[sent_]}}));
 }
 
 void WorkerClient::prepare(const Candidate& candidate) {
@@ -41,8 +38,8 @@ void WorkerClient::prepare(const Candidate& candidate) {
   send_prepared();
 }
 
-void WorkerClient::note_compiled(const Json& reply) {
-  const Candidate candidate{.problem = reply["compiled"][0], .config = reply["compiled"][1]};
+void WorkerClient::note_compiled(const Message& reply) {
+  const Candidate candidate = reply["compiled"];
   compiled_.insert(candidate);
   if (const std::string print = reply["fingerprint"]; !print.empty()) fingerprints_[candidate] = print;
 }
@@ -61,7 +58,7 @@ void WorkerClient::take_from_prepared(const Candidate& candidate) {
 
 void WorkerClient::discard(const Candidate& candidate) {
   take_from_prepared(candidate);
-  worker_->channel().send(to_line({{"op", "discard"}, {"problem", candidate.problem}, {"config", candidate.config}}));
+  worker_->channel().send(to_line(Message{{"op", "discard"}, {"candidate", candidate}}));
 }
 
 std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) {
@@ -73,7 +70,7 @@ std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, 
     std::string line;
     const Channel::Status status =
         worker_->channel().receive(line, ready == candidates.end() ? deadline : Clock::now());
-    const Json reply = status == Channel::Status::line ? Json::parse(line) : Json::object();
+    const Message reply = status == Channel::Status::line ? Message::parse(line) : Message::object();
     if (reply.contains("compiled")) {
       note_compiled(reply);
       continue;
@@ -102,7 +99,7 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
   const double run_limit = time_limit_seconds_ + contest.seconds + (runs * contest.expected_ns / 1e9);
   const double compile_limit = std::max(60.0, time_limit_seconds_);
   start();
-  worker_->channel().send(to_line(to_message(contest)));
+  worker_->channel().send(to_line(Message{{"op", "measure"}, {"contest", contest}}));
   Attempt result;
   double waited = 0;  // since the worker's last step
   while (!result.failure) {
@@ -121,7 +118,7 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
     } else if (status == Channel::Status::closed) {
       result.failure = {.outcome = Outcome::crashed, .message = "the worker ended: " + worker_->finish()};
       result.worker_died = true;
-    } else if (const Json reply = Json::parse(line); reply.contains("error")) {
+    } else if (const Message reply = Message::parse(line); reply.contains("error")) {
       result.failure = {.outcome = Outcome::crashed, .message = reply["error"]};
     } else if (reply.contains("compiled")) {
       note_compiled(reply);
@@ -130,8 +127,7 @@ WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_
       result.activity = reply["doing"];
       result.config = reply["config"];
     } else if (reply.contains("trials")) {
-      result.trials.emplace();
-      for (const Json& trial : reply["trials"]) result.trials->push_back(trial_from(trial));
+      result.trials = reply["trials"].get<std::vector<Trial>>();
       return result;
     }
   }

@@ -8,7 +8,7 @@
 
 #include "support/json.hpp"
 #include "support/process.hpp"
-#include "tuner/measurer.hpp"
+#include "tuner/protocol.hpp"
 
 namespace vktune {
 
@@ -40,7 +40,7 @@ class WorkerClient final : public Measurer {
   void start();
   void send_prepared();
   void take_from_prepared(const Candidate& candidate);
-  void note_compiled(const Json& reply);
+  void note_compiled(const Message& reply);
   Attempt attempt(const Contest& contest, Clock::time_point deadline);
 
   int device_;

@@ -40,7 +40,7 @@ class Worker {
       compilers_.submit([this, candidate] { prepare_references(*engine_, library_, *problem_of(candidate.problem)); });
     ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
       const auto report = [&](const std::string& fingerprint) {
-        send({{"compiled", {candidate.problem, candidate.config}}, {"fingerprint", fingerprint}});
+        send({{"compiled", Message(candidate)}, {"fingerprint", fingerprint}});
       };
       try {
         ExecutablePtr executable = compile(candidate);
@@ -182,20 +182,18 @@ void serve(Channel& parent) {
   std::unique_ptr<Worker> worker;
   for (std::string line; next_request(parent, worker.get(), line);) {
     try {
-      const Json request = Json::parse(line);
+      const Message request = Message::parse(line);
       if (request.at("op") == "open") {
-        for (const Json& code : request.at("code")) remember_code({.formula = code.at(0), .operands = code.at(1)});
+        for (const Message& code : request.at("code")) remember_code({.formula = code.at(0), .operands = code.at(1)});
         worker = std::make_unique<Worker>(parent, request.at("device"), request.at("manifests"));
       } else if (worker && request.at("op") == "prepare") {
-        worker->prepare({.problem = request.at("problem"), .config = request.at("config")});
+        worker->prepare(request.at("candidate"));
       } else if (worker && request.at("op") == "discard") {
-        worker->discard({.problem = request.at("problem"), .config = request.at("config")});
+        worker->discard(request.at("candidate"));
       } else if (worker && request.at("op") == "peak") {
         parent.send(to_line({{"ceilings", to_object(worker->ceilings())}}));
       } else if (worker) {
-        Json trials = Json::array();
-        for (const Trial& trial : worker->measure(contest_from(request))) trials.push_back(to_message(trial));
-        parent.send(to_line({{"trials", trials}}));
+        parent.send(to_line(Message{{"trials", worker->measure(request.at("contest"))}}));
       }
     } catch (const std::exception& error) {
       parent.send(to_line({{"error", error.what()}}));

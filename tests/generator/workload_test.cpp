@@ -84,7 +84,7 @@ TEST(Workload, RefusesBrokenFiles) {
       {"", "empty"},
       {plain.substr(0, 60), "line 2"},
       {plain + '\0' + "more", "NUL"},
-      {"\xff\xfe" + widen(plain, 2, false) + "x", "inside a character"},
+      {"\xff\xfe" + widen(plain, 2, false) + "x", "not valid JSON"},
       {"[]", "expected an object"},
       {R"({"problems": []})", "empty"},
       {R"({"problems": [{"m": 1, "m": 2}]})", "item 1: the key 'm' is given twice"},

@@ -1,5 +1,6 @@
 """Runs StableHLO modules on a Vulkan device. It needs JAX, and not PyTorch."""
 
+import json
 import os
 from pathlib import Path
 
@@ -19,6 +20,5 @@ def load(path: str | os.PathLike[str], *, function: str | None = None, device: i
     """Compiles a module from text, MLIR bytecode or a portable artifact: its only function, or else `main`."""
     source = Path(path).read_bytes()
     if not source.startswith(BYTECODE):
-        is_utf16 = source.startswith((b"\xff\xfe", b"\xfe\xff"))
-        source = source.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace").encode()
+        source = source.decode(json.detect_encoding(source), errors="replace").encode()
     return Module(open_device(device), source, os.fspath(path), function)
