@@ -28,7 +28,7 @@ include(units)
 
 # What all of vktune's own code is compiled with.
 add_library(vktune_options INTERFACE)
-target_include_directories(vktune_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(vktune_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(vktune_options INTERFACE VKTUNE_VERSION="${PROJECT_VERSION}")
 # Vulkan's structures are meant to be zero where they are not named.
 target_compile_options(vktune_options INTERFACE -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
@@ -53,25 +53,35 @@ add_custom_command(
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp reports/*.cpp
      graph/*.cpp ops/*.cpp bindings/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "_main\\.cpp$")
-add_library(vktune SHARED ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
-add_library(vktune::vktune ALIAS vktune)
-target_include_directories(vktune PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_include_directories(vktune SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_compile_features(vktune PUBLIC cxx_std_20)
-target_link_libraries(vktune PRIVATE vktune_options shaderc::shaderc SPIRV-Tools-opt spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
-set_target_properties(vktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-# Otherwise the unoptimised template instances of a program, such as the tests, replace the library's own.
-target_link_options(vktune PRIVATE LINKER:-Bsymbolic-functions)
+add_library(vktune_objects OBJECT ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
+target_include_directories(vktune_objects SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${IMATH_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(vktune_objects PUBLIC vktune_options shaderc::shaderc SPIRV-Tools-opt spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
 set_source_files_properties(runtime/vulkan/vma.cpp PROPERTIES COMPILE_OPTIONS "-w;-fvisibility=hidden")
 set_source_files_properties(generator/shader_compiler.cpp PROPERTIES COMPILE_DEFINITIONS VKTUNE_COMPILER_ID="${PROJECT_VERSION}-${SHADERC_ID}")
 
+# Users' programs link this one, which exports only the public API.
+add_library(vktune SHARED)
+add_library(vktune::vktune ALIAS vktune)
+target_include_directories(vktune INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(vktune PUBLIC cxx_std_20)
+target_link_libraries(vktune PRIVATE vktune_objects)
+target_link_options(vktune PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(vktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+# The same code with every symbol, for the command, the worker and the tests.
+add_library(vktune-internal SHARED)
+target_link_libraries(vktune-internal PRIVATE vktune_objects PUBLIC vktune_options)
+# Otherwise the unoptimised template instances of a program, such as the tests, replace the library's own.
+target_link_options(vktune-internal PRIVATE LINKER:-Bsymbolic-functions)
+
 add_executable(vktune-worker tuner/worker_main.cpp)
-target_link_libraries(vktune-worker PRIVATE vktune vktune_options)
+target_link_libraries(vktune-worker PRIVATE vktune-internal)
 set_target_properties(vktune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vktune)
 
 # The benchmarks choose devices and problems, and report errors, as the command does.
 add_library(vktune_flags OBJECT cli/flags.cpp cli/options.cpp cli/program.cpp)
-target_link_libraries(vktune_flags PUBLIC vktune vktune_options CLI11::CLI11)
+target_link_libraries(vktune_flags PUBLIC vktune-internal CLI11::CLI11)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/(flags|options|program)\\.cpp$")
@@ -80,7 +90,7 @@ target_link_libraries(vktune-cli PRIVATE vktune_flags)
 set_target_properties(vktune-cli PROPERTIES OUTPUT_NAME vktune)
 add_dependencies(vktune-cli vktune-worker)
 
-compile_in_units(vktune)
+compile_in_units(vktune_objects)
 compile_in_units(vktune_flags)
 compile_in_units(vktune-cli)
 

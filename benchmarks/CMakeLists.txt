@@ -4,7 +4,7 @@ add_executable(vktune-bench-kernels kernels/main.cpp kernels/epilogue.cpp)
 target_link_libraries(vktune-bench-kernels PRIVATE vktune_flags benchmark::benchmark)
 
 add_executable(vktune-bench-host host/main.cpp host/allocation.cpp host/recording.cpp host/selection.cpp)
-target_link_libraries(vktune-bench-host PRIVATE vktune vktune_options benchmark::benchmark)
+target_link_libraries(vktune-bench-host PRIVATE vktune-internal benchmark::benchmark)
 
 add_executable(vktune-replay replay/main.cpp replay/recorded_space.cpp)
 target_link_libraries(vktune-replay PRIVATE vktune_flags)

@@ -1,14 +1,15 @@
 # The installation is relocatable:
-#   bin/vktune  include/vktune/  lib/libvktune.so  lib/cmake/vktune/  share/doc/vktune/
+#   bin/vktune  include/vktune/  lib/libvktune.so  lib/libvktune-internal.so  lib/cmake/vktune/  share/doc/vktune/
 #   lib/vktune/   the worker, shipped databases, and the libraries that came from VKTUNE_PRIVATE_PREFIXES
 
 include(CMakePackageConfigHelpers)
 
-set_target_properties(vktune PROPERTIES INSTALL_RPATH "$ORIGIN/vktune")
+set_target_properties(vktune vktune-internal PROPERTIES INSTALL_RPATH "$ORIGIN/vktune")
 set_target_properties(vktune-worker PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
 set_target_properties(vktune-cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 
 install(TARGETS vktune EXPORT vktune LIBRARY DESTINATION lib)
+install(TARGETS vktune-internal LIBRARY DESTINATION lib)
 install(TARGETS vktune-cli RUNTIME DESTINATION bin)
 install(TARGETS vktune-worker RUNTIME DESTINATION lib/vktune)
 install(FILES ${shipped_databases} DESTINATION lib/vktune/shipped PERMISSIONS OWNER_READ GROUP_READ WORLD_READ)

@@ -11,12 +11,12 @@ foreach(export IN LISTS exports)
     COMMAND vktune-cli db merge ${export} --db ${database}.new
     COMMAND chmod a-w ${database}.new
     COMMAND ${CMAKE_COMMAND} -E rename ${database}.new ${database}
-    DEPENDS ${export} vktune-cli vktune
+    DEPENDS ${export} vktune-cli vktune-internal
     COMMENT "Building the shipped database ${name}"
     VERBATIM)
   list(APPEND shipped_databases ${database})
 endforeach()
 
-# All that the command needs at run time.
+# All that is installed.
 add_custom_target(product ALL DEPENDS ${shipped_databases})
-add_dependencies(product vktune-cli)
+add_dependencies(product vktune-cli vktune)

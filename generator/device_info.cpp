@@ -4,8 +4,8 @@
 #include <array>
 
 #include "support/fail.hpp"
-#include "support/text.hpp"
 #include "support/number.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
@@ -47,7 +47,8 @@ std::optional<std::string_view> DeviceInfo::lacks(DType dtype) const {
 
 Variables DeviceInfo::variables() const {
   Variables variables;
-  for (const auto& [name, member, meaning] : kFeatures) variables.emplace_back("HAS_" + uppercase(name), features.*member);
+  for (const auto& [name, member, meaning] : kFeatures)
+    variables.emplace_back("HAS_" + uppercase(name), features.*member);
   variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},
                                      {"VKTUNE_IS_CPU", kind == DeviceKind::cpu},  // for shaders
                                      {"is_nvidia", identity.vendor_id == kNvidia},

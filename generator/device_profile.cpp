@@ -89,7 +89,8 @@ DeviceInfo from_profile(const Json& profile) {
                     .tensors = parse_shapes(profile.value("tensors", Json::array()))};
   for (const auto& [name, member] : kLimits) device.*member = fields.integer(name, 0, device.*member);
   const auto features = fields.list("features").get<std::vector<std::string>>();
-  for (const auto& [name, member, meaning] : kFeatures) device.features.*member = std::ranges::count(features, name) > 0;
+  for (const auto& [name, member, meaning] : kFeatures)
+    device.features.*member = std::ranges::count(features, name) > 0;
   return device;
 }
 

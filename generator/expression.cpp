@@ -46,7 +46,8 @@ std::string Symbol::name() const {
 }
 
 Scope::Scope(const DeviceInfo& device) : device_(&device) {
-  for (const DTypeRow& row : kDTypeTable) set(Symbol(uppercase(to_string(row.dtype))), static_cast<std::int64_t>(row.dtype));
+  for (const DTypeRow& row : kDTypeTable)
+    set(Symbol(uppercase(to_string(row.dtype))), static_cast<std::int64_t>(row.dtype));
   set(device.variables());
 }
 
@@ -177,7 +178,8 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
   }
   const auto operand = [&](std::size_t position) { return evaluate(node.operands[position], scope); };
   const auto shape = [&](std::int64_t threads) {
-    return MatrixShape{.dtype = static_cast<DType>(operand(0)), .m = operand(1), .n = operand(2), .k = operand(3), .threads = threads};
+    return MatrixShape{
+        .dtype = static_cast<DType>(operand(0)), .m = operand(1), .n = operand(2), .k = operand(3), .threads = threads};
   };
   switch (node.operation) {
     case Operation::number:

@@ -12,9 +12,9 @@
 
 #include "generator/expression.hpp"
 #include "generator/shader_source.hpp"
+#include "support/number.hpp"
 #include "vktune/precision.hpp"
 #include "vktune/tensor.hpp"
-#include "support/number.hpp"
 
 namespace vktune {
 

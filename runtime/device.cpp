@@ -15,8 +15,8 @@
 #include "ops/sort/sort.hpp"
 #include "runtime/dispatch/dispatcher.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 #include "support/number.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {

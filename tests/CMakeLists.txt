@@ -8,7 +8,7 @@ set_target_properties(vktune-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/(fault_injector|fuzzer)\\.cpp$")
 add_executable(vktune-tests ${test_sources} ${PROJECT_SOURCE_DIR}/benchmarks/replay/recorded_space.cpp)
-target_link_libraries(vktune-tests PRIVATE vktune vktune_options GTest::gtest SQLite::SQLite3 SPIRV-Tools-opt)
+target_link_libraries(vktune-tests PRIVATE vktune-internal GTest::gtest SQLite::SQLite3 SPIRV-Tools-opt)
 target_compile_options(vktune-tests PRIVATE -O0)  # they compile in half the time
 target_compile_definitions(vktune-tests PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(vktune-tests PRIVATE <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h> <algorithm> <filesystem> <random>)
@@ -19,7 +19,7 @@ install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCL
 
 # It links only with VKTUNE_FUZZ, but the linter needs its compile command.
 add_executable(vktune-fuzz EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/readers.cpp)
-target_link_libraries(vktune-fuzz PRIVATE vktune vktune_options GTest::gtest -fsanitize=fuzzer)
+target_link_libraries(vktune-fuzz PRIVATE vktune-internal GTest::gtest -fsanitize=fuzzer)
 target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 
 # Everyday runs leave out the tests labelled "slow".

@@ -35,7 +35,7 @@ class NativeFiles(BuildHookInterface):  # type: ignore[type-arg]
         bundle = Path(self.scratch.name)
         # A wheel holds no links, so the library goes in once, under the name that programs ask for.
         library = min((bundle / "lib").glob("libvktune.so.*"), key=lambda path: len(path.name))
-        files = {bundle / name: name for name in ("bin", "include", "lib/vktune")}
+        files = {bundle / name: name for name in ("bin", "include", "lib/vktune", "lib/libvktune-internal.so")}
         files |= {library.resolve(): f"lib/{library.name}", root / "torch_ops": "torch_ops"}
         build_data["force_include"] |= {str(path): f"vktune/native/{name}" for path, name in files.items()}
         build_data["pure_python"] = False

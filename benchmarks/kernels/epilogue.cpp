@@ -2,10 +2,10 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <cstring>
 #include <random>
 #include <vector>
-#include <array>
 
 #include "vktune/vktune.hpp"
 

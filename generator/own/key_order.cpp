@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "support/fail.hpp"
-#include "support/text.hpp"
 #include "support/number.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {

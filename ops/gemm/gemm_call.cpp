@@ -88,8 +88,7 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
 
 Call gemm_call(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
-  if (layout.activation > Activation::tanh || layout.bias > 2 ||
-      shape.precision > Precision::medium) {
+  if (layout.activation > Activation::tanh || layout.bias > 2 || shape.precision > Precision::medium) {
     fail<InputError>("activation, bias_axis or precision is not one of its enum's values");
   }
   Call call{.problem = gemm_problem(shape),

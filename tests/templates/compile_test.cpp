@@ -131,9 +131,8 @@ TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
         const SearchSpace space(library, device, entry.problem->dense_call());
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
-        const bool wants_matrix_units =
-            std::ranges::count(device.matrices, problem.dtype(), &MatrixShape::dtype) > 0 &&
-            problem.flops() > 1e9 && !problem.memory_bound();
+        const bool wants_matrix_units = std::ranges::count(device.matrices, problem.dtype(), &MatrixShape::dtype) > 0 &&
+                                        problem.flops() > 1e9 && !problem.memory_bound();
         const bool uses_them = has(config.kernel->name, {"matrix"}) || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();
         EXPECT_FALSE(space.plan(config).dispatches.empty());

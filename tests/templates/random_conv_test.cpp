@@ -46,7 +46,8 @@ ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, 
   if (is_winograd || kernel.starts_with("plain")) shape.groups = 1;
   shape.in_channels = shape.groups * channels();
   shape.out_channels = shape.groups * channels();
-  shape.dtype = kernel.find("matrix") == std::string::npos ? dice.pick({DType::f32, DType::f16, DType::bf16}) : dice.pick({DType::f16, DType::bf16});
+  shape.dtype = kernel.find("matrix") == std::string::npos ? dice.pick({DType::f32, DType::f16, DType::bf16})
+                                                           : dice.pick({DType::f16, DType::bf16});
   if (kernel == "split" || kernel == "winograd4") shape.dtype = DType::f32;
   const std::int64_t rank = is_winograd ? 2 : dice.pick({1, 2, 2, 3});
   add_axes(dice, shape, rank, is_winograd, is_plain, scale);

@@ -36,7 +36,9 @@ class RandomPointwise : public TensorTest, public testing::WithParamInterface<st
   Dice& dice() { return dice_; }
 
   std::vector<DType> random_dtypes(const Example& example) {
-    const auto any = [&] { return kDTypeTable.at(static_cast<std::size_t>(dice_.between(0, std::ssize(kDTypeTable) - 1))).dtype; };
+    const auto any = [&] {
+      return kDTypeTable.at(static_cast<std::size_t>(dice_.between(0, std::ssize(kDTypeTable) - 1))).dtype;
+    };
     std::vector dtypes(example.inputs + example.outputs, any());
     if (dice_.one_in(2)) std::ranges::generate(dtypes, any);
     return dtypes;
