@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
-
 namespace vktune {
 
 std::string_view element_name(DType dtype) {

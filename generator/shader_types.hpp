@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "generator/problem.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 
@@ -17,5 +18,13 @@ void declare_types(Call& call, DType real);
 
 /// For an operand `x`, sets HAS_X and SIZE_X, and defines FROM_X and PUT_X.
 void declare_operand(Call& call, const Operand& operand);
+
+/// Gives a call a variable that holds one of some names, and the names as constants: `PASS == BACKWARD_WEIGHT`.
+/// `names` are in the order of the enum.
+template <typename Enum>
+void declare_choice(Call& call, std::string variable, Enum value, std::span<const std::string_view> names) {
+  call.variables.emplace_back(std::move(variable), static_cast<std::int64_t>(value));
+  for (std::size_t i = 0; i < names.size(); ++i) call.variables.emplace_back(uppercase(names[i]), i);
+}
 
 }  // namespace vktune
