@@ -1,16 +1,19 @@
 #!/usr/bin/env python3
-"""Writes templates/math/polynomials.glsl, the minimax polynomials of the maths library. It needs mpmath."""
+"""Writes the minimax polynomials and the quadrature rule of templates/math/. It needs mpmath."""
 
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import mpmath as mp  # type: ignore
 
 Function = Callable[[Any], Any]
-TARGET = Path(__file__).resolve().parent.parent / "templates/math/polynomials.glsl"
+FOLDER = Path(__file__).resolve().parent.parent / "templates/math"
+HEADER = "// Minimax polynomials. tools/fit_polynomials.py writes this file, and has their intervals.\n\n"
 SAMPLES = 400
 mp.mp.dps = 70
 
@@ -94,9 +97,6 @@ def fits(bits: int) -> list[Fit]:
         x = 1 / mp.sqrt(z)
         return (mp.log(x) - 0.5 / x - mp.digamma(x)) / z
 
-    def normal_tail(x: Any) -> Any:
-        return (mp.log(mp.ncdf(-x), 2) + 1) / x
-
     root = mp.findroot(mp.digamma, 1.46)
     table = [
         Fit(
@@ -165,12 +165,7 @@ def fits(bits: int) -> list[Fit]:
         ),
         Fit("digamma_far", "digamma(x) = log(x) - 1 / (2 x) - P(1 / x^2) / x^2", digamma_far, 0, 1 / 64, lambda z: z),
     ]
-    if single:
-        # The error that counts is absolute. The weight's floor keeps the far tail within a few percent.
-        table.append(
-            Fit("normal_tail", "ndtr(-x) = exp2(x P(x) - 1)", normal_tail, 0, 6, lambda x: x * (mp.ncdf(-x) + 1e-6) / 2)
-        )
-    else:
+    if not single:
         table.append(
             Fit(
                 "erfinv_end",
@@ -184,23 +179,105 @@ def fits(bits: int) -> list[Fit]:
     return table
 
 
-def glsl(fit: Fit, kind: str, bits: int) -> str:
-    digits, suffix = (9, "") if kind == "float" else (17, "lf")
-    first, *rest = (f"{float(each):.{digits - 1}e}{suffix}" for each in reversed(shortest(fit, bits)))
-    body = f"return~{'fma( ' * len(rest)}{first}, " + ", ".join(f"x,~{each})" for each in rest) + ";"
+def ndtr_fit() -> Fit:
+    def rest(t: Any) -> Any:
+        x = 1 / t - 5
+        return (mp.log(mp.ncdf(-x), 2) + 1) / x + 0.7213475108146667 * x  # log2(e) / 2, as a float
+
+    def weight(t: Any) -> Any:
+        """A rounding of x changes ndtr(-x) by about x^2 roundings, so the relative error may grow as fast."""
+        return (1 / t - 5) / (1 + (1 / t - 5) ** 2) / 4
+
+    return Fit("ndtr", "ndtr(-x) = exp2(x (P(1 / (x + 5)) - x log2(e) / 2) - 1)", rest, 1 / 18, 1 / 5, weight)
+
+
+def hankel(order: Any, z: Any) -> Any:
+    """K(z) exp(z) sqrt(2 z / pi), which tends to 1. Temme's backward recurrence is far quicker than mpmath's K."""
+    ratio, total = 0, 1
+    for n in range(int(30 + 700 / abs(z)), 0, -1):
+        ratio = 1 / (2 * (n + z) - ((n + 0.5) ** 2 - order**2) * ratio)
+        total = 1 + ((n - 0.5) ** 2 - order**2) / n * ratio * total
+    return 1 / total
+
+
+def bessel_fits(name: str, order: Any) -> list[Fit]:
+    def growth(t: Any) -> Any:
+        x = 16 / (t + 1)
+        return mp.besseli(order, x) * mp.exp(-x) * mp.sqrt(x)
+
+    def decay(t: Any) -> Any:
+        return hankel(order, 3 / (t + 1)) * mp.sqrt(mp.pi / 2)
+
+    def wave(t: Any) -> Any:
+        x = mp.sqrt(32 / (t + 1))
+        value = hankel(order, -1j * x)
+        return value.real, value.imag * x
+
+    parts: list[tuple[str, str, Function, float]] = [
+        ("i", "I(x) = exp(x) P(16 / x - 1) / sqrt(x)", growth, 1),
+        ("k", "K(x) = exp(-x) P(3 / x - 1) / sqrt(x)", decay, 0.5),
+        ("p", "Hankel's P(x) = P(32 / x^2 - 1)", lambda t: wave(t)[0], 0.5),
+        ("q", "Hankel's Q(x) = P(32 / x^2 - 1) / x", lambda t: wave(t)[1], 0.125),
+    ]
+    return [
+        Fit(
+            f"{letter}{name}",
+            f"Of order {Fraction(float(order)).limit_denominator(3)}: {meaning}",
+            function,
+            -1,
+            1,
+            partial(lambda w, _: w, weight),
+        )
+        for letter, meaning, function, weight in parts
+        if letter != "i" or mp.isint(order)
+    ]
+
+
+def wrapped(text: str) -> str:
+    """It breaks at spaces, but not at a ~, which stands for one."""
     lines = textwrap.fill(
-        body, 120, initial_indent="  ", subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
+        text, 120, initial_indent="  ", subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
     )
-    lines = lines.replace("( ", "(").replace("~", " ")
-    return f"// {fit.meaning}\nprecise {kind} math_{fit.name}_polynomial({kind} x) {{\n{lines}\n}}\n"
+    return lines.replace("( ", "(").replace("~", " ")
 
 
-def main() -> None:
+def glsl(fit: Fit, kind: str, bits: int) -> str:
+    literal = {"float": "{:.8e}", "double": "{:.16e}lf"}[kind]
+    first, *rest = (literal.format(float(each)) for each in reversed(shortest(fit, bits)))
+    body = f"return~{'fma( ' * len(rest)}{first}, " + ", ".join(f"x,~{each})" for each in rest) + ";"
+    return f"// {fit.meaning}\nprecise {kind} math_{fit.name}_polynomial({kind} x) {{\n{wrapped(body)}\n}}\n"
+
+
+def table(fit: Fit) -> str:
+    """For either type. The argument is at most 1, so digits below 1e-18 do not count."""
+    terms = ", ".join(f"Float({round(float(each), 18)!r}lf)" for each in reversed(shortest(fit, 53)))
+    return f"// {fit.meaning}\n" + wrapped(f"MATH_POLYNOMIAL(math_{fit.name}_polynomial, Float[]({terms}))")[2:] + "\n"
+
+
+def gauss_legendre(count: int) -> str:
+    nodes, weights = mp.gauss_quadrature(count, "legendre")
+    pairs = [f"Float2({float(x / 2)!r}lf,~{float(w / 2)!r}lf)" for x, w in zip(nodes, weights, strict=True) if x > 0]
+    comment = "// The positive nodes of Gauss and Legendre's rule from -1/2 to 1/2, with their weights\n"
+    return f"{comment}const Float2 kMathGaussRule[] = {{\n{wrapped(', '.join(pairs))}}};\n"
+
+
+def write_common() -> None:
     singles = "".join(glsl(fit, "float", 24) for fit in fits(24))
     doubles = "".join(glsl(fit, "double", 53) for fit in fits(53))
-    header = "// Minimax polynomials. tools/fit_polynomials.py writes this file, and has their intervals.\n"
-    TARGET.write_text(f"{header}\n{singles}\n#if REAL == F64\n{doubles}#endif\n")
+    (FOLDER / "polynomials.glsl").write_text(f"{HEADER}{singles}\n#if MATH_HAS_DOUBLES\n{doubles}#endif\n")
+
+
+def write_ndtr() -> None:
+    (FOLDER / "ndtr_polynomial.glsl").write_text(HEADER + glsl(ndtr_fit(), "float", 24))
+
+
+def write_special() -> None:
+    orders = {"0": mp.mpf(0), "1": mp.mpf(1), "_third": mp.mpf(1) / 3}
+    functions = "".join(table(fit) for name, order in orders.items() for fit in bessel_fits(name, order))
+    (FOLDER / "special/polynomials.glsl").write_text(HEADER + functions + gauss_legendre(36))
 
 
 if __name__ == "__main__":
-    main()
+    write_common()
+    write_ndtr()
+    write_special()

@@ -1,12 +1,17 @@
 #!/usr/bin/env python3
-"""Writes tests/templates/recorded_operators.inc: what PyTorch's CPU kernels give for each pointwise operator."""
+"""Writes tests/templates/recorded_operators.inc: what PyTorch's CPU kernels give for each pointwise operator.
+
+It needs mpmath.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import mpmath as mp  # type: ignore
 import torch
 
 TARGET = Path(__file__).resolve().parent.parent / "tests/templates/recorded_operators.inc"
@@ -34,6 +39,52 @@ def batch_norm(a: Any, weight: Any, bias: Any, mean: Any, variance: Any) -> Any:
     return torch.nn.functional.batch_norm(a[None], mean, variance, weight, bias)[0]
 
 
+def exactly(name: str, inputs: int, exact: Callable[..., Any], approximate: Callable[..., Any] | None = None) -> Case:
+    """Where the CPU has only some of the digits, it gives the dtype and the edge cases, and mpmath the rest."""
+
+    def function(*tensors: Any) -> Any:
+        result = (approximate or getattr(torch.special, name))(*tensors)
+        if result.isfinite() and result != 0 and all(each.isfinite() for each in tensors):
+            with mp.workdps(40):
+                result.fill_(float(mp.re(exact(*(mp.mpf(float(each)) for each in tensors)))))
+        return result
+
+    return Case(name, inputs, (), function)
+
+
+def inside(is_valid: Callable[..., Any], function: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(*tensors: Any) -> Any:
+        if not all(each.isfinite() for each in tensors) or not is_valid(*tensors):
+            raise ValueError("PyTorch's result has no meaning here")
+        return function(*tensors)
+
+    return checked
+
+
+def lower_gamma(a: Any, x: Any) -> Any:
+    return mp.gammainc(a, 0, x, regularized=True) if a > 0 else 1
+
+
+def gamma_gradient(a: Any, x: Any) -> Any:
+    return -mp.diff(lambda a: lower_gamma(a, x), a) * mp.gamma(a) * mp.exp(x) / x ** (a - 1)
+
+
+def beta_gradient(x: Any, a: Any, total: Any) -> Any:
+    b = total - a
+    slope = mp.diff(lambda a: mp.betainc(a, b, 0, x, regularized=True), a)
+    return -slope * mp.beta(a, b) / x ** (a - 1) / (1 - x) ** b
+
+
+def polygamma(n: Any, a: Any) -> Any:
+    return torch.polygamma(int(n), a)
+
+
+SPECIAL = """entr erfcx i0 i0e i1 i1e log_ndtr modified_bessel_k0 modified_bessel_k1 ndtri scaled_modified_bessel_k0
+scaled_modified_bessel_k1 spherical_bessel_j0"""
+POLYNOMIALS = [
+    *(f"{shift}chebyshev_polynomial_{kind}" for shift in ("", "shifted_") for kind in "tuvw"),
+    *("hermite_polynomial_h", "hermite_polynomial_he", "laguerre_polynomial_l", "legendre_polynomial_p"),
+]
 UNARY = """abs acos acosh asin asinh atan atanh bitwise_not ceil cos cosh deg2rad digamma elu erf erfc erfinv exp exp2
 expm1 floor frac gelu hardshrink hardsigmoid hardswish hardtanh isfinite isinf isnan isneginf isposinf leaky_relu lgamma
 log log10 log1p log2 log_sigmoid logical_not logit mish neg rad2deg reciprocal relu round rsqrt sigmoid sign signbit
@@ -41,10 +92,28 @@ silu sin sinc sinh softplus softshrink sqrt square tan tanh trunc"""
 BINARY = """add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign div eq fmax
 fmin fmod ge gelu_backward gt hardsigmoid_backward hardswish_backward heaviside hypot le logaddexp logaddexp2
 logical_and logical_or logical_xor logit_backward lt maximum minimum mish_backward mul ne pow remainder sigmoid_backward
-silu_backward tanh_backward xlogy"""
+silu_backward tanh_backward xlogy gcd lcm"""
 CASES = [
     *(Case(name, 1) for name in UNARY.split()),
     *(Case(name, 2) for name in BINARY.split()),
+    *(Case(name, 1, (), getattr(torch.special, name)) for name in SPECIAL.split()),
+    *(Case(name, 2, (), getattr(torch.special, name)) for name in POLYNOMIALS),
+    *(exactly(f"bessel_j{order}", 1, partial(mp.besselj, order)) for order in (0, 1)),
+    *(exactly(f"bessel_y{order}", 1, partial(mp.bessely, order)) for order in (0, 1)),
+    exactly("airy_ai", 1, mp.airyai),
+    exactly("zeta", 2, mp.zeta, inside(lambda *_: True, torch.special.zeta)),
+    exactly("trigamma", 1, partial(mp.psi, 1), inside(lambda a: a > 0 or a % 1, partial(torch.polygamma, 1))),
+    exactly("polygamma", 2, mp.psi, inside(lambda n, a: n in (0, 1, 2, 3) and (a > 0 or a % 1), polygamma)),
+    exactly("igamma", 2, lower_gamma, torch.igamma),
+    exactly("igammac", 2, lambda a, x: 1 - lower_gamma(a, x), torch.igammac),
+    exactly("standard_gamma_grad", 2, gamma_gradient, inside(lambda a, x: a > 0 and x > 0, aten._standard_gamma_grad)),
+    exactly("dirichlet_grad", 3, beta_gradient, inside(lambda x, a, b: 0 < x < 1 and 0 < a < b, aten._dirichlet_grad)),
+    exactly(
+        "log_poisson_mass",
+        2,
+        lambda k, rate: k * mp.log(rate) - rate - mp.loggamma(k + 1),
+        inside(lambda k, rate: k >= 0 and rate > 0, lambda k, rate: k.xlogy(rate) - rate - (k + 1).lgamma()),
+    ),
     Case("copy", 1, (), torch.clone),
     Case("fill", 0, (3,)),
     Case("masked_fill", 2, (-4,), lambda a, mask, value: a.masked_fill(mask.bool(), value)),

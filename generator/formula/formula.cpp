@@ -232,6 +232,11 @@ std::string Formula::glsl(DType compute) const {
   return join(statements, " ");
 }
 
+bool Formula::uses_special_functions() const {
+  return std::ranges::any_of(
+      program_->steps, [](const FormulaStep& step) { return step.primitive != nullptr && step.primitive->is_special; });
+}
+
 std::vector<Scalar> Formula::evaluate(DType compute, std::span<const Scalar> inputs,
                                       std::span<const Scalar> scalars) const {
   check_defined(*program_, program_->text, compute);

@@ -25,6 +25,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"lerp", "(a, b, weight) gap = b - a; abs(weight) < 0.5 ? a + weight * gap : b - gap * (1 - weight)"},
     {"square", "(a) 1 * a * a"},  // the 1 makes a boolean an integer
     {"reciprocal", "(a) 1 / a"},
+    {"lcm", "(a, b) abs(div_trunc(a, gcd(a, b)) * b)"},
     {"frac", "(a) a - trunc(a)"},
     {"deg2rad", "(a) a * 0.017453292519943295"},
     {"rad2deg", "(a) a * 57.29577951308232"},
@@ -52,6 +53,12 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"xlog1py", "(a, b) a == 0 && !isnan(b) ? 0 : a * log1p(b)"},
     {"logit", "(a; eps = -1) p = eps < 0 ? a : a < eps ? eps : a > 1 - eps ? 1 - eps : a; log(p / (1 - p))"},
     {"sinc", "(a) abs(a) < 1e-30 ? 1 : sin(pi * a) / (pi * a)"},
+
+    // Special functions. Most are primitives.
+    {"entr", "(a) a < 0 ? -inf : a == 0 ? 0 : -a * log(a)"},
+    {"spherical_bessel_j0", "(a) isinf(a) ? 0 : abs(a) < 1e-9 ? 1 : sin(a) / a"},
+    {"log_ndtr",
+     "(a) t = abs(a) * 0.7071067811865476; a > 0 ? log1p(-0.5 * erfc(t)) : log(0.5 * erfcx(t)) - 0.5 * a * a"},
 
     // Activations
     {"relu", "(a) a < 0 ? 0 : a"},

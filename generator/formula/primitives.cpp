@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <type_traits>
 #include <vector>
 
@@ -25,6 +26,10 @@ std::uint64_t wrapping(std::int64_t value) {
 
 double wrapping(double value) {
   return value;
+}
+
+std::uint64_t magnitude(std::int64_t value) {
+  return value < 0 ? -wrapping(value) : wrapping(value);
 }
 
 std::int64_t truncated_quotient(Integers x) {
@@ -97,7 +102,7 @@ double log_gamma(double x) {
 
 /// For floats and integers alike, from one generic function.
 template <typename Function>
-Primitive generic(std::string_view name, std::size_t arity, Function /*function*/, std::string_view glsl = "") {
+Primitive generic(std::string_view name, std::size_t arity, std::string_view glsl, Function /*function*/) {
   return {.name = name,
           .arity = arity,
           .real = [](Reals x) { return static_cast<double>(Function{}(x)); },
@@ -110,46 +115,31 @@ Primitive rounding(std::string_view name, double (*real)(Reals)) {
   return {.name = name, .real = real, .integer = [](Integers x) { return x.a; }};
 }
 
-Primitive bitwise(std::string_view name, std::size_t arity, std::int64_t (*integer)(Integers),
-                  std::string_view glsl = "") {
+Primitive bitwise(std::string_view name, std::size_t arity, std::string_view glsl, std::int64_t (*integer)(Integers)) {
   return {.name = name, .arity = arity, .integer = integer, .glsl = glsl};
 }
 
 std::vector<Primitive> exact_primitives() {
   return {
-      generic(
-          "plus", 2, [](auto x) { return wrapping(x.a) + wrapping(x.b); }, "{} + {}"),
-      generic(
-          "minus", 2, [](auto x) { return wrapping(x.a) - wrapping(x.b); }, "{} - {}"),
-      generic(
-          "mul", 2, [](auto x) { return wrapping(x.a) * wrapping(x.b); }, "{} * {}"),
-      generic(
-          "neg", 1, [](auto x) { return -wrapping(x.a); }, "-{}"),
-      generic(
-          "eq", 2, [](auto x) { return x.a == x.b; }, "Real({} == {})"),
-      generic(
-          "ne", 2, [](auto x) { return x.a != x.b; }, "Real({} != {})"),
-      generic(
-          "lt", 2, [](auto x) { return x.a < x.b; }, "Real({} < {})"),
-      generic(
-          "le", 2, [](auto x) { return x.a <= x.b; }, "Real({} <= {})"),
-      generic(
-          "gt", 2, [](auto x) { return x.a > x.b; }, "Real({} > {})"),
-      generic(
-          "ge", 2, [](auto x) { return x.a >= x.b; }, "Real({} >= {})"),
-      generic(
-          "logical_and", 2, [](auto x) { return x.a != 0 && x.b != 0; }, "Real({} != 0 && {} != 0)"),
-      generic(
-          "logical_or", 2, [](auto x) { return x.a != 0 || x.b != 0; }, "Real({} != 0 || {} != 0)"),
-      generic(
-          "logical_not", 1, [](auto x) { return x.a == 0; }, "Real({} == 0)"),
-      generic(
-          "where", 3, [](auto x) { return x.a != 0 ? x.b : x.c; }, "{} != 0 ? {} : {}"),
-      generic("signbit", 1, [](auto x) { return std::signbit(x.a); }),
-      generic("abs", 1, [](auto x) { return std::signbit(x.a) ? -wrapping(x.a) : wrapping(x.a); }),
-      generic("sign", 1, [](auto x) { return int{x.a > 0} - int{x.a < 0}; }),
-      generic("minimum", 2, [](auto x) { return std::isnan(x.a) || x.a < x.b ? x.a : x.b; }),
-      generic("maximum", 2, [](auto x) { return std::isnan(x.a) || x.a > x.b ? x.a : x.b; }),
+      generic("plus", 2, "{} + {}", [](auto x) { return wrapping(x.a) + wrapping(x.b); }),
+      generic("minus", 2, "{} - {}", [](auto x) { return wrapping(x.a) - wrapping(x.b); }),
+      generic("mul", 2, "{} * {}", [](auto x) { return wrapping(x.a) * wrapping(x.b); }),
+      generic("neg", 1, "-{}", [](auto x) { return -wrapping(x.a); }),
+      generic("eq", 2, "Real({} == {})", [](auto x) { return x.a == x.b; }),
+      generic("ne", 2, "Real({} != {})", [](auto x) { return x.a != x.b; }),
+      generic("lt", 2, "Real({} < {})", [](auto x) { return x.a < x.b; }),
+      generic("le", 2, "Real({} <= {})", [](auto x) { return x.a <= x.b; }),
+      generic("gt", 2, "Real({} > {})", [](auto x) { return x.a > x.b; }),
+      generic("ge", 2, "Real({} >= {})", [](auto x) { return x.a >= x.b; }),
+      generic("logical_and", 2, "Real({} != 0 && {} != 0)", [](auto x) { return x.a != 0 && x.b != 0; }),
+      generic("logical_or", 2, "Real({} != 0 || {} != 0)", [](auto x) { return x.a != 0 || x.b != 0; }),
+      generic("logical_not", 1, "Real({} == 0)", [](auto x) { return x.a == 0; }),
+      generic("where", 3, "{} != 0 ? {} : {}", [](auto x) { return x.a != 0 ? x.b : x.c; }),
+      generic("signbit", 1, "", [](auto x) { return std::signbit(x.a); }),
+      generic("abs", 1, "", [](auto x) { return std::signbit(x.a) ? -wrapping(x.a) : wrapping(x.a); }),
+      generic("sign", 1, "", [](auto x) { return int{x.a > 0} - int{x.a < 0}; }),
+      generic("minimum", 2, "", [](auto x) { return std::isnan(x.a) || x.a < x.b ? x.a : x.b; }),
+      generic("maximum", 2, "", [](auto x) { return std::isnan(x.a) || x.a > x.b ? x.a : x.b; }),
       rounding("floor", [](Reals x) { return std::floor(x.a); }),
       rounding("ceil", [](Reals x) { return std::ceil(x.a); }),
       rounding("trunc", [](Reals x) { return std::trunc(x.a); }),
@@ -163,16 +153,13 @@ std::vector<Primitive> exact_primitives() {
        .real = [](Reals x) { return to_double(cast(DType::bf16, cast(DType::f32, x.a))); },
        .glsl = "Real(uintBitsToFloat(encode_bf16(float({})) << 16))"},
       {"copysign", 2, 1, [](Reals x) { return std::copysign(x.a, x.b); }},
-      bitwise(
-          "bitwise_and", 2, [](Integers x) { return x.a & x.b; }, "{} & {}"),
-      bitwise(
-          "bitwise_or", 2, [](Integers x) { return x.a | x.b; }, "{} | {}"),
-      bitwise(
-          "bitwise_xor", 2, [](Integers x) { return x.a ^ x.b; }, "{} ^ {}"),
-      bitwise(
-          "bitwise_not", 1, [](Integers x) { return ~x.a; }, "~{}"),
-      bitwise("bitwise_left_shift", 2, [](Integers x) { return wrapping(x.b) < 64 ? x.a << x.b : 0; }),
-      bitwise("bitwise_right_shift", 2, [](Integers x) { return x.a >> std::min<std::uint64_t>(wrapping(x.b), 63); }),
+      bitwise("bitwise_and", 2, "{} & {}", [](Integers x) { return x.a & x.b; }),
+      bitwise("bitwise_or", 2, "{} | {}", [](Integers x) { return x.a | x.b; }),
+      bitwise("bitwise_xor", 2, "{} ^ {}", [](Integers x) { return x.a ^ x.b; }),
+      bitwise("bitwise_not", 1, "~{}", [](Integers x) { return ~x.a; }),
+      bitwise("bitwise_left_shift", 2, "", [](Integers x) { return wrapping(x.b) < 64 ? x.a << x.b : 0; }),
+      bitwise("bitwise_right_shift", 2, "",
+              [](Integers x) { return x.a >> std::min<std::uint64_t>(wrapping(x.b), 63); }),
   };
 }
 
@@ -187,6 +174,8 @@ std::vector<Primitive> library_primitives() {
       {"remainder", 2, 45, [](Reals x) { return floor_differs(x) ? truncated_rest(x) + x.b : truncated_rest(x); },
        [](Integers x) { return truncated_rest(x) + (floor_differs(x) ? x.b : 0); }},
       {"pow", 2, 90, [](Reals x) { return std::pow(x.a, x.b); }, integer_power},
+      {"gcd", 2, 200, nullptr,
+       [](Integers x) { return static_cast<std::int64_t>(std::gcd(magnitude(x.a), magnitude(x.b))); }},
       {"sqrt", 1, 16, [](Reals x) { return std::sqrt(x.a); }},
       {"rsqrt", 1, 8, [](Reals x) { return 1 / std::sqrt(x.a); }},
       {"hypot", 2, 35, [](Reals x) { return std::hypot(x.a, x.b); }},
@@ -226,6 +215,7 @@ std::span<const Primitive> primitives() {
   static const auto* const kTable = [] {  // never freed: other threads may still dispatch during exit
     auto* const table = new std::vector(exact_primitives());
     std::ranges::copy(library_primitives(), std::back_inserter(*table));
+    std::ranges::copy(special_primitives(), std::back_inserter(*table));
     return table;
   }();
   return *kTable;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "vktune/dtype.hpp"
 
@@ -26,9 +27,13 @@ struct Primitive {
   std::int64_t (*integer)(Operands<std::int64_t>) = nullptr;  ///< null if it makes a formula floating
   bool is_predicate = false;
   std::string_view glsl{};  ///< with {} for each operand; empty means a call of math_NAME
+  bool is_special = false;  ///< in math/special/, which only the shaders that need it compile
 };
 
 std::span<const Primitive> primitives();
+
+/// Those of them that are in templates/math/special/.
+std::vector<Primitive> special_primitives();
 
 /// Null if there is none.
 const Primitive* find_primitive(std::string_view name);

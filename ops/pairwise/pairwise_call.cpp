@@ -109,6 +109,7 @@ Call pairwise_call(const PairwiseLayout& layout) {
                                                {"RESULTS", std::ssize(results)},
                                                {"real_bytes", size_of(layout.compute)},
                                                {"cost", static_cast<std::int64_t>(pair_flops(layout))}});
+  call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
   declare_types(call, layout.compute);
   return call;
 }

@@ -1,4 +1,4 @@
-// Division, roots, exponentials, logarithms and powers: for float, and for double where REAL is F64.
+// Division, roots, exponentials, logarithms and powers: for float, and for double where a shader computes in it.
 //
 // The library is written once, for the type `Float`, and included for each type. MATH_BY_TYPE says which.
 // It relies on correctly rounded sums and products, and on no other accuracy than Vulkan promises for floats.
@@ -8,6 +8,10 @@
 
 #ifndef MATH_EXPONENTIAL
 #define MATH_EXPONENTIAL
+
+#if REAL == F64 || USES_SPECIAL_FUNCTIONS && HAS_FLOAT64
+#define MATH_HAS_DOUBLES 1
+#endif
 
 #include "math/formats.glsl"
 #include "math/polynomials.glsl"
@@ -19,7 +23,7 @@
 #include "math/power.glsl"
 #undef MATH_BY_TYPE
 
-#if REAL == F64
+#if MATH_HAS_DOUBLES
 #define MATH_BY_TYPE(for_float, for_double) for_double
 #include "math/bits.glsl"
 #include "math/division.glsl"

@@ -44,7 +44,7 @@ float math_quick_reciprocal(float x) { return 1 / x; }
 float math_quick_div(float a, float b) { return a / b; }
 float math_quick_rsqrt(float x) { return inversesqrt(x); }
 
-#if REAL == F64
+#if MATH_HAS_DOUBLES
 uint math_high_word(double x) { return unpackDouble2x32(x).y; }
 double math_with_high_word(double x, uint word) { return packDouble2x32(uvec2(unpackDouble2x32(x).x, word)); }
 int math_rounded_integer(double sum) { return int(unpackDouble2x32(sum).x); }

@@ -34,6 +34,16 @@ Real math_remainder(Real a, Real b) {
   return rest != 0 && (a ^ b) < 0 ? rest + b : rest;
 }
 
+// Euclid takes under 1.5 steps for each bit.
+Real math_gcd(Real a, Real b) {
+  while (b != 0) {
+    const Real rest = math_fmod(a, b);
+    a = b;
+    b = rest;
+  }
+  return math_abs(a);
+}
+
 // A negative power is 0, except of 1 and -1.
 Real math_pow(Real base, Real exponent) {
   Real result = Real(exponent >= 0 || math_abs(base) == 1);

@@ -79,13 +79,8 @@ precise float math_digamma_polynomial(float x) {
 precise float math_digamma_far_polynomial(float x) {
   return fma(-8.24859738e-03, x, 8.33329265e-02);
 }
-// ndtr(-x) = exp2(x P(x) - 1)
-precise float math_normal_tail_polynomial(float x) {
-  return fma(fma(fma(fma(fma(fma(fma(-1.86882821e-06, x, 2.92521400e-05), x, -1.44690189e-04),
-      x, -2.21785049e-04), x, 7.15500924e-03), x, -5.25468084e-02), x, -4.59195535e-01), x, -1.15110622e+00);
-}
 
-#if REAL == F64
+#if MATH_HAS_DOUBLES
 // exp(x) = 1 + x + x^2 P(x)
 precise double math_exp_polynomial(double x) {
   return fma(fma(fma(fma(fma(fma(fma(fma(fma(2.5113998446381895e-08lf, x, 2.7625621358268491e-07lf),

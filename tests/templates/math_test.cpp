@@ -71,7 +71,8 @@ constexpr auto kAccuracies = std::to_array<Accuracy>({
     {.name = "ndtr",
      .ulps = 4.5,
      .unary = [](Long x) { return erfcl(-x / std::numbers::sqrt2_v<Long>) / 2; },
-     .least_size = [](Long) { return 0.5L; }},
+     // Below 0, a rounding of x changes the result by about x^2 roundings.
+     .least_size = [](Long x) { return x < 0 ? std::min(0.5L, (2 + (x * x)) * erfcl(-x * sqrtl(0.5)) / 2) : 0.5L; }},
     {.name = "lgamma",
      .ulps = 8,
      .unary = lgammal,
@@ -118,6 +119,7 @@ Results run_primitives(const Device& device, DType dtype, const std::vector<Colu
   std::vector<std::string> terms;
   for (const Primitive& primitive : primitives()) {
     if (is_floating(dtype) ? primitive.real == nullptr : primitive.integer == nullptr) continue;
+    if (primitive.is_special) continue;  // see special_functions_test.cpp
     results.primitives.push_back(&primitive);
     terms.push_back(term_of(primitive));
   }
@@ -259,7 +261,8 @@ INSTANTIATE_TEST_SUITE_P(Math, LoneMath, testing::Values(DType::f32, DType::f64)
 TEST_P(LoneMath, EveryPrimitiveIsRightInATensorOfFour) {
   const Device device;
   for (const Primitive& primitive : primitives()) {
-    if (primitive.real != nullptr && primitive.glsl.empty()) expect_right_alone(device, primitive, GetParam());
+    if (primitive.real != nullptr && primitive.glsl.empty() && !primitive.is_special)
+      expect_right_alone(device, primitive, GetParam());
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tests/helpers/gemm_case.hpp"
+#include "tests/templates/run_formula.hpp"
 
 namespace vktune::test {
 namespace {
@@ -78,6 +79,18 @@ TEST_F(Numerics, ActivationsKeepNanAndDoNotOverflow) {
     if (activation == Activation::tanh) {
       EXPECT_FLOAT_EQ(results[8], 1e-6F);
     }
+  }
+}
+
+TEST_F(Numerics, TheGeluOfAProductHasTheOperatorsBitsAndAnAccurateTail) {
+  std::vector<float> values;
+  for (int i = -128; i < 64; ++i) values.push_back((static_cast<float>(i) / 10) + 0.013F);
+  const std::vector<float> results = through_epilogue(values, {.beta = 1, .activation = Activation::gelu});
+  const Column expected = run_formula(Device(), "gelu", DType::f32, {Column(values.begin(), values.end())}).at(0);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double x = values[i];
+    EXPECT_EQ(results[i], to_double(expected[i])) << x;
+    EXPECT_NEAR(results[i] / (x * std::erfc(-x * std::sqrt(0.5)) / 2), 1, 0x1p-21 * (1 + (x * x))) << x;
   }
 }
 

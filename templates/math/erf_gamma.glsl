@@ -14,25 +14,17 @@ precise Float math_erfc(Float x) {
   return x < 0 ? 2 - tail : tail;
 }
 
-// The normal distribution above x >= 0. Its error is small beside 1, but not beside its far tail.
-precise Float math_normal_tail(Float x) {
-#if MATH_BY_TYPE(1, 0)
-  // GELU's speed rests on this. The built-in's error grows with its argument, but more slowly than its result shrinks.
-  const Float tail = exp2(fma(x, math_normal_tail_polynomial(x), -1));
-  return x > 6 ? 0 : tail;
-#else
-  return 0.5 * math_positive_erfc(x * (MATH_SQRT2 / 2));
-#endif
-}
-
+// A float's is in ndtr.glsl.
+#if MATH_BY_TYPE(0, 1)
 precise Float math_ndtr(Float x) {
-  const Float tail = math_normal_tail(abs(x));
+  const Float tail = 0.5 * math_positive_erfc(abs(x) * (MATH_SQRT2 / 2));
   return x < 0 ? tail : 1 - tail;
 }
+#endif
 
 precise Float math_erf(Float x) {
   const Float near_zero = x * (1 + math_erf_polynomial(x * x));
-  const Float near_one = fma(math_normal_tail(abs(x) * MATH_SQRT2), -2, 1);
+  const Float near_one = fma(math_ndtr(-abs(x) * MATH_SQRT2), -2, 1);
   return math_copysign(abs(x) < 1 ? near_zero : near_one, x);
 }
 
