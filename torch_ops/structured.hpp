@@ -3,6 +3,7 @@
 // PyTorch's structured operators bring a meta function, which checks the arguments and shapes the outputs. One kernel
 // that fills them serves the functional, the in-place and the `out` form.
 
+#include <ATen/NativeFunctions.h>  // with every meta function; wheels lack parts of NativeMetaFunctions.h
 #include <ATen/TensorIterator.h>
 #include <ATen/TensorMeta.h>
 

@@ -63,6 +63,11 @@ void require_floats(const char* name, const Tensor& first, at::TensorList others
   for (const Tensor& other : others) require_scalar_type(other, first.scalar_type());
 }
 
+Tensor in_doubles(const Tensor& tensor) {
+  if (!find_dtype(at::kDouble) || !find_dtype(tensor.scalar_type())) throw Unsupported();
+  return tensor.to(at::kDouble);
+}
+
 vktune::Tensor view(const Tensor& tensor) {
   const std::optional<vktune::DType> dtype = find_dtype(tensor.scalar_type());
   if (!dtype) throw Unsupported();
@@ -127,6 +132,15 @@ Tensor computed(std::string_view definition, Arguments operands, std::optional<a
   Tensor output = fresh_like(operands.front().toTensor(), type);
   compute(definition, operands, output);
   return output;
+}
+
+std::string unrolled(std::string_view pattern, int count) {
+  std::string text;
+  for (int i = 0; i < count; ++i) {
+    for (const char each : pattern)
+      text += each == '#' || each == '@' ? std::to_string(i + static_cast<int>(each == '@')) : std::string(1, each);
+  }
+  return text;
 }
 
 Tensor positions(std::int64_t count) {

@@ -54,6 +54,9 @@ inline Tensor in_working_type(const Tensor& tensor) {
   return tensor.to(working_type(tensor));
 }
 
+/// Throws Unsupported if the device lacks f64.
+Tensor in_doubles(const Tensor& tensor);
+
 /// It must be on the current device. Throws Unsupported for a dtype that the device lacks.
 vktune::Tensor view(const Tensor& tensor);
 
@@ -95,6 +98,9 @@ inline void compute(std::string_view definition, Arguments operands, Outputs out
 
 /// Into a new tensor that has the shape of the first operand.
 Tensor computed(std::string_view definition, Arguments operands, std::optional<at::ScalarType> type = std::nullopt);
+
+/// Part of a formula: `pattern` for each index below `count`, with the index for "#" and the next one for "@".
+std::string unrolled(std::string_view pattern, int count);
 
 /// The tensor, or if it is undefined the number.
 inline IValue or_number(const Tensor& tensor, double number) {

@@ -107,6 +107,13 @@ def test_orthogonal_polynomials(name):
     assert_near_cpu(lambda x: function(x, 10**9), torch.tensor([-1e3, nan]), rtol=0)
 
 
+def test_long_recurrences():
+    x = torch.linspace(-0.9, 0.9, 7)
+    assert_near_cpu(lambda x: special.legendre_polynomial_p(x, 5000), x, rtol=1e-9)
+    assert_near_cpu(lambda x: special.chebyshev_polynomial_t(x, 10**6), x, rtol=1e-6)
+    assert special.legendre_polynomial_p(x.to("vk"), 65537).isnan().all()
+
+
 def test_operands_are_promoted_and_broadcast():
     degrees, x = torch.arange(4).view(4, 1), torch.linspace(-1, 1, 6)[::2]
     found = special.legendre_polynomial_p(x.to("vk"), degrees.to("vk"))

@@ -1,17 +1,9 @@
 // Pointwise operators whose schemas do not fit a row of pointwise.cpp.
 
-#include <ATen/ops/glu_meta.h>
-#include <ATen/ops/logit_backward_meta.h>
-#include <ATen/ops/round_meta.h>
-
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
 namespace {
-
-at::ScalarType floating_type(const Tensor& tensor) {
-  return tensor.is_floating_point() ? tensor.scalar_type() : c10::get_default_dtype_as_scalartype();
-}
 
 void gate(Outputs outputs, const Tensor& self, std::int64_t axis) {
   require_floats("glu", self);
@@ -35,10 +27,6 @@ std::tuple<Tensor, Tensor> prelu_gradients(const Tensor& grad, const Tensor& sel
   return {gradients[0], gradients[1]};
 }
 
-Tensor log_odds(const Tensor& self, std::optional<double> margin) {
-  return computed("(a, eps) logit(a, eps)", {self, margin.value_or(-1)}, floating_type(self));
-}
-
 void round_to_decimals(Outputs outputs, const Tensor& self, std::int64_t decimals) {
   require_floats("round", self);
   compute(decimals < 0 ? "(a, power) round(a / power) * power" : "(a, power) round(a * power) / power",
@@ -49,18 +37,8 @@ const AtStart kActivations([] {
   using namespace at::meta;
   add_structured<structured_glu>("glu", gate);
   add_structured<structured_round_decimals>("round.decimals", round_to_decimals);
-  add_structured<structured_logit_backward>(
-      "logit_backward", +[](Outputs outputs, const Tensor& grad, const Tensor& self, std::optional<double> margin) {
-        compute("(grad, a, eps) logit_backward(grad, a, eps)", {grad, self, margin.value_or(-1)}, outputs);
-      });
   add("glu_backward", gate_backward);
   add("_prelu_kernel_backward", prelu_gradients);
-  add("logit", log_odds);
-  add(
-      "logit_", +[](const Tensor& self, std::optional<double> margin) {
-        require_floats("logit_", self);
-        self.copy_(log_odds(self, margin));
-      });
   add(
       "log_sigmoid_forward", +[](const Tensor& self) {
         require_floats("log_sigmoid", self);
@@ -70,9 +48,7 @@ const AtStart kActivations([] {
       "log_sigmoid_backward", +[](const Tensor& grad, const Tensor& self) {
         return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
       });
-  add(
-      "angle",
-      +[](const Tensor& self) { return computed("(a) isnan(a) ? a : a < 0 ? pi : 0", {self}, floating_type(self)); });
+  add("mvlgamma.out", +[](const Tensor& self, std::int64_t p, Tensor out) { at::native::mvlgamma_out(self, p, out); });
 });
 
 }  // namespace

@@ -1,11 +1,7 @@
 // Operators that build a tensor from positions or from pieces.
 
 #include <ATen/native/Resize.h>
-#include <ATen/ops/cat_meta.h>
-#include <ATen/ops/roll_native.h>
 #include <ATen/ops/searchsorted.h>
-#include <ATen/ops/tril_meta.h>
-#include <ATen/ops/triu_meta.h>
 
 #include <cmath>
 

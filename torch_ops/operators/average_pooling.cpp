@@ -1,7 +1,3 @@
-#include <ATen/ops/avg_pool2d_backward_meta.h>
-#include <ATen/ops/avg_pool2d_meta.h>
-#include <ATen/ops/avg_pool3d_backward_meta.h>
-#include <ATen/ops/avg_pool3d_meta.h>
 
 #include "torch_ops/operators/planes.hpp"
 #include "torch_ops/structured.hpp"

@@ -23,6 +23,8 @@ class Formula {
     return operation;
   }
 
+  const std::string& text() const { return text_; }
+
  private:
   bool is_name() const { return !text_.starts_with('('); }
 

@@ -2,11 +2,6 @@
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ops/_unsafe_view.h>
-#include <ATen/ops/gather_meta.h>
-#include <ATen/ops/index_add_meta.h>
-#include <ATen/ops/index_copy_meta.h>
-#include <ATen/ops/scatter_add_meta.h>
-#include <ATen/ops/scatter_meta.h>
 
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/structured.hpp"

@@ -1,9 +1,7 @@
 // Matrix operators that need no factorisation.
 
 #include <ATen/ops/eye.h>
-#include <ATen/ops/linalg_cross_meta.h>
 #include <ATen/ops/linalg_vector_norm.h>
-#include <ATen/ops/renorm_meta.h>
 
 #include "torch_ops/structured.hpp"
 

@@ -1,7 +1,5 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/native/TypeProperties.h>
-#include <ATen/ops/nll_loss_backward_meta.h>
-#include <ATen/ops/nll_loss_forward_meta.h>
 
 #include "torch_ops/operators/layers.hpp"
 #include "torch_ops/structured.hpp"

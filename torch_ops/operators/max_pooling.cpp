@@ -1,14 +1,6 @@
 // Sliding windows over planes of floats have a kernel. All other maxima are taken one axis at a time.
 
 #include <ATen/native/Pool.h>
-#include <ATen/ops/adaptive_max_pool2d_backward_meta.h>
-#include <ATen/ops/adaptive_max_pool2d_meta.h>
-#include <ATen/ops/adaptive_max_pool3d_backward_meta.h>
-#include <ATen/ops/adaptive_max_pool3d_meta.h>
-#include <ATen/ops/fractional_max_pool2d_meta.h>
-#include <ATen/ops/fractional_max_pool3d_meta.h>
-#include <ATen/ops/max_pool2d_with_indices_backward_meta.h>
-#include <ATen/ops/max_pool2d_with_indices_meta.h>
 
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/operators/planes.hpp"

@@ -1,6 +1,3 @@
-#include <ATen/ops/isin_meta.h>
-#include <ATen/ops/sort_meta.h>
-#include <ATen/ops/topk_meta.h>
 
 #include "torch_ops/structured.hpp"
 

@@ -1,104 +1,7 @@
 // Operators that are one formula. Its operands are the schema's tensors and numbers, in order.
+// torch.compile reads the same table, so a row is also fused.
 
 #include <ATen/Dispatch.h>
-#include <ATen/ops/acos_meta.h>
-#include <ATen/ops/acosh_meta.h>
-#include <ATen/ops/add_meta.h>
-#include <ATen/ops/addcdiv_meta.h>
-#include <ATen/ops/addcmul_meta.h>
-#include <ATen/ops/asin_meta.h>
-#include <ATen/ops/asinh_meta.h>
-#include <ATen/ops/atan2_meta.h>
-#include <ATen/ops/atan_meta.h>
-#include <ATen/ops/atanh_meta.h>
-#include <ATen/ops/bitwise_and_meta.h>
-#include <ATen/ops/bitwise_left_shift_meta.h>
-#include <ATen/ops/bitwise_not_meta.h>
-#include <ATen/ops/bitwise_or_meta.h>
-#include <ATen/ops/bitwise_right_shift_meta.h>
-#include <ATen/ops/bitwise_xor_meta.h>
-#include <ATen/ops/ceil_meta.h>
-#include <ATen/ops/clamp_max_meta.h>
-#include <ATen/ops/clamp_meta.h>
-#include <ATen/ops/clamp_min_meta.h>
-#include <ATen/ops/copysign_meta.h>
-#include <ATen/ops/cos_meta.h>
-#include <ATen/ops/cosh_meta.h>
-#include <ATen/ops/digamma_meta.h>
-#include <ATen/ops/div_meta.h>
-#include <ATen/ops/elu_backward_meta.h>
-#include <ATen/ops/elu_meta.h>
-#include <ATen/ops/eq_meta.h>
-#include <ATen/ops/erf_meta.h>
-#include <ATen/ops/erfc_meta.h>
-#include <ATen/ops/erfinv_meta.h>
-#include <ATen/ops/exp2_meta.h>
-#include <ATen/ops/exp_meta.h>
-#include <ATen/ops/expm1_meta.h>
-#include <ATen/ops/floor_meta.h>
-#include <ATen/ops/fmax_meta.h>
-#include <ATen/ops/fmin_meta.h>
-#include <ATen/ops/fmod_meta.h>
-#include <ATen/ops/frac_meta.h>
-#include <ATen/ops/ge_meta.h>
-#include <ATen/ops/gelu_backward_meta.h>
-#include <ATen/ops/gelu_meta.h>
-#include <ATen/ops/gt_meta.h>
-#include <ATen/ops/hardshrink_backward_meta.h>
-#include <ATen/ops/hardshrink_meta.h>
-#include <ATen/ops/hardsigmoid_backward_meta.h>
-#include <ATen/ops/hardsigmoid_meta.h>
-#include <ATen/ops/heaviside_meta.h>
-#include <ATen/ops/hypot_meta.h>
-#include <ATen/ops/isneginf_meta.h>
-#include <ATen/ops/isposinf_meta.h>
-#include <ATen/ops/le_meta.h>
-#include <ATen/ops/leaky_relu_backward_meta.h>
-#include <ATen/ops/leaky_relu_meta.h>
-#include <ATen/ops/lerp_meta.h>
-#include <ATen/ops/lgamma_meta.h>
-#include <ATen/ops/log10_meta.h>
-#include <ATen/ops/log1p_meta.h>
-#include <ATen/ops/log2_meta.h>
-#include <ATen/ops/log_meta.h>
-#include <ATen/ops/logaddexp2_meta.h>
-#include <ATen/ops/logaddexp_meta.h>
-#include <ATen/ops/lt_meta.h>
-#include <ATen/ops/maximum_meta.h>
-#include <ATen/ops/minimum_meta.h>
-#include <ATen/ops/mish_meta.h>
-#include <ATen/ops/mul_meta.h>
-#include <ATen/ops/ne_meta.h>
-#include <ATen/ops/neg_meta.h>
-#include <ATen/ops/pow_meta.h>
-#include <ATen/ops/reciprocal_meta.h>
-#include <ATen/ops/remainder_meta.h>
-#include <ATen/ops/round_meta.h>
-#include <ATen/ops/rsqrt_meta.h>
-#include <ATen/ops/sgn_meta.h>
-#include <ATen/ops/sigmoid_backward_meta.h>
-#include <ATen/ops/sigmoid_meta.h>
-#include <ATen/ops/sign_meta.h>
-#include <ATen/ops/signbit_meta.h>
-#include <ATen/ops/silu_backward_meta.h>
-#include <ATen/ops/silu_meta.h>
-#include <ATen/ops/sin_meta.h>
-#include <ATen/ops/sinc_meta.h>
-#include <ATen/ops/sinh_meta.h>
-#include <ATen/ops/softplus_backward_meta.h>
-#include <ATen/ops/softplus_meta.h>
-#include <ATen/ops/softshrink_backward_meta.h>
-#include <ATen/ops/softshrink_meta.h>
-#include <ATen/ops/special_xlog1py_meta.h>
-#include <ATen/ops/sqrt_meta.h>
-#include <ATen/ops/sub_meta.h>
-#include <ATen/ops/tan_meta.h>
-#include <ATen/ops/tanh_backward_meta.h>
-#include <ATen/ops/tanh_meta.h>
-#include <ATen/ops/threshold_backward_meta.h>
-#include <ATen/ops/threshold_meta.h>
-#include <ATen/ops/trunc_meta.h>
-#include <ATen/ops/xlogy_meta.h>
 
 #include "torch_ops/operators/promotion.hpp"
 
@@ -120,65 +23,101 @@ at::ScalarType check_by(Arguments arguments, OutputSet& outputs) {
   return shape_by(Dtypes, arguments, outputs);
 }
 
+/// For an operator that takes only floats, or only integers, although its other checks let both pass.
+template <Check Others, bool TakesFloats = true>
+at::ScalarType only(Arguments arguments, OutputSet& outputs) {
+  const at::ScalarType type = Others(arguments, outputs);
+  TORCH_CHECK_NOT_IMPLEMENTED(TakesFloats ? c10::isFloatingType(type) : c10::isIntegralType(type, false),
+                              "this operator is not implemented for '", type, "'");
+  return type;
+}
+
 struct Row {
   const char* name;
   Check check;
   std::vector<Formula> formulas;
-  std::size_t (*choose)(Arguments) = nullptr;
+  /// Picks the formula, given the dtype. It must not look at tensors, which torch.compile replaces by NaN.
+  std::size_t (*choose)(Arguments, at::ScalarType) = nullptr;
   Rounded rounded = Rounded::integers;
+
+  const Formula& formula(Arguments arguments, at::ScalarType type) const {
+    return formulas[choose == nullptr ? 0 : choose(arguments, type)];
+  }
 };
 
-std::size_t choose_rounding(Arguments arguments) {
+std::size_t choose_rounding(Arguments arguments, at::ScalarType /*type*/) {
   if (arguments.back().isNone()) return 0;
   return arguments.back().toStringView() == "trunc" ? 1 : 2;
 }
 
-std::size_t choose_gelu(Arguments arguments) {
+std::size_t choose_gelu(Arguments arguments, at::ScalarType /*type*/) {
   const std::string_view form = arguments.back().toStringView();
   TORCH_CHECK(form == "none" || form == "tanh", "approximate argument must be either none or tanh.");
   return form == "tanh" ? 1 : 0;
 }
 
-std::size_t choose_bounds(Arguments arguments) {
+std::size_t choose_bounds(Arguments arguments, at::ScalarType /*type*/) {
   if (arguments[1].isNone()) return 2;
   return arguments[2].isNone() ? 1 : 0;
 }
 
-std::size_t choose_power(Arguments arguments) {
+std::size_t choose_power(Arguments arguments, at::ScalarType /*type*/) {
   const Scalar exponent = arguments[1].toScalar();
-  constexpr std::array kPlain = {2.0, 3.0, 0.5, -0.5};
+  constexpr std::array kPlain = {1.0, 2.0, 3.0, 0.5, -0.5};
   return static_cast<std::size_t>(std::ranges::find_if(kPlain, [&](double each) { return exponent.equal(each); }) -
                                   kPlain.begin());
+}
+
+std::size_t choose_logical(Arguments /*arguments*/, at::ScalarType type) {
+  return type == at::kBool ? 1 : 0;
 }
 
 // clang-format off
 #define META(name) check_structured<at::meta::structured_##name>
 #define SAME(name) {#name, META(name), {#name}}
 #define BINARY(name) {#name ".Tensor", META(name##_Tensor), {#name}}
+#define SPECIAL(name) {"special_" #name, META(special_##name), {#name}}
+#define BITWISE(name) {"bitwise_" #name ".Tensor", META(bitwise_##name##_Tensor), {"bitwise_" #name, "logical_" #name}, choose_logical}
 #define SCALING(name) {#name ".Tensor", META(name##_Tensor), {#name}, nullptr, Rounded::none}
 #define STEPPED(name, overload) {#name "." #overload, META(name##_##overload), {#name}, nullptr, Rounded::all}
 #define COMPARISON(name) STEPPED(name, Tensor), STEPPED(name, Scalar)
 
-std::vector<Row> rows() {
-  return {
+const std::vector<Row>& rows() {
+  static const auto* const kRows = new std::vector<Row>{  // never freed: other threads may still call during exit
       BINARY(add), BINARY(sub), SCALING(mul), SCALING(div), BINARY(copysign), BINARY(xlogy),
       STEPPED(fmod, Tensor), STEPPED(remainder, Tensor),
-      BINARY(bitwise_and), BINARY(bitwise_or), BINARY(bitwise_xor), BINARY(bitwise_left_shift), BINARY(bitwise_right_shift),
+      BITWISE(and), BITWISE(or), BITWISE(xor), BINARY(bitwise_left_shift), BINARY(bitwise_right_shift),
       COMPARISON(eq), COMPARISON(ne), COMPARISON(lt), COMPARISON(le), COMPARISON(gt), COMPARISON(ge),
-      SAME(neg), SAME(sign), SAME(signbit), SAME(reciprocal), SAME(sqrt), SAME(rsqrt), SAME(bitwise_not),
+      SAME(neg), SAME(sign), SAME(signbit), SAME(reciprocal), SAME(sqrt), SAME(rsqrt),
       SAME(floor), SAME(ceil), SAME(trunc), SAME(round), SAME(frac), SAME(isposinf), SAME(isneginf),
       SAME(exp), SAME(exp2), SAME(expm1), SAME(log), SAME(log2), SAME(log10), SAME(log1p), SAME(logaddexp), SAME(logaddexp2),
       SAME(sin), SAME(cos), SAME(tan), SAME(asin), SAME(acos), SAME(atan), SAME(atan2), SAME(sinc), SAME(hypot),
       SAME(sinh), SAME(cosh), SAME(tanh), SAME(asinh), SAME(acosh), SAME(atanh),
-      SAME(erf), SAME(erfc), SAME(erfinv), SAME(lgamma), SAME(digamma),
+      SAME(erf), SAME(erfc), SAME(erfinv), SAME(lgamma), SAME(digamma), SAME(i0),
+      SPECIAL(erfcx), SPECIAL(log_ndtr), SPECIAL(ndtri), SPECIAL(entr), SPECIAL(xlog1py), SPECIAL(zeta), SPECIAL(airy_ai),
+      SPECIAL(bessel_j0), SPECIAL(bessel_j1), SPECIAL(bessel_y0), SPECIAL(bessel_y1), SPECIAL(spherical_bessel_j0),
+      SPECIAL(i0e), SPECIAL(i1), SPECIAL(i1e), SPECIAL(modified_bessel_k0), SPECIAL(modified_bessel_k1),
+      SPECIAL(scaled_modified_bessel_k0), SPECIAL(scaled_modified_bessel_k1),
+      SPECIAL(chebyshev_polynomial_t), SPECIAL(chebyshev_polynomial_u), SPECIAL(chebyshev_polynomial_v), SPECIAL(chebyshev_polynomial_w),
+      SPECIAL(shifted_chebyshev_polynomial_t), SPECIAL(shifted_chebyshev_polynomial_u),
+      SPECIAL(shifted_chebyshev_polynomial_v), SPECIAL(shifted_chebyshev_polynomial_w),
+      SPECIAL(hermite_polynomial_h), SPECIAL(hermite_polynomial_he), SPECIAL(laguerre_polynomial_l), SPECIAL(legendre_polynomial_p),
       SAME(minimum), SAME(maximum), SAME(fmin), SAME(fmax), SAME(heaviside), SAME(clamp_min), SAME(clamp_max),
       SAME(addcmul), SAME(addcdiv),
       SAME(sigmoid), SAME(silu), SAME(mish), SAME(elu), SAME(leaky_relu), SAME(softplus), SAME(threshold),
       SAME(hardsigmoid), SAME(hardshrink), SAME(softshrink),
       SAME(sigmoid_backward), SAME(tanh_backward), SAME(silu_backward), SAME(softplus_backward), SAME(threshold_backward),
-      SAME(hardsigmoid_backward), SAME(hardshrink_backward), SAME(softshrink_backward),
+      SAME(hardsigmoid_backward), SAME(hardshrink_backward), SAME(softshrink_backward), SAME(logit_backward),
       {"sgn", META(sgn), {"sign"}},
-      {"special_xlog1py", META(special_xlog1py), {"xlog1py"}},
+      {"bitwise_not", META(bitwise_not), {"bitwise_not", "logical_not"}, choose_logical},
+      {"special_modified_bessel_i0", META(special_modified_bessel_i0), {"i0"}},
+      {"special_modified_bessel_i1", META(special_modified_bessel_i1), {"i1"}},
+      {"gcd", only<META(gcd), false>, {"gcd"}},
+      {"lcm", only<META(lcm), false>, {"lcm"}},
+      {"igamma", only<META(igamma)>, {"igamma"}},
+      {"igammac", only<META(igammac)>, {"igammac"}},
+      {"polygamma", META(polygamma), {"(n, a) digamma(a)", "(n, a) trigamma(a)", "polygamma"},
+       [](Arguments arguments, at::ScalarType) { return std::min<std::size_t>(static_cast<std::size_t>(arguments[0].toInt()), 2); }},
       {"lerp.Scalar", META(lerp_Scalar), {"lerp"}},
       {"lerp.Tensor", META(lerp_Tensor), {"lerp"}},
       {"clamp_min.Tensor", META(clamp_min_Tensor), {"maximum"}},
@@ -188,14 +127,14 @@ std::vector<Row> rows() {
       {"div.Tensor_mode", META(div_Tensor_mode), {"div", "div_trunc", "div_floor"}, choose_rounding},
       {"pow.Tensor_Tensor", META(pow_Tensor_Tensor), {"pow"}},
       {"pow.Tensor_Scalar", META(pow_Tensor_Scalar),
-       {"(a, b) a * a", "(a, b) a * a * a", "(a, b) sqrt(a)", "(a, b) rsqrt(a)", "pow"}, choose_power},
+       {"(a, b) a", "(a, b) a * a", "(a, b) a * a * a", "(a, b) sqrt(a)", "(a, b) rsqrt(a)", "pow"}, choose_power},
       {"gelu", META(gelu), {"gelu", "gelu_tanh"}, choose_gelu},
       {"gelu_backward", META(gelu_backward), {"gelu_backward", "gelu_tanh_backward"}, choose_gelu},
       {"leaky_relu_backward", META(leaky_relu_backward), {"(grad, a, slope, is_result) leaky_relu_backward(grad, a, slope)"}},
       {"elu_backward", META(elu_backward),
        {"(grad, alpha, scale, input_scale, is_result, a) elu_backward(grad, a, alpha, scale, input_scale)",
         "(grad, alpha, scale, input_scale, is_result, y) elu_backward_from_result(grad, y, alpha, scale, input_scale)"},
-       [](Arguments arguments) -> std::size_t { return arguments[4].toBool() ? 1 : 0; }},
+       [](Arguments arguments, at::ScalarType) -> std::size_t { return arguments[4].toBool() ? 1 : 0; }},
 
       {"abs", check_by<Rule::first>, {"abs"}},
       {"relu", check_by<Rule::first>, {"relu"}},
@@ -206,11 +145,16 @@ std::vector<Row> rows() {
       {"hardswish_backward", check_by<Rule::first>, {"hardswish_backward"}},
       {"mish_backward", check_by<Rule::first>, {"mish_backward"}},
       {"native_dropout_backward", check_by<Rule::floating>, {"native_dropout_backward"}},
+      {"logit", check_by<Rule::floating>, {"logit"}},
+      {"angle", check_by<Rule::floating>, {"(a) isnan(a) ? a : a < 0 ? pi : 0"}},
+      {"_standard_gamma_grad", only<check_by<Rule::first>>, {"standard_gamma_grad"}},
+      {"_dirichlet_grad", only<check_by<Rule::first>>, {"dirichlet_grad"}},
       {"rsub.Tensor", check_by<Rule::promoted>, {"rsub"}},
       {"floor_divide", check_by<Rule::promoted>, {"div_floor"}},
       {"pow.Scalar", check_by<Rule::promoted>, {"pow"}},
       {"remainder.Scalar_Tensor", check_by<Rule::promoted>, {"remainder"}, nullptr, Rounded::all},
       {"isnan", check_by<Rule::predicate>, {"isnan"}},
+      {"isinf", check_by<Rule::predicate>, {"isinf"}},
       {"logical_not", check_by<Rule::predicate>, {"logical_not"}},
       {"logical_and", check_by<Rule::predicate>, {"logical_and"}},
       {"logical_or", check_by<Rule::predicate>, {"logical_or"}},
@@ -219,15 +163,37 @@ std::vector<Row> rows() {
       {"masked_fill.Tensor", check_by<Rule::masked>, {"masked_fill"}},
       {"where.self", check_by<Rule::selected>, {"where"}},
   };
+  return *kRows;
 }
 // clang-format on
 
 #undef META
 #undef SAME
 #undef BINARY
+#undef SPECIAL
+#undef BITWISE
 #undef SCALING
 #undef STEPPED
 #undef COMPARISON
+
+/// Of the rows that this PyTorch has.
+std::vector<std::string> row_names() {
+  std::vector<std::string> names;
+  for (const Row& row : rows()) {
+    if (find_schema(row.name) != nullptr) names.emplace_back(row.name);
+  }
+  return names;
+}
+
+void describe_call(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
+  const at::ScalarType type = torch::jit::pop(*stack).toScalarType();
+  const IValue arguments = torch::jit::pop(*stack);
+  const std::string name = torch::jit::pop(*stack).toStringRef();
+  const auto row = std::ranges::find(rows(), name, &Row::name);
+  TORCH_CHECK(row != rows().end(), "the table of pointwise operators has no row ", name);
+  torch::jit::push(*stack, row->formula(arguments.toListRef(), type).text(), row->rounded == Rounded::all,
+                   row->rounded == Rounded::none);
+}
 
 Tensor replace_special_values(const Tensor& self, std::optional<double> nan, std::optional<double> high,
                               std::optional<double> low) {
@@ -259,10 +225,9 @@ void scale_by_power_of_two_into(const Tensor& self, const Tensor& exponent, cons
 
 const AtStart kPointwise([] {
   for (const Row& row : rows()) {
-    add_forms(row.name, [row](Arguments arguments, OutputSet& outputs) {
+    add_forms(row.name, [&row](Arguments arguments, OutputSet& outputs) {
       const at::ScalarType type = row.check(arguments, outputs);
-      launch(row.formulas[row.choose == nullptr ? 0 : row.choose(arguments)], arguments, outputs.at(0), type,
-             row.rounded);
+      launch(row.formula(arguments, type), arguments, outputs.at(0), type, row.rounded);
     });
   }
   add("nan_to_num", replace_special_values);
@@ -278,4 +243,13 @@ const AtStart kPointwise([] {
 });
 
 }  // namespace
+
+TORCH_LIBRARY_FRAGMENT(vktune, library) {
+  library.def("pointwise_rows", &row_names);
+  library.def(
+      "pointwise_formula(str row, Any[] arguments, ScalarType dtype) -> (str formula, bool is_stepped, bool "
+      "is_scaling)",
+      torch::CppFunction::makeFromBoxedFunction<&describe_call>());
+}
+
 }  // namespace vk_torch

@@ -1,12 +1,5 @@
 // Matrix products. The problem is the one that the strides spell, so it matches a workload that was traced from them.
 
-#include <ATen/ops/_addmm_activation_meta.h>
-#include <ATen/ops/addmm_meta.h>
-#include <ATen/ops/addmv_meta.h>
-#include <ATen/ops/baddbmm_meta.h>
-#include <ATen/ops/bmm_meta.h>
-#include <ATen/ops/mm_meta.h>
-
 #include "torch_ops/device/memory.hpp"
 #include "torch_ops/structured.hpp"
 

@@ -9,7 +9,7 @@
 
 #include <bit>
 
-#include "torch_ops/operators/special.hpp"
+#include "torch_ops/structured.hpp"
 
 namespace vk_torch {
 

@@ -1,20 +1,4 @@
 #include <ATen/WrapDimUtilsMulti.h>
-#include <ATen/ops/all_meta.h>
-#include <ATen/ops/amax_meta.h>
-#include <ATen/ops/amin_meta.h>
-#include <ATen/ops/aminmax_meta.h>
-#include <ATen/ops/any_meta.h>
-#include <ATen/ops/argmax_meta.h>
-#include <ATen/ops/argmin_meta.h>
-#include <ATen/ops/cumprod_meta.h>
-#include <ATen/ops/cumsum_meta.h>
-#include <ATen/ops/linalg_vector_norm_meta.h>
-#include <ATen/ops/max_meta.h>
-#include <ATen/ops/mean_meta.h>
-#include <ATen/ops/min_meta.h>
-#include <ATen/ops/norm_meta.h>
-#include <ATen/ops/prod_meta.h>
-#include <ATen/ops/sum_meta.h>
 
 #include "torch_ops/structured.hpp"
 

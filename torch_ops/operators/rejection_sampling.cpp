@@ -5,7 +5,7 @@
 #include <ATen/ExpandUtils.h>
 
 #include "torch_ops/operators/random.hpp"
-#include "torch_ops/operators/special.hpp"
+#include "torch_ops/structured.hpp"
 
 namespace vk_torch {
 namespace {
@@ -31,10 +31,12 @@ void draw_until_kept(const Tensor& samples, const Tensor& is_pending,
 
 /// By Marsaglia and Tsang's method. These are logarithms, as samples of a small shape underflow even in f64.
 Tensor draw_log_gamma(const Tensor& shape, Source generator) {
-  static const std::string kProposal = c10::str(
+  // `rest` is exp(u) - 1 - u, which would cancel for a small u.
+  constexpr const char* kProposal =
       "(a, noise) d = (a < 1 ? a + 1 : a) - 1 / 3; step = noise / (3 * sqrt(d)); u = 3 * log1p(step);"
-      "log(d) + u, step <= -1 ? -inf : 0.5 * noise * noise - d * ",
-      beyond_linear("u", "expm1(u)"));
+      "rest = abs(u) >= 0.02 ? expm1(u) - u :"
+      "u * u * (0.5 + u * (1 / 6 + u * (1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040 + u / 40320))))));"
+      "log(d) + u, step <= -1 ? -inf : 0.5 * noise * noise - d * rest";
   const Tensor a = in_doubles(shape);
   const Tensor samples = fresh_like(a).fill_(std::numeric_limits<double>::quiet_NaN());
   const auto propose = [&] {
@@ -106,6 +108,10 @@ void draw_under_hat(const Tensor& samples, const Tensor& mean, const IValue& par
   compute("(sample, mean, least) mean < least ? sample : mean, mean >= least && mean < 1e36",
           {samples, mean, kLeastRejectedMean}, {samples, is_pending});
   draw_until_kept(samples, is_pending, propose, generator);
+}
+
+Tensor log_poisson_mass(const Tensor& count, const Tensor& rate) {
+  return computed("(count, rate) log_poisson_mass(count, rate)", {count, rate});
 }
 
 Tensor draw_poisson(const Tensor& self, Source generator) {

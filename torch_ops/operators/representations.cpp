@@ -2,10 +2,8 @@
 
 #include <ATen/Dispatch.h>
 #include <ATen/WrapDimUtilsMulti.h>
-#include <ATen/ops/hash_tensor_meta.h>
-#include <ATen/ops/nextafter_meta.h>
 
-#include "torch_ops/operators/special.hpp"
+#include "torch_ops/structured.hpp"
 
 namespace vk_torch {
 namespace {
@@ -28,14 +26,20 @@ struct Fields {
   std::int64_t infinity;
 };
 
-Tensor next_after(const Tensor& from, const Tensor& toward) {
+void next_after(Arguments arguments, OutputSet& outputs) {
+  Shaper<at::meta::structured_nextafter> shaper(outputs);
+  shaper.run(arguments);
+  const Tensor& output = outputs.at(0);
+  if (!find_dtype(shaper.common_dtype())) throw Unsupported();
+  const Tensor from = arguments[0].toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
+  const Tensor toward = arguments[1].toTensor().to(from.options());
   const Fields fields(from);
-  return computed(
-             "(a, b, mask, infinity) own = bitwise_and(a, mask); other = bitwise_and(b, mask);"
-             "own > infinity ? a : other > infinity || a == b || bitwise_or(own, other) == 0 ? b :"
-             "own == 0 ? b - other + 1 : (a < 0) != (b < 0) || own > other ? a - 1 : a + 1",
-             {bits_of(from), bits_of(toward), fields.magnitude, fields.infinity})
-      .view(from.scalar_type());
+  const Tensor bits = computed(
+      "(a, b, mask, infinity) own = bitwise_and(a, mask); other = bitwise_and(b, mask);"
+      "own > infinity ? a : other > infinity || a == b || bitwise_or(own, other) == 0 ? b :"
+      "own == 0 ? b - other + 1 : (a < 0) != (b < 0) || own > other ? a - 1 : a + 1",
+      {bits_of(from), bits_of(toward), fields.magnitude, fields.infinity});
+  output.copy_(bits.view(from.scalar_type()));
 }
 
 std::tuple<Tensor, Tensor> split_exponent(const Tensor& self) {
@@ -86,7 +90,7 @@ void hash_elements(Outputs outputs, const Tensor& self, IntArrayRef axes) {
 
 const AtStart kRepresentations([] {
   using namespace at::meta;
-  add_binary<structured_nextafter>("nextafter", next_after);
+  add_forms("nextafter", next_after);
   add_structured<structured_hash_tensor>("hash_tensor", hash_elements);
   add_body("frexp.Tensor", boxed(split_exponent));
   add("frexp.Tensor_out", split_exponent_into);

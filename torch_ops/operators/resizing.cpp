@@ -1,30 +1,5 @@
 // Interpolation and adaptive average pooling.
 
-#include <ATen/ops/_upsample_bicubic2d_aa_backward_meta.h>
-#include <ATen/ops/_upsample_bicubic2d_aa_meta.h>
-#include <ATen/ops/_upsample_bilinear2d_aa_backward_meta.h>
-#include <ATen/ops/_upsample_bilinear2d_aa_meta.h>
-#include <ATen/ops/_upsample_nearest_exact1d_backward_meta.h>
-#include <ATen/ops/_upsample_nearest_exact1d_meta.h>
-#include <ATen/ops/_upsample_nearest_exact2d_backward_meta.h>
-#include <ATen/ops/_upsample_nearest_exact2d_meta.h>
-#include <ATen/ops/_upsample_nearest_exact3d_backward_meta.h>
-#include <ATen/ops/_upsample_nearest_exact3d_meta.h>
-#include <ATen/ops/upsample_bicubic2d_backward_meta.h>
-#include <ATen/ops/upsample_bicubic2d_meta.h>
-#include <ATen/ops/upsample_bilinear2d_backward_meta.h>
-#include <ATen/ops/upsample_bilinear2d_meta.h>
-#include <ATen/ops/upsample_linear1d_backward_meta.h>
-#include <ATen/ops/upsample_linear1d_meta.h>
-#include <ATen/ops/upsample_nearest1d_backward_meta.h>
-#include <ATen/ops/upsample_nearest1d_meta.h>
-#include <ATen/ops/upsample_nearest2d_backward_meta.h>
-#include <ATen/ops/upsample_nearest2d_meta.h>
-#include <ATen/ops/upsample_nearest3d_backward_meta.h>
-#include <ATen/ops/upsample_nearest3d_meta.h>
-#include <ATen/ops/upsample_trilinear3d_backward_meta.h>
-#include <ATen/ops/upsample_trilinear3d_meta.h>
-
 #include "torch_ops/operators/byte_resizing.hpp"
 #include "torch_ops/operators/planes.hpp"
 #include "torch_ops/structured.hpp"

@@ -1,9 +1,6 @@
 // Scatters that multiply, average or keep an extreme.
 
 #include <ATen/Dispatch.h>
-#include <ATen/ops/index_reduce_meta.h>
-#include <ATen/ops/scatter_meta.h>
-#include <ATen/ops/scatter_reduce_meta.h>
 
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/structured.hpp"

@@ -21,8 +21,8 @@ from vktune.torch._compile.lowering import MEAN, RULES, aten
 
 # Beside all the pointwise operators that Core ATen does without. binary_cross_entropy stays whole, as it checks values.
 ELEMENTWISE = """
-    binary_cross_entropy_backward binary_cross_entropy_with_logits hardswish_backward huber_loss huber_loss_backward
-    log_sigmoid_forward mish_backward mse_loss mse_loss_backward smooth_l1_loss smooth_l1_loss_backward
+    binary_cross_entropy_backward binary_cross_entropy_with_logits huber_loss huber_loss_backward
+    log_sigmoid_forward mse_loss mse_loss_backward smooth_l1_loss smooth_l1_loss_backward
 """
 ARITHMETIC = "_euclidean_dist _safe_softmax addmv addr dot glu glu_backward log_sigmoid_backward mv nansum norm"
 MOVES = "repeat roll stack"

@@ -151,11 +151,11 @@ class Lowering(Builder):
             resolve = functools.partial(self.argument, may_vary=is_number)
             arguments.append(given if parameter.name in found.raw else map_arg(given, resolve))
         self.results[node] = found.lower(self, *arguments)
-        if torch.Tag.pointwise in self.op.tags:
-            require(eager_accepts(self.op, map_arg(node.args, self._example), map_arg(node.kwargs, self._example)))
 
-    def _example(self, node: Node) -> Any:
-        return self._sizes.number(node.meta.get("val"))
+    def eager_accepts(self) -> bool:
+        """Whether the node's operator, which is elementwise, takes its arguments' dtypes and numbers."""
+        given = map_arg((self._node.args, self._node.kwargs), lambda each: self._sizes.number(each.meta.get("val")))
+        return eager_accepts(self.op, *given)
 
     def argument(self, node: Node, may_vary: bool = False) -> Any:
         if node in self.results:

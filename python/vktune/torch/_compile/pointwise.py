@@ -1,8 +1,12 @@
 """Rules for the operators that are a formula, and for those that fill a tensor."""
 
+import functools
+import math
+import re
 from typing import Any
 
 import torch
+from torch._ops import OpOverload
 from torch.fx import Node
 
 from vktune._graph import Number, Value
@@ -11,19 +15,8 @@ from vktune.torch._compile.lowering import DTYPES, FLOATS, TORCH_DTYPES, Lowerin
 
 Operand = Value | Varying | Number
 
-# Operators that have the same name and arguments in formulas, by their number of arguments.
-SAME = {
-    1: """abs neg sign reciprocal sqrt rsqrt floor ceil trunc round frac exp exp2 expm1 log log2 log10 log1p sin cos tan
-        asin acos atan sinh cosh tanh asinh acosh atanh sinc erf erfc erfinv lgamma digamma relu sigmoid silu mish
-        hardsigmoid hardswish""",
-    2: """atan2 hypot copysign xlogy logaddexp logaddexp2 minimum maximum fmin fmax heaviside clamp_min clamp_max
-        leaky_relu hardshrink softshrink sigmoid_backward tanh_backward silu_backward hardsigmoid_backward
-        bitwise_left_shift bitwise_right_shift""",
-    3: """add sub rsub lerp threshold hardtanh softplus threshold_backward hardshrink_backward softshrink_backward
-        native_dropout_backward""",
-    4: "addcmul addcdiv elu hardtanh_backward softplus_backward",
-}
-POWERS = {1: "{0}", 2: "{0} * {0}", 3: "{0} * {0} * {0}", 0.5: "sqrt({0})", -0.5: "rsqrt({0})"}
+# The overloads in the table of torch_ops/operators/pointwise.cpp, which says what formula each is.
+ROWS: list[str] = torch.ops.vktune.pointwise_rows()
 
 
 def is_exact_in(dtype: str, wider: str) -> bool:
@@ -49,12 +42,6 @@ def operand_in(graph: Lowering, operand: Operand, dtype: str, is_stepped: bool =
     return int(operand)
 
 
-def apply(graph: Lowering, expression: str, *operands: Operand, is_stepped: bool = False) -> Value:
-    """In the dtype of the node's result."""
-    output = graph.result()
-    return graph.compute(output, expression, *(operand_in(graph, each, output.dtype, is_stepped) for each in operands))
-
-
 def fitting(graph: Lowering, filler: Operand) -> Operand:
     """Eager mode refuses to fill a tensor with a number that its dtype has no room for."""
     number = filler.source if isinstance(filler, Varying) else filler
@@ -64,23 +51,8 @@ def fitting(graph: Lowering, filler: Operand) -> Operand:
     return filler
 
 
-def call_of(name: str, count: int) -> str:
-    return f"{name}({', '.join(f'{{{index}}}' for index in range(count))})"
-
-
 def name_of(graph: Lowering) -> str:
     return str(graph.op.overloadpacket.__name__)
-
-
-@rule(" ".join(SAME.values()), takes_varying=True)
-def _same(graph: Lowering, *operands: Operand) -> Value:
-    require(name_of(graph) in SAME[len(operands)].split())
-    return apply(graph, call_of(name_of(graph), len(operands)), *operands)
-
-
-@rule("fmod remainder", takes_varying=True)
-def _rest(graph: Lowering, a: Operand, b: Operand) -> Value:
-    return apply(graph, call_of(name_of(graph), 2), a, b, is_stepped=True)
 
 
 def _stand_in(operand: Operand) -> Any:
@@ -92,77 +64,40 @@ def _stand_in(operand: Operand) -> Any:
     return operand
 
 
-@rule("eq ne lt le gt ge", takes_varying=True)
-def _compare(graph: Lowering, a: Operand, b: Operand) -> Value:
-    common = torch.result_type(_stand_in(a), _stand_in(b))
-    require(common in DTYPES)
-    operands = [operand_in(graph, each, DTYPES[common], is_stepped=True) for each in (a, b)]
-    return graph.compute(graph.result(), call_of(name_of(graph), 2), *operands)
+@functools.cache
+def _row_of(op: OpOverload) -> str | None:
+    """An overload with no row, such as add.Scalar, wraps its number and calls the one with as many arguments."""
+    for row in sorted(ROWS, key=lambda each: f"aten::{each}" != op.name()):
+        name, _, overload = row.partition(".")
+        twin = getattr(getattr(aten, name), overload or "default")
+        if twin.overloadpacket is op.overloadpacket and len(twin._schema.arguments) == len(op._schema.arguments):
+            return row
+    return None
 
 
-@rule("isnan isinf isposinf isneginf signbit logical_not logical_and logical_or logical_xor")
-def _test(graph: Lowering, *operands: Value) -> Value:
-    return graph.compute(graph.result(), call_of(name_of(graph), len(operands)), *operands)
+def _expression(formula: str, count: int) -> str:
+    """From an operator's name or a definition, with {0}, {1} and so on for the operands."""
+    if not formula.startswith("("):
+        return f"{formula}({', '.join(f'{{{index}}}' for index in range(count))})"
+    names, _, body = formula[1:].partition(")")
+    places = {name.strip(): f"{{{index}}}" for index, name in enumerate(names.split(","))}
+    return re.sub(r"\w+", lambda word: places.get(word[0], word[0]), body)
 
 
-@rule("bitwise_not bitwise_and bitwise_or bitwise_xor", takes_varying=True)
-def _bitwise(graph: Lowering, *operands: Operand) -> Value:
-    name = name_of(graph).replace("bitwise", "logical") if graph.spec_of().dtype == torch.bool else name_of(graph)
-    return apply(graph, call_of(name, len(operands)), *operands)
-
-
-@rule("sgn")
-def _sign(graph: Lowering, a: Value) -> Value:
-    return apply(graph, "sign({0})", a)
-
-
-@rule("mul div", takes_varying=True)
-def _scale(graph: Lowering, a: Operand, b: Operand, rounding: str | None = None) -> Value:
-    """A half is scaled by an integer that has not been rounded to a half, as it may be a large count."""
-    if rounding:
-        return apply(graph, call_of(f"div_{rounding}", 2), a, b)
-    output = graph.result()
-    working = "f32" if output.dtype in ("f16", "bf16") else output.dtype
-    return graph.compute(output, call_of(name_of(graph), 2), *(operand_in(graph, each, working) for each in (a, b)))
-
-
-@rule("floor_divide", takes_varying=True)
-def _floor_divide(graph: Lowering, a: Operand, b: Operand) -> Value:
-    return apply(graph, "div_floor({0}, {1})", a, b)
-
-
-@rule("pow", takes_varying=True)
-def _power(graph: Lowering, base: Operand, exponent: Operand) -> Value:
-    require(graph.spec_of().dtype != torch.bool)
-    if isinstance(exponent, int | float) and exponent in POWERS:
-        return apply(graph, POWERS[exponent], base)
-    return apply(graph, "pow({0}, {1})", base, exponent)
-
-
-@rule("clamp", takes_varying=True)
-def _clamp(graph: Lowering, a: Operand, low: Operand | None, high: Operand | None) -> Value:
-    bounds = [each for each in (low, high) if each is not None]
-    name = "clamp" if len(bounds) == 2 else "maximum" if high is None else "minimum"
-    return apply(graph, call_of(name, 1 + len(bounds)), a, *bounds)
-
-
-@rule("gelu gelu_backward")
-def _gelu(graph: Lowering, *arguments: Any) -> Value:
-    *operands, form = arguments
-    name = name_of(graph).replace("gelu", "gelu_tanh") if form == "tanh" else name_of(graph)
-    return apply(graph, call_of(name, len(operands)), *operands)
-
-
-@rule("where", takes_varying=True)
-def _where(graph: Lowering, condition: Operand, a: Operand, b: Operand) -> Value:
-    require(isinstance(condition, Value) and condition.dtype == "bool")
-    return apply(graph, "{0} ? {1} : {2}", condition, a, b)
-
-
-@rule("masked_fill", takes_varying=True)
-def _masked_fill(graph: Lowering, a: Operand, mask: Operand, filler: Operand) -> Value:
-    value: Value = _where(graph, mask, filler, a)
-    return value
+@rule(" ".join(row.partition(".")[0] for row in ROWS), takes_varying=True)
+def _formula(graph: Lowering, *arguments: Any) -> Value:
+    row, output = _row_of(graph.op), graph.result()
+    require(row is not None and graph.eager_accepts())
+    operands = [each for each in arguments if not isinstance(each, str | None)]
+    dtype = TORCH_DTYPES[output.dtype]
+    if dtype == torch.bool:  # a predicate computes in the dtype of its operands
+        dtype = torch.result_type(_stand_in(operands[0]), _stand_in(operands[:2][-1]))
+    require(dtype in DTYPES)
+    known = [math.nan if isinstance(each, Value | Varying) else each for each in arguments]
+    formula, is_stepped, is_scaling = torch.ops.vktune.pointwise_formula(row, known, dtype)
+    working = "f32" if is_scaling and DTYPES[dtype] in ("f16", "bf16") else DTYPES[dtype]
+    operands = [operand_in(graph, each, working, is_stepped) for each in operands]
+    return graph.compute(output, _expression(formula, len(operands)), *operands)
 
 
 @rule("clone _to_copy")
@@ -179,25 +114,13 @@ def _copy(graph: Lowering, _: Node, source: Value, *__: Any) -> Value:
     return graph.compute(graph.result(), "{0}", source)
 
 
-@rule("scalar_tensor", takes_varying=True)
-def _fill(graph: Lowering, filler: Operand, *_: Any) -> Value:
-    return apply(graph, "{0}", fitting(graph, filler))
-
-
-@rule("full_like fill", raw="self", takes_varying=True)
-@rule("full", raw="size", takes_varying=True)
-def _full(graph: Lowering, _: Any, filler: Operand, *__: Any) -> Value:
-    return apply(graph, "{0}", fitting(graph, filler))
-
-
-@rule("new_full", raw="self size", takes_varying=True)
-def _new_full(graph: Lowering, _: Node, __: Any, filler: Operand, *___: Any) -> Value:
-    return apply(graph, "{0}", fitting(graph, filler))
-
-
+@rule("scalar_tensor full full_like new_full fill", raw="self size", takes_varying=True)
 @rule("zeros zeros_like new_zeros ones ones_like new_ones", raw="self size")
-def _zeros_or_ones(graph: Lowering, *_: Any) -> Value:
-    return apply(graph, "{0}", "ones" in name_of(graph))
+def _fill(graph: Lowering, *arguments: Any) -> Value:
+    named = zip(graph.op._schema.arguments, arguments, strict=True)
+    given = (fitting(graph, each) for parameter, each in named if parameter.name in ("s", "fill_value", "value"))
+    output = graph.result()
+    return graph.compute(output, "{0}", operand_in(graph, next(given, "ones" in name_of(graph)), output.dtype))
 
 
 @rule("arange")
