@@ -42,8 +42,32 @@ def test_floats_keep_their_special_values(dtype, tolerance):
 
 
 def test_functions_that_jax_spells_out_run():
-    functions = [lax.lgamma, lax.digamma, lax.bessel_i1e, jax.nn.gelu, jax.nn.softplus, jax.scipy.special.ndtri]
+    functions = [jax.scipy.special.log_ndtr, jax.nn.gelu, jax.nn.softplus, jax.scipy.special.ndtri]
     assert_matches_jax(by_name(functions), np.linspace(0.05, 0.95, 19, dtype=np.float32), tolerance=1e-4)
+
+
+@pytest.mark.parametrize("dtype, tolerance", [("float32", 3e-5), ("float64", 1e-9)])
+def test_special_functions_keep_their_poles(dtype, tolerance):
+    unary = [lax.lgamma, lax.digamma, lax.erfc, lax.erf_inv, lax.bessel_i0e, lax.bessel_i1e]
+    values = np.array([0, 0.25, 1, 2, 3, 7.5, -1, -2, -1.25, np.nan], dtype)
+    with jax.enable_x64(dtype == "float64"):
+        assert_matches_jax(by_name(unary), np.array(SPECIAL, dtype), tolerance=tolerance)
+        a, x = all_pairs(values)
+        assert_matches_jax(lax.polygamma, a, x, tolerance=tolerance)
+        is_inside = ~(a <= 0)
+        binary = by_name([lax.igamma, lax.igammac, lax.zeta])
+        assert_matches_jax(binary, a[is_inside], x[is_inside], tolerance=tolerance)
+
+
+def test_special_functions_fuse_and_have_gradients():
+    """JAX would spell igamma out as loops."""
+
+    def chain(x):
+        return lax.igamma(1.5, x) * lax.bessel_i0e(x) + lax.lgamma(x)
+
+    x = np.linspace(0.1, 9, 19, dtype=np.float32)
+    assert steps_of(assert_matches_jax(chain, x)) == ["formula"]
+    assert_matches_jax(jax.vmap(jax.grad(chain)), x)
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)

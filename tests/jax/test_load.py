@@ -27,6 +27,17 @@ def model(x, key):
     return jax.lax.erfc(jax.lax.erf(x)) + jax.random.uniform(key, x.shape), jax.lax.top_k(x, 2)[1]
 
 
+def test_a_special_function_of_chlo_is_not_spelled_out(tmp_path, monkeypatch):
+    path = tmp_path / "zeta.mlir"
+    path.write_text("""func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = chlo.zeta %x, %x : tensor<2xf32>, tensor<2xf32> -> tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }""")
+    monkeypatch.delitem(rules, "stablehlo.power")  # which the long form needs
+    (result,) = load(path)(np.array([2, 4], np.float32))
+    np.testing.assert_allclose(result, [np.pi**2 / 6 - 1, np.pi**4 / 90 - 1 - 1 / 16 - 1 / 81], rtol=1e-7)
+
+
 def as_bytecode():
     file = io.BytesIO()
     jax.jit(model).lower(*INPUTS).compiler_ir().operation.write_bytecode(file)

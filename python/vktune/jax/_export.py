@@ -8,9 +8,18 @@ import jax
 from jax.extend import core, source_info_util
 
 from vktune.stablehlo import UnsupportedError
+from vktune.stablehlo._rules.elementwise import SPECIAL_FUNCTIONS
 
 # No platform of JAX's has this name, so it lowers by its general rules, and calls no vendor's library.
 _PLATFORM = "vktune"
+
+# An export would spell a special function out, in hundreds of operations or in loops. A custom call keeps its name.
+_CALLS = {getattr(core.primitives, f"{name}_p"): f"chlo.{name}" for name in SPECIAL_FUNCTIONS}
+_OPTIONS: dict[str, Any] = {
+    "platforms": [_PLATFORM],
+    "disabled_checks": [jax.export.DisabledSafetyCheck.custom_call(target) for target in _CALLS.values()],
+    "_override_lowering_rules": tuple((each, jax.ffi.ffi_lowering(target)) for each, target in _CALLS.items()),
+}
 
 
 def _find_place(jaxpr: Any, message: str) -> str | None:
@@ -34,7 +43,7 @@ def export(jitted: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> jax.e
             error.add_note("If the function captures a vktune Array, pass that as an argument, or use jnp.asarray(it).")
         raise
     try:
-        return jax.export.export(jitted, platforms=[_PLATFORM])(*args, **kwargs)
+        return jax.export.export(jitted, **_OPTIONS)(*args, **kwargs)
     except (NotImplementedError, ValueError) as error:
         place = _find_place(traced.jaxpr, str(error)) or traced.fun_name
         raise UnsupportedError(f"{place}: vktune cannot run what has no portable StableHLO: {error}") from error

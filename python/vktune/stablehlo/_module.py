@@ -18,16 +18,19 @@ from vktune.stablehlo._array import Array, buffer_of, is_key, upload
 from vktune.stablehlo._dtypes import NUMPY
 from vktune.stablehlo._lowering import Lowering
 from vktune.stablehlo._operation import Refusal, read_type
+from vktune.stablehlo._rules.elementwise import SPECIAL_FUNCTIONS
 from vktune.stablehlo._schedule import Schedule
 
 BYTECODE = b"ML\xefR"
 
 
 def _dialects_in(module: Any) -> set[str]:
+    """Special functions do not count, as they have rules of their own."""
     names = set()
 
     def note(operation: Any) -> Any:
-        names.add(operation.name.partition(".")[0])
+        if operation.name.removeprefix("chlo.") not in SPECIAL_FUNCTIONS:
+            names.add(operation.name.partition(".")[0])
         return ir.WalkResult.ADVANCE
 
     module.operation.walk(note)

@@ -9,6 +9,7 @@ from vktune._graph import Value
 from vktune.stablehlo._lowering import Lowering, rule, rules
 from vktune.stablehlo._nodes import Block, Branch, Loop, Node
 from vktune.stablehlo._operation import Operation, Refusal
+from vktune.stablehlo._rules.elementwise import SPECIAL_FUNCTIONS
 from vktune.stablehlo._tensors import Tensor
 from vktune.stablehlo._terms import argument, terms_of
 
@@ -32,9 +33,12 @@ def sharding_constraint(low: Lowering, op: Operation, x: Tensor) -> Tensor:
     return x
 
 
-@rule("custom_call")
-def custom_call(low: Lowering, op: Operation, *operands: Tensor) -> Sequence[Tensor]:
+@rule("custom_call", is_elementwise=True)
+def custom_call(low: Lowering, op: Operation, *operands: Tensor) -> Tensor | Sequence[Tensor]:
     target = op.attribute("call_target_name").value
+    if target.startswith("chlo.") and target.removeprefix("chlo.") in SPECIAL_FUNCTIONS:
+        op.name = target
+        return rules[target](low, op, *operands)
     if target != "Sharding":
         raise Refusal(f"it calls {target!r}, which is not StableHLO")
     return operands

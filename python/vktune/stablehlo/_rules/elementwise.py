@@ -11,7 +11,7 @@ from vktune.stablehlo._operation import Operation, Refusal
 from vktune.stablehlo._rules.conversions import convert, in_total_order
 from vktune.stablehlo._tensors import Tensor, Tensors, filled
 
-# CHLO's come as composites.
+# CHLO's may also come as composites.
 FLOAT_FUNCTIONS = {
     **{name: name for name in ("atan2", "ceil", "exp2", "floor", "log", "log2", "rsqrt", "tan", "tanh")},
     **{f"chlo.{name}": name for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "sinh")},
@@ -23,6 +23,21 @@ FLOAT_FUNCTIONS = {
     "logistic": "sigmoid",
     "round_nearest_even": "round",
     "is_finite": "isfinite",
+}
+
+# CHLO's operations, or custom calls that vktune/jax/_export.py writes for JAX's primitives. Poles are as in XLA.
+_AT_POLE = "{1} <= 0 && {1} == floor({1})"
+SPECIAL_FUNCTIONS = {
+    "erfc": "erfc({0})",
+    "erf_inv": "erfinv({0})",
+    "lgamma": "lgamma({0})",
+    "digamma": "{0} == 0 ? -inf : digamma({0})",
+    "polygamma": f"{{0}} == 0 && {{1}} == 0 ? -inf : {_AT_POLE} && fmod({{0}}, 2) == 0 ? nan : polygamma({{0}}, {{1}})",
+    "zeta": f"{_AT_POLE} && {{0}} != 1 && fmod({{0}}, 2) != 0 ? nan : zeta({{0}}, {{1}})",
+    "bessel_i0e": "i0e({0})",
+    "bessel_i1e": "i1e({0})",
+    "igamma": "isnan({0}) || isnan({1}) ? nan : igamma({0}, {1})",
+    "igammac": "isnan({0}) || isnan({1}) ? nan : igammac({0}, {1})",
 }
 
 _SHARED = {
@@ -126,6 +141,11 @@ def arithmetic_rule(low: Lowering, op: Operation, *operands: Tensor) -> Tensor:
 def float_function(low: Lowering, op: Operation, *operands: Tensor) -> Tensor:
     name = FLOAT_FUNCTIONS[op.name.removeprefix("stablehlo.")]
     return low.compute(op.result.dtype, f"{name}({{0}}, {{1}})" if operands[1:] else f"{name}({{0}})", *operands)
+
+
+@rule(*(f"chlo.{name}" for name in SPECIAL_FUNCTIONS), is_elementwise=True)
+def special_function(low: Lowering, op: Operation, *operands: Tensor) -> Tensor:
+    return low.compute(op.result.dtype, SPECIAL_FUNCTIONS[op.name.removeprefix("chlo.")], *operands)
 
 
 @rule("compare", is_elementwise=True)
