@@ -42,6 +42,8 @@ if(VKTUNE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+include(ops)
+
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* workloads/*.json reports/page/*)
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/embedded.cpp

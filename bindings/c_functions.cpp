@@ -8,8 +8,8 @@
 
 #include "generator/own/own_kernel.hpp"
 #include "generator/view.hpp"
-#include "graph/facts.hpp"
 #include "ops/pairwise/pairwise_call.hpp"
+#include "ops/pairwise/passes.hpp"
 #include "runtime/caller.hpp"
 #include "support/json.hpp"
 #include "support/platform.hpp"
@@ -138,12 +138,21 @@ Status vktune_device_names() {
 }
 
 Status vktune_expansion_limits() {
-  return answer([] {
-    return Json{{"expansion", vktune::graph::kExpansion},
-                {"fewest_expansive", vktune::graph::kFewestExpansive},
-                {"most_unrolled", vktune::kMostPairwiseResults},
-                {"thin", vktune::graph::kThin},
-                {"crowding_pairs", vktune::graph::kCrowdingPairs}};
+  return answer([] { return Json{{"most_unrolled", vktune::kMostPairwiseResults}, {"thin", vktune::graph::kThin}}; });
+}
+
+/// What a graph would make of a value; see `grow`. A `source` of 0 means that it has no operands. A product or a sum is
+/// a formula if it has few enough `terms`. `pairs` are a product's elements, if it is in f32.
+Status vktune_grow(const char* making, double elements, double source, double terms, std::int64_t pairs) {
+  using vktune::graph::Making;
+  const std::string_view kind = making;
+  const std::int64_t most =
+      kind == "product" ? vktune::graph::thin_limit(pairs, vktune::DType::f32) : vktune::kMostPairwiseResults;
+  const Making made = kind == "stored" || terms > static_cast<double>(most) ? Making::stored : Making::formula;
+  return answer([&] {
+    const auto growth =
+        grow(kind == "view" ? Making::view : made, elements, source > 0 ? std::optional(source) : std::nullopt);
+    return Json{growth.source, growth.is_expansive};
   });
 }
 

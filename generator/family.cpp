@@ -2,25 +2,10 @@
 
 #include <algorithm>
 
-#include "ops/attention/attention_problem.hpp"
-#include "ops/conv/conv_problem.hpp"
-#include "ops/gemm/gemm_problem.hpp"
-#include "ops/pairwise/pairwise_problem.hpp"
-#include "ops/pointwise/pointwise_problem.hpp"
-#include "ops/reduce/reduce_problem.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
-namespace {
-
-std::span<const Family> built_in_families() {
-  static const auto* const kFamilies = new std::vector<Family>{gemm_family(),   conv_family(),      attention_family(),
-                                                               reduce_family(), pointwise_family(), pairwise_family()};
-  return *kFamilies;
-}
-
-}  // namespace
 
 bool is_built_in_family(std::string_view name) {
   return std::ranges::count(built_in_families(), name, &Family::name) > 0;

@@ -22,6 +22,9 @@ struct Family {
 /// Those of users' kernels.
 using OwnFamilies = std::span<const Family>;
 
+/// Those that the folders of ops/ register.
+std::span<const Family> built_in_families();
+
 bool is_built_in_family(std::string_view name);
 
 /// In any letter case. Throws InputError.

@@ -69,7 +69,10 @@ struct Call {
   Arrays arrays{};
   Macros macros{};
   std::map<std::string, std::shared_ptr<const Call>> parts{};  // lesser calls that a template may hand work to
-  double untuned_flops = 0;                                    // for the watchdog, where there is no problem
+  std::optional<std::size_t> joint{};                          // the operand that a fused formula may take the place of
+  bool is_formula = false;                                     // whether a fused formula is the whole kernel
+  std::string kernel{};      // the template of a call that has no problem, and so is not tuned
+  double untuned_flops = 0;  // for the watchdog, where there is no problem
 };
 
 /// A result passes if |result - expected| <= absolute + relative * |expected|.

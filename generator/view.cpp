@@ -44,6 +44,13 @@ Sizes dense_strides(const Sizes& shape) {
   return strides;
 }
 
+std::size_t axis_index(std::int64_t axis, std::size_t rank) {
+  const auto limit = static_cast<std::int64_t>(rank);
+  if (axis < -limit || axis >= limit)
+    fail<InputError>("the axis {} is out of range for {} dimension{}", axis, rank, rank == 1 ? "" : "s");
+  return static_cast<std::size_t>(axis < 0 ? axis + limit : axis);
+}
+
 std::string describe(const Sizes& sizes) {
   return fmt::format("[{}]", fmt::join(sizes, ", "));
 }
@@ -56,7 +63,7 @@ View View::dense(DType dtype, const Sizes& shape) {
 View View::of(const Tensor& tensor) {
   View view = dense(tensor.dtype, tensor.shape);
   const std::string_view dtype = to_string(tensor.dtype);
-  view.address = tensor.data.address() + (static_cast<std::uint64_t>(tensor.offset) * size_of(tensor.dtype));
+  view.address = first_address(tensor);
   if (view.address % size_of(tensor.dtype) != 0) {
     fail<InputError>("it does not start on a multiple of the {} bytes of {}", size_of(tensor.dtype), dtype);
   }

@@ -19,8 +19,16 @@ std::int64_t count_elements(const Sizes& shape);
 /// Row-major.
 Sizes dense_strides(const Sizes& shape);
 
+/// A negative axis counts from the end. Throws InputError.
+std::size_t axis_index(std::int64_t axis, std::size_t rank);
+
 /// Such as "[8, 768]".
 std::string describe(const Sizes& sizes);
+
+/// Where its first element is.
+inline std::uint64_t first_address(const Tensor& tensor) {
+  return tensor.data.address() + (static_cast<std::uint64_t>(tensor.offset) * size_of(tensor.dtype));
+}
 
 /// How a tensor lies in memory, with its strides spelt out.
 struct View {

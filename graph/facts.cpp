@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ops/pairwise/pairwise_call.hpp"
 #include "support/number.hpp"
 
 namespace vktune::graph {
 namespace {
+
+// A value is expansive from so many times the elements of its sources, and from so many elements.
+constexpr double kExpansion = 8;
+constexpr double kFewestExpansive = 1024;
 
 void count_uses(const NodeList& graph, std::vector<Facts>& facts) {
   for (const ValueId output : graph.outputs) {
@@ -27,17 +30,15 @@ void count_uses(const NodeList& graph, std::vector<Facts>& facts) {
 }
 
 void derive(const NodeList& graph, const Node& node, std::vector<Facts>& facts) {
-  const View& view = graph.values[node.outputs[0]];
   Facts& own = facts[node.outputs[0]];
-  own.source = 1;
-  for (const ValueId input : node.inputs) own.source = std::max(own.source, input == kNone ? 0 : facts[input].source);
-  own.is_expansive = view.elements() >= std::max(kExpansion * own.source, kFewestExpansive);
-  if (node.as<Viewed>() != nullptr) {
-    own.compute = facts[node.inputs[0]].compute;
-    return;
+  std::optional<double> source;
+  for (const ValueId input : node.inputs) {
+    if (input != kNone) source = std::max(source.value_or(1), facts[input].source);
   }
-  own.is_expansive = own.is_expansive && !own.is_output;
-  if (!own.is_expansive && !node.inputs.empty()) own.source = view.elements();
+  const bool is_view = node.as<Viewed>() != nullptr;
+  const auto elements = static_cast<double>(graph.values[node.outputs[0]].elements());
+  static_cast<Growth&>(own) = grow(is_view ? Making::view : Making::formula, elements, source, own.is_output);
+  if (is_view) own.compute = facts[node.inputs[0]].compute;
   if (const auto* computed = node.as<Computed>()) {
     if (computed->compute != DType::boolean) own.compute = computed->compute;
     if (computed->compute == DType::boolean && !node.inputs.empty()) own.compute = facts[node.inputs[0]].compute;
@@ -47,37 +48,27 @@ void derive(const NodeList& graph, const Node& node, std::vector<Facts>& facts) 
 
 }  // namespace
 
-std::int64_t thin_limit(std::int64_t pairs, DType dtype) {
-  return dtype == DType::f32 && pairs >= kCrowdingPairs ? kMostPairwiseResults : kThin;
-}
-
-bool is_unrollable(const NodeList& graph, const Node& node) {
-  if (node.as<Multiplied>() != nullptr) {
-    const View& output = graph.values[node.outputs[0]];
-    return graph.values[node.inputs[0]].shape.back() <= thin_limit(output.elements(), output.dtype);
-  }
-  const auto* reduced = node.as<Reduced>();
-  if (reduced == nullptr) return false;
-  constexpr auto kKinds = std::to_array<std::string_view>({"sum", "mean", "prod", "min", "max"});
-  const View& input = graph.values[node.inputs[0]];
-  return std::ranges::count(kKinds, reduced->kind) > 0 && (is_floating(input.dtype) || input.dtype == DType::boolean) &&
-         input.elements() / graph.values[node.outputs[0]].elements() <= kMostPairwiseResults;
+Growth grow(Making making, double elements, std::optional<double> source, bool is_output) {
+  const Growth free{.source = source.value_or(1),
+                    .is_expansive = elements >= std::max(kExpansion * source.value_or(1), kFewestExpansive)};
+  if (making == Making::view || (making == Making::formula && free.is_expansive && !is_output)) return free;
+  return {.source = making == Making::formula && !source ? 1 : elements};
 }
 
 bool holds(DType compute, DType dtype) {
   return dtype == compute || dtype == DType::boolean || (compute == DType::f32 && computes_in_f32(dtype));
 }
 
-std::vector<Facts> find_facts(const NodeList& graph, Unrolling unrolling) {
+std::vector<Facts> find_facts(const NodeList& graph, const std::function<bool(const Node&)>& will_be_formula) {
   std::vector<Facts> facts;
   for (const View& view : graph.values) {
-    facts.push_back({.source = view.elements(),
-                     .compute = view.dtype == DType::boolean ? DType::f32 : arithmetic_type(view.dtype)});
+    Facts& each = facts.emplace_back();
+    each.source = static_cast<double>(view.elements());
+    each.compute = view.dtype == DType::boolean ? DType::f32 : arithmetic_type(view.dtype);
   }
   count_uses(graph, facts);
   for (const Node& node : graph.nodes) {
-    if (node.as<Computed>() != nullptr || node.as<Viewed>() != nullptr ||
-        (unrolling == Unrolling::ahead && is_unrollable(graph, node)))
+    if (node.as<Computed>() != nullptr || node.as<Viewed>() != nullptr || (will_be_formula && will_be_formula(node)))
       derive(graph, node, facts);
   }
   return facts;

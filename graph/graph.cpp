@@ -2,18 +2,21 @@
 
 #include <mutex>
 
+#include "graph/extensions.hpp"
 #include "graph/player.hpp"
-#include "ops/pointwise/pointwise.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
 namespace {
 
 graph::KernelList compile(graph::NodeList nodes, const Dispatcher& dispatcher) {
-  graph::KernelList list = graph::lower(graph::unroll_for_pairwise(std::move(nodes)));
+  const graph::Extensions& extensions = graph::extensions();
+  for (const auto& rewrite : extensions.rewrites) nodes = rewrite(std::move(nodes));
+  graph::KernelList list = graph::lower(nodes, dispatcher.engine().info());
+  for (const auto& pass : extensions.before_merging) pass(list);
   write_in_place(list);
   merge(list, dispatcher);
-  share_launches(list);
+  for (const auto& pass : extensions.after_merging) pass(list);
   return list;
 }
 
@@ -125,7 +128,7 @@ GraphReport Graph::report() const {
                      .scratch_bytes = state_->player.scratch_bytes(),
                      .runs = state_->runs,
                      .replays = state_->player.replays()};
-  for (const graph::Kernel& kernel : state_->player.kernels()) report.steps.push_back(kernel.routine->name);
+  for (const graph::Kernel& kernel : state_->player.kernels()) report.steps.push_back(kernel.called.name);
   return report;
 }
 

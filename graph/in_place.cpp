@@ -7,15 +7,18 @@ namespace {
 
 /// Points a kernel's output, which a copy reads as `source`, at that copy's target.
 bool redirect(Kernel& writer, const Place& source, const Place& target) {
-  const auto slot = static_cast<std::size_t>(std::ranges::find(writer.buffers, source.buffer) - writer.buffers.begin());
-  const View written = View::of(tensor_at(writer.tensors, slot));
+  const auto binding = std::ranges::find(writer.bindings, source.buffer, &Binding::buffer);
+  const auto index = static_cast<std::size_t>(binding - writer.bindings.begin());
+  const TensorSlot slot = writer.slot(index);
+  if (!slot.is_movable) return false;
+  const View written = View::of(*slot.tensor);
   std::optional<Layout> layout = written.elements() == source.layout.count() ? source.layout.inverse() : std::nullopt;
   if (layout) layout = layout->after(Layout::of(written));
   if (layout) layout = target.layout.after(*layout);
   const std::optional<Sizes> strides = layout ? layout->strides_on(written.shape) : std::nullopt;
   if (!layout || !strides || strides->empty() || strides->back() != 1 || std::ranges::min(*strides) < 0) return false;
-  writer.tensors[slot] = Place{.dtype = target.dtype, .layout = *layout}.tensor(written.shape);
-  writer.buffers[slot] = target.buffer;
+  fillable(slot.tensor) = Place{.dtype = target.dtype, .layout = *layout}.tensor(written.shape);
+  binding->buffer = target.buffer;
   return true;
 }
 
@@ -32,7 +35,7 @@ void write_in_place(KernelList& list) {
         links.writers[source.buffer].size() != 1)
       continue;
     Kernel& writer = list.kernels[links.writers[source.buffer][0]];
-    if (writer.routine && writer.routine->writes_rows_anywhere && redirect(writer, source, target)) copy = {};
+    if (writer.called.operation && redirect(writer, source, target)) copy = {};
   }
   put_in_order(list);
 }

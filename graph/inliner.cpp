@@ -1,5 +1,6 @@
 #include "graph/inliner.hpp"
 
+#include <ranges>
 #include "support/fail.hpp"
 
 namespace vktune::graph {
@@ -22,10 +23,10 @@ bool Inliner::may_inline(ValueId value, const Layout& positions) const {
   if (computed->compute != terms_->compute() && computed->compute != DType::boolean) return false;
   if (!holds(terms_->compute(), lowering_->graph().values[value].dtype)) return false;
   // Under a broadcast it would be computed many times over.
-  const bool is_trivial = node.inputs.size() <= 1 && computed->formula->cost <= 1;
+  const bool is_trivial = node.inputs.size() <= 1 && computed->formula.flops() <= 1;
   if (positions.repeats() && !facts.is_expansive && !is_trivial) return false;
   return nodes_ < limits_.nodes && terms_->leaves().size() + open_operands_ + node.inputs.size() <= limits_.leaves &&
-         terms_->cost() + open_cost_ + computed->formula->cost <= limits_.cost;
+         terms_->cost() + open_cost_ + computed->formula.flops() <= limits_.cost;
 }
 
 Terms::Id Inliner::read(ValueId value, const Layout& positions) {
@@ -52,24 +53,24 @@ Terms::Id Inliner::express(ValueId value, const Layout& positions) {
 Terms::Id Inliner::expand(ValueId value, const Layout& positions) {
   const Node& node = lowering_->graph().producer(value);
   if (const auto* viewed = node.as<Viewed>()) return express(node.inputs[0], viewed->layout);
-  const FormulaSteps& formula = *node.as<Computed>()->formula;
+  const Formula& formula = node.as<Computed>()->formula;
   ++nodes_;
   open_operands_ += node.inputs.size();
-  open_cost_ += formula.cost;
+  open_cost_ += formula.flops();
   std::vector<Terms::Id> terms;
   for (const ValueId input : node.inputs) {
     --open_operands_;
     terms.push_back(express(input, positions));
   }
-  open_cost_ -= formula.cost;
-  for (const FormulaStep& step : std::span(formula.steps).subspan(terms.size())) {
+  open_cost_ -= formula.flops();
+  for (const FormulaStep& step : formula.steps() | std::views::drop(terms.size())) {
     std::vector<Terms::Id> operands;
     for (const std::size_t operand : step.operands) operands.push_back(terms[operand]);
     terms.push_back(step.primitive == nullptr ? terms_->literal(step.literal)
                                               : terms_->apply(step.primitive, operands));
   }
   const DType dtype = lowering_->graph().values[value].dtype;
-  const Terms::Id result = terms[formula.outputs[0]];
+  const Terms::Id result = terms[formula.output_step(0)];
   return holds(terms_->compute(), dtype) ? terms_->rounded(result, dtype) : result;
 }
 

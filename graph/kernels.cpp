@@ -11,7 +11,7 @@ namespace vktune::graph {
 namespace {
 
 std::vector<BufferId> distinct(std::vector<BufferId> buffers) {
-  std::erase_if(buffers, [](BufferId buffer) { return buffer >= kOwn; });
+  std::erase_if(buffers, [](BufferId buffer) { return buffer >= kJoint; });
   std::ranges::sort(buffers);
   buffers.erase(std::ranges::unique(buffers).begin(), buffers.end());
   return buffers;
@@ -30,7 +30,7 @@ std::vector<bool> find_needed(const KernelList& list, const Links& links) {
       if (is_needed[writer]) continue;
       is_needed[writer] = true;
       std::ranges::copy(list.kernels[writer].reads(), std::back_inserter(open));
-      // A routine that updates a buffer needs its first contents, even if nothing reads the result.
+      // An operation that updates a buffer needs its first contents, even if nothing reads the result.
       std::ranges::copy(list.kernels[writer].writes(), std::back_inserter(open));
     }
   }
@@ -55,19 +55,21 @@ std::size_t take_slot(std::multimap<std::uint64_t, std::size_t>& idle, std::vect
 
 }  // namespace
 
-void Kernel::add_tensor(const Place& place, const Sizes& shape) {
-  tensors.emplace_back(place.tensor(shape));
-  buffers.push_back(place.buffer);
+Tensor Kernel::bind(const Place& place, const Sizes& shape, bool is_written) {
+  bindings.push_back({.buffer = place.buffer, .is_written = is_written});
+  return place.tensor(shape);
 }
 
 std::vector<BufferId> Kernel::reads() const {
-  std::vector<BufferId> all(buffers.begin(), buffers.begin() + static_cast<std::ptrdiff_t>(first_written));
+  std::vector<BufferId> all;
+  for (const auto& [buffer, is_written] : bindings) all.push_back(is_written ? kNone : buffer);
   if (formula) std::ranges::transform(formula->leaves(), std::back_inserter(all), &Place::buffer);
   return distinct(std::move(all));
 }
 
 std::vector<BufferId> Kernel::writes() const {
-  std::vector<BufferId> all(buffers.begin() + static_cast<std::ptrdiff_t>(first_written), buffers.end());
+  std::vector<BufferId> all;
+  for (const auto& [buffer, is_written] : bindings) all.push_back(is_written ? buffer : kNone);
   if (formula) {
     for (const Terms::Output& output : formula->outputs) all.push_back(output.place.buffer);
   }

@@ -25,17 +25,25 @@ struct Storage {
   bool is_layered = false;  // its writers overlap, and so run in the order of the list
 };
 
-/// A routine, a formula, or a routine with the formula as its epilogue or producer.
+/// The buffer of one of an operation's tensors.
+struct Binding {
+  BufferId buffer = kNone;  // also for a tensor that is absent, or that a formula has replaced
+  bool is_written = false;
+};
+
+/// An operation, a formula, or an operation with the formula as its epilogue or producer.
 struct Kernel {
-  RoutinePtr routine{};
-  std::vector<std::optional<Tensor>> tensors{};  // the routine's, without spans
-  std::vector<BufferId> buffers{};               // of those; kNone for one that is absent or that the formula replaces
-  std::size_t first_written = 0;
+  Called called{};                  // its tensors have no spans until it runs
+  std::vector<Binding> bindings{};  // for each tensor that it describes
+  std::size_t joint = kNone;        // the tensor at which it takes a formula
   std::optional<Terms> formula{};
   std::size_t position = 0;  // of its node. Of the kernels that can run, the one with the lowest does.
   std::string origin{};
 
-  void add_tensor(const Place& place, const Sizes& shape);
+  /// Adds a binding, and returns the tensor that the operation must describe there.
+  Tensor bind(const Place& place, const Sizes& shape, bool is_written);
+
+  TensorSlot slot(std::size_t index) const { return Description(*called.operation).slots()[index]; }
   std::vector<BufferId> reads() const;
   std::vector<BufferId> writes() const;
 };
@@ -60,7 +68,7 @@ struct Links {
 // The passes, in their order. Each leaves the kernels in an order in which they can run.
 
 /// Each formula takes in the nodes that only it needs, and those that are too large to store.
-KernelList lower(const NodeList& graph);
+KernelList lower(const NodeList& graph, const DeviceInfo& device);
 
 /// Lets a kernel write straight into the concatenation that its result is copied to.
 void write_in_place(KernelList& list);
@@ -68,14 +76,11 @@ void write_in_place(KernelList& list);
 /// Joins formulas with each other, and then with the kernels before and after them.
 void merge(KernelList& list, const Dispatcher& dispatcher);
 
-/// Small formulas that are alike, at the start or at the end of the graph, share a launch.
-void share_launches(KernelList& list);
-
 /// Gives each scratch buffer the index of a slot, which it shares with others that live at other times. Returns the
 /// bytes of the slots.
 std::vector<std::uint64_t> assign_slots(KernelList& list);
 
-/// Turns each formula into a routine, or into a part of its routine. Kernels can then only be run.
+/// Turns each formula into an operation, or into a part of its kernel's. Kernels can then only be run.
 void seal(KernelList& list);
 
 /// Drops the kernels that no output needs, and sorts the others.

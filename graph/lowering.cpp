@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/extensions.hpp"
 #include "graph/inliner.hpp"
-#include "graph/routines.hpp"
-#include "ops/fill/fill.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 
@@ -29,9 +28,10 @@ Sizes strides_of_copy(const Sizes& shape, const Layout& source) {
 
 }  // namespace
 
-Lowering::Lowering(const NodeList& graph)
+Lowering::Lowering(const NodeList& graph, const DeviceInfo& device)
     : graph_(&graph),
-      facts_(find_facts(graph, Unrolling::done)),
+      device_(&device),
+      facts_(find_facts(graph)),
       places_(graph.values.size()),
       is_ordered_(graph.nodes.size()) {}
 
@@ -103,43 +103,53 @@ void Lowering::add_formula(ValueId value, const Place& target, bool computes) {
   add({.formula = terms.with_outputs([](const Terms::Output& /*output*/) { return true; })});
 }
 
-Place Lowering::operand(ValueId value, const Routine& routine, std::size_t input) {
+Lowering::Sight Lowering::sight_of(ValueId value) const {
   const View& view = graph_->values[value];
   const auto [base, positions] = look_through_views(*graph_, value, Layout::identity(view.elements()));
   const bool is_view = graph_->producer(base).as<Viewed>() != nullptr;
   const bool is_part = facts_[base].is_inlinable && view.elements() < graph_->values[base].elements();
   const std::optional<Layout> layout = Layout::of(graph_->values[base]).after(positions);
-  const std::optional<Sizes> strides = layout && !is_view && !is_part ? layout->strides_on(view.shape) : std::nullopt;
-  const Sizes copied = layout && routine.relayout ? strides_of_copy(view.shape, *layout) : dense_strides(view.shape);
-  const View seen{.dtype = view.dtype, .shape = view.shape, .strides = strides.value_or(copied)};
-  const std::optional<Sizes> wanted = routine.relayout ? routine.relayout(input, seen) : std::nullopt;
-  if (!layout || !strides || wanted) return copy_of(value, wanted.value_or(seen.strides));
-  return {.buffer = place_of(base).buffer, .dtype = view.dtype, .layout = *layout};
+  if (layout && !is_view && !is_part && layout->strides_on(view.shape))
+    return {.place = {.dtype = view.dtype, .layout = *layout}, .base = base};
+  const Sizes strides = layout ? strides_of_copy(view.shape, *layout) : dense_strides(view.shape);
+  return {.place = {.dtype = view.dtype, .layout = Layout::of(view.shape, strides)}, .base = std::nullopt};
 }
 
-void Lowering::add_routine(const Node& node, const RoutinePtr& routine) {
-  std::vector<ValueId> values = node.inputs;
-  for (const auto& [input, output] : routine->updates) {
-    const ValueId first = std::exchange(values[input], kNone);
-    const ValueId updated = node.outputs[output];
-    if (first == kNone && updated == kNone) continue;
-    if (first == kNone || updated == kNone || graph_->values[first].shape != graph_->values[updated].shape ||
-        graph_->values[first].dtype != graph_->values[updated].dtype)
-      fail<InputError>("{}: a tensor that it updates needs an output of the same shape and dtype", node.origin);
-    list_.buffers[place_of(updated).buffer].is_layered = true;
-    add_formula(first, place_of(updated), false);
-  }
-  Kernel kernel{.routine = routine, .first_written = values.size()};
-  values.insert(values.end(), node.outputs.begin(), node.outputs.end());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == kNone) {
-      kernel.tensors.emplace_back();
-      kernel.buffers.push_back(kNone);
-    } else {
-      kernel.add_tensor(i < kernel.first_written ? operand(values[i], *routine, i) : place_of(values[i]),
-                        graph_->values[values[i]].shape);
+void Lowering::add_called(const Node& node, const Called& called) {
+  const Description description(*called.operation);
+  Kernel kernel{.called = called};
+  std::map<std::size_t, ValueId> reads;  // by slot
+  auto input = node.inputs.begin();
+  auto output = node.outputs.begin();
+  for (const TensorSlot& slot : description.slots()) {
+    const ValueId read = slot.use == Use::written ? kNone : *input++;
+    const ValueId value = slot.is_written() ? *output++ : read;
+    if (slot.fuses) kernel.joint = kernel.bindings.size();
+    if (value == kNone) {
+      kernel.bindings.emplace_back();
+      continue;
+    }
+    if (slot.use == Use::read) reads[kernel.bindings.size()] = value;
+    const Place place = slot.is_written() ? place_of(value) : sight_of(value).place;
+    fillable(slot.tensor) = kernel.bind(place, graph_->values[value].shape, slot.is_written());
+    if (slot.is_written() && read != kNone) {
+      list_.buffers[place.buffer].is_layered = true;
+      add_formula(read, place, false);
     }
   }
+  // An input that the operation would copy in each run is stored as it needs it, by whatever computes it.
+  with_context(node.origin, [&] {
+    Placement placement(description, *device_);
+    called.operation->call(placement);
+    for (const auto& [index, value] : reads) {
+      const Placed& placed = placement.tensors()[index];
+      const auto [seen, base] = sight_of(value);
+      Place place = base && !placed.is_copied ? seen : copy_of(value, placed.view.strides);
+      if (place.buffer == kNone) place.buffer = place_of(*base).buffer;
+      fillable(placed.slot.tensor) = place.tensor(placed.view.shape);
+      kernel.bindings[index].buffer = place.buffer;
+    }
+  });
   add(std::move(kernel));
 }
 
@@ -154,30 +164,9 @@ void Lowering::lower_node(const Node& node) {
       if (!part) fail<InputError>("{}: with these steps, its output must be row-major", node.origin);
       add_formula(node.inputs[i], {.buffer = whole.buffer, .dtype = whole.dtype, .layout = *part}, false);
     }
-  } else if (const auto* reduced = node.as<Reduced>()) {
-    if (!add_pairwise(*this, node, *reduced)) add_routine(node, reduction_routine(*reduced));
-  } else if (const auto* multiplied = node.as<Multiplied>()) {
-    add_routine(node, product_routine(*multiplied));
-  } else if (const auto* routine = node.as<RoutinePtr>()) {
-    add_routine(node, *routine);
-  } else if (node.as<Masked>() != nullptr) {
-    masks_.push_back(node.outputs[0]);
-  }
-}
-
-/// Masks need no input, and so many can share a launch.
-void Lowering::add_masks() {
-  std::ranges::sort(masks_, {}, [&](ValueId value) { return graph_->producers[value]; });
-  for (std::size_t first = 0; first < masks_.size(); first += kMostMasks) {
-    Kernel kernel;
-    std::vector<Masked> options;
-    for (const ValueId mask : std::span(masks_).subspan(first, std::min(kMostMasks, masks_.size() - first))) {
-      kernel.add_tensor(place_of(mask), graph_->values[mask].shape);
-      options.push_back(*graph_->producer(mask).as<Masked>());
-    }
-    kernel.routine = masks_routine(std::move(options));
-    node_ = graph_->producers[masks_[first]];
-    add(std::move(kernel));
+  } else if (const auto* called = node.as<Called>()) {
+    if (std::ranges::none_of(extensions().lowerings, [&](const auto& takes) { return takes(*this, node); }))
+      add_called(node, *called);
   }
 }
 
@@ -209,13 +198,12 @@ KernelList Lowering::finish() {
     node_ = orders_.front().node;
     orders_.front().fill();
   }
-  add_masks();
   put_in_order(list_);
   return std::move(list_);
 }
 
-KernelList lower(const NodeList& graph) {
-  return Lowering(graph).finish();
+KernelList lower(const NodeList& graph, const DeviceInfo& device) {
+  return Lowering(graph, device).finish();
 }
 
 }  // namespace vktune::graph

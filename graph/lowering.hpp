@@ -13,7 +13,7 @@ namespace vktune::graph {
 /// Orders are queued, so that a deep graph needs no deep stack.
 class Lowering {
  public:
-  explicit Lowering(const NodeList& graph);
+  Lowering(const NodeList& graph, const DeviceInfo& device);
 
   KernelList finish();
 
@@ -44,27 +44,27 @@ class Lowering {
   Place new_place(const View& view, Storage::Home home, std::size_t index);
   void bind_outputs();
   void lower_node(const Node& node);
-  void add_masks();
-  void add_routine(const Node& node, const RoutinePtr& routine);
+  void add_called(const Node& node, const Called& called);
 
   /// Writes a value to a place. With `computes` it is the kernel of the value's own node.
   void add_formula(ValueId value, const Place& target, bool computes);
 
-  /// A place that has strides on the value's shape, and that the routine takes.
-  Place operand(ValueId value, const Routine& routine, std::size_t input);
+  /// How an operation would see a value: as it lies beneath its views, or else as a copy. `place` has no buffer yet.
+  struct Sight {
+    Place place;
+    std::optional<ValueId> base;  // nothing if it takes a copy
+  };
+  Sight sight_of(ValueId value) const;
 
   const NodeList* graph_;
+  const DeviceInfo* device_;
   std::vector<Facts> facts_;
   KernelList list_;
   std::vector<std::optional<Place>> places_;
   std::vector<bool> is_ordered_;                           // for each node
   std::map<std::pair<ValueId, Layout>, BufferId> copies_;  // by the positions that they hold
   std::deque<Order> orders_;
-  std::vector<ValueId> masks_;
   std::size_t node_ = 0;
 };
-
-/// Adds the one kernel of a reduction of a formula of rows and columns, if the node is such.
-bool add_pairwise(Lowering& lowering, const Node& node, const Reduced& reduced);
 
 }  // namespace vktune::graph

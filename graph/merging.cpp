@@ -28,9 +28,9 @@ bool is_whole(const KernelList& list, const Place& place) {
 }
 
 /// What with_fusion takes.
-bool fits_in_host(const KernelList& list, const Terms& terms) {
+bool fits_in_kernel(const KernelList& list, const Terms& terms) {
   const auto is_narrow = [&](const Place& place) {
-    return place.buffer == kOwn ||
+    return place.buffer == kJoint ||
            (size_of(place.dtype) <= 4 &&
             std::cmp_less_equal(list.buffers[place.buffer].bytes / size_of(place.dtype), kMostFusedElements));
   };
@@ -49,10 +49,12 @@ bool fits_in_epilogue(const Terms& terms) {
          std::ranges::all_of(terms.leaves(), is_coalesced);
 }
 
-/// Whether a routine's first output is as large as its first input, as a normalisation's is.
+/// Whether an operation takes a producer, and writes as much as it reads there, as a normalisation does.
 bool writes_all(const Kernel& kernel) {
-  return kernel.routine && kernel.routine->host && kernel.tensors[kernel.first_written] &&
-         tensor_at(kernel.tensors, kernel.first_written).shape == tensor_at(kernel.tensors, 0).shape;
+  if (kernel.joint == kNone) return false;
+  const Description description(*kernel.called.operation);
+  const Tensor* const first = std::ranges::find_if(description.slots(), &TensorSlot::is_written)->tensor;
+  return first != nullptr && first->shape == description.slots()[kernel.joint].tensor->shape;
 }
 
 /// One pass over the kernels in their order. A merged kernel takes the later one's index.
@@ -116,7 +118,7 @@ class Merger {
 
   bool has_layers(const Terms& terms) const {
     return std::ranges::any_of(terms.outputs, [&](const Terms::Output& output) {
-      return output.place.buffer != kOwn && list_->buffers[output.place.buffer].is_layered;
+      return output.place.buffer != kJoint && list_->buffers[output.place.buffer].is_layered;
     });
   }
 
@@ -124,7 +126,7 @@ class Merger {
   std::optional<Terms> pruned(const Terms& terms, std::size_t earlier, std::size_t later) {
     Terms kept = terms.with_outputs([&](const Terms::Output& output) {
       const BufferId buffer = output.place.buffer;
-      return buffer == kOwn || list_->buffers[buffer].home == Storage::Home::output ||
+      return buffer == kJoint || list_->buffers[buffer].home == Storage::Home::output ||
              std::ranges::any_of(links_.readers[buffer],
                                  [&](std::size_t each) { return find(each) != earlier && find(each) != later; });
     });
@@ -148,48 +150,48 @@ class Merger {
   }
 
   std::optional<Kernel> as_one_formula(const Kernel& first, const Kernel& second) const {
-    if (first.routine || second.routine || !first.formula || !second.formula) return std::nullopt;
+    if (first.called.operation || second.called.operation || !first.formula || !second.formula) return std::nullopt;
     Kernel merged = second;
     merged.formula = joined(*first.formula, *second.formula, first.writes());
     return merged;
   }
 
   std::optional<Kernel> with_epilogue(const Kernel& first, const Kernel& second) const {
-    if (!first.routine || !first.routine->host || second.routine || !second.formula) return std::nullopt;
-    const std::size_t own = first.routine->host->own;
-    if (own < first.first_written) return std::nullopt;
+    if (first.joint == kNone || !first.bindings[first.joint].is_written || second.called.operation || !second.formula)
+      return std::nullopt;
     Kernel merged = first;
     if (!merged.formula) {
-      const Tensor& result = tensor_at(first.tensors, own);
+      const Tensor& result = *first.slot(first.joint).tensor;
       const Layout all = Layout::identity(count_elements(result.shape));
       Terms& terms = merged.formula.emplace(DType::f32, all.count());
-      terms.outputs.push_back(
-          {.term = terms.rounded(terms.leaf({.buffer = kOwn, .layout = all}), result.dtype),
-           .place = {.buffer = std::exchange(merged.buffers[own], kNone), .dtype = result.dtype, .layout = all}});
+      terms.outputs.push_back({.term = terms.rounded(terms.leaf({.buffer = kJoint, .layout = all}), result.dtype),
+                               .place = {.buffer = std::exchange(merged.bindings[first.joint].buffer, kNone),
+                                         .dtype = result.dtype,
+                                         .layout = all}});
     }
     merged.formula = joined(*merged.formula, *second.formula, first.writes());
     return merged;
   }
 
   static std::optional<Kernel> with_producer(const Kernel& first, const Kernel& second) {
-    if (first.routine || !first.formula || !second.routine || !second.routine->host || second.formula)
+    if (first.called.operation || !first.formula || second.joint == kNone || second.bindings[second.joint].is_written ||
+        second.formula)
       return std::nullopt;
-    const std::size_t own = second.routine->host->own;
-    if (own >= second.first_written) return std::nullopt;
-    const Tensor& input = tensor_at(second.tensors, own);
-    const Place place{
-        .buffer = second.buffers[own], .dtype = input.dtype, .layout = Layout::identity(count_elements(input.shape))};
+    const Tensor& input = *second.slot(second.joint).tensor;
+    const Place place{.buffer = second.bindings[second.joint].buffer,
+                      .dtype = input.dtype,
+                      .layout = Layout::identity(count_elements(input.shape))};
     const auto output = std::ranges::find(first.formula->outputs, place, &Terms::Output::place);
     if (output == first.formula->outputs.end() || input.offset != 0 || !View::of(input).is_dense() ||
         !computes_in_f32(input.dtype))
       return std::nullopt;
     Kernel merged = second;
-    merged.buffers[own] = kNone;
+    merged.bindings[second.joint].buffer = kNone;
     const std::vector<BufferId> written = first.writes();
     if (std::ranges::any_of(merged.reads(), [&](BufferId each) { return std::ranges::binary_search(written, each); }))
       return std::nullopt;
     std::vector<Terms::Output>& outputs = merged.formula.emplace(*first.formula).outputs;
-    outputs.insert(outputs.begin(), {.term = output->term, .place = {.buffer = kOwn, .layout = place.layout}});
+    outputs.insert(outputs.begin(), {.term = output->term, .place = {.buffer = kJoint, .layout = place.layout}});
     return merged;
   }
 
@@ -203,9 +205,9 @@ class Merger {
       merged = with_producer(first, second);
     if (!merged || !merged->formula) return;
     merged->formula = pruned(*merged->formula, earlier, later);
-    if (!merged->formula || (merged->routine && !fits_in_host(*list_, *merged->formula))) return;
+    if (!merged->formula || (merged->called.operation && !fits_in_kernel(*list_, *merged->formula))) return;
     if ((pass_ == Pass::epilogues && !fits_in_epilogue(*merged->formula)) || has_detour(earlier, later)) return;
-    if (merged->routine && !fuses_without_loss(*merged, *dispatcher_)) return;
+    if (merged->called.operation && !fuses_without_loss(*merged, *dispatcher_)) return;
     second = *std::move(merged);
     first = {};
     successor_[earlier] = later;

@@ -8,12 +8,14 @@
 #include <variant>
 #include <vector>
 
-#include "generator/formula/formula_steps.hpp"
+#include "generator/formula/formula.hpp"
 #include "graph/layout.hpp"
-#include "graph/routine.hpp"
-#include "vktune/precision.hpp"
+#include "runtime/dispatch/operation.hpp"
 
 namespace vktune::graph {
+
+/// In place of the number of a value, a buffer, a tensor or a draw.
+constexpr std::size_t kNone = SIZE_MAX;
 
 using ValueId = std::size_t;
 
@@ -25,7 +27,7 @@ struct Constant {
 
 /// Of inputs that have the output's number of elements.
 struct Computed {
-  std::shared_ptr<const FormulaSteps> formula;
+  Formula formula;
   DType compute = DType::f32;  // boolean means that any will do
 };
 
@@ -40,25 +42,15 @@ struct Assembled {
   bool overlaps = false;
 };
 
-/// The outputs are the runtime's `output` and `second`. The kinds smallest and largest have those of argmin.
-struct Reduced {
-  std::string kind;
-  Sizes axes;  // ascending
-  double correction = 1;
-};
-
-/// The inputs are a, b and perhaps a bias.
-struct Multiplied {
-  Precision precision = Precision::highest;
-};
-
-struct Masked {
-  double probability = 0;
-  std::size_t draw = 0;
+/// An operation of ops/. The node's inputs and outputs are those of its description, in their order.
+struct Called {
+  std::shared_ptr<const Operation> operation;  // no other node's, because lowering sets its tensors
+  std::string name;                            // of its step, in a report
+  std::vector<std::size_t> draws{};            // for each that it describes
 };
 
 struct Node {
-  std::variant<Given, Constant, Computed, Viewed, Assembled, Reduced, Multiplied, Masked, RoutinePtr> what;
+  std::variant<Given, Constant, Computed, Viewed, Assembled, Called> what;
   std::vector<ValueId> inputs{};  // kNone for an optional one that is absent, and likewise for outputs
   std::vector<ValueId> outputs{};
   std::string origin{};  // for messages
@@ -66,6 +58,12 @@ struct Node {
   template <typename Kind>
   const Kind* as() const {
     return std::get_if<Kind>(&what);
+  }
+
+  /// Null unless it calls an operation of that class.
+  template <typename Class>
+  const Class* calls() const {
+    return as<Called>() == nullptr ? nullptr : dynamic_cast<const Class*>(as<Called>()->operation.get());
   }
 };
 
@@ -91,7 +89,10 @@ struct NodeList {
 /// Checks all that the passes rely on; the runtime checks the rest. Throws InputError.
 NodeList read_graph(std::string_view json);
 
-/// Rewrites small sums and products as formulas, and thin products as sums, where that makes a reduction pairwise.
-NodeList unroll_for_pairwise(NodeList graph);
+/// A description points to constant fields, but a graph owns its operations, and fills them in.
+template <typename Field>
+Field& fillable(const Field* field) {
+  return *const_cast<Field*>(field);
+}
 
 }  // namespace vktune::graph

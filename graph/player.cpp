@@ -38,22 +38,36 @@ Player::Player(Dispatcher& dispatcher, KernelList list, std::size_t draws)
     address += round_up(buffer.bytes, kBufferAlignment);
   }
   const std::vector<Draw> none(draws);
-  for (Kernel& kernel : list_.kernels) gather(kernel, none);
+  for (const Kernel& kernel : list_.kernels) descriptions_.emplace_back(*kernel.called.operation);
+  for (std::size_t kernel = 0; kernel < list_.kernels.size(); ++kernel) {
+    Submission submission(dispatcher);
+    gather(submission, kernel, none);
+  }
 }
 
 std::uint64_t Player::scratch_bytes() const {
   return std::accumulate(slots_.begin(), slots_.end(), workspace_bytes_);
 }
 
-Submission Player::gather(Kernel& kernel, Draws draws) {
-  for (std::size_t i = 0; i < kernel.tensors.size(); ++i) {
-    std::optional<Tensor>& tensor = kernel.tensors[i];
-    if (tensor && kernel.buffers[i] != kNone) tensor->data = spans_[kernel.buffers[i]];
+void Player::gather(Submission& submission, std::size_t kernel, Draws draws) {
+  const Kernel& own = list_.kernels[kernel];
+  const Description& description = descriptions_[kernel];
+  for (std::size_t i = 0; i < own.bindings.size(); ++i) {
+    if (own.bindings[i].buffer != kNone) fillable(description.slots()[i].tensor).data = spans_[own.bindings[i].buffer];
   }
-  Submission submission(*dispatcher_);
-  with_context(kernel.origin, [&] { kernel.routine->add(submission, kernel.tensors, draws); });
+  for (std::size_t i = 0; i < own.called.draws.size(); ++i) {
+    if (own.called.draws[i] == kNone) continue;
+    fillable(description.draws()[i].seed) = draws[own.called.draws[i]].seed;
+    fillable(description.draws()[i].offset) = draws[own.called.draws[i]].offset;
+  }
+  with_context(own.origin, [&] { own.called.operation->add_to(submission); });
   workspace_bytes_ = std::max(workspace_bytes_, submission.workspace_bytes());
-  return submission;
+}
+
+void Player::queue(std::size_t kernel, Span workspace, Draws draws) {
+  Submission submission(*dispatcher_);
+  gather(submission, kernel, draws);
+  submission.queue(workspace);
 }
 
 std::vector<Player::Piece> Player::record(Span workspace, Draws draws) {
@@ -65,8 +79,11 @@ std::vector<Player::Piece> Player::record(Span workspace, Draws draws) {
     pieces.emplace_back(std::exchange(open, dispatcher_->engine().start_replay()));
   };
   for (std::size_t i = 0; i < list_.kernels.size(); ++i) {
-    Kernel& kernel = list_.kernels[i];
-    if (!kernel.routine->is_random && gather(kernel, draws).add_to(*open, workspace)) continue;
+    if (std::ranges::none_of(descriptions_[i].draws(), &DrawSlot::is_needed)) {
+      Submission submission(*dispatcher_);
+      gather(submission, i, draws);
+      if (submission.add_to(*open, workspace)) continue;
+    }
     close();
     pieces.emplace_back(i);
   }
@@ -108,13 +125,13 @@ void Player::run(std::span<const Span> inputs, std::span<const Span> outputs, Dr
     scripts_.splice(scripts_.begin(), scripts_, known);
   }
   if (is_new || engine.is_tracing()) {
-    for (Kernel& kernel : list_.kernels) gather(kernel, draws).queue(workspace);
+    for (std::size_t kernel = 0; kernel < list_.kernels.size(); ++kernel) queue(kernel, workspace, draws);
     return;
   }
   std::vector<Piece>& pieces = scripts_.front().pieces;
   if (pieces.empty()) pieces = record(workspace, draws);
   for (const Piece& piece : pieces) {
-    if (const auto* kernel = std::get_if<std::size_t>(&piece)) gather(list_.kernels[*kernel], draws).queue(workspace);
+    if (const auto* kernel = std::get_if<std::size_t>(&piece)) queue(*kernel, workspace, draws);
     if (const auto* replay = std::get_if<0>(&piece)) engine.run(*replay);
   }
   ++replays_;

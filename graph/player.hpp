@@ -6,8 +6,11 @@
 #include <vector>
 
 #include "graph/kernels.hpp"
+#include "vktune/fill.hpp"
 
 namespace vktune::graph {
+
+using Draws = std::span<const Draw>;
 
 /// Queues sealed kernels. The second time that a run has the same addresses, it records their commands, and from then
 /// on it replays them. It is not thread-safe.
@@ -35,11 +38,14 @@ class Player {
   /// Sets the spans, and returns their addresses.
   std::vector<std::uint64_t> place_buffers(std::span<const Span> inputs, std::span<const Span> outputs,
                                            const std::vector<Buffer>& slots);
-  Submission gather(Kernel& kernel, Draws draws);
+  /// Gives a kernel's operation the spans and the draws of this run, and adds its launches.
+  void gather(Submission& submission, std::size_t kernel, Draws draws);
+  void queue(std::size_t kernel, Span workspace, Draws draws);
   std::vector<Piece> record(Span workspace, Draws draws);
 
   Dispatcher* dispatcher_;
   KernelList list_;
+  std::vector<Description> descriptions_;  // of the kernels
   std::vector<std::uint64_t> slots_;
   std::vector<Buffer> constants_;
   std::vector<Span> spans_;  // of the buffers, in this run

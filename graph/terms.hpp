@@ -4,19 +4,16 @@
 #include <cstddef>
 #include <functional>
 #include <map>
-#include <string>
 #include <vector>
 
-#include "generator/formula/primitives.hpp"
-#include "graph/layout.hpp"
-#include "graph/routine.hpp"
+#include "graph/nodes.hpp"
 
 namespace vktune::graph {
 
 using BufferId = std::size_t;
 
 /// Stands for the tensor that a formula shares with the kernel that it is fused into.
-constexpr BufferId kOwn = kNone - 1;
+constexpr BufferId kJoint = kNone - 1;
 
 /// The element of a buffer for each index.
 struct Place {
@@ -30,10 +27,10 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-/// A formula that is being put together, for each index from 0 to `count`. Equal terms are one.
+/// A formula that is being put together, for each index from 0 to `count`, with the places of its inputs and outputs.
 class Terms {
  public:
-  using Id = std::size_t;
+  using Id = StepId;
 
   struct Output {
     Id term = 0;
@@ -52,46 +49,31 @@ class Terms {
   /// Appends the formula that comes after it. What that reads of this one's outputs, it takes from their terms.
   void append(const Terms& later);
 
-  /// With only some outputs, and only what they need. A leaf that is kOwn comes first.
+  /// With only some outputs, and only what they need. A leaf that is kJoint comes first.
   Terms with_outputs(const std::function<bool(const Output&)>& is_kept) const;
 
   DType compute() const { return compute_; }
   std::int64_t count() const { return count_; }
-  double cost() const { return cost_; }
+  double cost() const { return steps_.cost(); }
   const std::vector<Place>& leaves() const { return leaves_; }
 
   /// Of the leaves, then of the outputs.
   std::vector<Layout> layouts() const;
 
-  bool is_copy() const { return terms_.size() == 1 && leaves_.size() == 1 && outputs.size() == 1; }
+  bool is_copy() const { return steps_.size() == 1 && leaves_.size() == 1 && outputs.size() == 1; }
 
-  /// A definition for `Formula`.
-  std::string text() const;
+  Formula formula() const;
 
   std::vector<Output> outputs;
 
  private:
-  struct Term {
-    std::size_t leaf = kNone;
-    std::string literal{};
-    const Primitive* primitive = nullptr;
-    std::vector<Id> operands{};
-
-    auto operator<=>(const Term&) const = default;
-  };
-
-  Id add(Term term);
-  std::string name_of(Id id) const;
-
   /// `copies` has the terms of `other` that are already here.
   Id import(const Terms& other, Id id, std::map<Id, Id>& copies);
 
   DType compute_;
   std::int64_t count_;
-  double cost_ = 0;
   std::vector<Place> leaves_;
-  std::vector<Term> terms_;
-  std::map<Term, Id> ids_;
+  FormulaSteps steps_;
 };
 
 }  // namespace vktune::graph

@@ -2,34 +2,11 @@
 
 #include <array>
 
-#include "ops/attention/attention.hpp"
-#include "ops/conv/convolution.hpp"
-#include "ops/fill/fill.hpp"
-#include "ops/gemm/gemm_problem.hpp"
-#include "ops/image/image.hpp"
-#include "ops/index/lookup.hpp"
-#include "ops/own/launch.hpp"
-#include "ops/pointwise/pointwise.hpp"
-#include "ops/product/product.hpp"
-#include "ops/reduce/reduce.hpp"
-#include "ops/sort/sort.hpp"
 #include "runtime/dispatch/dispatcher.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
-#include "support/text.hpp"
 
 namespace vktune {
-namespace {
-
-template <typename Operation>
-void queue(Dispatcher& dispatcher, std::string_view name, const Operation& operation) {
-  dispatcher.engine().make_room();
-  Submission submission(dispatcher);
-  with_context(name, [&] { add_launches(submission, operation); });
-  submission.queue();
-}
-
-}  // namespace
 
 struct Device::State : Dispatcher {
   State(const std::shared_ptr<Engine>& opened, const std::optional<std::filesystem::path>& path)
@@ -115,144 +92,14 @@ void Device::download(void* target, Span source, std::size_t bytes) const {
     state_->engine().download(target, source, bytes);
     return;
   }
-  constexpr std::array kKey = {static_cast<std::int64_t>(CallKind::untuned)};
-  state_->engine().download_small(*state_->executable(kKey, Engine::mail_call, "host/mail"), target, source, bytes);
-}
-
-void Device::gemm(const Gemm& gemm) const {
-  state_->engine().make_room();
-  with_context("gemm", [&] { dispatch_gemm(*state_, gemm); });
-}
-
-void Device::convolution(const Convolution& operation) const {
-  queue(*state_, "convolution", operation);
-}
-
-void Device::convolution_backward(const ConvolutionBackward& operation) const {
-  queue(*state_, "convolution_backward", operation);
-}
-
-void Device::attention(const Attention& operation) const {
-  queue(*state_, "attention", operation);
-}
-
-void Device::attention_backward(const AttentionBackward& operation) const {
-  queue(*state_, "attention_backward", operation);
-}
-
-void Device::pointwise(const Pointwise& operation) const {
-  queue(*state_, "pointwise", operation);
-}
-
-void Device::pointwise_list(std::span<const Pointwise> operations) const {
-  queue(*state_, "pointwise_list", operations);
-}
-
-void Device::reduce(const Reduction& operation) const {
-  queue(*state_, "reduce", request_of(operation));
-}
-
-void Device::scan(const Scan& operation) const {
-  queue(*state_, "scan", request_of(operation));
-}
-
-void Device::normalize(const Normalization& operation) const {
-  queue(*state_, "normalize", request_of(operation));
-}
-
-void Device::normalize_backward(const NormalizationBackward& operation) const {
-  queue(*state_, "normalize_backward", request_of(operation));
-}
-
-void Device::sort(const Sort& operation) const {
-  queue(*state_, "sort", operation);
-}
-
-void Device::sequence(const Sequence& operation) const {
-  queue(*state_, "sequence", operation);
-}
-
-void Device::random_fill(const RandomFill& operation) const {
-  queue(*state_, "random_fill", operation);
-}
-
-void Device::random_drop(const RandomDrop& operation) const {
-  queue(*state_, "random_drop", operation);
-}
-
-void Device::max_pool(const MaxPool& operation) const {
-  queue(*state_, "max_pool", operation);
-}
-
-void Device::average_pool(const AveragePool& operation) const {
-  queue(*state_, "average_pool", operation);
-}
-
-void Device::product(const Product& operation) const {
-  queue(*state_, "product", operation);
-}
-
-void Device::resize(const Resize& operation) const {
-  queue(*state_, "resize", operation);
-}
-
-void Device::gather(const Lookup& operation) const {
-  queue(*state_, "gather", LookupRequest{&operation, LookupKind::gather});
-}
-
-void Device::scatter(const Lookup& operation) const {
-  queue(*state_, "scatter", LookupRequest{&operation, LookupKind::scatter});
-}
-
-void Device::scatter_add(const Lookup& operation) const {
-  queue(*state_, "scatter_add", LookupRequest{&operation, LookupKind::combine});
-}
-
-void Device::scatter_reduce(const Lookup& operation, Combine combine) const {
-  queue(*state_, "scatter_reduce", LookupRequest{&operation, LookupKind::combine, combine});
-}
-
-template <detail::TensorOperation Operation>
-Selection Device::explain(const Operation& operation) const {
-  return with_context("explain", [&] {
-    if constexpr (requires { call_of(operation); }) {
-      return state_->explain(call_of(operation));
-    } else {
-      return state_->explain(call_of(request_of(operation)));
-    }
-  });
-}
-
-template Selection Device::explain(const Convolution&) const;
-template Selection Device::explain(const ConvolutionBackward&) const;
-template Selection Device::explain(const Attention&) const;
-template Selection Device::explain(const AttentionBackward&) const;
-template Selection Device::explain(const Pointwise&) const;
-template Selection Device::explain(const Reduction&) const;
-template Selection Device::explain(const Scan&) const;
-template Selection Device::explain(const Normalization&) const;
-template Selection Device::explain(const NormalizationBackward&) const;
-
-Selection Device::explain(const Gemm& gemm) const {
-  return with_context("gemm", [&] { return state_->explain(gemm_call(gemm_layout(gemm))); });
+  constexpr std::array<std::int64_t, 1> kKey{};  // no operation's
+  const auto courier = state_->find_or_plan(kKey, [&] { return CachedCall{state_->build(Engine::mail_call())}; });
+  state_->engine().download_small(*courier->executable, target, source, bytes);
 }
 
 std::string Device::load_kernel(const std::filesystem::path& manifest) const {
   state_->engine().check_not_forked();
   return state_->load_kernel(manifest, state_->read_data());
-}
-
-void Device::launch(const Launch& operation) const {
-  queue(*state_, printable(operation.kernel), operation);
-}
-
-std::vector<Tensor> Device::missing_outputs(const Launch& operation) const {
-  return with_context(printable(operation.kernel), [&] { return missing_outputs_of(*state_->library(), operation); });
-}
-
-Selection Device::explain(const Launch& operation) const {
-  return with_context(printable(operation.kernel),
-                      [&] { return state_->explain(call_of(*state_->library(), operation)); });
 }
 
 std::vector<ProblemUsage> Device::usage() const {

@@ -154,12 +154,6 @@ std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, cons
   return made.get();
 }
 
-void Engine::check_operands(const Executable& executable, std::span<const Span> operands) const {
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    check_span(operands[i], executable.operands()[i].bytes, executable.operands()[i].name);
-  }
-}
-
 void Engine::gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace) {
   std::uint64_t workspace_address = workspace.address() ^ address_tag_;
   if (workspace.size() == 0 && executable.workspace_bytes() > 0) {

@@ -60,7 +60,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void download(void* target, Span source, std::uint64_t bytes);
 
   /// Downloads up to kMostMailBytes. They are read in place if the device is idle and the host can see them. Else the
-  /// courier, templates/host/mail for `mail_call`, sends them, and watching for them is much quicker than a wait.
+  /// courier, the kernel of `mail_call`, sends them, and watching for them is much quicker than a wait.
   static constexpr std::uint64_t kMostMailBytes = 252;
   static Call mail_call();
   void download_small(const Executable& courier, void* target, Span source, std::uint64_t bytes);
@@ -77,7 +77,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Throws InputError for a span that is too short or of another device.
   void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
-  void check_operands(const Executable& executable, std::span<const Span> operands) const;
 
   /// Waits while too much work is queued. An operation does so before it starts, so that it is queued whole or not at
   /// all. A deputy does not wait: nothing could interrupt it, and the thread that it works for soon will.

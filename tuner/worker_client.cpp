@@ -20,7 +20,7 @@ void WorkerClient::start() {
   if (worker_) return;
   worker_ = std::make_unique<ChildProcess>(worker_program());
   Json code = Json::array();
-  for (const auto& [formula, operands] : remembered_code()) code.push_back({formula, operands});
+  for (const auto& [formula, operands] : remembered_code()) code.push_back({formula.text(), operands});
   worker_->channel().send(
       to_line({{"op", "open"}, {"device", device_}, {"manifests", own_manifests_}, {"code", code}}));
   sent_ = 0;

@@ -184,7 +184,8 @@ void serve(Channel& parent) {
     try {
       const Message request = Message::parse(line);
       if (request.at("op") == "open") {
-        for (const Message& code : request.at("code")) remember_code({.formula = code.at(0), .operands = code.at(1)});
+        for (const Message& code : request.at("code"))
+          remember_code({.formula = Formula(code.at(0).get<std::string>()), .operands = code.at(1)});
         worker = std::make_unique<Worker>(parent, request.at("device"), request.at("manifests"));
       } else if (worker && request.at("op") == "prepare") {
         worker->prepare(request.at("candidate"));

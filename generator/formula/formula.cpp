@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
-#include "generator/formula/formula_steps.hpp"
 #include "generator/formula/operators.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -27,11 +27,11 @@ bool contains(std::span<const DType> dtypes, DType dtype) {
   return std::ranges::find(dtypes, dtype) != dtypes.end();
 }
 
-void check_defined(const FormulaSteps& program, std::string_view text, DType compute) {
+void check_defined(const Formula& formula, DType compute) {
   const auto reject = [&](const std::string& cause) {
-    fail<InputError>("the formula {} cannot compute in {}: {}", quote(text), to_string(compute), cause);
+    fail<InputError>("the formula {} cannot compute in {}: {}", quote(formula.text()), to_string(compute), cause);
   };
-  for (const FormulaStep& step : program.steps) {
+  for (const FormulaStep& step : formula.steps()) {
     if (is_floating(compute)) {
       if (step.primitive != nullptr && step.primitive->real == nullptr) {
         reject(fmt::format("{} is for integers only", step.primitive->name));
@@ -87,9 +87,9 @@ Scalar apply(Number (*function)(Operands<Number>), const FormulaStep& step, cons
 /// What a value's dtype follows from, as bits. A value with none is a boolean.
 enum Source : std::uint8_t { kInteger = 1, kInput = 2, kFloat = 4 };
 
-std::vector<unsigned> dtype_sources(const FormulaSteps& program) {
+std::vector<unsigned> dtype_sources(const Formula& formula) {
   std::vector<unsigned> sources;
-  for (const FormulaStep& step : program.steps) {
+  for (const FormulaStep& step : formula.steps()) {
     unsigned source = needs_floats(step) ? unsigned{kFloat} : 0;
     if (step.kind == Kind::literal) {
       source |= kInteger;
@@ -105,76 +105,33 @@ std::vector<unsigned> dtype_sources(const FormulaSteps& program) {
 }
 
 /// Whether scalars are at most chosen between, on their way to integer outputs. Floats would then only lose digits.
-bool only_stores_scalars(const FormulaSteps& program, std::span<const DType> outputs) {
+bool only_stores_scalars(const Formula& formula, std::span<const DType> outputs) {
   const auto is_integer = [](DType dtype) { return !is_floating(dtype) && dtype != DType::boolean; };
-  return std::ranges::all_of(outputs, is_integer) && std::ranges::all_of(program.steps, [&](const FormulaStep& step) {
+  return std::ranges::all_of(outputs, is_integer) && std::ranges::all_of(formula.steps(), [&](const FormulaStep& step) {
            return step.primitive == nullptr ||
-                  (step.primitive->name == "where" && step.operands.front() < program.inputs);
+                  (step.primitive->name == "where" && step.operands.front() < formula.inputs());
          });
 }
 
 }  // namespace
 
-struct Formula::Program : FormulaSteps {
-  std::string text;
-  std::string name;
-
-  /// With the defaults of those that are left out.
-  std::vector<Scalar> complete(std::span<const Scalar> given) const {
-    if (given.size() > scalars.size()) {
-      fail<InputError>("the formula {} has {} scalars, not {}", quote(text), scalars.size(), given.size());
-    }
-    std::vector<Scalar> values(given.begin(), given.end());
-    for (const ScalarParameter& scalar : std::span(scalars).subspan(given.size())) {
-      if (!scalar.fallback) fail<InputError>("the formula {} needs the scalar {}", quote(text), quote(scalar.name));
-      values.push_back(*scalar.fallback);
-    }
-    return values;
+std::vector<Scalar> Formula::complete_scalars(std::span<const Scalar> given) const {
+  if (given.size() > scalars().size())
+    fail<InputError>("the formula {} has {} scalars, not {}", quote(text()), scalars().size(), given.size());
+  std::vector<Scalar> values(given.begin(), given.end());
+  for (const ScalarParameter& scalar : std::span(scalars()).subspan(given.size())) {
+    if (!scalar.fallback) fail<InputError>("the formula {} needs the scalar {}", quote(text()), quote(scalar.name));
+    values.push_back(*scalar.fallback);
   }
-};
-
-Formula::Formula(std::string_view text) {
-  text = trim(text);
-  const bool is_name = text.find('(') == std::string_view::npos;
-  const std::optional<std::string> definition = is_name ? find_definition(text) : std::string(text);
-  if (!definition) {
-    fail<InputError>("unknown operator {}; give an operator's name, or a definition such as '(a, b) a + b'",
-                     quote(text));
-  }
-  program_ = std::make_shared<const Program>(
-      Program{parse_definition(*definition), std::string(text), std::string(is_name ? text : "")});
-}
-
-std::shared_ptr<const FormulaSteps> Formula::steps() const {
-  return program_;
-}
-
-const std::string& Formula::name() const {
-  return program_->name;
-}
-
-std::size_t Formula::inputs() const {
-  return program_->inputs;
-}
-
-std::size_t Formula::outputs() const {
-  return program_->outputs.size();
-}
-
-const std::vector<ScalarParameter>& Formula::scalars() const {
-  return program_->scalars;
-}
-
-double Formula::flops() const {
-  return program_->cost;
+  return values;
 }
 
 DType Formula::compute_type(std::span<const DType> inputs, std::span<const Scalar> scalars,
                             std::span<const DType> outputs) const {
   const std::span<const DType> operands = inputs.empty() ? outputs : inputs;
   const std::vector<ScalarParameter>& parameters = program_->scalars;
-  bool floating = std::ranges::any_of(program_->steps, needs_floats) ||
-                  (std::ranges::any_of(scalars, is_real) && !only_stores_scalars(*program_, outputs));
+  bool floating = std::ranges::any_of(steps(), needs_floats) ||
+                  (std::ranges::any_of(scalars, is_real) && !only_stores_scalars(*this, outputs));
   for (std::size_t i = scalars.size(); i < parameters.size(); ++i)
     floating |= is_real(parameters[i].fallback.value_or(Scalar{}));
   // Values play no part, so that a new one compiles nothing. A scalar with a default is an option, not an operand.
@@ -191,31 +148,31 @@ DType Formula::compute_type(std::span<const DType> inputs, std::span<const Scala
   } else if (std::ranges::all_of(operands, is_boolean) && !has_scalar_operand) {
     compute = DType::boolean;
   }
-  check_defined(*program_, program_->text, compute);
+  check_defined(*this, compute);
   return compute;
 }
 
 DType Formula::result_type(std::size_t output, DType input) const {
-  const unsigned source = dtype_sources(*program_)[program_->outputs.at(output)];
+  const unsigned source = dtype_sources(*this)[output_step(output)];
   if ((source & kFloat) != 0) return is_floating(input) ? input : DType::f32;
   if ((source & kInput) != 0 && input != DType::boolean) return input;
   return (source & kInteger) != 0 ? DType::i64 : DType::boolean;
 }
 
 std::optional<std::size_t> Formula::copied_input(std::size_t output) const {
-  const std::size_t step = program_->outputs.at(output);
+  const std::size_t step = output_step(output);
   return step < inputs() ? std::optional(step) : std::nullopt;
 }
 
 std::string Formula::glsl(DType compute) const {
-  check_defined(*program_, program_->text, compute);
+  check_defined(*this, compute);
   std::vector<std::string> terms;
   std::vector<std::string> statements;
-  for (const FormulaStep& step : program_->steps) {
+  for (const FormulaStep& step : steps()) {
     if (step.kind == Kind::input) {
-      terms.push_back(fmt::format("x{}", terms.size()));
+      terms.push_back(fmt::format("x{}", step.number));
     } else if (step.kind == Kind::scalar) {
-      terms.push_back(fmt::format("s{}", terms.size() - inputs()));
+      terms.push_back(fmt::format("s{}", step.number));
     } else if (step.kind == Kind::literal) {
       terms.push_back(glsl_literal(arithmetic_type(compute), step.literal));
     } else {
@@ -239,16 +196,16 @@ bool Formula::uses_special_functions() const {
 
 std::vector<Scalar> Formula::evaluate(DType compute, std::span<const Scalar> inputs,
                                       std::span<const Scalar> scalars) const {
-  check_defined(*program_, program_->text, compute);
+  check_defined(*this, compute);
   if (inputs.size() != program_->inputs) {
-    fail<InputError>("the formula {} has {} inputs, not {}", quote(program_->text), program_->inputs, inputs.size());
+    fail<InputError>("the formula {} has {} inputs, not {}", quote(text()), program_->inputs, inputs.size());
   }
   const DType type = arithmetic_type(compute);
   std::vector<Scalar> values;
-  values.reserve(program_->steps.size());
+  values.reserve(steps().size());
   for (const Scalar input : inputs) values.push_back(cast(type, input));
-  for (const Scalar scalar : program_->complete(scalars)) values.push_back(cast(type, scalar));
-  for (const FormulaStep& step : std::span(program_->steps).subspan(values.size())) {
+  for (const Scalar scalar : complete_scalars(scalars)) values.push_back(cast(type, scalar));
+  for (const FormulaStep& step : steps() | std::views::drop(values.size())) {
     Scalar value = step.literal;
     if (step.kind == Kind::primitive) {
       const Primitive& primitive = primitive_in(compute, step);

@@ -8,31 +8,41 @@
 #include <string_view>
 #include <vector>
 
-#include "vktune/tensor.hpp"
+#include "generator/formula/formula_steps.hpp"
 
 namespace vktune {
-
-struct FormulaSteps;
 
 struct ScalarParameter {
   std::string name;
   std::optional<Scalar> fallback{};
 };
 
-/// What a pointwise kernel computes for one element. Immutable, and cheap to copy.
+/// What a kernel computes for one element. Immutable, and cheap to copy.
 class Formula {
  public:
   /// An operator's name, such as "add", or a definition: "(a, b; alpha = 1) t = alpha * b; a + t, a - t".
   /// Throws InputError.
   explicit Formula(std::string_view text);
 
-  /// The operator's. Empty for a definition.
-  const std::string& name() const;
+  /// From steps that a pass has put together. Only those that the outputs need are kept.
+  Formula(const FormulaSteps& steps, std::size_t inputs, const std::vector<StepId>& outputs);
 
-  std::size_t inputs() const;
-  std::size_t outputs() const;
-  const std::vector<ScalarParameter>& scalars() const;
-  std::shared_ptr<const FormulaSteps> steps() const;
+  /// It parses to the same steps. Problems' keys hash it, so its spelling must not change between releases.
+  const std::string& text() const { return program_->text; }
+
+  /// The operator's. Empty for a definition.
+  const std::string& name() const { return program_->name; }
+
+  std::size_t inputs() const { return program_->inputs; }
+  std::size_t outputs() const { return program_->outputs.size(); }
+  const std::vector<ScalarParameter>& scalars() const { return program_->scalars; }
+
+  /// With its operators inlined. The inputs come first, then the scalars.
+  const FormulaSteps& steps() const { return program_->steps; }
+  StepId output_step(std::size_t output) const { return program_->outputs.at(output); }
+
+  /// The values with the defaults of those that are left out. Throws InputError.
+  std::vector<Scalar> complete_scalars(std::span<const Scalar> given) const;
 
   /// What it computes in, for operands and scalars like these: f32, f64, i32, i64, or boolean, which is i32 with
   /// logical negation. Throws InputError if it is not defined there, as bitwise_and is not for floats.
@@ -56,10 +66,18 @@ class Formula {
   std::vector<Scalar> evaluate(DType compute, std::span<const Scalar> inputs, std::span<const Scalar> scalars) const;
 
   /// Roughly how many instructions an element takes.
-  double flops() const;
+  double flops() const { return steps().cost(); }
 
  private:
-  struct Program;
+  struct Program {
+    std::string text;
+    std::string name{};
+    std::size_t inputs = 0;
+    std::vector<ScalarParameter> scalars{};
+    FormulaSteps steps{};
+    std::vector<StepId> outputs{};
+  };
+
   std::shared_ptr<const Program> program_;
 };
 

@@ -26,7 +26,7 @@ Store& store() {
 
 std::string remember_code(const Code& code) {
   // The letter keeps a hash of digits alone from being read as a number.
-  std::string hash = 'h' + digest(code.operands + '\n' + code.formula).substr(0, kDigits);
+  std::string hash = 'h' + digest(code.operands + '\n' + code.formula.text()).substr(0, kDigits);
   const std::scoped_lock held(store().mutex);
   store().by_hash.try_emplace(hash, code);
   return hash;
@@ -48,7 +48,7 @@ std::vector<Code> remembered_code() {
 std::string read_code(const FieldReader& fields) {
   std::string given = lowercase(trim(fields.text("expression", "")));
   if (fields.find("formula") != nullptr || fields.find("operands") != nullptr) {
-    std::string hash = remember_code({.formula = fields.text("formula"), .operands = fields.text("operands")});
+    std::string hash = remember_code({.formula = Formula(fields.text("formula")), .operands = fields.text("operands")});
     if (!given.empty() && given != hash)
       fail<InputError>("'expression' is {}, but the formula and the operands have the hash {}", quote(given), hash);
     return hash;
@@ -71,7 +71,7 @@ Code require_code(const std::string& hash) {
 
 std::vector<Field> code_fields(const std::string& hash) {
   const Code code = require_code(hash);
-  return {{.name = "formula", .value = code.formula}, {.name = "operands", .value = code.operands}};
+  return {{.name = "formula", .value = code.formula.text()}, {.name = "operands", .value = code.operands}};
 }
 
 }  // namespace vktune

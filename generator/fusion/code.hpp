@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "generator/field_reader.hpp"
+#include "generator/formula/formula.hpp"
 #include "generator/problem.hpp"
 
 namespace vktune {
 
 struct Code {
-  std::string formula;
+  Formula formula;
   std::string operands;  // their dtypes and what they follow, as each family spells it
 };
 

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "generator/fusion/code.hpp"
+#include "generator/fusion/formula_call.hpp"
 #include "generator/fusion/operand_list.hpp"
-#include "ops/pointwise/pointwise_call.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 
@@ -23,13 +23,16 @@ class FusedProblem final : public Problem {
       : unfused_(std::move(unfused)), hash_(std::move(hash)), walk_(std::move(walk)) {
     const std::optional<Code> code = find_code(hash_);
     if (!code) return;
+    const Call plain = unfused_->dense_call();
+    is_formula_ = plain.is_formula;
+    is_epilogue_ = plain.joint && plain.operands[*plain.joint].is_output;
     const OperandList operands = OperandList::parse(code->operands);
     Fusion& fusion = fusion_.emplace(Fusion{.formula = code->formula,
                                             .compute = operands.compute,
-                                            .own = View::dense(dtype(), walk_),
+                                            .joint = View::dense(dtype(), walk_),
                                             .outputs = operands.outputs});
     for (const OperandList::Input& input : operands.inputs) fusion.inputs.push_back(input.view(walk_));
-    formula_flops_ = Formula(fusion.formula).flops() * static_cast<double>(fusion.own.elements());
+    formula_flops_ = fusion.formula.flops() * static_cast<double>(fusion.joint.elements());
   }
 
   std::string_view family() const override { return unfused_->family(); }
@@ -46,7 +49,7 @@ class FusedProblem final : public Problem {
   }
 
   // An epilogue runs beside the multiplies, and is no part of their rate.
-  double flops() const override { return unfused_->flops() + (is_product() ? 0 : formula_flops_); }
+  double flops() const override { return unfused_->flops() + (is_epilogue_ ? 0 : formula_flops_); }
 
   double bytes() const override {
     if (!fusion_) return unfused_->bytes();
@@ -57,10 +60,10 @@ class FusedProblem final : public Problem {
 
   Call dense_call() const override {
     if (!fusion_) return unfused_->dense_call();
-    Call call = is_pointwise() ? formula_call({}, false) : with_fusion(unfused_->dense_call(), *fusion_);
+    Call call = is_formula_ ? call_alone({}, false) : with_fusion(unfused_->dense_call(), *fusion_);
     call.problem = shared_from_this();
     for (Operand& operand : call.operands) {
-      if (is_product()) operand.distribution = kExactFactors;
+      if (is_epilogue_) operand.distribution = kExactFactors;
       if (operand.name.ends_with("inputs")) operand.distribution = formula_distribution(operand.dtype);
     }
     return call;
@@ -69,17 +72,17 @@ class FusedProblem final : public Problem {
   /// The plain kernels of the two families, one after the other. They share no fusing code with the candidates.
   std::vector<ReferenceStage> reference_stages() const override {
     const Fusion& fusion = required_fusion();
-    ReferenceStage plain = is_pointwise() ? ReferenceStage() : unfused_->reference_stages().front();
-    const std::optional<std::size_t> own = is_pointwise() ? std::nullopt : own_operand(plain.call);
-    ReferenceStage formula{.call = formula_call(own ? plain.call.operands[*own] : Operand(), true),
-                           .kernel = "pointwise/reference",
-                           .operands = {}};
-    while (formula.operands.size() < formula.call.operands.size() - (own ? 1 : 0))
+    ReferenceStage plain = is_formula_ ? ReferenceStage() : unfused_->reference_stages().front();
+    const std::optional<std::size_t> joint = plain.call.joint;
+    ReferenceStage formula{
+        .call = call_alone(joint ? plain.call.operands[*joint] : Operand(), true), .kernel = {}, .operands = {}};
+    formula.kernel = fmt::format("{}/reference", formula.call.problem->family());
+    while (formula.operands.size() < formula.call.operands.size() - (joint ? 1 : 0))
       formula.operands.emplace_back(plain.operands.size() + formula.operands.size());
-    if (!own) return {std::move(formula)};
-    plain.operands[*own].reset();
-    formula.operands.insert(formula.operands.begin() + (is_product() ? 0 : std::ssize(fusion.inputs)), std::nullopt);
-    if (is_product()) return {std::move(plain), std::move(formula)};
+    if (!joint) return {std::move(formula)};
+    plain.operands[*joint].reset();
+    formula.operands.insert(formula.operands.begin() + (is_epilogue_ ? 0 : std::ssize(fusion.inputs)), std::nullopt);
+    if (is_epilogue_) return {std::move(plain), std::move(formula)};
     return {std::move(formula), std::move(plain)};
   }
 
@@ -96,38 +99,37 @@ class FusedProblem final : public Problem {
   double host_flops(std::size_t /*operand*/) const override { return 1; }
 
   Tolerance tolerance(std::size_t operand, DType stored) const override {
-    if (is_pointwise() || operand >= unfused_->dense_call().operands.size()) return formula_tolerance(stored);
+    if (is_formula_ || operand >= unfused_->dense_call().operands.size()) return formula_tolerance(stored);
     std::vector<DType> dtypes;
     for (const View& input : required_fusion().inputs) dtypes.push_back(input.dtype);
     Tolerance tolerance = unfused_->tolerance(operand, stored);
-    tolerance.absolute *= typical_magnitude(Formula(required_fusion().formula), dtypes, 0);
+    tolerance.absolute *= typical_magnitude(required_fusion().formula, dtypes, 0);
     return tolerance;
   }
 
  private:
-  bool is_pointwise() const { return family() == "pointwise"; }
-  bool is_product() const { return family() == "gemm" || family() == "conv"; }
-
   const Fusion& required_fusion() const {
     if (!fusion_) fail<InputError>("{} lacks its formula", key());
     return *fusion_;
   }
 
-  /// The formula as a kernel of its own. `own` is the operand that it shares with the other kernel, if there is one.
-  Call formula_call(const Operand& own, bool is_reference) const {
+  /// The formula as a kernel of its own. It has no `joint` if it is the whole problem.
+  Call call_alone(const Operand& joint, bool is_reference) const {
     const Fusion& fusion = required_fusion();
-    PointwiseLayout layout{.inputs = fusion.inputs, .compute = fusion.compute};
+    FormulaLayout layout{.inputs = fusion.inputs, .compute = fusion.compute};
     for (const DType output : fusion.outputs)
       layout.outputs.push_back(View::dense(is_reference ? expected_dtype(output) : output, walk_));
-    std::vector<View>& side = own.is_output ? layout.inputs : layout.outputs;
-    if (own.bytes > 0) side.insert(side.begin(), View::dense(own.dtype, walk_));
-    return pointwise_call(Formula(fusion.formula), layout);
+    std::vector<View>& side = joint.is_output ? layout.inputs : layout.outputs;
+    if (joint.bytes > 0) side.insert(side.begin(), View::dense(joint.dtype, walk_));
+    return formula_call(fusion.formula, layout);
   }
 
   ProblemPtr unfused_;
   std::string hash_;
   Sizes walk_;
   std::optional<Fusion> fusion_;
+  bool is_formula_ = false;
+  bool is_epilogue_ = false;
   double formula_flops_ = 0;
 };
 
@@ -166,6 +168,11 @@ ProblemPtr parse_fusion(ProblemPtr unfused, const FieldReader& fields) {
 Distribution formula_distribution(DType dtype) {
   if (dtype == DType::boolean) return {.centre = 2, .share = 0.5};
   return is_floating(dtype) ? Distribution{.centre = 1.25, .step = 0.125} : Distribution{.centre = 9, .radius = 8};
+}
+
+Tolerance formula_tolerance(DType stored) {
+  const double roundoff = stored == DType::f64 ? 0x1p-53 : 0x1p-24;
+  return {.absolute = 256 * roundoff, .relative = (256 * roundoff) + storage_roundoff(stored)};
 }
 
 double typical_magnitude(const Formula& formula, std::span<const DType> inputs, std::size_t output) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "generator/field_reader.hpp"
-#include "generator/formula/formula.hpp"
 #include "generator/fusion/fusion.hpp"
 
 namespace vktune {
@@ -17,6 +16,9 @@ ProblemPtr parse_fusion(ProblemPtr unfused, const FieldReader& fields);
 
 /// How verification fills an input of any formula: few values, which keep clear of most singularities.
 Distribution formula_distribution(DType dtype);
+
+/// Loose enough for a formula that cancels. What is verified is the addressing, which is all that configs vary.
+Tolerance formula_tolerance(DType stored);
 
 /// The largest finite magnitude, and at least 1, of an output of the formula on inputs like those.
 double typical_magnitude(const Formula& formula, std::span<const DType> inputs, std::size_t output);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "generator/formula/formula.hpp"
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
 #include "support/arithmetic.hpp"
@@ -14,18 +13,14 @@ namespace {
 /// How a kernel reaches an input's elements. templates/common/fusion.glsl has the same values.
 enum class Reach : std::uint8_t { like_own, along_runs, one_per_run, scattered };
 
-std::int64_t variable(const Call& call, std::string_view name) {
-  const auto found = std::ranges::find(call.variables, name, &Variables::value_type::first);
-  return found == call.variables.end() ? 0 : found->second;
-}
-
-void check(const Fusion& fusion, const Formula& formula, const Operand& own, bool is_producer) {
+void check(const Fusion& fusion, const Formula& formula, const Operand& joint, bool is_producer) {
   const std::size_t inputs = fusion.inputs.size() + (is_producer ? 0 : 1);
   const std::size_t outputs = fusion.outputs.size() + (is_producer ? 1 : 0);
   if (formula.inputs() != inputs || formula.outputs() != outputs || !formula.scalars().empty() || inputs == 0)
     fail<InputError>("the fused formula must have {} inputs, {} outputs and no scalars", inputs, outputs);
-  if (std::cmp_not_equal(fusion.own.elements(), own.elements()) || fusion.own.elements() > kMostFusedElements)
-    fail<InputError>("the fused formula must cover the {} elements of {}, and at most 2^30", own.elements(), own.name);
+  if (std::cmp_not_equal(fusion.joint.elements(), joint.elements()) || fusion.joint.elements() > kMostFusedElements)
+    fail<InputError>("the fused formula must cover the {} elements of {}, and at most 2^30", joint.elements(),
+                     joint.name);
   const auto is_wide = [](DType dtype) { return size_of(dtype) > 4; };
   if (fusion.compute != DType::f32 || std::ranges::any_of(fusion.outputs, is_wide) ||
       std::ranges::any_of(fusion.inputs, is_wide, &View::dtype))
@@ -97,34 +92,21 @@ std::string members(const Fusion& fusion, std::size_t numbers) {
 
 Axes fused_axes(const Fusion& fusion) {
   Axes axes;
-  for (std::size_t i = fusion.own.shape.size(); i-- > 0;) {
-    Axis& axis = axes.emplace_back(Axis{.size = fusion.own.shape[i], .strides = {fusion.own.strides[i]}});
+  for (std::size_t i = fusion.joint.shape.size(); i-- > 0;) {
+    Axis& axis = axes.emplace_back(Axis{.size = fusion.joint.shape[i], .strides = {fusion.joint.strides[i]}});
     for (const View& input : fusion.inputs) axis.strides.push_back(input.strides[i]);
   }
   sort_axes(axes);
   return collapse(axes, 1 + fusion.inputs.size());
 }
 
-std::optional<std::size_t> own_operand(const Call& call) {
-  const std::string_view family = call.problem->family();
-  const bool is_scan_or_backward = variable(call, "FORM") == 2 || variable(call, "HAS_DY") != 0;
-  const bool takes_producer =
-      family == "reduce" && !is_scan_or_backward && variable(call, "REAL") == static_cast<std::int64_t>(DType::f32);
-  const auto own = std::ranges::find_if(call.operands, [&](const Operand& each) {
-    if (family == "gemm" || family == "conv") return each.is_output && each.name != "weights";
-    return takes_producer && each.name == "x";
-  });
-  if (own == call.operands.end()) return std::nullopt;
-  return static_cast<std::size_t>(own - call.operands.begin());
-}
-
 Call with_fusion(Call call, const Fusion& fusion) {
-  const std::optional<std::size_t> own = own_operand(call);
-  if (!own) fail<InputError>("{} takes no fused formula", call.problem->key());
-  const bool is_producer = !call.operands[*own].is_output;
-  const Formula formula(fusion.formula);
-  check(fusion, formula, call.operands[*own], is_producer);
-  call.operands[*own].bytes = 0;
+  const std::optional<std::size_t> joint = call.joint;
+  if (!joint) fail<InputError>("{} takes no fused formula", call.problem->key());
+  const bool is_producer = !call.operands[*joint].is_output;
+  const Formula& formula = fusion.formula;
+  check(fusion, formula, call.operands[*joint], is_producer);
+  call.operands[*joint].bytes = 0;
 
   Walk walk(fusion);
   std::string inputs;
@@ -140,7 +122,7 @@ Call with_fusion(Call call, const Fusion& fusion) {
   }
   for (std::size_t i = 0; i < fusion.outputs.size(); ++i) {
     const DType dtype = fusion.outputs[i];
-    call.operands.push_back(View::dense(dtype, fusion.own.shape).operand("fusion_outputs", true));
+    call.operands.push_back(View::dense(dtype, fusion.joint.shape).operand("fusion_outputs", true));
     outputs += fmt::format("X({}, y{}, put_{}, {}) ", i, is_producer ? i + 1 : i, element_name(dtype), size_of(dtype));
   }
   walk.declare(call);
@@ -155,8 +137,8 @@ Call with_fusion(Call call, const Fusion& fusion) {
                                                {"IS_PRODUCER", is_producer},
                                                {"FUSION_INPUTS", std::ssize(fusion.inputs)},
                                                {"FUSION_OUTPUTS", std::ssize(fusion.outputs)},
-                                               {"FUSION_HAS_TAIL", is_producer && fusion.own.elements() % 4 != 0},
-                                               {"fusion_elements", fusion.own.elements()}});
+                                               {"FUSION_HAS_TAIL", is_producer && fusion.joint.elements() % 4 != 0},
+                                               {"fusion_elements", fusion.joint.elements()}});
   call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
   declare_types(call, DType::f32);
   return call;

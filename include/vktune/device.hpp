@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -31,6 +30,8 @@
 namespace vktune {
 
 class Dispatcher;
+struct Call;
+struct DeviceInfo;
 
 struct DeviceOptions {
   /// The tuning database. Unset means `VKTUNE_DB`, or else the file in the user's data folder.
@@ -43,11 +44,32 @@ template <typename Range>
 concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
 
-template <typename Type>
-concept TensorOperation =
-    std::same_as<Type, Attention> || std::same_as<Type, AttentionBackward> || std::same_as<Type, Convolution> ||
-    std::same_as<Type, ConvolutionBackward> || std::same_as<Type, Pointwise> || std::same_as<Type, Reduction> ||
-    std::same_as<Type, Scan> || std::same_as<Type, Normalization> || std::same_as<Type, NormalizationBackward>;
+/// The library has one for each operation.
+template <typename Operation>
+struct Entry {
+  static void run(Dispatcher& dispatcher, const Operation& operation);
+  static Selection explain(Dispatcher& dispatcher, const Operation& operation);
+  static Call call(const DeviceInfo& device, const Operation& operation);
+};
+
+extern template struct Entry<Attention>;
+extern template struct Entry<AttentionBackward>;
+extern template struct Entry<AveragePool>;
+extern template struct Entry<Convolution>;
+extern template struct Entry<ConvolutionBackward>;
+extern template struct Entry<Gemm>;
+extern template struct Entry<MaxPool>;
+extern template struct Entry<Normalization>;
+extern template struct Entry<NormalizationBackward>;
+extern template struct Entry<Pointwise>;
+extern template struct Entry<Product>;
+extern template struct Entry<RandomDrop>;
+extern template struct Entry<RandomFill>;
+extern template struct Entry<Reduction>;
+extern template struct Entry<Resize>;
+extern template struct Entry<Scan>;
+extern template struct Entry<Sequence>;
+extern template struct Entry<Sort>;
 
 }  // namespace detail
 
@@ -103,27 +125,31 @@ class Device {
     return values;
   }
 
-  /// Queues a product on the best known kernel. Throws `InputError` for sizes that the spans cannot hold.
-  void gemm(const Gemm& gemm) const;
+  /// Queues an operation on the best known kernels. Throws `InputError`, and then has queued nothing.
+  template <typename Operation>
+  void run(const Operation& operation) const {
+    detail::Entry<Operation>::run(dispatcher(), operation);
+  }
 
-  /// These queue an operation on tensors. They throw `InputError`, and then have queued nothing.
-  void convolution(const Convolution& operation) const;
-  void convolution_backward(const ConvolutionBackward& operation) const;
-  void attention(const Attention& operation) const;
-  void attention_backward(const AttentionBackward& operation) const;
-  void pointwise(const Pointwise& operation) const;
-  void reduce(const Reduction& operation) const;
-  void scan(const Scan& operation) const;
-  void normalize(const Normalization& operation) const;
-  void normalize_backward(const NormalizationBackward& operation) const;
-  void sort(const Sort& operation) const;
-  void sequence(const Sequence& operation) const;
-  void random_fill(const RandomFill& operation) const;
-  void random_drop(const RandomDrop& operation) const;
-  void max_pool(const MaxPool& operation) const;
-  void average_pool(const AveragePool& operation) const;
-  void product(const Product& operation) const;
-  void resize(const Resize& operation) const;
+  /// The same by name, so that the operation can be written in braces.
+  void gemm(const Gemm& operation) const { run(operation); }
+  void convolution(const Convolution& operation) const { run(operation); }
+  void convolution_backward(const ConvolutionBackward& operation) const { run(operation); }
+  void attention(const Attention& operation) const { run(operation); }
+  void attention_backward(const AttentionBackward& operation) const { run(operation); }
+  void pointwise(const Pointwise& operation) const { run(operation); }
+  void reduce(const Reduction& operation) const { run(operation); }
+  void scan(const Scan& operation) const { run(operation); }
+  void normalize(const Normalization& operation) const { run(operation); }
+  void normalize_backward(const NormalizationBackward& operation) const { run(operation); }
+  void sort(const Sort& operation) const { run(operation); }
+  void sequence(const Sequence& operation) const { run(operation); }
+  void random_fill(const RandomFill& operation) const { run(operation); }
+  void random_drop(const RandomDrop& operation) const { run(operation); }
+  void max_pool(const MaxPool& operation) const { run(operation); }
+  void average_pool(const AveragePool& operation) const { run(operation); }
+  void product(const Product& operation) const { run(operation); }
+  void resize(const Resize& operation) const { run(operation); }
 
   /// Reads a kernel of your own, in the place of any of its name, and all winners again. Returns the name.
   std::string load_kernel(const std::filesystem::path& manifest) const;
@@ -146,12 +172,12 @@ class Device {
   void pointwise_list(std::span<const Pointwise> operations) const;
 
   /// What the operation would run, and why. Spans may be left empty, and then count as aligned.
-  Selection explain(const Gemm& gemm) const;
+  template <typename Operation>
+  Selection explain(const Operation& operation) const {
+    return detail::Entry<Operation>::explain(dispatcher(), operation);
+  }
+  Selection explain(const Gemm& operation) const { return explain<Gemm>(operation); }
   Selection explain(const Launch& operation) const;
-
-  /// Only for a named type, so that `explain({...})` means a Gemm.
-  template <detail::TensorOperation Operation>
-  Selection explain(const Operation& operation) const;
 
   /// The problems met so far, by key.
   std::vector<ProblemUsage> usage() const;

@@ -23,6 +23,8 @@ struct MaxPool {
   Tensor output{};
   Tensor indices{};  ///< i64, of the output's shape: y * W + x of each maximum. The backward pass reads it.
   bool is_backward = false;
+  bool writes_indices = true;  ///< without a backward pass, they can be left out
+  bool orders_zeros = false;   ///< whether 0 wins over -0
 };
 
 /// The output's shape says how many windows there are. What hangs over the padding's end does not count.

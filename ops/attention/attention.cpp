@@ -1,76 +1,34 @@
-#include "ops/attention/attention.hpp"
-
 #include <algorithm>
-#include <bitset>
-#include <cmath>
 #include <limits>
 
 #include "ops/attention/attention_call.hpp"
 #include "ops/pointwise/pointwise.hpp"
-#include "support/fail.hpp"
 #include "support/number.hpp"
 
 namespace vktune {
 namespace {
 
 using enum AttentionLayout::Slot;
-using SlotSet = std::bitset<slots>;
 
-/// A call of either pass. It points into the caller's operation.
-struct Request {
-  const Attention* options = nullptr;
-  std::array<NamedTensor, slots> tensors{};
-
-  bool has(std::size_t slot) const { return tensors.at(slot).tensor != nullptr; }
-  const Tensor& at(std::size_t slot) const { return tensors.at(slot); }
-  bool is_backward() const { return has(dq); }
-  std::size_t first_written() const { return is_backward() ? dq : output; }
-};
-
-struct Checked {
-  AttentionLayout layout;  // as the kernels will see it
-  SlotSet misplaced;       // the tensors that lie otherwise
-};
-
-Request request_for(const Attention& operation) {
-  return {.options = &operation,
-          .tensors = {{{&operation.query, "query"},
-                       {&operation.key, "key"},
-                       {&operation.value, "value"},
-                       {given(operation.mask), "mask"},
-                       {&operation.output, "output"},
-                       {given(operation.logsumexp), "logsumexp"}}}};
-}
-
-Request request_for(const AttentionBackward& operation) {
-  if (!operation.forward.logsumexp) fail<InputError>("it needs the logsumexp of the forward pass");
-  Request request = request_for(operation.forward);
-  request.tensors[grad_output] = {&operation.grad_output, "grad_output"};
-  request.tensors[dq] = {&operation.grad_query, "grad_query"};
-  request.tensors[dk] = {&operation.grad_key, "grad_key"};
-  request.tensors[dv] = {&operation.grad_value, "grad_value"};
-  return request;
-}
-
-AttentionShape shape_of(const Request& request) {
-  const auto sizes = [&](std::size_t slot) -> const Sizes& {
-    const Sizes& shape = request.at(slot).shape;
-    if (shape.size() != 4 || std::ranges::min(shape) < 0) {
-      fail<InputError>("{}: the shape {} is not [batch, heads, length, head size]", request.tensors.at(slot).name,
-                       describe(shape));
+AttentionShape shape_of(Placement& placement, bool causal) {
+  const auto sizes = [&](const char* operand) -> const Sizes& {
+    const Placed& tensor = placement.at(operand);
+    if (tensor.view.shape.size() != 4) {
+      fail<InputError>("{}: the shape {} is not [batch, heads, length, head size]", tensor.slot.name,
+                       describe(tensor.view.shape));
     }
-    return shape;
+    return tensor.view.shape;
   };
-  const AttentionShape shape{.batch = sizes(query)[0],
-                             .heads = sizes(query)[1],
-                             .kv_heads = sizes(key)[1],
-                             .q_len = sizes(query)[2],
-                             .kv_len = sizes(key)[2],
-                             .head_dim = sizes(query)[3],
-                             .value_dim = sizes(value)[3],
-                             .causal = request.options->causal,
-                             .is_backward = request.is_backward(),
-                             .dtype = request.at(query).dtype};
+  const AttentionShape shape{.batch = sizes("q")[0],
+                             .heads = sizes("q")[1],
+                             .kv_heads = sizes("k")[1],
+                             .q_len = sizes("q")[2],
+                             .kv_len = sizes("k")[2],
+                             .head_dim = sizes("q")[3],
+                             .value_dim = sizes("v")[3],
+                             .causal = causal,
+                             .is_backward = placement.find("dq") != nullptr,
+                             .dtype = placement.at("q").view.dtype};
   shape.check();
   return shape;
 }
@@ -88,135 +46,122 @@ View broadcast_mask(const View& given, const Sizes& scores) {
   return view;
 }
 
-/// The slot holds its dense view, which stays if the kernels cannot take the given one.
-void place(Checked& checked, std::size_t slot, const View& given) {
-  std::optional<View>& view = checked.layout.views.at(slot);
-  if (slot == mask) {
-    view = broadcast_mask(given, checked.layout.shape_of(mask));
-    return;
-  }
-  if (given.shape != view->shape) {
+/// `layout` still has the dense view of that slot.
+View place(const AttentionLayout& layout, std::size_t slot, Placed& given) {
+  if (slot == mask) return broadcast_mask(given.view, layout.shape_of(mask));
+  const View& dense = *layout.views.at(slot);
+  if (given.view.shape != dense.shape) {
     fail<InputError>("the shape is {}, but with the query's {} and the key's length of {} it must be {}",
-                     describe(given.shape), describe(checked.layout.shape_of(query)), checked.layout.shape.kv_len,
-                     describe(view->shape));
+                     describe(given.view.shape), describe(layout.shape_of(query)), layout.shape.kv_len,
+                     describe(dense.shape));
   }
-  if (given.dtype != view->dtype)
-    fail<InputError>("the dtype is {}, but must be {}", to_string(given.dtype), to_string(view->dtype));
-  if (checked.layout.writes(slot)) given.require_distinct_elements();
-  checked.misplaced[slot] = slot == logsumexp ? !given.is_row_major() : given.strides.back() != 1;
-  if (!checked.misplaced[slot]) view = given;
-}
-
-Checked check(const Request& request) {
-  Checked checked{.layout = AttentionLayout::dense(shape_of(request)), .misplaced = {}};
-  checked.layout.has_dropout = request.options->dropout.probability > 0;
-  for (std::size_t slot = 0; slot < slots; ++slot) {
-    if (request.has(slot)) {
-      with_context(request.tensors.at(slot).name, [&] { place(checked, slot, View::of(request.at(slot))); });
-    } else {
-      checked.layout.views.at(slot).reset();
-    }
-  }
-  return checked;
-}
-
-KeyWriter key_of(const Request& request) {
-  KeyWriter writer(CallKind::attention, {});
-  writer.add((request.options->causal ? 1 : 0) + (request.options->dropout.probability > 0 ? 2 : 0));
-  for (const NamedTensor& tensor : request.tensors) writer.add(tensor);
-  return writer;
-}
-
-/// For a call that has no plan yet.
-std::vector<Operand> extents_of(const Request& request) {
-  std::vector<Operand> operands(slots);
-  for (std::size_t slot = 0; slot < slots; ++slot) {
-    if (request.has(slot)) operands[slot] = request.tensors.at(slot).view(false).operand({}, false);
-  }
-  return operands;
-}
-
-/// The outputs that may lie over an input.
-SlotSet find_aliases(const Request& request, const std::vector<Span>& spans) {
-  SlotSet aliases;
-  for (std::size_t written = request.first_written(); written < slots; ++written) {
-    for (std::size_t other = 0; other < written; ++other) {
-      if (!overlap(spans[written], spans[other])) continue;
-      if (other < request.first_written()) {
-        aliases.set(written);
-      } else if (surely_collide(request.at(written), request.at(other))) {
-        fail<InputError>("{} overlaps {}", request.tensors.at(written).name, request.tensors.at(other).name);
-      }
-    }
-  }
-  return aliases;
-}
-
-/// With no scores at all, every query is as if fully masked.
-void add_empty(Submission& submission, const Request& request) {
-  for (std::size_t slot = request.first_written(); slot < slots; ++slot) {
-    if (!request.has(slot)) continue;
-    const double filler = slot == logsumexp ? -std::numeric_limits<double>::infinity() : 0;
-    add_launches(submission, {.formula = "fill", .outputs = {request.at(slot)}, .scalars = {filler}});
-  }
-}
-
-void add_request(Submission& submission, const Request& request);
-
-/// Runs it with dense temporaries in place of some tensors.
-void add_staged(Submission& submission, const Request& request, SlotSet replaced) {
-  Request staged = request;
-  std::array<Tensor, slots> copies;
-  for (std::size_t slot = 0; slot < slots; ++slot) {
-    if (!replaced[slot]) continue;
-    const Tensor& given = request.at(slot);
-    copies.at(slot) = submission.temporary(View::dense(given.dtype, given.shape));
-    staged.tensors.at(slot).tensor = &copies.at(slot);
-    if (slot < request.first_written()) add_copy(submission, copies.at(slot), given);
-  }
-  add_request(submission, staged);
-  for (std::size_t slot = request.first_written(); slot < slots; ++slot) {
-    if (replaced[slot]) add_copy(submission, request.at(slot), copies.at(slot));
-  }
-}
-
-void add_request(Submission& submission, const Request& request) {
-  const KeyWriter writer = key_of(request);
-  // Only a call that the kernels take as it is gets cached.
-  auto executable = submission.dispatcher().cached(writer.key());
-  const std::optional<Checked> checked = executable ? std::nullopt : std::optional(check(request));
-  const double usual_scale = AttentionShape{.head_dim = request.at(query).shape.back()}.usual_scale();
-  auto scalars = attention_scalars(request.options->scale.value_or(usual_scale), request.options->dropout);
-  std::vector<Span> spans = executable ? submission.spans_of(request.tensors, executable->operands())
-                                       : submission.spans_of(request.tensors, extents_of(request));
-  const SlotSet replaced = find_aliases(request, spans) | (checked ? checked->misplaced : SlotSet());
-  if (spans[query].size() == 0 || spans[key].size() == 0) {
-    add_empty(submission, request);
-  } else if (replaced.any()) {
-    add_staged(submission, request, replaced);
-  } else {
-    if (checked)
-      executable = submission.dispatcher().executable(writer.key(), [&] { return attention_call(checked->layout); });
-    submission.add(std::move(executable), std::move(spans), std::move(scalars));
-  }
+  if (given.view.dtype != dense.dtype)
+    fail<InputError>("the dtype is {}, but must be {}", to_string(given.view.dtype), to_string(dense.dtype));
+  return slot == logsumexp || given.view.strides.back() != 1 ? given.require_row_major() : given.view;
 }
 
 }  // namespace
 
-Call call_of(const Attention& operation) {
-  return attention_call(check(request_for(operation)).layout);
-}
+/// What the two passes share.
+template <typename Fields>
+class AttentionPass : public OperationOn<Fields> {
+ public:
+  using OperationOn<Fields>::OperationOn;
 
-Call call_of(const AttentionBackward& operation) {
-  return attention_call(check(request_for(operation)).layout);
-}
+  Call call(Placement& placement) const override {
+    AttentionLayout layout = AttentionLayout::dense(shape_of(placement, forward().causal));
+    if (layout.shape.is_backward && !forward().logsumexp)
+      fail<InputError>("it needs the logsumexp of the forward pass");
+    layout.has_dropout = forward().dropout.probability > 0;
+    for (std::size_t slot = 0; slot < slots; ++slot) {
+      Placed* const given = placement.find(AttentionLayout::kOperands.at(slot));
+      if (given == nullptr) layout.views.at(slot).reset();
+      if (given != nullptr)
+        layout.views.at(slot) = with_context(given->slot.name, [&] { return place(layout, slot, *given); });
+    }
+    return attention_call(layout);
+  }
 
-void add_launches(Submission& submission, const Attention& operation) {
-  add_request(submission, request_for(operation));
-}
+  void set_scalars(Scalars& scalars) const override {
+    const double usual_scale = AttentionShape{.head_dim = forward().query.shape.back()}.usual_scale();
+    for (const auto& [name, value] : attention_scalars(forward().scale.value_or(usual_scale), forward().dropout))
+      scalars.add(name, value);
+  }
 
-void add_launches(Submission& submission, const AttentionBackward& operation) {
-  add_request(submission, request_for(operation));
+  /// With no scores at all, every query is as if fully masked.
+  void add_to(Submission& submission) const override {
+    if (std::ranges::count(forward().query.shape, 0) + std::ranges::count(forward().key.shape, 0) == 0) {
+      this->add_call_to(submission);
+      return;
+    }
+    call_of(*this, submission.dispatcher().engine().info());
+    const Description description(*this);
+    for (const TensorSlot& slot : description.slots()) {
+      if (!slot.is_written() || slot.tensor == nullptr) continue;
+      const double filler = slot.holder == &forward().logsumexp ? -std::numeric_limits<double>::infinity() : 0;
+      Described<Pointwise>({.formula = "fill", .outputs = {*slot.tensor}, .scalars = {filler}}).add_to(submission);
+    }
+  }
+
+ protected:
+  virtual const Attention& forward() const = 0;
+
+  void describe_inputs(Description& description) const {
+    const Dropout& dropout = forward().dropout;
+    description.option("causal", forward().causal);
+    description.argument("scale", forward().scale);
+    description.argument("dropout", dropout.probability);
+    description.depends_on(dropout.probability > 0);
+    description.draws({.seed = &dropout.seed, .offset = &dropout.offset, .is_needed = dropout.probability > 0});
+    description.reads({"query", "q"}, forward().query);
+    description.reads({"key", "k"}, forward().key);
+    description.reads({"value", "v"}, forward().value);
+    description.reads({"mask"}, forward().mask);
+  }
+};
+
+template <>
+class Described<Attention> final : public AttentionPass<Attention> {
+ public:
+  static constexpr const char* kName = "attention";
+  using AttentionPass::AttentionPass;
+
+  void describe(Description& description) const override {
+    describe_inputs(description);
+    description.writes({.name = "output", .operand = "o", .is_movable = true}, op().output);
+    description.writes({"logsumexp", "lse"}, op().logsumexp);
+  }
+
+ private:
+  const Attention& forward() const override { return op(); }
+};
+
+template <>
+class Described<AttentionBackward> final : public AttentionPass<AttentionBackward> {
+ public:
+  static constexpr const char* kName = "attention_backward";
+  using AttentionPass::AttentionPass;
+
+  void describe(Description& description) const override {
+    describe_inputs(description);
+    description.reads({"output", "o"}, forward().output);
+    description.reads({.name = "logsumexp", .operand = "lse", .is_required = true}, forward().logsumexp);
+    description.reads({"grad_output", "grad_o"}, op().grad_output);
+    description.writes({.name = "grad_query", .operand = "dq", .is_movable = true}, op().grad_query);
+    description.writes({.name = "grad_key", .operand = "dk", .is_movable = true}, op().grad_key);
+    description.writes({.name = "grad_value", .operand = "dv", .is_movable = true}, op().grad_value);
+  }
+
+ private:
+  const Attention& forward() const override { return op().forward; }
+};
+
+template struct detail::Entry<Attention>;
+template struct detail::Entry<AttentionBackward>;
+
+void register_attention(Registry& registry) {
+  registry.families.push_back(attention_family());
+  registry.nodes.insert(registry.nodes.end(), {node_of<Attention>(), node_of<AttentionBackward>()});
 }
 
 }  // namespace vktune

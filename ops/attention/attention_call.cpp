@@ -13,9 +13,6 @@ namespace {
 
 using enum AttentionLayout::Slot;
 
-constexpr std::array<const char*, slots> kOperands = {"q", "k", "v", "mask", "o", "lse", "grad_o", "dq", "dk", "dv"};
-constexpr std::array kScalars = {"scale", "query_salt", "key_salt", "drop_below", "keep_scale"};
-
 /// A bijection in which each bit of the result depends on all of the argument's.
 std::uint64_t scramble(std::uint64_t bits) {
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
@@ -107,7 +104,7 @@ Call attention_call(const AttentionLayout& layout) {
             .operands = {},
             .scalars = {}};
   for (std::size_t slot = 0; slot < slots; ++slot) {
-    const std::string name = kOperands.at(slot);
+    const std::string name = AttentionLayout::kOperands.at(slot);
     const std::optional<View>& view = layout.views.at(slot);
     call.operands.push_back(view ? view->operand(name, layout.writes(slot)) : Operand{.name = name});
     if (view) call.arrays[name + "_strides"] = strides_of(*view);
@@ -117,21 +114,22 @@ Call attention_call(const AttentionLayout& layout) {
   };
   call.variables.emplace_back("WIDE", std::ranges::any_of(call.operands, is_wide));
   declare_types(call, DType::f32);
-  const std::vector<Scalar> scalars = attention_scalars(shape.usual_scale(), {});
-  for (std::size_t i = 0; i < scalars.size(); ++i) call.scalars.emplace_back(kScalars.at(i), scalars[i]);
+  for (const auto& scalar : attention_scalars(shape.usual_scale(), {})) call.scalars.emplace_back(scalar);
   if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, layout);
   return call;
 }
 
-std::vector<Scalar> attention_scalars(double scale, const Dropout& dropout) {
+std::array<std::pair<const char*, Scalar>, 5> attention_scalars(double scale, const Dropout& dropout) {
   const double probability = dropout.probability;
   if (std::isnan(probability) || probability < 0 || probability > 1)
     fail<InputError>("the dropout probability is {}, but must be from 0 to 1", probability);
   constexpr std::uint64_t kWord = 0xffffffff;
   const std::uint64_t salt = scramble(scramble(dropout.seed + 0x9e3779b97f4a7c15U) + dropout.offset);
-  return {scale, static_cast<std::int64_t>(salt & kWord), static_cast<std::int64_t>(salt >> 32U),
-          static_cast<std::int64_t>(std::min(probability * 0x1p32, double{kWord})),
-          probability == 1 ? 0.0 : 1 / (1 - probability)};
+  return {{{"scale", scale},
+           {"query_salt", static_cast<std::int64_t>(salt & kWord)},
+           {"key_salt", static_cast<std::int64_t>(salt >> 32U)},
+           {"drop_below", static_cast<std::int64_t>(std::min(probability * 0x1p32, double{kWord}))},
+           {"keep_scale", probability == 1 ? 0.0 : 1 / (1 - probability)}}};
 }
 
 }  // namespace vktune

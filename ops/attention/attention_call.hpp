@@ -16,6 +16,9 @@ struct AttentionLayout {
   /// The operands, in their order. A forward pass writes `output` and `logsumexp`, and has none after them.
   enum Slot : std::uint8_t { query, key, value, mask, output, logsumexp, grad_output, dq, dk, dv, slots };
 
+  static constexpr std::array<const char*, slots> kOperands = {"q",   "k",      "v",  "mask", "o",
+                                                               "lse", "grad_o", "dq", "dk",   "dv"};
+
   AttentionShape shape;
   bool has_dropout = false;
 
@@ -31,7 +34,7 @@ struct AttentionLayout {
 
 Call attention_call(const AttentionLayout& layout);
 
-/// The values of the call's scalars. Throws InputError.
-std::vector<Scalar> attention_scalars(double scale, const Dropout& dropout);
+/// The call's scalars. Throws InputError.
+std::array<std::pair<const char*, Scalar>, 5> attention_scalars(double scale, const Dropout& dropout);
 
 }  // namespace vktune

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/fusion/formula_call.hpp"
 #include "generator/strides.hpp"
 #include "ops/gemm/gemm_problem.hpp"
-#include "ops/pointwise/pointwise_call.hpp"
 #include "support/arithmetic.hpp"
 
 namespace vktune {
@@ -68,6 +68,7 @@ void declare_operands(Call& call, const ConvLayout& layout, const Roles& roles) 
   call.operands = {roles.source.operand("source", false), shape.weights().operand("weights", writes_weights),
                    roles.target.operand("target", !writes_weights),
                    View::dense(shape.dtype, {layout.has_bias ? roles.target.shape[1] : 0}).operand("bias", false)};
+  if (!writes_weights) call.joint = kTarget;
   const auto aligned = [](std::int64_t elements) { return common_alignment({elements, 8}); };
   for (std::size_t i = 0; i < kConvBias; ++i) {
     const Operand& operand = call.operands[i];
@@ -116,9 +117,9 @@ Variables plain_variables(const ConvLayout& layout, const Roles& roles) {
 std::shared_ptr<const Call> move(const Operand& operand, View first, std::uint64_t address) {
   const View last = image_view(first.dtype, first.shape, true);
   first.address = address;
-  const PointwiseLayout layout{.inputs = {operand.is_output ? last : first},
-                               .outputs = {operand.is_output ? first : last}};
-  return std::make_shared<Call>(pointwise_call(Formula("copy"), layout));
+  const FormulaLayout layout{.inputs = {operand.is_output ? last : first},
+                             .outputs = {operand.is_output ? first : last}};
+  return std::make_shared<Call>(formula_call(Formula("copy"), layout));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ class ConvProblem final : public Problem {
         {.name = "groups", .value = shape_.groups, .is_default = shape_.groups == 1},
         {.name = "layout", .value = kLayoutNames.at(shape_.channels_last ? 1 : 0), .is_default = !shape_.channels_last},
         {.name = "precision",
-         .value = precision_names().at(static_cast<std::size_t>(shape_.precision)),
+         .value = std::string(kPrecisionNames.at(static_cast<std::size_t>(shape_.precision))),
          .is_default = shape_.precision == Precision::highest}};
   }
 

@@ -1,248 +1,233 @@
-#include "ops/conv/convolution.hpp"
-
 #include <algorithm>
-#include <array>
 
 #include "ops/conv/conv_call.hpp"
 #include "ops/conv/conv_problem.hpp"
-#include "ops/pointwise/pointwise.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 #include "ops/reduce/reduce.hpp"
-#include "support/fail.hpp"
 
 namespace vktune {
 namespace {
 
-/// One pass of a plain convolution. It points into the operation.
-struct ConvRequest {
-  ConvPass pass = ConvPass::forward;
-  std::array<NamedTensor, kConvSlots> tensors{};
-  const ConvolutionGeometry* geometry = nullptr;
-  Activation activation = Activation::none;
-  Precision precision = Precision::highest;
+/// One pass of a convolution, as the pass of a plain one that its kernels run: y = x * weights.
+struct PlainPass {
+  PlainPass(ConvPass given, const ConvolutionGeometry& its_geometry, Precision its_precision)
+      : pass(its_geometry.transposed ? transposed(given) : given), geometry(&its_geometry), precision(its_precision) {}
 
-  ConvSlot x() const { return pass == ConvPass::backward_data ? kTarget : kSource; }
-  ConvSlot y() const { return pass == ConvPass::backward_data ? kSource : kTarget; }
-  ConvSlot output() const { return pass == ConvPass::backward_weight ? kWeights : kTarget; }
+  // The operands that these are.
+  const char* x() const { return pass == ConvPass::backward_data ? "target" : "source"; }
+  const char* y() const { return pass == ConvPass::backward_data ? "source" : "target"; }
+  const char* input() const { return geometry->transposed ? y() : x(); }
+  const char* output() const { return geometry->transposed ? x() : y(); }
+
+  ConvPass pass;
+  const ConvolutionGeometry* geometry;
+  Precision precision;
 };
 
-ConvRequest make_request(ConvPass pass, NamedTensor input, NamedTensor weight, NamedTensor output,
-                         const ConvolutionGeometry& geometry) {
-  ConvRequest request{.pass = geometry.transposed ? transposed(pass) : pass, .geometry = &geometry};
-  request.tensors[request.x()] = geometry.transposed ? output : input;
-  request.tensors[request.y()] = geometry.transposed ? input : output;
-  request.tensors[kWeights] = weight;
-  return request;
+void describe_geometry(Description& description, const ConvolutionGeometry& geometry, const Precision& precision,
+                       const std::optional<bool>& channels_last) {
+  description.option("stride", geometry.stride);
+  description.option("padding", geometry.padding);
+  description.option("dilation", geometry.dilation);
+  description.option("groups", geometry.groups);
+  description.option("transposed", geometry.transposed);
+  description.option("precision", precision, kPrecisionNames);
+  description.option("channels_last", channels_last);
 }
 
-ConvRequest request_of(const Convolution& operation) {
-  ConvRequest request = make_request(ConvPass::forward, {&operation.input, "input"}, {&operation.weight, "weight"},
-                                     {&operation.output, "output"}, operation.geometry);
-  request.tensors[kConvBias] = {given(operation.bias), "bias"};
-  request.activation = operation.activation;
-  request.precision = operation.precision;
-  return request;
-}
-
-std::vector<ConvRequest> requests_of(const ConvolutionBackward& operation) {
-  const NamedTensor grad_output{&operation.grad_output, "grad_output"};
-  std::vector<ConvRequest> requests;
-  if (operation.grad_input) {
-    if (!operation.weight) fail<InputError>("grad_input needs the weight");
-    requests.push_back(make_request(ConvPass::backward_data, {given(operation.grad_input), "grad_input"},
-                                    {given(operation.weight), "weight"}, grad_output, operation.geometry));
-  }
-  if (operation.grad_weight) {
-    if (!operation.input) fail<InputError>("grad_weight needs the input");
-    requests.push_back(make_request(ConvPass::backward_weight, {given(operation.input), "input"},
-                                    {given(operation.grad_weight), "grad_weight"}, grad_output, operation.geometry));
-  }
-  for (ConvRequest& request : requests) request.precision = operation.precision;
-  return requests;
-}
-
-/// What a request means, and how its tensors lie and should lie.
-struct CheckedConv {
-  ConvLayout layout;
-  std::array<View, kConvSlots> given;
-  std::array<View, kConvSlots> needed;
-
-  bool conforms(std::size_t slot) const { return given.at(slot).has_layout_of(needed.at(slot)); }
-};
-
-/// That of the target, so that a result is written as the caller wants it; where that does not tell, of the source.
-bool prefers_channels_last(const CheckedConv& checked) {
-  for (const ConvSlot slot : {kTarget, kSource}) {
-    const View& view = checked.given.at(slot);
-    if (view.has_layout_of(image_view(view.dtype, view.shape, true)) != view.is_row_major())
-      return !view.is_row_major();
+/// Unless a graph has chosen, the target decides, so that a result is written as the caller wants it, and then the
+/// source. An image whose two layouts are one does not tell.
+bool is_channels_last(Placement& placement, std::optional<bool> chosen) {
+  for (const char* operand : {"target", "source"}) {
+    const View& view = placement.at(operand).view;
+    const View last = image_view(view.dtype, view.shape, true);
+    if (chosen && !last.is_row_major()) return *chosen;
+    if (view.has_layout_of(last) != view.is_row_major()) return !view.is_row_major();
   }
   return false;
 }
 
-ConvShape shape_of(const ConvRequest& request, const CheckedConv& checked) {
-  const Sizes& x = checked.given.at(request.x()).shape;
-  const Sizes& weights = checked.given[kWeights].shape;
-  for (const ConvSlot slot : {kSource, kWeights, kTarget}) {
-    const Sizes& own = checked.given.at(slot).shape;
-    if (own.size() >= 3 && own.size() == weights.size()) continue;
+ConvShape shape_of(const PlainPass& plain, Placement& placement, std::optional<bool> channels_last) {
+  const View& x = placement.at(plain.x()).view;
+  const Sizes& weights = placement.at("weights").view.shape;
+  for (const char* operand : {"source", "weights", "target"}) {
+    const Placed& tensor = placement.at(operand);
+    if (tensor.view.shape.size() >= 3 && tensor.view.shape.size() == weights.size()) continue;
     fail<InputError>(
         "{} has the shape {}, but all need two dimensions and then the same spatial ones; the weights have {}",
-        request.tensors.at(slot).name, describe(own), describe(weights));
+        tensor.slot.name, describe(tensor.view.shape), describe(weights));
   }
-  const ConvolutionGeometry& geometry = *request.geometry;
-  const std::size_t rank = x.size() - 2;
-  return {.pass = request.pass,
-          .batch = x[0],
-          .in_channels = x[1],
+  const ConvolutionGeometry& geometry = *plain.geometry;
+  const std::size_t rank = x.shape.size() - 2;
+  const DType dtype = placement.at("source").view.dtype;
+  return {.pass = plain.pass,
+          .batch = x.shape[0],
+          .in_channels = x.shape[1],
           .out_channels = weights[0],
-          .input = Sizes(x.begin() + 2, x.end()),
+          .input = Sizes(x.shape.begin() + 2, x.shape.end()),
           .kernel = Sizes(weights.begin() + 2, weights.end()),
           .stride = per_dimension("stride", geometry.stride, rank, 1),
           .padding = per_dimension("padding", geometry.padding, rank, 0),
           .dilation = per_dimension("dilation", geometry.dilation, rank, 1),
           .groups = geometry.groups,
-          .channels_last = prefers_channels_last(checked),
-          .dtype = checked.given[kSource].dtype,
-          .precision = checked.given[kSource].dtype == DType::f32 ? request.precision : Precision::highest};
+          .channels_last = is_channels_last(placement, channels_last),
+          .dtype = dtype,
+          .precision = dtype == DType::f32 ? plain.precision : Precision::highest};
 }
 
-CheckedConv check(const ConvRequest& request) {
-  if (request.activation > Activation::tanh || request.precision > Precision::medium)
-    fail<InputError>("activation or precision is not one of its enum's values");
-  CheckedConv checked;
-  const bool has_bias = request.tensors[kConvBias].tensor != nullptr;
-  const std::size_t slots = has_bias ? kConvSlots : kConvBias;
-  for (std::size_t i = 0; i < slots; ++i) checked.given.at(i) = request.tensors.at(i).view(i == request.output());
-  const ConvShape shape = shape_of(request, checked);
+/// Checks a tensor against the dense view that the shape gives it, and asks for that layout.
+void conform(const PlainPass& plain, const ConvShape& shape, Placement& placement, const char* operand,
+             const View& needed) {
+  Placed& tensor = placement.at(operand);
+  const char* const x_name = placement.at(plain.x()).slot.name;
+  if (tensor.view.dtype != shape.dtype) {
+    fail<InputError>("{} is {}, but {} is {}", tensor.slot.name, to_string(tensor.view.dtype),
+                     placement.at("source").slot.name, to_string(shape.dtype));
+  }
+  if (tensor.view.shape == needed.shape) {
+    tensor.require(needed.strides);
+  } else if (plain.geometry->transposed && &tensor == &placement.at(plain.y())) {
+    fail<InputError>(
+        "{} has the shape {}, which with the stride {} comes from the shape {}, but {} has {}; the output padding "
+        "must be less than the stride",
+        x_name, describe(shape.x().shape), describe(shape.stride), describe(needed.shape), tensor.slot.name,
+        describe(tensor.view.shape));
+  } else {
+    fail<InputError>(
+        "{} has the shape {}, but {} {} in {} group{}, with the kernel {}, the stride {}, the padding {} and the "
+        "dilation {}, makes it {}",
+        tensor.slot.name, describe(tensor.view.shape), x_name, describe(shape.x().shape), shape.groups,
+        shape.groups == 1 ? "" : "s", describe(shape.kernel), describe(shape.stride), describe(shape.padding),
+        describe(shape.dilation), describe(needed.shape));
+  }
+}
+
+Call pass_call(const PlainPass& plain, Placement& placement, std::optional<bool> channels_last, Activation activation) {
+  const ConvShape shape = shape_of(plain, placement, channels_last);
   shape.check();
-  checked.layout = {.shape = shape, .has_bias = has_bias, .activation = request.activation};
-  checked.needed.at(request.x()) = shape.x();
-  checked.needed.at(request.y()) = shape.y();
-  checked.needed[kWeights] = shape.weights();
-  if (has_bias) checked.needed[kConvBias] = View::dense(shape.dtype, {checked.needed[kTarget].shape[1]});
-  for (std::size_t i = 0; i < slots; ++i) {
-    const View& view = checked.given.at(i);
-    const char* name = request.tensors.at(i).name;
-    if (view.dtype != shape.dtype)
-      fail<InputError>("{} is {}, but {} is {}", name, to_string(view.dtype), request.tensors[kSource].name,
-                       to_string(shape.dtype));
-    if (i == request.y() && request.geometry->transposed && view.shape != checked.needed.at(i).shape) {
-      fail<InputError>(
-          "{} has the shape {}, which with the stride {} comes from the shape {}, but {} has {}; the output padding "
-          "must be less than the stride",
-          request.tensors.at(request.x()).name, describe(shape.x().shape), describe(shape.stride),
-          describe(checked.needed.at(i).shape), name, describe(view.shape));
-    }
-    if (view.shape != checked.needed.at(i).shape) {
-      fail<InputError>(
-          "{} has the shape {}, but {} {} in {} group{}, with the kernel {}, the stride {}, the padding {} and the "
-          "dilation {}, makes it {}",
-          name, describe(view.shape), request.tensors.at(request.x()).name, describe(shape.x().shape), shape.groups,
-          shape.groups == 1 ? "" : "s", describe(shape.kernel), describe(shape.stride), describe(shape.padding),
-          describe(shape.dilation), describe(checked.needed.at(i).shape));
-    }
-    if (i < kConvBias && checked.conforms(i)) checked.layout.addresses.at(i) = view.address;
-  }
-  return checked;
-}
-
-Call call_of(const ConvLayout& layout) {
-  return conv_call(layout, conv_problem(layout.shape));
-}
-
-KeyWriter key_of(const ConvRequest& request) {
-  KeyWriter key(CallKind::convolution, {});
-  key.add((8 * static_cast<std::int64_t>(request.activation)) + static_cast<std::int64_t>(request.pass));
-  key.add(static_cast<std::int64_t>(request.precision));
-  key.add(request.geometry->groups);
-  for (const Sizes* values : {&request.geometry->stride, &request.geometry->padding, &request.geometry->dilation})
-    key.add(*values);
-  for (const NamedTensor& tensor : request.tensors) key.add(tensor);
-  return key;
-}
-
-void add_request(Submission& submission, const ConvRequest& request);
-
-/// Runs it on copies of the tensors that do not lie as the kernels need, and with `apart` of its output.
-void add_staged(Submission& submission, const ConvRequest& request, const CheckedConv& checked, bool apart) {
-  ConvRequest staged = request;
-  std::array<Tensor, kConvSlots> copies;
-  for (std::size_t i = 0; i < kConvSlots; ++i) {
-    if (checked.conforms(i) && (!apart || i != request.output())) continue;
-    copies.at(i) = submission.temporary(checked.needed.at(i));
-    staged.tensors.at(i).tensor = &copies.at(i);
-    if (i != request.output()) add_copy(submission, copies.at(i), request.tensors.at(i));
-  }
-  add_request(submission, staged);
-  const NamedTensor& output = request.tensors.at(request.output());
-  if (staged.tensors.at(request.output()).tensor != output.tensor)
-    add_copy(submission, output, copies.at(request.output()));
-}
-
-void add_request(Submission& submission, const ConvRequest& request) {
-  const KeyWriter key = key_of(request);
-  // Only a call whose tensors lie as the kernels need is ever cached.
-  auto executable = submission.dispatcher().cached(key.key());
-  if (!executable) {
-    const CheckedConv checked = check(request);
-    if (!std::ranges::all_of(std::array{kSource, kWeights, kTarget, kConvBias},
-                             [&](ConvSlot slot) { return checked.conforms(slot); })) {
-      add_staged(submission, request, checked, false);
-      return;
-    }
-    executable = submission.dispatcher().executable(key.key(), [&] { return call_of(checked.layout); });
-  }
-  std::vector<Span> spans = submission.spans_of(request.tensors, executable->operands());
-  if (std::ranges::count_if(spans, [&](Span span) { return overlap(span, spans[request.output()]); }) > 1) {
-    add_staged(submission, request, check(request), true);
-    return;
-  }
-  submission.add(executable, std::move(spans), executable->default_scalars());
+  conform(plain, shape, placement, plain.x(), shape.x());
+  conform(plain, shape, placement, "weights", shape.weights());
+  conform(plain, shape, placement, plain.y(), shape.y());
+  ConvLayout layout{.shape = shape, .has_bias = placement.find("bias") != nullptr, .activation = activation};
+  if (layout.has_bias)
+    conform(plain, shape, placement, "bias", View::dense(shape.dtype, {placement.at("target").view.shape[1]}));
+  layout.addresses[kSource] = placement.at("source").view.address;
+  layout.addresses[kWeights] = placement.at("weights").view.address;
+  layout.addresses[kTarget] = placement.at("target").view.address;
+  return conv_call(layout, conv_problem(shape));
 }
 
 /// Each pass reads what the caller gave, so none may write over what another reads or writes.
-void check_gradients_are_apart(const Submission& submission, const ConvolutionBackward& operation) {
-  const std::array<NamedTensor, 6> tensors = {{{given(operation.grad_bias), "grad_bias"},
-                                               {given(operation.grad_weight), "grad_weight"},
-                                               {given(operation.grad_input), "grad_input"},
-                                               {&operation.grad_output, "grad_output"},
-                                               {given(operation.input), "input"},
-                                               {given(operation.weight), "weight"}}};
-  std::vector<Operand> operands;
-  for (const NamedTensor& each : tensors)
-    operands.push_back(each.tensor == nullptr ? Operand() : each.view(false).operand({}, false));
-  const std::vector<Span> spans = submission.spans_of(tensors, operands);
-  for (std::size_t written = 0; written < 3; ++written) {
-    for (std::size_t other = written + 1; other < tensors.size(); ++other) {
-      if (overlap(spans[written], spans[other]))
-        fail<InputError>("{} overlaps {}", tensors.at(written).name, tensors.at(other).name);
+void require_apart(const Submission& submission, const ConvolutionBackward& operation) {
+  const std::optional<Tensor> grad_output = operation.grad_output;
+  const auto tensors =
+      std::to_array<std::pair<const char*, const std::optional<Tensor>*>>({{"grad_bias", &operation.grad_bias},
+                                                                           {"grad_weight", &operation.grad_weight},
+                                                                           {"grad_input", &operation.grad_input},
+                                                                           {"grad_output", &grad_output},
+                                                                           {"input", &operation.input},
+                                                                           {"weight", &operation.weight}});
+  constexpr std::size_t kWritten = 3;
+  std::vector<Span> spans;
+  for (const auto& each : tensors) {
+    const std::optional<Tensor>& tensor = *each.second;
+    spans.push_back(with_context(each.first, [&] {
+      return tensor ? submission.span_of(*tensor, View::of(*tensor).operand({}, false)) : Span();
+    }));
+    for (std::size_t written = 0; written < std::min(kWritten, spans.size() - 1); ++written) {
+      if (overlap(spans[written], spans.back()))
+        fail<InputError>("{} overlaps {}", tensors.at(written).first, each.first);
     }
   }
 }
 
 }  // namespace
 
-Call call_of(const Convolution& operation) {
-  return call_of(check(request_of(operation)).layout);
-}
+template <>
+class Described<Convolution> final : public OperationOn<Convolution> {
+ public:
+  static constexpr const char* kName = "convolution";
+  using OperationOn::OperationOn;
 
-Call call_of(const ConvolutionBackward& operation) {
-  const std::vector<ConvRequest> requests = requests_of(operation);
-  if (requests.empty()) fail<InputError>("neither grad_input nor grad_weight is given");
-  return call_of(check(requests.front()).layout);
-}
+  void describe(Description& description) const override {
+    describe_geometry(description, op().geometry, op().precision, channels_last_);
+    description.option("activation", op().activation, kActivationNames);
+    description.reads({"input", plain().input()}, op().input);
+    description.reads({"weight", "weights"}, op().weight);
+    description.reads({"bias"}, op().bias);
+    description.writes({.name = "output", .operand = plain().output(), .fuses = op().activation == Activation::none},
+                       op().output);
+  }
 
-void add_launches(Submission& submission, const Convolution& operation) {
-  add_request(submission, request_of(operation));
-}
+  Call call(Placement& placement) const override {
+    return pass_call(plain(), placement, channels_last_, op().activation);
+  }
 
-void add_launches(Submission& submission, const ConvolutionBackward& operation) {
-  check_gradients_are_apart(submission, operation);
-  for (const ConvRequest& request : requests_of(operation)) add_request(submission, request);
-  if (!operation.grad_bias) return;
-  Reduction sum{.input = operation.grad_output, .axes = {0}, .output = *operation.grad_bias};
-  for (std::int64_t axis = 2; axis < std::ssize(sum.input.shape); ++axis) sum.axes.push_back(axis);
-  with_context("grad_bias", [&] { add_launches(submission, vktune::request_of(sum)); });
+ private:
+  PlainPass plain() const { return {ConvPass::forward, op().geometry, op().precision}; }
+
+  std::optional<bool> channels_last_;
+};
+
+/// It describes one of its two passes: by default, the first that is asked for.
+template <>
+class Described<ConvolutionBackward> final : public OperationOn<ConvolutionBackward> {
+ public:
+  static constexpr const char* kName = "convolution_backward";
+
+  Described(const ConvolutionBackward& fields, ConvPass pass) : OperationOn(fields), pass_(pass) {}
+  explicit Described(const ConvolutionBackward& fields)
+      : Described(fields, fields.grad_input ? ConvPass::backward_data : ConvPass::backward_weight) {}
+
+  void describe(Description& description) const override {
+    describe_geometry(description, op().geometry, op().precision, channels_last_);
+    description.depends_on(pass_);
+    description.reads({"grad_output", plain().output()}, op().grad_output);
+    if (pass_ == ConvPass::backward_data) {
+      description.reads({.name = "weight", .operand = "weights", .is_required = true}, op().weight);
+      description.writes({.name = "grad_input", .operand = plain().input(), .fuses = true, .is_required = true},
+                         op().grad_input);
+    } else {
+      description.reads({.name = "input", .operand = plain().input(), .is_required = true}, op().input);
+      description.writes({.name = "grad_weight", .operand = "weights", .is_required = true}, op().grad_weight);
+    }
+  }
+
+  Call call(Placement& placement) const override {
+    if (!op().grad_input && !op().grad_weight) fail<InputError>("neither grad_input nor grad_weight is given");
+    if (pass_ == ConvPass::backward_data && !op().weight) fail<InputError>("grad_input needs the weight");
+    if (pass_ == ConvPass::backward_weight && !op().input) fail<InputError>("grad_weight needs the input");
+    return pass_call(plain(), placement, channels_last_, Activation::none);
+  }
+
+  void add_to(Submission& submission) const override {
+    require_apart(submission, op());
+    if (op().grad_input || op().grad_weight) add_call_to(submission);
+    if (op().grad_input && op().grad_weight) Described(op(), ConvPass::backward_weight).add_call_to(submission);
+    if (!op().grad_bias) return;
+    Reduction sum{.input = op().grad_output, .axes = {0}, .output = *op().grad_bias};
+    for (std::int64_t axis = 2; axis < std::ssize(sum.input.shape); ++axis) sum.axes.push_back(axis);
+    with_context("grad_bias", [&] { Described<Reduction>(sum).add_to(submission); });
+  }
+
+ private:
+  PlainPass plain() const { return {pass_, op().geometry, op().precision}; }
+
+  ConvPass pass_;
+  std::optional<bool> channels_last_;
+};
+
+template struct detail::Entry<Convolution>;
+template struct detail::Entry<ConvolutionBackward>;
+
+void register_conv(Registry& registry) {
+  const auto gradient = [](const char* name, ConvPass pass) {
+    return graph::described_node(name, [pass] { return make_operation<Described<ConvolutionBackward>>({}, pass); });
+  };
+  registry.families.push_back(conv_family());
+  registry.nodes.insert(registry.nodes.end(),
+                        {node_of<Convolution>(), gradient("convolution_backward_input", ConvPass::backward_data),
+                         gradient("convolution_backward_weight", ConvPass::backward_weight)});
 }
 
 }  // namespace vktune

@@ -1,59 +1,34 @@
-#include "ops/fill/fill.hpp"
-
+#include <algorithm>
 #include <cmath>
 
+#include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
-#include "ops/pointwise/pointwise.hpp"
-#include "runtime/dispatch/untuned.hpp"
+#include "ops/fill/draws.hpp"
 #include "support/arithmetic.hpp"
-#include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
 namespace {
 
-/// Each of the four words is an array.
-void add_draws(UntunedLaunch& launch, std::span<const Draw> draws) {
-  const auto add = [&](const char* name, std::uint64_t Draw::* field, unsigned shift) {
-    for (const Draw& draw : draws)
-      launch.scalars.emplace_back(name, static_cast<std::int64_t>((draw.*field >> shift) & 0xffffffffU));
-  };
-  add("seed_low", &Draw::seed, 0);
-  add("seed_high", &Draw::seed, 32);
-  add("offset_low", &Draw::offset, 0);
-  add("offset_high", &Draw::offset, 32);
-}
-
-/// Throws InputError.
-Scalar drop_threshold(double probability) {
-  if (std::isnan(probability) || probability < 0 || probability > 1)
-    fail<InputError>("the probability is {}, but must be from 0 to 1", probability);
-  return std::round(0x1p31 * probability);
-}
+constexpr auto kLawNames = std::to_array<std::string_view>({"uniform", "normal", "integers"});
 
 /// For the kernels of fill/philox.glsl.
-void describe_fours(Call& call, std::span<const View> views) {
-  const std::int64_t elements = views.front().elements();
+Call call_by_fours(Placement& placement, std::string kernel, DType real) {
+  Call call = placement.untuned_call(std::move(kernel));
+  const std::int64_t elements = placement.at("target").view.elements();
   call.variables.insert(
       call.variables.end(),
       {{"elements", elements}, {"count", ceil_div<std::int64_t>(elements, 4)}, {"WIDE", needs_wide_offsets(call)}});
-  for (std::size_t i = 0; i < views.size(); ++i)
-    call.macros.emplace_back("ALIGN_" + uppercase(call.operands[i].name),
-                             std::to_string(common_alignment({static_cast<std::int64_t>(views[i].address)})));
-}
-
-/// Runs the operation on row-major memory, and copies that to its output.
-template <typename Operation>
-void add_staged(Submission& submission, const Operation& operation) {
-  Operation staged = operation;
-  staged.output = submission.temporary(View::dense(operation.output.dtype, operation.output.shape));
-  add_launches(submission, staged);
-  add_copy(submission, operation.output, staged.output);
+  for (const Placed& each : placement.tensors()) {
+    call.macros.emplace_back("ALIGN_" + uppercase(each.slot.operand),
+                             std::to_string(common_alignment({static_cast<std::int64_t>(each.view.address)})));
+  }
+  declare_types(call, real);
+  return call;
 }
 
 void check_law(const RandomFill& operation) {
-  if (operation.law > Law::integers) fail<InputError>("law is not one of its enum's values");
   const double first = to_double(operation.first);
   const double second = to_double(operation.second);
   if (operation.law != Law::integers && !is_floating(operation.output.dtype))
@@ -87,96 +62,121 @@ std::pair<double, double> floats_within(const RandomFill& operation) {
 
 }  // namespace
 
-void add_launches(Submission& submission, const Sequence& operation) {
-  const NamedTensor output{&operation.output, "output"};
-  if (!output.view(true).is_row_major()) {
-    add_staged(submission, operation);
-    return;
-  }
-  const UntunedLaunch launch{.kernel = "fill/sequence",
-                             .arguments = {{"target", output, true}},
-                             .scalars = {{"start", operation.start}, {"increment", operation.step}}};
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    call.variables.insert(call.variables.end(), {{"count", views[0].elements()}, {"WIDE", needs_wide_offsets(call)}});
-    const bool has_doubles = submission.dispatcher().engine().info().features.float64;
-    return is_floating(views[0].dtype) && has_doubles ? DType::f64 : arithmetic_type(views[0].dtype);
-  });
+void add_draws(Scalars& scalars, std::span<const Draw> draws) {
+  const auto add = [&](const char* name, std::uint64_t Draw::* field, unsigned shift) {
+    for (const Draw& draw : draws) scalars.add(name, static_cast<std::int64_t>((draw.*field >> shift) & 0xffffffffU));
+  };
+  add("seed_low", &Draw::seed, 0);
+  add("seed_high", &Draw::seed, 32);
+  add("offset_low", &Draw::offset, 0);
+  add("offset_high", &Draw::offset, 32);
 }
 
-void add_launches(Submission& submission, const RandomFill& operation) {
-  check_law(operation);
-  const NamedTensor output{&operation.output, "output"};
-  if (!output.view(true).is_dense()) {
-    add_staged(submission, operation);
-    return;
-  }
-  const auto law = static_cast<std::int64_t>(operation.law);
-  UntunedLaunch launch{.kernel = "fill/random",
-                       .arguments = {{"target", output, true}},
-                       .options = {law},
-                       .scalars = {{"first", operation.first}, {"second", operation.second}}};
-  if (operation.law == Law::uniform) {
-    const auto [least, most] = floats_within(operation);
-    launch.scalars.insert(launch.scalars.end(), {{"least", least}, {"most", most}});
-  }
-  add_draws(launch, {&operation.draw, 1});
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    describe_fours(call, views);
-    call.variables.emplace_back("LAW", law);
-    return operation.law == Law::integers ? DType::i64 : arithmetic_type(views[0].dtype);
-  });
+Scalar drop_threshold(double probability) {
+  if (std::isnan(probability) || probability < 0 || probability > 1)
+    fail<InputError>("the probability is {}, but must be from 0 to 1", probability);
+  return std::round(0x1p31 * probability);
 }
 
-void add_launches(Submission& submission, const RandomDrop& operation) {
-  const double probability = operation.probability;
-  const Scalar threshold = drop_threshold(probability);
-  const NamedTensor input{&operation.input, "input"};
-  const NamedTensor output{&operation.output, "output"};
-  const NamedTensor kept{&operation.kept, "kept"};
-  const View view = input.view(false);
-  if (!is_floating(view.dtype)) fail<InputError>("input must have a floating dtype, not {}", to_string(view.dtype));
-  require_like(output, view.shape, view.dtype);
-  require_like(kept, view.shape, DType::boolean);
-  if (!view.is_dense() || !output.view(true).has_layout_of(view) || !kept.view(true).has_layout_of(view)) {
-    RandomDrop staged = operation;
-    for (Tensor* each : {&staged.input, &staged.output, &staged.kept})
-      *each = submission.temporary(View::dense(each->dtype, each->shape));
-    add_copy(submission, staged.input, operation.input);
-    add_launches(submission, staged);
-    add_copy(submission, operation.output, staged.output);
-    add_copy(submission, operation.kept, staged.kept);
-    return;
-  }
-  UntunedLaunch launch{.kernel = "fill/drop",
-                       .arguments = {{"source", input}, {"target", output, true}, {"kept", kept, true}},
-                       .scalars = {{"scale", probability < 1 ? 1 / (1 - probability) : 0}, {"drop_below", threshold}}};
-  add_draws(launch, {&operation.draw, 1});
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    describe_fours(call, views);
-    return arithmetic_type(view.dtype);
-  });
-}
+template <>
+class Described<Sequence> final : public OperationOn<Sequence> {
+ public:
+  static constexpr const char* kName = "sequence";
+  using OperationOn::OperationOn;
 
-void add_launches(Submission& submission, std::span<const DropMask> masks) {
-  UntunedLaunch launch{.kernel = "fill/masks", .arguments = {}};
-  std::vector<Draw> draws;
-  for (const DropMask& mask : masks) {
-    launch.arguments.push_back({"kept", {&mask.kept, "a mask"}, true});
-    launch.scalars.emplace_back("drop_below", drop_threshold(mask.probability));
-    draws.push_back(mask.draw);
+  void describe(Description& description) const override {
+    description.argument("start", op().start);
+    description.argument("step", op().step);
+    description.writes({"output", "target"}, op().output);
   }
-  add_draws(launch, draws);
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    std::int64_t count = 0;
-    for (const View& view : views) {
-      call.arrays["starts"].push_back(count);
-      call.arrays["lengths"].push_back(view.elements());
-      count += ceil_div<std::int64_t>(view.elements(), 16);
+
+  Call call(Placement& placement) const override {
+    const View& view = placement.at("target").require_row_major();
+    Call call = placement.untuned_call("fill/sequence");
+    call.variables.insert(call.variables.end(), {{"count", view.elements()}, {"WIDE", needs_wide_offsets(call)}});
+    const bool counts_in_f64 = is_floating(view.dtype) && placement.device().features.float64;
+    declare_types(call, counts_in_f64 ? DType::f64 : arithmetic_type(view.dtype));
+    return call;
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    scalars.add("start", op().start);
+    scalars.add("increment", op().step);
+  }
+};
+
+template <>
+class Described<RandomFill> final : public OperationOn<RandomFill> {
+ public:
+  static constexpr const char* kName = "random_fill";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("law", op().law, kLawNames);
+    description.argument("first", op().first);
+    description.argument("second", op().second);
+    description.draws({.seed = &op().draw.seed, .offset = &op().draw.offset});
+    description.writes({"output", "target"}, op().output);
+  }
+
+  Call call(Placement& placement) const override {
+    if (Placed& output = placement.at("target"); !output.view.is_dense()) output.require_row_major();
+    Call call = call_by_fours(placement, "fill/random",
+                              op().law == Law::integers ? DType::i64 : arithmetic_type(op().output.dtype));
+    declare_choice(call, "LAW", op().law, kLawNames);
+    return call;
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    check_law(op());
+    scalars.add("first", op().first);
+    scalars.add("second", op().second);
+    if (op().law == Law::uniform) {
+      const auto [least, most] = floats_within(op());
+      scalars.add("least", least);
+      scalars.add("most", most);
     }
-    call.variables.insert(call.variables.end(),
-                          {{"MASKS", std::ssize(views)}, {"count", count}, {"WIDE", needs_wide_offsets(call, count)}});
-    return DType::i32;
-  });
+    add_draws(scalars, {&op().draw, 1});
+  }
+};
+
+template <>
+class Described<RandomDrop> final : public OperationOn<RandomDrop> {
+ public:
+  static constexpr const char* kName = "random_drop";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.reads({"input", "source"}, op().input);
+    description.writes({"output", "target"}, op().output);
+    description.writes({"kept"}, op().kept);
+  }
+
+  Call call(Placement& placement) const override {
+    const View view = placement.at("source").view;
+    if (!is_floating(view.dtype)) fail<InputError>("input must have a floating dtype, not {}", to_string(view.dtype));
+    placement.at("target").expect(view.shape, view.dtype);
+    placement.at("kept").expect(view.shape, DType::boolean);
+    const auto lies_alike = [&](const Placed& each) { return each.view.has_layout_of(view); };
+    if (!view.is_dense() || !std::ranges::all_of(placement.tensors(), lies_alike))
+      std::ranges::for_each(placement.tensors(), &Placed::require_row_major);
+    return call_by_fours(placement, "fill/drop", arithmetic_type(view.dtype));
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    scalars.add("drop_below", drop_threshold(op().probability));
+    scalars.add("scale", op().probability < 1 ? 1 / (1 - op().probability) : 0);
+    add_draws(scalars, {&op().draw, 1});
+  }
+};
+
+template struct detail::Entry<Sequence>;
+template struct detail::Entry<RandomFill>;
+template struct detail::Entry<RandomDrop>;
+
+void register_fill(Registry& registry) {
+  registry.nodes.insert(registry.nodes.end(), {node_of<Sequence>(), node_of<RandomFill>("random")});
+  register_masks(registry);
 }
 
 }  // namespace vktune

@@ -1,36 +1,12 @@
+// A product as the C++ API takes it: in BLAS's terms, on spans.
+
 #include <algorithm>
-#include <array>
 
 #include "ops/gemm/gemm_problem.hpp"
-#include "runtime/dispatch/dispatcher.hpp"
-#include "support/fail.hpp"
+#include "ops/gemm/matrix_product.hpp"
 
 namespace vktune {
 namespace {
-
-std::array<std::int64_t, 13> call_key(const GemmLayout& layout) {
-  const GemmShape& shape = layout.shape;
-  const auto pack = [](auto... fields) {
-    std::uint64_t word = 0;
-    ((word = (word << 8U) | static_cast<std::uint8_t>(fields)), ...);
-    return static_cast<std::int64_t>(word);
-  };
-  const auto alignment = [](const MatrixLayout& matrix) { return std::countr_zero(matrix.address | 16U); };
-  return {
-      static_cast<std::int64_t>(CallKind::gemm),
-      shape.m,
-      shape.n,
-      shape.k,
-      shape.batch,
-      layout.a.leading,
-      layout.b.leading,
-      layout.c.leading,
-      layout.a.stride,
-      layout.b.stride,
-      layout.c.stride,
-      pack(shape.dtype, shape.trans_a, shape.trans_b, layout.reads_c, layout.bias, layout.activation, shape.precision),
-      pack(alignment(layout.a), alignment(layout.b), alignment(layout.c), layout.bias_address % size_of(shape.dtype))};
-}
 
 /// Whether two blocks of one larger matrix have no column in common, as in a blocked factorisation.
 bool side_by_side(const MatrixLayout& input, const MatrixLayout& c, const GemmShape& shape) {
@@ -43,38 +19,65 @@ bool side_by_side(const MatrixLayout& input, const MatrixLayout& c, const GemmSh
   return first_column >= c.columns && first_column + input.columns <= pitch;
 }
 
-void check_no_overlap(const GemmLayout& layout, const std::vector<Operand>& operands, std::span<const Span> spans) {
-  constexpr std::size_t kC = 2;
-  const MatrixLayout bias{.columns = static_cast<std::int64_t>(operands[3].elements()),
-                          .leading = layout.c.leading,
-                          .address = spans[3].address()};
-  for (const auto& [index, input] : {std::pair(0U, &layout.a), {1U, &layout.b}, {3U, &bias}}) {
-    const std::uint64_t begin = std::max(input->address, layout.c.address);
-    const std::uint64_t end = std::min(input->address + operands[index].bytes, layout.c.address + operands[kC].bytes);
-    if (begin < end && !side_by_side(*input, layout.c, layout.shape))
-      fail<InputError>("c overlaps {}", operands[index].name);
-  }
-}
-
 }  // namespace
 
-std::optional<std::int64_t> detail::leading_dimension(std::span<const std::int64_t> shape,
-                                                      std::span<const std::int64_t> strides, bool is_transposed) {
-  const std::size_t along = shape.size() - (is_transposed ? 2 : 1);
-  const std::size_t down = shape.size() - (is_transposed ? 1 : 2);
-  if (std::ranges::count(shape, 0) > 0) return shape[along];
-  if ((shape[along] > 1 && strides[along] != 1) || strides.front() < 0) return std::nullopt;
-  if (shape[down] == 1) return shape[along];
-  return strides[down] >= shape[along] ? std::optional(strides[down]) : std::nullopt;
-}
+template <>
+class Described<Gemm> final : public OperationOn<Gemm> {
+ public:
+  static constexpr const char* kName = "gemm";
 
-void dispatch_gemm(Dispatcher& dispatcher, const Gemm& gemm) {
-  const GemmLayout layout = gemm_layout(gemm);
-  const auto executable = dispatcher.executable(call_key(layout), [&] { return gemm_call(layout); });
-  const std::array spans = {gemm.a, gemm.b, gemm.c, gemm.bias.value_or(Span())};
-  dispatcher.engine().check_operands(*executable, spans);
-  check_no_overlap(layout, executable->operands(), spans);
-  dispatcher.engine().run(*executable, spans, std::array<Scalar, 2>{gemm.alpha, gemm.beta});
+  explicit Described(const Gemm& gemm)
+      : OperationOn(gemm), a_(start_of(gemm.a)), b_(start_of(gemm.b)), c_(start_of(gemm.c)) {
+    if (gemm.bias) bias_ = start_of(*gemm.bias);
+  }
+
+  void describe(Description& description) const override {
+    const Gemm& gemm = op();
+    description.depends_on(gemm.m, gemm.n, gemm.k, gemm.batch, gemm.trans_a, gemm.trans_b, gemm.lda, gemm.ldb, gemm.ldc,
+                           gemm.stride_a, gemm.stride_b, gemm.stride_c, gemm.alpha == 0, gemm.beta == 0);
+    description.option("bias_axis", gemm.bias_axis, kBiasAxisNames);
+    description.option("activation", gemm.activation, kActivationNames);
+    description.option("precision", gemm.precision, kPrecisionNames);
+    description.reads({"a"}, a_);
+    description.reads({"b"}, b_);
+    description.reads({"bias"}, bias_);
+    description.writes({"c"}, c_);
+  }
+
+  Call call(Placement& /*placement*/) const override { return gemm_call(gemm_layout(op())); }
+
+  void set_scalars(Scalars& scalars) const override {
+    scalars.add("alpha", op().alpha);
+    scalars.add("beta", op().beta);
+  }
+
+  bool may_overlap(const TensorSlot& /*written*/, const TensorSlot& read) const override {
+    const GemmLayout layout = gemm_layout(op());
+    MatrixLayout input{.columns = op().bias_axis == BiasAxis::column ? op().n : op().m,
+                       .leading = layout.c.leading,
+                       .address = layout.bias_address};
+    if (read.holder == nullptr) input = read.tensor == &a_ ? layout.a : layout.b;
+    if (!side_by_side(input, layout.c, layout.shape)) fail<InputError>("c overlaps {}", read.name);
+    return true;
+  }
+
+ private:
+  /// The call says how far it reaches from there.
+  Tensor start_of(Span span) const { return {.data = span, .dtype = op().dtype}; }
+
+  Tensor a_;
+  Tensor b_;
+  Tensor c_;
+  std::optional<Tensor> bias_;
+};
+
+template struct detail::Entry<Gemm>;
+
+void register_gemm(Registry& registry) {
+  registry.families.push_back(gemm_family());
+  registry.nodes.push_back(graph::described_node(
+      "gemm", [] { return std::make_shared<MatrixProduct>(); },
+      [](const MatrixProduct& product, std::string& /*step*/) { product.check(); }));
 }
 
 }  // namespace vktune

@@ -27,13 +27,7 @@ std::int64_t extent(const MatrixLayout& matrix) {
   return matrix.rows == 0 || matrix.columns == 0 ? 0 : ((matrix.rows - 1) * matrix.leading) + matrix.columns;
 }
 
-void check_alignment(std::string_view name, std::uint64_t address, DType dtype) {
-  if (address % size_of(dtype) != 0)
-    fail<InputError>("{} does not start on a multiple of its {}-byte elements", name, size_of(dtype));
-}
-
 void add_operand(Call& call, const std::string& name, MatrixLayout matrix, const GemmShape& shape) {
-  check_alignment(name, matrix.address, shape.dtype);
   // A step that is never taken is free to be anything, and must not cost alignment.
   if (matrix.rows <= 1) matrix.leading = matrix.columns;
   if (shape.batch <= 1) matrix.stride = 0;
@@ -88,9 +82,6 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
 
 Call gemm_call(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
-  if (layout.activation > Activation::tanh || layout.bias > 2 || shape.precision > Precision::medium) {
-    fail<InputError>("activation, bias_axis or precision is not one of its enum's values");
-  }
   Call call{.problem = gemm_problem(shape),
             .variables = {{"m", shape.m},
                           {"n", shape.n},
@@ -107,9 +98,9 @@ Call gemm_call(const GemmLayout& layout) {
             .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
   add_operand(call, "a", layout.a, shape);
   add_operand(call, "b", layout.b, shape);
+  call.joint = call.operands.size();
   add_operand(call, "c", layout.c, shape);
   check_outputs_are_apart(layout.c, shape.batch);
-  check_alignment("bias", layout.bias_address, shape.dtype);
   const auto bias_length = static_cast<std::uint64_t>(layout.bias == 1 ? shape.n : shape.m);
   call.operands.push_back(
       {.name = "bias", .dtype = shape.dtype, .bytes = layout.bias == 0 ? 0 : bias_length * size_of(shape.dtype)});

@@ -29,7 +29,7 @@ class GemmProblem final : public Problem {
             {.name = "trans_a", .value = shape_.trans_a ? 1 : 0, .is_default = !shape_.trans_a},
             {.name = "trans_b", .value = shape_.trans_b ? 1 : 0, .is_default = !shape_.trans_b},
             {.name = "precision",
-             .value = precision_names().at(static_cast<std::size_t>(shape_.precision)),
+             .value = std::string(kPrecisionNames.at(static_cast<std::size_t>(shape_.precision))),
              .is_default = shape_.precision == Precision::highest}};
   }
 
@@ -103,12 +103,9 @@ ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
 
 }  // namespace
 
-std::vector<std::string> precision_names() {
-  return {"highest", "high", "medium"};
-}
-
 Precision parse_precision(const FieldReader& fields, DType dtype) {
-  const auto precision = static_cast<Precision>(fields.choice("precision", precision_names(), "highest"));
+  const auto precision =
+      static_cast<Precision>(fields.choice("precision", {kPrecisionNames.begin(), kPrecisionNames.end()}, "highest"));
   return dtype == DType::f32 ? precision : Precision::highest;
 }
 

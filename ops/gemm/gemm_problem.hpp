@@ -11,8 +11,11 @@ namespace vktune {
 /// The limit on each size and leading dimension: a row's bytes then fit the 32 bits that shaders count them in.
 constexpr std::int64_t kMaxGemmSize = (std::int64_t{1} << 30) - 1;
 
-/// In the order of Precision.
-std::vector<std::string> precision_names();
+// In the order of their enums.
+constexpr auto kPrecisionNames = std::to_array<std::string_view>({"highest", "high", "medium"});
+constexpr auto kActivationNames =
+    std::to_array<std::string_view>({"none", "relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"});
+constexpr auto kBiasAxisNames = std::to_array<std::string_view>({"column", "row"});
 
 /// A workload's key "precision", which only f32 heeds.
 Precision parse_precision(const FieldReader& fields, DType dtype);

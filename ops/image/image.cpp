@@ -1,55 +1,68 @@
-#include "ops/image/image.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
-#include "runtime/dispatch/untuned.hpp"
+#include "ops/registry.hpp"
 #include "support/arithmetic.hpp"
-#include "support/fail.hpp"
 #include "support/number.hpp"
 
 namespace vktune {
 namespace {
 
 constexpr std::int64_t kMostPixels = (std::int64_t{1} << 30) - 1;
+constexpr auto kFilterNames = std::to_array<std::string_view>(
+    {"nearest", "bilinear", "bilinear_aligned", "area", "nearest_exact", "bicubic", "bicubic_aligned"});
 
-/// With the source and the target of image/pixels.glsl.
-UntunedLaunch start_launch(std::string_view kernel, const Tensor& input, const Tensor& output, bool is_backward) {
-  const NamedTensor named_input{&input, "input"};
-  const NamedTensor named_output{&output, "output"};
-  if (input.shape.size() != 4 || output.shape.size() != 4)
+/// The source and the target of image/pixels.glsl.
+template <typename Fields>
+void describe_images(Description& description, const Fields& op) {
+  description.depends_on(op.is_backward);
+  if (op.is_backward) {
+    description.reads({"output", "source", "grad_output"}, op.output);
+    description.writes({"input", "target", "grad_input"}, op.input);
+  } else {
+    description.reads({"input", "source"}, op.input);
+    description.writes({.name = "output", .operand = "target", .is_movable = true}, op.output);
+  }
+}
+
+/// `divides_areas` says that the kernel multiplies a size of the source by one of the target.
+Call pixels_call(Placement& placement, std::string kernel, bool is_backward, bool divides_areas = false) {
+  const View& input = placement.at(is_backward ? "target" : "source").view;
+  const Placed& output = placement.at(is_backward ? "source" : "target");
+  const Sizes& made = output.view.shape;
+  if (input.shape.size() != 4 || made.size() != 4) {
     fail<InputError>("input has the shape {} and output {}, but both must be [N, C, H, W]", describe(input.shape),
-                     describe(output.shape));
+                     describe(made));
+  }
   if (!is_floating(input.dtype)) fail<InputError>("input must have a floating dtype, not {}", to_string(input.dtype));
-  require_like(named_output, {input.shape[0], input.shape[1], output.shape[2], output.shape[3]}, input.dtype);
-  for (const Sizes* shape : {&input.shape, &output.shape}) {
+  output.expect({input.shape[0], input.shape[1], made[2], made[3]}, input.dtype);
+  for (const Sizes* shape : {&input.shape, &made}) {
     const std::int64_t pixels = count_elements({(*shape)[2], (*shape)[3]});
     if (pixels < 1 || std::max({pixels, (*shape)[0], (*shape)[1]}) > kMostPixels)
       fail<InputError>("the shape {} must have from 1 to {} pixels, and no more images or channels", describe(*shape),
                        kMostPixels);
   }
-  return {.kernel = kernel,
-          .arguments = {{"source", is_backward ? named_output : named_input},
-                        {"target", is_backward ? named_input : named_output, true}},
-          .options = {is_backward ? 1 : 0}};
-}
 
-DType describe_pixels(Call& call, std::span<const View> views, bool is_backward, std::int64_t largest_product = 0) {
-  const Sizes& shape = views[1].shape;
-  const bool channels_last = views[1].strides[1] == 1 && shape[1] > 1;
+  Call call = placement.untuned_call(std::move(kernel));
+  const View& target = placement.at("target").view;
+  const Sizes& shape = target.shape;
+  const bool channels_last = target.strides[1] == 1 && shape[1] > 1;
   const Sizes sizes = channels_last ? Sizes{shape[1], shape[3], shape[2]} : Sizes{shape[3], shape[2], shape[1]};
-  call.arrays["sizes"] = sizes;
+  call.arrays.insert(
+      {{"sizes", sizes}, {"input_size", {input.shape[2], input.shape[3]}}, {"output_size", {made[2], made[3]}}});
   for (const std::int64_t size : sizes)
     call.arrays["reciprocals"].push_back(division_multiplier(std::max<std::int64_t>(size, 1)));
-  for (std::size_t i = 0; i < views.size(); ++i) call.arrays[call.operands[i].name + "_strides"] = views[i].strides;
-  call.arrays[is_backward ? "output_size" : "input_size"] = {views[0].shape[2], views[0].shape[3]};
-  call.arrays[is_backward ? "input_size" : "output_size"] = {shape[2], shape[3]};
-  call.variables.insert(call.variables.end(), {{"count", views[1].elements()},
+  for (const Placed& each : placement.tensors())
+    call.arrays[fmt::format("{}_strides", each.slot.operand)] = each.view.strides;
+  const std::int64_t largest_product = divides_areas ? std::max(input.shape[2] * made[2], input.shape[3] * made[3]) : 0;
+  call.variables.insert(call.variables.end(), {{"count", target.elements()},
                                                {"CHANNELS_LAST", channels_last},
                                                {"BACKWARD", is_backward},
                                                {"WIDE", needs_wide_offsets(call, largest_product)}});
-  return arithmetic_type(views[0].dtype);
+  declare_types(call, arithmetic_type(input.dtype));
+  return call;
 }
 
 template <typename Pool>
@@ -80,56 +93,119 @@ double step_of(const Resize& operation, std::size_t axis) {
   return scale > 0 && operation.filter != Filter::area ? 1 / scale : inputs / outputs;
 }
 
+template <typename Fields>
+void add_nodes(Registry& registry) {
+  const std::string name = Described<Fields>::kName;
+  const auto backward = [] { return make_operation<Described<Fields>>({.is_backward = true}); };
+  registry.nodes.insert(registry.nodes.end(), {node_of<Fields>(), graph::described_node(name + "_backward", backward)});
+}
+
 }  // namespace
 
-void add_launches(Submission& submission, const MaxPool& operation) {
-  UntunedLaunch launch = start_launch("image/max_pool", operation.input, operation.output, operation.is_backward);
-  launch.arguments.push_back({"indices", {&operation.indices, "indices"}, !operation.is_backward});
-  require_like(launch.arguments.back().tensor, operation.output.shape, DType::i64);
-  for (const auto& pair : {operation.kernel, operation.stride, operation.padding, operation.dilation})
-    launch.options.insert(launch.options.end(), pair.begin(), pair.end());
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
+template <>
+class Described<MaxPool> final : public OperationOn<MaxPool> {
+ public:
+  static constexpr const char* kName = "max_pool";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("kernel", op().kernel);
+    description.option("stride", op().stride);
+    description.option("padding", op().padding);
+    description.option("dilation", op().dilation);
+    description.option("writes_indices", op().writes_indices);
+    description.option("orders_zeros", op().orders_zeros);
+    describe_images(description, op());
+    if (op().is_backward) {
+      description.reads({"indices"}, op().indices);
+    } else if (op().writes_indices) {
+      description.writes({"indices"}, op().indices);
+    } else {
+      description.writes({"indices"}, no_indices_);
+    }
+  }
+
+  Call call(Placement& placement) const override {
+    Call call = pixels_call(placement, "image/max_pool", op().is_backward);
+    if (const Placed* indices = placement.find("indices")) indices->expect(op().output.shape, DType::i64);
+    call.variables.emplace_back("ORDERS_ZEROS", op().orders_zeros);
     for (const auto& [axis, name] : {std::pair<std::size_t, std::string>(0, "_Y"), {1, "_X"}}) {
-      check_windows(operation, axis, operation.dilation.at(axis));
-      call.variables.insert(call.variables.end(), {{"KERNEL" + name, operation.kernel.at(axis)},
-                                                   {"STRIDE" + name, operation.stride.at(axis)},
-                                                   {"DILATION" + name, operation.dilation.at(axis)}});
-      call.arrays["padding"].push_back(operation.padding.at(axis));
+      check_windows(op(), axis, op().dilation.at(axis));
+      call.variables.insert(call.variables.end(), {{"KERNEL" + name, op().kernel.at(axis)},
+                                                   {"STRIDE" + name, op().stride.at(axis)},
+                                                   {"DILATION" + name, op().dilation.at(axis)}});
+      call.arrays["padding"].push_back(op().padding.at(axis));
     }
-    return describe_pixels(call, views, operation.is_backward);
-  });
-}
+    return call;
+  }
 
-void add_launches(Submission& submission, const AveragePool& operation) {
-  UntunedLaunch launch = start_launch("image/average_pool", operation.input, operation.output, operation.is_backward);
-  for (const auto& pair : {operation.kernel, operation.stride, operation.padding})
-    launch.options.insert(launch.options.end(), pair.begin(), pair.end());
-  launch.options.push_back(operation.counts_padding ? 1 : 0);
-  launch.scalars = {{"divisor", operation.divisor}};
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
+ private:
+  std::optional<Tensor> no_indices_;
+};
+
+template <>
+class Described<AveragePool> final : public OperationOn<AveragePool> {
+ public:
+  static constexpr const char* kName = "average_pool";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("kernel", op().kernel);
+    description.option("stride", op().stride);
+    description.option("padding", op().padding);
+    description.option("counts_padding", op().counts_padding);
+    description.argument("divisor", op().divisor);
+    describe_images(description, op());
+  }
+
+  Call call(Placement& placement) const override {
+    Call call = pixels_call(placement, "image/average_pool", op().is_backward);
     for (const std::size_t axis : {0U, 1U}) {
-      check_windows(operation, axis, 1);
-      call.arrays["kernel"].push_back(operation.kernel.at(axis));
-      call.arrays["stride"].push_back(operation.stride.at(axis));
-      call.arrays["padding"].push_back(operation.padding.at(axis));
+      check_windows(op(), axis, 1);
+      call.arrays["kernel"].push_back(op().kernel.at(axis));
+      call.arrays["stride"].push_back(op().stride.at(axis));
+      call.arrays["padding"].push_back(op().padding.at(axis));
     }
-    call.variables.emplace_back("counts_padding", operation.counts_padding);
-    return describe_pixels(call, views, operation.is_backward);
-  });
-}
+    call.variables.emplace_back("counts_padding", op().counts_padding);
+    return call;
+  }
 
-void add_launches(Submission& submission, const Resize& operation) {
-  if (operation.filter > Filter::bicubic_aligned) fail<InputError>("filter is not one of its enum's values");
-  UntunedLaunch launch = start_launch("image/resize", operation.input, operation.output, operation.is_backward);
-  launch.options.insert(launch.options.end(), {static_cast<std::int64_t>(operation.filter), operation.antialiases});
-  launch.scalars = {{"steps", step_of(operation, 0)}, {"steps", step_of(operation, 1)}};
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    call.variables.insert(call.variables.end(), {{"FILTER", static_cast<std::int64_t>(operation.filter)},
-                                                 {"ANTIALIASES", operation.antialiases}});
-    const auto product = [&](std::size_t axis) { return views[0].shape[axis] * views[1].shape[axis]; };
-    return describe_pixels(call, views, operation.is_backward,
-                           operation.filter == Filter::area ? std::max(product(2), product(3)) : 0);
-  });
+  void set_scalars(Scalars& scalars) const override { scalars.add("divisor", op().divisor); }
+};
+
+template <>
+class Described<Resize> final : public OperationOn<Resize> {
+ public:
+  static constexpr const char* kName = "resize";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("filter", op().filter, kFilterNames);
+    description.option("antialiases", op().antialiases);
+    description.argument("scale", op().scale);
+    describe_images(description, op());
+  }
+
+  Call call(Placement& placement) const override {
+    Call call = pixels_call(placement, "image/resize", op().is_backward, op().filter == Filter::area);
+    declare_choice(call, "FILTER", op().filter, kFilterNames);
+    call.variables.emplace_back("ANTIALIASES", op().antialiases);
+    return call;
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    for (const std::size_t axis : {0U, 1U}) scalars.add("steps", step_of(op(), axis));
+  }
+};
+
+template struct detail::Entry<MaxPool>;
+template struct detail::Entry<AveragePool>;
+template struct detail::Entry<Resize>;
+
+void register_image(Registry& registry) {
+  add_nodes<MaxPool>(registry);
+  add_nodes<AveragePool>(registry);
+  add_nodes<Resize>(registry);
 }
 
 }  // namespace vktune

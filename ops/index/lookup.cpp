@@ -1,179 +1,90 @@
-#include "ops/index/lookup.hpp"
-
 #include <algorithm>
 
-#include "generator/strides.hpp"
+#include "generator/shader_types.hpp"
+#include "ops/index/lookup_calls.hpp"
 #include "ops/sort/sort.hpp"
-#include "runtime/dispatch/untuned.hpp"
-#include "support/arithmetic.hpp"
-#include "support/fail.hpp"
-#include "support/number.hpp"
 
 namespace vktune {
 namespace {
 
-// The arguments of a launch, and the sets of strides. The tensors of positions follow.
-constexpr std::size_t kValues = 0;
-constexpr std::size_t kTable = 1;
-constexpr std::size_t kFirstIndex = 2;
-constexpr std::size_t kMostIndices = 16;
+/// What a scatter does with its values. It has `Combine`'s values first.
+enum class Writing : std::uint8_t { add, multiply, minimum, maximum, replace };
+constexpr auto kWritingNames = std::to_array<std::string_view>({"add", "multiply", "minimum", "maximum", "replace"});
 
-/// For each of the table's axes, the axis of the values that it follows, or -1.
-Sizes followed_axes(const Lookup& operation) {
-  if (operation.coordinates.size() != operation.table.shape.size()) {
-    fail<InputError>("there are {} coordinates, but the table has the shape {}", operation.coordinates.size(),
-                     describe(operation.table.shape));
+void describe_coordinates(Description& description, const Lookup& lookup) {
+  description.option("wraps", lookup.wraps);
+  description.argument("label", lookup.label);
+  description.argument("skips", lookup.skips);
+  description.depends_on(lookup.coordinates.size());
+  for (const Coordinate& coordinate : lookup.coordinates) {
+    const auto* const positions = std::get_if<Tensor>(&coordinate);
+    description.depends_on(coordinate.index(), positions == nullptr ? std::get<std::int64_t>(coordinate) : 0);
+    if (positions != nullptr)
+      description.reads({.name = "positions", .operand = "indices", .key = nullptr}, *positions);
   }
-  Sizes axes;
-  for (const Coordinate& coordinate : operation.coordinates) {
-    const auto* axis = std::get_if<std::int64_t>(&coordinate);
-    if (axis != nullptr && (*axis < 0 || *axis >= std::ssize(operation.values.shape)))
-      fail<InputError>("the values of the shape {} have no axis {}", describe(operation.values.shape), *axis);
-    axes.push_back(axis == nullptr ? -1 : *axis);
-  }
-  return axes;
 }
 
-/// Those of `shape`, from the innermost.
-Axes axes_of(const Sizes& shape, const Sizes& followed, std::span<const View> views) {
-  const View& table = views[kTable];
-  const std::size_t indices = static_cast<std::size_t>(std::ranges::count(followed, -1));
-  Axes axes;
-  for (std::size_t i = shape.size(); i-- > 0;) {
-    axes.push_back({.size = shape[i], .strides = Sizes(kFirstIndex + indices)});
-    axes.back().strides[kValues] = views[kValues].strides[i];
-  }
-  for (std::size_t i = 0; i < followed.size(); ++i) {
-    if (followed[i] < 0) continue;
-    Axis& axis = axes[shape.size() - 1 - static_cast<std::size_t>(followed[i])];
-    if (axis.size > table.shape[i])
-      fail<InputError>("the values {} are longer on axis {} than the table {} on axis {}", describe(shape), followed[i],
-                       describe(table.shape), i);
-    axis.strides[kTable] += table.strides[i];
-  }
-  for (std::size_t set = kFirstIndex; set < kFirstIndex + indices; ++set) {
-    const View& index = views[set];
-    if (index.dtype != DType::i32 && index.dtype != DType::i64)
-      fail<InputError>("positions must be i32 or i64, not {}", to_string(index.dtype));
-    for (std::size_t back = 0; back < index.shape.size(); ++back) {
-      const std::size_t own = index.shape.size() - 1 - back;
-      if (back >= axes.size() || (index.shape[own] != 1 && index.shape[own] != axes[back].size))
-        fail<InputError>("positions of the shape {} do not broadcast to the values' {}", describe(index.shape),
-                         describe(shape));
-      axes[back].strides[set] = index.shape[own] > 1 ? index.strides[own] : 0;
+/// A kernel that finds a place for each value, and reports the positions that are out of range.
+class LookupKernel final : public OperationOn<Lookup> {
+ public:
+  LookupKernel(const Lookup& fields, std::string_view kernel, Engine& engine)
+      : OperationOn(fields),
+        kernel_(kernel),
+        label_(fields.skips ? 0 : engine.faults().label_of(fields.label, kernel == "index/gather")),
+        faults_{.data = engine.fault_span(), .dtype = DType::i32} {}
+
+  void describe(Description& description) const override {
+    description.depends_on(kernel_);
+    if (kernel_ == "index/scatter") {
+      description.reads({"values"}, op().values);
+      description.updates({"table"}, op().table);
+    } else {
+      description.writes({"values"}, op().values);
+      description.reads({"table"}, op().table);
     }
+    describe_coordinates(description, op());
+    if (description.slots().size() == 2) description.reads({"indices"}, absent_);  // the shader still names them
+    description.reads({"faults"}, faults_);
   }
-  return axes;
-}
 
-bool is_indexed(const Axis& axis) {
-  return std::ranges::any_of(std::span(axis.strides).subspan(kFirstIndex), [](std::int64_t step) { return step != 0; });
-}
+  Call call(Placement& placement) const override { return lookup_call(placement, kernel_, op()); }
+  void set_scalars(Scalars& scalars) const override { scalars.add("code", label_); }
 
-/// Makes the innermost axis step by several elements where both sides hold them in a row. Returns their bytes.
-std::int64_t widen(Axes& axes, const Sizes& steps, std::span<const View> views) {
-  const auto size = static_cast<std::int64_t>(size_of(views[kTable].dtype));
-  Axis& inner = axes.front();
-  if (inner.strides[kValues] != 1 || inner.strides[kTable] != 1 || is_indexed(inner)) return size;
-  Sizes offsets = {inner.size * size, static_cast<std::int64_t>(views[kValues].address | views[kTable].address)};
-  for (const std::int64_t step : steps) offsets.push_back(step * size);
-  for (const Axis& axis : std::span(axes).subspan(1))
-    offsets.push_back((axis.strides[kValues] | axis.strides[kTable]) * size);
-  const std::int64_t bytes = common_alignment(offsets);
-  inner.size /= bytes / size;
-  inner.strides[kValues] = inner.strides[kTable] = bytes / size;
-  return bytes;
-}
+ private:
+  std::string_view kernel_;
+  std::int64_t label_;
+  Tensor faults_;
+  std::optional<Tensor> absent_;
+};
 
-/// One of the kernels of index/lookup.glsl.
-void add_lookup(Submission& submission, std::string_view kernel, const Lookup& operation, bool writes_table) {
-  const Sizes followed = followed_axes(operation);
-  Engine& engine = submission.dispatcher().engine();
-  const std::int64_t label = operation.skips ? 0 : engine.faults().label_of(operation.label, kernel == "index/gather");
-  UntunedLaunch launch{.kernel = kernel,
-                       .arguments = {{"values", {&operation.values, "values"}, !writes_table},
-                                     {"table", {&operation.table, "table"}, writes_table}},
-                       .options = followed,
-                       .scalars = {{"code", label}}};
-  launch.options.push_back(operation.wraps ? 1 : 0);
-  for (const Coordinate& coordinate : operation.coordinates) {
-    if (const auto* positions = std::get_if<Tensor>(&coordinate))
-      launch.arguments.push_back({"indices", {positions, "positions"}});
+class CombineRuns final : public OperationOn<Lookup> {
+ public:
+  CombineRuns(const Lookup& fields, Writing writing, const std::vector<bool>& is_column, const Sort& sorted)
+      : OperationOn(fields), writing_(writing), is_column_(&is_column), sorted_(&sorted) {}
+
+  void describe(Description& description) const override {
+    description.depends_on(writing_, followed_axes(op()), *is_column_);
+    description.reads({"values"}, op().values);
+    description.updates({"table"}, op().table);
+    description.reads({"places"}, sorted_->output);
+    description.reads({"order"}, sorted_->indices);
   }
-  if (launch.arguments.size() > kFirstIndex + kMostIndices)
-    fail<InputError>("at most {} coordinates may be tensors", kMostIndices);
-  if (launch.arguments.size() == kFirstIndex) launch.arguments.push_back({"indices", {}});
-  const Tensor faults{.data = engine.fault_span(), .dtype = DType::i32};
-  launch.arguments.push_back({"faults", {&faults, "faults"}});
 
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    Axes axes = axes_of(views[kValues].shape, followed, views);
-    Sizes sizes;
-    Sizes steps;
-    std::int64_t long_indices = 0;
-    for (std::size_t i = 0; i < followed.size(); ++i) {
-      if (followed[i] >= 0) continue;
-      if (views[kFirstIndex + sizes.size()].dtype == DType::i64) long_indices += std::int64_t{1} << sizes.size();
-      sizes.push_back(views[kTable].shape[i]);
-      steps.push_back(views[kTable].strides[i]);
-    }
-    sort_axes(axes);
-    axes = collapse(axes, kFirstIndex + sizes.size());
-    const std::int64_t bytes = kernel == "index/places" ? 0 : widen(axes, steps, views);
-    StrideCode code;
-    call.macros.emplace_back("WALK", code.walk(axes));
-    code.finish(call, count_positions(axes));
-    call.variables.insert(call.variables.end(), {{"count", count_positions(axes)},
-                                                 {"BYTES", bytes},
-                                                 {"FAULT_SLOTS", FaultLog::kSlots},
-                                                 {"WRAPS", operation.wraps},
-                                                 {"INDICES", std::ssize(sizes)},
-                                                 {"LONG_INDICES", long_indices}});
-    call.arrays.insert({{"sizes", sizes}, {"steps", steps}});
-    return DType::i32;
-  });
-}
-
-/// The values' axes along which the place in the table is all that changes.
-std::vector<bool> find_columns(const Lookup& operation, const Sizes& followed) {
-  std::vector<View> views = {View::of(operation.values), View::of(operation.table)};
-  for (const Coordinate& coordinate : operation.coordinates) {
-    if (const auto* positions = std::get_if<Tensor>(&coordinate)) views.push_back(View::of(*positions));
+  Call call(Placement& placement) const override {
+    Call call = runs_call(placement, op(), *is_column_);
+    declare_choice(call, "COMBINE", writing_, kWritingNames);
+    return call;
   }
-  std::vector<bool> columns;
-  for (const Axis& axis : axes_of(operation.values.shape, followed, views))
-    columns.insert(columns.begin(), axis.strides[kTable] != 0 && !is_indexed(axis));
-  return columns;
-}
 
-DType describe_runs(Call& call, std::span<const View> views, const Sizes& followed,
-                    const std::vector<bool>& is_column) {
-  Axes columns;
-  Axes entries;
-  const View& values = views[kValues];
-  for (std::size_t i = values.shape.size(); i-- > 0;) {
-    Axis axis{.size = values.shape[i], .strides = {values.strides[i], 0}};
-    for (std::size_t own = 0; own < followed.size() && is_column[i]; ++own)
-      axis.strides[kTable] += std::cmp_equal(followed[own], i) ? views[kTable].strides[own] : 0;
-    (is_column[i] ? columns : entries).push_back(axis);
-  }
-  sort_axes(columns);
-  StrideCode code;
-  call.macros.emplace_back("WALK_COLUMNS", code.walk(collapse(columns, 2)));
-  call.macros.emplace_back("WALK_ENTRIES", code.walk(collapse(entries, 2)));
-  code.finish(call, values.elements());
-  call.variables.insert(call.variables.end(), {{"count", values.elements()},
-                                               {"entries", count_positions(entries)},
-                                               {"columns", count_positions(columns)},
-                                               {"columns_reciprocal", division_multiplier(count_positions(columns))}});
-  return arithmetic_type(values.dtype);
-}
+ private:
+  Writing writing_;
+  const std::vector<bool>* is_column_;
+  const Sort* sorted_;
+};
 
 /// Finds each entry's place, sorts the entries by it, and combines the runs.
-void add_combination(Submission& submission, const Lookup& operation, Combine combine) {
-  if (combine > Combine::maximum) fail<InputError>("combine is not one of its enum's values");
-  const Sizes followed = followed_axes(operation);
-  const std::vector<bool> is_column = find_columns(operation, followed);
+void add_combination(Submission& submission, const Lookup& operation, Writing writing) {
+  const std::vector<bool> is_column = find_columns(operation);
   if (count_elements(operation.values.shape) == 0) return;
   Sizes shape = operation.values.shape;
   for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = is_column[i] ? 1 : shape[i];
@@ -188,38 +99,101 @@ void add_combination(Submission& submission, const Lookup& operation, Combine co
     const std::span last = std::span(shape).last(positions->shape.size());
     std::ranges::transform(positions->shape, last, positions->shape.begin(), std::ranges::min);
   }
-  add_lookup(submission, "index/places", entries, /*writes_table=*/false);
+  LookupKernel(entries, "index/places", submission.dispatcher().engine()).add_to(submission);
 
   const View flat = View::dense(DType::i64, {count_elements(shape)});
   const Sort sort{.input = {.data = entries.values.data, .dtype = DType::i64, .shape = flat.shape},
                   .output = submission.temporary(flat),
                   .indices = submission.temporary(flat)};
-  add_launches(submission, sort);
+  Described<Sort>(sort).add_to(submission);
+  CombineRuns(operation, writing, is_column, sort).add_to(submission);
+}
 
-  UntunedLaunch launch{.kernel = "index/combine",
-                       .arguments = {{"values", {&operation.values, "values"}},
-                                     {"table", {&operation.table, "table"}, true},
-                                     {"places", {&sort.output}},
-                                     {"order", {&sort.indices}}},
-                       .options = followed};
-  launch.options.insert(launch.options.end(), is_column.begin(), is_column.end());
-  launch.options.push_back(static_cast<std::int64_t>(combine));
-  add_untuned(submission, launch, [&](Call& call, std::span<const View> views) {
-    call.variables.emplace_back("COMBINE", static_cast<std::int64_t>(combine));
-    return describe_runs(call, views, followed, is_column);
-  });
+void require_one_dtype(const Lookup& lookup) {
+  if (lookup.values.dtype == lookup.table.dtype) return;
+  fail<InputError>("the values are {}, but the table is {}", to_string(lookup.values.dtype),
+                   to_string(lookup.table.dtype));
+}
+
+class Gather final : public OperationOn<Lookup> {
+ public:
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.reads({"table"}, op().table);
+    describe_coordinates(description, op());
+    description.writes({.name = "values", .key = "output"}, op().values);
+  }
+
+  void add_to(Submission& submission) const override {
+    require_one_dtype(op());
+    LookupKernel(op(), "index/gather", submission.dispatcher().engine()).add_to(submission);
+  }
+};
+
+class Scatter final : public OperationOn<Lookup> {
+ public:
+  explicit Scatter(const Lookup& fields, Writing writing = Writing::replace) : OperationOn(fields), writing_(writing) {}
+
+  void describe(Description& description) const override {
+    description.option("combine", writing_, kWritingNames);
+    description.updates({.name = "table", .key = "output"}, op().table);
+    description.reads({"values"}, op().values);
+    describe_coordinates(description, op());
+  }
+
+  void add_to(Submission& submission) const override {
+    require_one_dtype(op());
+    if (writing_ != Writing::replace) add_combination(submission, op(), writing_);
+    if (writing_ == Writing::replace)
+      LookupKernel(op(), "index/scatter", submission.dispatcher().engine()).add_to(submission);
+  }
+
+ private:
+  Writing writing_;
+};
+
+/// Beside the keys of its description, it has a list of coordinates.
+template <typename Class>
+graph::NodeKind lookup_node(const char* name) {
+  std::vector<std::string> keys = graph::keys_of(*make_operation<Class>());
+  keys.emplace_back("coordinates");
+  const auto read = [name](graph::NodeReader& reader) {
+    Lookup lookup{.label = name};
+    Sizes positions;
+    for (const Json& item : reader.list("coordinates")) {
+      const FieldReader fields(item);
+      const bool is_axis = fields.find("axis") != nullptr;
+      fields.allow_only({is_axis ? "axis" : "positions"});
+      if (!is_axis) positions.push_back(fields.integer("positions", 0));
+      lookup.coordinates.push_back(is_axis ? Coordinate(fields.integer("axis", 0)) : Tensor());
+    }
+    return reader.fill(make_operation<Class>(std::move(lookup)), name, positions);
+  };
+  return {name, keys, read};
 }
 
 }  // namespace
 
-void add_launches(Submission& submission, const LookupRequest& request) {
-  const Lookup& operation = *request.operation;
-  if (operation.values.dtype != operation.table.dtype)
-    fail<InputError>("the values are {}, but the table is {}", to_string(operation.values.dtype),
-                     to_string(operation.table.dtype));
-  if (request.kind == LookupKind::combine) add_combination(submission, operation, request.combine);
-  if (request.kind == LookupKind::gather) add_lookup(submission, "index/gather", operation, /*writes_table=*/false);
-  if (request.kind == LookupKind::scatter) add_lookup(submission, "index/scatter", operation, /*writes_table=*/true);
+void Device::gather(const Lookup& operation) const {
+  run_operation(dispatcher(), "gather", Gather(operation));
+}
+
+void Device::scatter(const Lookup& operation) const {
+  run_operation(dispatcher(), "scatter", Scatter(operation));
+}
+
+void Device::scatter_add(const Lookup& operation) const {
+  run_operation(dispatcher(), "scatter_add", Scatter(operation, Writing::add));
+}
+
+void Device::scatter_reduce(const Lookup& operation, Combine combine) const {
+  if (combine > Combine::maximum) fail<InputError>("scatter_reduce: combine is not one of its enum's values");
+  run_operation(dispatcher(), "scatter_reduce", Scatter(operation, static_cast<Writing>(combine)));
+}
+
+void register_index(Registry& registry) {
+  registry.nodes.insert(registry.nodes.end(), {lookup_node<Gather>("gather"), lookup_node<Scatter>("scatter")});
 }
 
 }  // namespace vktune

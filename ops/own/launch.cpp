@@ -1,12 +1,10 @@
-#include "ops/own/launch.hpp"
+// A launch of a user's kernel. generator/own/ reads its manifest.
 
 #include <algorithm>
 #include <cmath>
 
 #include "generator/own/own_problem.hpp"
-#include "ops/pointwise/pointwise.hpp"
-#include "runtime/dispatch/untuned.hpp"
-#include "support/fail.hpp"
+#include "ops/registry.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -36,11 +34,6 @@ void check_values(const Signature& signature, const Launch& operation) {
   }
 }
 
-void check_arguments(const Signature& signature, const Launch& operation) {
-  if (operation.tensors.size() != signature.tensors.size()) refuse_count(signature, operation);
-  check_values(signature, operation);
-}
-
 /// That of the first tensor that has none of its own.
 DType problem_dtype(const Signature& signature, const Launch& operation) {
   const auto generic = std::ranges::find_if(signature.tensors, [](const auto& each) { return !each.dtype; });
@@ -65,80 +58,54 @@ Variables find_sizes(const Signature& signature, const Launch& operation) {
   return sizes;
 }
 
-Call checked_call(const std::shared_ptr<const Signature>& signature, const Launch& operation) {
-  const auto problem =
-      std::make_shared<OwnProblem>(signature, find_sizes(*signature, operation), problem_dtype(*signature, operation));
-  for (std::size_t i = 0; const View& view : problem->views()) {
-    require_like({&operation.tensors[i], signature->tensors[i].name.c_str()}, view.shape, view.dtype);
-    ++i;
+class KernelLaunch final : public OperationOn<Launch> {
+ public:
+  KernelLaunch(const Launch& fields, const Dispatcher& dispatcher)
+      : OperationOn(fields), library_(dispatcher.library()), kernel_(&library_->own_kernel(fields.kernel)) {
+    if (fields.tensors.size() != signature().tensors.size()) refuse_count(signature(), fields);
+    check_values(signature(), fields);
   }
-  return problem->dense_call();
-}
 
-bool has_no_results(const Signature& signature, const Launch& operation) {
-  for (std::size_t i = 0; i < operation.tensors.size(); ++i) {
-    if (signature.tensors[i].is_output && count_elements(operation.tensors[i].shape) > 0) return false;
-  }
-  return true;
-}
-
-std::shared_ptr<const Executable> find_executable(Dispatcher& dispatcher, const OwnKernel& kernel,
-                                                  const Launch& operation) {
-  KeyWriter key(CallKind::own, operation.kernel + kernel.tuned.hash);
-  for (const Tensor& tensor : operation.tensors) {
-    key.add(static_cast<std::int64_t>(tensor.dtype));
-    key.add(tensor.shape);
-  }
-  for (const auto& [name, size] : find_sizes(*kernel.signature, operation)) key.add(size);
-  if (auto known = dispatcher.cached(key.key())) return known;
-  Call call = checked_call(kernel.signature, operation);
-  // A check takes the caller's integers. They may be indices or offsets, and random ones would lead out of bounds.
-  Submission copies(dispatcher);
-  std::vector<Span> integers(operation.tensors.size());
-  for (std::size_t i = 0; i < integers.size(); ++i) {
-    const Tensor& tensor = operation.tensors[i];
-    if (call.operands[i].is_output || is_floating(tensor.dtype)) continue;
-    const Tensor dense = copies.temporary(View::dense(tensor.dtype, tensor.shape));
-    with_context(call.operands[i].name, [&] { add_copy(copies, dense, tensor); });
-    integers[i] = dense.data;
-  }
-  copies.queue();
-  return dispatcher.executable(key.key(), [&] { return std::move(call); }, {}, integers);
-}
-
-/// The tensors as the kernel gets them: copies of those that are not dense and aligned, or that an output overlaps.
-std::vector<Tensor> stage(Submission& submission, const Signature& signature, const Launch& operation) {
-  std::vector<View> views;
-  std::vector<Span> spans;
-  for (std::size_t i = 0; const TensorArgument& argument : signature.tensors) {
-    const Tensor& tensor = operation.tensors[i++];
-    views.push_back(NamedTensor{&tensor, argument.name.c_str()}.view(argument.is_output));
-    spans.push_back(submission.span_of(tensor, views.back().operand(argument.name, argument.is_output)));
-  }
-  std::vector<Tensor> staged = operation.tensors;
-  for (std::size_t i = 0; i < staged.size(); ++i) {
-    const bool is_output = signature.tensors[i].is_output;
-    bool is_ready = views[i].is_row_major() && views[i].address % kOwnAlignment == 0;
-    for (std::size_t later = i + 1; later < staged.size(); ++later) {
-      if (!signature.tensors[later].is_output || !overlap(spans[i], spans[later])) continue;
-      if (is_output && surely_collide(operation.tensors[i], operation.tensors[later]))
-        fail<InputError>("{} overlaps {}", signature.tensors[i].name, signature.tensors[later].name);
-      is_ready = false;
+  void describe(Description& description) const override {
+    description.depends_on(op().kernel, kernel_->tuned.hash);
+    for (const auto& [name, size] : find_sizes(signature(), op())) description.depends_on(size);
+    for (std::size_t i = 0; const TensorArgument& argument : signature().tensors) {
+      // A kernel may read its outputs too.
+      if (argument.is_output) description.updates({argument.name.c_str()}, op().tensors[i++]);
+      if (!argument.is_output) description.reads({argument.name.c_str()}, op().tensors[i++]);
     }
-    if (is_ready) continue;
-    staged[i] = submission.temporary(View::dense(views[i].dtype, views[i].shape));
-    add_copy(submission, staged[i], operation.tensors[i]);  // a kernel may read its outputs too
   }
-  return staged;
-}
 
-}  // namespace
+  Call call(Placement& placement) const override {
+    const auto problem = std::make_shared<OwnProblem>(kernel_->signature, find_sizes(signature(), op()),
+                                                      problem_dtype(signature(), op()));
+    for (std::size_t i = 0; const View& dense : problem->views()) {
+      Placed& tensor = placement.tensors()[i++];
+      tensor.expect(dense.shape, dense.dtype);
+      if (!tensor.view.is_row_major() || tensor.view.address % kOwnAlignment != 0) tensor.copy_as(dense.strides);
+    }
+    return problem->dense_call();
+  }
 
-Call call_of(const TemplateLibrary& library, const Launch& operation) {
-  const std::shared_ptr<const Signature>& signature = library.own_kernel(operation.kernel).signature;
-  check_arguments(*signature, operation);
-  return checked_call(signature, operation);
-}
+  void set_scalars(Scalars& scalars) const override {
+    for (const auto& [name, usual] : signature().scalars)
+      scalars.add(name.c_str(), op().values.contains(name) ? op().values.at(name) : usual);
+  }
+
+  void add_to(Submission& submission) const override {
+    for (std::size_t i = 0; i < op().tensors.size(); ++i) {
+      if (!signature().tensors[i].is_output || count_elements(op().tensors[i].shape) == 0) continue;
+      add_call_to(submission);  // once, if it has any result
+      return;
+    }
+  }
+
+ private:
+  const Signature& signature() const { return *kernel_->signature; }
+
+  std::shared_ptr<const TemplateLibrary> library_;
+  const OwnKernel* kernel_;
+};
 
 std::vector<Tensor> missing_outputs_of(const TemplateLibrary& library, const Launch& operation) {
   const Signature& signature = *library.own_kernel(operation.kernel).signature;
@@ -154,26 +121,25 @@ std::vector<Tensor> missing_outputs_of(const TemplateLibrary& library, const Lau
   return outputs;
 }
 
-void add_launches(Submission& submission, const Launch& operation) {
-  const std::shared_ptr<const TemplateLibrary> library = submission.dispatcher().library();
-  const OwnKernel& kernel = library->own_kernel(operation.kernel);
-  const Signature& signature = *kernel.signature;
-  check_arguments(signature, operation);
-  if (has_no_results(signature, operation)) return;
-  const std::shared_ptr<const Executable> executable = find_executable(submission.dispatcher(), kernel, operation);
-  const std::vector<Tensor> staged = stage(submission, signature, operation);
+}  // namespace
 
-  std::vector<Span> spans;
-  for (std::size_t i = 0; i < staged.size(); ++i)
-    spans.push_back(submission.span_of(staged[i], executable->operands()[i]));
-  std::vector<Scalar> scalars;
-  for (const auto& [name, usual] : signature.scalars)
-    scalars.push_back(operation.values.contains(name) ? operation.values.at(name) : usual);
-  submission.add(executable, std::move(spans), std::move(scalars));
-  for (std::size_t i = 0; i < staged.size(); ++i) {
-    if (signature.tensors[i].is_output && !is_same_view(staged[i], operation.tensors[i]))
-      add_copy(submission, operation.tensors[i], staged[i]);
-  }
+void Device::launch(const Launch& operation) const {
+  const std::string name = printable(operation.kernel);
+  run_operation(dispatcher(), name, with_context(name, [&] { return KernelLaunch(operation, dispatcher()); }));
 }
+
+Selection Device::explain(const Launch& operation) const {
+  return with_context(printable(operation.kernel), [&] {
+    return dispatcher().explain(call_of(KernelLaunch(operation, dispatcher()), dispatcher().engine().info()));
+  });
+}
+
+std::vector<Tensor> Device::missing_outputs(const Launch& operation) const {
+  return with_context(printable(operation.kernel),
+                      [&] { return missing_outputs_of(*dispatcher().library(), operation); });
+}
+
+/// Its families come and go with the kernels that a device loads.
+void register_own(Registry& /*registry*/) {}
 
 }  // namespace vktune

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "generator/formula/formula.hpp"
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
 #include "support/fail.hpp"
@@ -90,12 +89,12 @@ const std::vector<std::string>& pairwise_kind_names() {
 }
 
 double pair_flops(const PairwiseLayout& layout) {
-  const Formula formula(layout.formula);
+  const Formula& formula = layout.formula;
   return formula.flops() + (static_cast<double>(formula.outputs()) * (layout.kind == PairwiseKind::logsumexp ? 24 : 1));
 }
 
 Call pairwise_call(const PairwiseLayout& layout) {
-  const Formula formula(layout.formula);
+  const Formula& formula = layout.formula;
   check(layout, formula);
   Call call;
   declare_inputs(call, layout);

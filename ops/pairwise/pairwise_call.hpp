@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "generator/formula/formula.hpp"
 #include "generator/view.hpp"
 
 namespace vktune {
@@ -36,7 +37,7 @@ constexpr std::int64_t kMostPairwiseColumns = (std::int64_t{1} << 30) - 1;
 /// A formula over [batch..., m, n], reduced over n. All that decides its plan.
 struct PairwiseLayout {
   PairwiseKind kind = PairwiseKind::sum;
-  std::string formula{};
+  Formula formula;
   DType compute = DType::f32;
 
   /// Each has that shape, and a stride of 0 along m or along n.

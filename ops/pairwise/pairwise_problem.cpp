@@ -26,7 +26,7 @@ struct PairwiseShape {
 /// Exact in any arithmetic, so the host and the device rank its values alike. It is what the host checks the reference
 /// kernel on, and it stands in for code that the process lacks, as when the problem is read from a database.
 Code plain_code(const PairwiseShape& shape) {
-  return {.formula = "(a, b) (a - b) * (a - b) - a",
+  return {.formula = Formula("(a, b) (a - b) * (a - b) - a"),
           .operands = fmt::format("{0}[0] {0}[1] -> {0} -> {1}{0}", to_string(shape.dtype),
                                   is_ranked(shape.kind) ? "i32 " : "")};
 }
@@ -48,9 +48,7 @@ PairwiseLayout dense_layout(const PairwiseShape& shape, const Code& code) {
 class PairwiseProblem final : public Problem {
  public:
   explicit PairwiseProblem(PairwiseShape shape)
-      : shape_(std::move(shape)),
-        layout_(dense_layout(shape_, find_code(shape_.hash).value_or(plain_code(shape_)))),
-        formula_(layout_.formula) {}
+      : shape_(std::move(shape)), layout_(dense_layout(shape_, find_code(shape_.hash).value_or(plain_code(shape_)))) {}
 
   std::string_view family() const override { return "pairwise"; }
   DType dtype() const override { return layout_.compute; }
@@ -129,7 +127,7 @@ class PairwiseProblem final : public Problem {
     std::vector<DType> dtypes;
     for (const View& input : layout_.inputs) dtypes.push_back(input.dtype);
     const double terms = shape_.kind == PairwiseKind::sum ? std::sqrt(static_cast<double>(shape_.n)) : 1;
-    return {.absolute = roundoff * terms * typical_magnitude(formula_, dtypes, operand - dtypes.size()),
+    return {.absolute = roundoff * terms * typical_magnitude(layout_.formula, dtypes, operand - dtypes.size()),
             .relative = roundoff + storage_roundoff(stored)};
   }
 
@@ -149,7 +147,7 @@ class PairwiseProblem final : public Problem {
       std::vector<Scalar> inputs;
       for (const View& view : layout_.inputs)
         inputs.emplace_back(input(inputs.size(), follows_columns(view) ? first_column + column : row));
-      values.push_back(to_double(formula_.evaluate(dtype(), inputs, {})[result]));
+      values.push_back(to_double(layout_.formula.evaluate(dtype(), inputs, {})[result]));
     }
     return values;
   }
@@ -166,7 +164,6 @@ class PairwiseProblem final : public Problem {
 
   PairwiseShape shape_;
   PairwiseLayout layout_;
-  Formula formula_;
 };
 
 ProblemPtr parse_pairwise(const FieldReader& fields, DType dtype) {

@@ -2,18 +2,32 @@
 
 #include <span>
 
-#include "runtime/dispatch/submission.hpp"
-#include "vktune/pointwise.hpp"
+#include "ops/registry.hpp"
 
 namespace vktune {
 
-// All of these throw InputError.
+template <>
+class Described<Pointwise> final : public OperationOn<Pointwise> {
+ public:
+  static constexpr const char* kName = "pointwise";
 
-Call call_of(const Pointwise& operation);
-void add_launches(Submission& submission, const Pointwise& operation);
-void add_launches(Submission& submission, std::span<const Pointwise> operations);
+  /// A caller that has the formula's steps gives them, so that it is not parsed.
+  explicit Described(const Pointwise& fields, const Formula* formula = nullptr)
+      : OperationOn(fields), formula_(formula) {}
 
-/// For an operation that works on copies of some of its tensors.
-void add_copy(Submission& submission, const Tensor& target, const Tensor& source);
+  void describe(Description& description) const override;
+  Call call(Placement& placement) const override;
+  void set_scalars(Scalars& scalars) const override;
+  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override;
+
+ private:
+  const Formula* formula_;
+};
+
+/// As if one after the other. Neighbours that are alike share a launch. `formula` is that of all, or null.
+void add_list(Submission& submission, std::span<const Pointwise> items, const Formula* formula);
+
+/// A pass over graphs: small formulas that are alike, at the start or at the end, become a list.
+void share_launches(graph::KernelList& list);
 
 }  // namespace vktune

@@ -27,13 +27,13 @@ std::vector<DType> dtypes_of(const std::vector<View>& views) {
 }
 
 /// Outputs first, as their order of memory is the one to walk in.
-std::vector<View> all_views(const PointwiseLayout& layout) {
+std::vector<View> all_views(const FormulaLayout& layout) {
   std::vector<View> views = layout.outputs;
   views.insert(views.end(), layout.inputs.begin(), layout.inputs.end());
   return views;
 }
 
-void check_counts(const Formula& formula, const PointwiseLayout& layout) {
+void check_counts(const Formula& formula, const FormulaLayout& layout) {
   const auto require = [](const char* what, std::size_t given, std::size_t wanted) {
     if (given != wanted)
       fail<InputError>("the formula has {} {}{}, but is given {}", wanted, what, wanted == 1 ? "" : "s", given);
@@ -43,34 +43,20 @@ void check_counts(const Formula& formula, const PointwiseLayout& layout) {
   require("scalar", std::max(layout.scalars.size(), formula.scalars().size()), formula.scalars().size());
 }
 
-void check_shapes(const PointwiseLayout& layout) {
+void check_shapes(const FormulaLayout& layout) {
   const Sizes& shape = layout.outputs.front().shape;
-  const std::size_t inputs = layout.inputs.size();
-  for (std::size_t i = 0; i < inputs; ++i) {
+  for (std::size_t i = 0; i < layout.inputs.size(); ++i) {
     const Sizes& own = layout.inputs[i].shape;
     const auto fits = [](std::int64_t size, std::int64_t wanted) { return size == wanted || size == 1; };
     if (own.size() > shape.size() || !std::equal(own.rbegin(), own.rend(), shape.rbegin(), fits)) {
-      fail<InputError>("{}: its shape {} does not broadcast to the output's, {}", operand_label(inputs, i),
-                       describe(own), describe(shape));
+      fail<InputError>("input {}: its shape {} does not broadcast to the output's, {}", i, describe(own),
+                       describe(shape));
     }
   }
   for (std::size_t i = 0; i < layout.outputs.size(); ++i) {
-    with_context(operand_label(inputs, inputs + i), [&] {
-      const View& output = layout.outputs[i];
-      if (output.shape != shape)
-        fail<InputError>("its shape is {}, but the first output's is {}", describe(output.shape), describe(shape));
-      output.require_distinct_elements();
-    });
+    if (const Sizes& own = layout.outputs[i].shape; own != shape)
+      fail<InputError>("output {}: its shape is {}, but the first output's is {}", i, describe(own), describe(shape));
   }
-}
-
-std::vector<Scalar> complete_scalars(const Formula& formula, std::vector<Scalar> scalars) {
-  while (scalars.size() < formula.scalars().size()) {
-    const ScalarParameter& parameter = formula.scalars()[scalars.size()];
-    if (!parameter.fallback) fail<InputError>("the scalar '{}' has no default, and is not given", parameter.name);
-    scalars.push_back(*parameter.fallback);
-  }
-  return scalars;
 }
 
 Axes walked_axes(const std::vector<View>& views) {
@@ -111,7 +97,7 @@ OperandAccess find_access(const View& view, std::size_t set, const Axes& axes, b
 }
 
 /// The macros that list the operands, and the variables that manifests choose by. `accesses` has the outputs first.
-void declare_operands(Call& call, const PointwiseLayout& layout, const std::vector<OperandAccess>& accesses) {
+void declare_operands(Call& call, const FormulaLayout& layout, const std::vector<OperandAccess>& accesses) {
   const std::vector<View> views = all_views(layout);
   const std::size_t outputs = layout.outputs.size();
   std::string input_list;
@@ -138,8 +124,8 @@ void declare_operands(Call& call, const PointwiseLayout& layout, const std::vect
                                                {"aligned", aligned}});
 }
 
-void declare_formula(Call& call, const Formula& formula, const PointwiseLayout& layout) {
-  const std::vector<Scalar> scalars = complete_scalars(formula, layout.scalars);
+void declare_formula(Call& call, const Formula& formula, const FormulaLayout& layout) {
+  const std::vector<Scalar> scalars = formula.complete_scalars(layout.scalars);
   const DType compute = layout.compute
                             ? *layout.compute
                             : formula.compute_type(dtypes_of(layout.inputs), scalars, dtypes_of(layout.outputs));
@@ -154,21 +140,21 @@ void declare_formula(Call& call, const Formula& formula, const PointwiseLayout& 
   declare_types(call, arithmetic_type(compute));
 }
 
-void add_operands(Call& call, const Formula& formula, std::span<const PointwiseLayout> items) {
-  for (const PointwiseLayout& item : items) {
+void add_operands(Call& call, const Formula& formula, std::span<const FormulaLayout> items) {
+  for (const FormulaLayout& item : items) {
     check_counts(formula, item);
     check_shapes(item);
     for (const View& view : item.inputs) call.operands.push_back(view.operand("inputs", false));
-    for (const Scalar& value : complete_scalars(formula, item.scalars)) call.scalars.emplace_back("scalars", value);
+    for (const Scalar& value : formula.complete_scalars(item.scalars)) call.scalars.emplace_back("scalars", value);
   }
   if (formula.inputs() == 0) call.operands.push_back({.name = "inputs"});
-  for (const PointwiseLayout& item : items) {
+  for (const FormulaLayout& item : items) {
     for (const View& view : item.outputs) call.operands.push_back(view.operand("outputs", true));
   }
 }
 
 /// A definition is tuned as the plainest operator with as many inputs.
-ProblemPtr problem_for(const Formula& formula, const PointwiseLayout& layout, PointwiseClass kind, Sizes shape) {
+ProblemPtr problem_for(const Formula& formula, const FormulaLayout& layout, PointwiseClass kind, Sizes shape) {
   constexpr std::array kStandIns = {"fill", "copy", "add", "addcmul"};
   std::vector<DType> dtypes = dtypes_of(layout.inputs);
   dtypes.push_back(layout.outputs.front().dtype);
@@ -181,17 +167,8 @@ ProblemPtr problem_for(const Formula& formula, const PointwiseLayout& layout, Po
 
 }  // namespace
 
-Tolerance formula_tolerance(DType stored) {
-  const double roundoff = stored == DType::f64 ? 0x1p-53 : 0x1p-24;
-  return {.absolute = 256 * roundoff, .relative = (256 * roundoff) + storage_roundoff(stored)};
-}
-
-std::string operand_label(std::size_t inputs, std::size_t index) {
-  return index < inputs ? fmt::format("input {}", index) : fmt::format("output {}", index - inputs);
-}
-
-Call pointwise_call(const Formula& formula, const PointwiseLayout& layout) {
-  Call call;
+Call formula_call(const Formula& formula, const FormulaLayout& layout) {
+  Call call{.is_formula = true};
   add_operands(call, formula, std::span(&layout, 1));
   const std::vector<View> views = all_views(layout);
   Axes axes = walked_axes(views);
@@ -227,14 +204,14 @@ Call pointwise_call(const Formula& formula, const PointwiseLayout& layout) {
   return call;
 }
 
-Call pointwise_list_call(const Formula& formula, const std::vector<PointwiseLayout>& items) {
+Call pointwise_list_call(const Formula& formula, const std::vector<FormulaLayout>& items) {
   constexpr std::int64_t kGranule = 32;  // as in pointwise/operands.glsl
   Call call;
   add_operands(call, formula, items);
   std::vector<OperandAccess> accesses(formula.inputs() + formula.outputs());
   std::int64_t granules = 0;
   std::int64_t elements = 0;
-  for (const PointwiseLayout& item : items) {
+  for (const FormulaLayout& item : items) {
     const std::vector<View> views = all_views(item);
     for (std::size_t i = 0; i < views.size(); ++i) {
       accesses[i].alignment = common_alignment({accesses[i].alignment, static_cast<std::int64_t>(views[i].address)});

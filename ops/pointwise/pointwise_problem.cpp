@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "generator/fusion/fused_problem.hpp"
 #include "ops/pointwise/pointwise_call.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -30,7 +31,7 @@ class PointwiseProblem final : public Problem {
   double flops() const override { return formula_.flops() * static_cast<double>(elements()); }
 
   double bytes() const override {
-    const PointwiseLayout item = layout(false);
+    const FormulaLayout item = layout(false);
     double total = 0;
     for (const auto* views : {&item.inputs, &item.outputs}) {
       for (const View& view : *views) total += static_cast<double>(view.operand({}, false).bytes);
@@ -93,9 +94,9 @@ class PointwiseProblem final : public Problem {
     return (element - (element % (height * length))) + (element % length * height) + (element / length % height);
   }
 
-  PointwiseLayout layout(bool is_reference) const {
+  FormulaLayout layout(bool is_reference) const {
     const Sizes shape = key_.layout == PointwiseClass::list ? Sizes{key_.shape.back()} : key_.shape;
-    PointwiseLayout result{.inputs = std::vector(formula_.inputs(), View::dense(dtype(), shape)), .scalars = scalars()};
+    FormulaLayout result{.inputs = std::vector(formula_.inputs(), View::dense(dtype(), shape)), .scalars = scalars()};
     if (key_.layout == PointwiseClass::broadcast) result.inputs.back() = View::dense(dtype(), {shape.back()});
     if (key_.layout == PointwiseClass::transposed) result.inputs.back().strides = {shape[1] * shape[2], 1, shape[1]};
     for (std::size_t i = 0; i < formula_.outputs(); ++i) {
@@ -108,7 +109,7 @@ class PointwiseProblem final : public Problem {
   Call call(bool is_reference) const {
     Call result = key_.layout == PointwiseClass::list
                       ? pointwise_list_call(formula_, std::vector(items(), layout(is_reference)))
-                      : pointwise_call(formula_, layout(is_reference));
+                      : formula_call(formula_, layout(is_reference));
     result.problem = shared_from_this();
     for (Operand& operand : result.operands) {
       // Wide enough for rounding and for acosh, with zeros for the comparisons and the logical operators.

@@ -1,92 +1,204 @@
 #include "ops/reduce/reduce.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "ops/pointwise/pointwise.hpp"
 #include "ops/reduce/reduce_problem.hpp"
-#include "support/fail.hpp"
+#include "ops/reduce/rows.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
 
-Call call_of(const ReduceLayout& layout) {
-  return reduce_call(layout, reduce_problem(layout));
+/// Verification could not bound the error of a product or a variance of an unknown formula.
+bool takes_producer(std::string_view kind) {
+  constexpr auto kBounded =
+      std::to_array<std::string_view>({"sum", "mean", "min", "max", "argmin", "argmax", "logsumexp", "norm2", "softmax",
+                                       "log_softmax", "layer_norm", "rms_norm", "group_norm", "batch_norm"});
+  return std::ranges::count(kBounded, kind) > 0;
 }
 
-KeyWriter key_of(const ReduceRequest& request) {
-  KeyWriter key(CallKind::reduce, request.kind);
-  key.add((2 * static_cast<std::int64_t>(request.form)) + (request.is_backward ? 1 : 0));
-  key.add(request.axes);
-  key.add(request.groups);
-  for (const NamedTensor& argument : request.arguments) key.add(argument);
-  return key;
+bool has_p(const Reduction& reduction) {
+  return lowercase(trim(reduction.kind)) == "norm";
 }
 
-/// The inputs that an output would overwrite before they are read. Writing y over x or dy, element for element, is
-/// safe, unless a later pass reads them for the gradients of weight and bias.
-std::bitset<kSlots> find_clobbered(const ReduceRequest& request, const std::vector<Span>& spans) {
-  const bool reads_again = request.is_backward && (request.arguments[kFirst].tensor != nullptr ||
-                                                   request.arguments[kSecond].tensor != nullptr);
-  std::bitset<kSlots> clobbered;
-  for (std::size_t output = kY; output < kSlots; ++output) {
-    for (std::size_t other = 0; other < output; ++other) {
-      if (!overlap(spans[output], spans[other])) continue;
-      const auto& [written, written_name] = request.arguments.at(output);
-      const auto& [tensor, name] = request.arguments.at(other);
-      if (other >= kY && surely_collide(*written, *tensor)) fail<InputError>("{} overlaps {}", written_name, name);
-      const bool is_in_place = !reads_again && output == kY && other <= kDy && is_same_view(*written, *tensor);
-      if (other < kY && !is_in_place) clobbered.set(other);
-    }
-  }
-  return clobbered;
+/// The norms that need no pow are kinds of their own.
+std::string_view kind_of(const Reduction& reduction) {
+  if (!has_p(reduction)) return reduction.kind;
+  if (std::isinf(reduction.p)) return reduction.p > 0 ? "norm_inf" : "norm_minus_inf";
+  if (reduction.p == 0) return "norm0";
+  if (reduction.p == 1) return "norm1";
+  return reduction.p == 2 ? "norm2" : "norm";
 }
 
-/// Runs it on copies of the tensors that do not lie as the kernels need, or that would be overwritten too early.
-void add_staged(Submission& submission, const ReduceRequest& request, const CheckedRequest& checked,
-                std::bitset<kSlots> clobbered) {
-  ReduceRequest staged = request;
-  std::array<Tensor, kSlots> copies;
-  for (std::size_t i = 0; i < kSlots; ++i) {
-    if (!checked.needed.at(i) && !clobbered[i]) continue;
-    const View& given = *checked.given.at(i);
-    copies.at(i) = submission.temporary(
-        checked.needed.at(i).value_or(given.is_dense() ? given : View::dense(given.dtype, given.shape)));
-    staged.arguments.at(i).tensor = &copies.at(i);
-    if (i < kY || i >= kRunningMean) add_copy(submission, copies.at(i), request.arguments.at(i));
+/// The kernels read an element before they write the output's.
+bool is_in_place(const TensorSlot& written, const TensorSlot& read) {
+  const std::string_view operand = read.operand;
+  return written.operand == std::string_view("y") && (operand == "x" || operand == "dy") &&
+         is_same_view(*written.tensor, *read.tensor);
+}
+
+/// The passes take a reduction's node to have its kind's own name, ascending axes and row-major results.
+void finish_node(const Described<Reduction>& described, std::string& step) {
+  Reduction& reduction = graph::fillable(&described.op());
+  const Kind& kind = find_kind(kind_of(reduction), /*is_backward=*/false, std::array{Form::reduce});
+  const Sizes& shape = reduction.input.shape;
+  if (reduction.axes.empty()) fail<InputError>("'axes' is missing or empty");
+  const AxisSet axes = axis_set(std::exchange(reduction.axes, {}), shape.size());
+  std::int64_t rows = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis]) reduction.axes.push_back(static_cast<std::int64_t>(axis));
+    rows *= axes[axis] ? 1 : shape[axis];
   }
-  add_launches(submission, staged);
-  for (std::size_t i = kY; i < kSlots; ++i) {
-    if (checked.needed.at(i)) add_copy(submission, request.arguments.at(i), copies.at(i));
+  if (kind.second.empty() && reduction.second) fail<InputError>("{} has no second", kind.name);
+  const Description description(described);
+  for (const TensorSlot& slot : description.slots()) {
+    if (!slot.is_written() || slot.tensor == nullptr) continue;
+    graph::require_row_major(View::of(*slot.tensor), slot.name);
+    if (count_elements(slot.tensor->shape) != rows)
+      fail<InputError>("'{}' needs {} elements, but its shape is {}", slot.name, rows, describe(slot.tensor->shape));
   }
+  step = reduction.kind = kind.name;
+}
+
+template <typename Fields>
+graph::NodeKind named_by_kind(const char* suffix) {
+  return node_of<Fields>(Described<Fields>::kName, [suffix](const Described<Fields>& described, std::string& step) {
+    std::string& kind = graph::fillable(&described.op().kind);
+    kind = lowercase(trim(kind));
+    step = kind + suffix;
+  });
 }
 
 }  // namespace
 
-Call call_of(const ReduceRequest& request) {
-  return call_of(check_request(request).layout);
+void Described<Reduction>::describe(Description& description) const {
+  description.argument("kind", op().kind);
+  description.argument("p", op().p);
+  description.argument("correction", op().correction);
+  description.depends_on(kind_of(op()));
+  description.option("axes", op().axes);
+  description.reads({.name = "input", .operand = "x", .fuses = takes_producer(op().kind)}, op().input);
+  description.writes({"output", "first"}, op().output);
+  description.writes({"second"}, op().second);
 }
 
-void add_launches(Submission& submission, const ReduceRequest& request) {
-  const KeyWriter key = key_of(request);
-  // Only a call whose tensors lie as the kernels need is ever cached.
-  auto executable = submission.dispatcher().cached(key.key());
-  if (!executable) {
-    const CheckedRequest checked = check_request(request);
-    if (std::ranges::any_of(checked.needed, &std::optional<View>::has_value)) {
-      std::vector<Operand> operands;
-      for (const auto& view : checked.given) operands.push_back(view ? view->operand({}, false) : Operand());
-      add_staged(submission, request, checked,
-                 find_clobbered(request, submission.spans_of(request.arguments, operands)));
-      return;
-    }
-    executable = submission.dispatcher().executable(key.key(), [&] { return call_of(checked.layout); });
+Call Described<Reduction>::call(Placement& placement) const {
+  return rows_call({.kind = kind_of(op()), .axes = op().axes}, placement);
+}
+
+void Described<Reduction>::set_scalars(Scalars& scalars) const {
+  scalars.add("argument", has_p(op()) ? op().p : op().correction);
+  scalars.add("momentum", 0.0);
+}
+
+template <>
+class Described<Scan> final : public OperationOn<Scan> {
+ public:
+  static constexpr const char* kName = "scan";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("kind", op().kind);
+    description.option("axis", op().axis);
+    description.reads({"input", "x"}, op().input);
+    description.writes({"output", "y"}, op().output);
+    description.writes({"indices", "second"}, op().indices);
   }
-  std::vector<Span> spans = submission.spans_of(request.arguments, executable->operands());
-  if (const auto clobbered = find_clobbered(request, spans); clobbered.any()) {
-    add_staged(submission, request, check_request(request), clobbered);
-    return;
+
+  Call call(Placement& placement) const override {
+    return rows_call({.form = Form::scan, .kind = op().kind, .axes = {op().axis}}, placement);
   }
-  submission.add(std::move(executable), std::move(spans), {request.parameter, request.momentum});
+
+  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
+    return is_in_place(written, read);
+  }
+};
+
+template <>
+class Described<Normalization> final : public OperationOn<Normalization> {
+ public:
+  static constexpr const char* kName = "normalize";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("kind", op().kind);
+    description.option("axes", op().axes);
+    description.option("groups", op().groups);
+    description.argument("epsilon", op().epsilon);
+    description.argument("momentum", op().momentum);
+    description.reads({.name = "input", .operand = "x", .fuses = takes_producer(op().kind)}, op().input);
+    description.reads({"weight"}, op().weight);
+    description.reads({"bias"}, op().bias);
+    description.writes({"output", "y"}, op().output);
+    description.writes({"mean", "first"}, op().mean);
+    description.writes({"rstd", "second"}, op().rstd);
+    description.updates({.name = "running_mean", .key = "new_running_mean"}, op().running_mean);
+    description.updates({.name = "running_var", .key = "new_running_var"}, op().running_var);
+  }
+
+  Call call(Placement& placement) const override {
+    return rows_call({.form = Form::normalize, .kind = op().kind, .axes = op().axes, .groups = op().groups}, placement);
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    scalars.add("argument", op().epsilon);
+    scalars.add("momentum", op().momentum);
+  }
+
+  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
+    return is_in_place(written, read);
+  }
+};
+
+template <>
+class Described<NormalizationBackward> final : public OperationOn<NormalizationBackward> {
+ public:
+  static constexpr const char* kName = "normalize_backward";
+  using OperationOn::OperationOn;
+
+  void describe(Description& description) const override {
+    description.option("kind", op().kind);
+    description.option("axes", op().axes);
+    description.option("groups", op().groups);
+    description.option("fixed_statistics", op().fixed_statistics);
+    description.reads({"input", "x"}, op().input);
+    description.reads({"grad_output", "dy"}, op().grad_output);
+    description.reads({"weight"}, op().weight);
+    description.reads({"mean"}, op().mean);
+    description.reads({"rstd"}, op().rstd);
+    description.writes({"grad_input", "y"}, op().grad_input);
+    description.writes({"grad_weight", "first"}, op().grad_weight);
+    description.writes({"grad_bias", "second"}, op().grad_bias);
+  }
+
+  Call call(Placement& placement) const override {
+    if (op().fixed_statistics && lowercase(trim(op().kind)) != "batch_norm")
+      fail<InputError>("only batch_norm has fixed_statistics");
+    return rows_call({.form = Form::normalize,
+                      .is_backward = true,
+                      .kind = op().fixed_statistics ? "fixed_batch_norm" : std::string_view(op().kind),
+                      .axes = op().axes,
+                      .groups = op().groups},
+                     placement);
+  }
+
+  /// A later pass reads the inputs again for the gradients of weight and bias.
+  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
+    return !op().grad_weight && !op().grad_bias && is_in_place(written, read);
+  }
+};
+
+template struct detail::Entry<Reduction>;
+template struct detail::Entry<Scan>;
+template struct detail::Entry<Normalization>;
+template struct detail::Entry<NormalizationBackward>;
+
+void register_reduce(Registry& registry) {
+  registry.families.push_back(reduce_family());
+  registry.nodes.insert(registry.nodes.end(),
+                        {node_of<Reduction>("reduce", finish_node), node_of<Scan>(), named_by_kind<Normalization>(""),
+                         named_by_kind<NormalizationBackward>(" backward")});
 }
 
 }  // namespace vktune

@@ -1,13 +1,18 @@
 #pragma once
 
-#include "ops/reduce/reduce_request.hpp"
-#include "runtime/dispatch/submission.hpp"
+#include "ops/registry.hpp"
 
 namespace vktune {
 
-// Both throw InputError.
+template <>
+class Described<Reduction> final : public OperationOn<Reduction> {
+ public:
+  static constexpr const char* kName = "reduce";
+  using OperationOn::OperationOn;
 
-Call call_of(const ReduceRequest& request);
-void add_launches(Submission& submission, const ReduceRequest& request);
+  void describe(Description& description) const override;
+  Call call(Placement& placement) const override;
+  void set_scalars(Scalars& scalars) const override;
+};
 
 }  // namespace vktune

@@ -10,9 +10,6 @@
 namespace vktune {
 namespace {
 
-constexpr std::array<const char*, kSlots> kSlotNames = {"x", "dy",    "weight", "bias",         "mean",       "rstd",
-                                                        "y", "first", "second", "running_mean", "running_var"};
-
 // The stride sets of templates/reduce/operands.glsl.
 constexpr std::size_t kData = 0;
 constexpr std::size_t kSide = 2;
@@ -63,6 +60,7 @@ void declare_operands(Call& call, const ReduceLayout& layout) {
   declare_operand(call, side);
   const DType compute = compute_type(layout);
   declare_types(call, compute);
+  if (layout.kind->form != Form::scan && !layout.operands[kDy] && compute == DType::f32) call.joint = kX;
   call.variables.emplace_back("real_words", size_of(compute) / 4);
 }
 
@@ -255,12 +253,9 @@ Sizes ReduceLayout::strides_over(AxisSet axes) const {
 }
 
 AxisSet axis_set(const Sizes& axes, std::size_t rank) {
-  const auto limit = static_cast<std::int64_t>(rank);
   AxisSet set;
   for (const std::int64_t axis : axes) {
-    if (axis < -limit || axis >= limit)
-      fail<InputError>("the axis {} is out of range for {} dimension{}", axis, rank, rank == 1 ? "" : "s");
-    const auto index = static_cast<std::size_t>(axis < 0 ? axis + limit : axis);
+    const std::size_t index = axis_index(axis, rank);
     if (set[index]) fail<InputError>("the axes {} name dimension {} twice", describe(axes), index);
     set[index] = true;
   }

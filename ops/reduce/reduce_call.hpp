@@ -27,6 +27,9 @@ enum Slot : std::uint8_t {
   kSlots
 };
 
+constexpr std::array<const char*, kSlots> kSlotNames = {"x", "dy",    "weight", "bias",         "mean",       "rstd",
+                                                        "y", "first", "second", "running_mean", "running_var"};
+
 /// What an operand has an element for. Those for each element have x's strides, and the others are dense.
 enum class Extent : std::uint8_t { element, row, parameter };
 

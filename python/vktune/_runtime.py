@@ -21,6 +21,7 @@ _OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
     "expansion_limits": [],
+    "grow": [c_char_p, *[ctypes.c_double] * 3, ctypes.c_int64],
     "describe_kernel": [c_char_p],
     "attach": [c_void_p] * 3,
     "finish": [c_void_p, c_int],
@@ -184,17 +185,20 @@ def opened_devices() -> list[Device]:
 
 @dataclass(frozen=True)
 class ExpansionLimits:
-    """Those of graph/facts.hpp, by which a graph computes a value where it is used."""
+    """The most terms of a sum that a graph unrolls, and the widest matrix that it takes for thin."""
 
-    expansion: int
-    fewest_expansive: int
     most_unrolled: int
     thin: int
-    crowding_pairs: int
 
 
 def expansion_limits() -> ExpansionLimits:
     return ExpansionLimits(**_ask("expansion_limits"))
+
+
+def grow(making: str, elements: float, source: float, terms: float = 0, pairs: int = 0) -> tuple[float, bool]:
+    """The graph compiler's rule for what is too large to store. Gives the value's source, and whether it is."""
+    grown, is_expansive = _ask("grow", making.encode(), elements, source, terms, pairs)
+    return grown, is_expansive
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 #include "runtime/dispatch/dispatcher.hpp"
 
 #include "generator/workload.hpp"
-#include "runtime/verification/checker.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -55,6 +54,8 @@ std::vector<ProblemUsage> Dispatcher::usage() const {
 }
 
 Selection Dispatcher::explain(Call call) const {
+  if (!call.problem)
+    return {.config = call.kernel, .reasons = {"the operation has fixed kernels, which are not tuned"}};
   const std::shared_ptr<const Catalogue> current = catalogue();
   const SearchSpace choices(current->library, engine_->info(), std::move(call));
   Choice choice = current->selector.choose(choices);
@@ -69,11 +70,12 @@ void Dispatcher::drop_spare_pipelines() {
   kept_pipelines_ = engine_->pipeline_count();
 }
 
-std::shared_ptr<const Executable> Dispatcher::build(Call call, std::string_view kernel, std::span<const Span> inputs) {
+std::shared_ptr<const Executable> Dispatcher::build(Call call, const CheckInputs& inputs) {
   drop_spare_pipelines();
   const std::shared_ptr<const Catalogue> current = catalogue();
   const SearchSpace choices(current->library, engine_->info(), std::move(call));
-  if (!kernel.empty()) return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));
+  if (const std::string& kernel = choices.call().kernel; !kernel.empty())
+    return engine_->prepare(choices, Config::with_defaults(current->library.find(kernel)));
   const Problem& problem = *choices.call().problem;
   Checker checker(engine_, current->library, current->selector.record(), problem, inputs);
   constexpr std::size_t kFailuresToTell = 8;  // by then the caller has waited for seconds

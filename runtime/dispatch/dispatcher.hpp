@@ -12,7 +12,7 @@
 #include "runtime/dispatch/plan_cache.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/selection/selector.hpp"
-#include "vktune/gemm.hpp"
+#include "runtime/verification/checker.hpp"
 
 namespace vktune {
 
@@ -46,21 +46,17 @@ class Dispatcher {
 
   Selection explain(Call call) const;
 
-  /// Null if the key has not been seen.
-  std::shared_ptr<const Executable> cached(CallKey key) {
-    engine_->check_not_forked();
-    return plans_.find(key);
-  }
+  /// Selects a config and compiles it.
+  std::shared_ptr<const Executable> build(Call call, const CheckInputs& inputs = {});
 
-  /// `describe` gives the Call. It runs only the first time that a key is seen. `kernel` names the template of a call
-  /// that has no problem, and so is not tuned. `inputs` are for a check, as in FixtureOptions.
-  template <std::invocable Describe>
-  std::shared_ptr<const Executable> executable(CallKey key, const Describe& describe, std::string_view kernel = {},
-                                               std::span<const Span> inputs = {}) {
-    if (auto known = cached(key)) return known;
-    auto executable = build(describe(), kernel, inputs);
-    plans_.insert(key, executable);
-    return executable;
+  /// `plan` gives a CachedCall. It runs only the first time that a key is seen.
+  template <std::invocable Plan>
+  std::shared_ptr<const CachedCall> find_or_plan(CallKey key, const Plan& plan) {
+    engine_->check_not_forked();
+    if (auto known = plans_.find(key)) return known;
+    auto planned = std::make_shared<const CachedCall>(plan());
+    plans_.insert(key, planned);
+    return planned;
   }
 
  private:
@@ -73,7 +69,6 @@ class Dispatcher {
     Selector selector;
   };
 
-  std::shared_ptr<const Executable> build(Call call, std::string_view kernel, std::span<const Span> inputs);
   void warn_of_refusals(const Choice& choice);
   void drop_spare_pipelines();
   std::shared_ptr<const Catalogue> catalogue() const;
@@ -91,8 +86,5 @@ class Dispatcher {
   std::atomic<std::size_t> kept_pipelines_ = 0;  // at the last drop
   PlanCache plans_;
 };
-
-/// Throws InputError.
-void dispatch_gemm(Dispatcher& dispatcher, const Gemm& gemm);
 
 }  // namespace vktune

@@ -16,20 +16,20 @@ std::size_t PlanCache::Hash::operator()(std::string_view key) const noexcept {
   return XXH3_64bits(key.data(), key.size());
 }
 
-std::shared_ptr<const Executable> PlanCache::find(CallKey words) {
+std::shared_ptr<const CachedCall> PlanCache::find(CallKey words) {
   const std::string_view key = bytes_of(words);
   const std::scoped_lock lock(mutex_);
   if (const auto young = young_.find(key); young != young_.end()) return young->second;
   const auto old = old_.find(key);
   if (old == old_.end()) return nullptr;
-  std::shared_ptr<const Executable> executable = old->second;
-  add(key, executable);
-  return executable;
+  std::shared_ptr<const CachedCall> call = old->second;
+  add(key, call);
+  return call;
 }
 
-void PlanCache::insert(CallKey key, std::shared_ptr<const Executable> executable) {
+void PlanCache::insert(CallKey key, std::shared_ptr<const CachedCall> call) {
   const std::scoped_lock lock(mutex_);
-  add(bytes_of(key), std::move(executable));
+  add(bytes_of(key), std::move(call));
 }
 
 void PlanCache::clear() {
@@ -38,9 +38,9 @@ void PlanCache::clear() {
   old_.clear();
 }
 
-void PlanCache::add(std::string_view key, std::shared_ptr<const Executable> executable) {
+void PlanCache::add(std::string_view key, std::shared_ptr<const CachedCall> call) {
   if (young_.size() >= generation_size_) old_ = std::exchange(young_, {});
-  young_.emplace(key, std::move(executable));
+  young_.emplace(key, std::move(call));
 }
 
 }  // namespace vktune

@@ -8,33 +8,34 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "generator/view.hpp"
 #include "runtime/dispatch/executable.hpp"
 
 namespace vktune {
 
-enum class CallKind : std::uint8_t {
-  gemm,
-  convolution,
-  attention,
-  pointwise,
-  pointwise_list,
-  reduce,
-  untuned,
-  own,
-  graph
+/// A call as dispatch has planned it, for tensors in the order of their operation's description.
+struct CachedCall {
+  struct Slot {
+    Operand extent;              // the bytes of the caller's tensor that are used
+    std::optional<View> copy{};  // how the kernels need it, if that is not how it lies
+  };
+
+  std::shared_ptr<const Executable> executable;
+  std::vector<Slot> slots{};
+  std::vector<std::optional<std::size_t>> sources{};  // the slot of each of the executable's operands
 };
 
-/// All that decides a call's plan, as its family packs it. It opens with a CallKind.
+/// All that decides a call's plan.
 using CallKey = std::span<const std::int64_t>;
 
-/// Executables by call, safe to share between threads. It holds two generations: when the young one is full, the old
+/// Plans by call, safe to share between threads. It holds two generations: when the young one is full, the old
 /// one goes, and with it the calls that were not made in between.
 class PlanCache {
  public:
   explicit PlanCache(std::size_t generation_size) : generation_size_(generation_size) {}
 
-  std::shared_ptr<const Executable> find(CallKey words);
-  void insert(CallKey key, std::shared_ptr<const Executable> executable);
+  std::shared_ptr<const CachedCall> find(CallKey words);
+  void insert(CallKey key, std::shared_ptr<const CachedCall> call);
   void clear();
 
  private:
@@ -42,9 +43,9 @@ class PlanCache {
     using is_transparent = void;
     std::size_t operator()(std::string_view key) const noexcept;
   };
-  using Generation = std::unordered_map<std::string, std::shared_ptr<const Executable>, Hash, std::equal_to<>>;
+  using Generation = std::unordered_map<std::string, std::shared_ptr<const CachedCall>, Hash, std::equal_to<>>;
 
-  void add(std::string_view key, std::shared_ptr<const Executable> executable);
+  void add(std::string_view key, std::shared_ptr<const CachedCall> call);
 
   std::size_t generation_size_;
   std::mutex mutex_;

@@ -7,53 +7,6 @@
 #include "support/fail.hpp"
 
 namespace vktune {
-namespace {
-
-std::uint64_t first_address(const Tensor& tensor) {
-  return tensor.data.address() + (static_cast<std::uint64_t>(tensor.offset) * size_of(tensor.dtype));
-}
-
-}  // namespace
-
-View NamedTensor::view(bool is_written) const {
-  return with_context(name, [&] {
-    View result = View::of(*tensor);
-    if (is_written) result.require_distinct_elements();
-    return result;
-  });
-}
-
-KeyWriter::KeyWriter(CallKind kind, std::string_view name) {
-  words_.reserve(64);
-  words_ = {static_cast<std::int64_t>(kind), std::ssize(name)};
-  words_.resize(3 + (name.size() / sizeof(std::int64_t)));
-  std::ranges::copy(std::as_bytes(std::span(name)), std::as_writable_bytes(std::span(words_).subspan(2)).begin());
-}
-
-void KeyWriter::add(const Sizes& sizes) {
-  add(std::ssize(sizes));
-  words_.insert(words_.end(), sizes.begin(), sizes.end());
-}
-
-void KeyWriter::add_start(const Tensor& tensor) {
-  add((16 * static_cast<std::int64_t>(tensor.dtype)) + static_cast<std::int64_t>(first_address(tensor) % 16));
-}
-
-void KeyWriter::add(const Tensor& tensor) {
-  add_start(tensor);
-  add(tensor.shape);
-  add(tensor.strides);
-}
-
-void KeyWriter::add(const NamedTensor& argument) {
-  if (argument.tensor == nullptr) add(-1);
-  if (argument.tensor != nullptr) add(*argument.tensor);
-}
-
-bool overlap(Span one, Span other) {
-  return std::max(one.address(), other.address()) <
-         std::min(one.address() + one.size(), other.address() + other.size());
-}
 
 bool is_same_view(const Tensor& one, const Tensor& other) {
   if (first_address(one) != first_address(other) || size_of(one.dtype) != size_of(other.dtype)) return false;
@@ -76,24 +29,16 @@ Span Submission::span_of(const Tensor& tensor, const Operand& operand) const {
   return tensor.data.subspan(first, operand.bytes);
 }
 
-std::vector<Span> Submission::spans_of(std::span<const NamedTensor> arguments,
-                                       std::span<const Operand> operands) const {
-  std::vector<Span> spans(arguments.size());
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (arguments[i].tensor != nullptr)
-      spans[i] = with_context(arguments[i].name, [&] { return span_of(arguments[i], operands[i]); });
-  }
-  return spans;
-}
-
 Tensor Submission::temporary(const View& view) {
   const Buffer& buffer = temporaries_.emplace_back(dispatcher_->engine().allocate(view.operand({}, true).bytes));
   return {.data = buffer, .dtype = view.dtype, .shape = view.shape, .strides = view.strides};
 }
 
-void Submission::add(std::shared_ptr<const Executable> executable, std::vector<Span> spans,
-                     std::vector<Scalar> scalars) {
-  launches_.push_back({.executable = std::move(executable), .spans = std::move(spans), .scalars = std::move(scalars)});
+Submission::Launch& Submission::add(std::shared_ptr<const Executable> executable) {
+  const std::vector<Scalar>& defaults = executable->default_scalars();
+  std::pmr::vector<Span> spans(executable->operands().size(), &memory_);
+  return launches_.emplace_back(std::move(executable), std::move(spans),
+                                std::pmr::vector<Scalar>(defaults.begin(), defaults.end(), &memory_));
 }
 
 void Submission::queue(Span workspace) const {

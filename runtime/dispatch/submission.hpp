@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <array>
 #include <memory>
-#include <optional>
-#include <span>
-#include <string_view>
+#include <memory_resource>
 #include <vector>
 
 #include "generator/view.hpp"
@@ -12,43 +10,10 @@
 
 namespace vktune {
 
-/// An operation's argument, which may be absent.
-struct NamedTensor {
-  const Tensor* tensor = nullptr;
-  const char* name = "";  // as the caller knows it
-
-  /// Throws InputError, with the name.
-  View view(bool is_written) const;
-
-  operator const Tensor&() const { return *tensor; }
-};
-
-inline const Tensor* given(const std::optional<Tensor>& tensor) {
-  return tensor ? &*tensor : nullptr;
+inline bool overlap(Span one, Span other) {
+  return std::max(one.address(), other.address()) <
+         std::min(one.address() + one.size(), other.address() + other.size());
 }
-
-/// Packs a CallKey.
-class KeyWriter {
- public:
-  KeyWriter(CallKind kind, std::string_view name);
-
-  void add(std::int64_t word) { words_.push_back(word); }
-  void add(const Sizes& sizes);
-
-  /// Its dtype and alignment.
-  void add_start(const Tensor& tensor);
-
-  /// Those, and its shape and strides.
-  void add(const Tensor& tensor);
-  void add(const NamedTensor& argument);
-
-  CallKey key() const { return words_; }
-
- private:
-  std::vector<std::int64_t> words_;
-};
-
-bool overlap(Span one, Span other);
 
 /// Whether each element of one is the same element of the other.
 bool is_same_view(const Tensor& one, const Tensor& other);
@@ -59,20 +24,27 @@ bool surely_collide(const Tensor& one, const Tensor& other);
 /// The launches of one call. All are checked and compiled before the first is queued, so an error changes nothing.
 class Submission {
  public:
+  struct Launch {
+    std::shared_ptr<const Executable> executable;
+    std::pmr::vector<Span> spans;
+    std::pmr::vector<Scalar> scalars;
+  };
+
   explicit Submission(Dispatcher& dispatcher) : dispatcher_(&dispatcher) {}
 
   Dispatcher& dispatcher() const { return *dispatcher_; }
 
+  /// For what lives no longer than this. A usual call then takes nothing from the heap.
+  std::pmr::memory_resource* memory() { return &memory_; }
+
   /// The bytes of a tensor that an operand covers. Throws InputError if they leave its span or it is another device's.
   Span span_of(const Tensor& tensor, const Operand& operand) const;
-
-  /// The same for each argument that is there.
-  std::vector<Span> spans_of(std::span<const NamedTensor> arguments, std::span<const Operand> operands) const;
 
   /// Memory for a dense view, which lasts until the launches are queued.
   Tensor temporary(const View& view);
 
-  void add(std::shared_ptr<const Executable> executable, std::vector<Span> spans, std::vector<Scalar> scalars);
+  /// A launch with empty spans and the default scalars, for the caller to fill.
+  Launch& add(std::shared_ptr<const Executable> executable);
 
   /// A launch that needs more than this workspace takes one from the pool.
   void queue(Span workspace = {}) const;
@@ -84,14 +56,10 @@ class Submission {
   bool add_to(Replay& replay, Span workspace) const;
 
  private:
-  struct Launch {
-    std::shared_ptr<const Executable> executable;
-    std::vector<Span> spans;
-    std::vector<Scalar> scalars;
-  };
-
   Dispatcher* dispatcher_;
-  std::vector<Launch> launches_;
+  std::array<std::byte, 4096> storage_;
+  std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
+  std::pmr::vector<Launch> launches_{&memory_};
   std::vector<Buffer> temporaries_;
 };
 

@@ -109,7 +109,8 @@ Call Engine::mail_call() {
           .variables = {{"WORDS", kMailWords}},
           .operands = {{.name = "source", .bytes = kMostMailBytes},
                        {.name = "mailbox", .bytes = 8 * kMailWords, .is_output = true}},
-          .scalars = {{"words", 0}, {"serial", 0}}};
+          .scalars = {{"words", 0}, {"serial", 0}},
+          .kernel = "host/mail"};
 }
 
 /// Mail arrives before its batch is seen to finish, so a batch of mail alone must not count as work.

@@ -10,8 +10,10 @@ Fixture& Checker::fixture(const Template& kernel) {
   // Outliers could lead a user's kernel out of bounds. The tuner's worker can afford to find out, and this process not.
   const bool has_outliers = !kernel.is_users || record_->has_been_tuned(kernel);
   try {
-    return fixture_.emplace(engine_, *library_, *problem_,
-                            FixtureOptions{.is_timed = false, .has_outliers = has_outliers, .inputs = inputs_});
+    return fixture_.emplace(
+        engine_, *library_, *problem_,
+        FixtureOptions{
+            .is_timed = false, .has_outliers = has_outliers, .inputs = inputs_ ? inputs_() : std::vector<Span>()});
   } catch (const CompileError& error) {
     fail("{} cannot be checked, as its reference does not compile: {}", problem_->key(), error.what());
   } catch (const OutOfMemoryError& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,18 +10,20 @@
 
 namespace vktune {
 
+/// Gives the `inputs` of FixtureOptions, if a check comes to need them.
+using CheckInputs = std::function<std::vector<Span>()>;
+
 /// Verifies configs on one problem for dispatch: as the tuner would, but in this process. The record remembers each
 /// outcome.
 class Checker {
  public:
-  /// `inputs` are those of FixtureOptions.
   Checker(std::shared_ptr<Engine> engine, const TemplateLibrary& library, const TrackRecord& record,
-          const Problem& problem, std::span<const Span> inputs)
+          const Problem& problem, CheckInputs inputs)
       : engine_(std::move(engine)),
         library_(&library),
         record_(&record),
         problem_(&problem),
-        inputs_(inputs.begin(), inputs.end()) {}
+        inputs_(std::move(inputs)) {}
 
   /// Why the config must not run, if it must not. Throws CompileError only for the config itself.
   std::optional<std::string> find_failure(const Config& config);
@@ -32,7 +35,7 @@ class Checker {
   const TemplateLibrary* library_;
   const TrackRecord* record_;
   const Problem* problem_;
-  std::vector<Span> inputs_;
+  CheckInputs inputs_;
   std::optional<Fixture> fixture_;
 };
 

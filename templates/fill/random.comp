@@ -1,16 +1,16 @@
-// Fills dense memory by one LAW: 0 is uniform, 1 normal, and 2 integers.
+// Fills dense memory by one LAW: UNIFORM, NORMAL or INTEGERS.
 
 #define STRIDE_SETS 1
 #include "common/untuned.glsl"
 #include "fill/philox.glsl"
-#if LAW == 1
+#if LAW == NORMAL
 #include "math/all.glsl"
 #endif
 
 BEGIN_ARGUMENTS {
   Address target;
   Real first, second;
-#if LAW == 0
+#if LAW == UNIFORM
   Real least, most;  // in the range, of the values that the target holds
 #endif
   Index count, elements;
@@ -18,7 +18,7 @@ BEGIN_ARGUMENTS {
   uint first_group;
 } END_ARGUMENTS;
 
-#if LAW == 2
+#if LAW == INTEGERS
 Real sample_of(uint high, uint low) {
   const uint64_t bits = packUint2x32(uvec2(low, high)), range = uint64_t(args.second - args.first) + 1;
   return args.first + Real(range == 0 ? bits : bits % range);
@@ -30,7 +30,7 @@ Real unit_of(uint high, uint low) {
 }
 #endif
 
-#if LAW == 0
+#if LAW == UNIFORM
 // Rounding cannot pass a value that the target holds. To round here and look would fail, as a driver may drop a
 // conversion and its inverse.
 Real sample_of(uint high, uint low) {
@@ -43,7 +43,7 @@ void main() {
   if (OWN_ITEM >= args.count) return;
   const uvec4 high = DRAW_WORDS(0), low = REAL == F32 ? uvec4(0) : DRAW_WORDS(1);
   Real values[4];
-#if LAW == 1
+#if LAW == NORMAL
   // Box and Muller's pairs.
   [[unroll]] for (int i = 0; i < 4; i += 2) {
     const Real radius = math_sqrt(-2 * math_log(1 - unit_of(high[i], low[i])));

@@ -1,9 +1,9 @@
-// Which inputs an output takes along one axis, and their weights. FILTER is the enum of that name.
+// Which inputs an output takes along one axis, and their weights.
 
-#define IS_NEAREST (FILTER == 0 || FILTER == 4)
-#define IS_AREA (FILTER == 3)
-#define IS_CUBIC (FILTER >= 5)
-#define IS_ALIGNED (FILTER == 2 || FILTER == 6)
+#define IS_NEAREST (FILTER == NEAREST || FILTER == NEAREST_EXACT)
+#define IS_AREA (FILTER == AREA)
+#define IS_CUBIC (FILTER == BICUBIC || FILTER == BICUBIC_ALIGNED)
+#define IS_ALIGNED (FILTER == BILINEAR_ALIGNED || FILTER == BICUBIC_ALIGNED)
 #define IS_WIDENED (ANTIALIASES == 1 && !IS_NEAREST && !IS_AREA)
 
 // Taps beyond the image take its edge. The centre counts from the first tap.
@@ -43,7 +43,7 @@ Reach reach_of(const int axis, int position) {
     const int first = int(start / outputs), last = int((start + inputs - 1) / outputs);
     return Reach(first, last, 0, Real(1) / (last - first + 1));
   }
-  precise Real centre = args.steps[axis] * (FILTER == 0 || IS_ALIGNED ? Real(position) : position + Real(0.5));
+  precise Real centre = args.steps[axis] * (FILTER == NEAREST || IS_ALIGNED ? Real(position) : position + Real(0.5));
   if (!IS_NEAREST && !IS_ALIGNED) centre = IS_CUBIC ? centre - 0.5 : max(centre - 0.5, 0);
   // PyTorch rounds to f32 here, whatever the dtype.
   const int below = min(int(floor(min(float(centre), float(inputs)))), inputs - 1);

@@ -30,11 +30,14 @@ void main() {
     const ivec2 pixel = at.zw * kStride - PAIR(padding) + ivec2(tap / KERNEL_X, tap % KERNEL_X) * kDilation;
     const ivec2 inside = clamp(pixel, ivec2(0), PAIR(input_size) - 1);
     const Real value = READ(SOURCE, args.source, OFFSET(source_strides, at, inside));
-    const bool wins = all(bvec2(pixel == inside, any(bvec3(chosen < 0, value > peak, isnan(value)))));
+    const bool outranks_zero = ORDERS_ZEROS == 1 && value == 0 && floatBitsToUint(float(peak)) == 0x80000000u;
+    const bool wins = all(bvec2(pixel == inside, any(bvec4(chosen < 0, value > peak, isnan(value), outranks_zero))));
     peak = wins ? value : peak;
     chosen = wins ? pixel.x * args.input_size[1] + pixel.y : chosen;
   }
   WRITE(TARGET, args.target, OFFSET(target_strides, at, at.zw), peak)
+#if HAS_INDICES
   write_long(args.indices, OFFSET(indices_strides, at, at.zw), words_of(Index(chosen)));
+#endif
 #endif
 }

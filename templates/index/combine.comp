@@ -38,10 +38,9 @@ bool is_below(Real a, Real b) {
   return a < b;
 }
 
-// COMBINE is the enum of that name.
 Real combine(Real a, Real b) {
-  if (COMBINE < 2) return COMBINE == 0 ? a + b : a * b;
-  return a != a || (COMBINE == 2 ? is_below(a, b) : is_below(b, a)) ? a : b;
+  if (COMBINE == ADD || COMBINE == MULTIPLY) return COMBINE == ADD ? a + b : a * b;
+  return a != a || (COMBINE == MINIMUM ? is_below(a, b) : is_below(b, a)) ? a : b;
 }
 
 void main() {

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "ops/attention/attention.hpp"
 #include "ops/attention/attention_call.hpp"
 #include "tests/helpers/tensors.hpp"
 

@@ -97,7 +97,8 @@ void GemmCase::run(const SearchSpace& space, const Config& config) {
   upload(2);
   const auto executable = engine_->prepare(space, config);
   const std::array spans = {gemm_.a, gemm_.b, gemm_.c, gemm_.bias.value_or(Span())};
-  engine_->check_operands(*executable, spans);
+  for (std::size_t i = 0; const Operand& operand : executable->operands())
+    engine_->check_span(spans.at(i++), operand.bytes, operand.name);
   const Buffer workspace = engine_->allocate(executable->workspace_bytes());
   engine_->fill(workspace, 0xffffffff);
   engine_->run(*executable, spans, std::array<Scalar, 2>{gemm_.alpha, gemm_.beta}, workspace);

@@ -8,11 +8,9 @@
 #include <vector>
 
 #include "generator/view.hpp"
-#include "ops/attention/attention.hpp"
-#include "ops/conv/convolution.hpp"
-#include "ops/pointwise/pointwise.hpp"
-#include "ops/reduce/reduce.hpp"
+#include "runtime/dispatch/operation.hpp"
 #include "tests/helpers/dice.hpp"
+#include "vktune/device.hpp"
 
 namespace vktune::test {
 
@@ -64,29 +62,32 @@ class TensorTest : public testing::Test {
   Config random_config(Dice& dice, const Call& call, std::string_view only = {}) const;
 
   /// With the default config if none is given. Returns the number of dispatches.
-  template <typename Operation>
-  std::uint64_t run(const Operation& operation, const Call& call, const std::string& config) const {
+  template <typename Fields>
+  std::uint64_t run(const Fields& operation, const Call& call, const std::string& config) const {
     std::vector<Winner> winners;
     if (!config.empty()) {
       SearchSpace(library_, engine_->info(), call).require_legal(library_.parse_config(config));
       winners.push_back({.device = engine_->info().identity, .problem = call.problem->key(), .config = config});
     }
     Dispatcher dispatcher(engine_, {.winners = winners});
-    Submission submission(dispatcher);
-    add_launches(submission, operation);
     const std::uint64_t before = engine_->counters().dispatches;
-    submission.queue();
+    if constexpr (std::derived_from<Fields, Operation>) {
+      run_operation(dispatcher, "test", operation);
+    } else {
+      detail::Entry<Fields>::run(dispatcher, operation);
+    }
     engine_->synchronize();  // before the dispatcher goes
     return engine_->counters().dispatches - before;
   }
 
-  template <typename Operation>
-  std::uint64_t run(const Operation& operation, const std::string& config = {}) const {
-    if constexpr (requires { call_of(operation); }) {
-      return run(operation, call_of(operation), config);
-    } else {
-      return run(request_of(operation), call_of(request_of(operation)), config);
-    }
+  template <typename Fields>
+  std::uint64_t run(const Fields& operation, const std::string& config = {}) const {
+    return run(operation, call_of(operation), config);
+  }
+
+  template <typename Fields>
+  Call call_of(const Fields& operation) const {
+    return detail::Entry<Fields>::call(engine_->info(), operation);
   }
 
   const std::shared_ptr<Engine>& engine() const { return engine_; }

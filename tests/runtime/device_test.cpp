@@ -83,16 +83,17 @@ TEST(Device, RefusesBadCallsAndChangesNothing) {
   };
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.m = -1; }, "'m' must not be negative"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.m = gemm.n = gemm.k = INT64_MAX; }, "overflows"));
-  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.k = 9; }, "a needs 144 bytes, but its span has 128"));
+  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.k = 9; }, "a: it needs 144 bytes, but its span has 128"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.ldb = 3; }, "ldb is 3"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.batch = 2, gemm.stride_a = -16; }, "stride_a is -16"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.batch = 2, gemm.stride_c = 0; }, "matrices of C overlap"));
   EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.b = gemm.c.subspan(60); }, "c overlaps b"));
-  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.a = gemm.a.subspan(2); }, "multiple of its 4-byte elements"));
-  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.bias = gemm.a.subspan(0, 12); }, "bias needs 16 bytes"));
   EXPECT_TRUE(
-      refuses([](Gemm& gemm) { gemm.m = 1, gemm.trans_b = true, gemm.b = gemm.b.subspan(2); }, "b does not start"));
-  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.bias = gemm.a.subspan(1); }, "bias does not start"));
+      refuses([](Gemm& gemm) { gemm.a = gemm.a.subspan(2); }, "a: it does not start on a multiple of the 4 bytes"));
+  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.bias = gemm.a.subspan(0, 12); }, "bias: it needs 16 bytes"));
+  EXPECT_TRUE(
+      refuses([](Gemm& gemm) { gemm.m = 1, gemm.trans_b = true, gemm.b = gemm.b.subspan(2); }, "b: it does not start"));
+  EXPECT_TRUE(refuses([](Gemm& gemm) { gemm.bias = gemm.a.subspan(1); }, "bias: it does not start"));
   const Buffer foreign = Device().upload(Floats(16));
   EXPECT_TRUE(refuses([&](Gemm& gemm) { gemm.b = foreign; }, "another Device"));
   EXPECT_TRUE(throws<InputError>([&] { output.subspan(100, 29); }, {"do not fit"}));

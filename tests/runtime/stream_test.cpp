@@ -7,6 +7,7 @@
 #include "runtime/dispatch/dispatcher.hpp"
 #include "tests/helpers/gemm_case.hpp"
 #include "tests/helpers/toy_template.hpp"
+#include "vktune/device.hpp"
 
 namespace vktune::test {
 namespace {
@@ -26,8 +27,8 @@ TEST(Stream, PlacesBarriersOnlyWhereRangesConflict) {
   engine->fill(memory, 0);
   const auto barriers_for = [&](std::uint64_t a, std::uint64_t c) {
     const std::uint64_t before = engine->counters().barriers;
-    dispatch_gemm(dispatcher,
-                  product(memory.subspan(a * kBytes), memory.subspan(a * kBytes), memory.subspan(c * kBytes)));
+    detail::Entry<Gemm>::run(
+        dispatcher, product(memory.subspan(a * kBytes), memory.subspan(a * kBytes), memory.subspan(c * kBytes)));
     return engine->counters().barriers - before;
   };
   EXPECT_EQ(barriers_for(0, 1), 1) << "after the fill";
@@ -44,12 +45,12 @@ TEST(Stream, OrdersTheUsesOfReusedMemory) {
   const Buffer output = engine->allocate(kBytes);
   Buffer temporary = engine->allocate(kBytes);
   const std::uint64_t address = temporary.address();
-  dispatch_gemm(dispatcher, product(temporary, temporary, output));
+  detail::Entry<Gemm>::run(dispatcher, product(temporary, temporary, output));
   const std::uint64_t before = engine->counters().barriers;
   temporary = {};
   temporary = engine->allocate(kBytes);
   ASSERT_EQ(temporary.address(), address);
-  dispatch_gemm(dispatcher, product(input, input, temporary));
+  detail::Entry<Gemm>::run(dispatcher, product(input, input, temporary));
   EXPECT_EQ(engine->counters().barriers - before, 1);
 }
 
@@ -75,7 +76,7 @@ std::pair<std::vector<Matrix>, std::vector<Matrix>> run_random_program(const Eng
         values[i / kSize] +=
             host[a][(i / kSize / kSize * kSize) + (i % kSize)] * host[b][(i % kSize * kSize) + (i / kSize % kSize)];
       }
-      dispatch_gemm(dispatcher, product(buffers[a], buffers[b], result));
+      detail::Entry<Gemm>::run(dispatcher, product(buffers[a], buffers[b], result));
     }
     host[c] = values;
     buffers[c] = std::move(result);
@@ -138,7 +139,7 @@ TEST(Dispatcher, RunsTheDefaultIfAWinnerDoesNotCompile) {
                                               .config = "gemm/toy:MODE=17"}}});
   const GemmCase test(engine, {.m = 8, .n = 8, .k = 8});
   testing::internal::CaptureStderr();
-  dispatch_gemm(dispatcher, test.gemm());
+  detail::Entry<Gemm>::run(dispatcher, test.gemm());
   EXPECT_TRUE(has(testing::internal::GetCapturedStderr(), {"MODE=17 does not compile"}));
   EXPECT_TRUE(test.check());
 }
@@ -159,7 +160,7 @@ TEST(Dispatcher, DestroysThePipelinesOfForgottenPlans) {
     gemm.trans_a = (i & 1U) != 0;
     gemm.trans_b = (i & 2U) != 0;
     gemm.activation = (i & 4U) != 0 ? Activation::relu : Activation::none;
-    dispatch_gemm(dispatcher, gemm);
+    detail::Entry<Gemm>::run(dispatcher, gemm);
     EXPECT_LE(engine->pipeline_count(), 4);
   }
   Matrix result{};
@@ -169,16 +170,14 @@ TEST(Dispatcher, DestroysThePipelinesOfForgottenPlans) {
 }
 
 TEST(PlanCache, IsBoundedAndKeepsWhatIsInUse) {
-  const auto engine = Engine::open(0);
-  PipelineStore pipelines(engine->context());
-  const auto executable = std::make_shared<const Executable>(Plan(), Call(), engine->info(), pipelines);
+  const auto call = std::make_shared<const CachedCall>();
   PlanCache cache(10);
   for (std::int64_t i = 0; i < 1000; ++i) {
-    cache.insert(std::array<std::int64_t, 1>{i}, executable);
+    cache.insert(std::array<std::int64_t, 1>{i}, call);
     ASSERT_NE(cache.find(std::array<std::int64_t, 1>{0}), nullptr);
   }
   EXPECT_EQ(cache.find(std::array<std::int64_t, 1>{1}), nullptr);
-  EXPECT_LE(executable.use_count(), 21);
+  EXPECT_LE(call.use_count(), 21);
 }
 
 }  // namespace

@@ -190,7 +190,7 @@ TEST_F(TensorApi, BadInputNamesItsCauseAndChangesNothing) {
   pointwise({.formula = "neg", .inputs = {view(x, {2, 3}, {1})}, .outputs = {y}}, {"strides [1]"});
   pointwise({.formula = "neg", .inputs = {x}, .outputs = {view(y, {1LL << 40, 1LL << 40})}}, {"overflows"});
   pointwise({.formula = "(a) a, -a", .inputs = {x}, .outputs = {y, y}}, {"output 1 overlaps output 0"});
-  pointwise({.formula = "fill", .outputs = {y}}, {"no default"});
+  pointwise({.formula = "fill", .outputs = {y}}, {"needs the scalar 'value'"});
   const Buffer foreign = Device(0).allocate(24);
   pointwise({.formula = "neg", .inputs = {{.data = foreign, .shape = {2, 3}}}, .outputs = {y}}, {"another Device"});
   const Pointwise good{.formula = "neg", .inputs = {x}, .outputs = {y}};

@@ -293,7 +293,7 @@ TEST_F(BuiltInKernel, ADefaultThatFailedGivesWayWithOneWarning) {
   testing::internal::CaptureStderr();
   for (const std::int64_t k : {64, 72, 0}) {
     const GemmCase test(engine, {.m = 64, .n = 64, .k = k});
-    dispatch_gemm(dispatcher, test.gemm());
+    detail::Entry<Gemm>::run(dispatcher, test.gemm());
     EXPECT_TRUE(test.check());
   }
   const std::string warnings = testing::internal::GetCapturedStderr();
@@ -312,7 +312,7 @@ TEST_F(TuningTest, ATemplateThatIsWrongThroughoutNeverServesAnUntunedShape) {
     const auto engine = Engine::open(device);
     Dispatcher dispatcher(engine, load_tuning_data(database, engine->info().identity));
     const GemmCase test(engine, {.m = 9, .n = 700, .k = 5});
-    dispatch_gemm(dispatcher, test.gemm());
+    detail::Entry<Gemm>::run(dispatcher, test.gemm());
     return test.check();
   };
   EXPECT_TRUE(is_right()) << "an overlay is checked as a user's kernel is";

@@ -164,9 +164,15 @@ TEST_F(Untuned, BadInputNamesItsCause) {
   refuses([&] { device().gather({.table = row, .coordinates = {row}, .values = row}); }, "i32 or i64");
   refuses([&] { device().scatter({.table = row, .coordinates = {longs({2})}, .values = row}); }, "do not broadcast");
   refuses([&] { device().scatter_add({.table = row, .coordinates = {0}, .values = floats({4})}); }, "longer");
-  refuses([&] { device().sort({.input = row, .axis = 1, .output = row, .indices = longs({3})}); }, "no axis 1");
+  refuses([&] { device().sort({.input = row, .axis = 1, .output = row, .indices = longs({3})}); },
+          "axis 1 is out of range");
   refuses([&] { device().random_fill({.first = 2, .output = row}); }, "2 and 1");
-  refuses([&] { device().random_drop({.probability = 2}); }, "probability is 2");
+  refuses(
+      [&] {
+        device().random_drop(
+            {.probability = 2, .output = x, .kept = {.data = x.data, .dtype = DType::boolean, .shape = x.shape}});
+      },
+      "probability is 2");
   refuses([&] { device().max_pool({.input = x, .stride = {2, 1}, .output = x, .indices = longs(x.shape)}); },
           "stride 2");
   refuses([&] { device().average_pool({.input = x, .kernel = {0, 1}, .output = x}); }, "kernel 0");

@@ -10,11 +10,11 @@
 
 #include "generator/formula/primitives.hpp"
 #include "generator/search_space.hpp"
-#include "ops/pointwise/pointwise.hpp"
 #include "support/platform.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/templates/math_samples.hpp"
 #include "tests/templates/run_formula.hpp"
+#include "vktune/device.hpp"
 
 namespace vktune::test {
 namespace {
@@ -214,7 +214,8 @@ TEST_P(RealMath, LgammaIsRightInATensorOfFour) {
 /// Lavapipe rounds an fma's product, as NVK may. With the same shaders everywhere, its results speak for both.
 TEST_P(RealMath, NoVendorIsTrustedToFuse) {
   const Tensor tensor{.dtype = GetParam(), .shape = {1000}};
-  const Call call = call_of(Pointwise{.formula = "fmod", .inputs = {tensor, tensor}, .outputs = {tensor}});
+  const Call call = detail::Entry<Pointwise>::call(
+      DeviceInfo(), {.formula = "fmod", .inputs = {tensor, tensor}, .outputs = {tensor}});
   const TemplateLibrary library;
   const auto shader_for = [&](std::int64_t vendor) {
     DeviceInfo device = hopper_device();

@@ -98,9 +98,7 @@ TEST_F(WithOutliers, AStoredWinnerWithLargeTilesRunsOnlyAtALowerPrecision) {
     Dice dice(1);
     x.fill([&](std::size_t i) { return i == (5 * 12) + 5 ? outlier : dice.uniform(-1, 1); });
     weight.fill([&](std::size_t) { return dice.uniform(-1, 1); });
-    Submission submission(dispatcher);
-    add_launches(submission, convolution);
-    submission.queue();
+    detail::Entry<Convolution>::run(dispatcher, convolution);
     return y.read();
   };
   const Values usual = results_with(0);

@@ -129,14 +129,14 @@ TEST_P(RandomPointwise, Lists) {
   for (std::uint64_t round = 0; round < rounds(); ++round) {
     const std::vector<DType> dtypes = random_dtypes(example);
     std::vector<Pointwise> list;
-    std::vector<PointwiseLayout> layouts;
+    std::vector<FormulaLayout> layouts;
     for (std::int64_t left = dice().between(2, 40); left > 0; --left) {
       const Sizes shape = random_shape(dice(), dice().between(1, 2), dice().pick({50, 5000}));
       std::vector<View> views;
       for (const DType dtype : dtypes)
         views.push_back(View::dense(dtype, views.size() == 1 && example.inputs == 3 ? Sizes() : shape));
       const Pointwise& operation = list.emplace_back(make_operation(example, views));
-      PointwiseLayout& layout = layouts.emplace_back(PointwiseLayout{.scalars = operation.scalars});
+      FormulaLayout& layout = layouts.emplace_back(FormulaLayout{.scalars = operation.scalars});
       std::ranges::transform(operation.inputs, std::back_inserter(layout.inputs), View::of);
       std::ranges::transform(operation.outputs, std::back_inserter(layout.outputs), View::of);
     }

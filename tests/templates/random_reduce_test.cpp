@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "ops/reduce/rows.hpp"
 #include "support/number.hpp"
 #include "tests/helpers/tensors.hpp"
 
@@ -14,11 +15,11 @@ namespace vktune::test {
 namespace {
 
 /// One operation, with its tensors and what they should hold afterwards.
-class Case {
+class Case : public Operation {
  public:
   Case(std::shared_ptr<Engine> engine, Dice& dice, const Kind& kind)
       : engine_(std::move(engine)), dice_(&dice), kind_(&kind) {
-    request_ = {.form = kind.form, .is_backward = kind.is_backward, .kind = kind.name, .parameter = kind.parameter};
+    options_ = {.form = kind.form, .is_backward = kind.is_backward, .kind = kind.name};
     choose_geometry();
     const bool floats_only = kind.integers == Integers::convert;
     dtype_ = floats_only || dice.one_in(2)
@@ -30,11 +31,18 @@ class Case {
     for (std::size_t slot = 0; slot < kRunningMean; ++slot) add_tensor(static_cast<Slot>(slot));
   }
 
-  const ReduceRequest& request() const { return request_; }
+  void describe(Description& description) const override {
+    for (const auto& [slot, tensor] : tensors_) {
+      if (slot < kY) description.reads({kSlotNames.at(slot)}, tensor.tensor());
+      if (slot >= kY) description.writes({kSlotNames.at(slot)}, tensor.tensor());
+    }
+  }
 
-  std::string describe() const {
+  Call call(Placement& placement) const override { return rows_call(options_, placement); }
+
+  std::string text() const {
     return fmt::format("{} {} by {} + {}, axes {}, {} groups", to_string(dtype_), vktune::describe(shape_),
-                       vktune::describe(common_.strides), lead_, vktune::describe(request_.axes), request_.groups);
+                       vktune::describe(common_.strides), lead_, vktune::describe(options_.axes), options_.groups);
   }
 
   Values results() const {
@@ -69,9 +77,9 @@ class Case {
     const std::int64_t most = dice_->one_in(3) ? 300 : largest;
     split_ = shape_ = random_shape(*dice_, dice_->between(has_channels ? 2 : 1, 4), most);
     if (kind_->affine == Affine::channels) {
-      request_.groups = dice_->between(1, 3);
-      split_.insert(split_.begin() + 1, request_.groups);
-      shape_[1] *= request_.groups;
+      options_.groups = dice_->between(1, 3);
+      split_.insert(split_.begin() + 1, options_.groups);
+      shape_[1] *= options_.groups;
     }
     choose_axes(has_channels);
   }
@@ -83,7 +91,7 @@ class Case {
     for (std::int64_t axis = 0; axis < rank; ++axis) {
       const bool is_free = axis == sure || (kind_->form != Form::scan && dice_->one_in(3));
       const bool is_reduced = has_channels ? axis > 1 || (axis == 0 && kind_->affine == Affine::kept) : is_free;
-      if (is_reduced && !has_channels) request_.axes.push_back(dice_->one_in(2) ? axis : axis - rank);
+      if (is_reduced && !has_channels) options_.axes.push_back(dice_->one_in(2) ? axis : axis - rank);
       const bool has_parameters =
           has_channels ? axis == 1 || (axis == 2 && kind_->affine == Affine::channels) : is_reduced;
       (is_reduced ? rows_ : within_)[static_cast<std::size_t>(axis)] = 1;
@@ -127,7 +135,6 @@ class Case {
         tensors_
             .try_emplace(slot, engine_, is_odd ? random_view(*dice_, view.dtype, view.shape) : view, is_odd ? 1 : lead_)
             .first->second;
-    request_.arguments.at(slot).tensor = &tensor.tensor();
     if (slot >= kY) return;
     tensor.fill([&](std::size_t) { return random_value(slot); });
     inputs_[slot] = tensor.read();
@@ -176,7 +183,7 @@ class Case {
   std::shared_ptr<Engine> engine_;
   Dice* dice_;
   const Kind* kind_;
-  ReduceRequest request_;
+  RowOptions options_;
   Sizes shape_, split_, rows_, within_, parameters_;
   DType dtype_ = DType::f32;
   DType weight_dtype_ = DType::f32;
@@ -193,13 +200,13 @@ TEST_P(RandomReduce, MatchesFloat64) {
   Dice dice(GetParam());
   for (std::uint64_t round = 0; round < (kind.affine == Affine::none ? 2 : 4) * rounds(); ++round) {
     const Case test(engine(), dice, kind);
-    const Call call = call_of(test.request());
+    const Call call = vktune::call_of(test, engine()->info());
     const std::string config = dice.one_in(5) ? "" : random_config(dice, call).text();
-    SCOPED_TRACE(config + " on " + test.describe());
-    run(test.request(), call, config);
+    SCOPED_TRACE(config + " on " + test.text());
+    run(test, call, config);
     test.check();
     const auto first = test.results();
-    run(test.request(), call, config);
+    run(test, call, config);
     EXPECT_TRUE(are_close(test.results(), first)) << "a second run gave other bits";
   }
 }

@@ -1,4 +1,7 @@
-"""Finds pairwise intermediates: formulas that are far larger than the tensors that they are made of."""
+"""Finds pairwise intermediates: formulas that are far larger than the tensors that they are made of.
+
+The graph compiler has the rule. This tells it what each traced node is.
+"""
 
 import math
 from collections.abc import Collection, Iterable
@@ -7,7 +10,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
-from vktune._runtime import expansion_limits
+from vktune._runtime import expansion_limits, grow
 from vktune.torch._compile.lowering import aten, base_of, is_view, packet_of, rule_of
 from vktune.torch._compile.sizes import hinted_shape
 
@@ -25,6 +28,10 @@ PRODUCTS = {aten.mm, aten.bmm, aten.addmm, aten.baddbmm}
 def shape_of(node: Any) -> tuple[int, ...]:
     traced = node.meta.get("val")
     return hinted_shape(traced) if isinstance(traced, torch.Tensor) else ()
+
+
+def _is_on_vk(traced: Any) -> bool:
+    return isinstance(traced, torch.Tensor) and traced.device.type == "vk"
 
 
 def _inner_symbols(graph: Graph) -> set[Any]:
@@ -46,7 +53,7 @@ class Expansion:
     def __init__(self, graph: Graph, stored: Collection[Node] = ()) -> None:
         self.nodes: set[Node] = set()
         self._stored = stored
-        self._sources: dict[Node, int] = {}
+        self._sources: dict[Node, float] = {}
         self._inner = _inner_symbols(graph)
 
     def _size(self, size: Any) -> int:
@@ -60,32 +67,29 @@ class Expansion:
         traced = node.meta.get("val")
         return math.prod(map(self._size, traced.shape)) if isinstance(traced, torch.Tensor) else 1
 
-    def _is_formula(self, node: Any) -> bool:
-        """Whether the graph computes its elements where they are used."""
+    def _making(self, node: Any) -> tuple[str, float]:
+        """How a graph would make it, and of how many terms."""
         traced = node.meta.get("val")
-        if rule_of(node) is None or not isinstance(traced, torch.Tensor) or traced.device.type != "vk":
-            return False
+        if is_view(node):
+            return "view", 0
+        if node in self._stored or rule_of(node) is None or not _is_on_vk(traced):
+            return "stored", 0
         if packet_of(node) in PRODUCTS:
-            is_crowding = traced.dtype == torch.float32 and math.prod(shape_of(node)) >= LIMITS.crowding_pairs
-            return self._size(node.args[-1].meta["val"].shape[-2]) <= (
-                LIMITS.most_unrolled if is_crowding else LIMITS.thin
-            )
+            return "product", self._size(node.args[-1].meta["val"].shape[-2])
         if packet_of(node) in SUMS:
-            return self._count(node.args[0]) <= LIMITS.most_unrolled * self._count(node)
-        return torch.Tag.pointwise in node.target.tags or packet_of(node) in COPIES | FILLS
+            return "sum", self._count(node.args[0]) / max(self._count(node), 1)
+        return "formula" if torch.Tag.pointwise in node.target.tags or packet_of(
+            node
+        ) in COPIES | FILLS else "stored", 0
 
     def visit(self, node: Node) -> None:
         operands = [] if packet_of(node) in FILLS else node.all_input_nodes
-        source = max((self._sources[each] for each in operands), default=1)
-        is_large = self._count(node) >= max(LIMITS.expansion * source, LIMITS.fewest_expansive)
-        if is_view(node):
-            if operands[0] in self.nodes:
-                self.nodes.add(node)
-        elif is_large and node not in self._stored and self._is_formula(node):
+        source = max((max(self._sources[each], 1) for each in operands), default=0)
+        making, terms = self._making(node)
+        pairs = math.prod(shape_of(node)) if making == "product" and node.meta["val"].dtype == torch.float32 else 0
+        self._sources[node], is_expansive = grow(making, self._count(node), source, terms, pairs)
+        if operands[0] in self.nodes if making == "view" else is_expansive:
             self.nodes.add(node)
-        else:
-            source = self._count(node)
-        self._sources[node] = source
 
 
 def has_pairs(graph: Graph) -> bool:

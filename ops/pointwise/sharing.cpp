@@ -8,8 +8,10 @@
 #include "ops/pointwise/pointwise_call.hpp"
 #include "support/arithmetic.hpp"
 
-namespace vktune::graph {
+namespace vktune {
 namespace {
+
+using graph::BufferId, graph::Kernel, graph::KernelList, graph::Place, graph::Storage, graph::Terms;
 
 // To run early or late is to keep a buffer for longer.
 constexpr std::uint64_t kMostHeldBytes = 256 * kMiB;
@@ -21,8 +23,8 @@ bool is_single(const Place& place) {
 
 /// What formulas must have in common to be a list. Nothing for one that cannot be in any.
 std::optional<std::string> likeness(const Terms& terms) {
-  const std::string text = terms.text();
-  std::string key = text;
+  const Formula formula = terms.formula();
+  std::string key = formula.text();
   std::vector<DType> inputs;
   std::vector<DType> outputs;
   for (const Place& leaf : terms.leaves()) {
@@ -37,37 +39,40 @@ std::optional<std::string> likeness(const Terms& terms) {
   // A list chooses what it computes in by itself, and by its inputs. In i32, a wide literal would be an error.
   if (terms.compute() == DType::i64 && std::ranges::count(inputs.empty() ? outputs : inputs, DType::i64) == 0)
     return std::nullopt;
-  return Formula(text).compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
+  return formula.compute_type(inputs, {}, outputs) == terms.compute() ? std::optional(key) : std::nullopt;
 }
 
-/// The tensors are the inputs of all items, and then their outputs.
-RoutinePtr list_routine(const Terms& model, std::size_t items) {
-  const auto add = [items, text = model.text(), inputs = model.leaves().size(), outputs = model.outputs.size()](
-                       Submission& submission, Tensors tensors, Draws /*draws*/) {
-    std::vector<Pointwise> list(items, {.formula = text});
-    for (std::size_t i = 0; i < items * inputs; ++i) list[i / inputs].inputs.push_back(tensor_at(tensors, i));
-    for (std::size_t i = 0; i < items * outputs; ++i)
-      list[i / outputs].outputs.push_back(tensor_at(tensors, (items * inputs) + i));
-    add_launches(submission, list);
-  };
-  return std::make_shared<Routine>(Routine{.name = fmt::format("list of {} formulas", items), .add = add});
-}
+class FormulaList final : public Operation {
+ public:
+  FormulaList(Formula formula, std::vector<Pointwise> items) : formula_(std::move(formula)), items_(std::move(items)) {}
+
+  void describe(Description& description) const override {
+    for (const Pointwise& item : items_) Described<Pointwise>(item).describe(description);
+  }
+
+  void add_to(Submission& submission) const override { add_list(submission, items_, &formula_); }
+
+ private:
+  Formula formula_;
+  std::vector<Pointwise> items_;
+};
 
 /// It takes the place of the first, and so stays ahead of any later writer of their buffers.
 void make_list(KernelList& list, const std::vector<std::size_t>& members) {
-  std::vector<Terms> items;
-  Kernel kernel{.position = list.kernels[members[0]].position, .origin = list.kernels[members[0]].origin};
+  const Kernel& first = list.kernels[members[0]];
+  Formula formula = first.formula->formula();
+  Kernel kernel{.position = first.position, .origin = first.origin};
+  std::vector<Pointwise> items;
   for (const std::size_t member : members) {
-    if (auto formula = std::exchange(list.kernels[member], {}).formula) items.push_back(*std::move(formula));
+    const Terms terms = *std::exchange(list.kernels[member], {}).formula;
+    Pointwise& item = items.emplace_back(Pointwise{.formula = formula.text()});
+    for (const Place& leaf : terms.leaves())
+      item.inputs.push_back(kernel.bind(leaf, is_single(leaf) ? Sizes() : Sizes{terms.count()}, /*is_written=*/false));
+    for (const auto& [term, place] : terms.outputs)
+      item.outputs.push_back(kernel.bind(place, {terms.count()}, /*is_written=*/true));
   }
-  for (const Terms& item : items) {
-    for (const Place& leaf : item.leaves()) kernel.add_tensor(leaf, is_single(leaf) ? Sizes() : Sizes{item.count()});
-  }
-  kernel.first_written = kernel.tensors.size();
-  for (const Terms& item : items) {
-    for (const Terms::Output& output : item.outputs) kernel.add_tensor(output.place, {item.count()});
-  }
-  kernel.routine = list_routine(items[0], items.size());
+  kernel.called = {.operation = std::make_shared<FormulaList>(std::move(formula), std::move(items)),
+                   .name = fmt::format("list of {} formulas", members.size())};
   list.kernels[members[0]] = std::move(kernel);
 }
 
@@ -81,7 +86,7 @@ std::uint64_t scratch_bytes(const KernelList& list, const std::vector<BufferId>&
 }  // namespace
 
 void share_launches(KernelList& list) {
-  const Links links(list);
+  const graph::Links links(list);
   std::vector<bool> waits(list.kernels.size());
   std::map<std::pair<bool, std::string>, std::vector<std::size_t>> groups;
   std::uint64_t held = 0;
@@ -89,7 +94,7 @@ void share_launches(KernelList& list) {
     const Kernel& kernel = list.kernels[i];
     const std::vector<std::size_t> successors = links.successors(list, i);
     for (const std::size_t next : successors) waits[next] = true;
-    if (kernel.routine || !kernel.formula) continue;
+    if (kernel.called.operation || !kernel.formula) continue;
     const std::vector<BufferId> writes = kernel.writes();
     const bool is_last = successors.empty() && !list.buffers[writes[0]].is_layered;
     const std::uint64_t bytes = scratch_bytes(list, waits[i] ? kernel.reads() : writes);
@@ -105,4 +110,4 @@ void share_launches(KernelList& list) {
   put_in_order(list);
 }
 
-}  // namespace vktune::graph
+}  // namespace vktune

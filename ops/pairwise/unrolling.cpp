@@ -2,18 +2,40 @@
 #include <map>
 #include <ranges>
 
-#include "graph/facts.hpp"
+#include "ops/gemm/matrix_product.hpp"
+#include "ops/pairwise/pairwise_call.hpp"
+#include "ops/pairwise/passes.hpp"
+#include "ops/reduce/reduce.hpp"
+#include "ops/sort/sort.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 
 namespace vktune::graph {
 namespace {
 
+/// Whether a node is a short sum or a product with a short inner dimension.
+bool is_unrollable(const NodeList& graph, const Node& node) {
+  const View& output = graph.values[node.outputs[0]];
+  if (node.calls<MatrixProduct>() != nullptr)
+    return graph.values[node.inputs[0]].shape.back() <= thin_limit(output.elements(), output.dtype);
+  const std::optional<Reduced> reduced = reduced_by(node);
+  if (!reduced) return false;
+  constexpr auto kKinds = std::to_array<std::string_view>({"sum", "mean", "prod", "min", "max"});
+  const View& input = graph.values[node.inputs[0]];
+  return std::ranges::count(kKinds, reduced->kind) > 0 && (is_floating(input.dtype) || input.dtype == DType::boolean) &&
+         input.elements() / output.elements() <= kMostPairwiseResults;
+}
+
+Called reduction(const Reduced& reduced) {
+  return {.operation = make_operation<Described<Reduction>>({.kind = reduced.kind, .axes = reduced.axes}),
+          .name = reduced.kind};
+}
+
 /// The comparison that a formula of two integers is, if it is nothing more.
 std::optional<std::string_view> integer_comparison(const Node& node) {
   const auto* computed = node.as<Computed>();
   if (computed == nullptr || (computed->compute != DType::i32 && computed->compute != DType::i64)) return std::nullopt;
-  const std::vector<FormulaStep>& steps = computed->formula->steps;
+  const FormulaSteps& steps = computed->formula.steps();
   if (node.inputs.size() != 2 || steps.size() != 3 || steps[2].operands != std::vector<std::size_t>{0, 1})
     return std::nullopt;
   const std::string_view name = steps[2].primitive->name;
@@ -27,7 +49,10 @@ DType working_type(DType dtype) {
 class Unroller {
  public:
   explicit Unroller(NodeList graph)
-      : old_(std::move(graph)), facts_(find_facts(old_, Unrolling::ahead)), new_(old_), wanted_(old_.values.size()) {
+      : old_(std::move(graph)),
+        facts_(find_facts(old_, [this](const Node& node) { return is_unrollable(old_, node); })),
+        new_(old_),
+        wanted_(old_.values.size()) {
     new_.nodes.clear();
   }
 
@@ -43,7 +68,7 @@ class Unroller {
  private:
   /// Which factor of a product is a formula of many pairs, beside a thin one.
   std::optional<std::size_t> wide_factor(const Node& node) const {
-    if (node.as<Multiplied>() == nullptr) return std::nullopt;
+    if (node.calls<MatrixProduct>() == nullptr) return std::nullopt;
     const View& output = old_.values[node.outputs[0]];
     for (const std::size_t side : {0U, 1U}) {
       ValueId base = node.inputs[side];
@@ -57,7 +82,7 @@ class Unroller {
   /// An expansive value is wanted if a reduction takes it, and then so are its expansive operands.
   void mark_wanted(const Node& node) {
     const bool is_long = !is_unrollable(old_, node) || !facts_[node.outputs[0]].is_expansive;
-    const bool reduces = (node.as<Reduced>() != nullptr && is_long) || wide_factor(node);
+    const bool reduces = (reduced_by(node) && is_long) || wide_factor(node);
     if (!reduces && !wanted_[node.outputs[0]]) return;
     const DType type = wanted_[node.outputs[0]].value_or(DType::f32);
     for (const ValueId input : node.inputs) {
@@ -71,10 +96,10 @@ class Unroller {
 
   void rewrite(const Node& node) {
     const std::optional<DType> wanted = wanted_[node.outputs[0]];
-    const auto* reduced = node.as<Reduced>();
-    const bool reduces_formula = reduced != nullptr && facts_[node.inputs[0]].is_expansive;
+    const std::optional<Reduced> reduced = reduced_by(node);
+    const bool reduces_formula = reduced && facts_[node.inputs[0]].is_expansive;
     if (wanted && is_unrollable(old_, node)) {
-      reduced != nullptr ? unroll_reduction(node, *reduced) : unroll_product(node);
+      reduced ? unroll_reduction(node, *reduced) : unroll_product(node);
     } else if (const auto side = wide_factor(node)) {
       multiply_by_thin(node, *side);
     } else if (const auto name = integer_comparison(node); name && wanted) {
@@ -91,14 +116,13 @@ class Unroller {
 
   ValueId add(decltype(Node::what) what, std::vector<ValueId> inputs, ValueId output) {
     Node node{.what = std::move(what), .inputs = std::move(inputs), .outputs = {output}, .origin = origin_};
-    if (node.as<Reduced>() != nullptr) node.outputs.push_back(kNone);
+    if (node.as<Called>() != nullptr) node.outputs.push_back(kNone);
     new_.add(std::move(node));
     return output;
   }
 
   ValueId compute(const std::string& text, DType type, std::vector<ValueId> inputs, ValueId output) {
-    std::shared_ptr<const FormulaSteps>& formula = formulas_[text];
-    if (!formula) formula = std::make_shared<FormulaSteps>(parse_definition(text));
+    const Formula& formula = formulas_.try_emplace(text, text).first->second;
     return add(Computed{.formula = formula, .compute = type}, std::move(inputs), output);
   }
 
@@ -175,7 +199,7 @@ class Unroller {
         view(node.inputs[1], shape, Layout::of(shape, wide == 0 ? Sizes{k * n, 0, n, 1} : Sizes{k * n, 1, n, 0}));
     const ValueId terms = compute("(a, b) a * b", DType::f32, {a, b}, fresh(DType::f32, shape));
     const bool is_direct = wide == 0 && node.inputs[2] == kNone;
-    const ValueId sums = add(Reduced{.kind = "sum", .axes = {2}}, {terms},
+    const ValueId sums = add(reduction({.kind = "sum", .axes = {2}}), {terms},
                              is_direct ? node.outputs[0] : fresh(DType::f32, {batch, shape[1], shape[3]}));
     if (is_direct) return;
     finish_product(node, wide == 0 ? sums : view(sums, {batch, m, n}, Layout::of({batch, m, n}, {m * n, 1, m})));
@@ -193,8 +217,8 @@ class Unroller {
     shape[static_cast<std::size_t>(longest)] = 1;
     const DType result = old_.values[node.outputs[0]].dtype;
     const ValueId partial = fresh(is_floating(result) ? arithmetic_type(result) : result, shape);
-    add(Reduced{.kind = reduced.kind, .axes = {longest}}, {node.inputs[0]}, partial);
-    add(reduced, {partial}, node.outputs[0]);
+    add(reduction({.kind = reduced.kind, .axes = {longest}}), {node.inputs[0]}, partial);
+    add(reduction(reduced), {partial}, node.outputs[0]);
     return true;
   }
 
@@ -229,11 +253,24 @@ class Unroller {
   std::vector<Facts> facts_;
   NodeList new_;
   std::vector<std::optional<DType>> wanted_;  // by a kernel that computes in this type
-  std::map<std::string, std::shared_ptr<const FormulaSteps>> formulas_;
+  std::map<std::string, Formula> formulas_;
   std::string origin_;
 };
 
 }  // namespace
+
+std::int64_t thin_limit(std::int64_t pairs, DType dtype) {
+  return dtype == DType::f32 && pairs >= kCrowdingPairs ? kMostPairwiseResults : kThin;
+}
+
+std::optional<Reduced> reduced_by(const Node& node) {
+  if (const auto* reduction = node.calls<Described<Reduction>>())
+    return Reduced{reduction->op().kind, reduction->op().axes};
+  const auto* top = node.calls<Top>();
+  if (top == nullptr) return std::nullopt;
+  return Reduced{fmt::format("{}{}", top->is_largest ? "largest" : "smallest", top->is_total ? "_total" : ""),
+                 {top->axis}};
+}
 
 NodeList unroll_for_pairwise(NodeList graph) {
   return Unroller(std::move(graph)).run();

@@ -1,0 +1,20 @@
+#pragma once
+
+// What the kernels of templates/fill/philox.glsl share.
+
+#include <span>
+
+#include "ops/registry.hpp"
+
+namespace vktune {
+
+/// Each of the four words is an array.
+void add_draws(Scalars& scalars, std::span<const Draw> draws);
+
+/// The scalar `drop_below`. Throws InputError.
+Scalar drop_threshold(double probability);
+
+/// Gives graphs the node `keep`, and the pass that lets many share a launch.
+void register_masks(Registry& registry);
+
+}  // namespace vktune

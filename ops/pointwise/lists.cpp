@@ -1,0 +1,128 @@
+// Many small pointwise operations in one launch.
+
+#include <algorithm>
+
+#include "ops/pointwise/pointwise.hpp"
+#include "ops/pointwise/pointwise_call.hpp"
+#include "runtime/dispatch/hazard_tracker.hpp"
+
+namespace vktune {
+namespace {
+
+/// Items that are alike, each of dense tensors with one layout or of inputs that are one number, and that do not
+/// depend on each other.
+class ListLaunch final : public Operation {
+ public:
+  ListLaunch(std::span<const Pointwise> items, const Formula* formula) : items_(items), formula_(formula) {}
+
+  void describe(Description& description) const override {
+    description.depends_on(items_.size());
+    for (const Pointwise& item : items_) Described<Pointwise>(item).describe(description);
+    description.trust_overlaps();
+  }
+
+  Call call(Placement& /*placement*/) const override {
+    std::vector<FormulaLayout> layouts;
+    for (const Pointwise& item : items_) {
+      FormulaLayout& layout = layouts.emplace_back(FormulaLayout{.scalars = item.scalars});
+      std::ranges::transform(item.inputs, std::back_inserter(layout.inputs), View::of);
+      std::ranges::transform(item.outputs, std::back_inserter(layout.outputs), View::of);
+    }
+    return pointwise_list_call(formula_ != nullptr ? *formula_ : Formula(items_.front().formula), layouts);
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    const std::span<const Scalar> all = scalars.defaults;
+    scalars.defaults = all.first(all.size() / items_.size());
+    for (const Pointwise& item : items_) Described<Pointwise>(item).set_scalars(scalars);
+  }
+
+ private:
+  std::span<const Pointwise> items_;
+  const Formula* formula_;
+};
+
+bool is_like(const Pointwise& one, const Pointwise& other) {
+  const auto sort = [](const Tensor& input) { return std::pair(input.dtype, input.shape.empty()); };
+  return one.formula == other.formula && std::ranges::equal(one.inputs, other.inputs, {}, sort, sort) &&
+         std::ranges::equal(one.outputs, other.outputs, {}, &Tensor::dtype, &Tensor::dtype) &&
+         std::ranges::equal(one.scalars, other.scalars, {}, &Scalar::index, &Scalar::index);
+}
+
+/// The bytes that an item reads and writes. Nothing unless it can be in a ListLaunch.
+std::optional<std::vector<Access>> flat_accesses(const Submission& submission, const Pointwise& item) {
+  if (item.outputs.empty()) return std::nullopt;
+  const Tensor& model = item.outputs.front();
+  const View view = View::of(model);
+  const std::int64_t elements = view.elements();
+  if (elements == 0 || elements > kMostListedElements || !view.is_dense()) return std::nullopt;
+  std::vector<Access> accesses;
+  for (const std::vector<Tensor>* side : {&item.inputs, &item.outputs}) {
+    for (const Tensor& tensor : *side) {
+      const bool is_write = side == &item.outputs;
+      const bool is_spelt_alike = tensor.shape == model.shape && tensor.strides == model.strides;
+      const bool is_single = !is_write && tensor.shape.empty();
+      if (!is_spelt_alike && !is_single && !View::of(tensor).has_layout_of(view)) return std::nullopt;
+      const auto bytes = static_cast<std::uint64_t>(is_single ? 1 : elements) * size_of(tensor.dtype);
+      const std::uint64_t begin = submission.span_of(tensor, {.bytes = bytes}).address();
+      // Of overlaps, only an input that is written in place can stay.
+      for (std::size_t i = 0; const Access& other : accesses) {
+        const bool is_whole = !other.is_write && (!item.inputs[i++].shape.empty() || elements == 1);
+        const bool is_in_place = is_whole && other.begin == begin && other.end == begin + bytes;
+        if (is_write && !is_in_place && other.begin < begin + bytes && begin < other.end) return std::nullopt;
+      }
+      accesses.push_back({.begin = begin, .end = begin + bytes, .is_write = is_write});
+    }
+  }
+  return accesses;
+}
+
+}  // namespace
+
+void add_list(Submission& submission, std::span<const Pointwise> items, const Formula* formula) {
+  std::size_t first = 0;  // of those that are gathered for the next launch
+  HazardTracker hazards;
+  const auto launch_up_to = [&](std::size_t end) {
+    with_lazy_context([&] { return fmt::format("item {}", first); },
+                      [&] {
+                        if (end == first + 1) Described<Pointwise>(items[first], formula).add_to(submission);
+                        if (end > first + 1) ListLaunch(items.subspan(first, end - first), formula).add_to(submission);
+                      });
+    first = end;
+    hazards.clear();
+  };
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    std::optional<std::vector<Access>> accesses;
+    try {
+      accesses = flat_accesses(submission, items[i]);
+    } catch (const InputError&) {
+      accesses.reset();  // alone, it is refused with the name of the tensor
+    }
+    if (!accesses || i == first + kListCapacity || !is_like(items[first], items[i])) launch_up_to(i);
+    if (!accesses) {
+      launch_up_to(i + 1);
+    } else if (hazards.add(*accesses)) {
+      launch_up_to(i);
+      hazards.add(*accesses);
+    }
+  }
+  launch_up_to(items.size());
+}
+
+template <>
+class Described<std::span<const Pointwise>> final : public OperationOn<std::span<const Pointwise>> {
+ public:
+  static constexpr const char* kName = "pointwise_list";
+  using OperationOn::OperationOn;
+
+  void describe(Description& /*description*/) const override {}
+  void add_to(Submission& submission) const override { add_list(submission, op(), nullptr); }
+};
+
+template struct detail::Entry<std::span<const Pointwise>>;
+
+void Device::pointwise_list(std::span<const Pointwise> operations) const {
+  run(operations);
+}
+
+}  // namespace vktune
