@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from agreement import assert_matches_jax, normal, steps_of, with_gradients
 from jax import lax
+from jax._src.lax import windowed_reductions
 
 X = normal(4, 5, 6)
 TIED = np.round(normal(4, 20))
@@ -104,6 +105,9 @@ WINDOWS = {
     "overlapping": ((1, 3, 3, 1), (1, 2, 2, 1), "SAME"),
     "with gaps": ((1, 1, 2, 1), (1, 2, 3, 1), ((0, 0), (0, 0), (1, 0), (0, 0))),
     "large": ((1, 5, 4, 1), (1, 3, 4, 1), "SAME"),
+    "three axes": ((1, 2, 3, 2), (1, 2, 2, 1), "SAME"),
+    "axes apart": ((2, 1, 2, 1), (1, 2, 1, 1), "VALID"),
+    "only padding": ((1, 2, 2, 1), (1, 2, 2, 1), ((0, 0), (2, 0), (0, 3), (0, 0))),
 }
 
 
@@ -114,7 +118,16 @@ def test_pooling_and_its_gradient(name):
             x, 0.0, lax.add, *WINDOWS[name]
         )
 
-    assert_matches_jax(with_gradients(pool), np.round(2 * normal(2, 7, 8, 3)))
+    steps = set(steps_of(assert_matches_jax(with_gradients(pool), np.round(2 * normal(2, 7, 8, 3)))))
+    assert ({"max pool", "max pool backward", "average pool"} <= steps) == (name != "only padding")
+
+
+def test_the_gradient_of_pooled_integers():
+    def spread(x, source):
+        return windowed_reductions._select_and_scatter_add(source, x, lax.ge_p, (2, 3), (1, 2), ((1, 0), (1, 1)))
+
+    x = np.round(2 * normal(5, 6)).astype(np.int32)
+    assert_matches_jax(spread, x, x[:, :3] + 2**25)
 
 
 def test_windows_with_dilation_minima_and_tangents():

@@ -148,6 +148,44 @@ def test_an_interpolation_takes_eagers_pixels(mode, rank, dynamic):
     assert_like_eager(resize, on_vk(2, 3, *[4] * rank).requires_grad_(), dynamic=dynamic)
 
 
+FILTERS = {
+    "max": (2, lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True), "max pool"),
+    "max with indices": (
+        2,
+        lambda x: sum(F.max_pool2d(x[0], (2, 3), dilation=(2, 1), return_indices=True)),
+        "max pool",
+    ),
+    "max of a signal": (1, lambda x: F.max_pool1d(x, 2), "max pool"),
+    "average": (2, lambda x: F.avg_pool2d(x, 3, 2, 1, count_include_pad=False), "average pool"),
+    "average of a volume": (3, lambda x: F.avg_pool3d(x, (2, 3, 2), 1, divisor_override=5), "average pool"),
+    "adaptive": (2, lambda x: F.adaptive_avg_pool2d(x, (4, 2)), "resize"),
+    "adaptive of a volume": (3, lambda x: F.adaptive_avg_pool3d(x[0], (4, 2, 3)), "resize"),
+    "nearest": (2, lambda x: F.interpolate(x, scale_factor=2.0), "resize"),
+    "exact": (1, lambda x: F.interpolate(x, 9, mode="nearest-exact"), "resize"),
+    "aligned": (2, lambda x: F.interpolate(x, (7, 9), mode="bicubic", align_corners=True), "resize"),
+    "antialiased": (2, lambda x: F.interpolate(x, scale_factor=0.6, mode="bilinear", antialias=True), "resize"),
+    "trilinear": (3, lambda x: F.interpolate(x, scale_factor=(1.5, 2.4, 0.7), mode="trilinear"), "resize"),
+}
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_pooling_and_resizing_do_not_split_a_graph(name):
+    rank, function, step = FILTERS[name]
+    x = on_vk(2, 3, *(5, 7, 6)[:rank])
+    x = x.contiguous(memory_format=torch.channels_last) if name in ("max", "nearest") else x
+    with new_graphs() as graphs:
+        assert_like_eager(lambda x: function(x.sin()).cos(), x.requires_grad_())
+    assert sorted(each for graph in graphs for each in set(graph.steps) if step in each) == [step, f"{step} backward"]
+    assert len(graphs) == 2
+
+
+def test_a_max_pool_that_needs_no_gradient_stores_no_indices():
+    x = on_vk(8, 16, 32, 32)
+    with new_graphs() as graphs:
+        assert_like_eager(lambda x: F.max_pool2d(x, 2), x)
+    assert [(graph.steps, graph.scratch_bytes) for graph in graphs] == [(("max pool",), 0)]
+
+
 def test_a_resized_u8_image_has_eagers_bytes():
     image = torch.randint(256, (1, 3, 4, 4), dtype=torch.uint8).to("vk")
     assert_like_eager(lambda x: F.interpolate(x, (7, 9), mode="bilinear"), image)

@@ -30,11 +30,14 @@ class Node:
 
     @property
     def reads(self) -> list[Value]:
-        return list(_values_in([each for key, each in self.fields.items() if key not in _WRITTEN]))
+        return list(_values_in([each for key, each in self.fields.items() if not self._is_written(key)]))
 
     @property
     def writes(self) -> list[Value]:
-        return [each for key, each in self.fields.items() if key in _WRITTEN]
+        return [each for key, each in self.fields.items() if self._is_written(key)]
+
+    def _is_written(self, key: str) -> bool:
+        return key in _WRITTEN and (self.op, key) != ("max_pool_backward", "indices")
 
 
 @dataclass

@@ -30,7 +30,7 @@ def gather_at(low: Lowering, table: Tensor, coordinates: Coordinates, shape: Sha
     return low.make("gather", table.dtype, shape, table=table, coordinates=_encoded(low, coordinates))
 
 
-def _scatter_at(low: Lowering, table: Tensor, coordinates: Coordinates, values: Tensor, combine: str) -> Tensor:
+def scatter_at(low: Lowering, table: Tensor, coordinates: Coordinates, values: Tensor, combine: str) -> Tensor:
     places = _encoded(low, coordinates)
     return low.make(
         "scatter", table.dtype, table.shape, table=table, values=values, coordinates=places, combine=combine, skips=True
@@ -109,10 +109,10 @@ def _combine(low: Lowering, body: Any, table: Tensor, coordinates: Coordinates, 
     if combiner(low, body) == "subtract":
         kind, updates = "sum", arithmetic(low, "negate", updates)
     if kind in ("sum", "prod"):
-        return _scatter_at(low, table, coordinates, updates, "add" if kind == "sum" else "multiply")
+        return scatter_at(low, table, coordinates, updates, "add" if kind == "sum" else "multiply")
     if kind is None:
         return None
-    ordered = _scatter_at(low, to_ordered(low, table), coordinates, to_ordered(low, updates), f"{kind}imum")
+    ordered = scatter_at(low, to_ordered(low, table), coordinates, to_ordered(low, updates), f"{kind}imum")
     return from_ordered(low, ordered, table.dtype)
 
 
@@ -141,7 +141,7 @@ def scatter(low: Lowering, op: Operation, *operands: Tensor) -> list[Tensor]:
             raise Refusal("without unique_indices it must set, add, subtract, multiply, or take a minimum or a maximum")
         old = [gather_at(low, each, numbers.coordinates(low, *layout, clamps=True), layout[2]) for each in tables]
         updates = low.apply(body, [*old, *updates])
-    return [_scatter_at(low, table, places, new, "replace") for table, new in zip(tables, updates, strict=True)]
+    return [scatter_at(low, table, places, new, "replace") for table, new in zip(tables, updates, strict=True)]
 
 
 def _known_starts(starts: Sequence[Tensor], whole: Shape, part: Shape) -> list[int] | None:
@@ -168,4 +168,4 @@ def dynamic_update_slice(low: Lowering, op: Operation, x: Tensor, update: Tensor
     known = _known_starts(starts, x.shape, update.shape)
     if known is not None or update.size in (0, x.size):
         return low.overlay(x, update, known or (), [1] * x.rank)
-    return _scatter_at(low, x, _window(low, starts, x.shape, update.shape), update, "replace")
+    return scatter_at(low, x, _window(low, starts, x.shape, update.shape), update, "replace")

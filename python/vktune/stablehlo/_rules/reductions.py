@@ -20,13 +20,13 @@ def kind_of(low: Lowering, body: Any, dtype: str) -> str | None:
     return (_BOOLEAN_KINDS if dtype == "bool" else _KINDS).get(combiner(low, body) or "")
 
 
-def _is_neutral(kind: str | None, start: Tensor) -> bool:
+def is_neutral(kind: str | None, start: Tensor) -> bool:
     lowest, highest = limits(start.dtype)
     return kind is not None and start.number == {"sum": 0, "prod": 1, "max": lowest, "min": highest}[kind]
 
 
 def with_starts(low: Lowering, body: Any, starts: Sequence[Tensor], results: Sequence[Tensor]) -> list[Tensor]:
-    if _is_neutral(kind_of(low, body, starts[0].dtype), starts[0]):
+    if is_neutral(kind_of(low, body, starts[0].dtype), starts[0]):
         return list(results)
     return low.apply(body, [*starts, *results])
 
@@ -73,7 +73,7 @@ def _as_arg_reduction(low: Lowering, op: Operation, x: Tensor, starts: Sequence[
     body = terms_of(low, op.body())
     kind = "max" if body == _arg_reducer("gt") else "min" if body == _arg_reducer("lt") else None
     counts_axis = axes == [counter.integer("iota_dimension")]
-    if not counts_axis or not _is_neutral(kind, starts[0]) or starts[1].number != 0:
+    if not counts_axis or not is_neutral(kind, starts[0]) or starts[1].number != 0:
         return None
     given = to_ordered(low, x)
     if x.shape[axes[0]] - 1 > limits(starts[1].dtype)[1]:

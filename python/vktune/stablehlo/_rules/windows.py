@@ -6,20 +6,21 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from vktune._graph import dense_strides
 from vktune.stablehlo._dtypes import is_float, limits
 from vktune.stablehlo._lowering import Lowering, rule
 from vktune.stablehlo._operation import Operation, Refusal
 from vktune.stablehlo._rules.conversions import from_ordered, to_ordered
-from vktune.stablehlo._rules.elementwise import arithmetic
-from vktune.stablehlo._rules.reductions import kind_of, reduce_over, split_operands, with_starts
+from vktune.stablehlo._rules.indexing import gather_at, scatter_at
+from vktune.stablehlo._rules.pooling import Windows, pool, return_to_maxima
+from vktune.stablehlo._rules.reductions import is_neutral, kind_of, reduce_over, split_operands, with_starts
 from vktune.stablehlo._tensors import Tensor, filled
 from vktune.stablehlo._terms import combiner
 
 # The elements of a window that one formula reads.
 _MOST_UNROLLED = 16
+# Those that one thread of a pooling kernel reads. A reduction shares a larger window among threads.
+_MOST_POOLED = 128
 
 
 def _windows(
@@ -71,6 +72,11 @@ def reduce_window(low: Lowering, op: Operation, *operands: Tensor) -> list[Tenso
             rows = _scan(low, body, [low.flip(each, flipped) for each in inputs], axis)
             return with_starts(low, body, starts, [low.flip(each, flipped) for each in rows])
 
+    sliding, kind = Windows(shape, counts, sizes, strides, padding), kind_of(low, body, inputs[0].dtype)
+    is_plain = spacing == gaps == ones and kind in ("max", "sum") and is_neutral(kind, starts[0])
+    if kind and is_plain and sliding.suit(inputs[0].dtype, _MOST_POOLED):
+        return [pool(low, kind, inputs[0], sliding)]
+
     padded = [low.pad(each, start, padding, spacing) for each, start in zip(inputs, starts, strict=True)]
     if math.prod(sizes) > _MOST_UNROLLED:
         windows = [_windows(low, each, counts, strides, sizes, gaps) for each in padded]
@@ -80,29 +86,27 @@ def reduce_window(low: Lowering, op: Operation, *operands: Tensor) -> list[Tenso
     return with_starts(low, body, starts, functools.reduce(lambda a, b: low.apply(body, [*a, *b]), parts))
 
 
-def _spread(low: Lowering, source: Tensor, chosen: Tensor, sizes: Sequence[int], strides: Sequence[int]) -> Tensor:
-    """Gives each element the sum over the windows that chose it, with no scatter.
-
-    An element is at a place within a stride, and the windows that cover it began 0 or more whole strides back.
-    """
-    depths = [math.ceil(size / stride) for size, stride in zip(sizes, strides, strict=True)]
-    margins = [(depth - 1, depth - 1) for depth in depths]
-    blocks = [count + depth - 1 for count, depth in zip(source.shape, depths, strict=True)]
-    source, chosen = low.pad(source, filled(source.dtype), margins), low.pad(chosen, filled(chosen.dtype), margins)
-    outer, inner = [n for block in blocks for n in (block, 1)], [n for stride in strides for n in (1, stride)]
-    places = np.arange(math.prod(sizes)).reshape(sizes)
-    places = np.pad(
-        places, [(0, -size % stride) for size, stride in zip(sizes, strides, strict=True)], constant_values=-1
+def _scatter_to_extremes(low: Lowering, kind: str, x: Tensor, source: Tensor, windows: Windows) -> Tensor:
+    """For the windows that the pooling kernels cannot take."""
+    ordered, ones = to_ordered(low, x), [1] * x.rank
+    padded = low.pad(ordered, filled(ordered.dtype, limits(ordered.dtype)[kind == "argmin"]), windows.padding)
+    places = low.pad(low.reshape(low.iota("i64", x.size, 0, 1), x.shape), filled("i64", -1), windows.padding)
+    shape = (source.size, math.prod(windows.sizes))
+    values, places = (
+        low.reshape(_windows(low, each, source.shape, windows.strides, windows.sizes, ones), shape)
+        for each in (padded, places)
     )
-    terms = []
-    for back in itertools.product(*map(range, depths)):
-        mine = places[tuple(slice(n * stride, (n + 1) * stride) for n, stride in zip(back, strides, strict=True))]
-        starts = [depth - 1 - n for depth, n in zip(depths, back, strict=True)]
-        given, choice = (low.reshape(low.slice(each, starts, blocks), outer) for each in (source, chosen))
-        is_mine = low.compute("bool", "{0} == {1}", choice, low.constant(chosen.dtype, mine.reshape(inner)))
-        terms.append(low.compute(source.dtype, "{0} ? {1} : 0", is_mine, given))
-    total = functools.reduce(functools.partial(arithmetic, low, "add"), terms)
-    return low.reshape(total, [block * stride for block, stride in zip(blocks, strides, strict=True)])
+    chosen = gather_at(
+        low, places, [0, low.make("reduce", "i64", shape[:1], kind=kind, input=values, axes=[1])], shape[:1]
+    )
+    sums = scatter_at(
+        low,
+        filled(source.dtype, 0, [x.size]),
+        [chosen],
+        low.reshape(source, shape[:1]),
+        "maximum" if source.dtype == "bool" else "add",
+    )
+    return low.reshape(sums, x.shape)
 
 
 @rule("select_and_scatter")
@@ -114,14 +118,9 @@ def select_and_scatter(low: Lowering, op: Operation, x: Tensor, source: Tensor, 
         return low.broadcast(start, x.shape, [])
     ones, padding = [1] * x.rank, op.padding(x.rank)
     sizes, strides = op.integers("window_dimensions", ones), op.integers("window_strides", ones)
-    ordered = to_ordered(low, x)
-    padded = low.pad(ordered, filled(ordered.dtype, limits(ordered.dtype)[kind == "argmin"]), padding)
-    windows = _windows(low, padded, source.shape, strides, sizes, ones)
-    # As floats, the places are compared in the kernel that adds.
-    place = "f32" if math.prod(sizes) <= 2**24 else "i64"
-    chosen = low.make("reduce", place, source.shape, kind=kind, input=windows, axes=list(range(x.rank, 2 * x.rank)))
-    total = _spread(low, source, chosen, sizes, strides)
-    edges = [
-        (-front, size + front - have) for (front, _), size, have in zip(padding, x.shape, total.shape, strict=True)
-    ]
-    return with_starts(low, op.body(1), [start], [low.pad(total, filled(total.dtype), edges)])[0]
+    windows = Windows(x.shape, source.shape, sizes, strides, padding)
+    if is_float(source.dtype) and windows.suit(x.dtype, _MOST_POOLED):
+        total = return_to_maxima(low, x if kind == "argmax" else low.compute(x.dtype, "-{0}", x), source, windows)
+    else:
+        total = _scatter_to_extremes(low, kind, x, source, windows)
+    return with_starts(low, op.body(1), [start], [total])[0]

@@ -183,6 +183,12 @@ class Lowering(Builder):
         traced = (node or self._node).meta.get("val")
         return self._sizes.spec(traced if index is None or traced is None else traced[index])
 
+    def is_used(self, index: int) -> bool:
+        """Of one of the node's results."""
+        return any(
+            user.target is not operator.getitem or (user.args[1] == index and user.users) for user in self._node.users
+        )
+
     def result(self, index: int | None = None, row_major: bool = False) -> Value:
         """Declares a result of the node, with the strides that it has in eager mode."""
         spec = self.spec_of(index=index)

@@ -1,5 +1,4 @@
-"""PyTorch traces an interpolation as lookups and sums. These fuse, but they follow a fractional scale where the
-operator sets it aside, and they round u8 in another way. So there the operator stays whole."""
+"""PyTorch traces an interpolation as lookups and sums, whose gradient is a slow scatter. On vk it stays whole."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,21 +9,15 @@ from torch._decomp.decompositions import upsample_compute_output_size
 from torch._ops import OpOverload
 from torch._prims_common import suggest_memory_format
 from torch._subclasses.fake_impls import register_op_impl
-from torch.utils._pytree import tree_leaves
 
-OPERATORS = """
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d _upsample_nearest_exact2d
-    _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d
-"""
+from vktune.torch._compile.images import INTERPOLATIONS
 
 Kernel = Callable[..., Any]
 
 
 def _either(pieces: Kernel, whole: Kernel) -> Kernel:
     def kernel(image: torch.Tensor, *others: Any, **options: Any) -> Any:
-        is_fractional = any(isinstance(each, float) and each % 1 for each in tree_leaves((others, options)))
-        stays_whole = image.device.type == "vk" and (is_fractional or not image.is_floating_point())
-        return (whole if stays_whole else pieces)(image, *others, **options)
+        return (whole if image.device.type == "vk" else pieces)(image, *others, **options)
 
     return kernel
 
@@ -58,7 +51,7 @@ def _traced_gradient(mode: Any, _: Any, grad: torch.Tensor, sizes: Any, shape: A
 
 
 def describe_resizing() -> None:
-    gradients = {getattr(torch.ops.aten, f"{name}_backward").default for name in OPERATORS.split()}
+    gradients = {getattr(torch.ops.aten, f"{name}_backward").default for name in INTERPOLATIONS.split()}
     register_op_impl(lambda op: op in gradients)(_traced_gradient)
-    for name in OPERATORS.split():
+    for name in INTERPOLATIONS.split():
         _keep_whole(getattr(torch.ops.aten, name))
