@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <map>
 
-#include "generator/syntax.hpp"
 #include "support/arithmetic.hpp"
 
 namespace vktune {
 namespace {
 
 using Integer = std::int64_t;
-using Rule = Range (*)(Range, Range);
+using Operation = Expression::Operation;
 
 Integer extreme(bool is_negative) {
   return is_negative ? Range().low : Range().high;
@@ -75,67 +74,45 @@ Range remainder_of(Range left, Range right) {
   return {0, std::min(left.high, right.high - 1)};
 }
 
-Rule binary_rule(std::string_view sign) {
-  static const std::map<std::string_view, Rule> kRules = {
-      {"||", [](Range a, Range b) { return truth(!has_zero(a) || !has_zero(b), !a.is_zero() || !b.is_zero()); }},
-      {"&&", [](Range a, Range b) { return truth(!has_zero(a) && !has_zero(b), !a.is_zero() && !b.is_zero()); }},
-      {"!", equal},
-      {"==", equal},
-      {"!=", [](Range a, Range b) { return negated(equal(a, b)); }},
-      {"<", less},
-      {">", [](Range a, Range b) { return less(b, a); }},
-      {"<=", [](Range a, Range b) { return negated(less(b, a)); }},
-      {">=", [](Range a, Range b) { return negated(less(a, b)); }},
-      {"+", [](Range a, Range b) { return at_corners(a, b, plus); }},
-      {"-", [](Range a, Range b) { return at_corners(a, b, minus); }},
-      {"*", [](Range a, Range b) { return at_corners(a, b, times); }},
-      {"/", quotient},
-      {"%", remainder_of},
-      {"min", [](Range a, Range b) { return Range{std::min(a.low, b.low), std::min(a.high, b.high)}; }},
-      {"max", [](Range a, Range b) { return Range{std::max(a.low, b.low), std::max(a.high, b.high)}; }},
-      {"ceil_div", quotient_rounded_up},
-      {"round_up", [](Range a, Range b) { return at_corners(quotient_rounded_up(a, b), b, times); }}};
-  const auto rule = kRules.find(sign);
-  return rule == kRules.end() ? nullptr : rule->second;
-}
-
-Bounds constant(Range range) {
-  return [range](const RangeOfName&) { return range; };
-}
-
-Bounds choice(Bounds condition, Bounds first, Bounds second) {
-  return [condition = std::move(condition), first = std::move(first),
-          second = std::move(second)](const RangeOfName& names) {
-    const Range test = condition(names);
-    const Range one = test.is_zero() ? second(names) : first(names);
-    const Range other = test.is_zero() || !has_zero(test) ? one : second(names);
-    return Range{std::min(one.low, other.low), std::max(one.high, other.high)};
-  };
-}
-
-Bounds build(const Syntax& syntax) {
-  const std::vector<Syntax>& operands = syntax.operands;
-  if (syntax.kind == Syntax::Kind::number)
-    return constant({std::get<Integer>(syntax.number), std::get<Integer>(syntax.number)});
-  if (syntax.kind == Syntax::Kind::name)
-    return [symbol = Symbol(syntax.text)](const RangeOfName& names) { return names(symbol); };
-  if (syntax.text == "?") return choice(build(operands[0]), build(operands[1]), build(operands[2]));
-  const Rule rule = binary_rule(syntax.text);
-  if (rule == nullptr) return constant({});
-  std::vector<Bounds> parts;
-  if (operands.size() == 1) parts.push_back(constant({0, 0}));  // -x is 0 - x, and !x is 0 == x
-  std::ranges::transform(operands, std::back_inserter(parts), build);
-  return [rule, parts = std::move(parts)](const RangeOfName& names) {
-    Range range = parts.front()(names);
-    for (std::size_t i = 1; i < parts.size(); ++i) range = rule(range, parts[i](names));
-    return range;
-  };
+Range bounds_at(const std::vector<Expression::Node>& nodes, std::size_t index, const RangeOfName& names) {
+  static const std::map<Operation, Range (*)(Range, Range)> kRules = {
+      {Operation::either,
+       [](Range a, Range b) { return truth(!has_zero(a) || !has_zero(b), !a.is_zero() || !b.is_zero()); }},
+      {Operation::both,
+       [](Range a, Range b) { return truth(!has_zero(a) && !has_zero(b), !a.is_zero() && !b.is_zero()); }},
+      {Operation::equal, equal},
+      {Operation::unequal, [](Range a, Range b) { return negated(equal(a, b)); }},
+      {Operation::less, less},
+      {Operation::greater, [](Range a, Range b) { return less(b, a); }},
+      {Operation::at_most, [](Range a, Range b) { return negated(less(b, a)); }},
+      {Operation::at_least, [](Range a, Range b) { return negated(less(a, b)); }},
+      {Operation::add, [](Range a, Range b) { return at_corners(a, b, plus); }},
+      {Operation::subtract, [](Range a, Range b) { return at_corners(a, b, minus); }},
+      {Operation::multiply, [](Range a, Range b) { return at_corners(a, b, times); }},
+      {Operation::divide, quotient},
+      {Operation::remainder, remainder_of},
+      {Operation::min, [](Range a, Range b) { return Range{std::min(a.low, b.low), std::min(a.high, b.high)}; }},
+      {Operation::max, [](Range a, Range b) { return Range{std::max(a.low, b.low), std::max(a.high, b.high)}; }},
+      {Operation::ceil_div, quotient_rounded_up},
+      {Operation::round_up, [](Range a, Range b) { return at_corners(quotient_rounded_up(a, b), b, times); }}};
+  const Expression::Node& node = nodes[index];
+  const auto operand = [&](std::size_t position) { return bounds_at(nodes, node.operands.at(position), names); };
+  if (node.symbol) return names(*node.symbol);
+  if (node.operation == Operation::number) return {node.number, node.number};
+  if (node.operation == Operation::choose) {
+    const Range test = operand(0);
+    const Range one = operand(test.is_zero() ? 2 : 1);
+    const Range other = test.is_zero() || !has_zero(test) ? one : operand(2);
+    return {std::min(one.low, other.low), std::max(one.high, other.high)};
+  }
+  const auto rule = kRules.find(node.operation);
+  return rule == kRules.end() ? Range() : rule->second(operand(0), operand(1));
 }
 
 }  // namespace
 
-Bounds bounds_of(const Expression& expression) {
-  return build(Parser(expression.text(), {.noun = "expression"}).expression());
+Range bounds_of(const Expression& expression, const RangeOfName& names) {
+  return bounds_at(expression.nodes(), expression.root(), names);
 }
 
 }  // namespace vktune

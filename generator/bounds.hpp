@@ -18,9 +18,7 @@ struct Range {
 
 using RangeOfName = std::function<Range(Symbol)>;
 
-/// Gives a range that has every value of an expression, from the ranges of its names. It may be wider than need be.
-using Bounds = std::function<Range(const RangeOfName&)>;
-
-Bounds bounds_of(const Expression& expression);
+/// A range that has every value of an expression, from the ranges of its names. It may be wider than need be.
+Range bounds_of(const Expression& expression, const RangeOfName& names);
 
 }  // namespace vktune

@@ -15,6 +15,9 @@ namespace vktune {
 
 constexpr std::int64_t kNvidia = 0x10de;  // a vendor id
 
+/// The estimated work that one submit may hold. Watchdogs reset a GPU after about 2 s.
+constexpr double kMaxSubmitSeconds = 0.25;
+
 /// In the order in which devices are numbered.
 enum class DeviceKind : std::uint8_t { discrete, integrated, other, cpu };
 

@@ -6,6 +6,7 @@
 #include <deque>
 #include <limits>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "generator/device_info.hpp"
@@ -64,57 +65,28 @@ std::optional<std::int64_t> Scope::find(Symbol symbol) const {
   return symbol.index() < values_.size() ? values_[symbol.index()] : std::nullopt;
 }
 
-enum class Expression::Operation : std::uint8_t {
-  number,
-  variable,
-  choose,
-  either,
-  both,
-  floor_pow2,
-  reciprocal,
-  has_matrix,
-  has_tensor,
-  equal,
-  unequal,
-  at_most,
-  at_least,
-  less,
-  greater,
-  add,
-  subtract,
-  multiply,
-  divide,
-  remainder,
-  min,
-  max,
-  ceil_div,
-  round_up,
-};
-
-/// Turns a syntax tree into nodes. Each method appends some, and returns the index of its result.
+/// Turns text into nodes. Each method appends some, and returns the index of its result.
 class Expression::Builder {
  public:
-  explicit Builder(std::vector<Node>& nodes) : nodes_(&nodes) {}
+  /// The nodes that a function's parameters stand for.
+  using Bindings = std::map<std::string_view, std::uint16_t>;
 
-  static Arity arity(std::string_view text, std::string_view name) {
+  Builder(std::vector<Node>& nodes, const Vocabulary& vocabulary) : nodes_(&nodes), vocabulary_(&vocabulary) {}
+
+  static Arity arity(std::string_view /*text*/, std::string_view name) {
     const auto* const function = std::ranges::find(kTokens, name, &Token::text);
-    if (function == kTokens.end()) fail<InputError>("in {}: unknown function {}", quote(text), quote(name));
+    if (function == kTokens.end()) return {};
     if (name == "min" || name == "max") return {.least = function->operands};
     return {.least = function->operands, .most = function->operands};
   }
 
-  std::size_t build(const Syntax& syntax) {
-    if (syntax.kind == Syntax::Kind::number) return add({.number = std::get<std::int64_t>(syntax.number)});
-    if (syntax.kind == Syntax::Kind::name)
-      return add({.operation = Operation::variable, .symbol = Symbol(syntax.text)});
-    const Token& token = *std::ranges::find(kTokens, syntax.text, &Token::text);
-    Node node{.operation = token.operation};
-    if (syntax.operands.size() < token.operands) node.operands.push_back(add({}));  // -x is 0 - x, and !x is 0 == x
-    for (const Syntax& operand : syntax.operands) {
-      if (node.operands.size() == token.operands) node.operands = {add(node)};  // min and max fold from the left
-      node.operands.push_back(build(operand));
-    }
-    return add(std::move(node));
+  static bool knows(std::string_view name) { return std::ranges::count(kTokens, name, &Token::text) > 0; }
+
+  std::uint16_t parse(std::string_view text, const Bindings& bindings) {
+    Parser parser(text, {.noun = "expression", .arity = arity});
+    const Syntax syntax = parser.expression();
+    parser.expect_end();
+    return build(syntax, bindings);
   }
 
  private:
@@ -123,7 +95,7 @@ class Expression::Builder {
     Operation operation;
     std::size_t operands;
   };
-  static constexpr std::array<Token, 23> kTokens = {{{"?", Operation::choose, 3},
+  static constexpr std::array<Token, 24> kTokens = {{{"?", Operation::choose, 3},
                                                      {"||", Operation::either, 2},
                                                      {"&&", Operation::both, 2},
                                                      {"!", Operation::equal, 2},
@@ -144,22 +116,88 @@ class Expression::Builder {
                                                      {"round_up", Operation::round_up, 2},
                                                      {"floor_pow2", Operation::floor_pow2, 1},
                                                      {"reciprocal", Operation::reciprocal, 1},
+                                                     {"size_of", Operation::size_of, 1},
                                                      {"has_matrix", Operation::has_matrix, 4},
                                                      {"has_tensor", Operation::has_tensor, 5}}};
 
-  std::size_t add(Node node) {
-    nodes_->push_back(std::move(node));
-    return nodes_->size() - 1;
+  /// Bounds the recursion, and the time of functions that call others several times.
+  static void limit(std::size_t steps) {
+    constexpr std::size_t kMostSteps = 4096;
+    if (steps > kMostSteps)
+      fail<InputError>("an expression may take at most {} steps, with those of its functions", kMostSteps);
+  }
+
+  std::uint16_t build(const Syntax& syntax, const Bindings& bindings) {
+    limit(++built_);
+    if (syntax.kind == Syntax::Kind::number) return add({.number = std::get<std::int64_t>(syntax.number)});
+    if (syntax.kind == Syntax::Kind::name) {
+      if (const auto bound = bindings.find(syntax.text); bound != bindings.end()) return bound->second;
+      const auto known = vocabulary_->find(syntax.text);
+      if (known != vocabulary_->end() && known->second.parameters.empty()) return expand(syntax, bindings);
+      return add({.operation = Operation::variable, .symbol = Symbol(syntax.text)});
+    }
+    const auto* const token = std::ranges::find(kTokens, syntax.text, &Token::text);
+    if (token == kTokens.end()) return expand(syntax, bindings);
+    Node node{.operation = token->operation};
+    std::size_t count = 0;
+    const auto append = [&](std::uint16_t operand) {
+      node.operands.at(count++) = operand;
+      node.steps += (*nodes_)[operand].steps;
+    };
+    if (syntax.operands.size() < token->operands) append(add({}));  // -x is 0 - x, and !x is 0 == x
+    for (const Syntax& operand : syntax.operands) {
+      if (count == token->operands) {  // min and max fold from the left
+        count = 0;
+        append(add(std::exchange(node, {.operation = token->operation})));
+      }
+      append(build(operand, bindings));
+    }
+    return add(node);
+  }
+
+  std::uint16_t expand(const Syntax& use, const Bindings& bindings) {
+    const auto known = vocabulary_->find(use.text);
+    if (known == vocabulary_->end()) fail<InputError>("unknown function {}", quote(use.text));
+    const auto& [parameters, body] = known->second;
+    if (use.operands.size() != parameters.size()) {
+      fail<InputError>("{} takes {} argument{}, but is given {}", quote(use.text), parameters.size(),
+                       parameters.size() == 1 ? "" : "s", use.operands.size());
+    }
+    Bindings arguments;
+    for (std::size_t i = 0; i < parameters.size(); ++i) arguments[parameters[i]] = build(use.operands[i], bindings);
+    if (!entered_.insert(use.text).second) fail<InputError>("{} depends on itself", quote(use.text));
+    const std::uint16_t result = parse(body, arguments);
+    entered_.erase(use.text);
+    return result;
+  }
+
+  std::uint16_t add(const Node& node) {
+    limit(node.steps);
+    nodes_->push_back(node);
+    return static_cast<std::uint16_t>(nodes_->size() - 1);
   }
 
   std::vector<Node>* nodes_;
+  const Vocabulary* vocabulary_;
+  std::set<std::string_view> entered_;
+  std::size_t built_ = 0;
 };
 
-Expression::Expression(std::string text) : text_(std::move(text)) {
-  Parser parser(text_, {.noun = "expression", .arity = Builder::arity});
-  const Syntax syntax = parser.expression();
-  parser.expect_end();
-  Builder(nodes_).build(syntax);
+Expression::Expression(std::string text, const Vocabulary& vocabulary)
+    : text_(std::move(text)), root_(Builder(nodes_, vocabulary).parse(text_, {})) {}
+
+bool Expression::is_built_in(std::string_view function) {
+  return Builder::knows(function);
+}
+
+std::string Expression::meaning() const {
+  std::string text = std::to_string(root_);
+  for (const Node& node : nodes_) {
+    text += ' ' + (node.symbol ? node.symbol->name() : std::to_string(node.number));
+    text += static_cast<char>(node.operation);
+    for (const std::uint16_t operand : node.operands) text += std::to_string(operand) + ',';
+  }
+  return text + ';';
 }
 
 std::vector<Symbol> Expression::symbols() const {
@@ -195,6 +233,8 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
           std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(operand(0), 1))));
     case Operation::reciprocal:
       return division_multiplier(operand(0));
+    case Operation::size_of:
+      return static_cast<std::int64_t>(size_of(static_cast<DType>(operand(0))));
     case Operation::has_matrix:
       return scope.device().has_matrix(shape(0));
     case Operation::has_tensor:

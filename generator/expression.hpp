@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,32 +51,60 @@ class Scope {
   std::vector<std::optional<std::int64_t>> values_;
 };
 
+/// A function that a manifest defines. One with no parameters is a constant.
+struct NamedFormula {
+  std::vector<std::string> parameters;
+  std::string body;
+
+  bool operator==(const NamedFormula&) const = default;
+};
+
+/// The constants and functions that an expression may use.
+using Vocabulary = std::map<std::string, NamedFormula, std::less<>>;
+
 /// A manifest's expression: C's operators on checked 64-bit integers. Byte counts pass 2^53, so doubles will not do.
 class Expression {
  public:
-  /// Throws InputError.
-  explicit Expression(std::string text);
+  // clang-format off
+  enum class Operation : std::uint8_t {
+    number, variable, choose, either, both, equal, unequal, at_most, at_least, less, greater,
+    add, subtract, multiply, divide, remainder,
+    min, max, ceil_div, round_up, floor_pow2, reciprocal, size_of, has_matrix, has_tensor,
+  };
+  // clang-format on
 
-  std::int64_t evaluate(const Scope& scope) const { return evaluate(nodes_.size() - 1, scope); }
-  bool holds(const Scope& scope) const { return evaluate(scope) != 0; }
-  const std::string& text() const { return text_; }
-  std::vector<Symbol> symbols() const;
-
- private:
-  class Builder;
-  enum class Operation : std::uint8_t;
   struct Node {
     Operation operation{};
-    std::vector<std::size_t> operands{};
+    std::array<std::uint16_t, 5> operands{};  // earlier nodes
+    std::size_t steps = 1;                    // the most that evaluating it takes
     std::int64_t number = 0;
     std::optional<Symbol> symbol{};
   };
+
+  /// Expands the constants and functions that it uses. Throws InputError.
+  explicit Expression(std::string text, const Vocabulary& vocabulary = {});
+
+  static bool is_built_in(std::string_view function);
+
+  std::int64_t evaluate(const Scope& scope) const { return evaluate(root_, scope); }
+  bool holds(const Scope& scope) const { return evaluate(scope) != 0; }
+  const std::string& text() const { return text_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  std::size_t root() const { return root_; }
+  std::vector<Symbol> symbols() const;
+
+  /// For hashes: what it computes, whatever its spacing and the names of its constants and functions.
+  std::string meaning() const;
+
+ private:
+  class Builder;
 
   std::int64_t evaluate(std::size_t index, const Scope& scope) const;
   std::int64_t apply(Operation operation, std::int64_t left, std::int64_t right) const;
 
   std::string text_;
-  std::vector<Node> nodes_;  // the root is last
+  std::vector<Node> nodes_;
+  std::size_t root_ = 0;
 };
 
 }  // namespace vktune

@@ -9,13 +9,10 @@ Lookahead::Lookahead(const SearchSpace& space, const Template& kernel, Admit adm
     const Parameter& parameter = kernel.parameters[stage - 1];
     const std::span<const std::int64_t> values = space.values_of(parameter);
     const Range range = values.empty() ? Range() : Range{std::ranges::min(values), std::ranges::max(values)};
-    steps_.push_back(
-        {.stage = stage, .bounds = [range](const RangeOfName&) { return range; }, .symbol = parameter.symbol});
+    steps_.push_back({.stage = stage, .symbol = parameter.symbol, .range = range});
     for (const Definition& value : kernel.stages[stage].values)
-      steps_.push_back({.stage = stage, .bounds = bounds_of(value.expression), .symbol = value.symbol});
-    const auto add_condition = [&](const Expression& each) {
-      steps_.push_back({.stage = stage, .bounds = bounds_of(each), .condition = &each});
-    };
+      steps_.push_back({.stage = stage, .symbol = value.symbol, .expression = &value.expression});
+    const auto add_condition = [&](const Expression& each) { steps_.push_back({.stage = stage, .expression = &each}); };
     std::ranges::for_each(kernel.stages[stage].constraints, add_condition);
     if (admit == Admit::worthwhile) std::ranges::for_each(kernel.stages[stage].worthwhile, add_condition);
   }
@@ -31,9 +28,10 @@ const Expression* Lookahead::find_doomed(std::size_t depth, const Scope& scope) 
     return value ? Range{*value, *value} : Range();
   };
   for (const Step& step : steps_) {
-    const std::optional<Range> range = step.stage > depth ? std::optional(step.bounds(range_of)) : std::nullopt;
+    std::optional<Range> range;
+    if (step.stage > depth) range = step.expression != nullptr ? bounds_of(*step.expression, range_of) : step.range;
     if (step.symbol) open_[step.symbol->index()] = range;
-    if (step.condition != nullptr && range && range->is_zero()) return step.condition;
+    if (!step.symbol && range && range->is_zero()) return step.expression;
   }
   return nullptr;
 }

@@ -18,12 +18,12 @@ class Lookahead {
   const Expression* find_doomed(std::size_t depth, const Scope& scope);
 
  private:
-  /// What a stage adds: a parameter or a value, which has a symbol, or else a condition.
+  /// What a stage adds: a parameter, with its range; a value; or a condition, which has no symbol.
   struct Step {
     std::size_t stage = 0;
-    Bounds bounds;
     std::optional<Symbol> symbol{};
-    const Expression* condition = nullptr;
+    const Expression* expression = nullptr;
+    Range range{};
   };
 
   std::vector<Step> steps_;

@@ -1,7 +1,9 @@
 #include "generator/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "generator/device_info.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -123,6 +125,15 @@ class Planner {
 };
 
 }  // namespace
+
+Variables runtime_variables(const DeviceInfo& device) {
+  const double seconds_per_flop = device.estimate_seconds(static_cast<double>(device.cores), 0);  // on one core
+  return {{"HAS_FUSION", 0},
+          {"has_fusion", 0},
+          {"max_counters", kCounters},
+          {"max_dispatch_groups", kMostDispatchGroups},
+          {"max_group_flops", std::llround(kMaxSubmitSeconds / seconds_per_flop)}};
+}
 
 Plan make_plan(const Template& kernel, const Call& call, Scope scope, const PartPlanner& plan_part) {
   Planner planner(kernel, call, std::move(scope));

@@ -20,6 +20,12 @@ constexpr std::uint64_t kCounters = 16384;
 /// Those of the buffer `zeros`, which follows the counters. A load that is out of range may go there instead.
 constexpr std::uint64_t kZeroBytes = 16;
 
+/// Shaders count workgroups in 32 bits.
+constexpr std::uint64_t kMostDispatchGroups = 0xffffffff;
+
+/// What all manifests know besides the device and the call: these limits, and that no formula is fused.
+Variables runtime_variables(const DeviceInfo& device);
+
 /// The bytes behind a shader's pointer argument.
 struct BufferUse {
   std::string argument;

@@ -10,13 +10,18 @@
 namespace vktune {
 namespace {
 
+/// Nothing if it overflows or divides by zero.
+std::optional<std::int64_t> value_of(const Expression& expression, const Scope& scope) {
+  try {
+    return expression.evaluate(scope);
+  } catch (const ArithmeticError&) {
+    return std::nullopt;
+  }
+}
+
 const Expression* first_false(const std::vector<Expression>& conditions, const Scope& scope) {
   for (const Expression& condition : conditions) {
-    try {
-      if (!condition.holds(scope)) return &condition;
-    } catch (const ArithmeticError&) {
-      return &condition;
-    }
+    if (value_of(condition, scope).value_or(0) == 0) return &condition;
   }
   return nullptr;
 }
@@ -24,32 +29,44 @@ const Expression* first_false(const std::vector<Expression>& conditions, const S
 /// Adds a stage's values to the scope. Returns the expression that failed, if one did.
 const Expression* enter(const Stage& stage, Admit admit, Scope& scope) {
   for (const Definition& value : stage.values) {
-    try {
-      scope.set(value.symbol, value.expression.evaluate(scope));
-    } catch (const ArithmeticError&) {
-      return &value.expression;
-    }
+    const std::optional<std::int64_t> result = value_of(value.expression, scope);
+    if (!result) return &value.expression;
+    scope.set(value.symbol, *result);
   }
   const Expression* failed = first_false(stage.constraints, scope);
   return failed == nullptr && admit == Admit::worthwhile ? first_false(stage.worthwhile, scope) : failed;
+}
+
+/// The feature that the call's dtypes or its offsets need, and that the device lacks.
+std::optional<std::string> missing_feature(const Call& call, const Scope& scope) {
+  std::vector<DType> dtypes;
+  for (const Operand& operand : call.operands) dtypes.push_back(operand.dtype);
+  if (const auto real = scope.find(Symbol("REAL"))) dtypes.push_back(static_cast<DType>(*real));
+  if (scope.find(Symbol("WIDE")).value_or(0) != 0) dtypes.push_back(DType::i64);
+  for (const DType dtype : dtypes) {
+    if (const auto feature = scope.device().lacks(dtype))
+      return fmt::format("{}{}", *feature, is_floating(dtype) ? "; use f32" : "");
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& device, Call call)
     : library_(&library), device_(&device), call_(std::move(call)), scope_(device) {
-  static const Variables kUnfused = {{"HAS_FUSION", 0}, {"has_fusion", 0}};
-  scope_.set(kUnfused);
+  scope_.set(runtime_variables(device));
   scope_.set(call_.variables);
-  if (!call_.problem) return;
+  missing_feature_ = missing_feature(call_, scope_);
+  if (!call_.problem || missing_feature_) return;
   for (const Template* kernel : library.candidates(call_.problem->family())) {
-    with_context(kernel->name, [&] {
-      if (first_false(kernel->requirements, scope_) == nullptr) templates_.push_back(kernel);
-    });
+    if (with_context(kernel->name, [&] { return first_false(kernel->requirements, scope_); }) != nullptr) continue;
+    if (!kernel->is_users) kernel->require_inputs(scope_);  // a user's was checked as it was loaded
+    templates_.push_back(kernel);
   }
 }
 
-const Expression* SearchSpace::bind(const Config& config, Admit admit, Scope& scope) const {
+const std::string* SearchSpace::bind(const Config& config, Admit admit, Scope& scope) const {
+  if (missing_feature_) return &*missing_feature_;
   const Template& kernel = *config.kernel;
   return with_context(kernel.name, [&] {
     const Expression* failed = first_false(kernel.requirements, scope_);
@@ -57,7 +74,7 @@ const Expression* SearchSpace::bind(const Config& config, Admit admit, Scope& sc
       if (i > 0) scope.set(kernel.parameters[i - 1].symbol, config.values[i - 1]);
       failed = enter(kernel.stages[i], admit, scope);
     }
-    return failed;
+    return failed == nullptr ? nullptr : &failed->text();
   });
 }
 
@@ -67,8 +84,8 @@ std::optional<std::string> SearchSpace::objection(const Config& config, Admit ad
   }
   if (admit == Admit::worthwhile && !fixed_.empty() && with_fixed(config) != config) return "the fixed values";
   Scope scope = scope_;
-  const Expression* failed = bind(config, admit, scope);
-  return failed == nullptr ? std::nullopt : std::optional(failed->text());
+  const std::string* need = bind(config, admit, scope);
+  return need == nullptr ? std::nullopt : std::optional(*need);
 }
 
 std::span<const std::int64_t> SearchSpace::values_of(const Parameter& parameter) const {
@@ -126,7 +143,7 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
   for (std::size_t i = 0; i < templates_.size(); ++i) {
     if (enter(templates_[i]->stages.front(), Admit::legal, scopes[i]) != nullptr) continue;
     for (const Preset& preset : templates_[i]->presets) {
-      if (const std::int64_t rank = preset.rank.evaluate(scopes[i]); rank > 0)
+      if (const std::int64_t rank = value_of(preset.rank, scopes[i]).value_or(0); rank > 0)
         ranked.emplace(rank + scopes[i].find(kRankOffset).value_or(0), std::pair(i, &preset));
     }
   }
@@ -161,11 +178,9 @@ Config SearchSpace::users_default(const Template& kernel) const {
 }
 
 Config SearchSpace::default_config() const {
-  for (const Operand& operand : call_.operands) {
-    if (const auto feature = device_->lacks(operand.dtype); feature && operand.bytes > 0) {
-      fail<InputError>("{} can run no kernel for {}: it lacks {}{}", device_->identity.name, call_.problem->key(),
-                       *feature, is_floating(operand.dtype) ? "; use f32" : "");
-    }
+  if (missing_feature_) {
+    fail<InputError>("{} can run no kernel for {}: it lacks {}", device_->identity.name, call_.problem->key(),
+                     *missing_feature_);
   }
   const std::vector<Config> configs = best_presets(1);
   if (!configs.empty()) return configs.front();
@@ -238,7 +253,7 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
 
 Plan SearchSpace::plan(const Config& config) const {
   Scope scope = scope_;
-  if (const Expression* failed = bind(config, Admit::legal, scope)) refuse(config, failed->text());
+  if (const std::string* need = bind(config, Admit::legal, scope)) refuse(config, *need);
   const PartPlanner plan_part = [&](const Call& part, const std::string& kernel) {
     const SearchSpace space(*library_, *device_, part);
     return space.plan(kernel.empty() ? space.default_config() : Config::with_defaults(library_->find(kernel)));

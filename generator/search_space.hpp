@@ -89,13 +89,14 @@ class SearchSpace {
                              const std::function<bool(const Config&)>& accept) const;
   Config users_default(const Template& kernel) const;
   std::vector<Config> best_presets(std::size_t most) const;
-  const Expression* bind(const Config& config, Admit admit, Scope& scope) const;
+  const std::string* bind(const Config& config, Admit admit, Scope& scope) const;
   [[noreturn]] void refuse(const Config& config, const std::string& need) const;
 
   const TemplateLibrary* library_;
   const DeviceInfo* device_;
   Call call_;
   Scope scope_;
+  std::optional<std::string> missing_feature_;
   std::vector<const Template*> templates_;
   Variables fixed_;
   std::function<bool()> is_late_;

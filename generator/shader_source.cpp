@@ -5,40 +5,91 @@
 #include <sstream>
 
 #include "support/fail.hpp"
+#include "support/number.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
 namespace {
 
-/// Outside comments. Every start-up reads all shaders, so this makes one pass and copies nothing.
-std::set<std::string_view> upper_case_words(std::string_view text) {
-  std::set<std::string_view> words;
-  std::size_t start = 0;
-  bool is_upper = true;
-  for (std::size_t at = 0; at <= text.size(); ++at) {
-    const char letter = at < text.size() ? text[at] : '\n';
-    const bool is_lower = letter >= 'a' && letter <= 'z';
-    is_upper = is_upper && !is_lower;
-    if (is_lower || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') || letter == '_') continue;
-    if (at > start && is_upper && text[start] >= 'A') words.insert(text.substr(start, at - start));
-    if (letter == '/' && text.substr(at).starts_with("//")) at = std::min(text.find('\n', at), text.size());
-    if (letter == '/' && text.substr(at).starts_with("/*")) at = std::min(text.find("*/", at + 2), text.size()) + 1;
-    start = at + 1;
-    is_upper = true;
+bool is_in_word(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
+         letter == '_';
+}
+
+/// Whether the space before `next` changes the meaning. `directive` is as much as there is of the current one.
+bool needs_space(char last, char next, std::string_view directive) {
+  constexpr std::string_view kDefine = "#define ";
+  if (next == '(')
+    return directive.starts_with(kDefine) && std::ranges::all_of(directive.substr(kDefine.size()), is_in_word);
+  if (is_in_word(next)) return is_in_word(last);
+  return (next == '=' || next == last) && std::string_view("+-*/%<>=!&|^#").find(last) != std::string_view::npos;
+}
+
+/// GLSL with no comments and no #line, and only the white space that has a meaning.
+std::string bare_code(std::string_view text) {
+  std::string code = "\n";
+  std::optional<std::size_t> directive;  // where in the code the current one starts
+  bool is_apart = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    const char next = at + 1 < text.size() ? text[at + 1] : '\n';
+    const auto so_far = [&] { return std::string_view(code).substr(directive.value_or(code.size())); };
+    if (letter == '\\' && next == '\n') {
+      ++at;
+    } else if (letter == '/' && (next == '/' || next == '*')) {
+      const std::size_t end = std::min(text.find(next == '/' ? "\n" : "*/", at + 2), text.size());
+      at = next == '/' ? end - 1 : end + 1;
+      is_apart = true;
+    } else if (letter == '\n' && directive) {
+      code += '\n';
+      if (so_far().starts_with("#line ")) code.resize(*directive);
+      directive.reset();
+      is_apart = true;
+    } else if (letter == ' ' || letter == '\n' || letter == '\t') {
+      is_apart = true;
+    } else {
+      if (std::exchange(is_apart, false) && needs_space(code.back(), letter, so_far())) code += ' ';
+      if (letter == '#' && !directive) directive = code.size();
+      code += letter;
+    }
   }
-  return words;
+  return code;
+}
+
+/// The include "vktune/real.glsl": the names of REAL, the dtype that a kernel computes in.
+std::string declare_real() {
+  std::string text;
+  for (const DTypeRow& row : kDTypeTable) {
+    if (row.arithmetic != row.dtype) continue;
+    // GLSL's vectors of float, double and int64_t are vec, dvec and i64vec.
+    const std::string prefix = std::string(row.glsl.substr(0, row.glsl == "float" ? 0 : 1)) +
+                               (row.glsl.ends_with("_t") ? std::to_string(row.bits) : "");
+    text += fmt::format("#if REAL == {}\n#define Real {}\n#define REAL_SIZE {}\n", uppercase(to_string(row.dtype)),
+                        row.glsl, size_of(row.dtype));
+    for (const int size : {2, 3, 4}) text += fmt::format("#define Real{0} {1}vec{0}\n", size, prefix);
+    text += fmt::format("#define FROM_REAL from_{0}\n#define PUT_REAL put_{0}\n#endif\n", to_string(row.dtype));
+  }
+  return text;
 }
 
 }  // namespace
 
 ShaderSource::ShaderSource(std::string path, const FileReader& read) : path_(std::move(path)) {
   expand(path_, read, 0);
-  for (const std::string_view word : upper_case_words(text_)) macro_names_.emplace_back(word, Symbol(word));
+  const std::string code = bare_code(text_);
+  hash_ = digest(code);
+  std::set<std::string_view> words;
+  for (auto start = code.begin(); start != code.end();) {
+    const std::string_view word(start, std::find_if_not(start, code.end(), is_in_word));
+    if (!word.empty() && word[0] >= 'A' && std::ranges::max(word) < 'a') words.insert(word);
+    start += std::max<std::ptrdiff_t>(std::ssize(word), 1);
+  }
+  for (const std::string_view word : words) macro_names_.emplace_back(word, Symbol(word));
 }
 
 void ShaderSource::expand(const std::string& path, const FileReader& read, int depth) {
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  std::istringstream lines(read(path));
+  std::istringstream lines(path == "vktune/real.glsl" ? declare_real() : read(path));
   text_ += fmt::format("#line 1 \"{}\"\n", path);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
@@ -54,6 +105,10 @@ void ShaderSource::expand(const std::string& path, const FileReader& read, int d
     });
     text_ += fmt::format("#line {} \"{}\"\n", number + 1, path);
   }
+}
+
+bool ShaderSource::mentions(Symbol macro) const {
+  return std::ranges::count(macro_names_, macro, &std::pair<std::string, Symbol>::second) > 0;
 }
 
 Variables ShaderSource::defines(const Scope& scope) const {
@@ -73,7 +128,7 @@ std::string ShaderVariant::glsl() const {
 
 std::string ShaderVariant::key() const {
   // A path is not enough: users' kernels may name their files alike, and one may be edited and loaded again.
-  std::string key = fmt::format("{} {}", digest(source->text()), subgroup_size);
+  std::string key = fmt::format("{} {}", source->hash(), subgroup_size);
   for (const auto& [name, value] : defines) key += fmt::format(" {}={}", name, value);
   for (const auto& [name, body] : macros) key += fmt::format("\n{} {}", name, body);
   return key;

@@ -26,6 +26,11 @@ class ShaderSource {
   const std::string& path() const { return path_; }
   const std::string& text() const { return text_; }
 
+  /// Of the code, so not of comments or white space.
+  const std::string& hash() const { return hash_; }
+
+  bool mentions(Symbol macro) const;
+
   /// The scope's upper-case variables that the text mentions. Calls that differ only in others share a pipeline.
   Variables defines(const Scope& scope) const;
 
@@ -34,6 +39,7 @@ class ShaderSource {
 
   std::string path_;
   std::string text_;
+  std::string hash_;
   std::vector<std::pair<std::string, Symbol>> macro_names_;
 };
 

@@ -11,14 +11,9 @@ std::string_view element_name(DType dtype) {
 }
 
 void declare_types(Call& call, DType real) {
-  const auto uses = [&](const auto& test) {
-    return test(real) || std::ranges::any_of(call.operands, test, &Operand::dtype);
-  };
-  call.variables.insert(call.variables.end(), {{"REAL", static_cast<std::int64_t>(real)},
-                                               {"USES_BYTES", uses([](DType each) { return size_of(each) == 1; })},
-                                               {"uses_halves", uses([](DType each) { return size_of(each) == 2; })},
-                                               {"uses_int64", uses([](DType each) { return each == DType::i64; })},
-                                               {"uses_float64", uses([](DType each) { return each == DType::f64; })}});
+  const bool uses_bytes =
+      std::ranges::any_of(call.operands, [](const Operand& each) { return size_of(each.dtype) == 1; });
+  call.variables.insert(call.variables.end(), {{"REAL", static_cast<std::int64_t>(real)}, {"USES_BYTES", uses_bytes}});
 }
 
 void declare_operand(Call& call, const Operand& operand) {

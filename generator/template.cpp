@@ -2,136 +2,147 @@
 
 #include <algorithm>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
 
-#include "generator/field_reader.hpp"
+#include "generator/manifest.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
 namespace {
 
-Expression expression(const Json& value) {
-  return Expression(value.is_string() ? value.get<std::string>() : value.dump());
+template <typename Item>
+bool lists(const std::vector<Item>& items, Symbol symbol) {
+  return std::ranges::any_of(items, [&](const Item& item) { return item.symbol == symbol; });
 }
 
-const Json& section(const Json& object, const char* key) {
-  return FieldReader(object).object(key);
-}
-
-Json list(const Json& object, const char* key) {
-  return object.contains(key) ? FieldReader(object).list(key) : Json::array();
-}
-
-/// The object with its keys spelt as these are. It may have no others.
-Json with_keys(const Json& object, const std::vector<std::string>& keys) {
-  const FieldReader fields(object);
-  fields.allow_only(keys);
-  Json spelt = Json::object();
-  for (const std::string& key : keys) {
-    if (const Json* value = fields.find(key)) spelt[key] = *value;
+/// A section of all the files. Of items with one name it keeps the first.
+template <typename Item>
+std::vector<Item> merged(const Manifest& manifest, std::vector<Item> Manifest::* section, std::vector<Item> all = {}) {
+  for (const Manifest* file : manifest.files) {
+    for (const Item& item : file->*section) {
+      if constexpr (requires { item.symbol; }) {
+        if (lists(all, item.symbol)) continue;
+      }
+      all.push_back(item);
+    }
   }
-  return spelt;
+  return all;
 }
 
-const Json& required(const Json& object, const char* key) {
-  if (!object.contains(key)) fail<InputError>("the key '{}' is missing", key);
-  return object[key];
-}
-
-std::vector<Definition> definitions(const Json& object) {
-  std::vector<Definition> result;
-  for (const auto& [name, value] : object.items()) {
-    result.push_back({.symbol = Symbol(name), .expression = expression(value)});
+/// Checks each file's `needs` and `gives` against what the template's other files define and use.
+class Interfaces {
+ public:
+  explicit Interfaces(const Manifest& manifest) {
+    for (const Manifest* file : manifest.files) {
+      for (const Definition& value : file->call) calls_.insert(value.symbol.index());
+      for (const Parameter& parameter : file->parameters) definers_[parameter.symbol.index()].push_back(file);
+      for (const Definition& value : file->values) define(*file, value.symbol);
+      for (const Definition& value : file->preset_values) define(*file, value.symbol);
+    }
   }
-  return result;
-}
 
-/// The manifest with its includes merged in: their lists follow its own, and its own keys win.
-Json with_includes(const Json& given, const FileReader& read, int depth = 0) {
-  if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  Json manifest =
-      with_keys(given, {"description", "family", "include", "requires", "parameters", "values", "constraints",
-                        "worthwhile", "presets", "preset_values", "workspace", "buffers", "load", "passes"});
-  for (const std::string other : list(manifest, "include")) {
-    const Json part = with_context(other, [&] { return with_includes(parse_json(read(other)), read, depth + 1); });
-    for (const auto& [key, value] : part.items()) {
-      if (value.is_array() && manifest.contains(key)) {
-        manifest[key].insert(manifest[key].end(), value.begin(), value.end());
-      } else if (value.is_structured() && !manifest.contains(key)) {
-        manifest[key] = value;
-      } else if (value.is_object()) {
-        for (const auto& [name, item] : value.items()) manifest[key].emplace(name, Json(item));
+  /// Adds the file's uses of names that no file defines to `inputs`.
+  void check(const Manifest& file, bool is_part, std::vector<NameUse>& inputs) const {
+    for (const Symbol symbol : file.needs) {
+      const auto known = definers_.find(symbol.index());
+      if (known == definers_.end() || !shares(*known->second.front(), symbol))
+        fail<InputError>("{} needs {}, which no other file gives", file.path, quote(symbol.name()));
+    }
+    for (const Symbol symbol : file.gives.value_or(std::vector<Symbol>())) {
+      if (!lists(file.values, symbol) && !lists(file.preset_values, symbol))
+        fail<InputError>("{} gives {}, which is none of its values", file.path, quote(symbol.name()));
+    }
+    for (const NameUse& use : file.uses) {
+      if (calls_.contains(use.symbol.index()) || std::ranges::count(file.needs, use.symbol) > 0) continue;
+      const auto known = definers_.find(use.symbol.index());
+      if (known == definers_.end()) {
+        if (!use.is_buffer) inputs.push_back(use);
+        continue;
+      }
+      const auto is_visible = [&](const Manifest* other) {
+        const bool may_see = std::ranges::count(file.files, other) > 0 || (is_part && !file.gives);
+        return other == &file || (may_see && shares(*other, use.symbol));
+      };
+      if (std::ranges::none_of(known->second, is_visible)) {
+        fail<InputError>("{} uses {} of {}, but neither lists it in 'needs' nor includes a part that gives it",
+                         file.path, quote(use.symbol.name()), known->second.front()->path);
       }
     }
   }
-  return manifest;
-}
 
-Parameter parse_parameter(const std::string& name, const Json& given) {
-  constexpr std::int64_t kLeast = std::numeric_limits<std::int32_t>::min();
-  require_identifier(name, LetterCase::upper);
-  const Json object = given.is_object() ? given : Json{{"values", given}};
-  const FieldReader fields(object);
-  fields.allow_only({"values", "default"});
-  Parameter parameter{.name = name, .symbol = Symbol(name), .values = fields.integers("values", kLeast)};
-  if (parameter.values.empty()) fail<InputError>("it has no values");
-  if (std::set(parameter.values.begin(), parameter.values.end()).size() < parameter.values.size())
-    fail<InputError>("a value is given twice");
-  parameter.default_value = fields.integer("default", kLeast, parameter.values.front());
-  if (std::ranges::count(parameter.values, parameter.default_value) == 0) {
-    fail<InputError>("the default is not one of the values");
+ private:
+  static bool shares(const Manifest& file, Symbol symbol) {
+    return !file.gives || std::ranges::count(*file.gives, symbol) > 0 || lists(file.parameters, symbol);
   }
-  return parameter;
+
+  void define(const Manifest& file, Symbol symbol) {
+    std::vector<const Manifest*>& files = definers_[symbol.index()];
+    if (!files.empty() && files.front() != &file && !shares(file, symbol))
+      fail<InputError>("{} replaces {}, which {} does not give", files.front()->path, quote(symbol.name()), file.path);
+    files.push_back(&file);
+  }
+
+  std::map<std::size_t, std::vector<const Manifest*>> definers_;
+  std::set<std::size_t> calls_;
+};
+
+/// The first file's that has one.
+template <typename Setting>
+Setting inherited(const Manifest& manifest, Setting Manifest::* setting) {
+  const auto file =
+      std::ranges::find_if(manifest.files, [&](const Manifest* each) { return each->*setting != Setting(); });
+  return file == manifest.files.end() ? Setting() : *file->*setting;
 }
 
-LoadModel parse_load(const Json& given, const std::vector<Parameter>& parameters) {
-  const Json object = with_keys(given, {"groups", "work", "fill", "split"});
-  LoadModel load{.groups = expression(required(object, "groups")),
-                 .work = expression(required(object, "work")),
-                 .fill = expression(object.value("fill", Json(1)))};
-  if (!object.contains("split")) return load;
-  const std::string name = FieldReader(object).text("split");
+std::optional<LoadModel> link_load(const Manifest& manifest, const std::vector<Parameter>& parameters) {
+  std::vector<Definition> keys = merged(manifest, &Manifest::load);
+  if (keys.empty()) return std::nullopt;
+  keys.push_back({.symbol = Symbol("fill"), .expression = Expression("1")});
+  const auto key = [&](const char* name) {
+    const auto found = std::ranges::find(keys, Symbol(name), &Definition::symbol);
+    if (found == keys.end()) fail<InputError>("'load': the key '{}' is missing", name);
+    return found->expression;
+  };
+  LoadModel load{.groups = key("groups"), .work = key("work"), .fill = key("fill")};
+  const std::string name = inherited(manifest, &Manifest::split);
+  if (name.empty()) return load;
   load.split = std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
-  if (load.split == parameters.size()) fail<InputError>("'split' is {}, which is no parameter", quote(name));
+  if (load.split == parameters.size()) fail<InputError>("'load': 'split' is {}, which is no parameter", quote(name));
   return load;
 }
 
-Preset parse_preset(const Json& given, const std::vector<Parameter>& parameters) {
-  const Json object = with_keys(given, {"rank", "config"});
-  Preset preset{.rank = expression(object.value("rank", Json(1))), .parameters = {}};
-  const Json config = section(object, "config");
-  for (const auto& [name, value] : config.items()) {
-    if (std::ranges::count(parameters, name, &Parameter::name) == 0) {
-      fail<InputError>("a preset has the unknown parameter {}", quote(name));
-    }
-    preset.parameters.emplace(name, expression(value));
+std::vector<Pass> link_passes(const Manifest& manifest) {
+  std::vector<Pass> passes = merged(manifest, &Manifest::passes);
+  std::ranges::stable_sort(passes, {}, &Pass::order);
+  for (Pass& pass : passes) {
+    if (!pass.shader && pass.part.empty()) pass.shader = inherited(manifest, &Manifest::shader);
+    if (!pass.shader && pass.part.empty()) fail<InputError>("the key 'shader' is missing");
   }
-  return preset;
+  return passes;
 }
 
-Pass parse_pass(const Json& given, const FileReader& read) {
-  const bool is_part = given.contains("part");
-  const Json object =
-      is_part ? with_keys(given, {"part", "template", "order", "when", "reads", "writes"})
-              : with_keys(given, {"shader", "order", "when", "values", "groups", "subgroup_size", "reads", "writes"});
-  Pass pass{.shader = is_part ? nullptr : std::make_shared<ShaderSource>(FieldReader(object).text("shader"), read),
-            .part = object.value("part", ""),
-            .part_template = object.value("template", ""),
-            .when = expression(object.value("when", Json(1))),
-            .values = definitions(section(object, "values")),
-            .groups = expression(is_part ? Json(0) : required(object, "groups")),
-            .subgroup_size = expression(object.value("subgroup_size", Json(0))),
-            .buffers = {}};
-  for (const bool written : {false, true}) {
-    const Json arguments = section(object, written ? "writes" : "reads");
-    for (const auto& [name, value] : arguments.items()) {
-      pass.buffers.push_back({.name = name, .buffer = expression(value), .is_written = written});
-    }
+std::string meaning_of(const std::vector<Definition>& definitions, bool has_order) {
+  std::vector<std::string> each;
+  for (const auto& [symbol, expression] : definitions) each.push_back(symbol.name() + '=' + expression.meaning());
+  if (!has_order) std::ranges::sort(each);
+  return join(each, "") + '\n';
+}
+
+/// Not of the order of keys, which tools change.
+std::string hash_of_what_runs(const Template& kernel, const std::vector<Definition>& values) {
+  std::string text =
+      meaning_of(values, false) + meaning_of(kernel.workspaces, false) + meaning_of(kernel.aliases, true);
+  for (const Pass& pass : kernel.passes) {
+    text += fmt::format("{} {} {} ", pass.shader ? pass.shader->hash() : "", pass.part, pass.part_template);
+    text += pass.when.meaning() + meaning_of(pass.values, true) + pass.groups.meaning() + pass.subgroup_size.meaning();
+    std::vector<Definition> buffers;
+    for (const auto& [name, buffer, is_written] : pass.buffers)
+      buffers.push_back({Symbol(is_written ? name + '!' : name), buffer});
+    text += meaning_of(buffers, false);
   }
-  return pass;
+  return digest(text).substr(0, 16);
 }
 
 /// Puts each value and condition in the first stage that has all the parameters it depends on.
@@ -170,63 +181,50 @@ class StageBuilder {
   std::set<std::size_t> entered_;
 };
 
-Template build_template(const std::string& name, const Json& given, const FileReader& read) {
-  const Json manifest = with_includes(given, read);
-  Template result;
-  result.name = name;
-  result.family = manifest.value("family", "");
-  for (const Json& item : list(manifest, "requires")) result.requirements.push_back(expression(item));
-  const Json parameters = section(manifest, "parameters");
-  for (const auto& item : parameters.items()) {
-    result.parameters.push_back(
-        with_context(printable(item.key()), [&] { return parse_parameter(item.key(), item.value()); }));
-  }
-  for (const Json& item : list(manifest, "presets")) result.presets.push_back(parse_preset(item, result.parameters));
-  auto passes = manifest.at("passes").get<std::vector<Json>>();
-  std::ranges::stable_sort(passes, {}, [](const Json& pass) {
-    return FieldReader(pass).integer("order", std::numeric_limits<std::int32_t>::min(), 0);
-  });
-  for (const Json& item : passes) result.passes.push_back(parse_pass(item, read));
-  if (manifest.contains("load"))
-    result.load = with_context("'load'", [&] { return parse_load(manifest["load"], result.parameters); });
-  result.workspaces = definitions(section(manifest, "workspace"));
-  result.aliases = definitions(section(manifest, "buffers"));
+}  // namespace
 
-  Json values = section(manifest, "preset_values");
-  values.update(section(manifest, "values"));
-  StageBuilder builder(result.parameters, definitions(values));
-  for (const auto& [key, conditions] :
-       {std::pair("constraints", &Stage::constraints), {"worthwhile", &Stage::worthwhile}}) {
-    for (const Json& item : list(manifest, key)) {
-      const Expression condition = expression(item);
-      (builder.stage_for(condition).*conditions).push_back(condition);
-    }
-  }
-  result.stages = builder.finish();
+Template link_template(const std::string& name, const Manifest& manifest) {
+  Template result{.name = name,
+                  .family = manifest.family,
+                  .requirements = merged(manifest, &Manifest::requirements),
+                  .parameters = merged(manifest, &Manifest::parameters),
+                  .presets = merged(manifest, &Manifest::presets),
+                  .workspaces = merged(manifest, &Manifest::workspaces),
+                  .aliases = merged(manifest, &Manifest::aliases),
+                  .passes = link_passes(manifest)};
+  const Interfaces interfaces(manifest);
+  for (const Manifest* file : manifest.files) interfaces.check(*file, file != &manifest, result.inputs);
   if (result.parameters.size() >= std::numeric_limits<ParameterSet>::digits)
     fail<InputError>("it has over 63 parameters");
+  for (const Preset& preset : result.presets) {
+    for (const auto& [parameter, value] : preset.parameters) {
+      if (std::ranges::count(result.parameters, parameter, &Parameter::name) == 0)
+        fail<InputError>("a preset has the unknown parameter {}", quote(parameter));
+    }
+  }
+  result.load = link_load(manifest, result.parameters);
+
+  // Expressions have their constants expanded, so only those that a shader mentions must become variables.
+  std::vector<Definition> values = manifest.constants;
+  std::erase_if(values, [&](const Definition& constant) {
+    return std::ranges::none_of(
+        result.passes, [&](const Pass& pass) { return pass.shader && pass.shader->mentions(constant.symbol); });
+  });
+  values = merged(manifest, &Manifest::values, merged(manifest, &Manifest::call, std::move(values)));
+  result.hash = hash_of_what_runs(result, values);
+  StageBuilder builder(result.parameters, merged(manifest, &Manifest::preset_values, std::move(values)));
+  for (const Expression& each : merged(manifest, &Manifest::constraints))
+    builder.stage_for(each).constraints.push_back(each);
+  for (const Expression& each : merged(manifest, &Manifest::worthwhile))
+    builder.stage_for(each).worthwhile.push_back(each);
+  result.stages = builder.finish();
   for (std::size_t i = 0; i < result.stages.size(); ++i) {
     if (i > 0) result.sources[result.parameters[i - 1].symbol.index()] = ParameterSet{1} << (i - 1);
     for (const Definition& value : result.stages[i].values)
       result.sources[value.symbol.index()] = result.sources_of(value.expression);
   }
-
-  std::string what_runs;
-  for (const char* key : {"values", "workspace", "buffers", "passes"})
-    what_runs += manifest.value(key, Json::object()).dump();
-  for (const Pass& pass : result.passes) what_runs += pass.shader ? pass.shader->text() : "";
-  result.hash = digest(what_runs).substr(0, 16);
+  if (result.passes.empty()) fail<InputError>("it has no 'passes'");
   return result;
-}
-
-}  // namespace
-
-Template parse_template(const std::string& name, const Json& manifest, const FileReader& read) {
-  try {
-    return build_template(name, manifest, read);
-  } catch (const Json::exception& error) {
-    throw InputError(error.what());
-  }
 }
 
 ParameterSet Template::sources_of(const Expression& expression) const {
@@ -237,8 +235,11 @@ ParameterSet Template::sources_of(const Expression& expression) const {
   return all;
 }
 
-Template parse_template(const std::string& name, const FileReader& read) {
-  return with_context(name + ".json", [&] { return parse_template(name, parse_json(read(name + ".json")), read); });
+void Template::require_inputs(const Scope& scope) const {
+  for (const NameUse& use : inputs) {
+    if (!scope.find(use.symbol))
+      fail<InputError>("{}: {} has the unknown name {}", use.file, quote(use.expression), quote(use.symbol.name()));
+  }
 }
 
 void require_identifier(std::string_view name, LetterCase letters) {

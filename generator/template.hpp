@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,7 +8,6 @@
 
 #include "generator/expression.hpp"
 #include "generator/shader_source.hpp"
-#include "support/json.hpp"
 
 namespace vktune {
 
@@ -23,6 +21,14 @@ struct Parameter {
 struct Definition {
   Symbol symbol;
   Expression expression;
+};
+
+/// Where a manifest uses a name.
+struct NameUse {
+  Symbol symbol;
+  std::string file;
+  std::string expression;
+  bool is_buffer = false;  // the expression picks a buffer, so the name may be an operand's or a workspace's
 };
 
 /// A bit for each of a template's parameters.
@@ -52,6 +58,7 @@ struct Pass {
   std::shared_ptr<const ShaderSource> shader;
   std::string part;
   std::string part_template;  // empty for the default rule
+  std::int64_t order = 0;
   Expression when;
   std::vector<Definition> values;  // in order; they hide the template's
   Expression groups;
@@ -73,6 +80,7 @@ struct Template {
   std::string family;  // empty for the kernels of verification, which are never candidates
   std::string hash;    // of what runs, so not of value lists, constraints or presets
   std::vector<Expression> requirements;
+  std::vector<NameUse> inputs;  // the names that the device or the call must give
   std::vector<Parameter> parameters;
   std::vector<Stage> stages;  // one more than there are parameters
   std::vector<Preset> presets;
@@ -85,12 +93,10 @@ struct Template {
 
   /// The parameters that it depends on, also through values.
   ParameterSet sources_of(const Expression& expression) const;
+
+  /// Throws InputError if the scope lacks one of the inputs.
+  void require_inputs(const Scope& scope) const;
 };
-
-/// Parses the manifest `name` + ".json". Throws InputError.
-Template parse_template(const std::string& name, const FileReader& read);
-
-Template parse_template(const std::string& name, const Json& manifest, const FileReader& read);
 
 enum class LetterCase : std::uint8_t { lower, upper };
 

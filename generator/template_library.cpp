@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/manifest.hpp"
 #include "generator/own/own_problem.hpp"
 #include "support/embedded.hpp"
 #include "support/fail.hpp"
@@ -51,10 +52,13 @@ TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
     is_overlaid = is_overlaid || (overlay && !is_embedded(path, file->second));
     return file->second;
   };
+  ManifestReader reader(read);
   for (const auto& [path, text] : files) {
     if (!path.ends_with(".json") || path.ends_with(".part.json")) continue;
     const std::string name = path.substr(0, path.rfind('.'));
-    templates_.emplace(name, parse_template(name, read));
+    if (overlay) reader = ManifestReader(read);  // so that it reads all that the overlay may change
+    const Manifest& manifest = reader.read(path);
+    templates_.emplace(name, with_context(path, [&] { return link_template(name, manifest); }));
     if (std::exchange(is_overlaid, false)) overlaid_.push_back(name);
   }
 }

@@ -10,8 +10,9 @@
 namespace vktune {
 namespace {
 
-/// How a kernel reaches an input's elements. templates/common/fusion.glsl has the same values.
-enum class Reach : std::uint8_t { like_own, along_runs, one_per_run, scattered };
+/// How a kernel reaches an input's elements.
+enum class Reach : std::uint8_t { like_joint, along_runs, one_per_run, scattered };
+constexpr std::array kReachNames = {"like_joint", "along_runs", "one_per_run", "scattered"};
 
 void check(const Fusion& fusion, const Formula& formula, const Operand& joint, bool is_producer) {
   const std::size_t inputs = fusion.inputs.size() + (is_producer ? 0 : 1);
@@ -47,7 +48,7 @@ class Walk {
     Sizes starts = {static_cast<std::int64_t>(view.address)};
     if (std::ranges::all_of(axes_, [&](const Axis& axis) { return axis.strides[set] == axis.strides[0]; })) {
       places_ += "offset, ";
-      return {Reach::like_own, common_alignment(starts)};
+      return {Reach::like_joint, common_alignment(starts)};
     }
     for (std::size_t i = 0; i < axes_.size(); ++i) {
       const std::int64_t stride = axes_[i].strides[set];
@@ -130,8 +131,8 @@ Call with_fusion(Call call, const Fusion& fusion) {
   call.macros.insert(call.macros.end(), {{"FUSION_MEMBERS", members(fusion, walk.numbers())},
                                          {"FUSION_EACH_INPUT(X)", inputs},
                                          {"FUSION_EACH_OUTPUT(X)", outputs},
-                                         {"FUSION_FORMULA", is_producer ? statements + " own[e] = y0;"
-                                                                        : "const Real x0 = own[e]; " + statements}});
+                                         {"FUSION_FORMULA", is_producer ? statements + " joint[e] = y0;"
+                                                                        : "const Real x0 = joint[e]; " + statements}});
   call.variables.insert(call.variables.end(), {{"HAS_FUSION", 1},
                                                {"has_fusion", 1},
                                                {"IS_PRODUCER", is_producer},
@@ -140,6 +141,7 @@ Call with_fusion(Call call, const Fusion& fusion) {
                                                {"FUSION_HAS_TAIL", is_producer && fusion.joint.elements() % 4 != 0},
                                                {"fusion_elements", fusion.joint.elements()}});
   call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
+  declare_names(call, kReachNames);
   declare_types(call, DType::f32);
   return call;
 }

@@ -1,9 +1,14 @@
 #include "generator/own/own_kernel.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
+#include "generator/config.hpp"
+#include "generator/manifest.hpp"
 #include "generator/own/key_order.hpp"
 #include "generator/own/own_problem.hpp"
 #include "generator/own/template_checks.hpp"
@@ -20,8 +25,9 @@ namespace fs = std::filesystem;
 constexpr std::array kSignatureKeys = {"name",    "description", "sizes", "inputs",   "outputs",
                                        "scalars", "tolerance",   "flops", "reference"};
 constexpr std::array kPassKeys = {"shader", "groups", "subgroup_size"};
-constexpr std::array kTemplateKeys = {"requires", "parameters",    "values",    "constraints", "worthwhile",
-                                      "presets",  "preset_values", "workspace", "load",        "passes"};
+constexpr std::array kTemplateKeys = {"requires",  "parameters",    "values",      "constraints", "worthwhile",
+                                      "presets",   "preset_values", "workspace",   "load",        "passes",
+                                      "constants", "functions",     "preset_bases"};
 
 /// vktune states the version. The line stays, so that the numbers of the others do.
 std::string without_version(std::string_view glsl) {
@@ -58,7 +64,7 @@ void add_buffers(Json& pass, const FieldReader& fields, const Signature& signatu
 
 /// The template's part of the manifest or of its "reference", as a built-in manifest would have it.
 Json spell_out(const FieldReader& fields, const Signature& signature) {
-  Json manifest = {{"include", {"common/dtypes.part.json"}}};
+  Json manifest = Json::object();
   Json single = Json::object();
   for (const char* key : kTemplateKeys) {
     if (const Json* value = fields.find(key)) manifest[key] = *value;
@@ -83,30 +89,31 @@ Template build(const std::string& role, const FieldReader& fields, const Signatu
   const FileReader with_arguments = [&](const std::string& path) {
     return path == "vktune/arguments.glsl" ? declare_arguments(signature, workspaces) : read(path);
   };
-  Template kernel =
-      parse_template(fmt::format("{}/{}", signature.name, role), spell_out(fields, signature), with_arguments);
+  const std::string name = fmt::format("{}/{}", signature.name, role);
+  ManifestReader reader(with_arguments);
+  Template kernel = link_template(name, reader.parse(name, spell_out(fields, signature), signature.vocabulary));
   kernel.is_users = true;
   return kernel;
 }
 
 /// Of all that decides what runs and whether it is right, but not of the order of the manifest's keys.
-std::string hash_of(const OwnKernel& kernel, const FieldReader& fields) {
-  std::string text;
-  const auto add = [&](const Json* value) { text += value == nullptr ? "-" : nlohmann::json(*value).dump(); };
-  for (const char* key : {"inputs", "outputs", "scalars", "tolerance"}) add(fields.find(key));
+std::string hash_of(const OwnKernel& kernel) {
+  const Signature& signature = *kernel.signature;
+  std::set<std::string> facts;
+  for (const TensorArgument& tensor : signature.tensors) {
+    std::string text = fmt::format("{} {} {} {} {} ", tensor.name, tensor.dtype ? to_string(*tensor.dtype) : "",
+                                   tensor.has_range, tensor.distribution.centre, tensor.distribution.radius);
+    for (const Expression& each : tensor.shape) text += each.meaning();
+    for (const Expression& each : tensor.range) text += " to " + each.meaning();
+    facts.insert(text + (tensor.is_output ? "out" : "in"));
+  }
+  for (const auto& [name, value] : signature.scalars) facts.insert(fmt::format("{}={}", name, to_double(value)));
   // What was wrong may be right against another reference.
-  for (const FieldReader& part : {fields, FieldReader(fields.object("reference"))}) {
-    for (const char* key : {"values", "workspace", "passes", "shader", "groups", "subgroup_size"}) add(part.find(key));
-  }
-  for (const Parameter& parameter : kernel.reference.parameters)
-    text += fmt::format("{}={}", parameter.name, parameter.default_value);
-  for (const Template* each : {&kernel.tuned, &kernel.reference}) {
-    for (const Pass& pass : each->passes) {
-      text += pass.shader ? pass.shader->text() : "";
-      for (const Definition& value : pass.values) text += value.symbol.name();  // here their order has a meaning
-    }
-  }
-  return digest(text).substr(0, kernel.tuned.hash.size());
+  for (const auto& [name, value] : Config::with_defaults(kernel.reference).parameters())
+    facts.insert(fmt::format("{}={}", name, value));
+  return digest(fmt::format("{} {} {} {} {}", kernel.tuned.hash, kernel.reference.hash, signature.tolerance.absolute,
+                            signature.tolerance.relative, fmt::join(facts, "\n")))
+      .substr(0, kernel.tuned.hash.size());
 }
 
 std::string built_in(const std::string& path) {
@@ -152,7 +159,7 @@ OwnKernel read_kernel(const fs::path& path) {
   check_own_template(kernel.tuned, call);
   with_context("'reference'", [&] { check_own_template(kernel.reference, call); });
   kernel.tuned.family = signature->name;
-  kernel.tuned.hash = hash_of(kernel, fields);
+  kernel.tuned.hash = hash_of(kernel);
   kernel.files = std::move(files);
   return kernel;
 }

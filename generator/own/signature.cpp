@@ -5,7 +5,7 @@
 #include <set>
 
 #include "generator/device_info.hpp"
-#include "generator/template.hpp"
+#include "generator/manifest.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
@@ -24,15 +24,15 @@ class Names {
   }
 
  private:
-  std::set<std::string> taken_ = {"op",     "dtype",  "count",  "counters", "zeros",  "first_group", "uses_halves",
-                                  "in",     "out",    "input",  "output",   "filter", "buffer",      "sample",
-                                  "length", "shared", "common", "active",   "half",   "partition"};
+  std::set<std::string> taken_ = {"op",     "dtype",  "count",  "counters", "zeros",    "first_group", "in",
+                                  "out",    "input",  "output", "filter",   "buffer",   "sample",      "length",
+                                  "shared", "common", "active", "half",     "partition"};
 };
 
-Expression over_sizes(const Json& value, const Variables& sizes) {
-  Expression expression(value.is_string() ? value.get<std::string>() : value.dump());
+Expression over_sizes(const Json& value, const Signature& signature) {
+  Expression expression = parse_expression(value, signature.vocabulary);
   for (const Symbol symbol : expression.symbols()) {
-    if (std::ranges::count(sizes, symbol.name(), &Variables::value_type::first) == 0)
+    if (std::ranges::count(signature.sizes, symbol.name(), &Variables::value_type::first) == 0)
       fail<InputError>("{} is not one of the 'sizes'", quote(symbol.name()));
   }
   return expression;
@@ -56,12 +56,12 @@ Json tensors_by_name(const FieldReader& manifest, const char* key) {
   return tensors;
 }
 
-TensorArgument parse_tensor(std::string name, const Json& given, const Variables& sizes) {
+TensorArgument parse_tensor(std::string name, const Json& given, const Signature& signature) {
   const Json object = given.is_array() ? Json{{"shape", given}} : given;
   const FieldReader fields(object);
   fields.allow_only({"shape", "dtype", "range"});
   TensorArgument tensor{.name = std::move(name)};
-  for (const Json& axis : fields.list("shape")) tensor.shape.push_back(over_sizes(axis, sizes));
+  for (const Json& axis : fields.list("shape")) tensor.shape.push_back(over_sizes(axis, signature));
   if (fields.find("dtype") != nullptr) tensor.dtype = parse_dtype(fields.text("dtype"));
   // Truncated, numbers between -1 and 1 would all be 0.
   if (tensor.dtype && !is_floating(*tensor.dtype))
@@ -74,7 +74,7 @@ TensorArgument parse_tensor(std::string name, const Json& given, const Variables
   if (range[0].is_number() && range[1].is_number()) {
     tensor.distribution = uniform_between(range[0], range[1]);
   } else {
-    for (const Json& end : range) tensor.range.push_back(over_sizes(end, sizes));
+    for (const Json& end : range) tensor.range.push_back(over_sizes(end, signature));
   }
   return tensor;
 }
@@ -87,12 +87,6 @@ Tolerance parse_tolerance(const Json& object) {
                             .relative = fields.number("relative", kUsual)};
   if (std::min(tolerance.absolute, tolerance.relative) < 0) fail<InputError>("it must not be negative");
   return tolerance;
-}
-
-std::string_view glsl_type(std::optional<DType> dtype) {
-  const DType real = arithmetic_type(dtype.value_or(DType::f32));
-  if (is_floating(real)) return real == DType::f64 ? "double" : "float";
-  return real == DType::i64 ? "int64_t" : "int";
 }
 
 /// Lavapipe runs a branch that no thread takes, and a loop's body once more after its end. If it knows that all threads
@@ -120,7 +114,7 @@ VktuneArguments vktune_args = VktuneArguments({});
 }  // namespace
 
 Signature parse_signature(const FieldReader& manifest, const std::string& default_name) {
-  Signature signature{.name = manifest.text("name", default_name)};
+  Signature signature{.name = manifest.text("name", default_name), .vocabulary = parse_vocabulary(manifest)};
   with_context("'name'", [&] { require_identifier(signature.name, LetterCase::lower); });
   Names names;
   const auto for_each_in = [&](const char* key, const Json& object, const auto& visit) {
@@ -134,7 +128,7 @@ Signature parse_signature(const FieldReader& manifest, const std::string& defaul
   for (const bool is_output : {false, true}) {
     const char* key = is_output ? "outputs" : "inputs";
     for_each_in(key, tensors_by_name(manifest, key), [&](const std::string& name, const Json& value) {
-      signature.tensors.emplace_back(parse_tensor(name, value, signature.sizes)).is_output = is_output;
+      signature.tensors.emplace_back(parse_tensor(name, value, signature)).is_output = is_output;
     });
   }
   if (std::ranges::none_of(signature.tensors, &TensorArgument::is_output))
@@ -144,7 +138,7 @@ Signature parse_signature(const FieldReader& manifest, const std::string& defaul
   });
   signature.tolerance = with_context("'tolerance'", [&] { return parse_tolerance(manifest.object("tolerance")); });
   if (const Json* flops = manifest.find("flops"))
-    signature.flops = with_context("'flops'", [&] { return over_sizes(*flops, signature.sizes); });
+    signature.flops = with_context("'flops'", [&] { return over_sizes(*flops, signature); });
   return signature;
 }
 
@@ -192,7 +186,7 @@ uvec3 vktune_thread = gl_GlobalInvocationID + uvec3(args.{1}, 0, 0);
     const std::string& name = tensor.name;
     const std::string upper = uppercase(name);
     const std::string place = fmt::format("advance(args.{}, i, SIZE_{})", name, upper);
-    const std::string_view type = glsl_type(tensor.dtype);
+    const std::string_view type = row_of(arithmetic_type(tensor.dtype.value_or(DType::f32))).glsl;
     text += fmt::format(
         "{0} load_{1}(uint i) {{ const uvec4 bits = load_bytes({2}, SIZE_{3}, SIZE_{3}); return FROM_{3}(bits, 0); "
         "}}\n",

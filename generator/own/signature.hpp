@@ -29,6 +29,7 @@ struct Signature {
   std::vector<std::pair<std::string, Scalar>> scalars;
   Tolerance tolerance;
   std::optional<Expression> flops;
+  Vocabulary vocabulary;  // which the reference has too
 };
 
 /// From the manifest's top level. Throws InputError.

@@ -4,6 +4,7 @@
 
 #include "generator/device_info.hpp"
 #include "generator/own/signature.hpp"
+#include "generator/plan.hpp"
 #include "generator/shader_compiler.hpp"
 #include "generator/spirv_usage.hpp"
 #include "support/fail.hpp"
@@ -20,15 +21,7 @@ DeviceInfo usual_device() {
   return device;
 }
 
-void check_names(const Expression& expression, const Scope& scope) {
-  for (const Symbol symbol : expression.symbols()) {
-    if (!scope.find(symbol))
-      fail<InputError>("{} has the unknown name {}", quote(expression.text()), quote(symbol.name()));
-  }
-}
-
 std::int64_t value_or_one(const Expression& expression, const Scope& scope) {
-  check_names(expression, scope);
   try {
     return expression.evaluate(scope);
   } catch (const ArithmeticError&) {
@@ -38,26 +31,25 @@ std::int64_t value_or_one(const Expression& expression, const Scope& scope) {
 
 /// With the parameters' defaults, whether or not those are legal.
 Scope scope_of(const Template& kernel, const Call& call, const DeviceInfo& device) {
-  Scope scope(device);
+  Scope taken(device);
+  taken.set(call.variables);
+  Scope scope = taken;
+  scope.set(runtime_variables(device));  // which the manifest may hide
+  scope.set({{"counters", 1}, {"zeros", 1}});
   scope.set(call.variables);
   const auto define = [&](Symbol symbol, std::int64_t value) {
-    if (scope.find(symbol)) fail<InputError>("the name {} is taken", quote(symbol.name()));
+    if (taken.find(symbol)) fail<InputError>("the name {} is taken", quote(symbol.name()));
+    taken.set(symbol, value);
     scope.set(symbol, value);
   };
-  const auto check = [&](const Expression& expression) { check_names(expression, scope); };
-  std::ranges::for_each(kernel.requirements, check);
+  for (const Operand& operand : call.operands) define(Symbol(operand.name), 1);
+  for (const Definition& workspace : kernel.workspaces) define(workspace.symbol, 1);
+  kernel.require_inputs(scope);
+  for (const Expression& requirement : kernel.requirements) value_or_one(requirement, scope);  // it sees no parameter
   for (const Parameter& parameter : kernel.parameters) define(parameter.symbol, parameter.default_value);
   for (const Stage& stage : kernel.stages) {
     for (const Definition& value : stage.values) define(value.symbol, value_or_one(value.expression, scope));
-    std::ranges::for_each(stage.constraints, check);
-    std::ranges::for_each(stage.worthwhile, check);
   }
-  for (const Operand& operand : call.operands) define(Symbol(operand.name), 1);
-  for (const Definition& workspace : kernel.workspaces) {
-    check(workspace.expression);
-    define(workspace.symbol, 1);
-  }
-  scope.set({{"HAS_FUSION", 0}, {"has_fusion", 0}, {"counters", 1}, {"zeros", 1}});
   return scope;
 }
 
@@ -88,7 +80,6 @@ void check_own_template(const Template& kernel, const Call& call) {
   for (const Pass& pass : kernel.passes) {
     Scope scope = shared;
     for (const Definition& value : pass.values) scope.set(value.symbol, value_or_one(value.expression, scope));
-    check_names(pass.groups, scope);
     if (pass.shader) with_context(printable(pass.shader->path()), [&] { check_interface(pass, call, scope); });
   }
 }

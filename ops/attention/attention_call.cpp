@@ -6,6 +6,7 @@
 
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -99,7 +100,7 @@ Call attention_call(const AttentionLayout& layout) {
                           {"ADDS_MASK", given_mask && given_mask->dtype != DType::boolean},
                           {"HAS_LSE", layout.views[logsumexp].has_value()},
                           {"DROPOUT", layout.has_dropout},
-                          {"statistics_bytes", statistics_bytes(layout)},
+                          {"STATISTICS_BYTES", statistics_bytes(layout)},
                           {"REPAIRS", 0}},
             .operands = {},
             .scalars = {}};
@@ -114,6 +115,7 @@ Call attention_call(const AttentionLayout& layout) {
   };
   call.variables.emplace_back("WIDE", std::ranges::any_of(call.operands, is_wide));
   declare_types(call, DType::f32);
+  declare_choice(call, "precision", Precision::highest, precision_names());
   for (const auto& scalar : attention_scalars(shape.usual_scale(), {})) call.scalars.emplace_back(scalar);
   if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, layout);
   return call;

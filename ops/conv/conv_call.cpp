@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "generator/fusion/formula_call.hpp"
+#include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
 #include "ops/gemm/gemm_problem.hpp"
 #include "support/arithmetic.hpp"
@@ -135,16 +136,16 @@ Call conv_call(const ConvLayout& layout, ProblemPtr problem) {
             .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
   declare_axes(call, shape, roles);
   declare_operands(call, layout, roles);
-  call.variables.insert(call.variables.end(), {{"PASS", static_cast<std::int64_t>(shape.pass)},
-                                               {"DTYPE", static_cast<std::int64_t>(shape.dtype)},
+  if (!is_plain) declare_epilogue(call, layout.activation, 0);
+  declare_choice(call, "PASS", shape.pass, kPassNames);
+  declare_choice(call, "precision", shape.precision, precision_names());
+  call.variables.insert(call.variables.end(), {{"DTYPE", static_cast<std::int64_t>(shape.dtype)},
                                                {"dtype", static_cast<std::int64_t>(shape.dtype)},
-                                               {"ACTIVATION", static_cast<std::int64_t>(layout.activation)},
                                                {"activation", static_cast<std::int64_t>(layout.activation)},
                                                {"has_bias", layout.has_bias},
                                                {"is_channels_last", shape.channels_last},
                                                {"IS_POINTWISE", roles.is_pointwise},
                                                {"is_plain", is_plain},
-                                               {"is_highest_precision", shape.precision == Precision::highest},
                                                {"images", shape.batch},
                                                {"groups", shape.groups},
                                                {"depth", roles.depth},

@@ -11,7 +11,6 @@
 namespace vktune {
 namespace {
 
-constexpr std::array kPassNames = {"forward", "backward_data", "backward_weight"};
 constexpr std::array kLayoutNames = {"nchw", "channels_last", "nhwc"};
 
 /// The coordinates of an element of a dense view.

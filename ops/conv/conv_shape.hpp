@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -10,6 +11,7 @@ namespace vktune {
 
 /// Shaders have it as PASS.
 enum class ConvPass : std::uint8_t { forward, backward_data, backward_weight };
+inline constexpr std::array kPassNames = {"forward", "backward_data", "backward_weight"};
 
 /// A transposed convolution is a plain one with x and y swapped, and with them these two passes.
 constexpr ConvPass transposed(ConvPass pass) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "generator/shader_types.hpp"
 #include "ops/gemm/gemm_problem.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -80,6 +81,12 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
           .activation = gemm.activation};
 }
 
+void declare_epilogue(Call& call, Activation activation, std::int64_t bias) {
+  declare_choice(call, "ACTIVATION", activation,
+                 {"no_activation", "relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"});
+  declare_choice(call, "BIAS", bias, {"no_bias", "per_column", "per_row"});
+}
+
 Call gemm_call(const GemmLayout& layout) {
   const GemmShape& shape = layout.shape;
   Call call{.problem = gemm_problem(shape),
@@ -90,12 +97,11 @@ Call gemm_call(const GemmLayout& layout) {
                           {"DTYPE", static_cast<std::int64_t>(shape.dtype)},
                           {"TRANS_A", shape.trans_a},
                           {"TRANS_B", shape.trans_b},
-                          {"precision", static_cast<std::int64_t>(shape.precision)},
-                          {"READS_C", layout.reads_c},
-                          {"BIAS", layout.bias},
-                          {"ACTIVATION", static_cast<std::int64_t>(layout.activation)}},
+                          {"READS_C", layout.reads_c}},
             .operands = {},
             .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
+  declare_choice(call, "precision", shape.precision, precision_names());
+  declare_epilogue(call, layout.activation, layout.bias);
   add_operand(call, "a", layout.a, shape);
   add_operand(call, "b", layout.b, shape);
   call.joint = call.operands.size();

@@ -56,6 +56,9 @@ struct GemmLayout {
 /// Fills in the defaults. It checks nothing, as it runs on every dispatch.
 GemmLayout gemm_layout(const Gemm& gemm) noexcept;
 
+/// The choices of templates/gemm/epilogue.glsl. `bias` is as in GemmLayout.
+void declare_epilogue(Call& call, Activation activation, std::int64_t bias);
+
 /// Checks sizes and strides; throws InputError. The operands are a, b, c and bias; the scalars are alpha and beta.
 Call gemm_call(const GemmLayout& layout);
 

@@ -104,11 +104,11 @@ Call pairwise_call(const PairwiseLayout& layout) {
   for (std::size_t i = 0; i < formula.outputs(); ++i) results.push_back(fmt::format("y{}", i));
   call.macros.insert(call.macros.end(),
                      {{"FORMULA", formula.glsl(layout.compute)}, {"RESULT_NAMES", join(results, ", ")}});
-  call.variables.insert(call.variables.end(), {{"KIND", static_cast<std::int64_t>(layout.kind)},
+  call.variables.insert(call.variables.end(), {{"IS_RANKED", is_ranked(layout.kind)},
                                                {"RESULTS", std::ssize(results)},
-                                               {"real_bytes", size_of(layout.compute)},
                                                {"cost", static_cast<std::int64_t>(pair_flops(layout))}});
   call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
+  declare_choice(call, "KIND", layout.kind, pairwise_kind_names());
   declare_types(call, layout.compute);
   return call;
 }

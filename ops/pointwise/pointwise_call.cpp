@@ -12,8 +12,9 @@
 namespace vktune {
 namespace {
 
-/// How a kernel reaches an operand's consecutive elements. pointwise/operands.glsl has the same values.
+/// How a kernel reaches an operand's consecutive elements.
 enum class Reach : std::uint8_t { contiguous, broadcast, scattered, transposed };
+constexpr std::array kReachNames = {"contiguous", "broadcast", "scattered", "transposed"};
 
 struct OperandAccess {
   Reach reach = Reach::contiguous;
@@ -116,6 +117,7 @@ void declare_operands(Call& call, const FormulaLayout& layout, const std::vector
     if (is_output || reach == Reach::transposed) aligned = std::min(aligned, alignment / size);
     widest = std::max(widest, size);
   }
+  declare_names(call, kReachNames);
   call.macros.insert(call.macros.end(), {{"EACH_INPUT(X)", input_list}, {"EACH_OUTPUT(X)", output_list}});
   call.variables.insert(call.variables.end(), {{"INPUTS", std::ssize(layout.inputs)},
                                                {"OUTPUTS", std::ssize(layout.outputs)},
@@ -190,6 +192,7 @@ Call formula_call(const Formula& formula, const FormulaLayout& layout) {
   call.macros.emplace_back("WALK_SLABS", code.walk(outer));
   code.finish(call, length * height * slabs);
   call.variables.insert(call.variables.end(), {{"LISTED", 0},
+                                               {"tensors", 1},
                                                {"RANK", std::min<std::int64_t>(std::ssize(axes), 3)},
                                                {"length", length},
                                                {"height", height},
@@ -205,7 +208,7 @@ Call formula_call(const Formula& formula, const FormulaLayout& layout) {
 }
 
 Call pointwise_list_call(const Formula& formula, const std::vector<FormulaLayout>& items) {
-  constexpr std::int64_t kGranule = 32;  // as in pointwise/operands.glsl
+  constexpr std::int64_t kGranule = 32;  // the elements that a start counts in
   Call call;
   add_operands(call, formula, items);
   std::vector<OperandAccess> accesses(formula.inputs() + formula.outputs());
@@ -233,6 +236,7 @@ Call pointwise_list_call(const Formula& formula, const std::vector<FormulaLayout
   call.macros.emplace_back("ALONG_LENGTH", code.strides(along));
   code.finish(call, 0);
   call.variables.insert(call.variables.end(), {{"LISTED", kListCapacity},
+                                               {"GRANULE", kGranule},
                                                {"RANK", 1},
                                                {"tensors", std::ssize(items)},
                                                {"length", granules * kGranule},

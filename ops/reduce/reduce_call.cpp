@@ -10,10 +10,11 @@
 namespace vktune {
 namespace {
 
-// The stride sets of templates/reduce/operands.glsl.
-constexpr std::size_t kData = 0;
-constexpr std::size_t kSide = 2;
-constexpr std::size_t kStrideSets = 3;
+/// A position's offsets: in x and the tensors like it, among the rows' results, and in weight and bias.
+enum StrideSet : std::uint8_t { kData, kResults, kSide, kStrideSets };
+
+/// What has a weight of its own, where a backward pass can sum its gradients; see templates/reduce/gradients.glsl.
+enum class Fusable : std::uint8_t { no, per_element, per_segment };
 
 struct Geometry {
   Axes kept;
@@ -61,7 +62,6 @@ void declare_operands(Call& call, const ReduceLayout& layout) {
   const DType compute = compute_type(layout);
   declare_types(call, compute);
   if (layout.kind->form != Form::scan && !layout.operands[kDy] && compute == DType::f32) call.joint = kX;
-  call.variables.emplace_back("real_words", size_of(compute) / 4);
 }
 
 bool mentions(std::string_view glsl, std::string_view name) {
@@ -88,10 +88,10 @@ void declare_kind(Call& call, const Kind& kind) {
   }
   call.macros.emplace_back("STATE", state);
   const int values = state == "Real" || kind.is_indexed() ? 1 : state.back() - '0';
-  call.variables.insert(call.variables.end(), {{"FORM", static_cast<std::int64_t>(kind.form)},
-                                               {"VALUES", values},
+  declare_choice(call, "FORM", kind.form, {"reduce", "normalize", "scan"});
+  declare_choice(call, "SHORTCUT", shortcut, {"no_shortcut", "moments", "exponentials"});
+  call.variables.insert(call.variables.end(), {{"VALUES", values},
                                                {"INDEXED", kind.is_indexed()},
-                                               {"SHORTCUT", static_cast<std::int64_t>(shortcut)},
                                                {"MAP_READS_X", mentions(map, "x")},
                                                {"HAS_ARGUMENT", kind.parameter != 0}});
   call.scalars = {{"argument", kind.parameter}, {"momentum", 0.0}};
@@ -143,6 +143,7 @@ void declare_geometry(Call& call, const Geometry& geometry) {
   const auto segments = std::span(geometry.reduced).subspan(1);
   const std::int64_t count = count_positions(geometry.reduced);
   const std::int64_t step = std::abs(width.strides[kData]);
+  declare_choice(call, "STRIDE_SETS", kStrideSets, {"data_strides", "result_strides", "side_strides"});
   StrideCode code;
   call.macros.insert(call.macros.end(), {{"ALONG_WIDTH", code.strides(width)},
                                          {"WALK_SLABS", code.walk(slabs)},
@@ -160,13 +161,13 @@ void declare_geometry(Call& call, const Geometry& geometry) {
                          {"is_columnar", step > 0 && (length.size <= 1 || step < std::abs(length.strides[kData]))}});
 }
 
-/// FUSED of templates/reduce/gradients.glsl, if the geometry allows it.
-std::int64_t fusable(const ReduceLayout& layout, const Geometry& geometry) {
+Fusable fusable(const ReduceLayout& layout, const Geometry& geometry) {
   const Axes& axes = geometry.reduced;
-  if (layout.count(Extent::element) == 0) return 0;
-  if (layout.kind->affine == Affine::reduced) return axes.size() == 1 && axes.front().strides[kSide] == 1 ? 1 : 0;
+  if (layout.count(Extent::element) == 0) return Fusable::no;
+  if (layout.kind->affine == Affine::reduced)
+    return axes.size() == 1 && axes.front().strides[kSide] == 1 ? Fusable::per_element : Fusable::no;
   const bool has_channel_segments = axes.size() == 1 || (axes.size() == 2 && axes[1].strides[kSide] == 1);
-  return axes.front().strides[kSide] == 0 && has_channel_segments ? 2 : 0;
+  return axes.front().strides[kSide] == 0 && has_channel_segments ? Fusable::per_segment : Fusable::no;
 }
 
 /// The gradients of weight and bias are a reduction too, with the roles of rows and parameters swapped.
@@ -181,8 +182,9 @@ void declare_gradients(Call& call, const ReduceLayout& layout, const Geometry& g
                                                {"drift_bytes", drift_bytes},
                                                {"WRITES_DRIFTS", 0},
                                                {"READS_DRIFTS", 0},
-                                               {"fusable", has_gradients ? fusable(layout, geometry) : 0},
                                                {"parameters", layout.count(Extent::parameter)}});
+  declare_choice(call, "fusable", has_gradients ? fusable(layout, geometry) : Fusable::no,
+                 {"not_fused", "per_element", "per_segment"});
   if (!has_gradients) return;
   ReduceLayout part{.kind = &gradients_kind(),
                     .shape = layout.shape,

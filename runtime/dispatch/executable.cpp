@@ -60,7 +60,7 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     step.slice_groups = std::min(ceil_div(step.groups, static_cast<std::uint64_t>(slices)),
                                  static_cast<std::uint64_t>(device.max_groups));
     step.slice_seconds = seconds * static_cast<double>(step.slice_groups) / static_cast<double>(step.groups);
-    if (step.groups > std::numeric_limits<std::uint32_t>::max())
+    if (step.groups > kMostDispatchGroups)
       fail<CompileError>("{} cannot run {} workgroups, as their numbers have 32 bits", name, step.groups);
     if (step.slice_groups < step.groups && obstacle) {
       fail<CompileError>("{} cannot run {} workgroups; past {} a grid is cut into slices, but {}", name, step.groups,

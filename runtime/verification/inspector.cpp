@@ -81,7 +81,7 @@ void Inspector::run(const Job& job) {
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
     Call call{.problem = nullptr,
               .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
-                            {"AGAINST", job.expected.results.size() > 0 ? 0 : finding},
+                            {"POISON", kPoison},
                             {"count", count},
                             {"seed", seed}},
               .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
@@ -97,6 +97,8 @@ void Inspector::run(const Job& job) {
                           {"share", job.distribution.share},
                           {"level", job.distribution.level},
                           {"step", job.distribution.step}}};
+    declare_choice(call, "AGAINST", job.expected.results.size() > 0 ? Finding::results : job.finding,
+                   {"expected", "random_inputs", "seed_words"});
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
     const auto executable =

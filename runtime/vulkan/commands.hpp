@@ -17,9 +17,6 @@
 
 namespace vktune {
 
-/// The estimated work that one submit may hold. Watchdogs reset a GPU after about 2 s.
-constexpr double kMaxSubmitSeconds = 0.25;
-
 /// Takes dispatches, and orders those whose accesses conflict.
 class DispatchSink {
  public:

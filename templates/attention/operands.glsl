@@ -7,12 +7,6 @@
 #define STRIDE_SETS 1
 #include "common/strides.glsl"
 
-// The values of ROLE: what a kernel writes.
-#define FOR_OUTPUT 0
-#define FOR_STATISTICS 1
-#define FOR_DQ 2
-#define FOR_DK_DV 3
-
 #define TENSOR(name) Address name; Index name##_strides[3]
 
 layout(local_size_x = THREADS) in;
@@ -25,7 +19,7 @@ BEGIN_ARGUMENTS {
   uint kv_len;
   TENSOR(v);
   uint heads;
-#if ROLE <= FOR_STATISTICS
+#if ROLE == FOR_OUTPUT || ROLE == FOR_STATISTICS
   TENSOR(o);
 #elif ROLE == FOR_DQ
   TENSOR(dq);
@@ -37,7 +31,7 @@ BEGIN_ARGUMENTS {
 #if SPLIT > 1
   Address partials, counters;
 #endif
-#if ROLE <= FOR_STATISTICS
+#if ROLE == FOR_OUTPUT || ROLE == FOR_STATISTICS
   Address lse;
 #endif
 #if ROLE != FOR_OUTPUT
@@ -112,4 +106,4 @@ uint query_index(uint batch, uint head, uint query) { return (batch * args.heads
 #else
 #define Statistics vec2
 #endif
-const uint kStatisticsBytes = ADDS_MASK == 1 ? 16 : 8;
+const uint kStatisticsBytes = STATISTICS_BYTES;

@@ -6,7 +6,7 @@
 #include "common/prelude.glsl"
 #include "common/chunk.glsl"
 
-layout(local_size_x = 32) in;
+layout(local_size_x = THREADS) in;
 
 layout(push_constant) uniform Arguments {
   Address q, k, v, o, lse, grad_o, first_result, second_result;
@@ -20,8 +20,8 @@ layout(push_constant) uniform Arguments {
 
 void main() {
   const uint own_length = FOR_KEYS == 1 ? args.kv_len : args.q_len, other_length = FOR_KEYS == 1 ? args.q_len : args.kv_len;
-  const uint id = args.first_group + gl_WorkGroupID.x, tiles = CEIL_DIV(own_length, 32), head = id / tiles;
-  const uint wanted = id % tiles * 32 + gl_LocalInvocationIndex, own = min(wanted, own_length - 1), row = head * own_length + own;
+  const uint id = args.first_group + gl_WorkGroupID.x, tiles = CEIL_DIV(own_length, THREADS), head = id / tiles;
+  const uint wanted = id % tiles * THREADS + gl_LocalInvocationIndex, own = min(wanted, own_length - 1), row = head * own_length + own;
 
   float own_row[HEAD_DIM], own_values[VALUE_DIM], sums[HEAD_DIM], value_sums[VALUE_DIM], total = 0, top = 0;
   FOR_EACH(i, HEAD_DIM) {

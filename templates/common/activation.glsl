@@ -1,5 +1,4 @@
 // Activations that keep NaN and never overflow, which GLSL's max and tanh do not promise.
-// ACTIVATION follows vktune::Activation.
 
 #include "math/ndtr.glsl"
 
@@ -18,19 +17,19 @@ float hyperbolic_tangent(float x) {
 }
 
 float activate(float x) {
-#if ACTIVATION == 1
-  return x < 0 ? 0 : x;
-#elif ACTIVATION == 2
-  return x * math_ndtr(x);
-#elif ACTIVATION == 3
-  return x * sigmoid(1.59576912 * (x + 0.044715 * x * x * x));
-#elif ACTIVATION == 4
-  return x * sigmoid(x);
-#elif ACTIVATION == 5
-  return sigmoid(x);
-#elif ACTIVATION == 6
-  return hyperbolic_tangent(x);
-#else
+#if ACTIVATION == NO_ACTIVATION
   return x;
+#elif ACTIVATION == RELU
+  return x < 0 ? 0 : x;
+#elif ACTIVATION == GELU
+  return x * math_ndtr(x);
+#elif ACTIVATION == GELU_TANH
+  return x * sigmoid(1.59576912 * (x + 0.044715 * x * x * x));
+#elif ACTIVATION == SILU
+  return x * sigmoid(x);
+#elif ACTIVATION == SIGMOID
+  return sigmoid(x);
+#elif ACTIVATION == TANH
+  return hyperbolic_tangent(x);
 #endif
 }

@@ -1,4 +1,5 @@
-// The elements of a chunk, in every dtype. `Real` is the type that the kernel computes in.
+// The elements of a chunk, in every dtype. `Real` is the type that the kernel computes in. vktune/real.glsl is generated
+// from the table of dtypes, and defines that, Real2 to Real4, REAL_SIZE, FROM_REAL and PUT_REAL.
 //
 // from_DTYPE(chunk, i) gives an element. put_DTYPE(chunk, i, count, value) casts as PyTorch does; it fills a chunk
 // that starts as zero, and must be given all `count` elements in order.
@@ -8,35 +9,7 @@
 
 #include "common/bytes.glsl"
 #include "common/convert.glsl"
-
-#if REAL == F32
-#define Real float
-#define Real2 vec2
-#define Real3 vec3
-#define Real4 vec4
-#define FROM_REAL from_f32
-#define PUT_REAL put_f32
-#elif REAL == F64
-#define Real double
-#define Real2 dvec2
-#define Real3 dvec3
-#define Real4 dvec4
-#define FROM_REAL from_f64
-#define PUT_REAL put_f64
-#elif REAL == I32
-#define Real int
-#define Real3 ivec3
-#define Real4 ivec4
-#define FROM_REAL from_i32
-#define PUT_REAL put_i32
-#else
-#define Real int64_t
-#define Real3 i64vec3
-#define Real4 i64vec4
-#define FROM_REAL from_i64
-#define PUT_REAL put_i64
-#endif
-#define REAL_SIZE (REAL == F64 || REAL == I64 ? 8 : 4)
+#include "vktune/real.glsl"
 
 uvec2 get_bits(uvec4 chunk, uint i, const uint size) {
   if (size == 8) return i == 0 ? chunk.xy : chunk.zw;

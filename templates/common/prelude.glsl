@@ -19,7 +19,7 @@
 #endif
 
 // SignedZeroInfNanPreserve: without it a driver may fold NaN * 0 to 0. GLSL can name a mode only once.
-#if REAL == F64 && HAS_PRESERVE_NAN64
+#if defined(REAL) && REAL == F64 && HAS_PRESERVE_NAN64
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 64);
 #elif HAS_PRESERVE_NAN
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);

@@ -34,7 +34,7 @@ int small_quotient(int index, int size) { return int((float(index) + 0.5) / floa
 
 // The tap, counted within the phase, and the channel.
 ivec4 tap_and_channel(int index) {
-  if (PASS == 2 && CHANNELS_LAST == 0) return ivec4(unflatten(int(uint(index) % kTaps), kKernel), uint(index) / kTaps);
+  if (PASS == BACKWARD_WEIGHT && CHANNELS_LAST == 0) return ivec4(unflatten(int(uint(index) % kTaps), kKernel), uint(index) / kTaps);
   if (kTaps == 1) return ivec4(kNowhere, index);
   const int channel = take(index, args.depth, args.depth_reciprocal);
   if (PHASES == 1) return ivec4(unflatten(index, kKernel), channel);
@@ -43,7 +43,7 @@ ivec4 tap_and_channel(int index) {
 }
 
 Site tap_site(ivec4 step) {
-  const ivec3 position = step.xyz * (PASS == 1 ? -kTapStep * kDilation / kStride : kDilation);
+  const ivec3 position = step.xyz * (PASS == BACKWARD_DATA ? -kTapStep * kDilation / kStride : kDilation);
   return Site(source_offset(0, group * args.depth + step.w, position), position);
 }
 
@@ -51,18 +51,18 @@ Site tap_site(ivec4 step) {
 Site pixel_site(int index) {
   if (IS_POINTWISE == 1 && CHANNELS_LAST == 1) return Site(source_offset(0, 0, ivec3(index, 0, 0)), kNowhere);
   ivec3 position = take_position(index);
-  position = PASS == 1 ? position + first_shift : position * kStride - kPadding;
+  position = PASS == BACKWARD_DATA ? position + first_shift : position * kStride - kPadding;
   return Site(source_offset(index, 0, position), position);
 }
 
 Site line_site(const bool is_gathered, int line) {
-  if (is_gathered) return PASS == 2 ? tap_site(tap_and_channel(line)) : pixel_site(line);
-  if (PASS == 2) return Site(target_offset(0, group * args.width + line, kNowhere), kNowhere);
+  if (is_gathered) return PASS == BACKWARD_WEIGHT ? tap_site(tap_and_channel(line)) : pixel_site(line);
+  if (PASS == BACKWARD_WEIGHT) return Site(target_offset(0, group * args.width + line, kNowhere), kNowhere);
   return Site(weight_offset(group, line, 0, first_tap, true), kNowhere);
 }
 
 Site k_site(const bool is_gathered, int block_k, int within) {
-#if PASS == 2
+#if PASS == BACKWARD_WEIGHT
   int index = block_k + within;
   if (is_gathered) return pixel_site(index);
   if (CHANNELS_LAST == 1) return Site(target_offset(0, 0, ivec3(index, 0, 0)), kNowhere);

@@ -1,5 +1,5 @@
 // What all convolution kernels share. A kernel walks the *target* image and gathers from the *source*: those are y and
-// x, except that the pass for x's gradient (PASS 1) has them the other way round. PASS 2 gives the weights' gradient.
+// x, except that BACKWARD_DATA, the PASS for x's gradient, has them the other way round.
 // A group has `depth` channels of the source and `width` of the target. Vectors are (x, y, z), with x along memory.
 
 #define STRIDE_SETS 1

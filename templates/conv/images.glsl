@@ -33,8 +33,8 @@ Index target_offset(int image, int channel, ivec3 position) {
 
 // Likewise linear. The channels count within the group.
 Index weight_offset(int group, int target_channel, int source_channel, ivec3 tap, const bool channels_last) {
-  const int outputs = PASS == 1 ? args.depth : args.width, inputs = PASS == 1 ? args.width : args.depth;
-  const int out_channel = PASS == 1 ? source_channel : target_channel, in_channel = PASS == 1 ? target_channel : source_channel;
+  const int outputs = PASS == BACKWARD_DATA ? args.depth : args.width, inputs = PASS == BACKWARD_DATA ? args.width : args.depth;
+  const int out_channel = PASS == BACKWARD_DATA ? source_channel : target_channel, in_channel = PASS == BACKWARD_DATA ? target_channel : source_channel;
   const int flat_tap = (tap.z * KERNEL_Y + tap.y) * KERNEL_X + tap.x;
   return Index(group * outputs + out_channel) * (kTaps * inputs) + (channels_last ? flat_tap * inputs + in_channel : in_channel * kTaps + flat_tap);
 }

@@ -1,8 +1,8 @@
 // A convolution as a product whose operands are gathered as they are needed, for GEMM's kernels to multiply.
 //
-//                 channels-last                     channels-first
-//   PASS 0, 1     pixels x (taps, depth) x width    width x (taps, depth) x pixels
-//   PASS 2        width x pixels x (taps, depth)    width x pixels x (depth, taps)
+//                            channels-last                     channels-first
+//   FORWARD, BACKWARD_DATA   pixels x (taps, depth) x width    width x (taps, depth) x pixels
+//   BACKWARD_WEIGHT          width x pixels x (taps, depth)    width x pixels x (depth, taps)
 //
 // With a stride, x's gradient is PHASES products: one for each remainder of a position by the stride, over only the
 // taps that reach it. A matrix of the batch is a group and a phase.

@@ -3,7 +3,7 @@
 
 #include "conv/geometry.glsl"
 
-layout(local_size_x = 64) in;
+layout(local_size_x = THREADS) in;
 
 BEGIN_ARGUMENTS {
   Address source, weights, target;
@@ -14,7 +14,7 @@ BEGIN_ARGUMENTS {
 
 #include "conv/images.glsl"
 
-shared float lane_sums[64];
+shared float lane_sums[THREADS];
 precise float sum = 0, lost = 0;
 
 void add(Address one, Index one_offset, Address other, Index other_offset) {
@@ -27,10 +27,10 @@ void add(Address one, Index one_offset, Address other, Index other_offset) {
 
 void main() {
   const uint id = args.first_group + gl_WorkGroupID.x;
-#if PASS == 2
+#if PASS == BACKWARD_WEIGHT
   const ivec3 tap = unflatten(int(id % kTaps), kKernel);
   const int source_channel = int(id / kTaps % args.depth), channel = int(id / kTaps / args.depth);
-  for (int pixel = int(gl_LocalInvocationID.x); pixel < args.positions; pixel += 64) {
+  for (int pixel = int(gl_LocalInvocationID.x); pixel < args.positions; pixel += THREADS) {
     int image = pixel;
     const ivec3 position = take_position(image), from = position * kStride + tap * kDilation - kPadding;
     if (!is_inside(from, SIZE_OF(source))) continue;
@@ -39,18 +39,18 @@ void main() {
   lane_sums[gl_LocalInvocationID.x] = sum;
   barrier();
   if (gl_LocalInvocationID.x > 0) return;
-  for (int lane = 1; lane < 64; ++lane) sum += lane_sums[lane];
+  for (int lane = 1; lane < THREADS; ++lane) sum += lane_sums[lane];
   store_piece(element_at(args.weights, weight_offset(0, channel, source_channel, tap, CHANNELS_LAST == 1), 4), 0, floatBitsToUint(sum), 4);
 #else
   const uint channels = args.groups * args.width;
   const int channel = int(id % channels), group = channel / args.width;
-  int image = int(id / channels * 64 + gl_LocalInvocationID.x);
+  int image = int(id / channels * THREADS + gl_LocalInvocationID.x);
   if (image >= args.positions) return;
   const ivec3 position = take_position(image);
   for (int i = 0; i < kTaps; ++i) {
     const ivec3 tap = unflatten(i % kTaps, kKernel), distance = position + kPadding - tap * kDilation;
-    const ivec3 from = PASS == 1 ? distance / kStride : position * kStride + tap * kDilation - kPadding;
-    if (!is_inside(from, SIZE_OF(source)) || (PASS == 1 && from * kStride != distance)) continue;
+    const ivec3 from = PASS == BACKWARD_DATA ? distance / kStride : position * kStride + tap * kDilation - kPadding;
+    if (!is_inside(from, SIZE_OF(source)) || (PASS == BACKWARD_DATA && from * kStride != distance)) continue;
     for (int j = 0; j < args.depth; ++j) {
       const Index weight = weight_offset(group, channel % args.width, min(j, args.depth - 1), tap, CHANNELS_LAST == 1);
       add(args.weights, weight, args.source, source_offset(image, group * args.depth + j, from));

@@ -4,7 +4,7 @@
 
 // The position of a pixel of the phase's grid. It leaves the image's number in `index`.
 ivec3 result_position(uint slab, inout int index) {
-  return PASS == 1 ? take_position(index) * kStride + unflatten(int(slab % PHASES), kStride) : take_position(index);
+  return PASS == BACKWARD_DATA ? take_position(index) * kStride + unflatten(int(slab % PHASES), kStride) : take_position(index);
 }
 
 bool is_result(uint slab, uint row, uint column) {
@@ -20,7 +20,7 @@ float scale(float sum) { return sum; }
 Address locate_result(uint slab, uint row, uint column) {
 #if PARTIAL
   return advance(args.result, (slab * args.m + row) * (args.n + 3 & ~3u) + column, 4);
-#elif PASS == 2
+#elif PASS == BACKWARD_WEIGHT
   return element_at(args.result, Index(bias_index(slab, row)) * int(args.n) + int(column), BYTES);
 #else
   int pixel = int(CHANNELS_LAST == 1 ? row : column);

@@ -1,16 +1,16 @@
 // The transforms around the kSpan x kSpan products of Winograd's 3 x 3 convolution, all kept in f32.
-// STAGE 0 takes the weights, 1 the source, and 2 the products to the target. A thread has one filter, or one tile of
+// A STAGE transforms the weights, the source, or the products into the target. A thread has one filter, or one tile of
 // one channel. Each product's operands are matrices of channels by tiles, or with channels last, of tiles by channels.
 
 #include "conv/geometry.glsl"
 #include "common/activation.glsl"
 #include "conv/winograd_matrices.glsl"
 
-layout(local_size_x = 128) in;
+layout(local_size_x = TRANSFORM_THREADS) in;
 
 BEGIN_ARGUMENTS {
   Address tensor, matrices, bias;
-#if STAGE == 2
+#if STAGE == GATHER_TARGET
   Address source, weights;
 #endif
   int threads, line, line_reciprocal, pitch, matrix_size;  // a line of a matrix, its pitch, and the matrix's elements
@@ -43,7 +43,7 @@ BEGIN_ARGUMENTS {
   }
 
 ivec3 source_position(ivec3 corner, ivec2 step) {
-  return corner + ivec3(step - (PASS == 1 ? 2 - kPadding.xy : kPadding.xy), 0);
+  return corner + ivec3(step - (PASS == BACKWARD_DATA ? 2 - kPadding.xy : kPadding.xy), 0);
 }
 
 float load_pixel(Address source, int image, int channel, ivec3 position) {
@@ -53,11 +53,11 @@ float load_pixel(Address source, int image, int channel, ivec3 position) {
 }
 
 float load_tap(Address weights, int target_channel, int source_channel, int tap) {
-  const Index offset = weight_offset(0, target_channel, source_channel, unflatten(PASS == 1 ? 8 - tap : tap, kKernel), CHANNELS_LAST == 1);
+  const Index offset = weight_offset(0, target_channel, source_channel, unflatten(PASS == BACKWARD_DATA ? 8 - tap : tap, kKernel), CHANNELS_LAST == 1);
   return load_element(element_at(weights, offset, BYTES), 0, DTYPE);
 }
 
-#if STAGE == 2
+#if STAGE == GATHER_TARGET
 // The transforms spread an infinity or a NaN over its tile, so such a tile is summed directly.
 void store_direct_sums(int image, int channel, ivec3 corner, float bias) {
   [[dont_unroll]] for (int i = 0; i < TILE * TILE; ++i) {
@@ -75,21 +75,21 @@ void store_direct_sums(int image, int channel, ivec3 corner, float bias) {
 #endif
 
 void main() {
-  int row = int((args.first_group + gl_WorkGroupID.x) * 128 + gl_LocalInvocationID.x);
+  int row = int((args.first_group + gl_WorkGroupID.x) * TRANSFORM_THREADS + gl_LocalInvocationID.x);
   if (row >= args.threads) return;
   const int column = take(row, args.line, args.line_reciprocal);
   const Address own = advance(args.matrices, row * args.pitch + column, 4);
-#if STAGE > 0
+#if STAGE != SPREAD_WEIGHTS
   const int channel = CHANNELS_LAST == 1 ? column : row;
   int image = CHANNELS_LAST == 1 ? row : column;
   const ivec3 corner = take_position(image) * TILE;
 #endif
 
-#if STAGE == 0
+#if STAGE == SPREAD_WEIGHTS
   float taps[3][3];
   [[unroll]] for (int i = 0; i < 9; ++i) taps[i / 3][i % 3] = load_tap(args.tensor, column, row, i);
   TRANSFORM(spread, kForWeights, taps, kSpan, 3)
-#elif STAGE == 1
+#elif STAGE == SPREAD_SOURCE
   float pixels[kSpan][kSpan];
   [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) {
     pixels[i / kSpan][i % kSpan] = load_pixel(args.tensor, image, channel, source_position(corner, ivec2(i % kSpan, i / kSpan)));
@@ -114,7 +114,7 @@ void main() {
     if (is_inside(position, SIZE_OF(target))) put_results(args.tensor, at, values, vec4(0), STORE_WIDTH, DTYPE);
   }
 #endif
-#if STAGE < 2
+#if STAGE != GATHER_TARGET
   [[unroll]] for (int i = 0; i < kSpan * kSpan; ++i) store_piece(advance(own, i, 4 * args.matrix_size), 0, floatBitsToUint(spread[i / kSpan][i % kSpan]), 4);
 #endif
 }

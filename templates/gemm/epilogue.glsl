@@ -1,5 +1,5 @@
 // From sums to stored results: scale, add C and the bias, activate, round. Partial sums are stored as they are.
-// BIAS is 0 for none, 1 along the columns and 2 along the rows. dense_result.glsl shows what comes before it.
+// dense_result.glsl shows what comes before it.
 
 #include "common/activation.glsl"
 #include "common/results.glsl"
@@ -11,8 +11,8 @@ float finish(float sum, Address at, uint slab, uint row, uint column) {
 #if READS_C
   sum = fma(args.beta, load_element(at, 0, DTYPE), sum);
 #endif
-#if BIAS
-  sum += load_element(args.bias, bias_index(slab, BIAS == 1 ? column : row), DTYPE);
+#if BIAS != NO_BIAS
+  sum += load_element(args.bias, bias_index(slab, BIAS == PER_COLUMN ? column : row), DTYPE);
 #endif
   sum = activate(sum);
 #endif

@@ -1,5 +1,5 @@
 // Rewrites A or B as a stream of fragments: [matrix][panel][k step][fragment of the panel][term],
-// with zeros past K. A panel is the lines of one subgroup's tile. A workgroup packs a 64 x 64 block.
+// with zeros past K. A panel is the lines of one subgroup's tile. A workgroup packs a square block.
 
 #include "common/prelude.glsl"
 #include "common/chunk.glsl"
@@ -16,7 +16,7 @@ layout(push_constant) uniform Arguments {
 
 #define BYTES BYTES_OF(DTYPE)
 #define VECTOR (16 / BYTES)
-const uint kSide = 64, kPitch = kSide / 8 + 1;
+const uint kSide = PACK_SIDE, kPitch = kSide / 8 + 1;
 shared uvec4 block[TERMS * kSide * kPitch];
 
 #ifndef INTERFACE_ONLY

@@ -1,12 +1,12 @@
 // A fragment in a packed operand. In lane order, each thread's registers are stored side by side, so that one vector
 // load fills them and no shared memory is needed. Writer and reader need not know which elements a thread holds, only
-// that the type fixes it. Where threads hold copies of elements, or LANE_ORDER is 0, a fragment is stored row-major.
-// LANE_ORDER 2 swaps the middle words of A's chunks, which is the order of NVIDIA's registers.
+// that the type fixes it. Where threads hold copies of elements, or with BY_ROWS, a fragment is stored row-major.
+// BY_SWAPPED_LANES swaps the middle words of A's chunks, which is the order of NVIDIA's registers.
 
 #define FRAGMENT_BYTES(lines) (lines * FK * 2)
 #define PIECE_WORDS(lines) min(FRAGMENT_BYTES(lines) / SUBGROUP / 4, 4)
 #define PIECES(lines) (FRAGMENT_BYTES(lines) / SUBGROUP / 4 / PIECE_WORDS(lines))
-#define IN_LANE_ORDER(fragment, lines) (LANE_ORDER > 0 && fragment.length() * SUBGROUP == lines * FK)
+#define IN_LANE_ORDER(fragment, lines) (LANE_ORDER != BY_ROWS && fragment.length() * SUBGROUP == lines * FK)
 
 layout(buffer_reference, buffer_reference_align = 16) buffer Fragments { uvec4 at[]; };
 
@@ -17,7 +17,7 @@ Address locate_piece(Address fragment, const uint lines, uint piece) {
 
 // The first of the two elements that a word of a piece holds.
 uint element_of(const bool is_a, const uint piece, const uint word) {
-  const bool swaps = is_a && LANE_ORDER == 2 && PIECE_WORDS(FM) == 4;
+  const bool swaps = is_a && LANE_ORDER == BY_SWAPPED_LANES && PIECE_WORDS(FM) == 4;
   return 8 * piece + 2 * (swaps && word % 3 != 0 ? 3 - word : word);
 }
 

@@ -12,7 +12,7 @@ layout(push_constant) uniform Arguments {
   uint m, n, k, first_group;
 } args;
 
-const uint kSide = 32, kDepth = 8;
+const uint kSide = SIDE, kDepth = 8;
 shared vec4 block_a[kDepth][8], block_b[kDepth][8];
 
 // Element (row, column) of a matrix that is rows x columns once `transposed` has been applied.

@@ -62,7 +62,7 @@ void multiply_row(Address a, Address b, const uint step, const uint i) {
   [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) {
     if (STAGES == 2 && j % max(FRAGMENTS_M - 1, 1) == i) load_b(b, step + 1, j);
   }
-#if FENCE == 1
+#if FENCE == EACH_ROW
   subgroupBarrier();  // keeps the compiler from starting all of a turn's loads at once, which spills
 #endif
   [[unroll]] for (uint first = 0; first < FRAGMENTS_N; first += CHAINS) {
@@ -89,7 +89,7 @@ void main() {
     [[unroll]] for (uint step = 0; step < 2; ++step) {
       [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) multiply_row(a, b, step, i);
     }
-#if FENCE == 2
+#if FENCE == EACH_TURN
     barrier();  // subgroups that stay together find each other's loads in the cache
 #endif
     a = advance(a, 2, kStepBytesA);

@@ -6,17 +6,17 @@
 //   multiply(slot)
 //
 // A compiler moves loads down toward their first use, but not around a loop. So FETCH_AT is tuned: the loads start
-// at the top of a turn (0), or at the end of the turn before, after the barrier (1) or ahead of it (2).
+// at TURN_START, or at the end of the turn before, AFTER_BARRIER or BEFORE_BARRIER.
 // No branch may follow the multiplies in a turn: they would be moved past it, and all their operands spilled.
 
 void stage_block(uint stage, inout Operand a, inout Operand b, bool has_more) {
   [[unroll]] for (uint i = 0; i < kChunksA; ++i) if (has_chunk(kBlockA, i)) stage_a(stage, i, chunks_a[i]);
   [[unroll]] for (uint i = 0; i < kChunksB; ++i) if (has_chunk(kBlockB, i)) stage_b(stage, i, chunks_b[i]);
-#if FETCH_AT == 2
+#if FETCH_AT == BEFORE_BARRIER
   fetch_block(a, b, has_more);
 #endif
   barrier();
-#if FETCH_AT == 1
+#if FETCH_AT == AFTER_BARRIER
   fetch_block(a, b, has_more);
 #endif
 }
@@ -42,7 +42,7 @@ void accumulate(Tile tile) {
   load_fragments(0, stage, 0);
 #endif
   [[dont_unroll]] for (int left = int(whole_blocks); left >= 0; --left) {
-#if FETCH_AT == 0
+#if FETCH_AT == TURN_START
     if (left > 0) fetch_block(a, b, true);
 #endif
 #if PIPELINE

@@ -1,9 +1,9 @@
 // Adds the partial sums of split-K in a fixed order, so results are the same on every run.
 // LANES threads share four neighbours in a row of C, and take turns over the splits.
 
-layout(local_size_x = 128) in;
+layout(local_size_x = SUM_THREADS) in;
 
-const uint kQuads = 128 / LANES;
+const uint kQuads = SUM_THREADS / LANES;
 #if LANES > 1
 shared vec4 lane_sums[LANES][kQuads];
 #endif

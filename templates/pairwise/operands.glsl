@@ -10,16 +10,6 @@
 #include "common/strides.glsl"
 #include "math/all.glsl"
 
-#define SUM 0
-#define MEAN 1
-#define MIN 2
-#define MAX 3
-#define LOGSUMEXP 4
-#define ARGMIN 5
-#define ARGMAX 6
-#define SMALLEST 7
-#define LARGEST 8
-#define LARGEST_TOTAL 9
 #define STEPS (1 + BATCH_RANK)
 
 layout(local_size_x = THREADS) in;
@@ -93,7 +83,7 @@ Results evaluate(Row row, Column column) {
 
 // A ranked kind has one result, whose K first values and their columns it writes.
 void store_rank(Position position, Index row, int rank, Real value, int column) {
-#if KIND >= ARGMIN
+#if IS_RANKED
 #define STORE_RANK(i, put, size)                                                                                     \
   if (i == 0) WRITE_OUTPUT(i, put, size, offset_of(INPUTS + i, position, row) + rank * args.index_rank_step, column) \
   else WRITE_OUTPUT(i, put, size, offset_of(INPUTS + i, position, row) + rank * args.rank_step, value)
@@ -102,7 +92,7 @@ void store_rank(Position position, Index row, int rank, Real value, int column) 
 }
 
 void store_results(Position position, Index row, Results results) {
-#if KIND < ARGMIN
+#if !IS_RANKED
 #define STORE_RESULT(i, put, size) WRITE_OUTPUT(i, put, size, offset_of(INPUTS + i, position, row), results.at[i])
   EACH_OUTPUT(STORE_RESULT)
 #endif

@@ -66,7 +66,7 @@ void main() {
   if (item >= args.batch * args.m) return;
   position = position_of(item / args.m);
   row = load_row(position, item % args.m);
-#if KIND >= ARGMIN
+#if IS_RANKED
   select_ranks(item % args.m);
 #elif KIND == MIN || KIND == MAX
   store_results(position, item % args.m, extremes());

@@ -3,7 +3,6 @@
 // A ranked kind keeps its K first values, sorted. ARGMAX and LARGEST negate them; LARGEST_TOTAL does not, as that may
 // lose the sign of a NaN. logsumexp keeps the maximum, and the sum of the exponentials relative to it.
 
-#define IS_RANKED (KIND >= ARGMIN)
 #define WIDTH (K * RESULTS)
 #define SIGNED(value) (KIND == ARGMAX || KIND == LARGEST ? -(value) : (value))
 
@@ -20,7 +19,7 @@ State empty_state() {
   State state;
   const Real infinity = Real(uintBitsToFloat(0x7f800000u));
   [[unroll]] for (uint i = 0; i < WIDTH; ++i) {
-    state.value[i] = KIND <= MEAN ? 0 : KIND == MAX || KIND == LOGSUMEXP ? -infinity : infinity;
+    state.value[i] = KIND == SUM || KIND == MEAN ? 0 : KIND == MAX || KIND == LOGSUMEXP ? -infinity : infinity;
 #if IS_RANKED
     state.value[i] = Real(uintBitsToFloat(0x7fc00000u));  // which fails every comparison, and so lets all values in
     state.column[i] = -1;
@@ -63,7 +62,7 @@ void insert(inout State state, Real value, int column) {
 }
 #else
 void accumulate(inout State state, const uint i, Real value, Real scale) {
-#if KIND <= MEAN
+#if KIND == SUM || KIND == MEAN
   state.value[i] += value;
 #elif KIND == MIN
   state.value[i] = math_minimum(state.value[i], value);

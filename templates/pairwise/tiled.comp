@@ -6,19 +6,13 @@
 #include "pairwise/operands.glsl"
 #include "pairwise/state.glsl"
 
-#if REAL == F64
-#define Quad dvec4
-#else
-#define Quad vec4
-#endif
-
-shared Quad tile[TILE * QUADS];
+shared Real4 tile[TILE * QUADS];
 
 void stage_tile(Position position, int first, int count) {
   for (int i = int(gl_LocalInvocationID.x); i < count; i += THREADS) {
     const Column column = load_column(position, first + i);
     [[unroll]] for (int quad = 0; quad < QUADS; ++quad) {
-      tile[i * QUADS + quad] = Quad(column.at[4 * quad], column.at[4 * quad + 1], column.at[4 * quad + 2], column.at[4 * quad + 3]);
+      tile[i * QUADS + quad] = Real4(column.at[4 * quad], column.at[4 * quad + 1], column.at[4 * quad + 2], column.at[4 * quad + 3]);
     }
   }
 }
@@ -26,7 +20,7 @@ void stage_tile(Position position, int first, int count) {
 Column staged_column(int i) {
   Column column;
   [[unroll]] for (int quad = 0; quad < QUADS; ++quad) {
-    const Quad values = tile[i * QUADS + quad];
+    const Real4 values = tile[i * QUADS + quad];
     [[unroll]] for (int e = 0; e < 4; ++e) column.at[4 * quad + e] = values[e];
   }
   return column;

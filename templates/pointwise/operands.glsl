@@ -15,7 +15,6 @@
 
 layout(local_size_x = THREADS) in;
 
-const uint kContiguous = 0, kBroadcast = 1, kScattered = 2, kTransposed = 3;
 const int kItems = LISTED > 0 ? LISTED : 1;
 
 BEGIN_ARGUMENTS {
@@ -54,7 +53,7 @@ int tensor = 0;  // of a list
 
 #if LISTED
 // Giving each tensor one workgroup more than its granules fill needs no table that depends on the tile.
-int first_group_of(int item, const int tile) { return args.starts[item] / (tile / 32) + item; }
+int first_group_of(int item, const int tile) { return args.starts[item] / (tile / GRANULE) + item; }
 
 // Sets `tensor`, and returns the workgroup's number within it.
 int find_tensor(int group, const int tile) {
@@ -79,17 +78,17 @@ Offsets row_offsets(Index index, const int rows) {
 
 // Only the first `valid` elements exist; there is at least one.
 uvec4 load_operand(Address at, Index stride, int valid, const uint size, const uint alignment, const uint reach) {
-  if (reach == kContiguous) return load_bytes(at, VECTOR * size, alignment);
+  if (reach == CONTIGUOUS) return load_bytes(at, VECTOR * size, alignment);
   uvec4 chunk = uvec4(0);
   [[unroll]] for (int i = 0; i < VECTOR; ++i) {
-    const Address element = reach == kBroadcast ? at : element_at(at, min(i, valid - 1) * stride, size);
+    const Address element = reach == BROADCAST ? at : element_at(at, min(i, valid - 1) * stride, size);
     put_bits(chunk, i, load_bytes(element, size, size).xy, size);
   }
   return chunk;
 }
 
 void store_operand(Address at, uvec4 chunk, Index stride, int valid, const uint size, const uint alignment, const uint reach) {
-  if (reach == kContiguous && valid == VECTOR) {
+  if (reach == CONTIGUOUS && valid == VECTOR) {
     store_bytes(at, chunk, VECTOR * size, alignment);
   } else {
     [[unroll]] for (int i = 0; i < VECTOR; ++i) {
@@ -103,7 +102,7 @@ Inputs load_inputs(Offsets offsets, int valid, const bool staged) {
   Inputs chunks;
   chunks[INPUTS] = uvec4(0);
 #define LOAD(i, from, size, alignment, reach, word) \
-  chunks[i] = staged && reach == kTransposed ? uvec4(0) : load_operand(input_at(i, offsets, size), ALONG_LENGTH[OUTPUTS + i], valid, size, alignment, reach);
+  chunks[i] = staged && reach == TRANSPOSED ? uvec4(0) : load_operand(input_at(i, offsets, size), ALONG_LENGTH[OUTPUTS + i], valid, size, alignment, reach);
   EACH_INPUT(LOAD)
   return chunks;
 }
@@ -116,7 +115,7 @@ Outputs compute(Inputs chunks) {
   [[unroll]] for (uint i = 0; i < OUTPUTS; ++i) results[i] = uvec4(0);
   [[unroll]] for (uint e = 0; e < VECTOR; ++e) {
     // Naming one element of a broadcast chunk lets the compiler do its share of the formula once.
-#define READ(i, from, size, alignment, reach, word) const Real x##i = Real(from(chunks[i], (reach == kBroadcast ? 0 : e)));
+#define READ(i, from, size, alignment, reach, word) const Real x##i = Real(from(chunks[i], (reach == BROADCAST ? 0 : e)));
 #define WRITE(i, put, size, alignment, reach, word) put(results[i], e, VECTOR, y##i);
     EACH_INPUT(READ)
     FORMULA

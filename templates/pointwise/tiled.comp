@@ -54,7 +54,7 @@ void main() {
     step_along(source, min(fetched_at(item).x, columns - 1), ALONG_LENGTH);
     step_along(source, min(fetched_at(item).y, (rows - 1) / VECTOR * VECTOR), ALONG_HEIGHT);
 #define FETCH(i, from, size, alignment, reach, word) \
-  if (reach == kTransposed) inputs[item][i] = load_bytes(input_at(i, source, size), VECTOR * size, alignment);
+  if (reach == TRANSPOSED) inputs[item][i] = load_bytes(input_at(i, source, size), VECTOR * size, alignment);
     EACH_INPUT(FETCH)
 
     const int column = min(computed_at(item).x, (columns - 1) / VECTOR * VECTOR);
@@ -66,13 +66,13 @@ void main() {
   }
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
 #define STAGE(i, from, size, alignment, reach, word) \
-  if (reach == kTransposed) stage(inputs[item][i], fetched_at(item).x, fetched_at(item).y, size, word);
+  if (reach == TRANSPOSED) stage(inputs[item][i], fetched_at(item).x, fetched_at(item).y, size, word);
     EACH_INPUT(STAGE)
   }
   barrier();
   [[unroll]] for (int item = 0; item < ITEMS; ++item) {
 #define UNSTAGE(i, from, size, alignment, reach, word) \
-  if (reach == kTransposed) others[item][i] = unstage(computed_at(item).x, uint(computed_at(item).y) / PACK, item % PACK, size, word);
+  if (reach == TRANSPOSED) others[item][i] = unstage(computed_at(item).x, uint(computed_at(item).y) / PACK, item % PACK, size, word);
     EACH_INPUT(UNSTAGE)
     const Outputs results = compute(others[item]);
     if (all(lessThan(computed_at(item), ivec2(columns, rows)))) store_outputs(offsets[item], results, valid[item]);

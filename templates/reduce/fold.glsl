@@ -1,5 +1,4 @@
-// From a thread's elements to its States. SHORTCUT reaches the same State as map and combine do, in a third of the
-// instructions: 1 for moments, 2 for exponentials.
+// From a thread's elements to its States. A SHORTCUT reaches the same State as map and combine, in a third of the instructions.
 
 // Compilers unroll a nest of loops only if each one's bounds are constant on their own.
 #define FOR_EACH_ELEMENT(first_load, loads)                                                          \
@@ -8,7 +7,7 @@
 #define ELEMENT element_of(unit, places[load], chunks[load], e)
 
 State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
-#if SHORTCUT == 1
+#if SHORTCUT == MOMENTS
   // Deviations from one of the elements are small wherever the data lie, and exactly zero in a constant row.
   Real origin = 0, sum = 0, squares = 0, count = 0;
   FOR_EACH_ELEMENT(0, 1) origin = mix(origin, ELEMENT.x, (places[0].inside & 1u << e) != 0);
@@ -20,7 +19,7 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
   }
   const Real offset = sum / max(count, 1), spread = squares - sum * offset;
   return moments_about(count == 0 ? 0 : origin, offset, spread < 0 ? 0 : spread, count);
-#elif SHORTCUT == 2
+#elif SHORTCUT == EXPONENTIALS
   // Eight elements at a time, so that few are held converted.
   const int kLoads = min(CEIL_DIV(8, kRun), LOADS);
   Real2 state = Real2(LOWEST, 0);

@@ -1,9 +1,9 @@
-// The gradients of weight and bias, summed while a backward pass has its rows in registers. FUSED is 1 where every
-// element of a row has its own weight, and 2 where every segment has. A workgroup or a row leaves one copy of the sums
+// The gradients of weight and bias, summed while a backward pass has its rows in registers. FUSED says whether a row has
+// a weight PER_ELEMENT or PER_SEGMENT. A workgroup or a row leaves one copy of the sums
 // in `partials`, as pairs of (weight, bias); reduce/sum_gradients.comp adds the copies.
 
-#if FUSED
-const int kSums = FUSED == 1 ? VECTOR : 1;
+#if FUSED != NOT_FUSED
+const int kSums = FUSED == PER_ELEMENT ? VECTOR : 1;
 Real2 gradients[LOADS][kSums];
 
 layout(buffer_reference, buffer_reference_align = 8) writeonly buffer Pairs { Real2 at[]; };
@@ -21,7 +21,7 @@ void clear_gradients() {}
 void add_to_gradients(int load, int e, Element element, Real3 c, bool is_counted) {}
 #endif
 
-#if FUSED == 1
+#if FUSED == PER_ELEMENT
 shared Real2 team_sums[TEAMS][LANES * VECTOR];
 
 void store_element_gradients(uint copy) {
@@ -37,7 +37,7 @@ void store_element_gradients(uint copy) {
     }
   }
 }
-#elif FUSED == 2
+#elif FUSED == PER_SEGMENT
 shared Real2 chunk_sums[TEAMS][kTile];
 
 // Each share of the lanes takes a segment at a time.

@@ -51,7 +51,7 @@ States fetch_lane(States states, int other) {
 #define NEIGHBOURS(states) fetch_lane(states, lane ^ 1 << step)
 
 States combine_neighbours(States states, const int lanes) {
-#if SHORTCUT == 2 && !ACROSS
+#if SHORTCUT == EXPONENTIALS && !ACROSS
   // Agreeing on the largest first takes one exponential, not two for each step.
   if (lanes == 1) return states;
   const Real2 own = states[0];

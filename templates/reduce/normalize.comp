@@ -74,7 +74,7 @@ void main() {
   find_work(group);
 #endif
   clear_gradients();
-#if FUSED == 1
+#if FUSED == PER_ELEMENT
   // A workgroup takes many rows, and `splits` is the number of workgroups.
   [[dont_unroll]] for (; unit_group < args.unit_groups; unit_group += args.splits) {
     normalize_unit(find_unit(unit_group));
@@ -84,7 +84,7 @@ void main() {
 #else
   const Unit unit = find_unit(unit_group);
   normalize_unit(unit);
-#if FUSED == 2
+#if FUSED == PER_SEGMENT
   store_segment_gradients(unit);
 #endif
 #endif

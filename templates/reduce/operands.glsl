@@ -3,7 +3,6 @@
 // A row is the elements that reduce to one result: `segments` runs of `length`. The rows are `slabs` runs of `width`.
 // Every position has three offsets: in x and the tensors like it, among the rows' results, and in weight and bias.
 
-#define STRIDE_SETS 3
 #include "common/prelude.glsl"
 #if SHUFFLE > 1
 #extension GL_KHR_shader_subgroup_basic : require
@@ -15,7 +14,7 @@
 
 layout(local_size_x = THREADS) in;
 
-const uint kData = 0, kRow = 1, kSide = 2;
+const uint kData = DATA_STRIDES, kRow = RESULT_STRIDES, kSide = SIDE_STRIDES;
 
 // Only what the variant uses, so that common calls fit the push constants.
 BEGIN_ARGUMENTS {
@@ -23,7 +22,7 @@ BEGIN_ARGUMENTS {
 #if HAS_DY
   Address dy;
 #endif
-#if FORM != 0 && !PARTIAL
+#if FORM != REDUCE && !PARTIAL
   Address y;
 #endif
 #if HAS_WEIGHT
@@ -51,7 +50,7 @@ BEGIN_ARGUMENTS {
   Address running_mean, running_var;
   Real momentum;
 #endif
-#if IS_SPLIT || FUSED
+#if IS_SPLIT || FUSED != NOT_FUSED
   Address partials;
 #endif
 #if PARTIAL && ARRIVE
@@ -73,7 +72,7 @@ BEGIN_ARGUMENTS {
 #if NUMBERS > 0
   Index numbers[NUMBERS];
 #endif
-#if IS_SPLIT || FUSED
+#if IS_SPLIT || FUSED != NOT_FUSED
   uint unit_groups, splits;
 #endif
   uint lead, first_group;
@@ -105,13 +104,13 @@ Real apply(Element element, Real3 c) {
 }
 
 void store_row_results(Index row, State a, Real3 statistics) {
-#if FORM != 2
+#if FORM != SCAN
   const Real3 c = constants_of(a, statistics);
 #endif
 #if WRITES_DRIFTS
   STORE_ONE(args.drifts, row, c.z, PUT_RSTD, SIZE_RSTD)
 #endif
-#if FINISHES && FORM != 2
+#if FINISHES && FORM != SCAN
 #if HAS_FIRST
   STORE_ONE(args.first, row, FIRST, PUT_FIRST, SIZE_FIRST)
 #endif

@@ -38,7 +38,7 @@ void main() {
   if (arrives_last()) {
     states = gather_partials(args.splits);
     store_unit_results(unit, states);
-    if (FORM != 0 && lane == 0) put_partial(0, states);  // for the pass that applies it
+    if (FORM != REDUCE && lane == 0) put_partial(0, states);  // for the pass that applies it
   }
 #endif
 #endif

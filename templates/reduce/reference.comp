@@ -1,5 +1,5 @@
 // What candidates are compared with. It shares only the kind's row and the strides with them. A thread takes `chunks`
-// elements of a row, one by one. STAGE 0 reduces those; 1 turns the parts into running totals; 2 writes the tensor.
+// elements of a row, one by one. Its stages reduce those, turn the parts into running totals, and write the tensor.
 
 #include "reduce/operands.glsl"
 
@@ -55,10 +55,10 @@ State add(State next, Index step) {
 
 void main() {
   const Index id = Index(args.first_group + gl_WorkGroupID.x) * THREADS + int(gl_LocalInvocationID.x);
-  const Index parts = Index(args.splits), row = STAGE == 1 ? id : id / parts, part = id % parts;
+  const Index parts = Index(args.splits), row = STAGE == ADD_PARTS ? id : id / parts, part = id % parts;
   if (row >= args.units) return;
   State a = blocks = block = identity();
-#if STAGE == 1
+#if STAGE == ADD_PARTS
   for (Index i = 0; i < parts; ++i) {
     const State next = from_words(stored(row, i));
     stored(row, i) = to_words(a);
@@ -67,20 +67,20 @@ void main() {
   stored(row, parts) = to_words(a);
   store_row_results(locate(row, 0)[kRow], a, statistics_of(locate(row, 0)[kRow]));
 #else
-  if (STAGE == 2) a = blocks = from_words(stored(row, FORM == 2 ? part : parts));
+  if (STAGE == WRITE_TENSOR) a = blocks = from_words(stored(row, FORM == SCAN ? part : parts));
   for (Index i = 0, at = part * args.chunks; i < args.chunks && at < args.count; ++i, ++at) {
     const Offsets offsets = locate(row, min(at, args.count - 1));
     const Element element = load(offsets, at);
-    if (STAGE == 0 || FORM == 2) a = add(map(element), i);
-#if STAGE == 2 && FORM == 1
+    if (STAGE == FOLD_PARTS || FORM == SCAN) a = add(map(element), i);
+#if STAGE == WRITE_TENSOR && FORM == NORMALIZE
     STORE_ONE(args.y, offsets[kData], apply(element, constants_of(a, statistics_of(offsets[kRow]))), PUT_Y, SIZE_Y)
-#elif STAGE == 2
+#elif STAGE == WRITE_TENSOR
     STORE_ONE(args.y, offsets[kData], FIRST, PUT_Y, SIZE_Y)
 #if HAS_SECOND
     STORE_ONE(args.second, offsets[kData], SECOND, PUT_SECOND, SIZE_SECOND)
 #endif
 #endif
   }
-  if (STAGE == 0) stored(row, part) = to_words(a);
+  if (STAGE == FOLD_PARTS) stored(row, part) = to_words(a);
 #endif
 }

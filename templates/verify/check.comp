@@ -1,5 +1,5 @@
-// Counts the elements that are not as they should be. AGAINST is 0 for expected results within a tolerance,
-// 1 for the values that fill.comp wrote, and 2 for words that hold `seed`.
+// Counts the elements that are not as they should be. It checks them AGAINST the EXPECTED results, within a tolerance;
+// the RANDOM_INPUTS that fill.comp wrote; or SEED_WORDS, which all hold `seed`.
 //
 // Among inputs with outliers, `plain` has the expected results without those, which count `scale` times. Where the two
 // differ, an outlier is in the result's window, and the tolerance grows with it, at least `growth` times.
@@ -17,7 +17,7 @@ layout(push_constant) uniform Arguments {
   float absolute, relative, scale, growth, centre, radius, share, level, step;
 } args;
 
-const uint kInfinity = 0x7f800000u, kOne = 0x3f800000u, kPoison = 0x7fd57fd5u;
+const uint kInfinity = 0x7f800000u, kOne = 0x3f800000u, kPoison = POISON;
 
 // On the bits, so that no floating-point mode can hide a NaN.
 #if REAL == F64
@@ -30,11 +30,11 @@ bool is_nan(Real value) { return (floatBitsToUint(value) & 0x7fffffffu) > kInfin
 uint error_of(uint i) {
   const Address at = advance(args.data, i, SIZE_DATA);
   const uvec4 element = load_bytes(at, SIZE_DATA, SIZE_DATA);
-#if AGAINST == 2
+#if AGAINST == SEED_WORDS
   return element.x == bitfieldExtract(args.seed, 8 * int(misalignment(at, 4)), 8 * SIZE_DATA) ? 0 : kInfinity;
-#elif AGAINST == 1
+#elif AGAINST == RANDOM_INPUTS
   return element == random_element(args.seed + i, args.centre, args.radius, args.share, args.level, args.step) ? 0 : kInfinity;
-#elif DTYPE > F64
+#elif REAL != F32 && REAL != F64
   return element == load_bytes(advance(args.expected, i, SIZE_DATA), SIZE_DATA, SIZE_DATA) ? 0 : kInfinity;
 #else
   const uvec4 expected = load_bytes(advance(args.expected, i, REAL_SIZE), REAL_SIZE, REAL_SIZE);

@@ -1,13 +1,13 @@
-// What the verification kernels share. A workgroup covers 1024 elements.
+// What the verification kernels share.
 
 #include "common/prelude.glsl"
 #include "common/element.glsl"
 
 layout(local_size_x = 128) in;
 
-#define FOR_EACH_ELEMENT(i)                                                           \
-  for (uint i = (args.first_group + gl_WorkGroupID.x) * 1024 + gl_LocalInvocationID.x, \
-            end = min(args.count, (i | 1023) + 1);                                     \
+#define FOR_EACH_ELEMENT(i)                                                                      \
+  for (uint i = (args.first_group + gl_WorkGroupID.x) * GROUP_ELEMENTS + gl_LocalInvocationID.x, \
+            end = min(args.count, (i | GROUP_ELEMENTS - 1) + 1);                                  \
        i < end; i += 128)
 
 // An input element, from a Distribution. random_input in runtime/verification/inspector.cpp is its twin.

@@ -55,7 +55,8 @@ TEST_F(OwnKernel, IsVerifiedTunedAndLaunchedWithItsWinner) {
   EXPECT_TRUE(exits(0, {"bench", "--template", manifest, "--problem", "flip:rows=33"}, {"yes", "nearest"}));
   EXPECT_TRUE(exits(0, {"db", "prune"}, {"removed 0 winners and 0 m"}))
       << "without its manifest, nothing of it is lost";
-  EXPECT_TRUE(exits(0, {"explain", "--template", write("{}", "// changed")}, {"exact (stale)"}));
+  EXPECT_TRUE(exits(0, {"explain", "--template", write("{}", "// changed")}, {"exact\n"}));
+  EXPECT_TRUE(exits(0, {"explain", "--template", write("{}", "#define CHANGED")}, {"exact (stale)"}));
 }
 
 TEST_F(OwnKernel, TakesAnyStridesAndAnOutputOverItsInput) {
@@ -104,6 +105,9 @@ TEST_F(OwnKernel, ABadManifestNamesItsCause) {
                                           {R"({"inputs": {"x": ["rows", "colums"]}})", "'colums'"},
                                           {R"({"groups": "rows / STEPS"})", "'STEPS'"},
                                           {R"({"constraints": ["STEP > 3"]})", "STEP > 3"},
+                                          {R"({"presets": [{"rank": "rows > 0 ? 1 : colums"}]})", "'colums'"},
+                                          {R"json({"functions": {"unused(a)": "a + colums"}})json", "'colums'"},
+                                          {R"({"constants": {"STEP": 1}})", "taken by a constant"},
                                           {R"({"shader": "absent.comp"})", "absent.comp"},
                                           {R"({"paramters": {}})", "'paramters'"}}) {
     EXPECT_TRUE(exits(2, {"tune", "--template", write(patch)}, {cause})) << patch;

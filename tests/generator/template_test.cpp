@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "generator/manifest.hpp"
 #include "generator/search_space.hpp"
 #include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
@@ -11,11 +12,17 @@
 namespace vktune::test {
 namespace {
 
-std::int64_t evaluate(const std::string& text) {
+std::int64_t evaluate(const std::string& text, const Vocabulary& vocabulary = {}) {
   const DeviceInfo device = hopper_device();
   Scope scope(device);
   scope.set({{"x", 7}});
-  return Expression(text).evaluate(scope);
+  return Expression(text, vocabulary).evaluate(scope);
+}
+
+/// The template a.json, from these files alone.
+Template link(const std::map<std::string, std::string>& files) {
+  ManifestReader reader([&](const std::string& path) { return files.at(path); });
+  return link_template("a", reader.read("a.json"));
 }
 
 TEST(Expression, FollowsC) {
@@ -28,6 +35,19 @@ TEST(Expression, FollowsC) {
   EXPECT_EQ(evaluate("9007199254740993 * 2"), 18014398509481986);
   EXPECT_EQ(
       evaluate("has_matrix(F16, 16, 8, 8) + 2 * has_matrix(BF16, 16, 8, 8) + 4 * has_tensor(F16, 64, 32, 16, 256)"), 5);
+}
+
+TEST(Expression, ExpandsConstantsAndFunctions) {
+  const Vocabulary vocabulary = {{"TEN", {{}, "4 + 6"}},
+                                 {"plus_x", {{"a"}, "a + x"}},
+                                 {"twice", {{"x"}, "plus_x(x) - 7 + x"}},
+                                 {"first", {{"a", "b"}, "a"}}};
+  EXPECT_EQ(evaluate("2 * TEN + size_of(BF16)", vocabulary), 22);
+  EXPECT_EQ(evaluate("twice(twice(x + 1))", vocabulary), 32) << "a parameter hides a name only in its own function";
+  EXPECT_EQ(evaluate("first(x, 1 / 0)", vocabulary), 7);
+  std::string doubling = "x";
+  for (int i = 0; i < 40; ++i) doubling = "twice(" + doubling + ")";
+  EXPECT_TRUE(throws<InputError>([&] { evaluate(doubling, vocabulary); }, {"at most 4096 steps"}));
 }
 
 TEST(Expression, NamesWhatIsWrong) {
@@ -47,21 +67,76 @@ TEST(Template, HashCoversWhatRunsAndNotTheValueLists) {
   const std::string first = hash();
   write_toy_template(scratch, "0, 1, 2");
   EXPECT_EQ(hash(), first);
-  scratch.write("templates/common/convert.glsl", "// A file that is included by an included file.\n");
+  scratch.write("templates/common/convert.glsl", "float included_by_an_included_file;\n");
   EXPECT_NE(hash(), first);
+}
+
+TEST(Template, HashIgnoresCommentsAndWhiteSpace) {
+  const auto hash = [](const std::string& shader, const std::string& groups = "N*m", const std::string& more = "") {
+    const std::string manifest = R"({"constants": {"N": 2, "SIDE": )" + (more.empty() ? "4" : more) +
+                                 R"(}, "passes": [{"shader": "a.comp", "groups": ")" + groups + "\"}]}";
+    return link({{"a.json", manifest}, {"a.comp", shader}}).hash;
+  };
+  const std::string plain = "#define F(x) x\nint a=-b- -c;";
+  EXPECT_EQ(hash(plain), hash("// A.\n\n  #define F(x) \\\n x // B.\r\nint/* C. */a = - b\n  - -c ;\n", " (2 * m) "));
+  EXPECT_EQ(hash(plain), hash(plain, "N*m", "5")) << "nothing uses SIDE";
+  EXPECT_NE(hash(plain + "SIDE"), hash(plain + "SIDE", "N*m", "5"));
+  EXPECT_NE(hash(plain), hash(plain, "SIDE*m"));
+  for (const char* other : {"#define F (x) x\nint a=-b- -c;", "#define F(x) x int a=-b- -c;",
+                            "#define F(x) x\ninta=-b- -c;", "#define F(x) x\nint a=-b--c;"})
+    EXPECT_NE(hash(plain), hash(other)) << other;
+}
+
+TEST(Template, APartsNeedsAndGivesAreChecked) {
+  const auto link_with = [](const std::string& keys,
+                            const std::string& declared = R"("needs": ["SIDE"], "gives": ["area"])") {
+    return link({{"a.json", R"({"include": ["b.part.json"], "passes": [{"part": "p"}], )" + keys + "}"},
+                 {"b.part.json", R"({"values": {"area": "SIDE * SIDE", "secret": 1}, )" + declared + "}"}});
+  };
+  const std::string sound = R"("values": {"SIDE": 2, "twice": "2 * area"})";
+  const std::string prying = R"("values": {"SIDE": "secret"})";
+  EXPECT_EQ(link_with(sound).stages.at(0).values.size(), 4);
+  EXPECT_NO_THROW(link_with(prying, R"("description": "It declares nothing, and so shares all.")"));
+  EXPECT_TRUE(throws<InputError>([&] { link_with(R"("values": {})"); }, {"b.part.json needs 'SIDE'"}));
+  EXPECT_TRUE(throws<InputError>([&] { link_with(prying); }, {"a.json uses 'secret' of b.part.json"}));
+  EXPECT_TRUE(throws<InputError>([&] { link_with(R"("values": {"SIDE": 2, "secret": 2})"); },
+                                 {"a.json replaces 'secret', which b.part.json"}));
+  EXPECT_TRUE(
+      throws<InputError>([&] { link_with(sound, R"("gives": ["area"])"); }, {"b.part.json uses 'SIDE' of a.json"}));
+  EXPECT_TRUE(throws<InputError>([&] { link_with(sound, R"("needs": ["SIDE"], "gives": ["area", "volume"])"); },
+                                 {"b.part.json gives 'volume'"}));
+}
+
+TEST(Template, AnUnknownNameShowsEvenInABranchThatIsNotTaken) {
+  const Scratch scratch;
+  scratch.write("gemm/typo.json", R"({"family": "gemm", "passes": [{"part": "p", "when": "m > 0 || batches"}]})");
+  const TemplateLibrary library(scratch.path());
+  EXPECT_TRUE(
+      throws<InputError>([&] { SearchSpace(library, DeviceInfo(), parse_problem("gemm:m=4,n=4,k=4")->dense_call()); },
+                         {"gemm/typo.json", "unknown name 'batches'"}));
 }
 
 TEST(Template, ManifestErrorsNameTheFile) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"({"passes": [], "constraint": []})", "unknown key 'constraint'"},
       {R"({"passes": [], "values": {"p": "q", "q": "p"}})", "depends on itself"},
-      {R"({"passes": [], "include": ["bad.json"]})", "cycle"},
+      {R"({"passes": [], "include": ["a_bad.json"]})", "cycle"},
       {R"({"passes": [], "parameters": {"P": {"values": [1], "default": 2}}})", "default is not one of the values"},
+      {R"json({"functions": {"f(a)": "g(a)", "g(a)": "f(a)"}})json", "'f' depends on itself"},
+      {R"json({"functions": {"f(a)": "g(a)"}})json", "unknown function 'g'"},
+      {R"json({"functions": {"f(a, a)": "a"}})json", "'a' is given twice"},
+      {R"json({"functions": {"min(a)": "a"}})json", "'min' is taken"},
+      {R"json({"functions": {"f(a)": "a"}, "values": {"p": "f(1, 2)"}})json", "'f' takes 1 argument, but is given 2"},
+      {R"({"constants": {"A": "B", "B": "A"}})", "depends on itself"},
+      {R"({"constants": {"A": "cores"}})", "'A' depends on 'cores'"},
+      {R"({"constants": {"A": 1}, "parameters": {"P": {"choices": ["A"]}}})", "'A' is taken"},
+      {R"({"parameters": {"P": {"choices": ["A"], "default": "B"}}})", "default is not one of the values"},
+      {R"({"presets": [{"bases": ["absent"]}]})", "unknown base 'absent'"},
       {R"({"passes": [{"shader": "absent.comp", "groups": 1}]})", "absent.comp"}};
+  const Scratch scratch;  // its files come first by name, so the rest of the library is never read
   for (const auto& [manifest, word] : cases) {
-    const Scratch scratch;
-    scratch.write("bad.json", manifest);
-    EXPECT_TRUE(throws<InputError>([&] { const TemplateLibrary library(scratch.path()); }, {"bad.json", word}));
+    scratch.write("a_bad.json", manifest);
+    EXPECT_TRUE(throws<InputError>([&] { const TemplateLibrary library(scratch.path()); }, {"a_bad.json", word}));
   }
 }
 

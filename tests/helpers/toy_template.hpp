@@ -22,7 +22,7 @@ enum ToyMode : std::uint8_t {
 
 /// Writes gemm/toy: a naive f32 GEMM that compiles in a moment, and is the default for dense, untransposed problems.
 /// Modes that misbehave are for CPU drivers only.
-inline void write_toy_template(const Scratch& folder, const std::string& modes, const std::string& comment = "") {
+inline void write_toy_template(const Scratch& folder, const std::string& modes, const std::string& revision = "") {
   const std::string parameters = R"("parameters": {"MODE": {"default": 0, "values": [)" + modes + "]}},";
   folder.write("templates/gemm/toy.json", "{" + parameters + R"json(
     "family": "gemm",
@@ -53,7 +53,7 @@ void main() {
 #endif
   store_bits(args.c, i, floatBitsToUint(sum), F32);
 }
-// )" + comment + "\n");
+#define REVISION )" + revision + "\n");
 }
 
 }  // namespace vktune::test

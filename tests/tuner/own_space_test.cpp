@@ -42,7 +42,7 @@ TEST(Bounds, HaveEveryValueOfRandomExpressions) {
   for (int trial = 0; trial < 5000; ++trial) {
     const Expression expression(random_expression(random, 4));
     const std::array ranges = {any_range(), any_range()};
-    const Range range = bounds_of(expression)([&](Symbol symbol) { return ranges[symbol == a ? 0 : 1]; });
+    const Range range = bounds_of(expression, [&](Symbol symbol) { return ranges[symbol == a ? 0 : 1]; });
     for (std::int64_t i = 0; i < 16; ++i) {
       scope.set(a, std::min(ranges[0].low + (i / 4), ranges[0].high));
       scope.set(b, std::min(ranges[1].low + (i % 4), ranges[1].high));
@@ -96,6 +96,18 @@ TEST_F(OwnSpace, EveryStrategyFindsAllOfAFewLegalConfigs) {
     }
     EXPECT_EQ(found.size(), 1 + (3 * 12) + (12 * 11 / 2));
   }
+}
+
+TEST_F(OwnSpace, ConstantsAndFunctionsServeShapesBoundsAndTheReference) {
+  library.add_own(write(R"json({
+    "constants": {"SIDE": 8}, "functions": {"blocks(size)": "ceil_div(size, SIDE)"},
+    "parameters": {"WAY": {"choices": ["NEAR", "FAR"], "default": "FAR"}},
+    "values": {"max_counters": 3}, "constraints": ["blocks(WAY + SIDE) == 1 && max_counters == 3"],
+    "outputs": {"y": ["SIDE * blocks(n)"]}, "groups": "blocks(n)", "reference": {"groups": "blocks(n)"}})json"));
+  const SearchSpace space(library, device, parse_problem("twice:", library.own_families())->dense_call());
+  EXPECT_EQ(space.call().operands.back().elements(), 104);
+  EXPECT_EQ(space.default_config().text(), "twice/kernel:WAY=0");
+  EXPECT_EQ(space.plan(space.default_config()).dispatches.at(0).groups, 13);
 }
 
 TEST_F(OwnSpace, AnIllegalDefaultGivesWayOrIsRefused) {

@@ -47,7 +47,7 @@ class Tuning : public testing::Test {
  protected:
   TuningResult run(const std::string& modes, const std::vector<std::string>& problems = {kProblem},
                    double budget = 60) {
-    write_toy_template(scratch, modes, shader_comment);
+    write_toy_template(scratch, modes, shader_revision);
     const TemplateLibrary library(scratch / "templates");
     Store store(scratch / "a.db", Store::Mode::write);
     simulated.screened.clear();
@@ -64,7 +64,7 @@ class Tuning : public testing::Test {
   Scratch scratch;
   SimulatedDevice simulated;
   DeviceInfo device = hopper_device();
-  std::string shader_comment;
+  std::string shader_revision;
   std::vector<Winner> shipped;
 };
 
@@ -173,9 +173,9 @@ TEST_F(Tuning, StaleWinnersAreRetunedFirstAndFailuresExpire) {
     return Trial{.outcome = mode == 1 ? Outcome::wrong : Outcome::ok, .time_ns = 9000.0 - (mode == 3 ? 5000 : 0)};
   };
   run("0, 1, 2, 3");
-  for (std::string* changed : {&shader_comment, &device.identity.driver}) {
+  for (std::string* changed : {&shader_revision, &device.identity.driver}) {
     *changed += " and newer";
-    const std::string fresh = changed == &shader_comment ? "gemm:m=2,n=2,k=4" : "gemm:m=3,n=3,k=4";
+    const std::string fresh = changed == &shader_revision ? "gemm:m=2,n=2,k=4" : "gemm:m=3,n=3,k=4";
     run("0, 1, 2, 3", {fresh, kProblem});
     ASSERT_EQ(simulated.screened.size(), 8);
     EXPECT_EQ(simulated.screened[0], std::pair(std::string(kProblem), 0));
