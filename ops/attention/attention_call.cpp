@@ -115,7 +115,7 @@ Call attention_call(const AttentionLayout& layout) {
   };
   call.variables.emplace_back("WIDE", std::ranges::any_of(call.operands, is_wide));
   declare_types(call, DType::f32);
-  declare_choice(call, "precision", Precision::highest, precision_names());
+  declare_choice(call, "precision", Precision::highest, kPrecisionNames);
   for (const auto& scalar : attention_scalars(shape.usual_scale(), {})) call.scalars.emplace_back(scalar);
   if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, layout);
   return call;

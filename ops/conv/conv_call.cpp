@@ -138,7 +138,7 @@ Call conv_call(const ConvLayout& layout, ProblemPtr problem) {
   declare_operands(call, layout, roles);
   if (!is_plain) declare_epilogue(call, layout.activation, 0);
   declare_choice(call, "PASS", shape.pass, kPassNames);
-  declare_choice(call, "precision", shape.precision, precision_names());
+  declare_choice(call, "precision", shape.precision, kPrecisionNames);
   call.variables.insert(call.variables.end(), {{"DTYPE", static_cast<std::int64_t>(shape.dtype)},
                                                {"dtype", static_cast<std::int64_t>(shape.dtype)},
                                                {"activation", static_cast<std::int64_t>(layout.activation)},

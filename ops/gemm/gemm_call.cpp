@@ -82,8 +82,7 @@ GemmLayout gemm_layout(const Gemm& gemm) noexcept {
 }
 
 void declare_epilogue(Call& call, Activation activation, std::int64_t bias) {
-  declare_choice(call, "ACTIVATION", activation,
-                 {"no_activation", "relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"});
+  declare_choice(call, "ACTIVATION", activation, kActivationNames);
   declare_choice(call, "BIAS", bias, {"no_bias", "per_column", "per_row"});
 }
 
@@ -100,7 +99,7 @@ Call gemm_call(const GemmLayout& layout) {
                           {"READS_C", layout.reads_c}},
             .operands = {},
             .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
-  declare_choice(call, "precision", shape.precision, precision_names());
+  declare_choice(call, "precision", shape.precision, kPrecisionNames);
   declare_epilogue(call, layout.activation, layout.bias);
   add_operand(call, "a", layout.a, shape);
   add_operand(call, "b", layout.b, shape);

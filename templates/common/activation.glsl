@@ -17,7 +17,7 @@ float hyperbolic_tangent(float x) {
 }
 
 float activate(float x) {
-#if ACTIVATION == NO_ACTIVATION
+#if ACTIVATION == NONE
   return x;
 #elif ACTIVATION == RELU
   return x < 0 ? 0 : x;
