@@ -22,7 +22,8 @@ constexpr Long kLongPi = std::numbers::pi_v<Long>;
 auto sum_by_ratios(const auto& ratio) {
   decltype(ratio(1)) sum = 1;
   auto term = sum;
-  for (int k = 1; k < 100000 && std::abs(term) > 1e-20L * std::abs(sum); ++k) sum += term *= ratio(Long(k));
+  for (int k = 1; k < 100000 && std::abs(term) > 1e-20L * std::abs(sum); ++k)
+    sum += term *= ratio(static_cast<Long>(k));
   return sum;
 }
 
@@ -47,9 +48,9 @@ Long modified_bessel(Arguments x) {
   const Long size = std::abs(x.a);
   if (Side < 0 && !(x.a > 0)) return x.a == 0 ? kLongInfinity : kLongNan;
   const auto ratio = [&](Long k) { return Side * (std::pow((2 * k) - 1, 2) - (4 * Order)) / (8 * k * size); };
-  const Long scaled = !(size < 50) ? sum_by_ratios(ratio) / std::sqrt(2 * size * std::pow(kLongPi, Side))
-                      : Side > 0   ? std::cyl_bessel_il(Order, size) * std::exp(-size)
-                                   : std::cyl_bessel_kl(Order, size) * std::exp(size);
+  const auto near = [&] { return Side > 0 ? std::cyl_bessel_il(Order, size) : std::cyl_bessel_kl(Order, size); };
+  const Long scaled = size < 50 ? near() * std::exp(-Side * size)
+                                : sum_by_ratios(ratio) / std::sqrt(2 * size * std::pow(kLongPi, Side));
   return (Order == 1 && x.a < 0 ? -scaled : scaled) * (IsScaled ? 1 : std::exp(Side * std::abs(x.a)));
 }
 
@@ -109,7 +110,7 @@ Long gamma_tail(Arguments x) {
 }
 
 Long gamma_sample_gradient(Arguments x) {
-  if (x.b == 0 || !(x.a > 0 && x.b > 0)) return x.b == 0 ? 0 : kLongNan;
+  if (x.b == 0 || x.a <= 0) return x.b == 0 ? 0 : kLongNan;
   const bool is_upper = x.b > x.a + 1;
   const auto tail = [&](auto a) { return scaled_gamma_tail(a, x.b, is_upper); };
   return (is_upper ? x.b : -x.b) * weighted_slope(tail, x.a, std::log(Long{x.b}) - digamma_of(x.a + 1)) / x.a;
@@ -118,7 +119,7 @@ Long gamma_sample_gradient(Arguments x) {
 Long beta_sample_gradient(Arguments x) {
   const Long y = x.a;
   const Long b = x.c == x.b ? 1e-8L * x.b : Long{x.c} - x.b;
-  if (y == 0 || !(x.b > 0 && b > 0 && y <= 1)) return y == 0 ? 0 : kLongNan;
+  if (y == 0 || y < 0 || y > 1 || x.b <= 0 || b <= 0) return y == 0 ? 0 : kLongNan;
   // The smaller tail by its hypergeometric series, over y^a (1 - y)^b / B(a, b).
   const auto tail = [&](auto a) {
     if (y * (x.c + 2) < x.b + 1) return sum_by_ratios([&](Long k) { return y * (a + (b + k - 1)) / (a + k); }) / a;
@@ -134,7 +135,7 @@ Long zeta(Long x, Long q) {
   if (q < -1000)
     return zeta(x, q - std::floor(q)) + (std::pow(-1.0L, x) * (zeta(x, std::ceil(q) - q) - zeta(x, 1 - q)));
   Long sum = 0;
-  for (; q < 1000; ++q) sum += std::pow(q, -x);
+  while (q < 1000) sum += std::pow(q++, -x);
   const Long rest = (q / (x - 1)) + 0.5L + (x / (12 * q) * (1 - ((x + 1) * (x + 2) / (60 * q * q))));
   return sum + (std::pow(q, -x) == 0 ? 0 : std::pow(q, -x) * rest);
 }

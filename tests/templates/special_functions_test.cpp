@@ -9,7 +9,6 @@
 #include "generator/formula/primitives.hpp"
 #include "generator/search_space.hpp"
 #include "generator/shader_compiler.hpp"
-#include "ops/pointwise/pointwise.hpp"
 #include "support/platform.hpp"
 #include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
@@ -110,8 +109,9 @@ CompiledShader compiled(const std::string& formula, bool has_float64) {
   DeviceInfo device = hopper_device();
   device.features.float64 = has_float64;
   const TemplateLibrary library;
-  const SearchSpace space(library, device,
-                          call_of(Pointwise{.formula = formula, .inputs = {tensor}, .outputs = {tensor}}));
+  const SearchSpace space(
+      library, device,
+      detail::Entry<Pointwise>::call(device, {.formula = formula, .inputs = {tensor}, .outputs = {tensor}}));
   return compile_shader(space.plan(space.default_config()).dispatches.at(0).shader);
 }
 

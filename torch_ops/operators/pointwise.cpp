@@ -2,6 +2,7 @@
 // torch.compile reads the same table, so a row is also fused.
 
 #include <ATen/Dispatch.h>
+#include <ATen/ExpandUtils.h>
 
 #include "torch_ops/operators/promotion.hpp"
 
