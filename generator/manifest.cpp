@@ -171,7 +171,7 @@ const Manifest& ManifestReader::read(const std::string& path) {
 
 std::shared_ptr<const ShaderSource> ManifestReader::shader(const std::string& path) {
   std::shared_ptr<const ShaderSource>& source = shaders_[path];
-  if (!source) source = std::make_shared<ShaderSource>(path, read_);
+  if (!source) source = std::make_shared<ShaderSource>(path, read_, &scans_);
   return source;
 }
 

@@ -46,6 +46,7 @@ class ManifestReader {
   FileReader read_;
   std::map<std::string, Manifest> manifests_;
   std::map<std::string, std::shared_ptr<const ShaderSource>> shaders_;
+  FileScans scans_;
 };
 
 /// A manifest's or a part's `constants` and `functions`, added to those that it has from elsewhere.

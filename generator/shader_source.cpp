@@ -1,7 +1,6 @@
 #include "generator/shader_source.hpp"
 
 #include <algorithm>
-#include <set>
 #include <sstream>
 
 #include "support/fail.hpp"
@@ -25,7 +24,7 @@ bool needs_space(char last, char next, std::string_view directive) {
   return (next == '=' || next == last) && std::string_view("+-*/%<>=!&|^#").find(last) != std::string_view::npos;
 }
 
-/// GLSL with no comments and no #line, and only the white space that has a meaning.
+/// GLSL with no comments, and only the white space that has a meaning.
 std::string bare_code(std::string_view text) {
   std::string code = "\n";
   std::optional<std::size_t> directive;  // where in the code the current one starts
@@ -42,7 +41,6 @@ std::string bare_code(std::string_view text) {
       is_apart = true;
     } else if (letter == '\n' && directive) {
       code += '\n';
-      if (so_far().starts_with("#line ")) code.resize(*directive);
       directive.reset();
       is_apart = true;
     } else if (letter == ' ' || letter == '\n' || letter == '\t') {
@@ -72,24 +70,34 @@ std::string declare_real() {
   return text;
 }
 
-}  // namespace
-
-ShaderSource::ShaderSource(std::string path, const FileReader& read) : path_(std::move(path)) {
-  expand(path_, read, 0);
-  const std::string code = bare_code(text_);
-  hash_ = digest(code);
-  std::set<std::string_view> words;
+FileScan scan_file(std::string text) {
+  std::erase(text, '\r');
+  const std::string code = bare_code(text + '\n');
+  FileScan scan{.hash = digest(code), .macro_names = {}};
   for (auto start = code.begin(); start != code.end();) {
     const std::string_view word(start, std::find_if_not(start, code.end(), is_in_word));
-    if (!word.empty() && word[0] >= 'A' && std::ranges::max(word) < 'a') words.insert(word);
+    if (!word.empty() && word[0] >= 'A' && std::ranges::max(word) < 'a') scan.macro_names.emplace(word, Symbol(word));
     start += std::max<std::ptrdiff_t>(std::ssize(word), 1);
   }
-  for (const std::string_view word : words) macro_names_.emplace_back(word, Symbol(word));
+  return scan;
 }
 
-void ShaderSource::expand(const std::string& path, const FileReader& read, int depth) {
+}  // namespace
+
+ShaderSource::ShaderSource(std::string path, const FileReader& read, FileScans* scans) : path_(std::move(path)) {
+  FileScans unshared;
+  expand(path_, read, scans != nullptr ? *scans : unshared, 0);
+  hash_ = digest(hash_);
+}
+
+void ShaderSource::expand(const std::string& path, const FileReader& read, FileScans& scans, int depth) {
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  std::istringstream lines(path == "vktune/real.glsl" ? declare_real() : read(path));
+  const std::string file = path == "vktune/real.glsl" ? declare_real() : read(path);
+  FileScan& scan = scans[path];
+  if (scan.hash.empty()) scan = scan_file(file);
+  hash_ += scan.hash;
+  macro_names_.insert(scan.macro_names.begin(), scan.macro_names.end());
+  std::istringstream lines(file);
   text_ += fmt::format("#line 1 \"{}\"\n", path);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
@@ -101,14 +109,10 @@ void ShaderSource::expand(const std::string& path, const FileReader& read, int d
     with_context(fmt::format("{}:{}", path, number), [&] {
       const std::vector<std::string> pieces = split(line, '"');
       if (pieces.size() < 3) fail<InputError>("expected #include \"FILE\"");
-      expand(pieces[1], read, depth + 1);
+      expand(pieces[1], read, scans, depth + 1);
     });
     text_ += fmt::format("#line {} \"{}\"\n", number + 1, path);
   }
-}
-
-bool ShaderSource::mentions(Symbol macro) const {
-  return std::ranges::count(macro_names_, macro, &std::pair<std::string, Symbol>::second) > 0;
 }
 
 Variables ShaderSource::defines(const Scope& scope) const {
@@ -128,7 +132,7 @@ std::string ShaderVariant::glsl() const {
 
 std::string ShaderVariant::key() const {
   // A path is not enough: users' kernels may name their files alike, and one may be edited and loaded again.
-  std::string key = fmt::format("{} {}", source->hash(), subgroup_size);
+  std::string key = fmt::format("{} {}", digest(source->text()), subgroup_size);
   for (const auto& [name, value] : defines) key += fmt::format(" {}={}", name, value);
   for (const auto& [name, body] : macros) key += fmt::format("\n{} {}", name, body);
   return key;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,10 +19,19 @@ using Macros = std::vector<std::pair<std::string, std::string>>;
 
 constexpr int kMaxIncludeDepth = 16;
 
+/// What a file of GLSL adds to a shader, besides its text.
+struct FileScan {
+  std::string hash;
+  std::map<std::string, Symbol> macro_names;
+};
+
+/// By path. Shaders share most of their files, and every start-up reads them all.
+using FileScans = std::map<std::string, FileScan>;
+
 /// A shader with its includes expanded. #line directives keep each file's name and lines for error messages.
 class ShaderSource {
  public:
-  ShaderSource(std::string path, const FileReader& read);
+  ShaderSource(std::string path, const FileReader& read, FileScans* scans = nullptr);
 
   const std::string& path() const { return path_; }
   const std::string& text() const { return text_; }
@@ -29,18 +39,18 @@ class ShaderSource {
   /// Of the code, so not of comments or white space.
   const std::string& hash() const { return hash_; }
 
-  bool mentions(Symbol macro) const;
+  bool mentions(Symbol macro) const { return macro_names_.contains(macro.name()); }
 
   /// The scope's upper-case variables that the text mentions. Calls that differ only in others share a pipeline.
   Variables defines(const Scope& scope) const;
 
  private:
-  void expand(const std::string& path, const FileReader& read, int depth);
+  void expand(const std::string& path, const FileReader& read, FileScans& scans, int depth);
 
   std::string path_;
   std::string text_;
   std::string hash_;
-  std::vector<std::pair<std::string, Symbol>> macro_names_;
+  std::map<std::string, Symbol> macro_names_;
 };
 
 /// A shader with a value for each macro: the unit of compilation.
