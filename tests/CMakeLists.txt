@@ -23,7 +23,7 @@ target_link_libraries(vktune-fuzz PRIVATE vktune-internal GTest::gtest -fsanitiz
 target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 
 # Everyday runs leave out the tests labelled "slow".
-set(slow_suites "*/RandomGemm.*:*/SpecialFunctions.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/DefaultWithOutliers.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:UsersKernel.AWinnerIs*:UsersKernel.AMerged*:UsersKernel.AFailure*:UsersKernel.Meets*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*")
+set(slow_suites "*/RandomGemm.*:*/MixedGemm.*:*/SpecialFunctions.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/DefaultWithOutliers.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:UsersKernel.AWinnerIs*:UsersKernel.AMerged*:UsersKernel.AFailure*:UsersKernel.Meets*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*")
 set(slow_python_files "(compile|field_|slow_).*|conformance|distributed|examples|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
 set(slow_jax_files "control_flow|elementwise|field_order|load|operations|pairwise|training")
 

@@ -26,7 +26,7 @@ struct Gemm {
   std::int64_t n = 0;
   std::int64_t k = 0;
   std::int64_t batch = 1;
-  DType dtype = DType::f32;  ///< of A, B, C and the bias
+  DType dtype = DType::f32;  ///< of A, and of the others unless they have their own
   bool trans_a = false;      ///< A is stored k x m, not m x k
   bool trans_b = false;      ///< B is stored n x k, not k x n
 
@@ -49,7 +49,11 @@ struct Gemm {
   std::optional<Span> bias{};  ///< shared by the whole batch
   BiasAxis bias_axis = BiasAxis::column;
   Activation activation = Activation::none;
-  Precision precision = Precision::highest;  ///< only for f32
+  Precision precision = Precision::highest;  ///< only where A and B are f32
+
+  /// Each of the three may be f32, f16 or bf16. Sums are f32.
+  std::optional<DType> dtype_b{};
+  std::optional<DType> dtype_c{};  ///< of the bias too
 };
 
 namespace detail {

@@ -4,8 +4,8 @@
 
 namespace vktune {
 
-/// `output = left * right` for [batch, m, k] and [batch, k, n], with any strides, in any one dtype. It is not tuned,
-/// and is for the dtypes that `Gemm` lacks. Integers wrap.
+/// `output = left * right` for [batch, m, k] and [batch, k, n], each with any strides and any dtype. It is for the
+/// dtypes that `Gemm` lacks. Sums are in the widest of the three, and at least of 32 bits. Integers wrap.
 struct Product {
   Tensor left{};
   Tensor right{};

@@ -14,7 +14,7 @@ bool side_by_side(const MatrixLayout& input, const MatrixLayout& c, const GemmSh
   if (input.leading != pitch || pitch <= 0) return false;
   if (shape.batch > 1 && (input.stride % pitch != 0 || c.stride % pitch != 0)) return false;
   const auto apart =
-      static_cast<std::int64_t>(input.address - c.address) / static_cast<std::int64_t>(size_of(shape.dtype));
+      static_cast<std::int64_t>(input.address - c.address) / static_cast<std::int64_t>(size_of(shape.types.c));
   const std::int64_t first_column = ((apart % pitch) + pitch) % pitch;
   return first_column >= c.columns && first_column + input.columns <= pitch;
 }
@@ -27,8 +27,11 @@ class Described<Gemm> final : public OperationOn<Gemm> {
   static constexpr const char* kName = "gemm";
 
   explicit Described(const Gemm& gemm)
-      : OperationOn(gemm), a_(start_of(gemm.a)), b_(start_of(gemm.b)), c_(start_of(gemm.c)) {
-    if (gemm.bias) bias_ = start_of(*gemm.bias);
+      : OperationOn(gemm),
+        a_{gemm.a, gemm.dtype},
+        b_{gemm.b, gemm.dtype_b.value_or(gemm.dtype)},
+        c_{gemm.c, gemm.dtype_c.value_or(gemm.dtype)} {
+    if (gemm.bias) bias_ = Tensor{*gemm.bias, c_.dtype};
   }
 
   void describe(Description& description) const override {
@@ -57,14 +60,13 @@ class Described<Gemm> final : public OperationOn<Gemm> {
                        .leading = layout.c.leading,
                        .address = layout.bias_address};
     if (read.holder == nullptr) input = read.tensor == &a_ ? layout.a : layout.b;
-    if (!side_by_side(input, layout.c, layout.shape)) fail<InputError>("c overlaps {}", read.name);
+    if (size_of(read.tensor->dtype) != size_of(c_.dtype) || !side_by_side(input, layout.c, layout.shape))
+      fail<InputError>("c overlaps {}", read.name);
     return true;
   }
 
  private:
-  /// The call says how far it reaches from there.
-  Tensor start_of(Span span) const { return {.data = span, .dtype = op().dtype}; }
-
+  // Where each starts. The call says how far it reaches.
   Tensor a_;
   Tensor b_;
   Tensor c_;

@@ -28,7 +28,7 @@ std::int64_t extent(const MatrixLayout& matrix) {
   return matrix.rows == 0 || matrix.columns == 0 ? 0 : ((matrix.rows - 1) * matrix.leading) + matrix.columns;
 }
 
-void add_operand(Call& call, const std::string& name, MatrixLayout matrix, const GemmShape& shape) {
+void add_operand(Call& call, const std::string& name, MatrixLayout matrix, DType dtype, const GemmShape& shape) {
   // A step that is never taken is free to be anything, and must not cost alignment.
   if (matrix.rows <= 1) matrix.leading = matrix.columns;
   if (shape.batch <= 1) matrix.stride = 0;
@@ -36,14 +36,14 @@ void add_operand(Call& call, const std::string& name, MatrixLayout matrix, const
     fail<InputError>("ld{} is {}, but must be from {}, the length of a stored row, to {}", name, matrix.leading,
                      matrix.columns, kMaxGemmSize);
   }
-  const auto element = static_cast<std::int64_t>(size_of(shape.dtype));
+  const auto element = static_cast<std::int64_t>(size_of(dtype));
   if (matrix.stride < 0 || !checked_product({shape.batch, matrix.stride, 2 * element})) {
     fail<InputError>("stride_{} is {}, which is negative or overflows", name, matrix.stride);
   }
   const bool empty = extent(matrix) == 0 || shape.batch == 0;
   const std::int64_t elements = empty ? 0 : ((shape.batch - 1) * matrix.stride) + extent(matrix);
   call.operands.push_back({.name = name,
-                           .dtype = shape.dtype,
+                           .dtype = dtype,
                            .bytes = static_cast<std::uint64_t>(elements * element),
                            .is_output = name == "c"});
 
@@ -62,16 +62,17 @@ void check_outputs_are_apart(const MatrixLayout& c, std::int64_t batch) {
 
 }  // namespace
 
-GemmLayout gemm_layout(const Gemm& gemm) noexcept {
+GemmLayout gemm_layout(const Gemm& gemm) {
   const std::int64_t k = gemm.alpha == 0 ? std::min<std::int64_t>(gemm.k, 0) : gemm.k;
+  const ProductTypes types(gemm.dtype, gemm.dtype_b, gemm.dtype_c);
   return {.shape = {.m = gemm.m,
                     .n = gemm.n,
                     .k = k,
                     .batch = gemm.batch,
-                    .dtype = gemm.dtype,
+                    .types = types,
                     .trans_a = gemm.trans_a,
                     .trans_b = gemm.trans_b,
-                    .precision = gemm.dtype == DType::f32 ? gemm.precision : Precision::highest},
+                    .precision = types.a == DType::f32 && types.b == types.a ? gemm.precision : Precision::highest},
           .a = matrix_layout(gemm.m, k, gemm.trans_a, gemm.a, gemm.lda, gemm.stride_a),
           .b = matrix_layout(k, gemm.n, gemm.trans_b, gemm.b, gemm.ldb, gemm.stride_b),
           .c = matrix_layout(gemm.m, gemm.n, false, gemm.c, gemm.ldc, gemm.stride_c),
@@ -93,7 +94,10 @@ Call gemm_call(const GemmLayout& layout) {
                           {"n", shape.n},
                           {"k", shape.k},
                           {"batch", shape.batch},
-                          {"DTYPE", static_cast<std::int64_t>(shape.dtype)},
+                          {"DTYPE", static_cast<std::int64_t>(shape.types.a)},
+                          {"DTYPE_B", static_cast<std::int64_t>(shape.types.b)},
+                          {"DTYPE_C", static_cast<std::int64_t>(shape.types.c)},
+                          {"DTYPE_SUM", static_cast<std::int64_t>(shape.types.sum)},
                           {"TRANS_A", shape.trans_a},
                           {"TRANS_B", shape.trans_b},
                           {"READS_C", layout.reads_c}},
@@ -101,14 +105,14 @@ Call gemm_call(const GemmLayout& layout) {
             .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
   declare_choice(call, "precision", shape.precision, kPrecisionNames);
   declare_epilogue(call, layout.activation, layout.bias);
-  add_operand(call, "a", layout.a, shape);
-  add_operand(call, "b", layout.b, shape);
+  add_operand(call, "a", layout.a, shape.types.a, shape);
+  add_operand(call, "b", layout.b, shape.types.b, shape);
   call.joint = call.operands.size();
-  add_operand(call, "c", layout.c, shape);
+  add_operand(call, "c", layout.c, shape.types.c, shape);
   check_outputs_are_apart(layout.c, shape.batch);
   const auto bias_length = static_cast<std::uint64_t>(layout.bias == 1 ? shape.n : shape.m);
   call.operands.push_back(
-      {.name = "bias", .dtype = shape.dtype, .bytes = layout.bias == 0 ? 0 : bias_length * size_of(shape.dtype)});
+      {.name = "bias", .dtype = shape.types.c, .bytes = layout.bias == 0 ? 0 : bias_length * size_of(shape.types.c)});
   return call;
 }
 

@@ -18,7 +18,7 @@ class GemmProblem final : public Problem {
   explicit GemmProblem(const GemmShape& shape) : shape_(shape) {}
 
   std::string_view family() const override { return "gemm"; }
-  DType dtype() const override { return shape_.dtype; }
+  DType dtype() const override { return shape_.types.a; }
   Precision precision() const override { return shape_.precision; }
 
   std::vector<Field> fields() const override {
@@ -30,25 +30,26 @@ class GemmProblem final : public Problem {
             {.name = "trans_b", .value = shape_.trans_b ? 1 : 0, .is_default = !shape_.trans_b},
             {.name = "precision",
              .value = std::string(kPrecisionNames.at(static_cast<std::size_t>(shape_.precision))),
-             .is_default = shape_.precision == Precision::highest}};
+             .is_default = shape_.precision == Precision::highest},
+            shape_.types.fields()[0],
+            shape_.types.fields()[1]};
   }
 
   double flops() const override { return 2 * real(shape_.batch) * real(shape_.m) * real(shape_.n) * real(shape_.k); }
 
-  double bytes() const override {
-    const std::int64_t elements = (shape_.m * shape_.k) + (shape_.k * shape_.n) + (shape_.m * shape_.n);
-    return real(shape_.batch) * real(elements) * static_cast<double>(size_of(shape_.dtype));
-  }
+  double bytes() const override { return real(shape_.batch) * shape_.types.bytes(shape_.m, shape_.n, shape_.k); }
 
   std::optional<double> distance(const Problem& other) const override {
     const auto* gemm = dynamic_cast<const GemmProblem*>(&other);
     if (gemm == nullptr) return std::nullopt;
     const GemmShape& theirs = gemm->shape_;
-    if (!is_as_wide_as(other) || theirs.trans_a != shape_.trans_a || theirs.trans_b != shape_.trans_b)
+    if (!is_as_wide_as(other) || size_of(theirs.types.b) != size_of(shape_.types.b) ||
+        theirs.trans_a != shape_.trans_a || theirs.trans_b != shape_.trans_b)
       return std::nullopt;
     // K changes how long a tile takes, but not how many tiles there are, so it says less about the best one.
     return doublings(shape_.m, theirs.m) + doublings(shape_.n, theirs.n) + doublings(shape_.batch, theirs.batch) +
            (doublings(shape_.k, theirs.k) / 2) + dtype_distance(other) +
+           (size_of(theirs.types.c) == size_of(shape_.types.c) ? 0 : 0.25) +
            (theirs.precision == shape_.precision ? 0 : 1.5);
   }
 
@@ -57,10 +58,12 @@ class GemmProblem final : public Problem {
                                   .n = shape_.n,
                                   .k = shape_.k,
                                   .batch = shape_.batch,
-                                  .dtype = shape_.dtype,
+                                  .dtype = shape_.types.a,
                                   .trans_a = shape_.trans_a,
                                   .trans_b = shape_.trans_b,
-                                  .precision = shape_.precision}));
+                                  .precision = shape_.precision,
+                                  .dtype_b = shape_.types.b,
+                                  .dtype_c = shape_.types.c}));
   }
 
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {
@@ -81,24 +84,28 @@ class GemmProblem final : public Problem {
   double host_flops(std::size_t /*operand*/) const override { return 2 * real(shape_.k); }
 
   Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
-    return product_tolerance(shape_.k, shape_.dtype, stored, shape_.precision);
+    return product_tolerance(shape_.k, shape_.types.b == dtype() ? dtype() : DType::f32, stored, shape_.precision);
   }
 
-  Outliers outliers() const override { return {.operands = {0, 1}, .size = outlier_size(dtype()), .is_linear = true}; }
+  Outliers outliers() const override {
+    const bool is_narrow = shape_.types.has(DType::f16);
+    return {.operands = {0, 1}, .size = outlier_size(is_narrow ? DType::f16 : DType::f32), .is_linear = !is_narrow};
+  }
 
  private:
   GemmShape shape_;
 };
 
 ProblemPtr parse_gemm(const FieldReader& fields, DType dtype) {
+  const ProductTypes types(fields, dtype);
   return gemm_problem({.m = fields.integer("m", 1),
                        .n = fields.integer("n", 1),
                        .k = fields.integer("k", 1),
                        .batch = fields.integer("batch", 1, 1),
-                       .dtype = dtype,
+                       .types = types,
                        .trans_a = fields.flag("trans_a", false),
                        .trans_b = fields.flag("trans_b", false),
-                       .precision = parse_precision(fields, dtype)});
+                       .precision = parse_precision(fields, dtype == DType::f32 ? types.b : dtype)});
 }
 
 }  // namespace
@@ -110,7 +117,7 @@ Precision parse_precision(const FieldReader& fields, DType dtype) {
 }
 
 ProblemPtr gemm_problem(const GemmShape& shape) {
-  require_f32_or_half("gemm", shape.dtype);
+  for (const DType dtype : {shape.types.a, shape.types.b, shape.types.c}) require_f32_or_half("gemm", dtype);
   const auto sizes = {std::pair("m", shape.m), {"n", shape.n}, {"k", shape.k}, {"batch", shape.batch}};
   for (const auto& [name, size] : sizes) {
     if (size < 0) fail<InputError>("'{}' must not be negative, but is {}", name, size);
@@ -139,7 +146,7 @@ Tolerance product_tolerance(std::int64_t k, DType inputs, DType stored, Precisio
 
 Family gemm_family() {
   return {.name = "gemm",
-          .keys = {"m", "n", "k", "batch", "trans_a", "trans_b", "precision"},
+          .keys = {"m", "n", "k", "batch", "trans_a", "trans_b", "precision", "dtype_b", "dtype_c"},
           .parse = parse_gemm,
           .fuses = true};
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "generator/family.hpp"
-#include "generator/problem.hpp"
+#include "ops/gemm/product_types.hpp"
 #include "vktune/gemm.hpp"
 
 namespace vktune {
@@ -26,7 +26,7 @@ struct GemmShape {
   std::int64_t n = 0;
   std::int64_t k = 0;
   std::int64_t batch = 1;
-  DType dtype = DType::f32;
+  ProductTypes types{};
   bool trans_a = false;
   bool trans_b = false;
   Precision precision = Precision::highest;
@@ -53,8 +53,8 @@ struct GemmLayout {
   Activation activation = Activation::none;
 };
 
-/// Fills in the defaults. It checks nothing, as it runs on every dispatch.
-GemmLayout gemm_layout(const Gemm& gemm) noexcept;
+/// Fills in the defaults.
+GemmLayout gemm_layout(const Gemm& gemm);
 
 /// The choices of templates/gemm/epilogue.glsl. `bias` is as in GemmLayout.
 void declare_epilogue(Call& call, Activation activation, std::int64_t bias);

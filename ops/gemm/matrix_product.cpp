@@ -48,8 +48,8 @@ void MatrixProduct::check() const {
                      vktune::describe(a_.shape), vktune::describe(b_.shape), vktune::describe(shape),
                      bias_ ? ", or the bias is not [n]" : "");
   }
-  for (const Tensor* input : {&a_, &b_, bias_ ? &*bias_ : &a_}) graph::require_same_dtype(input->dtype, output_.dtype);
-  require_f32_or_half("it", output_.dtype);
+  for (const Tensor* each : {&a_, &b_, &output_}) require_f32_or_half("it", each->dtype);
+  if (bias_) graph::require_same_dtype(bias_->dtype, output_.dtype);
   graph::require_row_major(View::of(output_), "output");
 }
 
@@ -66,7 +66,9 @@ Call MatrixProduct::call(Placement& placement) const {
             .trans_b = !leading_of(b, false),
             .stride_a = is_batch ? a.strides[0] : 0,
             .stride_b = is_batch ? b.strides[0] : 0,
-            .precision = precision_};
+            .precision = precision_,
+            .dtype_b = b.dtype,
+            .dtype_c = output_.dtype};
   gemm.lda = leading_of(a, gemm.trans_a);
   gemm.ldb = leading_of(b, gemm.trans_b);
   if (bias_) gemm.bias = Span();

@@ -1,6 +1,6 @@
 // Where the results of an implicit product go. Partial sums are dense slabs, as in GEMM.
 
-#define RESULT_DTYPE (PARTIAL == 1 ? F32 : DTYPE)
+#define RESULT_DTYPE (PARTIAL == 1 ? DTYPE_SUM : DTYPE_C)
 
 // The position of a pixel of the phase's grid. It leaves the image's number in `index`.
 ivec3 result_position(uint slab, inout int index) {

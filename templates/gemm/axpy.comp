@@ -19,9 +19,9 @@ float sums[ROWS][CHUNKS * VECTOR];
 
 void multiply(Operand thin, uvec4 wide_chunks[CHUNKS], uint k) {
   [[unroll]] for (uint row = 0; row < ROWS; ++row) {
-    const float factor = load_element(locate(thin, THIN_K_CONTIGUOUS == 1, clamp_line(thin, row), k), 0, DTYPE);
+    const float factor = load_element(locate(thin, THIN_K_CONTIGUOUS == 1, clamp_line(thin, row), k), 0, DTYPE_THIN);
     [[unroll]] for (uint i = 0; i < CHUNKS * VECTOR; ++i) {
-      sums[row][i] = fma(factor, chunk_element(wide_chunks[i / VECTOR], i % VECTOR, DTYPE), sums[row][i]);
+      sums[row][i] = fma(factor, chunk_element(wide_chunks[i / VECTOR], i % VECTOR, DTYPE_WIDE), sums[row][i]);
     }
   }
 }
@@ -30,13 +30,13 @@ void multiply(Operand thin, uvec4 wide_chunks[CHUNKS], uint k) {
 uint accumulate(Tile tile, uint slice, uint lane) {
   if (slice >= tile.k_count) return 0;
   const Operand thin = thin_operand(tile), wide = wide_operand(tile);
-  const uint alignment = REALIGN == 1 ? VECTOR * BYTES : ALIGN_WIDE;
+  const uint alignment = REALIGN == 1 ? VECTOR * BYTES_WIDE : ALIGN_WIDE;
   const Address first = locate(wide, false, 0, slice);
-  const uint skew = REALIGN == 1 ? misalignment(first, alignment) / BYTES : 0;
+  const uint skew = REALIGN == 1 ? misalignment(first, alignment) / BYTES_WIDE : 0;
   Address origins[CHUNKS];
   [[unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
     const uint place = (chunk * LANES + lane) * VECTOR;
-    origins[chunk] = advance(REALIGN == 1 ? align_down(first, alignment) : first, place < wide.lines + skew ? place : 0, BYTES);
+    origins[chunk] = advance(REALIGN == 1 ? align_down(first, alignment) : first, place < wide.lines + skew ? place : 0, BYTES_WIDE);
   }
 
   uvec4 chunks[UNROLL][CHUNKS];
@@ -45,13 +45,13 @@ uint accumulate(Tile tile, uint slice, uint lane) {
   [[dont_unroll]] for (; turn + UNROLL <= turns; turn += UNROLL) {
     [[unroll]] for (uint i = 0; i < UNROLL * CHUNKS; ++i) {
       const Address at = advance(origins[i % CHUNKS], (turn + i / CHUNKS) * kSlices, wide.pitch);
-      chunks[i / CHUNKS][i % CHUNKS] = load_chunk(at, VECTOR, DTYPE, alignment);
+      chunks[i / CHUNKS][i % CHUNKS] = load_chunk(at, VECTOR, DTYPE_WIDE, alignment);
     }
     [[unroll]] for (uint i = 0; i < UNROLL; ++i) multiply(thin, chunks[i], slice + (turn + i) * kSlices);
   }
   [[dont_unroll]] for (; turn < turns; ++turn) {
     [[unroll]] for (uint i = 0; i < CHUNKS; ++i) {
-      chunks[0][i] = load_chunk(advance(origins[i], turn * kSlices, wide.pitch), VECTOR, DTYPE, alignment);
+      chunks[0][i] = load_chunk(advance(origins[i], turn * kSlices, wide.pitch), VECTOR, DTYPE_WIDE, alignment);
     }
     multiply(thin, chunks[0], slice + turn * kSlices);
   }

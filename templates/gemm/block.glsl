@@ -5,11 +5,11 @@
 struct Block {
   bool k_contiguous;
   uint rows, columns;
-  uint vector, alignment;
+  uint vector, alignment, dtype;
 };
 
-#define MAKE_BLOCK(k_contiguous, lines, vector, alignment) \
-  Block(k_contiguous, k_contiguous ? lines : BK, k_contiguous ? BK : lines, vector, alignment)
+#define MAKE_BLOCK(k_contiguous, lines, vector, alignment, dtype) \
+  Block(k_contiguous, k_contiguous ? lines : BK, k_contiguous ? BK : lines, vector, alignment, dtype)
 
 uint chunks_per_row(const Block block) { return block.columns / block.vector; }
 

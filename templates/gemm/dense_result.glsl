@@ -1,6 +1,6 @@
 // Where the results of a GEMM go.
 
-#define RESULT_DTYPE (PARTIAL == 1 ? F32 : DTYPE)
+#define RESULT_DTYPE (PARTIAL == 1 ? DTYPE_SUM : DTYPE_C)
 
 bool is_result(uint slab, uint row, uint column) { return row < args.m && column < args.n; }
 

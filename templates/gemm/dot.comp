@@ -24,16 +24,16 @@ void multiply(Operand thin, uvec4 wide_chunks[LINES], uint k, int valid) {
   [[unroll]] for (uint row = 0; row < ROWS; ++row) {
     const Address at = locate(thin, THIN_K_CONTIGUOUS == 1, clamp_line(thin, row), k);
 #if THIN_K_CONTIGUOUS
-    const uvec4 chunk = mask_chunk(load_chunk(at, VECTOR, DTYPE, ALIGN_THIN), valid, DTYPE);
+    const uvec4 chunk = mask_chunk(load_chunk(at, VECTOR, DTYPE_THIN, ALIGN_THIN), valid, DTYPE_THIN);
 #endif
     [[unroll]] for (uint i = 0; i < VECTOR; ++i) {
 #if THIN_K_CONTIGUOUS
-      const float factor = chunk_element(chunk, i, DTYPE);
+      const float factor = chunk_element(chunk, i, DTYPE_THIN);
 #else
-      const float factor = int(i) < valid ? load_element(advance(at, i, thin.pitch), 0, DTYPE) : 0;
+      const float factor = int(i) < valid ? load_element(advance(at, i, thin.pitch), 0, DTYPE_THIN) : 0;
 #endif
       [[unroll]] for (uint line = 0; line < LINES; ++line) {
-        sums[row][line] = fma(factor, chunk_element(wide_chunks[line], i, DTYPE), sums[row][line]);
+        sums[row][line] = fma(factor, chunk_element(wide_chunks[line], i, DTYPE_WIDE), sums[row][line]);
       }
     }
   }
@@ -50,7 +50,7 @@ void accumulate(Tile tile, uint team, uint lane) {
   [[dont_unroll]] for (; k + UNROLL * BK <= tile.k_count; k += UNROLL * BK) {
     [[unroll]] for (uint i = 0; i < UNROLL; ++i) {
       [[unroll]] for (uint line = 0; line < LINES; ++line) {
-        chunks[i][line] = load_chunk(advance(advance(lines[line], k, BYTES), i * BK, BYTES), VECTOR, DTYPE, ALIGN_WIDE);
+        chunks[i][line] = load_chunk(advance(advance(lines[line], k, BYTES_WIDE), i * BK, BYTES_WIDE), VECTOR, DTYPE_WIDE, ALIGN_WIDE);
       }
     }
     [[unroll]] for (uint i = 0; i < UNROLL; ++i) multiply(thin, chunks[i], k + lane * VECTOR + i * BK, VECTOR);
@@ -58,7 +58,7 @@ void accumulate(Tile tile, uint team, uint lane) {
   [[dont_unroll]] for (; k + lane * VECTOR < tile.k_count; k += BK) {
     const int valid = int(tile.k_count - k - lane * VECTOR);
     [[unroll]] for (uint line = 0; line < LINES; ++line) {
-      chunks[0][line] = mask_chunk(load_chunk(advance(lines[line], k, BYTES), VECTOR, DTYPE, ALIGN_WIDE), valid, DTYPE);
+      chunks[0][line] = mask_chunk(load_chunk(advance(lines[line], k, BYTES_WIDE), VECTOR, DTYPE_WIDE, ALIGN_WIDE), valid, DTYPE_WIDE);
     }
     multiply(thin, chunks[0], k + lane * VECTOR, valid);
   }

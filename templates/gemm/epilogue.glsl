@@ -9,10 +9,10 @@ float finish(float sum, Address at, uint slab, uint row, uint column) {
 #if !PARTIAL
   sum = scale(sum);
 #if READS_C
-  sum = fma(args.beta, load_element(at, 0, DTYPE), sum);
+  sum = fma(args.beta, load_element(at, 0, DTYPE_C), sum);
 #endif
 #if BIAS != NO_BIAS
-  sum += load_element(args.bias, bias_index(slab, BIAS == PER_COLUMN ? column : row), DTYPE);
+  sum += load_element(args.bias, bias_index(slab, BIAS == PER_COLUMN ? column : row), DTYPE_C);
 #endif
   sum = activate(sum);
 #endif
@@ -32,9 +32,9 @@ void store_result(uint slab, uint row, uint column, float sum) {
 void store_results(uint slab, uint row, uint column, vec4 low, vec4 high) {
   if (!is_result(slab, row, column)) return;
   const Address at = locate_result(slab, row, column);
-  [[unroll]] for (uint i = 0; i < min(STORE_WIDTH, 4); ++i) low[i] = finish(low[i], advance(at, i, BYTES), slab, row, column + i);
+  [[unroll]] for (uint i = 0; i < min(STORE_WIDTH, 4); ++i) low[i] = finish(low[i], advance(at, i, BYTES_OF(DTYPE_C)), slab, row, column + i);
 #if STORE_WIDTH == 8
-  [[unroll]] for (uint i = 0; i < 4; ++i) high[i] = finish(high[i], advance(at, i + 4, BYTES), slab, row, column + i + 4);
+  [[unroll]] for (uint i = 0; i < 4; ++i) high[i] = finish(high[i], advance(at, i + 4, BYTES_OF(DTYPE_C)), slab, row, column + i + 4);
 #endif
   put_results(args.result, at, low, high, STORE_WIDTH, RESULT_DTYPE);
 }

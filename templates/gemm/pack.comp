@@ -33,7 +33,7 @@ shared uvec4 block[TERMS * kSide * kPitch];
 #endif
 
 const uint kLines = IS_B == 1 ? FN : FM;  // of a fragment
-const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, VECTOR, ALIGN_SOURCE);
+const Block kBlock = Block(K_CONTIGUOUS == 1, kSide, kSide, VECTOR, ALIGN_SOURCE, DTYPE);
 const uint kChunks = CEIL_DIV(kSide * kSide / VECTOR, THREADS);
 
 void stage_chunk(uint row, uint column, uvec4 chunk) {
@@ -52,7 +52,7 @@ void stage_chunk(uint row, uint column, uvec4 chunk) {
 
 void stage_block(uint matrix, uint first_line, uint first_k) {
   const Address source = advance_far(args.source, matrix, args.stride_source);
-  const Operand operand = make_operand(source, args.leading, kBlock.k_contiguous, first_line, args.lines, first_k);
+  const Operand operand = make_operand(source, DTYPE, args.leading, kBlock.k_contiguous, first_line, args.lines, first_k);
   uvec4 chunks[kChunks];
   if (first_line < args.lines && first_k < args.k) {
     [[unroll]] for (uint i = 0; i < kChunks; ++i) chunks[i] = fetch_last_chunk(kBlock, operand, i, args.k - first_k);

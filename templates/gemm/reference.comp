@@ -16,10 +16,10 @@ const uint kSide = SIDE, kDepth = 8;
 shared vec4 block_a[kDepth][8], block_b[kDepth][8];
 
 // Element (row, column) of a matrix that is rows x columns once `transposed` has been applied.
-float element(Address matrix, const bool transposed, uint row, uint column, uint rows, uint columns) {
+float element(Address matrix, const uint dtype, const bool transposed, uint row, uint column, uint rows, uint columns) {
   if (row >= rows || column >= columns) return 0;
-  const Address line = advance(matrix, transposed ? column : row, (transposed ? rows : columns) * BYTES_OF(DTYPE));
-  return load_element(line, transposed ? row : column, DTYPE);
+  const Address line = advance(matrix, transposed ? column : row, (transposed ? rows : columns) * BYTES_OF(dtype));
+  return load_element(line, transposed ? row : column, dtype);
 }
 
 void main() {
@@ -33,8 +33,8 @@ void main() {
   for (uint first = 0; first < args.k; first += kDepth) {
     vec4 from_a, from_b;
     [[unroll]] for (uint i = 0; i < 4; ++i) {
-      from_a[i] = element(a, TRANS_A == 1, row + i, first + x, args.m, args.k);
-      from_b[i] = element(b, TRANS_B == 1, first + y, column + i, args.k, args.n);
+      from_a[i] = element(a, DTYPE, TRANS_A == 1, row + i, first + x, args.m, args.k);
+      from_b[i] = element(b, DTYPE_B, TRANS_B == 1, first + y, column + i, args.k, args.n);
     }
     block_a[x][y] = from_a;
     block_b[y][x] = from_b;

@@ -19,18 +19,18 @@ void stage_chunk(const Block block, uint start, const uint pitch, uint chunk, uv
   const uint row = chunk_row(block, chunk), column = chunk_column(block, chunk);
   if (block.k_contiguous) {
     [[unroll]] for (uint i = 0; i < block.vector; ++i) {
-      blocks[start + (column + i) * pitch + row / 4][row % 4] = chunk_element(bits, i, DTYPE);
+      blocks[start + (column + i) * pitch + row / 4][row % 4] = chunk_element(bits, i, block.dtype);
     }
     return;
   }
   if (block.vector == 1) {
-    blocks[start + row * pitch + column / 4][column % 4] = chunk_element(bits, 0, DTYPE);
+    blocks[start + row * pitch + column / 4][column % 4] = chunk_element(bits, 0, block.dtype);
     return;
   }
   [[unroll]] for (uint i = 0; i < block.vector; i += 4) {
     blocks[start + row * pitch + (column + i) / 4] =
-        vec4(chunk_element(bits, i, DTYPE), chunk_element(bits, i + 1, DTYPE), chunk_element(bits, i + 2, DTYPE),
-             chunk_element(bits, i + 3, DTYPE));
+        vec4(chunk_element(bits, i, block.dtype), chunk_element(bits, i + 1, block.dtype), chunk_element(bits, i + 2, block.dtype),
+             chunk_element(bits, i + 3, block.dtype));
   }
 }
 

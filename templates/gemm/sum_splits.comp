@@ -12,6 +12,5 @@ BEGIN_ARGUMENTS {
   FUSION_ARGUMENTS
 } END_ARGUMENTS;
 
-#define BYTES BYTES_OF(DTYPE)
 #include "gemm/dense_result.glsl"
 #include "gemm/sum_splits.glsl"

@@ -11,7 +11,7 @@
 #define BlockA coopmat<Half, gl_ScopeWorkgroup, BM, BK, gl_MatrixUseA>
 #define BlockB coopmat<Half, gl_ScopeWorkgroup, BK, BN, gl_MatrixUseB>
 #define BlockOf(type) coopmat<type, gl_ScopeWorkgroup, BM, BN, gl_MatrixUseAccumulator>
-#if PARTIAL
+#if RESULT_DTYPE == F32
 #define Result float
 #else
 #define Result Half
@@ -77,7 +77,7 @@ void main() {
 #if READS_C
   barrier();  // a driver may visit an element more than once, so C is read in full before any of it is written
 #endif
-#if PARTIAL || ALIGN_C == 16 && DTYPE == F16 && HAS_FLOAT16_RTE
+#if PARTIAL || ALIGN_C == 16 && (DTYPE_C == F32 || DTYPE_C == F16 && DTYPE == F16 && HAS_FLOAT16_RTE)
   Results results = Results(locate_result(tile.slab, tile.row, tile.column));
   const uint leading = ALIGNED(args.ld_result, 16 / BYTES_OF(RESULT_DTYPE));
   coopMatStoreTensorNV(BlockOf(Result)(sums), results.at, 0,

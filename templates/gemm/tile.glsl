@@ -24,10 +24,10 @@ BEGIN_ARGUMENTS {
 
 Operand operand_a(Tile tile) {
   const Address matrix = advance_far(args.a, tile.matrix, args.stride_a);
-  return make_operand(matrix, args.lda, TRANS_A == 0, tile.row, args.m, tile.k_begin);
+  return make_operand(matrix, DTYPE, args.lda, TRANS_A == 0, tile.row, args.m, tile.k_begin);
 }
 
 Operand operand_b(Tile tile) {
   const Address matrix = advance_far(args.b, tile.matrix, args.stride_b);
-  return make_operand(matrix, args.ldb, TRANS_B == 1, tile.column, args.n, tile.k_begin);
+  return make_operand(matrix, DTYPE_B, args.ldb, TRANS_B == 1, tile.column, args.n, tile.k_begin);
 }

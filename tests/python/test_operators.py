@@ -239,3 +239,18 @@ def test_mistakes_get_pytorchs_errors():
     }.items():
         with pytest.raises((RuntimeError, IndexError), match=message):
             call()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_product_of_halves_can_keep_its_sums(dtype):
+    a, b, c = (torch.randint(-100, 100, shape).float() for shape in [(2, 9, 40), (2, 40, 7), (7,)])
+    left, right = a.to("vk", dtype), b.to("vk", dtype)
+    wide = {"out_dtype": torch.float32}
+    assert torch.equal(torch.mm(left[0], right[0], **wide).cpu(), a[0] @ b[0])
+    assert torch.equal(torch.bmm(left, right, **wide).cpu(), a @ b)
+    assert torch.equal(torch.addmm(c.to("vk", dtype), left[0], right[0], **wide).cpu(), c + a[0] @ b[0])
+    assert torch.equal(torch.baddbmm(c.to("vk"), left, right, beta=2, **wide).cpu(), 2 * c + a @ b)
+    with pytest.raises(RuntimeError, match="out_dtype must be"):
+        torch.mm(left[0], right[0], out_dtype=torch.float64)
+    with pytest.raises(RuntimeError, match="cannot be multiplied"):
+        torch.mm(left[0], left[0], **wide)

@@ -55,7 +55,7 @@ void expect_samples_compile(const DeviceInfo& device) {
   for (const char* spec :
        {"gemm:m=512,n=512,k=4096,dtype=f16", "gemm:m=999,n=1024,k=512", "gemm:m=512,n=509,k=512,trans_b=1,dtype=bf16",
         "gemm:m=2,n=999,k=64", "gemm:m=8,n=512,k=512,trans_a=1,trans_b=1,dtype=bf16",
-        "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16",
+        "gemm:m=512,n=512,k=64,trans_a=1,dtype=f16,dtype_c=f32",
         "conv:batch=8,in_channels=64,out_channels=64,input=28x28,kernel=3,padding=1,dtype=bf16",
         "conv:batch=8,in_channels=128,out_channels=128,input=28x28,kernel=3,padding=1",
         "conv:pass=backward_weight,in_channels=32,out_channels=32,input=9x28x28,kernel=3,groups=32,layout=nhwc",

@@ -1,6 +1,7 @@
 // Matrix products. The problem is the one that the strides spell, so it matches a workload that was traced from them.
 
 #include "torch_ops/device/memory.hpp"
+#include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -40,9 +41,9 @@ void multiply_plainly(const Tensor& output, const Tensor& left, const Tensor& ri
   TORCH_CHECK_NOT_IMPLEMENTED(left.scalar_type() != at::kBool, "\"addmm\" not implemented for 'Bool'");
   if (!find_dtype(left.scalar_type()) || epilogue.activation != vktune::Activation::none) throw Unsupported();
   const auto batch = [](const Tensor& each) { return each.dim() == 3 ? each : each.unsqueeze(0); };
-  Tensor product = fresh(output.sizes(), left.scalar_type());
+  Tensor product = fresh(output.sizes(), output.scalar_type());
   if (output.size(-1) == 1 && output.size(-2) == 1) {
-    product.copy_(left.mul(right.mT()).sum(-1, /*keepdim=*/true));
+    product.copy_(left.to(product.scalar_type()).mul(right.mT()).sum(-1, /*keepdim=*/true));
   } else {
     gpu().device.product({.left = view(batch(left)), .right = view(batch(right)), .output = view(batch(product))});
   }
@@ -56,7 +57,7 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
   TORCH_CHECK(left.dtype() == right.dtype(), "expected both matrices to have the same dtype, but got ", left.dtype(),
               " and ", right.dtype());
   if (output.numel() == 0) return;
-  if (!has_matrix_dtype(output)) {
+  if (!has_matrix_dtype(left)) {
     multiply_plainly(output, left, right, epilogue);
     return;
   }
@@ -71,8 +72,8 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
     output.copy_(staged);
     return;
   }
-  const bool is_bias =
-      epilogue.beta.equal(1) && added.dim() == 1 && added.size(0) == output.size(-1) && added.is_contiguous();
+  const bool is_bias = epilogue.beta.equal(1) && added.dtype() == output.dtype() && added.dim() == 1 &&
+                       added.size(0) == output.size(-1) && added.is_contiguous();
   if (adds && !is_bias && !output.is_same(added)) output.copy_(added);
   const Factor a(left);
   const Factor b(right);
@@ -80,7 +81,7 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
                      .n = output.size(-1),
                      .k = left.size(-1),
                      .batch = is_batch ? output.size(0) : 1,
-                     .dtype = *find_dtype(output.scalar_type()),
+                     .dtype = *find_dtype(left.scalar_type()),
                      .trans_a = a.is_transposed,
                      .trans_b = b.is_transposed,
                      .a = bytes_from(a.tensor),
@@ -95,7 +96,8 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
                      .beta = is_bias ? 0 : static_cast<float>(epilogue.beta.toDouble()),
                      .bias = is_bias ? std::optional(bytes_from(added)) : std::nullopt,
                      .activation = epilogue.activation,
-                     .precision = allowed_precision()});
+                     .precision = allowed_precision(),
+                     .dtype_c = find_dtype(output.scalar_type())});
 }
 
 void product(Outputs outputs, const Tensor& left, const Tensor& right) {
@@ -135,10 +137,33 @@ Tensor add_summed_products(const Tensor& added, const Tensor& left, const Tensor
   return added.addmm(left.transpose(0, 1).flatten(1), right.flatten(0, 1), beta, alpha);
 }
 
+/// For the operators whose result has another dtype than their factors, and which have no shaper.
+template <std::int64_t Rank>
+Tensor product_as(const Tensor& left, const Tensor& right, at::ScalarType type, const Epilogue& epilogue) {
+  TORCH_CHECK(left.dim() == Rank && right.dim() == Rank && left.size(-1) == right.size(-2) &&
+                  (Rank == 2 || left.size(0) == right.size(0)),
+              "the shapes ", left.sizes(), " and ", right.sizes(), " cannot be multiplied as ", Rank, "-D tensors");
+  Tensor output = fresh(with_size(left, Rank - 1, right.size(-1)), type);
+  multiply(output, left, right, epilogue);
+  return output;
+}
+
 Tensor product_of_bytes(const Tensor& left, const Tensor& right) {
   require_scalar_type(left, at::kChar);
-  require_scalar_type(right, at::kChar);
-  return left.to(at::kInt).mm(right.to(at::kInt));
+  return product_as<2>(left, right, at::kInt, {});
+}
+
+template <std::int64_t Rank>
+Tensor add_wider_product(const Tensor& added, const Tensor& left, const Tensor& right, at::ScalarType type,
+                         const Scalar& beta, const Scalar& alpha) {
+  TORCH_CHECK(type == left.scalar_type() || (type == at::kFloat && has_matrix_dtype(left)),
+              "out_dtype must be the same as the inputs' dtype, or fp32 for fp16 and bf16 inputs");
+  return product_as<Rank>(left, right, type, {.added = added, .beta = beta, .alpha = alpha});
+}
+
+template <std::int64_t Rank>
+Tensor wider_product(const Tensor& left, const Tensor& right, at::ScalarType type) {
+  return add_wider_product<Rank>({}, left, right, type, 0, 1);
 }
 
 Tensor dot_product(const Tensor& self, const Tensor& other) {
@@ -163,6 +188,10 @@ const AtStart kProducts([] {
   add_structured<structured_addmv>("addmv", add_vector_product);
   add("dot", dot_product);
   add("vdot", dot_product);
+  add("mm.dtype", wider_product<2>);
+  add("bmm.dtype", wider_product<3>);
+  add("addmm.dtype", add_wider_product<2>);
+  add("baddbmm.dtype", add_wider_product<3>);
   add("_int_mm", product_of_bytes);
   add("addbmm", add_summed_products);
   add(

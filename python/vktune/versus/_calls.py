@@ -184,5 +184,7 @@ def make_call(problem: Problem) -> Call:
     """On new inputs. The call allocates its outputs, which in a graph take the same memory every time."""
     if "expression" in problem:
         raise ValueError("PyTorch has no single kernel for a fused formula")
+    if any(problem.get(key, problem["dtype"]) != problem["dtype"] for key in ("dtype_b", "dtype_c")):
+        raise ValueError("only products of one dtype are compared")
     families = {"gemm": gemm, "conv": conv, "attention": attention, "pointwise": pointwise, "reduce": reduce}
     return families[problem["op"]](problem, DTYPES[problem["dtype"]])

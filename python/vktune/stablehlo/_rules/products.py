@@ -12,10 +12,8 @@ from vktune.stablehlo._rules.conversions import convert
 from vktune.stablehlo._tensors import Tensor, filled, inverse, others
 
 
-def _precision(op: Operation, a: Tensor, b: Tensor) -> str:
-    """Of a product in f32. It is full, unless the module asks for less, or its factors have no more."""
-    if a.dtype == b.dtype == "bf16":
-        return "medium"
+def _precision(op: Operation) -> str:
+    """Of a product in f32. It is full, unless the module asks for less."""
     if (attribute := op.attribute("algorithm")) is not None:
         algorithm = stablehlo.DotAlgorithm(attribute)
         asked = str(algorithm.lhs_precision_type), algorithm.num_primitive_operations
@@ -39,11 +37,13 @@ def _multiply(low: Lowering, a: Tensor, b: Tensor, dtype: str, precision: str) -
     working = "i32" if dtype == "bool" else dtype
     if is_float(dtype) and not a.dtype == b.dtype == dtype:
         working = "f64" if "f64" in (a.dtype, b.dtype, dtype) else "f32"
-    a, b = convert(low, a, working), convert(low, b, working)
+    # The kernels widen narrow factors themselves, and halves then stay on the matrix units.
+    if a.shape[2] == 1 or not a.dtype == b.dtype in {"f32": ("f16", "bf16"), "i32": ("i8", "u8")}.get(working, ()):
+        a, b = convert(low, a, working), convert(low, b, working)
     if a.shape[2] == 1:
         product = low.compute(working, "{0} * {1}", a, b)
     elif working in ("f32", "f16", "bf16"):
-        product = low.make("gemm", working, shape, a=a, b=b, precision=precision if working == "f32" else None)
+        product = low.make("gemm", working, shape, a=a, b=b, precision=precision)
     else:
         product = low.make("product", working, shape, a=a, b=b)
     return convert(low, product, dtype)
@@ -74,7 +74,7 @@ def dot_general(low: Lowering, op: Operation, a: Tensor, b: Tensor) -> Tensor:
     (left, left_batch, rows, left_inner), (right, right_batch, columns, right_inner) = sides
     left = _as_matrices(low, left, left_batch, rows, left_inner)
     right = _as_matrices(low, right, right_batch, right_inner, columns)
-    product = _multiply(low, left, right, op.result.dtype, _precision(op, a, b))
+    product = _multiply(low, left, right, op.result.dtype, _precision(op))
     return low.transpose(low.reshape(product, [op.result.shape[axis] for axis in order]), inverse(order))
 
 
@@ -82,4 +82,4 @@ def dot_general(low: Lowering, op: Operation, a: Tensor, b: Tensor) -> Tensor:
 def dot(low: Lowering, op: Operation, a: Tensor, b: Tensor) -> Tensor:
     left = _as_matrices(low, a, [], range(a.rank - 1), [a.rank - 1])
     right = _as_matrices(low, b, [], [0], range(1, b.rank))
-    return low.reshape(_multiply(low, left, right, op.result.dtype, _precision(op, a, b)), op.result.shape)
+    return low.reshape(_multiply(low, left, right, op.result.dtype, _precision(op)), op.result.shape)

@@ -48,9 +48,8 @@ def _add_product(graph: Lowering, added: Value, a: Value, b: Value, *factors: Nu
         return biased
     output = graph.result()
     if output.dtype in ("f16", "bf16") and (beta, alpha) != (0, 1):
-        # The product must not be rounded before the sum. Only the eager operator does that on the matrix units.
-        require(min(b.shape[-2:]) <= LIMITS.thin)
-        product = graph.make("gemm", graph.declare("f32", output.shape), a=graph.cast(a, "f32"), b=graph.cast(b, "f32"))
+        # The product must not be rounded before the sum.
+        product = graph.make("gemm", graph.declare("f32", output.shape), a=a, b=b)
     else:
         product = _product(graph, a, b)
     return graph.compute(output, "{0} * {1} + {2} * {3}", alpha, product, beta, added if beta else 0)
