@@ -24,4 +24,13 @@ void declare_operand(Call& call, const Operand& operand) {
   call.macros.emplace_back("PUT_" + name, fmt::format("put_{}", element_name(operand.dtype)));
 }
 
+void add_tensor(Call& call, const Operand& operand) {
+  const bool continues_array = !call.operands.empty() && call.operands.back().name == operand.name;
+  call.operands.push_back(operand);
+  if (continues_array) return;
+  declare_operand(call, operand);
+  // As a macro, because the shaders paste the name together, and so do not mention it.
+  call.macros.emplace_back("SIZE_" + uppercase(operand.name), std::to_string(size_of(operand.dtype)));
+}
+
 }  // namespace vktune

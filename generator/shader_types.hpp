@@ -18,6 +18,9 @@ void declare_types(Call& call, DType real);
 /// For an operand `x`, sets HAS_X and SIZE_X, and defines FROM_X and PUT_X.
 void declare_operand(Call& call, const Operand& operand);
 
+/// Adds an operand that the macros of common/untuned.glsl can read and write. It may continue an array.
+void add_tensor(Call& call, const Operand& operand);
+
 /// Gives a call the names of an enum's values, which are in its order, as upper-case constants.
 template <typename Names = std::initializer_list<std::string_view>>
 void declare_names(Call& call, const Names& names) {

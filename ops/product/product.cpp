@@ -49,7 +49,7 @@ class Described<Product> final : public OperationOn<Product> {
                                                  {"depth", depth},
                                                  {"TILE", kTile},
                                                  {"WIDE", needs_wide_offsets(call, depth)}});
-    call.untuned_flops = 2 * kWideCost * static_cast<double>(count_elements(shape)) * static_cast<double>(depth);
+    call.watchdog_flops = 2 * kWideCost * static_cast<double>(count_elements(shape)) * static_cast<double>(depth);
     declare_types(call, arithmetic_type(output.dtype));
     return call;
   }

@@ -52,8 +52,8 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     // A grid is cut where it passes the device's limit, and where one submit would run too long.
     double bytes = 0;
     for (const BufferUse& use : dispatch.buffers) bytes += static_cast<double>(use.bytes);
-    const double seconds = call.problem ? device.estimate_seconds(call.problem->flops(), call.problem->bytes())
-                                        : device.estimate_seconds(call.untuned_flops, bytes);
+    const double flops = std::max(call.watchdog_flops, call.problem ? call.problem->flops() : 0);
+    const double seconds = device.estimate_seconds(flops, call.problem ? call.problem->bytes() : bytes);
     const bool has_watchdog = device.kind != DeviceKind::cpu;
     const std::optional<std::string> obstacle = why_unsliceable(step);
     const double slices = !obstacle && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;

@@ -61,14 +61,7 @@ std::vector<View> Placement::views(std::string_view operand) const {
 
 Call Placement::untuned_call(std::string kernel) const {
   Call call{.kernel = std::move(kernel)};
-  for (const auto& [slot, view, is_copied] : tensors_) {
-    const bool continues_array = !call.operands.empty() && call.operands.back().name == slot.operand;
-    call.operands.push_back(view.operand(slot.operand, slot.is_written()));
-    if (continues_array) continue;
-    declare_operand(call, call.operands.back());
-    // As macros, because the shaders paste these names together, and so do not mention them.
-    call.macros.emplace_back("SIZE_" + uppercase(slot.operand), std::to_string(size_of(view.dtype)));
-  }
+  for (const auto& [slot, view, is_copied] : tensors_) add_tensor(call, view.operand(slot.operand, slot.is_written()));
   return call;
 }
 
