@@ -4,8 +4,8 @@
 
 namespace vktune {
 
-/// `output = left * right` for [batch, m, k] and [batch, k, n], each with any strides and any dtype. It is for the
-/// dtypes that `Gemm` lacks. Sums are in the widest of the three, and at least of 32 bits. Integers wrap.
+/// `output = left * right` for [batch, m, k] and [batch, k, n], with any strides. It is for the dtypes that `Gemm`
+/// lacks. They may differ, among floats or among integers: sums take the widest, and at least 32 bits. Integers wrap.
 struct Product {
   Tensor left{};
   Tensor right{};

@@ -1,16 +1,88 @@
+// Matrix products of any dtypes and strides. It is the smallest family, and docs/operations.md walks through it.
+
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
+#include "ops/gemm/gemm_problem.hpp"
 #include "ops/registry.hpp"
-#include "support/arithmetic.hpp"
 #include "support/number.hpp"
 
 namespace vktune {
 namespace {
 
-constexpr std::int64_t kTile = 4;
+class ProductProblem final : public Problem {
+ public:
+  ProductProblem(std::int64_t batch, std::int64_t m, std::int64_t n, std::int64_t k, ProductTypes types)
+      : batch_(batch), m_(m), n_(n), k_(k), types_(types) {
+    if (is_floating(types.a) != is_floating(types.b) || is_floating(types.a) != is_floating(types.c))
+      fail<InputError>("a product's dtypes must all be floats, or none");
+  }
 
-// What a 64-bit operation costs on most GPUs, in f32 ones.
-constexpr double kWideCost = 64;
+  std::string_view family() const override { return "product"; }
+  DType dtype() const override { return types_.a; }
+  std::vector<Field> fields() const override {
+    return {{"batch", batch_, batch_ == 1}, {"m", m_}, {"n", n_}, {"k", k_}, types_.fields()[0], types_.fields()[1]};
+  }
+
+  double flops() const override { return host_flops(0) * static_cast<double>(batch_ * m_ * n_); }
+  double bytes() const override { return static_cast<double>(batch_) * types_.bytes(m_, n_, k_); }
+
+  std::optional<double> distance(const Problem& other) const override {
+    const auto* theirs = dynamic_cast<const ProductProblem*>(&other);
+    if (theirs == nullptr || theirs->types_.sum != types_.sum) return std::nullopt;
+    return doublings(batch_, theirs->batch_) + doublings(m_, theirs->m_) + doublings(n_, theirs->n_);
+  }
+
+  Call dense_call() const override { return dense_call_into(types_.c); }
+  Call reference_call() const override { return dense_call_into(expected_dtype(types_.c)); }
+
+  /// The views are those of left, right and the output.
+  Call call(const std::array<View, 3>& views) const {
+    constexpr double kWideCost = 64;  // of a 64-bit operation on most GPUs, in f32 ones
+    Call call{.problem = shared_from_this(), .watchdog_flops = kWideCost * flops()};
+    for (std::size_t i = 0; const std::string name : {"left", "right", "output"}) {
+      Operand operand = views.at(i).operand(name, name == "output");
+      if (!is_floating(operand.dtype)) operand.distribution = {.centre = 4, .radius = 8};
+      add_tensor(call, operand);
+      call.arrays[name + "_strides"] = views.at(i++).strides;
+    }
+    call.variables.insert(call.variables.end(),
+                          {{"batch", batch_}, {"m", m_}, {"n", n_}, {"k", k_}, {"WIDE", needs_wide_offsets(call, k_)}});
+    declare_types(call, types_.sum);
+    return call;
+  }
+
+  double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {
+    const auto [m, n, k] = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>(m_, n_, k_);
+    double sum = 0;
+    for (std::uint64_t i = 0; i < k; ++i)
+      sum += input(0, (element / n * k) + i) * input(1, (((element / n / m * k) + i) * n) + (element % n));
+    return is_floating(types_.c) ? sum : to_double(cast(types_.c, sum));
+  }
+  double host_flops(std::size_t /*operand*/) const override { return 2 * static_cast<double>(k_); }
+
+  Tolerance tolerance(std::size_t /*operand*/, DType stored) const override {
+    if (!is_floating(types_.sum)) return {};
+    Tolerance tolerance = product_tolerance(k_, DType::f32, stored);
+    if (types_.sum == DType::f64) tolerance.absolute *= 0x1p-29;
+    return tolerance;
+  }
+
+ private:
+  Call dense_call_into(DType output) const {
+    return call({View::dense(types_.a, {batch_, m_, k_}), View::dense(types_.b, {batch_, k_, n_}),
+                 View::dense(output, {batch_, m_, n_})});
+  }
+
+  std::int64_t batch_, m_, n_, k_;
+  ProductTypes types_;
+};
+
+ProblemPtr parse_product(const FieldReader& fields, DType dtype) {
+  const Sizes sizes = {fields.integer("batch", 1, 1), fields.integer("m", 1), fields.integer("n", 1),
+                       fields.integer("k", 1)};
+  count_elements(sizes);
+  return std::make_shared<ProductProblem>(sizes[0], sizes[1], sizes[2], sizes[3], ProductTypes(fields, dtype));
+}
 
 }  // namespace
 
@@ -23,7 +95,7 @@ class Described<Product> final : public OperationOn<Product> {
   void describe(Description& description) const override {
     description.reads({.name = "left", .key = "a"}, op().left);
     description.reads({.name = "right", .key = "b"}, op().right);
-    description.writes({"output", "target"}, op().output);
+    description.writes({"output"}, op().output);
   }
 
   Call call(Placement& placement) const override {
@@ -32,32 +104,19 @@ class Described<Product> final : public OperationOn<Product> {
       fail<InputError>("left has the shape {} and right {}, but both must have three axes",
                        vktune::describe(left.shape), vktune::describe(right.shape));
     }
-    const std::int64_t depth = left.shape[2];
-    placement.at("right").expect({left.shape[0], depth, right.shape[2]}, left.dtype);
-    placement.at("target").expect({left.shape[0], left.shape[1], right.shape[2]}, left.dtype);
-    Call call = placement.untuned_call("product/plain");
-    const Sizes& shape = output.shape;
-    const Sizes bands = {ceil_div(shape[1], kTile), ceil_div(shape[2], kTile)};
-    call.arrays["bands"] = bands;
-    for (const std::int64_t size : bands)
-      call.arrays["reciprocals"].push_back(division_multiplier(std::max<std::int64_t>(size, 1)));
-    for (const Placed& each : placement.tensors())
-      call.arrays[fmt::format("{}_strides", each.slot.operand)] = each.view.strides;
-    call.variables.insert(call.variables.end(), {{"count", shape[0] * bands[0] * bands[1]},
-                                                 {"rows", shape[1]},
-                                                 {"columns", shape[2]},
-                                                 {"depth", depth},
-                                                 {"TILE", kTile},
-                                                 {"WIDE", needs_wide_offsets(call, depth)}});
-    call.watchdog_flops = 2 * kWideCost * static_cast<double>(count_elements(shape)) * static_cast<double>(depth);
-    declare_types(call, arithmetic_type(output.dtype));
-    return call;
+    const auto [batch, m, n, k] = std::array{left.shape[0], left.shape[1], right.shape[2], left.shape[2]};
+    placement.at("right").expect({batch, k, n}, right.dtype);
+    placement.at("output").expect({batch, m, n}, output.dtype);
+    return std::make_shared<ProductProblem>(batch, m, n, k, ProductTypes(left.dtype, right.dtype, output.dtype))
+        ->call({placement.at("left").view, placement.at("right").view, placement.at("output").view});
   }
 };
 
 template struct detail::Entry<Product>;
 
 void register_product(Registry& registry) {
+  registry.families.push_back(
+      {.name = "product", .keys = {"batch", "m", "n", "k", "dtype_b", "dtype_c"}, .parse = parse_product});
   registry.nodes.push_back(node_of<Product>());
 }
 

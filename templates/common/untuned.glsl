@@ -1,4 +1,4 @@
-// What the kernels that are not tuned share. It comes after STRIDE_SETS, and their arguments need `first_group`.
+// What the kernels with a thread for each item share. It comes after STRIDE_SETS, and their arguments need `first_group`.
 
 #include "common/prelude.glsl"
 #include "common/arguments.glsl"

@@ -36,14 +36,15 @@ TEST_P(Families, AreTunedVerifiedExplainedAndEmitted) {
   EXPECT_TRUE(has(output({"emit"}), {"#version 460", "void main"}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Commands, Families,
-                         testing::Values(Sample{"conv", "conv:in_channels=8,out_channels=8,input=9x9,kernel=3"},
-                                         Sample{"attention", "attention:heads=2,q_len=1,kv_len=50,head_dim=16"},
-                                         Sample{"reduce", "reduce:kind=layer_norm,shape=16x40"},
-                                         Sample{"pointwise", "pointwise:kind=copy,shape=40x24,layout=transposed"},
-                                         Sample{"pairwise",
-                                                "pairwise:m=40,n=90,formula=mul,operands=f32[0] f32[1] -> f32 -> f32"}),
-                         [](const auto& each) { return each.param.family; });
+INSTANTIATE_TEST_SUITE_P(
+    Commands, Families,
+    testing::Values(Sample{"conv", "conv:in_channels=8,out_channels=8,input=9x9,kernel=3"},
+                    Sample{"attention", "attention:heads=2,q_len=1,kv_len=50,head_dim=16"},
+                    Sample{"reduce", "reduce:kind=layer_norm,shape=16x40"},
+                    Sample{"pointwise", "pointwise:kind=copy,shape=40x24,layout=transposed"},
+                    Sample{"product", "product:batch=2,m=9,n=20,k=33,dtype=i8,dtype_b=u8,dtype_c=i32"},
+                    Sample{"pairwise", "pairwise:m=40,n=90,formula=mul,operands=f32[0] f32[1] -> f32 -> f32"}),
+    [](const auto& each) { return each.param.family; });
 
 TEST(Commands, OpKeepsOneFamilyOfAWorkload) {
   const Json report = Json::parse(vktune({"explain", "--json", "--workload", "gpt2-decode", "--op", "attention"}).out);

@@ -37,6 +37,7 @@ TEST(Docs, ListEveryVariable) {
            {"templates.md", "pointwise:kind=add,shape=8x8,layout=transposed"},
            {"templates.md", "pointwise:kind=add,shape=8x8,layout=list"},
            {"templates.md", "pairwise:m=9,n=9,formula=hypot,operands=f32[0] f32[1] -> f32 -> f32"},
+           {"templates.md", "product:m=9,n=9,k=9"},
            {"convolution.md", "conv:in_channels=4,out_channels=4,input=8x8,kernel=1"},
            {"attention.md", "attention:heads=4,q_len=8,head_dim=8,pass=backward"},
            {"reductions.md", "reduce:kind=layer_norm,pass=backward,shape=8x8"}}) {

@@ -170,7 +170,7 @@ TEST_F(Untuned, BadInputNamesItsCause) {
   refuses(
       [&] {
         device().random_drop(
-            {.probability = 2, .output = x, .kept = {.data = x.data, .dtype = DType::boolean, .shape = x.shape}});
+            {.input = x, .probability = 2, .output = x, .kept = {.data = x.data, .dtype = DType::boolean, .shape = x.shape}});
       },
       "probability is 2");
   refuses([&] { device().max_pool({.input = x, .stride = {2, 1}, .output = x, .indices = longs(x.shape)}); },
