@@ -169,8 +169,10 @@ TEST_F(Untuned, BadInputNamesItsCause) {
   refuses([&] { device().random_fill({.first = 2, .output = row}); }, "2 and 1");
   refuses(
       [&] {
-        device().random_drop(
-            {.input = x, .probability = 2, .output = x, .kept = {.data = x.data, .dtype = DType::boolean, .shape = x.shape}});
+        device().random_drop({.input = x,
+                              .probability = 2,
+                              .output = x,
+                              .kept = {.data = x.data, .dtype = DType::boolean, .shape = x.shape}});
       },
       "probability is 2");
   refuses([&] { device().max_pool({.input = x, .stride = {2, 1}, .output = x, .indices = longs(x.shape)}); },

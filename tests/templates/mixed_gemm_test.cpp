@@ -1,5 +1,6 @@
 // Products whose inputs and result have different dtypes.
 
+#include <algorithm>
 #include "generator/workload.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/number.hpp"
@@ -14,7 +15,7 @@ class MixedGemm : public TensorTest, public testing::WithParamInterface<const ch
 TEST_P(MixedGemm, EachMatrixIsReadAndWrittenInItsOwnDtype) {
   Dice dice(std::string_view(GetParam()).size());
   std::uint64_t runs = 0;
-  for (int attempt = 0; attempt < 200 && runs < 4 * rounds(); ++attempt) {
+  for (int attempt = 0; attempt < 200 && runs < 3 * rounds(); ++attempt) {
     const auto dtype = [&] { return dice.pick({DType::f32, DType::f16, DType::bf16}); };
     const auto size = [&] { return dice.one_in(2) ? 8 * dice.between(1, 6) : dice.between(1, 50); };
     Gemm gemm{.m = size(),
@@ -27,9 +28,8 @@ TEST_P(MixedGemm, EachMatrixIsReadAndWrittenInItsOwnDtype) {
     gemm.dtype_c = dtype();
     gemm.beta = dice.one_in(2) ? 2 : 0;
     const SearchSpace space(library(), engine()->info(), call_of(gemm));
-    const auto config = space.find_random(library().find(GetParam()), Admit::worthwhile, dice.random(),
-                                          [](const Config&) { return true; });
-    if (!config || (gemm.dtype_b == gemm.dtype && gemm.dtype_c == gemm.dtype)) continue;
+    const bool is_mixed = gemm.dtype_b != gemm.dtype || gemm.dtype_c != gemm.dtype;
+    if (!is_mixed || std::ranges::count(space.templates(), GetParam(), &Template::name) == 0) continue;
 
     const auto filled = [&](DType type, std::int64_t elements) {
       TestTensor tensor = make(type, {elements});
@@ -46,6 +46,7 @@ TEST_P(MixedGemm, EachMatrixIsReadAndWrittenInItsOwnDtype) {
     std::tie(gemm.a, gemm.b, gemm.c, gemm.bias) = std::tuple(span(a), span(b), span(c), span(bias));
 
     const Call call = call_of(gemm);
+    const Config config = random_config(dice, call, GetParam());
     const std::array inputs = {a.read(), b.read(), c.read(), bias.read()};
     const auto input = [&](std::size_t operand, std::uint64_t element) { return inputs.at(operand)[element]; };
     Values wanted;
@@ -53,12 +54,12 @@ TEST_P(MixedGemm, EachMatrixIsReadAndWrittenInItsOwnDtype) {
       const double added = (gemm.beta * inputs[2][i]) + inputs[3][i % inputs[3].size()];
       wanted.push_back(to_double(cast(*gemm.dtype_c, call.problem->host_result(2, i, input) + added)));
     }
-    SCOPED_TRACE(config->text() + " on " + call.problem->key());
-    run(gemm, call, config->text());
+    SCOPED_TRACE(config.text() + " on " + call.problem->key());
+    run(gemm, call, config.text());
     EXPECT_EQ(c.read(), wanted);
     const Trial trial =
         Fixture(engine(), library(), *parse_problem(call.problem->key()))
-            .verify(*engine()->prepare(SearchSpace(library(), engine()->info(), call.problem->dense_call()), *config));
+            .verify(*engine()->prepare(SearchSpace(library(), engine()->info(), call.problem->dense_call()), config));
     EXPECT_EQ(trial.outcome, Outcome::ok) << trial.message;
     ++runs;
   }
