@@ -90,9 +90,10 @@ class Planner {
         .buffers = buffers(pass, local),
         .scope = local,
         .arrays = call_->arrays};
-    // Any pass may be the one that applies a fused formula. A shader takes only the buffers that it names.
+    // A pass that lists no buffers gets all operands, and any pass may be the one that applies a fused formula.
+    // A shader takes only the buffers that it names.
     for (std::size_t slot = 0; slot < call_->operands.size(); ++slot) {
-      if (!regions_[slot].argument.starts_with("fusion_")) continue;
+      if (!pass.buffers.empty() && !regions_[slot].argument.starts_with("fusion_")) continue;
       dispatch.buffers.emplace_back(regions_[slot]).is_written = call_->operands[slot].is_output;
     }
     if (dispatch.groups > 0) plan_.dispatches.push_back(std::move(dispatch));

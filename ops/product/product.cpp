@@ -39,8 +39,8 @@ class ProductProblem final : public Problem {
   Call call(const std::array<View, 3>& views) const {
     constexpr double kWideCost = 64;  // of a 64-bit operation on most GPUs, in f32 ones
     Call call{.problem = shared_from_this(), .watchdog_flops = kWideCost * flops()};
-    for (std::size_t i = 0; const std::string name : {"left", "right", "output"}) {
-      Operand operand = views.at(i).operand(name, name == "output");
+    for (std::size_t i = 0; const std::string name : {"left", "right", "target"}) {
+      Operand operand = views.at(i).operand(name, name == "target");
       if (!is_floating(operand.dtype)) operand.distribution = {.centre = 4, .radius = 8};
       add_tensor(call, operand);
       call.arrays[name + "_strides"] = views.at(i++).strides;
@@ -95,7 +95,7 @@ class Described<Product> final : public OperationOn<Product> {
   void describe(Description& description) const override {
     description.reads({.name = "left", .key = "a"}, op().left);
     description.reads({.name = "right", .key = "b"}, op().right);
-    description.writes({"output"}, op().output);
+    description.writes({"output", "target"}, op().output);
   }
 
   Call call(Placement& placement) const override {
@@ -106,9 +106,9 @@ class Described<Product> final : public OperationOn<Product> {
     }
     const auto [batch, m, n, k] = std::array{left.shape[0], left.shape[1], right.shape[2], left.shape[2]};
     placement.at("right").expect({batch, k, n}, right.dtype);
-    placement.at("output").expect({batch, m, n}, output.dtype);
+    placement.at("target").expect({batch, m, n}, output.dtype);
     return std::make_shared<ProductProblem>(batch, m, n, k, ProductTypes(left.dtype, right.dtype, output.dtype))
-        ->call({placement.at("left").view, placement.at("right").view, placement.at("output").view});
+        ->call({placement.at("left").view, placement.at("right").view, placement.at("target").view});
   }
 };
 

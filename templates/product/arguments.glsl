@@ -2,8 +2,8 @@
 #include "common/untuned.glsl"
 
 BEGIN_ARGUMENTS {
-  Address left, right, result;
-  Index count, m, n, k, row_bands, column_bands, left_strides[3], right_strides[3], output_strides[3];
+  Address left, right, target;
+  Index count, m, n, k, row_bands, column_bands, left_strides[3], right_strides[3], target_strides[3];
   uint first_group;
 } END_ARGUMENTS;
 

@@ -17,6 +17,6 @@ void main() {
   }
   [[unroll]] for (int i = 0; i < ROWS * COLUMNS; ++i) {
     const Index y = row + i / COLUMNS, x = column + i % COLUMNS * args.column_bands;
-    if (y < args.m && x < args.n) WRITE(OUTPUT, args.result, OFFSET(output_strides, y, x), sums[i])
+    if (y < args.m && x < args.n) WRITE(TARGET, args.target, OFFSET(target_strides, y, x), sums[i])
   }
 }
