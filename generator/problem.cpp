@@ -36,6 +36,16 @@ double doublings(std::int64_t one, std::int64_t other) {
   return std::abs(std::log2(std::max(static_cast<double>(one), 1.0) / std::max(static_cast<double>(other), 1.0)));
 }
 
+double Problem::bytes() const {
+  double total = 0;
+  for (const Operand& operand : dense_call().operands) total += static_cast<double>(operand.bytes);
+  return total;
+}
+
+double Problem::host_result(std::size_t /*operand*/, std::uint64_t /*element*/, const InputReader& /*input*/) const {
+  fail("{} has no reference on the host", key());
+}
+
 Call Problem::reference_call() const {
   Call call = dense_call();
   for (Operand& operand : call.operands) {

@@ -30,6 +30,12 @@ struct Field {
   std::string text() const;
 };
 
+/// A field that names an enum's value. The first is the default.
+template <typename Enum, typename Names>
+Field choice_field(std::string name, Enum value, const Names& names) {
+  return {std::move(name), std::string(names.at(static_cast<std::size_t>(value))), value == Enum()};
+}
+
 /// How verification fills an input: uniformly, but for a share that have one `level`. Integers are truncated.
 struct Distribution {
   float centre = 0;
@@ -130,8 +136,8 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   virtual double flops() const = 0;
 
-  /// Each input and output counted once.
-  virtual double bytes() const = 0;
+  /// Each input and output counted once. By default, those of the dense call.
+  virtual double bytes() const;
 
   /// How unlike another problem of the family is, in doublings of a size. Nothing if its winner says nothing here.
   /// Problems that have a distance form classes, within which it obeys the triangle inequality.
@@ -155,11 +161,11 @@ class Problem : public std::enable_shared_from_this<Problem> {
   /// Whether the host can check the reference kernel. It cannot for a user's.
   virtual bool has_host_result() const { return true; }
 
-  /// An element of an output of the dense call, in float64.
-  virtual double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const = 0;
+  /// An element of an output of the dense call, in float64. A problem whose miniature is checked needs none.
+  virtual double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const;
 
   /// The operations that one `host_result` takes.
-  virtual double host_flops(std::size_t operand) const = 0;
+  virtual double host_flops(std::size_t /*operand*/) const { return 1; }
 
   /// A smaller problem to check the reference kernel on, where one `host_result` would take too long. Else null.
   virtual ProblemPtr miniature() const { return nullptr; }

@@ -7,7 +7,7 @@
 
 #include "generator/fusion/fusion.hpp"
 #include "graph/facts.hpp"
-#include "graph/sealing.hpp"
+#include "graph/kernels.hpp"
 #include "support/number.hpp"
 
 namespace vktune::graph {

@@ -1,6 +1,6 @@
 // From a formula to the call that runs it, alone or inside another kernel.
 
-#include "graph/sealing.hpp"
+#include "graph/kernels.hpp"
 
 #include "generator/fusion/formula_call.hpp"
 #include "generator/fusion/fused_problem.hpp"

@@ -35,7 +35,7 @@ class OperationOn : public Operation {
 
 /// The operation of such a struct, with a `kName` for messages.
 template <typename Fields>
-class Described;
+struct Described;
 
 /// An operation that owns its struct, as a graph's must.
 template <typename Class, typename... Options>

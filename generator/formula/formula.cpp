@@ -5,7 +5,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "generator/formula/operators.hpp"
+#include "generator/formula/primitives.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"

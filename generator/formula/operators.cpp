@@ -1,5 +1,3 @@
-#include "generator/formula/operators.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -11,7 +11,7 @@
 #include <ranges>
 
 #include "generator/formula/formula.hpp"
-#include "generator/formula/operators.hpp"
+#include "generator/formula/primitives.hpp"
 #include "generator/syntax.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"

@@ -51,12 +51,7 @@ class FusedProblem final : public Problem {
   // An epilogue runs beside the multiplies, and is no part of their rate.
   double flops() const override { return unfused_->flops() + (is_epilogue_ ? 0 : formula_flops_); }
 
-  double bytes() const override {
-    if (!fusion_) return unfused_->bytes();
-    double total = 0;
-    for (const Operand& operand : dense_call().operands) total += static_cast<double>(operand.bytes);
-    return total;
-  }
+  double bytes() const override { return fusion_ ? Problem::bytes() : unfused_->bytes(); }
 
   Call dense_call() const override {
     if (!fusion_) return unfused_->dense_call();
@@ -91,12 +86,6 @@ class FusedProblem final : public Problem {
     const ProblemPtr smaller = unfused_->miniature();
     return smaller ? smaller : unfused_;
   }
-
-  double host_result(std::size_t /*operand*/, std::uint64_t /*element*/, const InputReader& /*input*/) const override {
-    fail("a fused problem is checked through its miniature");
-  }
-
-  double host_flops(std::size_t /*operand*/) const override { return 1; }
 
   Tolerance tolerance(std::size_t operand, DType stored) const override {
     if (is_formula_ || operand >= unfused_->dense_call().operands.size()) return formula_tolerance(stored);

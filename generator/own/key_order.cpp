@@ -1,4 +1,4 @@
-#include "generator/own/key_order.hpp"
+#include "generator/own/own_kernel.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -9,9 +9,7 @@
 
 #include "generator/config.hpp"
 #include "generator/manifest.hpp"
-#include "generator/own/key_order.hpp"
 #include "generator/own/own_problem.hpp"
-#include "generator/own/template_checks.hpp"
 #include "support/embedded.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"

@@ -46,23 +46,12 @@ std::vector<Field> OwnProblem::fields() const {
   return fields;
 }
 
-double OwnProblem::bytes() const {
-  double bytes = 0;
-  for (const View& view : views_)
-    bytes += static_cast<double>(view.elements()) * static_cast<double>(size_of(view.dtype));
-  return bytes;
-}
-
 std::optional<double> OwnProblem::distance(const Problem& other) const {
   const auto* theirs = dynamic_cast<const OwnProblem*>(&other);
   if (theirs == nullptr || theirs->signature_ != signature_ || theirs->dtype_ != dtype_) return std::nullopt;
   double apart = 0;
   for (std::size_t i = 0; i < sizes_.size(); ++i) apart += doublings(sizes_[i].second, theirs->sizes_[i].second);
   return apart;
-}
-
-double OwnProblem::host_result(std::size_t /*operand*/, std::uint64_t /*element*/, const InputReader& /*input*/) const {
-  fail("{} has no reference on the host", signature_->name);
 }
 
 Tolerance OwnProblem::tolerance(std::size_t /*operand*/, DType stored) const {

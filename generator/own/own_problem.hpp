@@ -21,13 +21,10 @@ class OwnProblem final : public Problem {
   DType dtype() const override { return dtype_; }
   std::vector<Field> fields() const override;
   double flops() const override { return flops_; }
-  double bytes() const override;
   std::optional<double> distance(const Problem& other) const override;
   Call dense_call() const override { return call(/*is_reference=*/false); }
   Call reference_call() const override { return call(/*is_reference=*/true); }
   bool has_host_result() const override { return false; }
-  double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override;
-  double host_flops(std::size_t /*operand*/) const override { return 0; }
   Tolerance tolerance(std::size_t operand, DType stored) const override;
   Outliers outliers() const override;
 

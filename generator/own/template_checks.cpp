@@ -1,4 +1,4 @@
-#include "generator/own/template_checks.hpp"
+#include "generator/own/own_kernel.hpp"
 
 #include <algorithm>
 

@@ -121,8 +121,7 @@ class AttentionPass : public OperationOn<Fields> {
 };
 
 template <>
-class Described<Attention> final : public AttentionPass<Attention> {
- public:
+struct Described<Attention> final : AttentionPass<Attention> {
   static constexpr const char* kName = "attention";
   using AttentionPass::AttentionPass;
 
@@ -137,8 +136,7 @@ class Described<Attention> final : public AttentionPass<Attention> {
 };
 
 template <>
-class Described<AttentionBackward> final : public AttentionPass<AttentionBackward> {
- public:
+struct Described<AttentionBackward> final : AttentionPass<AttentionBackward> {
   static constexpr const char* kName = "attention_backward";
   using AttentionPass::AttentionPass;
 

@@ -1,9 +1,8 @@
-#include "ops/attention/attention_problem.hpp"
+#include "ops/attention/attention_call.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "ops/attention/attention_call.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "generator/family.hpp"
 #include "ops/conv/conv_shape.hpp"
 #include "vktune/gemm.hpp"
 
@@ -21,5 +22,10 @@ struct ConvLayout {
 
 /// The shape must have been checked.
 Call conv_call(const ConvLayout& layout, ProblemPtr problem);
+
+/// Checks the shape; throws InputError.
+ProblemPtr conv_problem(ConvShape shape);
+
+Family conv_family();
 
 }  // namespace vktune

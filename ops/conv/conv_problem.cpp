@@ -1,5 +1,3 @@
-#include "ops/conv/conv_problem.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -34,23 +32,18 @@ class ConvProblem final : public Problem {
     const auto list = [](const char* name, const Sizes& values, std::int64_t usual) {
       return Field{.name = name, .value = values, .is_default = values == Sizes(values.size(), usual)};
     };
-    return {
-        {.name = "pass",
-         .value = kPassNames.at(static_cast<std::size_t>(shape_.pass)),
-         .is_default = shape_.pass == ConvPass::forward},
-        {.name = "batch", .value = shape_.batch, .is_default = shape_.batch == 1},
-        {.name = "in_channels", .value = shape_.in_channels},
-        {.name = "out_channels", .value = shape_.out_channels},
-        {.name = "input", .value = shape_.input},
-        {.name = "kernel", .value = shape_.kernel},
-        list("stride", shape_.stride, 1),
-        list("padding", shape_.padding, 0),
-        list("dilation", shape_.dilation, 1),
-        {.name = "groups", .value = shape_.groups, .is_default = shape_.groups == 1},
-        {.name = "layout", .value = kLayoutNames.at(shape_.channels_last ? 1 : 0), .is_default = !shape_.channels_last},
-        {.name = "precision",
-         .value = std::string(kPrecisionNames.at(static_cast<std::size_t>(shape_.precision))),
-         .is_default = shape_.precision == Precision::highest}};
+    return {choice_field("pass", shape_.pass, kPassNames),
+            {.name = "batch", .value = shape_.batch, .is_default = shape_.batch == 1},
+            {.name = "in_channels", .value = shape_.in_channels},
+            {.name = "out_channels", .value = shape_.out_channels},
+            {.name = "input", .value = shape_.input},
+            {.name = "kernel", .value = shape_.kernel},
+            list("stride", shape_.stride, 1),
+            list("padding", shape_.padding, 0),
+            list("dilation", shape_.dilation, 1),
+            {.name = "groups", .value = shape_.groups, .is_default = shape_.groups == 1},
+            choice_field("layout", shape_.channels_last, kLayoutNames),
+            choice_field("precision", shape_.precision, kPrecisionNames)};
   }
 
   /// Those of the direct sum, whatever the algorithm.

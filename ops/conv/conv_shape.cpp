@@ -13,9 +13,9 @@ namespace {
 constexpr std::int64_t kMostStep = 4096;
 constexpr std::int64_t kMostTaps = 65536;
 
-View dense(const ConvShape& shape, std::int64_t first, std::int64_t channels, Sizes sizes, bool last) {
+View dense(const ConvShape& shape, std::int64_t first, std::int64_t channels, Sizes sizes) {
   sizes.insert(sizes.begin(), {first, channels});
-  return image_view(shape.dtype, sizes, last);
+  return image_view(shape.dtype, sizes, shape.channels_last);
 }
 
 void check_range(std::string_view name, const Sizes& values, std::int64_t least, std::int64_t most) {
@@ -66,16 +66,16 @@ Sizes ConvShape::output() const {
   return sizes;
 }
 
-View ConvShape::x(bool last) const {
-  return dense(*this, batch, in_channels, input, last);
+View ConvShape::x() const {
+  return dense(*this, batch, in_channels, input);
 }
 
-View ConvShape::weights(bool last) const {
-  return dense(*this, out_channels, in_channels / groups, kernel, last);
+View ConvShape::weights() const {
+  return dense(*this, out_channels, in_channels / groups, kernel);
 }
 
-View ConvShape::y(bool last) const {
-  return dense(*this, batch, out_channels, output(), last);
+View ConvShape::y() const {
+  return dense(*this, batch, out_channels, output());
 }
 
 View image_view(DType dtype, const Sizes& shape, bool channels_last) {

@@ -42,13 +42,10 @@ struct ConvShape {
   Sizes output() const;
   std::int64_t reach(std::size_t axis) const { return (dilation[axis] * (kernel[axis] - 1)) + 1; }
 
-  /// Dense, in the key's layout or in another.
-  View x() const { return x(channels_last); }
-  View weights() const { return weights(channels_last); }
-  View y() const { return y(channels_last); }
-  View x(bool last) const;
-  View weights(bool last) const;
-  View y(bool last) const;
+  /// Dense, in the key's layout.
+  View x() const;
+  View weights() const;
+  View y() const;
 };
 
 /// A dense [N, C, ...].

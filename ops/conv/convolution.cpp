@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "ops/conv/conv_call.hpp"
-#include "ops/conv/conv_problem.hpp"
 #include "ops/gemm/gemm_problem.hpp"
 #include "ops/reduce/reduce.hpp"
 
@@ -144,8 +143,7 @@ void require_apart(const Submission& submission, const ConvolutionBackward& oper
 }  // namespace
 
 template <>
-class Described<Convolution> final : public OperationOn<Convolution> {
- public:
+struct Described<Convolution> final : OperationOn<Convolution> {
   static constexpr const char* kName = "convolution";
   using OperationOn::OperationOn;
 
@@ -171,8 +169,7 @@ class Described<Convolution> final : public OperationOn<Convolution> {
 
 /// It describes one of its two passes: by default, the first that is asked for.
 template <>
-class Described<ConvolutionBackward> final : public OperationOn<ConvolutionBackward> {
- public:
+struct Described<ConvolutionBackward> final : OperationOn<ConvolutionBackward> {
   static constexpr const char* kName = "convolution_backward";
 
   Described(const ConvolutionBackward& fields, ConvPass pass) : OperationOn(fields), pass_(pass) {}

@@ -79,8 +79,7 @@ Scalar drop_threshold(double probability) {
 }
 
 template <>
-class Described<Sequence> final : public OperationOn<Sequence> {
- public:
+struct Described<Sequence> final : OperationOn<Sequence> {
   static constexpr const char* kName = "sequence";
   using OperationOn::OperationOn;
 
@@ -106,8 +105,7 @@ class Described<Sequence> final : public OperationOn<Sequence> {
 };
 
 template <>
-class Described<RandomFill> final : public OperationOn<RandomFill> {
- public:
+struct Described<RandomFill> final : OperationOn<RandomFill> {
   static constexpr const char* kName = "random_fill";
   using OperationOn::OperationOn;
 
@@ -141,8 +139,7 @@ class Described<RandomFill> final : public OperationOn<RandomFill> {
 };
 
 template <>
-class Described<RandomDrop> final : public OperationOn<RandomDrop> {
- public:
+struct Described<RandomDrop> final : OperationOn<RandomDrop> {
   static constexpr const char* kName = "random_drop";
   using OperationOn::OperationOn;
 

@@ -22,8 +22,7 @@ bool side_by_side(const MatrixLayout& input, const MatrixLayout& c, const GemmSh
 }  // namespace
 
 template <>
-class Described<Gemm> final : public OperationOn<Gemm> {
- public:
+struct Described<Gemm> final : OperationOn<Gemm> {
   static constexpr const char* kName = "gemm";
 
   explicit Described(const Gemm& gemm)

@@ -28,9 +28,7 @@ class GemmProblem final : public Problem {
             {.name = "k", .value = shape_.k},
             {.name = "trans_a", .value = shape_.trans_a ? 1 : 0, .is_default = !shape_.trans_a},
             {.name = "trans_b", .value = shape_.trans_b ? 1 : 0, .is_default = !shape_.trans_b},
-            {.name = "precision",
-             .value = std::string(kPrecisionNames.at(static_cast<std::size_t>(shape_.precision))),
-             .is_default = shape_.precision == Precision::highest},
+            choice_field("precision", shape_.precision, kPrecisionNames),
             shape_.types.fields()[0],
             shape_.types.fields()[1]};
   }

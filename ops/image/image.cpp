@@ -103,8 +103,7 @@ void add_nodes(Registry& registry) {
 }  // namespace
 
 template <>
-class Described<MaxPool> final : public OperationOn<MaxPool> {
- public:
+struct Described<MaxPool> final : OperationOn<MaxPool> {
   static constexpr const char* kName = "max_pool";
   using OperationOn::OperationOn;
 
@@ -144,8 +143,7 @@ class Described<MaxPool> final : public OperationOn<MaxPool> {
 };
 
 template <>
-class Described<AveragePool> final : public OperationOn<AveragePool> {
- public:
+struct Described<AveragePool> final : OperationOn<AveragePool> {
   static constexpr const char* kName = "average_pool";
   using OperationOn::OperationOn;
 
@@ -174,8 +172,7 @@ class Described<AveragePool> final : public OperationOn<AveragePool> {
 };
 
 template <>
-class Described<Resize> final : public OperationOn<Resize> {
- public:
+struct Described<Resize> final : OperationOn<Resize> {
   static constexpr const char* kName = "resize";
   using OperationOn::OperationOn;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/inliner.hpp"
-#include "ops/pairwise/pairwise_problem.hpp"
+#include "ops/pairwise/pairwise_call.hpp"
 #include "ops/pairwise/passes.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "generator/family.hpp"
 #include "generator/formula/formula.hpp"
 #include "generator/view.hpp"
 
@@ -56,5 +57,10 @@ double pair_flops(const PairwiseLayout& layout);
 
 /// The operands are the inputs, then the outputs. It has no problem yet. Throws InputError.
 Call pairwise_call(const PairwiseLayout& layout);
+
+/// Its key has the kind, the sizes and the hash of the expression.
+ProblemPtr pairwise_problem(const PairwiseLayout& layout);
+
+Family pairwise_family();
 
 }  // namespace vktune

@@ -1,4 +1,4 @@
-#include "ops/pairwise/pairwise_problem.hpp"
+#include "ops/pairwise/pairwise_call.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -65,14 +65,6 @@ class PairwiseProblem final : public Problem {
 
   double flops() const override {
     return pair_flops(layout_) * static_cast<double>(shape_.batch * shape_.m * shape_.n);
-  }
-
-  double bytes() const override {
-    double total = 0;
-    for (const auto* views : {&layout_.inputs, &layout_.outputs}) {
-      for (const View& view : *views) total += static_cast<double>(view.operand({}, false).bytes);
-    }
-    return total;
   }
 
   std::optional<double> distance(const Problem& other) const override {

@@ -110,8 +110,7 @@ void add_list(Submission& submission, std::span<const Pointwise> items, const Fo
 }
 
 template <>
-class Described<std::span<const Pointwise>> final : public OperationOn<std::span<const Pointwise>> {
- public:
+struct Described<std::span<const Pointwise>> final : OperationOn<std::span<const Pointwise>> {
   static constexpr const char* kName = "pointwise_list";
   using OperationOn::OperationOn;
 

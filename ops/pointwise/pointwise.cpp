@@ -1,7 +1,6 @@
 #include "ops/pointwise/pointwise.hpp"
 
 #include "ops/pointwise/pointwise_call.hpp"
-#include "ops/pointwise/pointwise_problem.hpp"
 
 namespace vktune {
 

@@ -7,8 +7,7 @@
 namespace vktune {
 
 template <>
-class Described<Pointwise> final : public OperationOn<Pointwise> {
- public:
+struct Described<Pointwise> final : OperationOn<Pointwise> {
   static constexpr const char* kName = "pointwise";
 
   /// A caller that has the formula's steps gives them, so that it is not parsed.

@@ -4,7 +4,6 @@
 
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
-#include "ops/pointwise/pointwise_problem.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"

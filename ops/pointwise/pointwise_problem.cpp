@@ -1,5 +1,3 @@
-#include "ops/pointwise/pointwise_problem.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -23,9 +21,7 @@ class PointwiseProblem final : public Problem {
   std::vector<Field> fields() const override {
     return {{.name = "kind", .value = key_.kind},
             {.name = "shape", .value = key_.shape},
-            {.name = "layout",
-             .value = kClassNames.at(static_cast<std::size_t>(key_.layout)),
-             .is_default = key_.layout == PointwiseClass::contiguous}};
+            choice_field("layout", key_.layout, kClassNames)};
   }
 
   double flops() const override { return formula_.flops() * static_cast<double>(elements()); }

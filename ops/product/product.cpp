@@ -87,8 +87,7 @@ ProblemPtr parse_product(const FieldReader& fields, DType dtype) {
 }  // namespace
 
 template <>
-class Described<Product> final : public OperationOn<Product> {
- public:
+struct Described<Product> final : OperationOn<Product> {
   static constexpr const char* kName = "product";
   using OperationOn::OperationOn;
 

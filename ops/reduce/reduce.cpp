@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/reduce/reduce_problem.hpp"
-#include "ops/reduce/rows.hpp"
+#include "ops/reduce/reduce_call.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
@@ -29,13 +28,6 @@ std::string_view kind_of(const Reduction& reduction) {
   if (reduction.p == 0) return "norm0";
   if (reduction.p == 1) return "norm1";
   return reduction.p == 2 ? "norm2" : "norm";
-}
-
-/// The kernels read an element before they write the output's.
-bool is_in_place(const TensorSlot& written, const TensorSlot& read) {
-  const std::string_view operand = read.operand;
-  return written.operand == std::string_view("y") && (operand == "x" || operand == "dy") &&
-         is_same_view(*written.tensor, *read.tensor);
 }
 
 /// The passes take a reduction's node to have its kind's own name, ascending axes and row-major results.
@@ -92,11 +84,23 @@ void Described<Reduction>::set_scalars(Scalars& scalars) const {
   scalars.add("momentum", 0.0);
 }
 
-template <>
-class Described<Scan> final : public OperationOn<Scan> {
+/// Its kernels read an element of x or dy before they write that of y.
+template <typename Fields>
+class RowOperation : public OperationOn<Fields> {
  public:
+  using OperationOn<Fields>::OperationOn;
+
+  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
+    const std::string_view operand = read.operand;
+    return written.operand == std::string_view("y") && (operand == "x" || operand == "dy") &&
+           is_same_view(*written.tensor, *read.tensor);
+  }
+};
+
+template <>
+struct Described<Scan> final : RowOperation<Scan> {
   static constexpr const char* kName = "scan";
-  using OperationOn::OperationOn;
+  using RowOperation::RowOperation;
 
   void describe(Description& description) const override {
     description.option("kind", op().kind);
@@ -109,17 +113,12 @@ class Described<Scan> final : public OperationOn<Scan> {
   Call call(Placement& placement) const override {
     return rows_call({.form = Form::scan, .kind = op().kind, .axes = {op().axis}}, placement);
   }
-
-  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
-    return is_in_place(written, read);
-  }
 };
 
 template <>
-class Described<Normalization> final : public OperationOn<Normalization> {
- public:
+struct Described<Normalization> final : RowOperation<Normalization> {
   static constexpr const char* kName = "normalize";
-  using OperationOn::OperationOn;
+  using RowOperation::RowOperation;
 
   void describe(Description& description) const override {
     description.option("kind", op().kind);
@@ -145,17 +144,12 @@ class Described<Normalization> final : public OperationOn<Normalization> {
     scalars.add("argument", op().epsilon);
     scalars.add("momentum", op().momentum);
   }
-
-  bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
-    return is_in_place(written, read);
-  }
 };
 
 template <>
-class Described<NormalizationBackward> final : public OperationOn<NormalizationBackward> {
- public:
+struct Described<NormalizationBackward> final : RowOperation<NormalizationBackward> {
   static constexpr const char* kName = "normalize_backward";
-  using OperationOn::OperationOn;
+  using RowOperation::RowOperation;
 
   void describe(Description& description) const override {
     description.option("kind", op().kind);
@@ -185,7 +179,7 @@ class Described<NormalizationBackward> final : public OperationOn<NormalizationB
 
   /// A later pass reads the inputs again for the gradients of weight and bias.
   bool may_overlap(const TensorSlot& written, const TensorSlot& read) const override {
-    return !op().grad_weight && !op().grad_bias && is_in_place(written, read);
+    return !op().grad_weight && !op().grad_bias && RowOperation::may_overlap(written, read);
   }
 };
 

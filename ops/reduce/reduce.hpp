@@ -1,12 +1,12 @@
 #pragma once
 
+#include "ops/reduce/reduce_call.hpp"
 #include "ops/registry.hpp"
 
 namespace vktune {
 
 template <>
-class Described<Reduction> final : public OperationOn<Reduction> {
- public:
+struct Described<Reduction> final : OperationOn<Reduction> {
   static constexpr const char* kName = "reduce";
   using OperationOn::OperationOn;
 
@@ -14,5 +14,17 @@ class Described<Reduction> final : public OperationOn<Reduction> {
   Call call(Placement& placement) const override;
   void set_scalars(Scalars& scalars) const override;
 };
+
+/// What any of the family's operations does with the rows of its input.
+struct RowOptions {
+  Form form = Form::reduce;
+  bool is_backward = false;
+  std::string_view kind;
+  Sizes axes{};
+  std::int64_t groups = 1;
+};
+
+/// The tensors' operands are among kSlotNames. Throws InputError.
+Call rows_call(const RowOptions& options, Placement& placement);
 
 }  // namespace vktune

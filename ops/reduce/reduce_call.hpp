@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "generator/family.hpp"
 #include "generator/view.hpp"
 #include "ops/reduce/kinds.hpp"
 
@@ -70,5 +71,10 @@ AxisSet parameter_axes(const Kind& kind, AxisSet reduced, AxisSet channels);
 
 /// The scalars are the kind's parameter and the momentum.
 Call reduce_call(const ReduceLayout& layout, ProblemPtr problem);
+
+/// The problem that a call is tuned as: its axes in the order of memory, with neighbours of one sort merged.
+ProblemPtr reduce_problem(const ReduceLayout& layout);
+
+Family reduce_family();
 
 }  // namespace vktune

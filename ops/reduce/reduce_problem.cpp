@@ -1,4 +1,4 @@
-#include "ops/reduce/reduce_problem.hpp"
+#include "ops/reduce/reduce_call.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
 // Checks the tensors of a reduction, a scan or a normalisation, and finds how its rows lie.
 
-#include "ops/reduce/rows.hpp"
+#include "ops/reduce/reduce.hpp"
 
 #include <algorithm>
 
-#include "ops/reduce/reduce_problem.hpp"
+#include "ops/reduce/reduce_call.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 

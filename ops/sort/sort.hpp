@@ -5,8 +5,7 @@
 namespace vktune {
 
 template <>
-class Described<Sort> final : public OperationOn<Sort> {
- public:
+struct Described<Sort> final : OperationOn<Sort> {
   static constexpr const char* kName = "sort";
 
   /// The total order is IEEE 754's, from -NaN through -0 and 0 to NaN. Otherwise zeros are equal, and NaN is largest.

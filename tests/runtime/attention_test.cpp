@@ -5,7 +5,7 @@
 #include <limits>
 #include <set>
 
-#include "ops/attention/attention_problem.hpp"
+#include "ops/attention/attention_call.hpp"
 #include "tests/helpers/api_test.hpp"
 #include "tests/helpers/devices.hpp"
 

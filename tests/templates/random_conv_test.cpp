@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "ops/conv/conv_problem.hpp"
+#include "ops/conv/conv_call.hpp"
 #include "support/arithmetic.hpp"
 #include "tests/helpers/template_names.hpp"
 #include "tests/helpers/tensors.hpp"

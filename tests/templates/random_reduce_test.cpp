@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "ops/reduce/rows.hpp"
+#include "ops/reduce/reduce.hpp"
 #include "support/number.hpp"
 #include "tests/helpers/tensors.hpp"
 
