@@ -1,11 +1,11 @@
-#include "torch_ops/fallback.hpp"
+// Operators that run on the CPU.
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/native/CPUFallback.h>
+#include <c10/util/Synchronized.h>
 
 #include <cstdlib>
 #include <map>
-#include <mutex>
 
 #include "torch_ops/device/generator.hpp"
 #include "torch_ops/registry.hpp"
@@ -13,14 +13,9 @@
 namespace vk_torch {
 namespace {
 
-struct Tally {
-  std::mutex mutex;
-  std::map<std::string, std::int64_t> counts;
-};
-
-Tally& tally() {
-  static auto* const kTally = new Tally;
-  return *kTally;
+auto& tally() {
+  static auto* const kCounts = new c10::Synchronized<std::map<std::string, std::int64_t>>;
+  return *kCounts;
 }
 
 /// So that the device's seed decides what the CPU draws for it.
@@ -91,9 +86,7 @@ void note_fallback(const std::string& name) {
                     "', but must be 'warn' or 'error'");
   TORCH_CHECK_NOT_IMPLEMENTED(mode == "warn", name,
                               " has no vk kernel for these arguments, and VKTUNE_FALLBACK=error keeps it from the CPU");
-  std::unique_lock held(tally().mutex);
-  if (tally().counts[name]++ > 0) return;
-  held.unlock();
+  if (tally().withLock([&](auto& counts) { return counts[name]++; }) > 0) return;
   TORCH_WARN(name, " has no vk kernel for these arguments, and runs on the CPU");
 }
 
@@ -118,8 +111,7 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 c10::Dict<std::string, std::int64_t> fallback_counts() {
   const c10::Dict<std::string, std::int64_t> counts;  // a handle
-  const std::scoped_lock held(tally().mutex);
-  for (const auto& [name, count] : tally().counts) counts.insert(name, count);
+  for (const auto& [name, count] : tally().withLock([](const auto& all) { return all; })) counts.insert(name, count);
   return counts;
 }
 

@@ -5,8 +5,6 @@
 
 #include <map>
 
-#include "torch_ops/fallback.hpp"
-
 namespace vk_torch {
 namespace {
 
@@ -94,20 +92,12 @@ std::vector<std::string> overloads_of(const std::string& base) {
   return kByBase->contains(base) ? kByBase->at(base) : std::vector<std::string>();
 }
 
-std::string in_place_form(const std::string& name) {
+std::string find_form(const std::string& name, Form form) {
   const c10::FunctionSchema* const functional = find_schema(name);
-  for (const std::string& other : overloads_of(base_of(name) + "_")) {
-    if (functional != nullptr && extends(*functional, *find_schema(other), 0)) return other;
-  }
-  return {};
-}
-
-std::string out_form(const std::string& name) {
-  const c10::FunctionSchema* const functional = find_schema(name);
-  for (const std::string& other : overloads_of(base_of(name))) {
-    if (functional != nullptr && other != name &&
-        extends(*functional, *find_schema(other), functional->returns().size()))
-      return other;
+  if (functional == nullptr) return {};
+  const std::size_t outs = form == Form::out ? functional->returns().size() : 0;
+  for (const std::string& other : overloads_of(base_of(name) + (form == Form::out ? "" : "_"))) {
+    if (other != name && extends(*functional, *find_schema(other), outs)) return other;
   }
   return {};
 }
@@ -162,7 +152,7 @@ void add_with_out_form(const std::string& name, const Body& body, Overlap overla
     return *each.type() == *c10::TensorType::get() && !is_written(each);
   };
   if (schema != nullptr && !schema->returns().empty() && std::ranges::all_of(schema->returns(), is_new_tensor))
-    add_out_form(out_form(name), body, overlap);
+    add_out_form(find_form(name, Form::out), body, overlap);
 }
 
 const Tensor& tensor_or_undefined(const IValue& value) {

@@ -5,6 +5,7 @@
 // empty.
 
 #include <ATen/core/IListRef.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
@@ -39,9 +40,9 @@ const c10::FunctionSchema* find_schema(const std::string& name);
 /// The full names of an operator's overloads.
 std::vector<std::string> overloads_of(const std::string& base);
 
-/// The forms of a functional operator that write to `self`, and to `out`. Empty if there is none.
-std::string in_place_form(const std::string& name);
-std::string out_form(const std::string& name);
+/// The forms of a functional operator that write to `self`, and to `out`. The name is empty if there is none.
+enum class Form : std::uint8_t { in_place, out };
+std::string find_form(const std::string& name, Form form);
 
 /// It does nothing for an operator that this PyTorch lacks.
 void add_body(const std::string& name, Body body, Otherwise otherwise = Otherwise::cpu);
@@ -66,12 +67,6 @@ const Tensor& tensor_or_undefined(const IValue& value);
 template <typename Parameter>
 decltype(auto) unpack(const IValue& value) {
   using Type = std::remove_cvref_t<Parameter>;
-  struct OptionalSizes {
-    std::optional<at::DimVector> sizes;
-    operator at::OptionalIntArrayRef() const {
-      return sizes ? at::OptionalIntArrayRef(IntArrayRef(*sizes)) : std::nullopt;
-    }
-  };
   struct OptionalScalar {
     std::optional<Scalar> number;
     operator at::OptionalScalarRef() const { return number ? at::OptionalScalarRef(*number) : at::OptionalScalarRef(); }
@@ -85,7 +80,7 @@ decltype(auto) unpack(const IValue& value) {
   } else if constexpr (std::is_same_v<Type, IntArrayRef>) {
     return value.isNone() ? at::DimVector() : value.toDimVector();
   } else if constexpr (std::is_same_v<Type, at::OptionalIntArrayRef>) {
-    return OptionalSizes{value.isNone() ? std::nullopt : std::optional(value.toDimVector())};
+    return value.to<c10::OptionalArray<std::int64_t>>();
   } else if constexpr (std::is_same_v<Type, at::OptionalScalarRef>) {
     return OptionalScalar{value.toOptional<Scalar>()};
   } else if constexpr (std::is_same_v<Type, at::TensorList> || std::is_same_v<Type, at::ITensorListRef>) {
@@ -119,10 +114,18 @@ Body boxed(Result (*function)(Parameters...)) {
   };
 }
 
-/// If the function returns nothing, the operator returns the tensors that it writes to.
+/// A lambda must capture nothing. If the function returns nothing, the operator returns the tensors that it writes to.
 template <typename Function>
-void add(const std::string& name, Function* function, Overlap overlap = Overlap::allowed) {
-  add_with_out_form(name, boxed(function), overlap);
+void add(const std::string& name, Function function, Overlap overlap = Overlap::allowed) {
+  add_with_out_form(name, boxed(+function), overlap);
 }
+
+/// Counts an operator that is about to run on the CPU. It warns the first time, or throws, as VKTUNE_FALLBACK says.
+void note_fallback(const std::string& name);
+
+/// The kernel of every operator that has no other.
+void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack);
+
+c10::Dict<std::string, std::int64_t> fallback_counts();
 
 }  // namespace vk_torch

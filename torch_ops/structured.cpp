@@ -37,11 +37,11 @@ void add_forms(const std::string& name, const std::function<void(Arguments, Outp
     fill(arguments, outputs);
     results.assign(outputs.all().begin(), outputs.all().end());
   });
-  add_body(in_place_form(name), [=](Arguments arguments, Results& /*results*/) {
+  add_body(find_form(name, Form::in_place), [=](Arguments arguments, Results& /*results*/) {
     OutputSet outputs(count, arguments.slice(0, 1), /*is_in_place=*/true);
     fill(arguments, outputs);
   });
-  add_body(out_form(name), [=](Arguments arguments, Results& /*results*/) {
+  add_body(find_form(name, Form::out), [=](Arguments arguments, Results& /*results*/) {
     OutputSet outputs(count, arguments.slice(arguments.size() - count), /*is_in_place=*/false);
     fill(arguments.slice(0, arguments.size() - count), outputs);
   });

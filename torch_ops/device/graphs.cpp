@@ -1,10 +1,10 @@
 // Fused graphs, for torch.compile. Python holds each by a number.
 
 #include <c10/core/DeviceGuard.h>
+#include <c10/util/Synchronized.h>
 #include <torch/library.h>
 
 #include <map>
-#include <mutex>
 
 #include "torch_ops/device/generator.hpp"
 #include "torch_ops/tensors.hpp"
@@ -12,48 +12,32 @@
 namespace vk_torch {
 namespace {
 
-class GraphTable {
- public:
-  struct Entry {
-    vktune::Graph graph;
-    c10::Device device;
-  };
-
-  static GraphTable& instance() {
-    static auto* const kOwn = new GraphTable;
-    return *kOwn;
-  }
-
-  std::int64_t add(Entry entry) {
-    const std::scoped_lock held(mutex_);
-    entries_.emplace(++last_, std::move(entry));
-    return last_;
-  }
-
-  Entry at(std::int64_t number) {
-    const std::scoped_lock held(mutex_);
-    TORCH_CHECK(entries_.contains(number), "there is no graph ", number);
-    return entries_.at(number);
-  }
-
-  void remove(std::int64_t number) {
-    const std::scoped_lock held(mutex_);
-    entries_.erase(number);
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<std::int64_t, Entry> entries_;
-  std::int64_t last_ = 0;
+struct PlacedGraph {
+  vktune::Graph graph;
+  c10::Device device;
 };
 
+auto& graphs() {
+  static auto* const kByNumber = new c10::Synchronized<std::map<std::int64_t, PlacedGraph>>;
+  return *kByNumber;
+}
+
+PlacedGraph find_graph(std::int64_t number) {
+  return graphs().withLock([&](const auto& all) {
+    TORCH_CHECK(all.contains(number), "there is no graph ", number);
+    return all.at(number);
+  });
+}
+
 std::int64_t compile_graph(c10::Device device, const std::string& json) {
-  return translated([&] { return GraphTable::instance().add({{gpu(device.index()).device, json}, device}); });
+  static std::int64_t last = 0;
+  const PlacedGraph compiled{translated([&] { return vktune::Graph(gpu(device.index()).device, json); }), device};
+  return graphs().withLock([&](auto& all) { return all.emplace(++last, compiled).first->first; });
 }
 
 /// `words` has the seed and the offset of each draw.
 std::vector<Tensor> run_graph(std::int64_t number, at::TensorList inputs, IntArrayRef words) {
-  const GraphTable::Entry entry = GraphTable::instance().at(number);
+  const PlacedGraph entry = find_graph(number);
   const c10::DeviceGuard guard(entry.device);
   std::vector<vktune::Tensor> views;
   std::vector<Tensor> converted;
@@ -87,7 +71,7 @@ std::vector<std::int64_t> next_draws(c10::Device device, std::int64_t count) {
 
 /// The steps; the bytes of scratch memory, the runs and the replays.
 std::tuple<std::vector<std::string>, std::vector<std::int64_t>> graph_report(std::int64_t number) {
-  const auto [steps, bytes, runs, replays] = GraphTable::instance().at(number).graph.report();
+  const auto [steps, bytes, runs, replays] = find_graph(number).graph.report();
   return {steps,
           {static_cast<std::int64_t>(bytes), static_cast<std::int64_t>(runs), static_cast<std::int64_t>(replays)}};
 }
@@ -97,7 +81,7 @@ std::tuple<std::vector<std::string>, std::vector<std::int64_t>> graph_report(std
 TORCH_LIBRARY_FRAGMENT(vktune, library) {
   library.def("compile_graph", &compile_graph);
   library.def("run_graph", &run_graph);
-  library.def("drop_graph", +[](std::int64_t number) { GraphTable::instance().remove(number); });
+  library.def("drop_graph", +[](std::int64_t number) { graphs().withLock([&](auto& all) { all.erase(number); }); });
   library.def("graph_report", &graph_report);
   library.def("next_draws", &next_draws);
   library.def("matmul_precision", +[] { return static_cast<std::int64_t>(allowed_precision()); });

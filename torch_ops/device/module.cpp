@@ -4,7 +4,7 @@
 #include <torch/library.h>
 
 #include "torch_ops/device/generator.hpp"
-#include "torch_ops/fallback.hpp"
+#include "torch_ops/registry.hpp"
 
 namespace vk_torch {
 namespace {

@@ -39,16 +39,14 @@ const AtStart kActivations([] {
   add_structured<structured_round_decimals>("round.decimals", round_to_decimals);
   add("glu_backward", gate_backward);
   add("_prelu_kernel_backward", prelu_gradients);
-  add(
-      "log_sigmoid_forward", +[](const Tensor& self) {
-        require_floats("log_sigmoid", self);
-        return std::tuple(computed("(a) log_sigmoid(a)", {self}), fresh({0}, self.scalar_type()));
-      });
-  add(
-      "log_sigmoid_backward", +[](const Tensor& grad, const Tensor& self) {
-        return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
-      });
-  add("mvlgamma.out", +[](const Tensor& self, std::int64_t p, Tensor out) { at::native::mvlgamma_out(self, p, out); });
+  add("log_sigmoid_forward", [](const Tensor& self) {
+    require_floats("log_sigmoid", self);
+    return std::tuple(computed("(a) log_sigmoid(a)", {self}), fresh({0}, self.scalar_type()));
+  });
+  add("log_sigmoid_backward", [](const Tensor& grad, const Tensor& self) {
+    return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
+  });
+  add("mvlgamma.out", [](const Tensor& self, std::int64_t p, Tensor out) { at::native::mvlgamma_out(self, p, out); });
 });
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Indexing with tensors, as NumPy has it, and with masks. A mask's count of elements costs a wait for the device.
 
-#include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 

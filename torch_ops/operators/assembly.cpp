@@ -149,7 +149,7 @@ const AtStart kAssembly([] {
   add("linspace.out", space_linearly);
   add("logspace.out", space_powers);
   add("eye.m_out", make_identity);
-  add("eye.out", +[](std::int64_t size, const Tensor& output) { make_identity(size, size, output); });
+  add("eye.out", [](std::int64_t size, const Tensor& output) { make_identity(size, size, output); });
   add("tril_indices", list_triangle<true>);
   add("triu_indices", list_triangle<false>);
   add("channel_shuffle", shuffle_channels);

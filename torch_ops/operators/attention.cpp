@@ -125,7 +125,7 @@ const AtStart kAttention([] {
   add_body("_scaled_dot_product_fused_attention_overrideable_backward", boxed(attend_backward));
   add("_native_multi_head_attention", attend_with_projections);
   // This keeps nn.TransformerEncoder from packing a padded batch into a nested tensor, which the device lacks.
-  add("_nested_tensor_from_mask_left_aligned", +[] { return false; });
+  add("_nested_tensor_from_mask_left_aligned", [] { return false; });
   add("_transformer_encoder_layer_fwd", at::native::transformer_encoder_layer_forward);
 });
 

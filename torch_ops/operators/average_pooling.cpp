@@ -1,4 +1,3 @@
-
 #include "torch_ops/operators/planes.hpp"
 #include "torch_ops/structured.hpp"
 

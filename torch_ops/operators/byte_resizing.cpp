@@ -1,8 +1,6 @@
 // Only PyTorch's CPU resizes u8 images, so its arithmetic defines the result: weights in 16 bits of fixed point, the
 // width first, and a rounded and clamped image after each axis.
 
-#include "torch_ops/operators/byte_resizing.hpp"
-
 #include <ATen/native/UpSample.h>
 #include <ATen/ops/tensor.h>
 
@@ -10,6 +8,8 @@
 #include <cmath>
 #include <numeric>
 #include <vector>
+
+#include "torch_ops/operators/planes.hpp"
 
 namespace vk_torch {
 namespace {

@@ -4,7 +4,6 @@
 #include <ATen/WrapDimUtilsMulti.h>
 
 #include "torch_ops/device/memory.hpp"
-#include "torch_ops/fallback.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {

@@ -27,7 +27,7 @@ void fill_with(const Tensor& self, const IValue& value) {
 const AtStart kFills([] {
   add("fill_.Scalar", fill_with);
   add("fill_.Tensor", fill_with);
-  add("zero_", +[](const Tensor& self) { fill_with(self, 0); });
+  add("zero_", [](const Tensor& self) { fill_with(self, 0); });
 });
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Operators on lists of tensors, in a few launches. Lists that need broadcasting or promotion take PyTorch's loop.
 
-#include "torch_ops/operators/formula.hpp"
-#include "torch_ops/registry.hpp"
+#include "torch_ops/operators/promotion.hpp"
 
 namespace vk_torch {
 namespace {

@@ -120,17 +120,14 @@ const AtStart kHistograms([] {
   add("bincount", count_values);
   add("histc", count_in_even_bins);
   add("histogram.bins_tensor", histogram_between);
-  add(
-      "histogram.bin_ct",
-      +[](const Tensor& self, std::int64_t bins, const GivenLimits& limits, const Tensor& weights, bool is_density) {
-        return histogram_between(self, even_edges(self.reshape({self.numel(), 1}), bins, limits)[0], weights,
-                                 is_density);
-      });
+  add("histogram.bin_ct", [](const Tensor& self, std::int64_t bins, const GivenLimits& limits, const Tensor& weights,
+                             bool is_density) {
+    return histogram_between(self, even_edges(self.reshape({self.numel(), 1}), bins, limits)[0], weights, is_density);
+  });
   add("_histogramdd_bin_edges", even_edges);
   add("_histogramdd_from_bin_tensors", weigh_between_edges);
-  add(
-      "_histogramdd_from_bin_cts",
-      +[](const Tensor& self, IntArrayRef bins, const GivenLimits& limits, const Tensor& weights, bool is_density) {
+  add("_histogramdd_from_bin_cts",
+      [](const Tensor& self, IntArrayRef bins, const GivenLimits& limits, const Tensor& weights, bool is_density) {
         return weigh_between_edges(self, even_edges(self, bins, limits), weights, is_density);
       });
 });

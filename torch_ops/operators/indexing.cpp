@@ -11,9 +11,7 @@ namespace {
 
 Tensor select_rows(const Tensor& self, std::int64_t axis, const Tensor& index) {
   const Tensor laid = laid_along("index_select", index, axis, self);
-  Tensor output = fresh(with_size(self, axis, index.numel()), self.scalar_type());
-  gpu().device.gather(lookup_along("index_select", self, axis, laid, output));
-  return output;
+  return gathered_along("index_select", self, axis, laid, with_size(self, axis, index.numel()));
 }
 
 void gather(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index) {

@@ -38,8 +38,7 @@ struct Samples {
 void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, const Tensor& class_weights,
                      std::int64_t reduction, std::int64_t ignored) {
   const Samples samples(self, target, class_weights, ignored);
-  const Tensor picked = fresh_like(samples.classes, self.scalar_type());
-  gpu().device.gather(lookup_along("nll_loss", self, samples.axis, samples.classes, picked));
+  const Tensor picked = gathered_along("nll_loss", self, samples.axis, samples.classes, samples.classes.sizes());
   at::DimVector shape(picked.sizes());
   shape.insert(shape.begin(), 2);
   const Tensor terms = fresh(shape, working_type(self));

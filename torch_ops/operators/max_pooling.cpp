@@ -192,16 +192,14 @@ const AtStart kMaxPooling([] {
   add_structured<structured_fractional_max_pool2d>("fractional_max_pool2d", pool_fractionally);
   add_structured<structured_fractional_max_pool3d>("fractional_max_pool3d", pool_fractionally);
   add("max_pool3d_with_indices", pool_volumes);
-  add(
-      "max_pool3d_with_indices_backward",
-      +[](const Tensor& grad, const Tensor& self, Skip, Skip, Skip, Skip, Skip, const Tensor& indices) {
+  add("max_pool3d_with_indices_backward",
+      [](const Tensor& grad, const Tensor& self, Skip, Skip, Skip, Skip, Skip, const Tensor& indices) {
         return returned_to_maxima<3>(grad, self, indices);
       });
   for (const char* name : {"fractional_max_pool2d_backward", "fractional_max_pool3d_backward"}) {
-    add(
-        name, +[](const Tensor& grad, const Tensor& self, IntArrayRef kernel, Skip, const Tensor& indices) {
-          return (kernel.size() == 2 ? returned_to_maxima<2> : returned_to_maxima<3>)(grad, self, indices);
-        });
+    add(name, [](const Tensor& grad, const Tensor& self, IntArrayRef kernel, Skip, const Tensor& indices) {
+      return (kernel.size() == 2 ? returned_to_maxima<2> : returned_to_maxima<3>)(grad, self, indices);
+    });
   }
   add("max_unpool2d", unpool<2>);
   add("max_unpool3d", unpool<3>);

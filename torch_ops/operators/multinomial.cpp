@@ -41,7 +41,7 @@ Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, So
   TORCH_CHECK(replaces || count <= self.size(-1),
               "cannot sample n_sample > prob_dist.size(-1) samples without replacement");
   TORCH_CHECK(self.size(-1) <= 1 << std::numeric_limits<float>::digits, "number of categories cannot exceed 2^24");
-  const Tensor weights = self.to(at::toOpMathType(self.scalar_type()));
+  const Tensor weights = in_working_type(self);
   const Tensor largest = weights.amax(-1, /*keepdim=*/true);
   const Tensor are_valid = computed("(least, most) least >= 0 && most > 0 && isfinite(most)",
                                     {weights.amin(-1, /*keepdim=*/true), largest}, at::kBool);

@@ -1,5 +1,3 @@
-#include <ATen/OpMathType.h>
-
 #include <numeric>
 
 #include "torch_ops/structured.hpp"
@@ -23,10 +21,6 @@ void softmax_backward(Outputs outputs, const Tensor& grad, const Tensor& result,
                                    .grad_output = view(grad),
                                    .axes = {axis},
                                    .grad_input = view(outputs[0])});
-}
-
-Tensor fresh_statistics(const Tensor& input, IntArrayRef shape) {
-  return fresh(shape, at::toOpMathType(input.scalar_type()));
 }
 
 /// The axes that a layer norm works over, and the shape of its statistics.
@@ -62,8 +56,8 @@ Triple run_backward(vktune::NormalizationBackward operation, const Tensor& grad,
 /// Gives the output, the mean and the reciprocal of the standard deviation.
 Triple run_forward(vktune::Normalization operation, const Tensor& input, const Tensor& weight, const Tensor& bias,
                    const Tensor& output, IntArrayRef statistics) {
-  const Tensor mean = operation.kind == "rms_norm" ? Tensor() : fresh_statistics(input, statistics);
-  const Tensor rstd = fresh_statistics(input, statistics);
+  const Tensor mean = operation.kind == "rms_norm" ? Tensor() : fresh(statistics, working_type(input));
+  const Tensor rstd = fresh(statistics, working_type(input));
   operation.input = view(input);
   operation.weight = optional_view(weight);
   operation.bias = optional_view(bias);
@@ -150,7 +144,7 @@ Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
     each.strides.resize(each.shape.size());
   }
   gpu().device.pointwise(operation);
-  return {output, fresh_statistics(input, {0}), fresh_statistics(input, {0})};
+  return {output, fresh({0}, working_type(input)), fresh({0}, working_type(input))};
 }
 
 /// Gives the mean and the variance. It cannot fall back, as its schema hides that it writes the running ones.
@@ -164,7 +158,7 @@ std::tuple<Tensor, Tensor> update_statistics(const Tensor& input, const Tensor& 
 Triple batch_norm_backward(const Tensor& grad, const Tensor& input, const Tensor& weight, const Tensor& running_mean,
                            const Tensor& running_var, const Tensor& saved_mean, const Tensor& saved_rstd,
                            bool is_training, double epsilon, Wanted wanted) {
-  const at::ScalarType type = at::toOpMathType(input.scalar_type());
+  const at::ScalarType type = working_type(input);
   const Tensor mean = is_training ? saved_mean : running_mean.to(type);
   const Tensor rstd =
       is_training ? saved_rstd : computed("(variance, eps) rsqrt(variance + eps)", {running_var, epsilon}, type);

@@ -19,13 +19,30 @@ void require_lengths(TensorList parameters, std::initializer_list<TensorList> ot
                 parameters.size(), " parameters");
 }
 
+/// For each parameter, runs the formula on its tensors of the lists that are `read`, and then on the `shared` operands.
+/// An empty list reads as 0, and is not written.
+void step_each(const std::string& definition, std::initializer_list<TensorList> read, Arguments shared,
+               std::initializer_list<TensorList> written) {
+  std::vector<vktune::Pointwise> operations;
+  for (std::size_t i = 0; i < read.begin()->size(); ++i) {
+    c10::SmallVector<IValue, 16> operands;
+    for (const TensorList& list : read) operands.push_back(list.empty() ? IValue(0) : IValue(list[i]));
+    operands.append(shared.begin(), shared.end());
+    c10::SmallVector<Tensor, 5> outputs;
+    for (const TensorList& list : written) {
+      if (!list.empty()) outputs.push_back(list[i]);
+    }
+    operations.push_back(vk_torch::bind(definition, operands, outputs));
+  }
+  gpu().device.pointwise_list(operations);
+}
+
 template <bool IsDecoupled>
 void step_adam(TensorList parameters, TensorList grads, TensorList means, TensorList squares, TensorList peaks,
                TensorList steps, const IValue& rate, double beta1, double beta2, double decay, double epsilon,
                bool has_peaks, bool maximizes, const IValue& scale, const IValue& found_inf) {
   require_lengths(parameters, {grads, means, squares, steps, has_peaks ? peaks : parameters});
-  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
-  const bool is_scaled = shared[1].isTensor();
+  const bool is_scaled = single(scale, 1).isTensor();
   // The corrections come from logarithms, because 1 - 0.999f has few correct digits.
   std::string definition =
       "(param, grad, mean, mean_square, peak, step, rate, scale, skips, gain1, gain2, log_beta1, log_beta2, decay, "
@@ -39,19 +56,11 @@ void step_adam(TensorList parameters, TensorList grads, TensorList means, Tensor
   definition += "skips ? param : start - size * m / spread, skips ? mean : m, skips ? mean_square : v";
   if (has_peaks) definition += ", skips ? peak : top";
   if (is_scaled) definition += ", skips ? grad : unscaled";
-
-  std::vector<vktune::Pointwise> operations;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    std::vector<Tensor> outputs = {parameters[i], means[i], squares[i]};
-    if (has_peaks) outputs.push_back(peaks[i]);
-    if (is_scaled) outputs.push_back(grads[i]);
-    operations.push_back(bind(definition,
-                              {parameters[i], grads[i], means[i], squares[i], has_peaks ? IValue(peaks[i]) : IValue(0),
-                               steps[i], shared[0], shared[1], shared[2], 1 - beta1, 1 - beta2, std::log(beta1),
-                               std::log(beta2), decay, epsilon, maximizes ? -1 : 1},
-                              outputs));
-  }
-  gpu().device.pointwise_list(operations);
+  if (!has_peaks) peaks = {};
+  step_each(definition, {parameters, grads, means, squares, peaks, steps},
+            {single(rate, 0), single(scale, 1), single(found_inf, 0), 1 - beta1, 1 - beta2, std::log(beta1),
+             std::log(beta2), decay, epsilon, maximizes ? -1 : 1},
+            {parameters, means, squares, peaks, is_scaled ? grads : TensorList()});
 }
 
 void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, double decay, double momentum,
@@ -59,8 +68,7 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
               const IValue& scale, const IValue& found_inf) {
   const bool has_momentum = !velocities.empty();
   require_lengths(parameters, {grads, has_momentum ? velocities : parameters});
-  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
-  const bool is_scaled = shared[1].isTensor();
+  const bool is_scaled = single(scale, 1).isTensor();
   std::string definition = "(param, grad, velocity, rate, scale, skips, decay, momentum, dampening, direction)";
   definition += is_scaled ? "unscaled = grad / scale;" : "unscaled = grad;";
   definition += "g = direction * unscaled + decay * param;";
@@ -69,41 +77,24 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
   // The first step's buffers are uninitialised, and a skipped step must not leave them so.
   if (has_momentum) definition += is_first_step ? ", skips ? 0 : v" : ", skips ? velocity : v";
   if (is_scaled) definition += ", skips ? grad : unscaled";
-
-  std::vector<vktune::Pointwise> operations;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    std::vector<Tensor> outputs = {parameters[i]};
-    if (has_momentum) outputs.push_back(velocities[i]);
-    if (is_scaled) outputs.push_back(grads[i]);
-    operations.push_back(bind(definition,
-                              {parameters[i], grads[i], has_momentum ? IValue(velocities[i]) : IValue(0), shared[0],
-                               shared[1], shared[2], decay, momentum, dampening, maximizes ? -1 : 1},
-                              outputs));
-  }
-  gpu().device.pointwise_list(operations);
+  step_each(definition, {parameters, grads, velocities},
+            {single(rate, 0), single(scale, 1), single(found_inf, 0), decay, momentum, dampening, maximizes ? -1 : 1},
+            {parameters, velocities, is_scaled ? grads : TensorList()});
 }
 
 void step_adagrad(TensorList parameters, TensorList grads, TensorList sums, TensorList steps, const IValue& rate,
                   double rate_decay, double decay, double epsilon, bool maximizes, const IValue& scale,
                   const IValue& found_inf) {
   require_lengths(parameters, {grads, sums, steps});
-  const std::array shared = {single(rate, 0), single(scale, 1), single(found_inf, 0)};
-  const bool is_scaled = shared[1].isTensor();
+  const bool is_scaled = single(scale, 1).isTensor();
   std::string definition =
       "(param, grad, sum, step, rate, scale, skips, rate_decay, decay, eps, direction) unscaled = grad / scale;"
       "g = direction * unscaled + decay * param; total = sum + g * g; size = rate / (1 + (step - 1) * rate_decay);"
       "skips ? param : param - size * g / (sqrt(total) + eps), skips ? sum : total";
   if (is_scaled) definition += ", skips ? grad : unscaled";
-
-  std::vector<vktune::Pointwise> operations;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const std::array outputs = {parameters[i], sums[i], grads[i]};
-    operations.push_back(bind(definition,
-                              {parameters[i], grads[i], sums[i], steps[i], shared[0], shared[1], shared[2], rate_decay,
-                               decay, epsilon, maximizes ? -1 : 1},
-                              Outputs(outputs).slice(0, is_scaled ? 3 : 2)));
-  }
-  gpu().device.pointwise_list(operations);
+  step_each(definition, {parameters, grads, sums, steps},
+            {single(rate, 0), single(scale, 1), single(found_inf, 0), rate_decay, decay, epsilon, maximizes ? -1 : 1},
+            {parameters, sums, is_scaled ? grads : TensorList()});
 }
 
 void check_and_unscale(TensorList grads, const Tensor& found_inf, const Tensor& inverse_scale) {

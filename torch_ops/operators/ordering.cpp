@@ -1,4 +1,3 @@
-
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -48,10 +47,9 @@ const AtStart kOrdering([] {
       "isin.Tensor_Scalar", +[](Outputs outputs, const Tensor& elements, const Scalar& member, bool, bool inverts) {
         outputs[0].copy_(inverts ? elements.ne(member) : elements.eq(member));
       });
-  add(
-      "isin.Scalar_Tensor", +[](const Scalar& element, const Tensor& members, bool, bool inverts) {
-        return inverts ? members.ne(element).all() : members.eq(element).any();
-      });
+  add("isin.Scalar_Tensor", [](const Scalar& element, const Tensor& members, bool, bool inverts) {
+    return inverts ? members.ne(element).all() : members.eq(element).any();
+  });
 });
 
 }  // namespace

@@ -52,21 +52,19 @@ void trace_origins(const Tensor& plain, const Tensor& padded, IntArrayRef amount
 template <int Rank, bool Reflects>
 void add_padding() {
   const std::string name = c10::str(Reflects ? "reflection" : "replication", "_pad", Rank, "d");
-  add(
-      name, +[](const Tensor& self, IntArrayRef amounts) {
-        Tensor output = fresh(padded_shape<Rank, Reflects>(self, amounts), self.scalar_type(),
-                              self.dim() == Rank + 2 ? self.suggest_memory_format() : at::MemoryFormat::Contiguous);
-        trace_origins<Reflects>(self, output, amounts, /*is_backward=*/false);
-        return output;
-      });
-  add(
-      name + "_backward", +[](const Tensor& grad, const Tensor& self, IntArrayRef amounts) {
-        const at::DimVector shape = padded_shape<Rank, Reflects>(self, amounts);
-        TORCH_CHECK(grad.sizes() == shape, "grad_output has the shape ", grad.sizes(), ", not ", IntArrayRef(shape));
-        Tensor grad_input = fresh_like(self).zero_();
-        trace_origins<Reflects>(grad_input, grad, amounts, /*is_backward=*/true);
-        return grad_input;
-      });
+  add(name, [](const Tensor& self, IntArrayRef amounts) {
+    Tensor output = fresh(padded_shape<Rank, Reflects>(self, amounts), self.scalar_type(),
+                          self.dim() == Rank + 2 ? self.suggest_memory_format() : at::MemoryFormat::Contiguous);
+    trace_origins<Reflects>(self, output, amounts, /*is_backward=*/false);
+    return output;
+  });
+  add(name + "_backward", [](const Tensor& grad, const Tensor& self, IntArrayRef amounts) {
+    const at::DimVector shape = padded_shape<Rank, Reflects>(self, amounts);
+    TORCH_CHECK(grad.sizes() == shape, "grad_output has the shape ", grad.sizes(), ", not ", IntArrayRef(shape));
+    Tensor grad_input = fresh_like(self).zero_();
+    trace_origins<Reflects>(grad_input, grad, amounts, /*is_backward=*/true);
+    return grad_input;
+  });
 }
 
 const AtStart kPadding([] {

@@ -2,7 +2,6 @@
 
 #include <ATen/native/im2col_shape_check.h>
 
-#include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {

@@ -38,4 +38,8 @@ at::DimVector for_each_axis(const char* name, IntArrayRef given, std::int64_t ra
 /// That it has channels, perhaps a batch, and `rank` more axes that are not empty.
 void require_spatial(const char* name, const Tensor& tensor, std::int64_t rank);
 
+/// Bilinear or bicubic, on u8 images of [N, C, H, W]. A scale of 0 goes by the shapes.
+void resize_bytes(const Tensor& input, const Tensor& output, vktune::Filter filter, bool antialiases,
+                  std::array<double, 2> scales);
+
 }  // namespace vk_torch

@@ -194,9 +194,8 @@ const AtStart kProducts([] {
   add("baddbmm.dtype", add_wider_product<3>);
   add("_int_mm", product_of_bytes);
   add("addbmm", add_summed_products);
-  add(
-      "addbmm_", +[](const Tensor& self, const Tensor& left, const Tensor& right, const Scalar& beta,
-                     const Scalar& alpha) { self.copy_(add_summed_products(self, left, right, beta, alpha)); });
+  add("addbmm_", [](const Tensor& self, const Tensor& left, const Tensor& right, const Scalar& beta,
+                    const Scalar& alpha) { self.copy_(add_summed_products(self, left, right, beta, alpha)); });
 });
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <ATen/Dispatch.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
-#include <ATen/OpMathType.h>
 #include <ATen/native/DistributionTemplates.h>
 #include <ATen/native/Resize.h>
 
@@ -212,10 +211,9 @@ const AtStart kRandom([] {
   for (const char* name : {"normal.Tensor_float", "normal.float_Tensor", "normal.Tensor_Tensor"})
     add(name, draw_around);
   add("random_.from", draw_integers);
-  add(
-      "random_.to",
-      +[](const Tensor& self, std::int64_t to, Source generator) { draw_integers(self, 0, to, generator); });
-  add("random_", +[](const Tensor& self, Source generator) { draw_integers(self, 0, std::nullopt, generator); });
+  add("random_.to",
+      [](const Tensor& self, std::int64_t to, Source generator) { draw_integers(self, 0, to, generator); });
+  add("random_", [](const Tensor& self, Source generator) { draw_integers(self, 0, std::nullopt, generator); });
   add("bernoulli_.float", draw_bernoulli);
   add("bernoulli_.Tensor", draw_bernoulli);
   add("bernoulli.out", draw_bernoulli_into);

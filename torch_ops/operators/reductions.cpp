@@ -195,12 +195,12 @@ const AtStart kReductions([] {
   add("_cummin_helper", scan_extreme<"cummin">);
   add("_cummax_helper", scan_extreme<"cummax">);
   add("_logcumsumexp", scan_exponentials);
-  add("count_nonzero.dim_IntList", +[](const Tensor& self, IntArrayRef axes) { return self.ne(0).sum(axes); });
+  add("count_nonzero.dim_IntList", [](const Tensor& self, IntArrayRef axes) { return self.ne(0).sum(axes); });
   add_body("logsumexp", boxed(log_of_exponentials), Otherwise::composite);
   add("nansum", sum_numbers);
   add("equal", are_equal);
   add("_assert_async.msg", assert_nonzero);
-  add("_assert_async", +[](const Tensor& self) { assert_nonzero(self, "Expected Tensor with single nonzero value"); });
+  add("_assert_async", [](const Tensor& self) { assert_nonzero(self, "Expected Tensor with single nonzero value"); });
 });
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Interpolation and adaptive average pooling.
 
-#include "torch_ops/operators/byte_resizing.hpp"
 #include "torch_ops/operators/planes.hpp"
 #include "torch_ops/structured.hpp"
 

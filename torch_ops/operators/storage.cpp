@@ -111,7 +111,7 @@ const AtStart kStorage([] {
   add("resize_", resize);
   add("set_.source_Storage_storage_offset", set_storage);
   add("set_", set_empty);
-  add("record_stream", +[](const Tensor& /*self*/) {});
+  add("record_stream", [](const Tensor& /*self*/) {});
 });
 
 }  // namespace

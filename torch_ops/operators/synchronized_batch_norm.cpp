@@ -1,6 +1,5 @@
 // The steps of nn.SyncBatchNorm, between which its ranks exchange statistics. PyTorch has them only for GPUs.
 
-#include <ATen/OpMathType.h>
 #include <ATen/ops/var_mean.h>
 
 #include "torch_ops/registry.hpp"
@@ -11,7 +10,7 @@ namespace {
 /// Of an input whose second axis is the channels.
 class ChannelLayout {
  public:
-  explicit ChannelLayout(const Tensor& input) : type_(at::toOpMathType(input.scalar_type())) {
+  explicit ChannelLayout(const Tensor& input) : type_(working_type(input)) {
     TORCH_CHECK(input.dim() >= 2, "batch norm expects an input of at least 2 dimensions, but got ", input.sizes());
     TORCH_CHECK(input.is_floating_point(), "batch norm expects a floating-point input, but got ", input.scalar_type());
     shape_.assign(input.sizes().size() - 1, 1);

@@ -40,24 +40,20 @@ Distinct find_distinct(const Tensor& self, std::optional<std::int64_t> axis, boo
 }
 
 const AtStart kUniqueness([] {
-  add(
-      "_unique", +[](const Tensor& self, bool, bool wants_inverse) {
-        const auto [values, inverse, counts] = find_distinct(self, std::nullopt, /*sorts=*/true, wants_inverse, false);
-        return std::tuple(values, inverse);
-      });
-  add(
-      "_unique2", +[](const Tensor& self, bool, bool wants_inverse, bool wants_counts) {
-        return find_distinct(self, std::nullopt, /*sorts=*/true, wants_inverse, wants_counts);
-      });
-  add(
-      "unique_consecutive",
-      +[](const Tensor& self, bool wants_inverse, bool wants_counts, std::optional<std::int64_t> axis) {
+  add("_unique", [](const Tensor& self, bool, bool wants_inverse) {
+    const auto [values, inverse, counts] = find_distinct(self, std::nullopt, /*sorts=*/true, wants_inverse, false);
+    return std::tuple(values, inverse);
+  });
+  add("_unique2", [](const Tensor& self, bool, bool wants_inverse, bool wants_counts) {
+    return find_distinct(self, std::nullopt, /*sorts=*/true, wants_inverse, wants_counts);
+  });
+  add("unique_consecutive",
+      [](const Tensor& self, bool wants_inverse, bool wants_counts, std::optional<std::int64_t> axis) {
         return find_distinct(self, self.dim() == 0 ? std::nullopt : axis, /*sorts=*/false, wants_inverse, wants_counts);
       });
-  add("unique_dim", +[](const Tensor& self, std::int64_t axis) { return distinct_slices(self, axis, /*sorts=*/true); });
-  add(
-      "unique_dim_consecutive",
-      +[](const Tensor& self, std::int64_t axis) { return distinct_slices(self, axis, /*sorts=*/false); });
+  add("unique_dim", [](const Tensor& self, std::int64_t axis) { return distinct_slices(self, axis, /*sorts=*/true); });
+  add("unique_dim_consecutive",
+      [](const Tensor& self, std::int64_t axis) { return distinct_slices(self, axis, /*sorts=*/false); });
 });
 
 }  // namespace

@@ -11,6 +11,8 @@
 namespace vk_torch {
 namespace {
 
+using c10::DispatchKey;
+
 bool is_float_tensor(const IValue& value) {
   return value.isTensor() && value.toTensor().defined() && value.toTensor().is_floating_point();
 }
@@ -41,7 +43,7 @@ bool counts_in_f16_gradient(Arguments arguments) {
 }
 
 /// `Key` has PyTorch's own kernel.
-template <bool (*NeedsRoom)(Arguments), c10::DispatchKey Key = c10::DispatchKey::CompositeImplicitAutograd>
+template <bool (*NeedsRoom)(Arguments), DispatchKey Key>
 void compose_widely(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
   const Tensor self = arguments.front().toTensor();
@@ -61,27 +63,23 @@ void compose_widely(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   stack->back() = is_written(op.schema().arguments().front()) ? self.copy_(wide) : wide.to(type);
 }
 
+template <bool (*NeedsRoom)(Arguments), DispatchKey Key = DispatchKey::CompositeImplicitAutograd>
+void add_widened(DispatchKey key, std::initializer_list<const char*> names) {
+  for (const char* name : names)
+    new_library("aten", key).impl(name, torch::CppFunction::makeFromBoxedFunction<compose_widely<NeedsRoom, Key>>());
+}
+
 const AtStart kWidening([] {
-  using torch::CppFunction;
   // Above autograd too, which then differentiates the parts.
-  for (const c10::DispatchKey key : {c10::DispatchKey::AutogradPrivateUse1, c10::DispatchKey::PrivateUse1}) {
-    torch::Library& library = new_library("aten", key);
-    library.impl("cross_entropy_loss",
-                 CppFunction::makeFromBoxedFunction<compose_widely<takes_f16_and_soft_targets>>());
-    library.impl("nanmean", CppFunction::makeFromBoxedFunction<compose_widely<takes_f16_and_no_dtype>>());
-    for (const char* name : {"cov", "corrcoef", "cosine_embedding_loss", "cdist", "trapezoid.x", "trapezoid.dx"})
-      library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_f16>>());
-    for (const char* name : {"ctc_loss.IntList", "ctc_loss.Tensor"})
-      library.impl(name, CppFunction::makeFromBoxedFunction<compose_widely<takes_half>>());
+  for (const DispatchKey key : {DispatchKey::AutogradPrivateUse1, DispatchKey::PrivateUse1}) {
+    add_widened<takes_f16_and_soft_targets>(key, {"cross_entropy_loss"});
+    add_widened<takes_f16_and_no_dtype>(key, {"nanmean"});
+    add_widened<takes_f16>(key, {"cov", "corrcoef", "cosine_embedding_loss", "cdist", "trapezoid.x", "trapezoid.dx"});
+    add_widened<takes_half>(key, {"ctc_loss.IntList", "ctc_loss.Tensor"});
   }
-  new_library("aten", c10::DispatchKey::PrivateUse1)
-      .impl(
-          "addr",
-          CppFunction::makeFromBoxedFunction<compose_widely<takes_f16, c10::DispatchKey::CompositeExplicitAutograd>>());
-  torch::Library& library = new_library("aten", c10::DispatchKey::AutogradPrivateUse1);
-  for (const char* name : {"scatter_reduce.two", "scatter_reduce_.two", "index_reduce", "index_reduce_"})
-    library.impl(
-        name, CppFunction::makeFromBoxedFunction<compose_widely<counts_in_f16_gradient, c10::DispatchKey::Autograd>>());
+  add_widened<takes_f16, DispatchKey::CompositeExplicitAutograd>(DispatchKey::PrivateUse1, {"addr"});
+  add_widened<counts_in_f16_gradient, DispatchKey::Autograd>(
+      DispatchKey::AutogradPrivateUse1, {"scatter_reduce.two", "scatter_reduce_.two", "index_reduce", "index_reduce_"});
 });
 
 }  // namespace
