@@ -116,4 +116,4 @@ class Module:
 
     def graphs(self) -> list[FusedGraph]:
         """One, or with loops and branches several."""
-        return [graph.report() for graph in self._schedule.graphs()]
+        return [graph.report() for graph in self._schedule.graphs]

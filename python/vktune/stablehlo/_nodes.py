@@ -89,15 +89,11 @@ class Recorder(Builder):
 
     def copy(self, value: Value) -> Value:
         """In a buffer that nothing else has."""
-        output = self.declare(value.dtype, value.shape)
-        self.add("pointwise", formula="(a) a", inputs=[value], output=output)
-        return output
+        return super().make("pointwise", self.declare(value.dtype, value.shape), formula="(a) a", inputs=[value])
 
     def alias(self, value: Value) -> Value:
         """What is computed from it is never taken for what was computed from the original."""
-        output = self.declare(value.dtype, value.shape)
-        self.add("view", input=value, output=output)
-        return output
+        return super().make("view", self.declare(value.dtype, value.shape), input=value)
 
     @contextmanager
     def nested(self) -> Iterator[Block]:

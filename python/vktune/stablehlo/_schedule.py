@@ -1,8 +1,7 @@
 """Cuts a lowered function into graphs, around its loops and branches, and runs them."""
 
 import ctypes
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from vktune._graph import Builder, Value
@@ -20,6 +19,14 @@ def _read_scalar(device: Device, buffer: Buffer, kind: Any) -> int:
     scalar = kind()
     device.download(buffer, ctypes.addressof(scalar), ctypes.sizeof(scalar))
     return int(scalar.value)
+
+
+def _needed(recorder: Recorder, outputs: Sequence[Value], last_first: Iterable[Node]) -> set[Value]:
+    needed = set(recorder.sources(outputs))
+    for node in last_first:
+        if needed.intersection(node.writes):
+            needed.update(recorder.reads_of(node))
+    return needed
 
 
 class _GraphWriter:
@@ -56,26 +63,19 @@ class _GraphWriter:
 
 class _Launch:
     def __init__(self, device: Device, recorder: Recorder, nodes: Sequence[Node], outputs: Sequence[Value]) -> None:
-        needed, kept = set(recorder.sources(outputs)), []
-        for node in reversed(nodes):
-            if needed.intersection(node.writes):
-                kept.append(node)
-                needed.update(recorder.reads_of(node))
-        writer = _GraphWriter(recorder)
-        for node in reversed(kept):
+        needed, writer = _needed(recorder, outputs, reversed(nodes)), _GraphWriter(recorder)
+        kept = [node for node in nodes if needed.intersection(node.writes)]
+        for node in kept:
             writer.add(node)
-        self._graph = Graph(device, writer.builder.to_json(writer.copy(outputs)))
-        updated = {node.writes[0]: node.updates for node in kept if node.updates}
+        self.graphs = [Graph(device, writer.builder.to_json(writer.copy(outputs)))]
+        updated = {node.writes[0]: node.updates for node in reversed(kept) if node.updates}
         self.reads, self.writes = [*writer.inputs, *updated.values()], outputs
         self._inputs, self._outputs = _numbers(writer.inputs), _numbers(outputs)
         self._updated = [updated[each].number if each in updated else -1 for each in outputs]
 
     def run(self, buffers: Buffers) -> None:
-        results = self._graph.run([buffers[each] for each in self._inputs], [*map(buffers.get, self._updated)])
+        results = self.graphs[0].run([buffers[each] for each in self._inputs], [*map(buffers.get, self._updated)])
         buffers.update(zip(self._outputs, results, strict=True))
-
-    def graphs(self) -> Iterator[Graph]:
-        yield self._graph
 
 
 class _Repeat:
@@ -84,8 +84,9 @@ class _Repeat:
         self._body = Schedule(device, recorder, loop.body)
         self._turns = loop.condition if isinstance(loop.condition, int) else 0
         self._condition = Schedule(device, recorder, loop.condition) if isinstance(loop.condition, Block) else None
-        self._parts = [self._body, *filter(None, [self._condition])]
-        outer = dict.fromkeys(each for part in self._parts for each in part.reads if each not in loop.carried)
+        parts = [self._body, *filter(None, [self._condition])]
+        self.graphs = [graph for part in parts for graph in part.graphs]
+        outer = dict.fromkeys(each for part in parts for each in part.reads if each not in loop.carried)
         self.reads, self.writes = [*loop.initial, *outer], loop.writes
         self._outer, self._carried, self._initial = _numbers(outer), _numbers(loop.carried), _numbers(loop.initial)
 
@@ -103,15 +104,13 @@ class _Repeat:
             turn += 1
         buffers.update(zip(_numbers(self.writes), [inner[each] for each in self._carried], strict=True))
 
-    def graphs(self) -> Iterator[Graph]:
-        return (graph for part in self._parts for graph in part.graphs())
-
 
 class _Choose:
     def __init__(self, device: Device, recorder: Recorder, branch: Branch) -> None:
         self._device = device
         self._index = branch.index.number
         self._cases = [Schedule(device, recorder, block) for block in branch.blocks]
+        self.graphs = [graph for case in self._cases for graph in case.graphs]
         self.reads, self.writes = [branch.index, *(each for case in self._cases for each in case.reads)], branch.writes
 
     def run(self, buffers: Buffers) -> None:
@@ -120,28 +119,19 @@ class _Choose:
         results = case.run({each: buffers[each] for each in _numbers(case.reads)})
         buffers.update(zip(_numbers(self.writes), results, strict=True))
 
-    def graphs(self) -> Iterator[Graph]:
-        return (graph for case in self._cases for graph in case.graphs())
-
-
-@dataclass
-class _Step:
-    work: _Launch | _Repeat | _Choose
-    last_uses: list[int]
-
 
 class Schedule:
     """A block, compiled from its end, so that only what is needed is run, and only what is needed later is kept."""
 
     def __init__(self, device: Device, recorder: Recorder, block: Block) -> None:
         self._outputs = _numbers(block.outputs)
-        self._steps: list[_Step] = []
+        self._steps: list[tuple[_Launch | _Repeat | _Choose, set[int]]] = []  # with the values that each uses last
         self._live = dict.fromkeys(block.outputs)
         run: list[Node] = []
         for item in reversed(block.nodes):
             if isinstance(item, Node):
                 run.append(item)
-            elif self._is_needed(recorder, item, run):
+            elif _needed(recorder, list(self._live), run).intersection(item.writes):
                 self._add_launch(device, recorder, run[::-1])
                 run = []
                 self._add(
@@ -150,13 +140,7 @@ class Schedule:
         self._add_launch(device, recorder, run[::-1])
         self._steps.reverse()
         self.reads = list(self._live)
-
-    def _is_needed(self, recorder: Recorder, item: Loop | Branch, later: Sequence[Node]) -> bool:
-        needed = set(recorder.sources(list(self._live)))
-        for node in later:
-            if needed.intersection(node.writes):
-                needed.update(recorder.reads_of(node))
-        return bool(needed.intersection(item.writes))
+        self.graphs: list[Graph] = [graph for work, _ in self._steps for graph in work.graphs]
 
     def _add_launch(self, device: Device, recorder: Recorder, nodes: Sequence[Node]) -> None:
         made = {each for node in nodes for each in node.writes}
@@ -165,18 +149,15 @@ class Schedule:
 
     def _add(self, work: _Launch | _Repeat | _Choose) -> None:
         last_uses = {each.number for each in (*work.reads, *work.writes) if each not in self._live}
-        self._steps.append(_Step(work, list(last_uses)))
+        self._steps.append((work, last_uses))
         for each in work.writes:
             self._live.pop(each, None)
         self._live |= dict.fromkeys(work.reads)
 
     def run(self, buffers: Buffers) -> list[Buffer]:
         """It uses the dictionary up."""
-        for step in self._steps:
-            step.work.run(buffers)
-            for each in step.last_uses:
+        for work, last_uses in self._steps:
+            work.run(buffers)
+            for each in last_uses:
                 del buffers[each]
         return [buffers[each] for each in self._outputs]
-
-    def graphs(self) -> Iterator[Graph]:
-        return (graph for step in self._steps for graph in step.work.graphs())

@@ -1,53 +1,17 @@
 """`torch.vk`, which mirrors `torch.cuda`. For a type checker, import it as `from vktune.torch import vk`."""
 
+# ruff: noqa: F403, F405  `__all__` is the one list of the names.
+
 import torch
 
 from vktune._graph import FusedGraph
 from vktune._runtime import Choice
 from vktune._tuning import Explanation
-from vktune.torch._devices import (
-    DeviceProperties,
-    Event,
-    Stream,
-    current_device,
-    current_stream,
-    default_stream,
-    device,
-    device_count,
-    get_device_name,
-    get_device_properties,
-    is_available,
-    is_bf16_supported,
-    is_initialized,
-    set_device,
-    set_stream,
-    stream,
-    synchronize,
-)
+from vktune.torch._devices import *
 from vktune.torch._graphs import graphs
 from vktune.torch._kernels import launch, load_kernel
-from vktune.torch._memory import (
-    empty_cache,
-    max_memory_allocated,
-    max_memory_reserved,
-    mem_get_info,
-    memory_allocated,
-    memory_reserved,
-    memory_stats,
-    reset_peak_memory_stats,
-)
-from vktune.torch._random import (
-    default_generator,
-    get_rng_state,
-    get_rng_state_all,
-    initial_seed,
-    manual_seed,
-    manual_seed_all,
-    seed,
-    seed_all,
-    set_rng_state,
-    set_rng_state_all,
-)
+from vktune.torch._memory import *
+from vktune.torch._random import *
 from vktune.torch._tuning import explain, record, tune
 
 __all__ = [

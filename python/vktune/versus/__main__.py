@@ -16,8 +16,7 @@ from typing import Any
 
 from vktune._files import find_clash, replace_file
 from vktune._native import find_installation
-from vktune.versus._models import measure_models
-from vktune.versus._names import MODELS, SMALL_CALLS
+from vktune.versus._models import MODELS, SMALL_CALLS, measure_models
 from vktune.versus._tables import to_markdown
 
 __all__: list[str] = []  # only the command is public

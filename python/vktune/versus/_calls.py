@@ -6,8 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-
-from vktune.versus._attention import attention
+from torch.nn.functional import scaled_dot_product_attention
 
 Problem = dict[str, Any]
 Call = Callable[[], object]
@@ -69,6 +68,37 @@ def conv(problem: Problem, dtype: torch.dtype) -> Call:
     dy = aten.convolution(x, weight, None, *geometry).uniform_(-1, 1)
     wanted = [problem["pass"] == "backward_data", problem["pass"] == "backward_weight", False]
     return lambda: aten.convolution_backward(dy, x, weight, None, *geometry, wanted)
+
+
+def attention(problem: Problem, dtype: torch.dtype) -> Call:
+    """On the back end that PyTorch picks."""
+    is_backward = problem["pass"] == "backward"
+
+    def operand(heads: str, length: str, size: str) -> Tensor:
+        return uniform([problem[key] for key in ("batch", heads, length, size)], dtype).requires_grad_(is_backward)
+
+    query = operand("heads", "q_len", "head_dim")
+    key = operand("kv_heads", "kv_len", "head_dim")
+    value = operand("kv_heads", "kv_len", "value_dim")
+
+    def forward() -> Tensor:
+        is_grouped = problem["kv_heads"] != problem["heads"]
+        return scaled_dot_product_attention(query, key, value, is_causal=bool(problem["causal"]), enable_gqa=is_grouped)
+
+    if not is_backward:
+        return forward
+    output = forward()
+    grad_output = torch.empty_like(output).uniform_(-1, 1)
+    node: Any = output.grad_fn
+    if "ScaledDotProduct" not in node.name():
+        raise ValueError(f"PyTorch has no fused kernel for {problem['problem']}")
+
+    # The autograd engine would run the node on the forward pass's stream, which a graph does not capture.
+    def backward() -> object:
+        with torch.no_grad():
+            return node(grad_output)
+
+    return backward
 
 
 def pointwise(problem: Problem, dtype: torch.dtype) -> Call:

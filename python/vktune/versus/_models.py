@@ -1,4 +1,4 @@
-"""Whole models on both sides, each in a process of its own."""
+"""Whole models on both sides, each in a process of its own. Importing this does not import PyTorch."""
 
 import json
 import subprocess
@@ -10,7 +10,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from vktune.versus._names import SMALL_CALLS
+TRAINED = ("resnet50", "bert-base", "gpt2")
+MODELS = (*TRAINED, "mobilenet_v2", "vit-b16", "gpt2-decode", "gpt2-generate")
+SMALL_CALLS = "calls"
+GENERATED_TOKENS = 32
 
 Case = tuple[str, str]  # a model and a precision
 

@@ -13,8 +13,7 @@ from collections.abc import Callable
 import torch
 from torch.profiler import DeviceType, ProfilerActivity, profile
 
-from vktune.versus._models import Job
-from vktune.versus._names import SMALL_CALLS
+from vktune.versus._models import SMALL_CALLS, Job
 from vktune.versus._steps import keep_f32_accuracy, prepare, small_calls
 
 WARM_UP_SECONDS = 0.7  # a GPU that has waited for its turn has lowered its clock

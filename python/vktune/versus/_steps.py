@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from vktune.versus._names import GENERATED_TOKENS, TRAINED
+from vktune.versus._models import GENERATED_TOKENS, TRAINED
 
 Step = Callable[[], dict[str, Tensor]]
 Wrap = Callable[[Any], Any]

@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from typing import Any
 
-from vktune.versus._names import GENERATED_TOKENS
+from vktune.versus._models import GENERATED_TOKENS
 
 Result = dict[str, Any]
 

@@ -11,20 +11,6 @@ from vktune.stablehlo._operation import Operation, Refusal
 from vktune.stablehlo._rules.conversions import convert, in_total_order
 from vktune.stablehlo._tensors import Tensor, Tensors, filled
 
-# CHLO's may also come as composites.
-FLOAT_FUNCTIONS = {
-    **{name: name for name in ("atan2", "ceil", "exp2", "floor", "log", "log2", "rsqrt", "tan", "tanh")},
-    **{f"chlo.{name}": name for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "sinh")},
-    "cosine": "cos",
-    "sine": "sin",
-    "exponential": "exp",
-    "exponential_minus_one": "expm1",
-    "log_plus_one": "log1p",
-    "logistic": "sigmoid",
-    "round_nearest_even": "round",
-    "is_finite": "isfinite",
-}
-
 # CHLO's operations, or custom calls that vktune/jax/_export.py writes for JAX's primitives. Poles are as in XLA.
 _AT_POLE = "{1} <= 0 && {1} == floor({1})"
 SPECIAL_FUNCTIONS = {
@@ -38,6 +24,22 @@ SPECIAL_FUNCTIONS = {
     "bessel_i1e": "i1e({0})",
     "igamma": "isnan({0}) || isnan({1}) ? nan : igamma({0}, {1})",
     "igammac": "isnan({0}) || isnan({1}) ? nan : igammac({0}, {1})",
+}
+
+# CHLO's may also come as composites.
+FLOAT_FUNCTIONS = {
+    **{name: f"{name}({{0}})" for name in ("ceil", "exp2", "floor", "log", "log2", "rsqrt", "tan", "tanh")},
+    **{f"chlo.{f}": f"{f}({{0}})" for f in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "sinh")},
+    **{f"chlo.{name}": formula for name, formula in SPECIAL_FUNCTIONS.items()},
+    "atan2": "atan2({0}, {1})",
+    "cosine": "cos({0})",
+    "sine": "sin({0})",
+    "exponential": "exp({0})",
+    "exponential_minus_one": "expm1({0})",
+    "log_plus_one": "log1p({0})",
+    "logistic": "sigmoid({0})",
+    "round_nearest_even": "round({0})",
+    "is_finite": "isfinite({0})",
 }
 
 _SHARED = {
@@ -139,13 +141,7 @@ def arithmetic_rule(low: Lowering, op: Operation, *operands: Tensor) -> Tensor:
 
 @rule(*FLOAT_FUNCTIONS, is_elementwise=True)
 def float_function(low: Lowering, op: Operation, *operands: Tensor) -> Tensor:
-    name = FLOAT_FUNCTIONS[op.name.removeprefix("stablehlo.")]
-    return low.compute(op.result.dtype, f"{name}({{0}}, {{1}})" if operands[1:] else f"{name}({{0}})", *operands)
-
-
-@rule(*(f"chlo.{name}" for name in SPECIAL_FUNCTIONS), is_elementwise=True)
-def special_function(low: Lowering, op: Operation, *operands: Tensor) -> Tensor:
-    return low.compute(op.result.dtype, SPECIAL_FUNCTIONS[op.name.removeprefix("chlo.")], *operands)
+    return low.compute(op.result.dtype, FLOAT_FUNCTIONS[op.name.removeprefix("stablehlo.")], *operands)
 
 
 @rule("compare", is_elementwise=True)

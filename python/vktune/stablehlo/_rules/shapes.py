@@ -1,5 +1,7 @@
 """Constants, and the operations that only move elements to known places."""
 
+from collections.abc import Callable
+
 from vktune.stablehlo._dtypes import bits_of, is_float
 from vktune.stablehlo._lowering import Lowering, rule
 from vktune.stablehlo._operation import Operation
@@ -21,40 +23,17 @@ def iota(low: Lowering, op: Operation) -> Tensor:
     return low.broadcast(line, shape, range(len(shape)))
 
 
-@rule("get_dimension_size")
-def dimension_size(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    return filled("i32", x.shape[op.integer("dimension")])
-
-
-@rule("reshape")
-def reshape(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    return low.reshape(x, op.result.shape)
-
-
-@rule("broadcast_in_dim")
-def broadcast_in_dim(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    return low.broadcast(x, op.result.shape, op.integers("broadcast_dimensions"))
-
-
-@rule("broadcast")
-def broadcast(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    rank = len(op.result.shape)
-    return low.broadcast(x, op.result.shape, range(rank - x.rank, rank))
-
-
-@rule("transpose")
-def transpose(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    return low.transpose(x, op.integers("permutation"))
-
-
-@rule("reverse")
-def reverse(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    return low.flip(x, op.integers("dimensions"))
-
-
-@rule("slice")
-def static_slice(low: Lowering, op: Operation, x: Tensor) -> Tensor:
-    return low.slice(x, op.integers("start_indices"), op.result.shape, op.integers("strides"))
+_OF_ONE_TENSOR: dict[str, Callable[[Lowering, Operation, Tensor], Tensor]] = {
+    "get_dimension_size": lambda low, op, x: filled("i32", x.shape[op.integer("dimension")]),
+    "reshape": lambda low, op, x: low.reshape(x, op.result.shape),
+    "broadcast_in_dim": lambda low, op, x: low.broadcast(x, op.result.shape, op.integers("broadcast_dimensions")),
+    "broadcast": lambda low, op, x: low.broadcast(x, op.result.shape, range(-x.rank, 0)),
+    "transpose": lambda low, op, x: low.transpose(x, op.integers("permutation")),
+    "reverse": lambda low, op, x: low.flip(x, op.integers("dimensions")),
+    "slice": lambda low, op, x: low.slice(x, op.integers("start_indices"), op.result.shape, op.integers("strides")),
+}
+for _name, _lower in _OF_ONE_TENSOR.items():
+    rule(_name)(_lower)
 
 
 @rule("concatenate")

@@ -78,9 +78,8 @@ class Expansion:
             return "product", self._size(node.args[-1].meta["val"].shape[-2])
         if packet_of(node) in SUMS:
             return "sum", self._count(node.args[0]) / max(self._count(node), 1)
-        return "formula" if torch.Tag.pointwise in node.target.tags or packet_of(
-            node
-        ) in COPIES | FILLS else "stored", 0
+        is_formula = torch.Tag.pointwise in node.target.tags or packet_of(node) in COPIES | FILLS
+        return "formula" if is_formula else "stored", 0
 
     def visit(self, node: Node) -> None:
         operands = [] if packet_of(node) in FILLS else node.all_input_nodes

@@ -1,4 +1,4 @@
-"""Rules for pooling and interpolation. The kernels filter planes: a signal is one row, and a volume takes two passes."""
+"""Rules for pooling and interpolation. Kernels filter planes: a signal is one row, and a volume takes two passes."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,10 +16,6 @@ INTERPOLATIONS = """
 
 # Picks a plane's two values from a list for the operator's axes, with a value for an axis that a pass leaves alone.
 Pick = Callable[[Sequence[Any], Any], list[Any]]
-
-
-def _and_backward(names: str) -> str:
-    return " ".join(f"{name} {name}_backward" for name in names.split())
 
 
 def _kind(graph: Lowering) -> tuple[str, int, bool]:
@@ -68,43 +64,37 @@ def _windows(pick: Pick, kernel: list[int], stride: list[int], padding: list[int
     return {"kernel": pick(kernel, 1), "stride": pick(stride or kernel, 1), "padding": pick(padding, 0)}
 
 
+def _filter_maxima(graph: Lowering, source: Value, result: Value, arguments: Sequence[Any], **found: Any) -> Value:
+    kernel, stride, padding, dilation, _ = arguments
+    require(max(kernel) * max(dilation) <= MOST_WINDOW)
+
+    def fields(pick: Pick) -> dict[str, Any]:
+        return _windows(pick, kernel, stride, padding) | found | {"dilation": pick(dilation, 1)}
+
+    return _filter(graph, "max_pool", source, result, fields)
+
+
 @rule("max_pool2d_with_indices")
 def _max_pool(graph: Lowering, image: Value, *arguments: Any) -> list[Any]:
-    *window, dilation, _ = arguments
-    require(max(window[0]) * max(dilation) <= MOST_WINDOW)
     whole = graph.result(1)
     indices = whole if len(whole.shape) == 4 else graph.declare("i64", (1, *whole.shape))
-    is_used = graph.is_used(1)
-    found = {"indices": indices} if is_used else {"writes_indices": False}
-    pooled = _filter(
-        graph,
-        "max_pool",
-        image,
-        graph.result(0),
-        lambda pick: _windows(pick, *window) | found | {"dilation": pick(dilation, 1)},
-    )
-    if not is_used:
-        return [pooled, OnHost(lambda _: None)]
+    if not graph.is_used(1):
+        return [_filter_maxima(graph, image, graph.result(0), arguments, writes_indices=False), OnHost(lambda _: None)]
+    pooled = _filter_maxima(graph, image, graph.result(0), arguments, indices=indices)
     return [pooled, indices if indices is whole else graph.view(indices, whole.shape)]
 
 
 @rule("max_pool2d_with_indices_backward", raw="self")
 def _max_pool_backward(graph: Lowering, grad: Value, _: Any, *arguments: Any) -> Value:
-    *window, dilation, _, indices = arguments
-    require(max(window[0]) * max(dilation) <= MOST_WINDOW)
-    found = {"indices": indices if len(indices.shape) == 4 else graph.view(indices, (1, *indices.shape))}
-    return _filter(
-        graph,
-        "max_pool",
-        grad,
-        graph.result(),
-        lambda pick: _windows(pick, *window) | found | {"dilation": pick(dilation, 1)},
-    )
+    *window, given = arguments
+    indices = given if len(given.shape) == 4 else graph.view(given, (1, *given.shape))
+    return _filter_maxima(graph, grad, graph.result(), window, indices=indices)
 
 
 @rule("avg_pool2d avg_pool3d")
+@rule("avg_pool2d_backward avg_pool3d_backward", raw="self")
 def _average_pool(graph: Lowering, source: Value, *arguments: Any) -> Value:
-    *window, _, counts_padding, divisor = arguments
+    *window, _, counts_padding, divisor = arguments[-6:]
 
     def fields(pick: Pick) -> dict[str, Any]:
         # Of a volume's two passes, only one divides by a given divisor.
@@ -116,18 +106,13 @@ def _average_pool(graph: Lowering, source: Value, *arguments: Any) -> Value:
     return _filter(graph, "average_pool", source, graph.result(), fields)
 
 
-@rule("avg_pool2d_backward avg_pool3d_backward", raw="self")
-def _average_pool_backward(graph: Lowering, grad: Value, _: Any, *arguments: Any) -> Any:
-    return _average_pool(graph, grad, *arguments)
-
-
 @rule("_adaptive_avg_pool2d _adaptive_avg_pool3d", raw="output_size")
 @rule("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward", raw="self")
 def _average_adaptively(graph: Lowering, source: Value, _: Any) -> Value:
     return _filter(graph, "resize", source, graph.result(), lambda _: {"filter": "area"})
 
 
-@rule(_and_backward(INTERPOLATIONS))
+@rule(" ".join(f"{name} {name}_backward" for name in INTERPOLATIONS.split()))
 def _interpolate(graph: Lowering, source: Value, *arguments: Any) -> Value:
     require(graph.op._overloadname == "default")
     name, rank, is_backward = _kind(graph)

@@ -81,11 +81,6 @@ def _along(table: Value, axis: int, positions: Value) -> list[dict[str, Any]]:
     return [{"positions": positions} if each == axis % rank else {"axis": each} for each in range(rank)]
 
 
-def _laid_along(graph: Lowering, positions: Value, axis: int, table: Value) -> Value:
-    require(table.shape and len(positions.shape) == 1)
-    return graph.view(positions, positions.shape + (1,) * (len(table.shape) - 1 - axis % len(table.shape)))
-
-
 @rule("gather")
 def _gather(graph: Lowering, table: Value, axis: int, positions: Value, _: bool) -> Value:
     return graph.make("gather", graph.result(), table=table, coordinates=_along(table, axis, positions), label="gather")
@@ -93,7 +88,9 @@ def _gather(graph: Lowering, table: Value, axis: int, positions: Value, _: bool)
 
 @rule("index_select")
 def _index_select(graph: Lowering, table: Value, axis: int, positions: Value) -> Value:
-    coordinates = _along(table, axis, _laid_along(graph, positions, axis, table))
+    require(table.shape and len(positions.shape) == 1)
+    after = len(table.shape) - 1 - axis % len(table.shape)
+    coordinates = _along(table, axis, graph.view(positions, positions.shape + (1,) * after))
     return graph.make("gather", graph.result(), table=table, coordinates=coordinates, label="index_select")
 
 

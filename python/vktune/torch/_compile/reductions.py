@@ -35,14 +35,10 @@ def _total(graph: Lowering, value: Value, *arguments: Any) -> Value:
     return graph.reduce(name_of(graph), _summable(graph, value, output.dtype), axes, output)
 
 
-@rule("amin amax")
+@rule("amin amax argmin argmax")
 def _extreme(graph: Lowering, value: Value, axes: Axes, _: bool) -> Value:
-    return graph.reduce(name_of(graph)[1:], value, axes_of(value, axes), graph.result(row_major=True))
-
-
-@rule("argmin argmax")
-def _place_of_extreme(graph: Lowering, value: Value, axis: int | None, _: bool) -> Value:
-    return graph.reduce(name_of(graph), value, axes_of(value, axis), graph.result(row_major=True))
+    kind = {"amin": "min", "amax": "max"}.get(name_of(graph), name_of(graph))
+    return graph.reduce(kind, value, axes_of(value, axes), graph.result(row_major=True))
 
 
 @rule("min max")

@@ -1,5 +1,6 @@
 """From the symbolic sizes of a traced graph to the numbers of one call."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -45,29 +46,20 @@ class Signature:
     """The arguments, sizes and strides of a graph that may change from call to call."""
 
     def __init__(self, placeholders: Sequence[Node]) -> None:
-        self._readers: dict[Any, tuple[Any, Callable[[Sequence[Any]], Number]]] = {}
+        self._readers: dict[Any, tuple[Any, int, Callable[[Any], Any]]] = {}  # by symbol, with its argument's index
         for index, node in enumerate(placeholders):
-            self._add_argument(index, node.meta.get("val"))
-
-    def _add_argument(self, index: int, traced: Any) -> None:
-        self._add(traced, lambda arguments: arguments[index])
-        if isinstance(traced, torch.Tensor) and traced.layout == torch.strided:
-            for axis in range(traced.ndim):
-                self._add_axis(index, traced, axis)
-
-    def _add_axis(self, index: int, traced: torch.Tensor, axis: int) -> None:
-        self._add(traced.size(axis), lambda arguments: arguments[index].size(axis))
-        self._add(traced.stride(axis), lambda arguments: arguments[index].stride(axis))
-
-    def _add(self, traced: Any, read: Callable[[Sequence[Any]], Number]) -> None:
-        if isinstance(traced, SYMBOLIC) and not _is_ragged(traced) and traced.node.expr.is_Symbol:
-            self._readers.setdefault(traced.node.expr, (traced, read))
+            traced = node.meta.get("val")
+            rank = traced.ndim if isinstance(traced, torch.Tensor) and traced.layout == torch.strided else 0
+            of_axes = [operator.methodcaller(name, axis) for axis in range(rank) for name in ("size", "stride")]
+            for read in (lambda whole: whole, *of_axes):
+                if isinstance(each := read(traced), SYMBOLIC) and not _is_ragged(each) and each.node.expr.is_Symbol:
+                    self._readers.setdefault(each.node.expr, (each, index, read))
 
     def read(self, arguments: Sequence[Any]) -> tuple[Number, ...]:
-        return tuple([read(arguments) for _, read in self._readers.values()])
+        return tuple([read(arguments[index]) for _, index, read in self._readers.values()])
 
     def bind(self, numbers: Sequence[Number]) -> "Sizes":
-        symbols = [traced.node.expr for traced, _ in self._readers.values()]
+        symbols = [traced.node.expr for traced, _, _ in self._readers.values()]
         return Sizes({symbol: each for symbol, each in zip(symbols, numbers, strict=True) if symbol.is_Symbol})
 
 
