@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "generator/own/own_kernel.hpp"
 #include "generator/view.hpp"
@@ -50,34 +49,28 @@ void run_signal_handlers() {
 
 constexpr vktune::detail::Caller kPython{.while_waiting = run_signal_handlers};
 
-Status with_message(Status status, const std::exception& error) {
-  text = error.what();
-  return status;
+template <typename Kind>
+bool is(const std::exception& error) {
+  return dynamic_cast<const Kind*>(&error) != nullptr;
 }
 
-template <typename Action>
-Status status_of(const Action& action) {
-  try {
-    action();
-    return kDone;
-  } catch (const vktune::InputError& error) {
-    return with_message(kBadInput, error);
-  } catch (const vktune::OutOfMemoryError& error) {
-    return with_message(kOutOfMemory, error);
-  } catch (const std::bad_alloc& error) {
-    return with_message(kOutOfMemory, error);
-  } catch (const vktune::IndexError& error) {
-    return with_message(kBadIndex, error);
-  } catch (const std::exception& error) {
-    return with_message(kFailed, error);
-  }
+Status status_of(const std::exception& error) {
+  if (is<vktune::InputError>(error)) return kBadInput;
+  if (is<vktune::OutOfMemoryError>(error) || is<std::bad_alloc>(error)) return kOutOfMemory;
+  return is<vktune::IndexError>(error) ? kBadIndex : kFailed;
 }
 
 template <typename Action>
 Status guarded(const Action& action) {
   const vktune::detail::CallerScope scope(kPython);
   python_thread = python.save_thread();
-  const Status status = status_of(action);
+  Status status = kDone;
+  try {
+    action();
+  } catch (const std::exception& error) {
+    text = error.what();
+    status = status_of(error);
+  }
   python.restore_thread(python_thread);
   return status;
 }

@@ -1,13 +1,11 @@
-#include "tuner/bench.hpp"
-
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
 #include "cli/progress_bar.hpp"
-#include "cli/speed_cells.hpp"
 #include "cli/table.hpp"
+#include "runtime/selection/selector.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
 #include "tuner/tuner.hpp"
@@ -36,7 +34,7 @@ Choice pick_or_default(const Selector& selector, const SearchSpace& space) {
   }
 }
 
-std::vector<Item> choose_configs(const Options& options, const Target& target, const TemplateLibrary& library) {
+std::vector<Item> choose_configs(const Options& options, const Team& target, const TemplateLibrary& library) {
   const Selector selector(
       library, target.device,
       options.config ? TuningData() : load_tuning_data(database_path(options), target.device.identity));
@@ -105,10 +103,10 @@ void print_items(const Options& options, const DeviceInfo& device, const Ceiling
   print_roofline_hint(ceilings);
 }
 
-void measure(const Options& options, const Target& target, const TemplateLibrary& library, std::vector<Item>& items) {
+void measure(const Options& options, const Team& target, const TemplateLibrary& library, std::vector<Item>& items) {
   const auto count = static_cast<double>(items.size());
   const double seconds = seconds_or(options.budget, "--budget", 0.3 * count) / count;
-  WorkerClient worker(target.index, seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds),
+  WorkerClient worker(target.indices.front(), seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds),
                       library.own_manifests());
   ProgressBar bar;
   std::size_t prepared = 0;
@@ -119,7 +117,7 @@ void measure(const Options& options, const Target& target, const TemplateLibrary
         worker.prepare({.problem = next.entry.problem->key(), .config = config});
     }
     bar.update(static_cast<double>(i) / count, items[i].entry.problem->key());
-    items[i].result = bench(items[i].space, items[i].choice.config, target.device, worker, seconds);
+    items[i].result = bench(items[i].space, items[i].choice.config, worker, seconds);
   }
 }
 
@@ -127,7 +125,7 @@ void measure(const Options& options, const Target& target, const TemplateLibrary
 
 int run_bench(const Options& options) {
   const TemplateLibrary library = load_library(options);
-  const Target target = resolve_target(options, library);
+  const Team target = resolve_target(options, library);
   for (const Workload& workload : target.workloads) check_device_can_run(workload, library, target.device);
   std::vector<Item> items = choose_configs(options, target, library);
   measure(options, target, library, items);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "cli/program.hpp"
 
 namespace vktune::cli {
 

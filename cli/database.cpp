@@ -4,7 +4,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
-#include "cli/output_file.hpp"
 #include "cli/table.hpp"
 #include "db/contents.hpp"
 #include "db/export_file.hpp"

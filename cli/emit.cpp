@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/output_file.hpp"
 #include "generator/shader_compiler.hpp"
 #include "runtime/selection/selector.hpp"
 #include "support/fail.hpp"
@@ -11,9 +10,9 @@ namespace vktune::cli {
 namespace {
 
 /// A shader depends on its problem's dtype and layout. With only --config, the first built-in problem that fits serves.
-SearchSpace find_space(const Options& options, const Target& target, const TemplateLibrary& library,
+SearchSpace find_space(const Options& options, const Team& target, const TemplateLibrary& library,
                        const std::optional<Config>& config) {
-  const std::vector<WorkloadEntry> entries = target.entries();
+  const std::vector<WorkloadEntry> entries = entries_of(target);
   const auto space_of = [&](const WorkloadEntry& entry) {
     return SearchSpace(library, target.device, entry.problem->dense_call());
   };
@@ -61,7 +60,7 @@ int run_emit(const Options& options) {
   check_out(options);
   std::optional<Config> config;
   if (options.config) config = with_context("--config", [&] { return library.parse_config(*options.config); });
-  const Target target = resolve_target(options, library);
+  const Team target = resolve_target(options, library);
   const SearchSpace space = find_space(options, target, library, config);
   if (!config)
     config = Selector(library, target.device, load_tuning_data(database_path(options), target.device.identity))
@@ -75,11 +74,7 @@ int run_emit(const Options& options) {
   const std::string bytes = translate(shader, options.format);
   tell("vktune: {} for {}: pass {} of {}, {}\n", config->text(), space.call().problem->key(), pass + 1,
        plan.dispatches.size(), shader.source->path());
-  if (options.out) {
-    write_file(*options.out, bytes);
-  } else {
-    fmt::print("{}", bytes);
-  }
+  options.out ? write_file(*options.out, bytes) : fmt::print("{}", bytes);
   return 0;
 }
 

@@ -23,10 +23,10 @@ void print_text(const Problem& problem, const Selection& selection, const Plan& 
 
 int run_explain(const Options& options) {
   const TemplateLibrary library = load_library(options);
-  const Target target = resolve_target(options, library);
+  const Team target = resolve_target(options, library);
   const Selector selector(library, target.device, load_tuning_data(database_path(options), target.device.identity));
   Json problems = Json::array();
-  for (const WorkloadEntry& entry : target.entries()) {
+  for (const WorkloadEntry& entry : entries_of(target)) {
     const SearchSpace space(library, target.device, entry.problem->dense_call());
     const Choice choice = with_context(entry.origin, [&] { return selector.choose(space); });
     const Plan plan = space.plan(choice.config);

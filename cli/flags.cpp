@@ -1,9 +1,13 @@
 #include "cli/flags.hpp"
 
-#include "cli/program.hpp"
 #include "support/text.hpp"
 
 namespace vktune::cli {
+
+CLI::Option* add_list_flag(CLI::App& command, const char* name, const char* type, std::vector<std::string>& values,
+                           const std::string& help) {
+  return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
 
 void add_database_flag(CLI::App& command, Options& options) {
   command
@@ -15,9 +19,7 @@ void add_database_flag(CLI::App& command, Options& options) {
 
 void add_source_flags(CLI::App& command, Options& options) {
   add_database_flag(command, options);
-  command.add_option("--template", options.templates, "The manifest of a kernel of your own")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
+  add_list_flag(command, "--template", "FILE", options.templates, "The manifest of a kernel of your own");
 }
 
 void add_device_flag(CLI::App& command, Options& options) {
@@ -29,18 +31,11 @@ void add_device_flag(CLI::App& command, Options& options) {
 
 void add_selection_flags(CLI::App& command, Options& options) {
   add_device_flag(command, options);
-  command
-      .add_option("--workload", options.workloads,
-                  "A workload file, or one of: " + join(builtin_workload_names(), ", "))
-      ->type_name("FILE|NAME")
-      ->allow_extra_args(false);
-  command.add_option("--problem", options.problems, "One problem, such as gemm:m=64,n=64,k=64")
-      ->type_name("SPEC")
-      ->allow_extra_args(false);
-  command.add_option("--op", options.ops, "Only the problems of these ops, such as gemm,reduce")
-      ->type_name("LIST")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_list_flag(command, "--workload", "FILE|NAME", options.workloads,
+                "A workload file, or one of: " + join(builtin_workload_names(), ", "));
+  add_list_flag(command, "--problem", "SPEC", options.problems, "One problem, such as gemm:m=64,n=64,k=64");
+  add_list_flag(command, "--op", "LIST", options.ops, "Only the problems of these ops, such as gemm,reduce")
+      ->delimiter(',');
   command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
       ->type_name("LIST");
   add_source_flags(command, options);

@@ -8,6 +8,10 @@
 
 namespace vktune::cli {
 
+/// A flag that takes one value, and may be given again. `type` names the value in the help.
+CLI::Option* add_list_flag(CLI::App& command, const char* name, const char* type, std::vector<std::string>& values,
+                           const std::string& help);
+
 void add_database_flag(CLI::App& command, Options& options);
 void add_device_flag(CLI::App& command, Options& options);
 

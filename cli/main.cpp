@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/flags.hpp"
-#include "cli/program.hpp"
+#include "cli/options.hpp"
 
 namespace vktune::cli {
 namespace {
@@ -19,13 +19,9 @@ void add_time_flags(CLI::App& command, Options& options, const char* budget_help
 void add_tune_flags(CLI::App& command, Options& options) {
   add_selection_flags(command, options);
   add_time_flags(command, options, "How long to tune, such as 30s or 1h (default 2m)");
-  command.add_option("--only", options.only, "Search only these templates, such as gemm/tiled")
-      ->type_name("LIST")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command.add_option("--fix", options.fixed, "Search only configs with these values, such as BK=16,PAD=1")
-      ->type_name("LIST")
-      ->allow_extra_args(false);
+  add_list_flag(command, "--only", "LIST", options.only, "Search only these templates, such as gemm/tiled")
+      ->delimiter(',');
+  add_list_flag(command, "--fix", "LIST", options.fixed, "Search only configs with these values, such as BK=16,PAD=1");
   const std::map<std::string, Strategy> strategies = {
       {"guided", Strategy::guided}, {"random", Strategy::random}, {"exhaustive", Strategy::exhaustive}};
   command

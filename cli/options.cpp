@@ -7,7 +7,6 @@
 #include "runtime/vulkan/instance.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
-#include "tuner/tuner.hpp"
 
 namespace vktune::cli {
 namespace {
@@ -87,9 +86,10 @@ TemplateLibrary load_library(const Options& options) {
   return library;
 }
 
-std::vector<WorkloadEntry> Target::entries() const {
+std::vector<WorkloadEntry> entries_of(const Team& team) {
   std::vector<WorkloadEntry> all;
-  for (const Workload& workload : workloads) all.insert(all.end(), workload.entries.begin(), workload.entries.end());
+  for (const Workload& workload : team.workloads)
+    all.insert(all.end(), workload.entries.begin(), workload.entries.end());
   return all;
 }
 
@@ -112,10 +112,9 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
   return teams;
 }
 
-Target resolve_target(const Options& options, const TemplateLibrary& library) {
+Team resolve_target(const Options& options, const TemplateLibrary& library) {
   if (!parse_device(options.device)) fail<InputError>("only `tune` and `peak` take --device all");
-  Team team = std::move(resolve_teams(options, library).front());
-  return {.device = std::move(team.device), .index = team.indices.front(), .workloads = std::move(team.workloads)};
+  return resolve_teams(options, library).front();
 }
 
 std::optional<std::filesystem::path> database_path(const Options& options) {

@@ -7,7 +7,7 @@
 
 #include "db/prune.hpp"
 #include "support/clock.hpp"
-#include "tuner/fleet.hpp"
+#include "tuner/tuner.hpp"
 
 namespace vktune::cli {
 
@@ -50,22 +50,25 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
 /// What --device selects, with no workloads.
 std::vector<Team> resolve_devices(const Options& options);
 
-/// What the flags select for a command that takes one device.
-struct Target {
-  DeviceInfo device;
-  int index = 0;
-  std::vector<Workload> workloads;
+/// The same as `resolve_teams`, for a command that takes one device.
+Team resolve_target(const Options& options, const TemplateLibrary& library);
 
-  /// Those of all workloads, in order.
-  std::vector<WorkloadEntry> entries() const;
-};
-
-Target resolve_target(const Options& options, const TemplateLibrary& library);
+/// Those of all its workloads, in order.
+std::vector<WorkloadEntry> entries_of(const Team& team);
 
 std::optional<std::filesystem::path> database_path(const Options& options);
 std::filesystem::path required_database_path(const Options& options);
 
 /// The value of a duration flag.
 double seconds_or(const std::optional<std::string>& text, const char* flag, double fallback);
+
+/// Throws InputError if --out names a database, or a file that the command line has as an input.
+void check_out(const Options& options);
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+/// The exit status of `run`. An exception, or output that cannot be written, becomes a message that begins with `name`.
+int run_program(const char* name, int (*run)(int, char**), int argc, char** argv) noexcept;
 
 }  // namespace vktune::cli

@@ -1,5 +1,4 @@
-#include "cli/output_file.hpp"
-
+#include "cli/options.hpp"
 #include "db/contents.hpp"
 #include "generator/own/own_kernel.hpp"
 #include "support/fail.hpp"

@@ -1,7 +1,6 @@
-#include "cli/program.hpp"
-
 #include <cstdio>
 
+#include "cli/options.hpp"
 #include "support/fail.hpp"
 
 namespace vktune::cli {

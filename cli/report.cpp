@@ -5,8 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/output_file.hpp"
-#include "reports/formats.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 

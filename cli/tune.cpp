@@ -3,7 +3,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/progress_bar.hpp"
-#include "cli/speed_cells.hpp"
 #include "cli/table.hpp"
 #include "db/locations.hpp"
 #include "generator/shard.hpp"

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "db/export_file.hpp"
-#include "db/results_file.hpp"
 #include "db/store.hpp"
 #include "generator/workload.hpp"
 #include "support/arithmetic.hpp"
@@ -20,21 +19,13 @@ namespace fs = std::filesystem;
 
 std::vector<StoredRun> read_runs(Connection& connection, Detail detail) {
   std::map<std::int64_t, StoredRun> runs;
-  connection.run(
-      std::string(kSelectDevice) +
-          "r.id, r.vktune_version, "
-          "r.budget_s, r.status, r.started_at, r.finished_at FROM runs r JOIN devices d ON d.id = r.device_id "
-          "WHERE r.status != 'imported'",
-      {}, [&](const Row& row) {
-        const auto [device, size] = read_device(row);
-        runs[row.integer(7)] = {.device = device,
-                                .size = size,
-                                .vktune_version = row.text(8),
-                                .budget_seconds = row.real(9),
-                                .status = row.text(10),
-                                .started_at = row.text(11),
-                                .finished_at = row.text(12)};
-      });
+  const std::string query =
+      "r.vktune_version, r.budget_s, r.status, r.started_at, r.finished_at, r.id FROM runs r "
+      "JOIN devices d ON d.id = r.device_id WHERE r.status != 'imported'";
+  connection.run(std::string(kSelectDevice) + query, {}, [&](const Row& row) {
+    runs[row.integer(12)] = read_record(row, &StoredRun::vktune_version, &StoredRun::budget_seconds, &StoredRun::status,
+                                        &StoredRun::started_at, &StoredRun::finished_at);
+  });
   std::int64_t workload = -1;
   connection.run(
       "SELECT w.run_id, w.id, w.name, p.key, e.count FROM workloads w JOIN workload_problems e ON e.workload_id = w.id "

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "db/records.hpp"
-#include "db/sqlite.hpp"
 #include "generator/template_library.hpp"
 
 namespace vktune {
@@ -27,11 +26,11 @@ struct StoredWorkload {
 struct StoredRun {
   DeviceIdentity device;
   DeviceSize size;
-  std::string vktune_version;
+  std::string vktune_version{};
   double budget_seconds = 0;
-  std::string status;
-  std::string started_at;
-  std::string finished_at;
+  std::string status{};
+  std::string started_at{};
+  std::string finished_at{};
   std::vector<StoredWorkload> workloads{};
   std::vector<DatedMeasurement> measurements{};
 };

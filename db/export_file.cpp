@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "db/results_file.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

@@ -1,10 +1,11 @@
 #pragma once
 
-// Winners as JSON, a line each, sorted. docs/database.md has the format.
+// The JSON files that a database takes in. An export has winners, a line each, sorted, as docs/database.md describes.
 
 #include <string>
 
 #include "db/contents.hpp"
+#include "generator/field_reader.hpp"
 
 namespace vktune {
 
@@ -18,5 +19,14 @@ bool is_export(const Json& document);
 
 /// Throws InputError.
 Contents parse_export(const Json& document);
+
+/// From the keys that exports and results share. They differ in that of the name.
+std::pair<DeviceIdentity, DeviceSize> parse_device(const FieldReader& fields, const std::string& name_key);
+
+/// Results are the JSON of `vktune bench --json`, which `python -m vktune.versus` extends with a baseline's times.
+bool has_baselines(const Json& document);
+
+/// Throws InputError.
+std::vector<Baseline> parse_baselines(const Json& document);
 
 }  // namespace vktune

@@ -1,5 +1,3 @@
-#include "db/interning.hpp"
-
 #include "db/schema.hpp"
 #include "support/text.hpp"
 

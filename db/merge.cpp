@@ -5,7 +5,7 @@
 
 #include "db/contents.hpp"
 #include "db/export_file.hpp"
-#include "db/interning.hpp"
+#include "db/schema.hpp"
 #include "db/store.hpp"
 #include "generator/workload.hpp"
 #include "support/fail.hpp"

@@ -1,7 +1,6 @@
-#include "db/results_file.hpp"
-
 #include <nlohmann/json.hpp>
 
+#include "db/export_file.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {

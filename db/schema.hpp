@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "db/records.hpp"
 #include "db/sqlite.hpp"
 #include "generator/problem.hpp"
 
@@ -23,5 +24,13 @@ void migrate(Connection& connection, Migrations known = migrations());
 
 /// Makes the view FAMILY_problems, with a column for each field, if the file lacks it.
 void create_family_view(Connection& connection, const Problem& problem);
+
+/// The ids of the rows that others refer to. Each is added if the file lacks it.
+std::int64_t intern_device(Connection& connection, const DeviceIdentity& identity, const DeviceSize& size);
+std::int64_t intern_problem(Connection& connection, const Problem& problem);
+std::int64_t intern_config(Connection& connection, const std::string& text);
+
+/// 0 if the file lacks it.
+std::int64_t find_problem(Connection& connection, const std::string& key);
 
 }  // namespace vktune

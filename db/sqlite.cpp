@@ -68,11 +68,11 @@ Connection::Connection(fs::path path, Mode mode) : path_(std::move(path)), handl
   if (status.type() == fs::file_type::not_found) fail("there is no tuning database at {} (`vktune` makes one)", name());
   if (mode == Mode::sealed) {
     open_sealed();
-  } else if (is_on_local_disk(path_)) {
-    open_to_read();
-  } else {
-    open_remote_to_read();
+    return;
   }
+  is_on_local_disk(path_) ? open_to_read() : open_remote_to_read();
+  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
+  run_script("PRAGMA query_only = ON");
 }
 
 Connection::~Connection() {
@@ -148,8 +148,6 @@ void Connection::open_remote_to_read() {
              sqlite3_exec(handle_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr) == SQLITE_IOERR) {
     open_sealed();  // the file is the whole database, or lies where there are no locks
   }
-  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
-  run_script("PRAGMA query_only = ON");
 }
 
 void Connection::open_sealed() {
@@ -175,8 +173,6 @@ void Connection::open_to_read() {
     open(to_uri(path_), SQLITE_OPEN_READWRITE);
     run_script("PRAGMA locking_mode = EXCLUSIVE");
   }
-  sqlite3_busy_timeout(handle_.get(), kReaderWaitMs);
-  run_script("PRAGMA query_only = ON");
 }
 
 bool Connection::has_moved() const {
@@ -236,6 +232,10 @@ std::int64_t Connection::integer(const std::string& sql, SqlValues values) {
 }
 
 void Connection::transaction(const std::function<void()>& body) {
+  if (sqlite3_get_autocommit(handle_.get()) == 0) {
+    body();
+    return;
+  }
   run_script("BEGIN IMMEDIATE");
   try {
     body();

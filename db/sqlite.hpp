@@ -29,6 +29,9 @@ class Row {
   double real(int column) const;
   std::string text(int column) const;
 
+  void read(int column, std::string& value) const { value = text(column); }
+  void read(int column, double& value) const { value = real(column); }
+
  private:
   sqlite3_stmt* statement_;
 };
@@ -61,6 +64,7 @@ class Connection {
   std::int64_t integer(const std::string& sql, SqlValues values = {});
 
   /// Takes the write lock first, so that it never fails halfway on another writer. An exception rolls it back.
+  /// Within another transaction, it is a part of that one.
   void transaction(const std::function<void()>& body);
 
   /// Throws InputError if the file is cut short or damaged.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "db/interning.hpp"
 #include "db/schema.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -15,11 +14,6 @@ SqlValue real_if(bool present, double value) {
 }
 
 }  // namespace
-
-std::pair<DeviceIdentity, DeviceSize> read_device(const Row& row) {
-  return {{.name = row.text(0), .vendor_id = row.integer(1), .device_id = row.integer(2), .driver = row.text(3)},
-          {.kind = parse_device_kind(row.text(4)), .cores = row.integer(5), .memory_bytes = row.integer(6)}};
-}
 
 Measurement read_measurement(const Row& row) {
   return {.config = row.text(0),
@@ -55,15 +49,6 @@ void Store::require_sound() {
   });
 }
 
-void Store::atomically(const std::function<void()>& body) {
-  if (std::exchange(in_transaction_, true)) {
-    body();
-    return;
-  }
-  const std::unique_ptr<bool, void (*)(bool*)> reset(&in_transaction_, [](bool* flag) { *flag = false; });
-  connection_.transaction(body);
-}
-
 std::vector<Winner> Store::winners(const std::string& problem) {
   std::vector<Winner> winners;
   if (version_ == 0) return winners;
@@ -76,15 +61,8 @@ std::vector<Winner> Store::winners(const std::string& problem) {
           std::string(problem.empty() ? "'' = ?" : "p.key = ?") +
           " ORDER BY r.started_at DESC, d.driver DESC, d.vendor_id, d.device_id, p.key",
       {problem}, [&](const Row& row) {
-        const auto [device, size] = read_device(row);
-        winners.push_back({.device = device,
-                           .size = size,
-                           .problem = row.text(7),
-                           .config = row.text(8),
-                           .template_hash = row.text(9),
-                           .time_ns = row.real(10),
-                           .default_config = row.text(11),
-                           .default_time_ns = row.real(12)});
+        winners.push_back(read_record(row, &Winner::problem, &Winner::config, &Winner::template_hash, &Winner::time_ns,
+                                      &Winner::default_config, &Winner::default_time_ns));
       });
   return winners;
 }
@@ -92,21 +70,17 @@ std::vector<Winner> Store::winners(const std::string& problem) {
 std::vector<Verification> Store::verifications_where(const std::string& condition, const SqlValues& values) {
   std::vector<Verification> found;
   if (version_ == 0) return found;
-  connection_.run(fmt::format("{} p.key, c.text, m.template_hash, m.outcome, max(m.message) FROM measurements m "
-                              "JOIN devices d ON d.id = m.device_id JOIN problems p ON p.id = m.problem_id "
-                              "JOIN configs c ON c.id = m.config_id WHERE {} "
-                              "GROUP BY m.device_id, p.key, c.text, m.template_hash, m.outcome",
-                              kSelectDevice, condition),
-                  values, [&](const Row& row) {
-                    const auto [device, size] = read_device(row);
-                    found.push_back({.device = device,
-                                     .size = size,
-                                     .problem = row.text(7),
-                                     .config = row.text(8),
-                                     .template_hash = row.text(9),
-                                     .outcome = parse_outcome(row.text(10)),
-                                     .message = row.text(11)});
-                  });
+  const std::string query = fmt::format(
+      "{} p.key, c.text, m.template_hash, max(m.message), m.outcome FROM measurements m "
+      "JOIN devices d ON d.id = m.device_id JOIN problems p ON p.id = m.problem_id JOIN configs c ON c.id = "
+      "m.config_id "
+      "WHERE {} GROUP BY m.device_id, p.key, c.text, m.template_hash, m.outcome",
+      kSelectDevice, condition);
+  connection_.run(query, values, [&](const Row& row) {
+    found.push_back(read_record(row, &Verification::problem, &Verification::config, &Verification::template_hash,
+                                &Verification::message));
+    found.back().outcome = parse_outcome(row.text(11));
+  });
   return found;
 }
 
@@ -120,24 +94,18 @@ std::vector<Verification> Store::verifications(const DeviceIdentity& device) {
       {device.vendor_id, device.device_id});
 }
 
-std::vector<Verification> Store::failures() {
-  return verifications_where(std::string(kIsFailure), {});
-}
-
 std::vector<DeviceCeilings> Store::ceilings() {
   std::vector<DeviceCeilings> all;
   if (version_ < 2) return all;
-  connection_.run(std::string(kSelectDevice) +
-                      "c.name, c.value "
-                      "FROM ceilings c JOIN devices d ON d.id = c.device_id WHERE c.value BETWEEN 1e-30 AND 1e30 ORDER "
-                      "BY d.id DESC",
-                  {}, [&](const Row& row) {
-                    const auto [device, size] = read_device(row);
-                    if (all.empty() || all.back().device.key() != device.key())
-                      all.push_back({.device = device, .size = size});
-                    const auto* const kind = std::ranges::find(kCeilingKinds, row.text(7), &CeilingKind::name);
-                    if (kind != kCeilingKinds.end()) all.back().ceilings.*kind->value = row.real(8);
-                  });
+  const std::string query =
+      "c.name, c.value FROM ceilings c JOIN devices d ON d.id = c.device_id "
+      "WHERE c.value BETWEEN 1e-30 AND 1e30 ORDER BY d.id DESC";
+  connection_.run(std::string(kSelectDevice) + query, {}, [&](const Row& row) {
+    const auto own = read_record<DeviceCeilings>(row);
+    if (all.empty() || all.back().device.key() != own.device.key()) all.push_back(own);
+    const auto* const kind = std::ranges::find(kCeilingKinds, row.text(7), &CeilingKind::name);
+    if (kind != kCeilingKinds.end()) all.back().ceilings.*kind->value = row.real(8);
+  });
   return all;
 }
 
@@ -155,22 +123,13 @@ void Store::set_ceilings(const DeviceCeilings& measured) {
 std::vector<Baseline> Store::baselines() {
   std::vector<Baseline> all;
   if (version_ < 2) return all;
-  connection_.run(
-      std::string(kSelectDevice) +
-          "p.key, b.name, b.time_ns, "
-          "b.measured_at, b.own_config, b.own_time_ns FROM baselines b JOIN devices d ON d.id = b.device_id "
-          "JOIN problems p ON p.id = b.problem_id WHERE b.time_ns > 0",
-      {}, [&](const Row& row) {
-        const auto [device, size] = read_device(row);
-        all.push_back({.device = device,
-                       .size = size,
-                       .problem = row.text(7),
-                       .name = row.text(8),
-                       .time_ns = row.real(9),
-                       .measured_at = row.text(10),
-                       .own_config = row.text(11),
-                       .own_time_ns = row.real(12)});
-      });
+  const std::string query =
+      "p.key, b.name, b.time_ns, b.measured_at, b.own_config, b.own_time_ns FROM baselines b "
+      "JOIN devices d ON d.id = b.device_id JOIN problems p ON p.id = b.problem_id WHERE b.time_ns > 0";
+  connection_.run(std::string(kSelectDevice) + query, {}, [&](const Row& row) {
+    all.push_back(read_record(row, &Baseline::problem, &Baseline::name, &Baseline::time_ns, &Baseline::measured_at,
+                              &Baseline::own_config, &Baseline::own_time_ns));
+  });
   return all;
 }
 

@@ -15,8 +15,16 @@ namespace vktune {
 constexpr std::string_view kSelectDevice =
     "SELECT d.name, d.vendor_id, d.device_id, d.driver, d.kind, d.cores, d.memory_bytes, ";
 
-/// From those columns.
-std::pair<DeviceIdentity, DeviceSize> read_device(const Row& row);
+/// From those columns, and into `members` from the ones that follow.
+template <typename Record, typename... Members>
+Record read_record(const Row& row, Members Record::*... members) {
+  Record record{
+      .device = {.name = row.text(0), .vendor_id = row.integer(1), .device_id = row.integer(2), .driver = row.text(3)},
+      .size = {.kind = parse_device_kind(row.text(4)), .cores = row.integer(5), .memory_bytes = row.integer(6)}};
+  [[maybe_unused]] int column = 7;
+  (row.read(column++, record.*members), ...);
+  return record;
+}
 
 /// Of `measurements m` and `configs c`.
 constexpr std::string_view kMeasurementColumns =
@@ -56,7 +64,7 @@ class Store {
   std::vector<Verification> verifications(const DeviceIdentity& device);
 
   /// Those of all devices that are not `ok`.
-  std::vector<Verification> failures();
+  std::vector<Verification> failures() { return verifications_where(std::string(kIsFailure), {}); }
 
   std::vector<DeviceCeilings> ceilings();
   void set_ceilings(const DeviceCeilings& measured);
@@ -82,14 +90,13 @@ class Store {
   std::int64_t remove_refuted_winners();
 
   /// Makes the changes of `body` one transaction.
-  void atomically(const std::function<void()>& body);
+  void atomically(const std::function<void()>& body) { connection_.transaction(body); }
 
  private:
   std::vector<Verification> verifications_where(const std::string& condition, const SqlValues& values);
 
   Connection connection_;
   std::int64_t version_;  // a reader does not migrate
-  bool in_transaction_ = false;
 };
 
 }  // namespace vktune

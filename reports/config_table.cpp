@@ -1,7 +1,6 @@
-#include "reports/config_table.hpp"
-
 #include <map>
 
+#include "reports/searches.hpp"
 #include "support/text.hpp"
 
 namespace vktune {

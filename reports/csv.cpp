@@ -1,7 +1,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "reports/formats.hpp"
+#include "reports/report.hpp"
 #include "support/text.hpp"
 
 namespace vktune {

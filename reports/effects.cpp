@@ -1,9 +1,8 @@
-#include "reports/effects.hpp"
-
 #include <algorithm>
 #include <ranges>
 
 #include "reports/numbers.hpp"
+#include "reports/searches.hpp"
 #include "support/arithmetic.hpp"
 
 namespace vktune {

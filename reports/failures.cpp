@@ -1,10 +1,8 @@
-#include "reports/failures.hpp"
-
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 
 #include "reports/numbers.hpp"
+#include "reports/searches.hpp"
 
 namespace vktune {
 namespace {

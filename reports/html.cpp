@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "reports/formats.hpp"
+#include "reports/report.hpp"
 #include "support/embedded.hpp"
 
 namespace vktune {

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "reports/formats.hpp"
 #include "reports/numbers.hpp"
+#include "reports/report.hpp"
 #include "support/text.hpp"
 
 namespace vktune {

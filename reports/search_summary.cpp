@@ -1,9 +1,8 @@
-#include "reports/search_summary.hpp"
-
 #include <algorithm>
 #include <ranges>
 
 #include "reports/numbers.hpp"
+#include "reports/searches.hpp"
 
 namespace vktune {
 namespace {

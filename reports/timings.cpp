@@ -1,11 +1,10 @@
-#include "reports/timings.hpp"
-
 #include <algorithm>
 
 #include "db/contents.hpp"
 #include "db/export_file.hpp"
 #include "db/history.hpp"
 #include "generator/field_reader.hpp"
+#include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"

@@ -5,7 +5,6 @@
 #include <future>
 #include <thread>
 
-#include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {

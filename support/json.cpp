@@ -6,7 +6,6 @@
 
 #include <nlohmann/json.hpp>
 #include <set>
-#include <string>
 #include <vector>
 
 #include "support/fail.hpp"

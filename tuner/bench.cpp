@@ -1,15 +1,13 @@
-#include "tuner/bench.hpp"
-
+#include "tuner/tuner.hpp"
 namespace vktune {
 
-BenchResult bench(const SearchSpace& space, const Config& config, const DeviceInfo& device, Measurer& measurer,
-                  double seconds) {
+BenchResult bench(const SearchSpace& space, const Config& config, Measurer& measurer, double seconds) {
   const Problem& problem = *space.call().problem;
   const std::string default_config = space.default_config().text();
   Contest contest{.problem = problem.key(),
                   .configs = {config.text()},
                   .seconds = seconds,
-                  .expected_ns = generous_ns(problem, device)};
+                  .expected_ns = generous_ns(problem, space.device())};
   if (default_config != config.text()) contest.configs.push_back(default_config);
   // While it waits here, the worker keeps the GPU's clock up.
   for (const std::string& each : contest.configs)

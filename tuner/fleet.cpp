@@ -1,39 +1,14 @@
-#include "tuner/fleet.hpp"
-
 #include <algorithm>
 #include <future>
 #include <mutex>
 
 #include "db/rescue.hpp"
 #include "generator/shard.hpp"
-#include "tuner/unused_parameters.hpp"
+#include "tuner/tuner.hpp"
 #include "tuner/worker_client.hpp"
 
 namespace vktune {
 namespace {
-
-/// Sums the devices' counts of candidates.
-class SharedProgress {
- public:
-  explicit SharedProgress(const TuningOptions& options) : options_(&options) {}
-
-  TuningOptions options_for_a_device() {
-    TuningOptions options = *options_;
-    if (!options.on_progress) return options;
-    options.on_progress = [this, counted = 0](TuningProgress progress) mutable {
-      const std::scoped_lock held(mutex_);
-      candidates_ += progress.candidates - std::exchange(counted, progress.candidates);
-      progress.candidates = candidates_;
-      options_->on_progress(progress);
-    };
-    return options;
-  }
-
- private:
-  const TuningOptions* options_;
-  std::mutex mutex_;
-  int candidates_ = 0;
-};
 
 /// With the problems in the workloads' order. Where devices had the same one, the better winner counts.
 TuningResult joined(const Team& team, std::span<std::future<TuningResult>> parts) {
@@ -59,17 +34,24 @@ TuningResult joined(const Team& team, std::span<std::future<TuningResult>> parts
 std::vector<TuningResult> run_teams(const std::vector<Team>& teams, const TemplateLibrary& library,
                                     const std::filesystem::path& database, const TuningOptions& options,
                                     double time_limit_seconds) {
-  SharedProgress progress(options);
+  std::mutex counting;
+  int candidates = 0;  // of all devices
+  const auto add_progress = [&, counted = 0](TuningProgress progress) mutable {
+    const std::scoped_lock held(counting);
+    progress.candidates = candidates += progress.candidates - std::exchange(counted, progress.candidates);
+    options.on_progress(progress);
+  };
+  TuningOptions shared = options;
+  if (options.on_progress) shared.on_progress = add_progress;
   std::vector<std::future<TuningResult>> parts;
   for (const Team& team : teams) {
     // Devices beyond the number of problems search the same ones as others.
     const std::size_t shards = std::clamp<std::size_t>(count_distinct_problems(team.workloads), 1, team.indices.size());
     for (std::size_t i = 0; i < team.indices.size(); ++i) {
-      parts.push_back(std::async(std::launch::async, [&, shards, i] {
+      parts.push_back(std::async(std::launch::async, [&, shards, i, own = shared] {
         Store store(database, Store::Mode::write);
         WorkerClient worker(team.indices[i], time_limit_seconds, library.own_manifests());
-        TuningResult result = tune(shard(team.workloads, i % shards, shards), library, team.device, store, worker,
-                                   progress.options_for_a_device());
+        TuningResult result = tune(shard(team.workloads, i % shards, shards), library, team.device, store, worker, own);
         warn_of_unused_parameters(library, worker.fingerprints());
         return result;
       }));

@@ -1,5 +1,8 @@
 #include "tuner/gpu_clock.hpp"
 
+#include "support/clock.hpp"
+#include "support/fail.hpp"
+
 namespace vktune {
 
 std::shared_ptr<Engine> open_for_timing(int device) {
@@ -19,6 +22,16 @@ Sampler timestamp_sampler(Engine& engine, std::function<void(std::size_t contest
     engine.synchronize();
     return timestamps.intervals();
   };
+}
+
+void ClockGauge::await_full_speed(double most_seconds) {
+  constexpr double kSlow = 1.5;  // a power limit takes less than this
+  const Clock::time_point deadline = seconds_from_now(most_seconds);
+  double time_ns = probe_();
+  while (best_ns_ > 0 && time_ns > kSlow * best_ns_ && Clock::now() < deadline) time_ns = probe_();
+  const bool stays_slow = best_ns_ > 0 && time_ns > kSlow * best_ns_;
+  if (stays_slow) warn(fmt::format("the GPU now runs at {:.0f}% of its earlier speed", 100 * best_ns_ / time_ns));
+  if (best_ns_ == 0 || time_ns < best_ns_ || stays_slow) best_ns_ = time_ns;
 }
 
 }  // namespace vktune

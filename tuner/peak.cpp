@@ -1,7 +1,4 @@
-#include "tuner/peak.hpp"
-
 #include <bit>
-#include <cmath>
 #include <random>
 
 #include "runtime/verification/inspector.hpp"

@@ -159,10 +159,6 @@ std::vector<Config> ProblemTuner::propose(std::size_t count) {
   return configs;
 }
 
-void ProblemTuner::suggest(const Config& config) {
-  search_.suggest(config);
-}
-
 double ProblemTuner::expected_ns() const {
   // A poor config is a few dozen times slower than the best, and the limit is for those that never end.
   if (winner_) return 8 * std::max(winner_->time_ns, winner_->default_time_ns);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -69,7 +68,7 @@ class ProblemTuner {
   bool has_given_up() const { return search_.has_given_up(); }
 
   /// Another problem's winner, to be tried early.
-  void suggest(const Config& config);
+  void suggest(const Config& config) { search_.suggest(config); }
 
   /// Verifies a config, times it against the winner, and stores the result. One with the same binaries and plan as
   /// an earlier one, its *twin*, takes over that result and does not compete.

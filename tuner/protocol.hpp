@@ -9,7 +9,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "db/records.hpp"
 #include "support/json.hpp"
 #include "tuner/measurer.hpp"
 

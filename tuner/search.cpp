@@ -1,8 +1,6 @@
 #include "tuner/search.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 #include <set>
 
 #include "support/platform.hpp"

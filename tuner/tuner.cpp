@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 #include "generator/architecture.hpp"
 #include "generator/shader_compiler.hpp"

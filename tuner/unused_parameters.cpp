@@ -1,6 +1,5 @@
-#include "tuner/unused_parameters.hpp"
-
 #include "support/fail.hpp"
+#include "tuner/tuner.hpp"
 
 namespace vktune {
 namespace {

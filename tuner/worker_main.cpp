@@ -11,9 +11,7 @@
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/thread_pool.hpp"
-#include "tuner/clock_gauge.hpp"
 #include "tuner/gpu_clock.hpp"
-#include "tuner/peak.hpp"
 #include "tuner/protocol.hpp"
 
 namespace vktune {

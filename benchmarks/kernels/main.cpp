@@ -8,13 +8,10 @@
 
 #include "benchmarks/kernels/epilogue.hpp"
 #include "cli/flags.hpp"
-#include "cli/program.hpp"
 #include "runtime/selection/selector.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
-#include "tuner/clock_gauge.hpp"
 #include "tuner/gpu_clock.hpp"
-#include "tuner/peak.hpp"
 
 namespace vktune {
 namespace {
@@ -31,13 +28,13 @@ class KernelBench {
     for (const Workload& workload : target_.workloads) check_device_can_run(workload, library_, target_.device);
   }
 
-  int device() const { return target_.index; }
+  int device() const { return target_.indices.front(); }
 
   void register_all() {
     benchmark::AddCustomContext("device", target_.device.identity.name);
     benchmark::AddCustomContext("driver", target_.device.identity.driver);
     std::set<std::string> keys;
-    for (const WorkloadEntry& entry : target_.entries()) {
+    for (const WorkloadEntry& entry : cli::entries_of(target_)) {
       if (!keys.insert(entry.problem->key()).second) continue;
       for (const bool is_tuned : {true, false}) {
         const std::string name = entry.problem->key() + (is_tuned ? "/tuned" : "/default");
@@ -55,7 +52,7 @@ class KernelBench {
 
  private:
   void open() {
-    engine_ = open_for_timing(target_.index);
+    engine_ = open_for_timing(target_.indices.front());
     if (target_.device.kind != DeviceKind::cpu) gauge_.emplace(make_clock_probe(engine_, library_)).await_full_speed();
   }
 
@@ -94,7 +91,7 @@ class KernelBench {
   }
 
   TemplateLibrary library_;
-  cli::Target target_;
+  Team target_;
   Ceilings ceilings_;
   Selector selector_;
   std::shared_ptr<Engine> engine_;

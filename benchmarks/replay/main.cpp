@@ -10,7 +10,6 @@
 
 #include "benchmarks/replay/recorded_space.hpp"
 #include "cli/flags.hpp"
-#include "cli/program.hpp"
 #include "support/arithmetic.hpp"
 
 namespace vktune {

@@ -37,19 +37,6 @@ std::string refusal(const Winner& winner, const std::optional<Config>& config, c
   return fmt::format("{} promises no more here than the default.", subject_of(winner));
 }
 
-/// Without the failures that a manifest has since answered, by keeping the config from that problem. It could never
-/// pass there, and so would cast doubt on its shaders for good.
-TuningData open_verifications(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data) {
-  TuningData open{.verifications = data.verifications};
-  std::erase_if(open.verifications, [&](const Verification& each) {
-    if (each.outcome != Outcome::wrong) return false;
-    const std::optional<Config> config = library.adapt_config(each.config);
-    const ProblemPtr problem = parse_stored_problem(each.problem, library.own_families());
-    return config && problem && SearchSpace(library, device, problem->dense_call()).objection(*config);
-  });
-  return open;
-}
-
 }  // namespace
 
 std::string_view to_string(Source source) {
@@ -58,7 +45,7 @@ std::string_view to_string(Source source) {
 }
 
 Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data)
-    : device_(device.identity), record_(library, device.identity, open_verifications(library, device, data)) {
+    : device_(device.identity), record_(library, device, data) {
   // An older driver's winner may be one that this driver was found to run wrongly, so a retuned problem forgets it.
   const auto is_current = [&](const Winner& winner) {
     return winner.device.same_model(device_) && winner.device.driver == device_.driver;

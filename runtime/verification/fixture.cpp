@@ -1,7 +1,6 @@
 #include "runtime/verification/fixture.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <random>
 
 #include "runtime/verification/reference.hpp"

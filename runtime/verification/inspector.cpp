@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 
 #include "generator/shader_types.hpp"
 #include "support/number.hpp"
@@ -24,20 +23,15 @@ Inspector::Inspector(std::shared_ptr<Engine> engine, const TemplateLibrary& libr
 }
 
 void Inspector::fill_random(Span data, const Operand& input, std::uint32_t seed) {
-  run({.kernel = &library_->find("verify/fill"),
-       .data = data,
-       .dtype = input.dtype,
-       .seed = seed,
-       .distribution = input.distribution});
+  run({.kernel = "verify/fill", .data = data, .dtype = input.dtype, .seed = seed, .distribution = input.distribution});
 }
 
 void Inspector::check_results(Span data, DType dtype, const Expectation& expected) {
-  run({.kernel = &library_->find("verify/check"), .data = data, .dtype = dtype, .expected = expected});
+  run({.data = data, .dtype = dtype, .expected = expected});
 }
 
 void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed) {
-  run({.kernel = &library_->find("verify/check"),
-       .data = data,
+  run({.data = data,
        .dtype = input.dtype,
        .finding = Finding::inputs,
        .seed = seed,
@@ -45,19 +39,11 @@ void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed
 }
 
 void Inspector::check_copy(Span data, DType integers, Span original) {
-  run({.kernel = &library_->find("verify/check"),
-       .data = data,
-       .dtype = integers,
-       .finding = Finding::inputs,
-       .expected = {.results = original}});
+  run({.data = data, .dtype = integers, .finding = Finding::inputs, .expected = {.results = original}});
 }
 
 void Inspector::check_margin(Span data, DType dtype, std::uint32_t word) {
-  run({.kernel = &library_->find("verify/check"),
-       .data = data,
-       .dtype = size_of(dtype) == 8 ? DType::f32 : dtype,
-       .finding = Finding::margins,
-       .seed = word});
+  run({.data = data, .dtype = size_of(dtype) == 8 ? DType::f32 : dtype, .finding = Finding::margins, .seed = word});
 }
 
 std::array<Inspector::Report, 3> Inspector::collect() {
@@ -101,8 +87,8 @@ void Inspector::run(const Job& job) {
                    {"expected", "random_inputs", "seed_words"});
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
-    const auto executable =
-        engine_->prepare(SearchSpace(*library_, engine_->info(), call), Config::with_defaults(*job.kernel));
+    const auto executable = engine_->prepare(SearchSpace(*library_, engine_->info(), call),
+                                             Config::with_defaults(library_->find(job.kernel)));
     engine_->run(*executable, spans, executable->default_scalars());
   }
 }

@@ -48,7 +48,7 @@ class Inspector {
 
  private:
   struct Job {
-    const Template* kernel = nullptr;
+    const char* kernel = "verify/check";
     Span data;
     DType dtype = DType::f32;
     Finding finding = Finding::results;

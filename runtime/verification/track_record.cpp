@@ -20,25 +20,30 @@ std::string describe_failure(Outcome outcome, const std::string& problem, const 
                      printable(message));
 }
 
-TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceIdentity& device, const TuningData& data)
-    : device_(device) {
+TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data)
+    : device_(device.identity) {
   std::vector<std::pair<Config, std::string>> expired;
   for (Verification verification : data.verifications) {
     const std::optional<Config> config = library.adapt_config(verification.config);
     if (!config) continue;
+    const bool is_wrong = verification.outcome == Outcome::wrong;
+    const ProblemPtr problem = is_wrong || config->kernel->is_users
+                                   ? parse_stored_problem(verification.problem, library.own_families())
+                                   : nullptr;
+    // A manifest may since have answered a failure, by keeping the config from that problem. It could never pass there,
+    // and so would cast doubt on its shaders for good.
+    if (is_wrong && problem && SearchSpace(library, device, problem->dense_call()).objection(*config)) continue;
     // A user's manifest may have had its sizes in another order.
-    const ProblemPtr own =
-        config->kernel->is_users ? parse_stored_problem(verification.problem, library.own_families()) : nullptr;
-    if (own) verification.problem = own->key();
-    if (verification.device.driver != device.driver || verification.template_hash != config->kernel->hash) {
-      if (verification.outcome == Outcome::wrong) expired.emplace_back(*config, verification.problem);
+    if (problem && config->kernel->is_users) verification.problem = problem->key();
+    if (verification.device.driver != device_.driver || verification.template_hash != config->kernel->hash) {
+      if (is_wrong) expired.emplace_back(*config, verification.problem);
     } else if (verification.outcome == Outcome::ok) {
       passes_.emplace(config->text(), verification.problem);
       tuned_.insert(config->kernel);
     } else {
       failures_[config->text()].push_back(verification);
       // Code that gives wrong results with some parameters may do so with others.
-      if (verification.outcome != Outcome::wrong) continue;
+      if (!is_wrong) continue;
       doubt(*config->kernel);
       tuned_.insert(config->kernel);
     }

@@ -30,7 +30,7 @@ struct Judgement {
 /// the cache keeps. Threads may share it.
 class TrackRecord {
  public:
-  TrackRecord(const TemplateLibrary& library, const DeviceIdentity& device, const TuningData& data);
+  TrackRecord(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data);
 
   Judgement judge(const SearchSpace& space, const Config& config) const;
 

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "reports/formats.hpp"
 #include "tests/helpers/command.hpp"
 #include "tests/helpers/made_up_runs.hpp"
 #include "tests/helpers/sql.hpp"

@@ -271,7 +271,7 @@ TEST_F(BuiltInKernel, AFailedCheckMakesAConfigASuspectElsewhere) {
   TuningData data{.verifications = {verification(usual, elsewhere, Outcome::wrong)}};
   data.verifications[0].device.driver = "older";
   EXPECT_EQ(choose(data, home).config, usual);
-  TrackRecord(library, device.identity, data)
+  TrackRecord(library, device, data)
       .remember(*parse_problem(next_door), usual, {.outcome = Outcome::wrong, .message = "bad"});
   EXPECT_NE(choose(data, home).config, usual);
 }

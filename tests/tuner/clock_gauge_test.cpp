@@ -1,11 +1,8 @@
-#include "tuner/clock_gauge.hpp"
-
 #include <gtest/gtest.h>
 
 #include <deque>
 
 #include "tuner/gpu_clock.hpp"
-#include "tuner/peak.hpp"
 
 namespace vktune::test {
 namespace {

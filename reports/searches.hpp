@@ -1,11 +1,14 @@
 #pragma once
 
+// What a report says of the searches in a history.
+
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "db/history.hpp"
+#include "support/json.hpp"
 
 namespace vktune {
 
@@ -46,5 +49,18 @@ class ConfigTable {
   std::vector<Kernel> kernels_;
   std::vector<Row> rows_;
 };
+
+constexpr int kSpreadBinsPerDoubling = 4;
+
+/// How one problem's search went: its counts, its progress, the spread of its candidates, and the best that each value
+/// of a parameter reached.
+Json summarize_search(std::span<const Attempt> attempts, const ConfigTable& configs);
+
+/// For each template, what each value of a parameter costs beside a problem's best, the parameters that matter most
+/// first. A search does not vary parameters independently, so the others' effects are fitted and taken out.
+Json fit_effects(const std::vector<ProblemSearch>& searches, const ConfigTable& configs);
+
+/// By outcome, template and cause, the commonest first. Each group lists its first candidates, and counts all.
+Json group_failures(const std::vector<ProblemSearch>& searches, const History& history, const ConfigTable& configs);
 
 }  // namespace vktune
