@@ -47,16 +47,13 @@ def test_functions_that_jax_spells_out_run():
 
 
 @pytest.mark.parametrize("dtype, tolerance", [("float32", 3e-5), ("float64", 1e-9)])
-def test_special_functions_keep_their_poles(dtype, tolerance):
+def test_special_functions_keep_their_poles_and_infinities(dtype, tolerance):
     unary = [lax.lgamma, lax.digamma, lax.erfc, lax.erf_inv, lax.bessel_i0e, lax.bessel_i1e]
-    values = np.array([0, 0.25, 1, 2, 3, 7.5, -1, -2, -1.25, np.nan], dtype)
+    values = np.array([0, -0.0, 0.25, 0.5, 1, 2, 3, 7.5, -1, -2, -3, -1.25, np.inf, -np.inf, np.nan], dtype)
     with jax.enable_x64(dtype == "float64"):
         assert_matches_jax(by_name(unary), np.array(SPECIAL, dtype), tolerance=tolerance)
-        a, x = all_pairs(values)
-        assert_matches_jax(lax.polygamma, a, x, tolerance=tolerance)
-        is_inside = ~(a <= 0)
-        binary = by_name([lax.igamma, lax.igammac, lax.zeta])
-        assert_matches_jax(binary, a[is_inside], x[is_inside], tolerance=tolerance)
+        binary = [lax.polygamma, lax.zeta, lax.igamma, lax.igammac]
+        assert_matches_jax(by_name(binary), *all_pairs(values), tolerance=tolerance)
 
 
 def test_special_functions_fuse_and_have_gradients():

@@ -11,18 +11,21 @@ from vktune.stablehlo._operation import Operation, Refusal
 from vktune.stablehlo._rules.conversions import convert, in_total_order
 from vktune.stablehlo._tensors import Tensor, Tensors, filled
 
-# CHLO's operations, or custom calls that vktune/jax/_export.py writes for JAX's primitives. Poles are as in XLA.
+# CHLO's operations, or custom calls that vktune/jax/_export.py writes for JAX's primitives.
+# At poles, at infinity and outside their domains they give what XLA does.
 _AT_POLE = "{1} <= 0 && {1} == floor({1})"
 SPECIAL_FUNCTIONS = {
     "erfc": "erfc({0})",
     "erf_inv": "erfinv({0})",
     "lgamma": "lgamma({0})",
     "digamma": "{0} == 0 ? -inf : digamma({0})",
-    "polygamma": f"{{0}} == 0 && {{1}} == 0 ? -inf : {_AT_POLE} && fmod({{0}}, 2) == 0 ? nan : polygamma({{0}}, {{1}})",
-    "zeta": f"{_AT_POLE} && {{0}} != 1 && fmod({{0}}, 2) != 0 ? nan : zeta({{0}}, {{1}})",
+    "polygamma": "isinf({0}) || ({0} != 0 && {1} == inf) ? nan : {0} == 0 && {1} == 0 ? -inf : "
+    f"{_AT_POLE} && fmod({{0}}, 2) == 0 ? nan : polygamma({{0}}, {{1}})",
+    "zeta": f"{{0}} == 1 ? inf : {_AT_POLE} ? (fmod({{0}}, 2) == 0 ? inf : nan) : "
+    "isinf({0}) || isinf({1}) ? nan : zeta({0}, {1})",
     "bessel_i0e": "i0e({0})",
     "bessel_i1e": "i1e({0})",
-    "igamma": "isnan({0}) || isnan({1}) ? nan : igamma({0}, {1})",
+    "igamma": "isnan({0}) || isnan({1}) || ({0} == 0 && {1} < 1) ? nan : igamma({0}, {1})",
     "igammac": "isnan({0}) || isnan({1}) ? nan : igammac({0}, {1})",
 }
 
