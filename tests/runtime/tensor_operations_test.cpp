@@ -7,6 +7,8 @@
 
 #include "tests/helpers/api_test.hpp"
 
+extern template struct vktune::detail::Entry<std::span<const vktune::Pointwise>>;
+
 namespace vktune::test {
 namespace {
 

@@ -10,6 +10,8 @@
 #include "support/number.hpp"
 #include "tests/helpers/tensors.hpp"
 
+extern template struct vktune::detail::Entry<std::span<const vktune::Pointwise>>;
+
 namespace vktune::test {
 namespace {
 
