@@ -27,27 +27,27 @@ bool needs_space(char last, char next, std::string_view directive) {
 /// GLSL with no comments, and only the white space that has a meaning.
 std::string bare_code(std::string_view text) {
   std::string code = "\n";
-  std::optional<std::size_t> directive;  // where in the code the current one starts
+  std::size_t directive = 0;  // where in the code the current one starts; 0 outside one
   bool is_apart = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
     const char next = at + 1 < text.size() ? text[at + 1] : '\n';
-    const auto so_far = [&] { return std::string_view(code).substr(directive.value_or(code.size())); };
+    const auto so_far = [&] { return std::string_view(code).substr(directive != 0 ? directive : code.size()); };
     if (letter == '\\' && next == '\n') {
       ++at;
     } else if (letter == '/' && (next == '/' || next == '*')) {
       const std::size_t end = std::min(text.find(next == '/' ? "\n" : "*/", at + 2), text.size());
       at = next == '/' ? end - 1 : end + 1;
       is_apart = true;
-    } else if (letter == '\n' && directive) {
+    } else if (letter == '\n' && directive != 0) {
       code += '\n';
-      directive.reset();
+      directive = 0;
       is_apart = true;
     } else if (letter == ' ' || letter == '\n' || letter == '\t') {
       is_apart = true;
     } else {
       if (std::exchange(is_apart, false) && needs_space(code.back(), letter, so_far())) code += ' ';
-      if (letter == '#' && !directive) directive = code.size();
+      if (letter == '#' && directive == 0) directive = code.size();
       code += letter;
     }
   }

@@ -67,8 +67,9 @@ class FusedProblem final : public Problem {
   /// The plain kernels of the two families, one after the other. They share no fusing code with the candidates.
   std::vector<ReferenceStage> reference_stages() const override {
     const Fusion& fusion = required_fusion();
-    ReferenceStage plain = is_formula_ ? ReferenceStage() : unfused_->reference_stages().front();
-    const std::optional<std::size_t> joint = plain.call.joint;
+    ReferenceStage plain;
+    if (!is_formula_) plain = unfused_->reference_stages().front();
+    const std::optional<std::size_t>& joint = plain.call.joint;
     ReferenceStage formula{
         .call = call_alone(joint ? plain.call.operands[*joint] : Operand(), true), .kernel = {}, .operands = {}};
     formula.kernel = fmt::format("{}/reference", formula.call.problem->family());

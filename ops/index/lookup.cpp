@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "generator/shader_types.hpp"
 #include "ops/index/lookup_calls.hpp"
