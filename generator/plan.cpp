@@ -21,16 +21,27 @@ class Planner {
  public:
   Planner(const Template& kernel, const Call& call, Scope scope) : call_(&call), scope_(std::move(scope)) {
     for (const Operand& operand : call.operands) {
-      add_region({.argument = operand.name, .slot = regions_.size(), .bytes = operand.bytes, .origin = operand.origin});
+      add_region({.argument = operand.name,
+                  .slot = regions_.size(),
+                  .bytes = operand.bytes,
+                  .origin = operand.origin,
+                  .is_written = operand.is_output});
     }
-    add_region({.argument = "counters", .slot = workspace_slot() + 1, .bytes = 4 * kCounters});
+    add_region({.argument = "counters", .slot = workspace_slot() + 1, .bytes = 4 * kCounters, .is_written = true});
     add_region({.argument = "zeros", .slot = workspace_slot() + 1, .offset = 4 * kCounters, .bytes = kZeroBytes});
     for (const Definition& workspace : kernel.workspaces) {
       const std::uint64_t bytes = evaluate_count(workspace.expression, scope_);
-      add_region(
-          {.argument = workspace.symbol.name(), .slot = workspace_slot(), .offset = reserve(bytes), .bytes = bytes});
+      add_region({.argument = workspace.symbol.name(),
+                  .slot = workspace_slot(),
+                  .offset = reserve(bytes),
+                  .bytes = bytes,
+                  .is_written = true});
     }
-    for (const Definition& alias : kernel.aliases) scope_.set(alias.symbol, alias.expression.evaluate(scope_));
+    for (const Definition& alias : kernel.aliases) {
+      BufferUse region = regions_.at(index_of(alias.expression, scope_));
+      region.argument = alias.symbol.name();
+      add_region(std::move(region));
+    }
   }
 
   void add(const Pass& pass, const PartPlanner& plan_part) {
@@ -64,17 +75,24 @@ class Planner {
     regions_.push_back(std::move(region));
   }
 
+  std::size_t index_of(const Expression& buffer, const Scope& scope) const {
+    const std::uint64_t index = evaluate_count(buffer, scope);
+    if (index >= regions_.size()) fail<InputError>("{} is not a buffer", quote(buffer.text()));
+    return index;
+  }
+
+  /// Those that the pass lists, then every buffer under its own name. A shader takes the first of each name it has.
   std::vector<BufferUse> buffers(const Pass& pass, const Scope& scope) const {
     std::vector<BufferUse> uses;
     for (const BufferArgument& argument : pass.buffers) {
-      const std::uint64_t first = evaluate_count(argument.buffer, scope);
-      if (first >= regions_.size()) fail<InputError>("{} is not a buffer", quote(argument.buffer.text()));
+      const std::size_t first = index_of(argument.buffer, scope);
       for (std::uint64_t i = first; i < regions_.size() && (i == first || regions_[i].element > 0); ++i) {
         BufferUse& use = uses.emplace_back(regions_[i]);
         use.argument = argument.name;
         use.is_written = argument.is_written;
       }
     }
+    uses.insert(uses.end(), regions_.rbegin(), regions_.rend());  // an alias hides an operand of its name
     return uses;
   }
 
@@ -90,12 +108,6 @@ class Planner {
         .buffers = buffers(pass, local),
         .scope = local,
         .arrays = call_->arrays};
-    // A pass that lists no buffers gets all operands, and any pass may be the one that applies a fused formula.
-    // A shader takes only the buffers that it names.
-    for (std::size_t slot = 0; slot < call_->operands.size(); ++slot) {
-      if (!pass.buffers.empty() && !regions_[slot].argument.starts_with("fusion_")) continue;
-      dispatch.buffers.emplace_back(regions_[slot]).is_written = call_->operands[slot].is_output;
-    }
     if (dispatch.groups > 0) plan_.dispatches.push_back(std::move(dispatch));
   }
 

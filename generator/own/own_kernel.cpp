@@ -37,31 +37,8 @@ std::string without_version(std::string_view glsl) {
   return text;
 }
 
-/// Keys match in any letter case.
-std::string spelling_of(const std::string& key, const Json& object) {
-  for (const auto& item : object.items()) {
-    if (lowercase(item.key()) == key) return item.key();
-  }
-  return key;
-}
-
-void add_buffers(Json& pass, const FieldReader& fields, const Signature& signature) {
-  const FieldReader given(pass);
-  // vktune/arguments.glsl declares every workspace, so each needs its address.
-  Json unlisted = Json::object();
-  for (const auto& item : fields.object("workspace").items()) {
-    if (!given.object("reads").contains(item.key()) && !given.object("writes").contains(item.key()))
-      unlisted[item.key()] = item.key();
-  }
-  if (given.find("reads") == nullptr && given.find("writes") == nullptr) {
-    for (const TensorArgument& tensor : signature.tensors)
-      pass[tensor.is_output ? "writes" : "reads"][tensor.name] = tensor.name;
-  }
-  pass[spelling_of("writes", pass)].update(unlisted);
-}
-
 /// The template's part of the manifest or of its "reference", as a built-in manifest would have it.
-Json spell_out(const FieldReader& fields, const Signature& signature) {
+Json spell_out(const FieldReader& fields) {
   Json manifest = Json::object();
   Json single = Json::object();
   for (const char* key : kTemplateKeys) {
@@ -74,7 +51,6 @@ Json spell_out(const FieldReader& fields, const Signature& signature) {
     fail<InputError>("give either 'shader' and 'groups', or 'passes'");
   manifest["passes"] = single.empty() ? fields.list("passes") : Json::array({single});
   if (manifest["passes"].empty()) fail<InputError>("'passes' is empty");
-  for (Json& pass : manifest["passes"]) add_buffers(pass, fields, signature);
   return manifest;
 }
 
@@ -89,7 +65,7 @@ Template build(const std::string& role, const FieldReader& fields, const Signatu
   };
   const std::string name = fmt::format("{}/{}", signature.name, role);
   ManifestReader reader(with_arguments);
-  Template kernel = link_template(name, reader.parse(name, spell_out(fields, signature), signature.vocabulary));
+  Template kernel = link_template(name, reader.parse(name, spell_out(fields), signature.vocabulary));
   kernel.is_users = true;
   return kernel;
 }

@@ -56,7 +56,7 @@ std::int64_t statistics_bytes(const AttentionLayout& layout) {
 std::shared_ptr<const Call> repair_of(Call call, const AttentionLayout& layout) {
   std::ranges::find(call.variables, "REPAIRS", &Variables::value_type::first)->second = 1;
   const std::int64_t bytes = statistics_bytes(layout) * layout.shape.batch * layout.shape.heads * layout.shape.q_len;
-  call.operands.push_back({.name = "given_statistics", .bytes = static_cast<std::uint64_t>(bytes)});
+  call.operands.push_back({.name = "given_statistics", .bytes = static_cast<std::uint64_t>(bytes), .is_output = true});
   return std::make_shared<const Call>(std::move(call));
 }
 

@@ -91,15 +91,6 @@ class ReduceProblem final : public Problem {
     return (kind().form == Form::reduce ? 2 : 8) * static_cast<double>(layout_.count(Extent::element));
   }
 
-  double bytes() const override {
-    double total = 0;
-    for (std::size_t i = 0; i < kSlots; ++i) {
-      if (const auto& start = layout_.operands.at(i))
-        total += static_cast<double>(elements(i)) * static_cast<double>(size_of(start->dtype));
-    }
-    return total;
-  }
-
   std::optional<double> distance(const Problem& other) const override {
     const auto* theirs = dynamic_cast<const ReduceProblem*>(&other);
     if (theirs == nullptr || !is_as_wide_as(other) || theirs->kind().form != kind().form ||
@@ -179,7 +170,6 @@ class ReduceProblem final : public Problem {
  private:
   const Kind& kind() const { return *layout_.kind; }
   std::int64_t count() const { return layout_.count(layout_.reduced); }
-  std::int64_t elements(std::size_t slot) const { return layout_.count(extent_of(kind(), static_cast<Slot>(slot))); }
   bool is_columnar() const { return !layout_.reduced[layout_.shape.size() - 1]; }
 
   /// How many elements one result of an output depends on.

@@ -26,13 +26,11 @@ DType dtype_of(const ShaderArgument& argument) {
 }
 
 /// An array may be longer than its values, so that one shader serves lists of any length.
-std::optional<std::int64_t> find_integer(const ShaderArgument& argument, const Dispatch& dispatch, const Call& call) {
+std::optional<std::int64_t> find_integer(const ShaderArgument& argument, const Dispatch& dispatch) {
   if (const auto array = dispatch.arrays.find(argument.name); array != dispatch.arrays.end()) {
     return argument.element < array->second.size() ? array->second[argument.element] : 0;
   }
   if (argument.element > 0) return 0;
-  // An operand's name is also a variable, but pushing its index as an address would be a wild pointer.
-  if (std::ranges::count(call.operands, argument.name, &Operand::name) > 0) return std::nullopt;
   return dispatch.scope.find(Symbol(argument.name));
 }
 
@@ -117,7 +115,7 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
     require(argument.size == 4, "must be a uint");
     step.first_group = argument.offset;
   } else {
-    const std::optional<std::int64_t> found = find_integer(argument, dispatch, call);
+    const std::optional<std::int64_t> found = find_integer(argument, dispatch);
     require(found.has_value(), "is not among the manifest's values, reads or writes");
     const std::int64_t value = found.value_or(0);
     const bool fits = value >= std::numeric_limits<std::int32_t>::min() &&
