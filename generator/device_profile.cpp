@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "generator/architecture.hpp"
 #include "generator/field_reader.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -64,7 +63,6 @@ Json to_profile(const DeviceInfo& device) {
                   {"kind", to_string(device.kind)},
                   {"vendor_id", device.identity.vendor_id},
                   {"device_id", device.identity.device_id},
-                  {"architecture", architecture_of(device.identity)},
                   {"driver", device.identity.driver},
                   {"memory_bytes", device.memory_bytes},
                   {"max_buffer_bytes", device.max_buffer_bytes}};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "generator/architecture.hpp"
 #include "generator/shader_compiler.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
@@ -35,7 +34,7 @@ struct Pending {
 struct OutsideWinner {
   ProblemPtr problem;
   std::string config;
-  Kinship kinship;
+  bool is_of_this_model = false;
 };
 
 class Scheduler {
@@ -56,11 +55,11 @@ class Scheduler {
     std::vector<Winner> winners = context.store.winners();
     winners.insert(winners.end(), options.shipped.begin(), options.shipped.end());
     for (const Winner& winner : winners) {
-      const Kinship kin = kinship(winner.device, context.device.identity);
-      if (const auto own = by_key.find(winner.problem); own != by_key.end() && kin == Kinship::model) {
+      const bool is_of_this_model = winner.device.same_model(context.device.identity);
+      if (const auto own = by_key.find(winner.problem); own != by_key.end() && is_of_this_model) {
         own->second->tuner->inherit(winner.config);
       } else if (const ProblemPtr problem = parse_stored_problem(winner.problem, context.library.own_families())) {
-        outside_winners_.push_back({.problem = problem, .config = winner.config, .kinship = kin});
+        outside_winners_.push_back({.problem = problem, .config = winner.config, .is_of_this_model = is_of_this_model});
       }
     }
     const Selector selector(context.library, context.device, {.winners = winners});
@@ -222,16 +221,16 @@ class Scheduler {
   void suggest_neighbours(Task& task) const {
     constexpr int kNeighbours = 4;
     std::multimap<double, std::string> configs;
-    const auto consider = [&](const Problem& problem, const std::string& config, Kinship kin) {
-      // Each step away from this device counts as a doubling of a size.
+    const auto consider = [&](const Problem& problem, const std::string& config, bool is_of_this_model) {
+      // Another device counts as two doublings of a size.
       if (const auto distance = task.tuner->problem().unfused().distance(problem.unfused()))
-        configs.emplace(*distance + static_cast<int>(kin), config);
+        configs.emplace(*distance + (is_of_this_model ? 0 : 2), config);
     };
-    for (const auto& [problem, config, kin] : outside_winners_) consider(*problem, config, kin);
+    for (const auto& [problem, config, is_here] : outside_winners_) consider(*problem, config, is_here);
     for (const Task& other : tasks_) {
       const std::optional<Winner>& winner = other.tuner->winner();
       if (winner && &other != &task && winner->config != winner->default_config)
-        consider(other.tuner->problem(), winner->config, Kinship::model);
+        consider(other.tuner->problem(), winner->config, true);
     }
     int taken = 0;
     for (const auto& [distance, text] : configs) {

@@ -55,33 +55,33 @@ Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, con
     if (is_current(winner)) retuned.insert(winner.problem);
   }
   for (const Winner& winner : data.winners) {
-    const Kinship kin = kinship(winner.device, device_);
-    if (kin == Kinship::none || (!is_current(winner) && retuned.contains(winner.problem))) continue;
-    add(winner, kin, library, device);
+    if (winner.device.vendor_id == device_.vendor_id && (is_current(winner) || !retuned.contains(winner.problem)))
+      add(winner, library, device);
   }
-  for (Circle& circle : circles_) {
+  for (Circle* circle : {&own_, &similar_}) {
     std::vector<const Problem*> problems;
-    for (const Entry& entry : circle.entries) problems.push_back(entry.problem.get());
-    circle.index = NeighbourIndex(problems);
+    for (const Entry& entry : circle->entries) problems.push_back(entry.problem.get());
+    circle->index = NeighbourIndex(problems);
   }
 }
 
-void Selector::add(const Winner& winner, Kinship kin, const TemplateLibrary& library, const DeviceInfo& device) {
+void Selector::add(const Winner& winner, const TemplateLibrary& library, const DeviceInfo& device) {
+  const bool is_own = winner.device.same_model(device_);
   Entry entry{.problem = parse_stored_problem(winner.problem, library.own_families()),
               .winner = winner,
               .config = library.adapt_config(winner.config),
               .beaten = winner.default_time_ns > 0 ? library.adapt_config(winner.default_config) : std::nullopt};
   if (!entry.problem) return;
   if (&entry.problem->unfused() != entry.problem.get()) {
-    if (kin == Kinship::model) fused_.emplace(winner.problem, std::move(entry));
+    if (is_own) fused_.emplace(winner.problem, std::move(entry));
     return;
   }
   if (entry.config && entry.config->kernel->load) {
-    const std::int64_t cores = kin == Kinship::model ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
+    const std::int64_t cores = is_own ? device.cores : std::max<std::int64_t>(winner.size.cores, 1);
     entry.load = home_load(SearchSpace(library, device, entry.problem->dense_call()), *entry.config, cores);
   }
-  std::vector<Entry>& entries = circles_.at(static_cast<std::size_t>(kin)).entries;
-  if (kin == Kinship::model) own_by_problem_[entry.problem->key()].push_back(entries.size());
+  std::vector<Entry>& entries = (is_own ? own_ : similar_).entries;
+  if (is_own) own_by_problem_[entry.problem->key()].push_back(entries.size());
   entries.push_back(std::move(entry));
 }
 
@@ -116,7 +116,7 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Screen& screen, 
     return std::nullopt;
   }
   for (const std::size_t place : places->second) {
-    const Entry& entry = circles_.front().entries[place];
+    const Entry& entry = own_.entries[place];
     if (!entry.config || space.objection(*entry.config)) {
       selection.reasons.push_back(refusal(entry.winner, entry.config, space, Admit::legal));
     } else if (screen.admits(*entry.config)) {
@@ -142,9 +142,8 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
   return loan && loan->loss <= std::min(lead, kMostLoss) ? loan : std::nullopt;
 }
 
-std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, Kinship kin, Screen& screen,
-                                       Selection& selection) const {
-  const Circle& circle = circles_.at(static_cast<std::size_t>(kin));
+std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, const Circle& circle,
+                                       Screen& screen, Selection& selection) const {
   const auto neighbours = circle.index.nearest(space.call().problem->unfused(), kNeighbours, kFarthest);
   const Entry* lender = nullptr;
   std::optional<Loan> best;
@@ -169,19 +168,17 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& u
     if (!nearest.config || std::ranges::count(screen.refusals(), *nearest.config, &Refusal::config) == 0)
       selection.reasons.push_back(refusal(nearest.winner, nearest.config, space, Admit::worthwhile));
   } else {
-    constexpr std::array kPlaces = {"this device", "another device of this architecture",
-                                    "another device of this vendor"};
     selection.reasons.push_back(
-        fmt::format("No similar problem has been tuned on {}.", kPlaces.at(static_cast<std::size_t>(kin))));
+        fmt::format("No similar problem has been tuned on {} device.", &circle == &own_ ? "this" : "a similar"));
   }
   return std::nullopt;
 }
 
 Config Selector::choose_untuned(const SearchSpace& space, Screen& screen, Selection& selection) const {
   Config usual = space.default_config();
-  for (const Kinship kin : {Kinship::model, Kinship::architecture, Kinship::vendor}) {
-    selection.source = kin == Kinship::model ? Source::nearest : Source::similar_device;
-    if (const std::optional<Config> config = borrow(space, usual, kin, screen, selection)) return *config;
+  for (const Circle* circle : {&own_, &similar_}) {
+    selection.source = circle == &own_ ? Source::nearest : Source::similar_device;
+    if (const std::optional<Config> config = borrow(space, usual, *circle, screen, selection)) return *config;
   }
   selection.source = Source::default_rule;
   if (screen.admits(usual)) {
@@ -190,7 +187,7 @@ Config Selector::choose_untuned(const SearchSpace& space, Screen& screen, Select
   }
   selection.reasons.emplace_back("The default has failed, so the next legal config takes its place.");
   std::vector<Config> winners;
-  for (const Entry& entry : circles_.front().entries) {
+  for (const Entry& entry : own_.entries) {
     if (entry.config) winners.push_back(*entry.config);
   }
   return screen.find_other(winners);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,7 +7,6 @@
 #include <vector>
 
 #include "db/locations.hpp"
-#include "generator/architecture.hpp"
 #include "runtime/selection/loan.hpp"
 #include "runtime/selection/neighbour_index.hpp"
 #include "runtime/verification/screen.hpp"
@@ -45,25 +43,26 @@ class Selector {
     HomeLoad load{};
   };
 
-  /// The winners of the devices of one kinship.
+  /// The winners of this model of device, or of similar ones.
   struct Circle {
     std::vector<Entry> entries;
     NeighbourIndex index;
   };
 
-  void add(const Winner& winner, Kinship kin, const TemplateLibrary& library, const DeviceInfo& device);
+  void add(const Winner& winner, const TemplateLibrary& library, const DeviceInfo& device);
   void accept(const Entry& entry, Selection& selection) const;
   std::optional<Config> exact(const SearchSpace& space, Screen& screen, Selection& selection) const;
   static std::optional<Loan> loan_of(const Entry& entry, double distance, const SearchSpace& space,
                                      const Config& usual);
-  std::optional<Config> borrow(const SearchSpace& space, const Config& usual, Kinship kin, Screen& screen,
+  std::optional<Config> borrow(const SearchSpace& space, const Config& usual, const Circle& circle, Screen& screen,
                                Selection& selection) const;
   Config choose_untuned(const SearchSpace& space, Screen& screen, Selection& selection) const;
 
   DeviceIdentity device_;
   TrackRecord record_;
-  std::array<Circle, static_cast<std::size_t>(Kinship::none)> circles_;
-  std::unordered_map<std::string, std::vector<std::size_t>> own_by_problem_;  // places in the first circle
+  Circle own_;
+  Circle similar_;
+  std::unordered_map<std::string, std::vector<std::size_t>> own_by_problem_;  // places in own_
   std::multimap<std::string, Entry> fused_;                                   // they serve only their own problem
 };
 

@@ -64,18 +64,6 @@ TEST_F(Selecting, Bf16BorrowsFromF16) {
   EXPECT_EQ(choose({winner(kProblem, "gemm/tensor")}, call).source, Source::nearest);
 }
 
-TEST_F(Selecting, PrefersTheSameArchitectureToTheSameVendor) {
-  std::vector winners = {winner(kProblem, "gemm/tiled:BM=32"),
-                         winner("gemm:m=700,n=512,k=512,dtype=f16", "gemm/tensor")};
-  winners[0].device.device_id = 0x2684;  // Ada
-  winners[1].device.device_id = 0x2335;  // another Hopper
-  for (; !winners.empty(); winners.pop_back()) {
-    winners.back().size.cores = device.cores;
-    EXPECT_EQ(choose(winners).config, winners.back().config);
-    EXPECT_EQ(choose(winners).source, Source::similar_device);
-  }
-}
-
 TEST_F(Selecting, PassesOverTheNearestWinnerIfItsTilesWouldBeHalfEmpty) {
   const std::vector winners = {winner("gemm:m=128,n=65536,k=512,dtype=f32", "gemm/tiled:BM=128,BN=128,TM=8,TN=8"),
                                winner("gemm:m=192,n=65536,k=512,dtype=f32", "gemm/tiled:BM=64,BN=128,TM=8,TN=8")};
