@@ -48,7 +48,7 @@ class WithOutliers : public TensorTest {
 };
 
 TEST_F(WithOutliers, WinogradsLargeTilesFailAndItsSmallOnesPass) {
-  const TemplateLibrary unguarded = edited("conv/winograd4.json", "!is_highest_precision", "1");
+  const TemplateLibrary unguarded = edited("conv/winograd4.json", "precision != HIGHEST", "1");
   for (const char* rest : {"", ",dtype=f16", ",dtype=bf16,layout=nhwc"}) {
     expect_only_outliers_expose(unguarded, layer + rest, "conv/winograd4");
     EXPECT_EQ(verify(library(), layer + rest, "conv/winograd2").message, "");
