@@ -24,6 +24,13 @@ bool needs_space(char last, char next, std::string_view directive) {
   return (next == '=' || next == last) && std::string_view("+-*/%<>=!&|^#").find(last) != std::string_view::npos;
 }
 
+/// A line comment ends before its line break.
+std::size_t last_of_comment(std::string_view text, std::size_t start) {
+  const bool is_line = text[start + 1] == '/';
+  const std::size_t end = std::min(text.find(is_line ? "\n" : "*/", start + 2), text.size());
+  return is_line ? end - 1 : end + 1;
+}
+
 /// GLSL with no comments, and only the white space that has a meaning.
 std::string bare_code(std::string_view text) {
   std::string code = "\n";
@@ -36,8 +43,7 @@ std::string bare_code(std::string_view text) {
     if (letter == '\\' && next == '\n') {
       ++at;
     } else if (letter == '/' && (next == '/' || next == '*')) {
-      const std::size_t end = std::min(text.find(next == '/' ? "\n" : "*/", at + 2), text.size());
-      at = next == '/' ? end - 1 : end + 1;
+      at = last_of_comment(text, at);
       is_apart = true;
     } else if (letter == '\n' && directive != 0) {
       code += '\n';

@@ -63,10 +63,12 @@ void read_pair(const NodeReader& reader, const char* key, std::array<Number, 2>&
   }
 }
 
+// NOLINTBEGIN(misc-multiple-inheritance)
 template <typename... Functions>
 struct Overloads : Functions... {
   using Functions::operator()...;
 };
+// NOLINTEND(misc-multiple-inheritance)
 template <typename... Functions>
 Overloads(Functions...) -> Overloads<Functions...>;
 

@@ -16,7 +16,9 @@ namespace {
 
 /// RapidJSON tells the encoding. The parser reads UTF-8 as it is, so a stray byte in a comment does no harm.
 std::string to_utf8(std::string_view bytes) {
-  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  const char* const first = bytes.data();
+  if (first == nullptr) return {};
+  rapidjson::MemoryStream memory(first, bytes.size());
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
   if (input.GetType() == rapidjson::kUTF8) return std::string(bytes);
   rapidjson::StringBuffer text;

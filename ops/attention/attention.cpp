@@ -64,7 +64,7 @@ View place(const AttentionLayout& layout, std::size_t slot, Placed& given) {
 
 /// What the two passes share.
 template <typename Fields>
-class AttentionPass : public OperationOn<Fields> {
+class AttentionPass : public OperationOn<Fields> {  // NOLINT(misc-use-internal-linkage): a base of Described
  public:
   using OperationOn<Fields>::OperationOn;
 
@@ -131,7 +131,7 @@ struct Described<Attention> final : AttentionPass<Attention> {
     description.writes({"logsumexp", "lse"}, op().logsumexp);
   }
 
- private:
+ protected:
   const Attention& forward() const override { return op(); }
 };
 
@@ -150,7 +150,7 @@ struct Described<AttentionBackward> final : AttentionPass<AttentionBackward> {
     description.writes({.name = "grad_value", .operand = "dv", .is_movable = true}, op().grad_value);
   }
 
- private:
+ protected:
   const Attention& forward() const override { return op().forward; }
 };
 

@@ -49,6 +49,16 @@ bool is_like(const Pointwise& one, const Pointwise& other) {
          std::ranges::equal(one.scalars, other.scalars, {}, &Scalar::index, &Scalar::index);
 }
 
+/// Of overlaps with the item's earlier accesses, only an input that is written in place can stay.
+bool clashes(const Access& write, std::span<const Access> earlier, const Pointwise& item, std::int64_t elements) {
+  for (std::size_t i = 0; const Access& other : earlier) {
+    const bool is_whole = !other.is_write && (!item.inputs[i++].shape.empty() || elements == 1);
+    const bool is_in_place = is_whole && other.begin == write.begin && other.end == write.end;
+    if (!is_in_place && other.begin < write.end && write.begin < other.end) return true;
+  }
+  return false;
+}
+
 /// The bytes that an item reads and writes. Nothing unless it can be in a ListLaunch.
 std::optional<std::vector<Access>> flat_accesses(const Submission& submission, const Pointwise& item) {
   if (item.outputs.empty()) return std::nullopt;
@@ -65,13 +75,9 @@ std::optional<std::vector<Access>> flat_accesses(const Submission& submission, c
       if (!is_spelt_alike && !is_single && !View::of(tensor).has_layout_of(view)) return std::nullopt;
       const auto bytes = static_cast<std::uint64_t>(is_single ? 1 : elements) * size_of(tensor.dtype);
       const std::uint64_t begin = submission.span_of(tensor, {.bytes = bytes}).address();
-      // Of overlaps, only an input that is written in place can stay.
-      for (std::size_t i = 0; const Access& other : accesses) {
-        const bool is_whole = !other.is_write && (!item.inputs[i++].shape.empty() || elements == 1);
-        const bool is_in_place = is_whole && other.begin == begin && other.end == begin + bytes;
-        if (is_write && !is_in_place && other.begin < begin + bytes && begin < other.end) return std::nullopt;
-      }
-      accesses.push_back({.begin = begin, .end = begin + bytes, .is_write = is_write});
+      const Access access{.begin = begin, .end = begin + bytes, .is_write = is_write};
+      if (is_write && clashes(access, accesses, item, elements)) return std::nullopt;
+      accesses.push_back(access);
     }
   }
   return accesses;

@@ -86,7 +86,7 @@ void Described<Reduction>::set_scalars(Scalars& scalars) const {
 
 /// Its kernels read an element of x or dy before they write that of y.
 template <typename Fields>
-class RowOperation : public OperationOn<Fields> {
+class RowOperation : public OperationOn<Fields> {  // NOLINT(misc-use-internal-linkage): a base of Described
  public:
   using OperationOn<Fields>::OperationOn;
 

@@ -37,8 +37,8 @@ Tensor Submission::temporary(const View& view) {
 Submission::Launch& Submission::add(std::shared_ptr<const Executable> executable) {
   const std::vector<Scalar>& defaults = executable->default_scalars();
   std::pmr::vector<Span> spans(executable->operands().size(), &memory_);
-  return launches_.emplace_back(std::move(executable), std::move(spans),
-                                std::pmr::vector<Scalar>(defaults.begin(), defaults.end(), &memory_));
+  launches_.push_back({std::move(executable), std::move(spans), {defaults.begin(), defaults.end(), &memory_}});
+  return launches_.back();
 }
 
 void Submission::queue(Span workspace) const {

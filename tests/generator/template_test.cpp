@@ -46,7 +46,7 @@ TEST(Expression, ExpandsConstantsAndFunctions) {
   EXPECT_EQ(evaluate("twice(twice(x + 1))", vocabulary), 32) << "a parameter hides a name only in its own function";
   EXPECT_EQ(evaluate("first(x, 1 / 0)", vocabulary), 7);
   std::string doubling = "x";
-  for (int i = 0; i < 40; ++i) doubling = "twice(" + doubling + ")";
+  for (int i = 0; i < 40; ++i) doubling = fmt::format("twice({})", doubling);
   EXPECT_TRUE(throws<InputError>([&] { evaluate(doubling, vocabulary); }, {"at most 4096 steps"}));
 }
 

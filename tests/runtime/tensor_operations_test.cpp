@@ -7,6 +7,7 @@
 
 #include "tests/helpers/api_test.hpp"
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library defines it
 extern template struct vktune::detail::Entry<std::span<const vktune::Pointwise>>;
 
 namespace vktune::test {

@@ -10,6 +10,7 @@
 #include "support/number.hpp"
 #include "tests/helpers/tensors.hpp"
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the library defines it
 extern template struct vktune::detail::Entry<std::span<const vktune::Pointwise>>;
 
 namespace vktune::test {

@@ -50,8 +50,9 @@ class Signature:
         for index, node in enumerate(placeholders):
             traced = node.meta.get("val")
             rank = traced.ndim if isinstance(traced, torch.Tensor) and traced.layout == torch.strided else 0
-            of_axes = [operator.methodcaller(name, axis) for axis in range(rank) for name in ("size", "stride")]
-            for read in (lambda whole: whole, *of_axes):
+            readers: list[Callable[[Any], Any]] = [lambda whole: whole]
+            readers += [operator.methodcaller(name, axis) for axis in range(rank) for name in ("size", "stride")]
+            for read in readers:
                 if isinstance(each := read(traced), SYMBOLIC) and not _is_ragged(each) and each.node.expr.is_Symbol:
                     self._readers.setdefault(each.node.expr, (each, index, read))
 
