@@ -30,6 +30,9 @@ TEST_P(MixedGemm, EachMatrixIsReadAndWrittenInItsOwnDtype) {
     const SearchSpace space(library(), engine()->info(), call_of(gemm));
     const bool is_mixed = gemm.dtype_b != gemm.dtype || gemm.dtype_c != gemm.dtype;
     if (!is_mixed || std::ranges::count(space.templates(), GetParam(), &Template::name) == 0) continue;
+    const bool needs_like_matrices =
+        GetParam() == std::string("gemm/matrix") || GetParam() == std::string("gemm/packed");
+    if (needs_like_matrices && gemm.dtype == DType::bf16 && !engine()->info().features.bfloat16_matrix) continue;
 
     const auto filled = [&](DType type, std::int64_t elements) {
       TestTensor tensor = make(type, {elements});

@@ -81,7 +81,7 @@ TEST_P(RandomGemm, MatchesFloat64) {
     if (std::ranges::count(space.templates(), &kernel) == 0) continue;
     // Legal, not just worthwhile: dispatch may be given any of these. Only those that take minutes to compile are left
     // out.
-    const auto config = space.find_random(kernel, Admit::legal, maker.random(), [&](const Config& each) {
+    const auto is_quick = [&](const Config& each) {
       const Scope scope = space.plan(each).dispatches.front().scope;
       const auto value = [&](const char* variable) { return scope.find(Symbol(variable)).value_or(1); };
       const std::int64_t sums = std::max(value("BM") * value("BN") / value("THREADS"), value("sum_registers"));
@@ -89,7 +89,9 @@ TEST_P(RandomGemm, MatchesFloat64) {
           std::max(value("chunks_per_thread"), value("UNROLL") * value("LINES") * value("CHUNKS"));
       return sums <= (is_cpu ? 32 : 128) && loads * value("ROWS") <= (is_cpu ? 8 : 32) &&
              value("DEPTH") * sums <= (is_cpu ? 64 : 512);
-    });
+    };
+    constexpr std::size_t kMostSteps = 20000;  // after a bad first choice, a million configs may be refused
+    const auto config = space.find_random(kernel, Admit::legal, maker.random(), is_quick, kMostSteps);
     if (!config) continue;
     --left;
     SCOPED_TRACE(config->text() + " on " + describe(test.gemm()));
