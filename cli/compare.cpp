@@ -62,10 +62,10 @@ void print_text(const Comparison& comparison) {
     fmt::print("A: {}\nB: {}\n\n", printable(comparison.before), printable(comparison.after));
   const auto time = [](const Timing& timing) { return timing.time_ns > 0 ? format_nanoseconds(timing.time_ns) : "-"; };
   std::vector<std::vector<std::string>> rows = {{"verdict", "A", "B", "change", "margin", "name"}};
-  std::map<Verdict, int> counts;
+  std::map<Trend, int> counts;
   for (const Change& change : comparison.changes) {
     ++counts[change.verdict];
-    if (change.verdict == Verdict::same || change.verdict == Verdict::added) continue;
+    if (change.verdict == Trend::same || change.verdict == Trend::added) continue;
     const bool has_both = change.ratio() > 0;
     rows.push_back({std::string(to_string(change.verdict)), time(change.before), time(change.after),
                     has_both ? fmt::format("{:+.1f}%", 100 * (change.ratio() - 1)) : "-",
@@ -89,7 +89,7 @@ int run_compare(const Options& options) {
   std::int64_t regressions = 0;
   for (const Comparison& comparison : comparisons) {
     regressions += std::ranges::count_if(comparison.changes, [&](const Change& each) {
-      return each.is_regression() || (options.is_strict && each.verdict == Verdict::missing);
+      return each.is_regression() || (options.is_strict && each.verdict == Trend::missing);
     });
     if (!options.json && !objects.empty()) fmt::print("\n");
     if (!options.json) print_text(comparison);

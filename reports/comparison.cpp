@@ -14,14 +14,14 @@ namespace {
 Change judge(const std::string& name, const Timing& before, const Timing& after, double threshold) {
   Change change{.name = name, .before = before, .after = after};
   if (before.time_ns == 0 || after.time_ns == 0) {
-    if (before.time_ns > 0) change.verdict = Verdict::failed;
-    if (after.time_ns > 0) change.verdict = Verdict::fixed;
+    if (before.time_ns > 0) change.verdict = Trend::failed;
+    if (after.time_ns > 0) change.verdict = Trend::fixed;
     return change;
   }
   change.margin =
       std::max(threshold, std::hypot(before.noise_ns, after.noise_ns) / std::min(before.time_ns, after.time_ns));
-  if (change.ratio() > 1 + change.margin) change.verdict = Verdict::slower;
-  if (change.ratio() < 1 / (1 + change.margin)) change.verdict = Verdict::faster;
+  if (change.ratio() > 1 + change.margin) change.verdict = Trend::slower;
+  if (change.ratio() < 1 / (1 + change.margin)) change.verdict = Trend::faster;
   return change;
 }
 
@@ -33,12 +33,12 @@ Comparison compare_devices(const Timings& before, const Timings& after, double t
   for (const auto& [name, timing] : before.by_name) {
     const auto other = after.by_name.find(name);
     comparison.changes.push_back(other == after.by_name.end()
-                                     ? Change{.name = name, .verdict = Verdict::missing, .before = timing}
+                                     ? Change{.name = name, .verdict = Trend::missing, .before = timing}
                                      : judge(name, timing, other->second, threshold));
   }
   for (const auto& [name, timing] : after.by_name) {
     if (!before.by_name.contains(name))
-      comparison.changes.push_back({.name = name, .verdict = Verdict::added, .after = timing});
+      comparison.changes.push_back({.name = name, .verdict = Trend::added, .after = timing});
   }
   std::ranges::stable_sort(comparison.changes, {},
                            [](const Change& each) { return std::pair(each.verdict, -each.ratio()); });
@@ -59,7 +59,7 @@ const Timings* counterpart(const Timings& device, const std::vector<Timings>& ot
 
 }  // namespace
 
-std::string_view to_string(Verdict verdict) {
+std::string_view to_string(Trend verdict) {
   constexpr std::array kNames = {"failed", "slower", "faster", "fixed", "same", "missing", "added"};
   return kNames.at(static_cast<std::size_t>(verdict));
 }
@@ -78,7 +78,7 @@ std::vector<Comparison> compare(const std::vector<Timings>& before, const std::v
     if (!paired.contains(&device)) comparisons.push_back(compare_devices(device, absent, threshold));
   }
   const auto has_common = [](const Comparison& each) {
-    return !each.changes.empty() && each.changes.front().verdict <= Verdict::same;
+    return !each.changes.empty() && each.changes.front().verdict <= Trend::same;
   };
   if (std::ranges::none_of(comparisons, has_common))
     fail<InputError>("the two have no result of one problem and device in common");

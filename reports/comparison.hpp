@@ -23,19 +23,19 @@ struct Timings {
 /// From a database, an export, or the JSON of `vktune bench`, `vktune.versus` or Google Benchmark. Throws InputError.
 std::vector<Timings> read_timings(const std::filesystem::path& path);
 
-enum class Verdict : std::uint8_t { failed, slower, faster, fixed, same, missing, added };
+enum class Trend : std::uint8_t { failed, slower, faster, fixed, same, missing, added };
 
-std::string_view to_string(Verdict verdict);
+std::string_view to_string(Trend verdict);
 
 struct Change {
   std::string name;
-  Verdict verdict = Verdict::same;
+  Trend verdict = Trend::same;
   Timing before{};
   Timing after{};
   double margin = 0;  // the relative change that it had to pass
 
   double ratio() const { return before.time_ns > 0 ? after.time_ns / before.time_ns : 0; }
-  bool is_regression() const { return verdict <= Verdict::slower; }
+  bool is_regression() const { return verdict <= Trend::slower; }
 };
 
 struct Comparison {
