@@ -73,6 +73,15 @@ torch::jit::Stack run_widened(const c10::OperatorHandle& op, const torch::jit::S
   return results;
 }
 
+/// PyTorch's fallback puts new results where the first tensor is. In `1 - x`, that is the number, on the CPU.
+void bring_results_back(const c10::FunctionSchema& schema, c10::Device device, torch::jit::Stack& results) {
+  if (schema.argumentIndexWithName("device")) return;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const bool is_new = results[i].isTensor() && results[i].toTensor().defined() && !is_written(schema.returns()[i]);
+    if (is_new && results[i].toTensor().is_cpu()) results[i] = results[i].toTensor().to(device);
+  }
+}
+
 const AtStart kFallback([] {
   new_library("_", c10::DispatchKey::PrivateUse1).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
 });
@@ -93,7 +102,8 @@ void note_fallback(const std::string& name) {
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
   const Arguments given(arguments.data(), arguments.size());
-  const c10::OptionalDeviceGuard guard(find_device(given));
+  const std::optional<c10::Device> device = find_device(given);
+  const c10::OptionalDeviceGuard guard(device);
   check_devices(op.schema(), given);
   note_fallback(c10::toString(op.operator_name()));
   lend_generators(op.schema(), arguments);
@@ -106,6 +116,7 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     if (std::ranges::none_of(kept, is_half_on_device)) throw;
     results = run_widened(op, kept);
   }
+  if (device) bring_results_back(op.schema(), *device, results);
   std::ranges::move(results, std::back_inserter(*stack));
 }
 

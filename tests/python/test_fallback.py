@@ -26,6 +26,11 @@ class TestWithFallback:
     def allowed(self, monkeypatch):
         monkeypatch.delenv("VKTUNE_FALLBACK")
 
+    def test_a_number_on_the_left_leaves_the_result_on_the_device(self):
+        z = torch.complex(MATRIX, MATRIX.T)
+        for result, expected in [(1 - z.to("vk"), 1 - z), (torch.tensor(2.0) * z.to("vk"), 2 * z)]:
+            assert result.device.type == "vk" and result.cpu().equal(expected)
+
     def test_complex_numbers(self):
         z = torch.complex(MATRIX, MATRIX.T)
         assert_matches_cpu(lambda z: (z * z.conj(), z.conj().imag + 1, z.T.contiguous(), z.abs(), z.sum(), z @ z), z)
