@@ -30,7 +30,7 @@ Tensor with_signs_of(const Tensor& model, Tensor twin) {
   return twin;
 }
 
-/// A CPU tensor that is byte for byte with a dense one.
+/// A CPU tensor with the same strides.
 Tensor host_twin(const Tensor& model) {
   return with_signs_of(model, at::detail::empty_strided_cpu(model.sizes(), model.strides(), model.scalar_type()));
 }
@@ -49,6 +49,19 @@ vktune::Tensor view_of_bits(const Tensor& tensor) {
   return bits;
 }
 
+/// A device may have no way to store one or two bytes.
+bool can_move_elements(const Tensor& tensor) {
+  return tensor.itemsize() >= 4 || find_dtype(tensor.itemsize() == 1 ? at::kByte : at::kShort);
+}
+
+/// A host twin that holds all the bytes from the first element to the last.
+Tensor download_with_gaps(const Tensor& source) {
+  Tensor host = host_twin(source);
+  const std::size_t bytes = host.storage().nbytes();
+  gpu().device.download(host.mutable_data_ptr(), span_of(gpu(), source.const_data_ptr(), bytes), bytes);
+  return host;
+}
+
 void copy_tensor(const Tensor& source, const Tensor& target, bool is_async);
 
 /// A dense tensor that holds the same bits, with the same signs.
@@ -62,6 +75,13 @@ void upload(const Tensor& source, const Tensor& target, bool is_async) {
   const auto pinned = find_pinned(source.const_data_ptr());
   const bool is_queued = pinned && pinned->index == current_device() && source.is_non_overlapping_and_dense() &&
                          (is_direct || has_kernel_for(source, target));
+  if (!target.is_non_overlapping_and_dense() && !can_move_elements(target)) {
+    if (pinned) gpu(pinned->index).device.synchronize(vktune::Report::none);
+    const Tensor host = download_with_gaps(target).copy_(source);
+    const std::size_t bytes = host.storage().nbytes();
+    gpu().device.upload(span_of(gpu(), target.mutable_data_ptr(), bytes), host.const_data_ptr(), bytes);
+    return;
+  }
   if (!target.is_non_overlapping_and_dense() || (is_queued && !is_direct)) {
     const Tensor staged = dense_twin(is_queued ? source : target);
     upload(source, staged, is_async);
@@ -80,6 +100,10 @@ void upload(const Tensor& source, const Tensor& target, bool is_async) {
 }
 
 void download(const Tensor& source, const Tensor& target, bool is_async) {
+  if (!source.is_non_overlapping_and_dense() && !can_move_elements(source)) {
+    target.copy_(download_with_gaps(source));
+    return;
+  }
   if (!source.is_non_overlapping_and_dense()) {
     const Tensor staged = dense_twin(source);
     copy_tensor(source, staged, is_async);
@@ -106,7 +130,7 @@ bool copy_within(const Tensor& source, const Tensor& target) {
                             .outputs = {view(target)}});
     return true;
   }
-  if (source.dtype() != target.dtype() || !has_same_signs(source, target)) return false;
+  if (source.dtype() != target.dtype() || !has_same_signs(source, target) || !can_move_elements(source)) return false;
   gpu().device.pointwise({.formula = "copy", .inputs = {view_of_bits(source)}, .outputs = {view_of_bits(target)}});
   return true;
 }
