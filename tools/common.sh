@@ -34,32 +34,38 @@ stamp_of() { { echo "$1"; shift; cat "$@"; } | cksum; }
 is_current() { [ "$(cat "$1/.stamp" 2>/dev/null)" = "$(stamp_of "$@")" ]; }
 mark_current() { stamp_of "$@" >"$1/.stamp"; }
 
-# apt_unpack [--whole] FOLDER SUITES PACKAGE...: unpacks packages with package lists of its own, so that it needs no root.
+# apt_fetch FOLDER SUITES APT-GET-ARGUMENT...: downloads into FOLDER with package lists of its own, so that it needs no root.
 # Empty SUITES mean the system's; others are taken from the system's mirror, the last by preference.
-# --whole adds all that the packages depend on.
+apt_fetch() {
+  local folder=$1 suites=$2 kind=deb suite
+  shift 2
+  [ "$1" != source ] || kind=deb-src
+  mkdir -p "$folder/lists/partial"
+  local options=(-qq -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder" -o "Dir::Cache::Archives=$folder"
+    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
+  if [ -n "$suites" ]; then
+    for suite in $suites; do
+      apt-get indextargets --no-release-info --format "$kind \$(REPO_URI) $suite main" | sed -n 1p
+    done >"$folder/sources.list"
+    options+=(-o "Dir::Etc::SourceList=$folder/sources.list" -o Dir::Etc::SourceParts=/dev/null)
+    set -- "$@" --target-release "$suite"
+  fi
+  (cd "$folder" && { apt-get "${options[@]}" update || true; } && apt-get "${options[@]}" "$@") >&2 || die "apt-get $* failed"
+}
+
+# apt_unpack [--whole] FOLDER SUITES PACKAGE...: unpacks packages, with --whole also all that they depend on.
 apt_unpack() {
   local fetch=(download)
   if [ "$1" = --whole ]; then
     fetch=(install --download-only --yes --no-install-recommends -o Dir::State::Status=/dev/null)
     shift
   fi
-  local folder=$1 suites=$2 suite package
+  local folder=$1 suites=$2 package
   shift 2
   is_current "$folder" <(echo "$@") && return
   say "unpacking into ${folder#"$root"/}: $*"
   rm -rf "$folder"
-  mkdir -p "$folder/apt/lists/partial"
-  local options=(-qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "Dir::Cache::Archives=$folder/apt"
-    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
-  if [ -n "$suites" ]; then
-    for suite in $suites; do
-      apt-get indextargets --no-release-info --format "deb \$(REPO_URI) $suite main" | sed -n 1p
-    done >"$folder/apt/sources.list"
-    options+=(-o "Dir::Etc::SourceList=$folder/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null)
-    fetch+=(--target-release "$suite")
-  fi
-  (cd "$folder/apt" && { apt-get "${options[@]}" update || true; } && apt-get "${options[@]}" "${fetch[@]}" "$@") >&2 ||
-    die "could not download $*"
+  apt_fetch "$folder/apt" "$suites" "${fetch[@]}" "$@"
   for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
   rm -rf "$folder/apt"
   mark_current "$folder" <(echo "$@")
