@@ -3,11 +3,13 @@
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "cli/picker.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/table.hpp"
-#include "runtime/selection/selector.hpp"
+#include "db/locations.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
+#include "support/thread_pool.hpp"
 #include "tuner/tuner.hpp"
 #include "tuner/worker_client.hpp"
 
@@ -18,39 +20,47 @@ struct Item {
   std::string workload;
   WorkloadEntry entry;
   SearchSpace space;
-  Choice choice;
+  Choice choice{};
   BenchResult result{};
 
   bool verified() const { return result.chosen.outcome == Outcome::ok; }
 };
 
 /// Where dispatch has no right config, the default's failure is the problem's result, and the others go on.
-Choice pick_or_default(const Selector& selector, const SearchSpace& space) {
+Choice pick_or_default(const Picker& picker, const SearchSpace& space) {
+  const Config usual = space.default_config();
+  Choice choice{.config = usual, .selection = {.config = usual.text()}};
   try {
-    return selector.choose(space);
+    choice = picker.choose(space);
+    return picker.settle(space, choice).choice;
   } catch (const NoRightConfigError&) {
-    const Config usual = space.default_config();
-    return {.config = usual, .selection = {.config = usual.text()}};
+    return choice;
+  } catch (const CompileError&) {
+    return choice;  // the worker reports it
   }
 }
 
 std::vector<Item> choose_configs(const Options& options, const Team& target, const TemplateLibrary& library) {
-  const Selector selector(
-      library, target.device,
-      options.config ? TuningData() : load_tuning_data(database_path(options), target.device.identity));
   std::vector<Item> items;
   for (const Workload& workload : target.workloads) {
-    for (const WorkloadEntry& entry : workload.entries) {
-      const SearchSpace space(library, target.device, entry.problem->dense_call());
-      Choice choice = options.config ? Choice() : pick_or_default(selector, space);
-      if (options.config) {
-        choice.config = with_context("--config", [&] { return library.parse_config(*options.config); });
-        choice.selection.config = choice.config.text();
-        with_context(entry.origin, [&] { space.require_legal(choice.config); });
-      }
-      items.push_back({.workload = workload.name, .entry = entry, .space = space, .choice = choice});
-    }
+    for (const WorkloadEntry& entry : workload.entries)
+      items.push_back(
+          {.workload = workload.name, .entry = entry, .space = {library, target.device, entry.problem->dense_call()}});
   }
+  if (options.config) {
+    const Config config = with_context("--config", [&] { return library.parse_config(*options.config); });
+    for (Item& item : items) {
+      with_context(item.entry.origin, [&] { item.space.require_legal(config); });
+      item.choice = {.config = config, .selection = {.config = config.text()}};
+    }
+    return items;
+  }
+  const Picker picker(options, target, library);
+  ThreadPool compilers(core_count());
+  std::vector<std::shared_future<Choice>> choices;
+  for (const Item& item : items)
+    choices.push_back(compilers.submit([&] { return pick_or_default(picker, item.space); }));
+  for (std::size_t i = 0; i < items.size(); ++i) items[i].choice = choices[i].get();
   return items;
 }
 
@@ -78,6 +88,7 @@ void print_items_as_json(const Options& options, const DeviceInfo& device, const
     object["roofline_share"] = known(std::min(trial.time_ns, roofline.time_ns()), roofline.time_ns() / trial.time_ns);
     object["bound"] = ceilings.is_known() ? Json(roofline.bound()) : Json();
     object["max_error"] = trial.max_error;
+    object["statistics"] = trial.statistics;
     if (!item.verified()) object["error"] = trial.message;
   }
   Json document = describe(device);

@@ -19,6 +19,7 @@ void print_text(std::size_t index, const DeviceInfo& device) {
              size(device.max_shared_bytes), device.subgroup_size);
   fmt::print("   features   {}\n", join(feature_names(device), " "));
   fmt::print("   matrices   {}\n", device.matrices.empty() ? "none" : join(shape_names(device.matrices), ", "));
+  for (const std::string& fault : device.faults) fmt::print("   fault      {}\n", fault);
   for (const std::string& loss : device.lost) fmt::print("   lost       {}\n", loss);
   if (device.lost.empty()) return;
   fmt::print(

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/picker.hpp"
 #include "generator/shader_compiler.hpp"
-#include "runtime/selection/selector.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
@@ -62,10 +62,10 @@ int run_emit(const Options& options) {
   if (options.config) config = with_context("--config", [&] { return library.parse_config(*options.config); });
   const Team target = resolve_target(options, library);
   const SearchSpace space = find_space(options, target, library, config);
-  if (!config)
-    config = Selector(library, target.device, load_tuning_data(database_path(options), target.device.identity))
-                 .choose(space)
-                 .config;
+  if (!config) {
+    const Picker picker(options, target, library);
+    config = picker.settle(space, picker.choose(space)).choice.config;
+  }
   space.require_legal(*config);
 
   const Plan plan = space.plan(*config);

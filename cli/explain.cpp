@@ -1,22 +1,69 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
-#include "runtime/selection/selector.hpp"
+#include "cli/picker.hpp"
+#include "runtime/selection/spills.hpp"
 #include "support/fail.hpp"
+#include "support/platform.hpp"
 #include "support/text.hpp"
+#include "support/thread_pool.hpp"
 
 namespace vktune::cli {
 namespace {
 
-void print_text(const Problem& problem, const Selection& selection, const Plan& plan) {
+struct Explanation {
+  Picker::Pick pick;
+  Plan plan{};
+  std::vector<std::shared_ptr<const Pipeline>> pipelines{};  // with --statistics, one for each pass
+};
+
+Explanation explain(const SearchSpace& space, const Picker& picker, bool compiles) {
+  const Choice first = picker.choose(space);
+  Explanation result{.pick = compiles ? picker.settle(space, first) : Picker::Pick{.choice = first}};
+  result.plan = space.plan(result.pick.choice.config);
+  if (compiles) result.pipelines = picker.compile(result.plan);
+  if (!compiles && may_give_way(first, space.device())) {
+    result.pick.choice.selection.reasons.emplace_back(
+        "If the driver spills its registers, a leaner preset takes its place; --statistics compiles it and tells.");
+  }
+  for (const auto& pipeline : result.pipelines)
+    result.pick.slowest_compile_seconds = std::max(result.pick.slowest_compile_seconds, pipeline->compile_seconds());
+  return result;
+}
+
+std::string text_of(const Statistics& statistics) {
+  std::string text;
+  for (const auto& [name, value] : kStatisticKinds)
+    text += fmt::format(", {} {}", name, statistics.*value ? std::to_string(*(statistics.*value)) : "untold");
+  return text;
+}
+
+void print_text(const Problem& problem, const Explanation& explanation) {
+  const auto& [pick, plan, pipelines] = explanation;
+  const Selection& selection = pick.choice.selection;
   fmt::print("{}\n  config:  {}\n  source:  {}{}\n", problem.key(), selection.config, to_string(selection.source),
              selection.stale ? " (stale)" : "");
   fmt::print("  why:     {}\n", join(selection.reasons, "\n           "));
-  int number = 0;
-  for (const Dispatch& dispatch : plan.dispatches) {
-    fmt::print("  pass {}:  {}, {} workgroups\n", ++number, dispatch.shader.source->path(), dispatch.groups);
+  for (std::size_t i = 0; i < plan.dispatches.size(); ++i) {
+    fmt::print("  pass {}:  {}, {} workgroups{}\n", i + 1, plan.dispatches[i].shader.source->path(),
+               plan.dispatches[i].groups, pipelines.empty() ? "" : text_of(pipelines[i]->statistics()));
   }
   if (plan.workspace_bytes > 0)
     fmt::print("  memory:  {} of workspace\n", format_bytes(static_cast<double>(plan.workspace_bytes)));
+}
+
+Json json_of(const WorkloadEntry& entry, const Explanation& explanation) {
+  const auto& [pick, plan, pipelines] = explanation;
+  Json object = describe(entry, pick.choice.selection);
+  object["reasons"] = pick.choice.selection.reasons;
+  object["workspace_bytes"] = plan.workspace_bytes;
+  if (!pipelines.empty()) object["slowest_compile_seconds"] = pick.slowest_compile_seconds;
+  for (std::size_t i = 0; i < plan.dispatches.size(); ++i) {
+    const Dispatch& dispatch = plan.dispatches[i];
+    Json& pass = object["passes"].emplace_back(
+        Json{{"shader", dispatch.shader.source->path()}, {"workgroups", dispatch.groups}});
+    if (!pipelines.empty()) pass["statistics"] = pipelines[i]->statistics();
+  }
+  return object;
 }
 
 }  // namespace
@@ -24,19 +71,20 @@ void print_text(const Problem& problem, const Selection& selection, const Plan& 
 int run_explain(const Options& options) {
   const TemplateLibrary library = load_library(options);
   const Team target = resolve_target(options, library);
-  const Selector selector(library, target.device, load_tuning_data(database_path(options), target.device.identity));
+  const Picker picker(options, target, library);
+  const std::vector<WorkloadEntry> entries = entries_of(target);
+  ThreadPool compilers(core_count());
+  std::vector<std::shared_future<Explanation>> explanations;
+  for (const WorkloadEntry& entry : entries) {
+    explanations.push_back(compilers.submit([&] {
+      const SearchSpace space(library, target.device, entry.problem->dense_call());
+      return with_context(entry.origin, [&] { return explain(space, picker, options.shows_statistics); });
+    }));
+  }
   Json problems = Json::array();
-  for (const WorkloadEntry& entry : entries_of(target)) {
-    const SearchSpace space(library, target.device, entry.problem->dense_call());
-    const Choice choice = with_context(entry.origin, [&] { return selector.choose(space); });
-    const Plan plan = space.plan(choice.config);
-    if (!options.json) print_text(*entry.problem, choice.selection, plan);
-    Json& object = problems.emplace_back(describe(entry, choice.selection));
-    object["reasons"] = choice.selection.reasons;
-    object["workspace_bytes"] = plan.workspace_bytes;
-    for (const Dispatch& dispatch : plan.dispatches) {
-      object["passes"].push_back({{"shader", dispatch.shader.source->path()}, {"workgroups", dispatch.groups}});
-    }
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    options.json ? problems.push_back(json_of(entries[i], explanations[i].get()))
+                 : print_text(*entries[i].problem, explanations[i].get());
   }
   if (options.json) print({{"device", target.device.identity.name}, {"problems", problems}});
   return 0;

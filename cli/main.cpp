@@ -108,7 +108,17 @@ int run(int argc, char** argv) {
   CLI::App& devices = *app.add_subcommand("devices", "List the Vulkan devices and what they offer");
   CLI::App& explain = *app.add_subcommand("explain", "Say which config dispatch picks, and why");
   add_selection_flags(explain, options);
-  for (CLI::App* command : {&bench, &devices, &explain}) command->add_flag("--json", options.json, "Print JSON");
+  explain.add_flag("--statistics", options.shows_statistics,
+                   "Compile the pick, and show the driver's registers and spills");
+  CLI::App& check = *app.add_subcommand("check", "Test the device and its driver, and say what is wrong or slow");
+  add_device_flag(check, options);
+  add_database_flag(check, options);
+  check.add_option("--only", options.only, "Test only these, such as gemm/tiled,exp,barriers")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  for (CLI::App* command : {&bench, &check, &devices, &explain})
+    command->add_flag("--json", options.json, "Print JSON");
 
   CLI::App& emit = *app.add_subcommand("emit", "Write a config's GLSL, SPIR-V or MSL");
   add_selection_flags(emit, options);
@@ -121,7 +131,8 @@ int run(int argc, char** argv) {
 
   std::map<CLI::App*, Command> commands = add_result_commands(app, options);
   commands.merge(add_database_commands(app, options));
-  commands.insert({{&bench, run_bench}, {&devices, run_devices}, {&explain, run_explain}, {&emit, run_emit}});
+  commands.insert(
+      {{&bench, run_bench}, {&check, run_check}, {&devices, run_devices}, {&explain, run_explain}, {&emit, run_emit}});
   if (const std::optional<int> status = parse_flags(app, argc, argv)) return *status;
   for (const auto& [command, function] : commands) {
     if (command->parsed()) return function(options);

@@ -4,6 +4,7 @@
 
 #include "db/locations.hpp"
 #include "generator/shard.hpp"
+#include "runtime/timing/traits.hpp"
 #include "runtime/vulkan/instance.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -105,6 +106,8 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
       read_workloads(options, given.empty() ? std::vector{DType::f32} : given, library.own_families());
   std::vector<Team> teams = resolve_devices(options);
   for (Team& team : teams) {
+    team.device.traits =
+        find_traits(team.device, database_path(options), [&] { return Engine::open(team.indices.front()); });
     team.workloads = workloads.empty() ? std::vector{default_workload(team.device, given)} : workloads;
     if (!options.ops.empty())
       with_context("--op", [&] { keep_ops(team.workloads, options.ops, library.own_families()); });

@@ -29,6 +29,7 @@ struct Options {
   std::optional<std::string> shard;
   std::optional<std::string> config;
   bool json = false;
+  bool shows_statistics = false;
   std::string format;
   std::string threshold = "5%";
   bool is_strict = false;

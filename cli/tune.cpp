@@ -112,7 +112,7 @@ int run_tune(const Options& options) {
   const TuningOptions tuning{.budget_seconds = seconds_or(options.budget, "--budget", kDefaultBudgetSeconds),
                              .start = options.start,
                              .search = read_search_options(options, library),
-                             .shipped = load_tuning_data(std::nullopt, {}).winners};
+                             .shipped = load_tuning_data(std::nullopt, {})};
   const double time_limit = seconds_or(options.time_limit, "--time-limit", kDefaultTimeLimitSeconds);
   const auto [index, shards] = parse_shard(options.shard.value_or("0/1"));
   std::vector<Team> teams = resolve_teams(options, library);

@@ -27,6 +27,31 @@ Roofline Ceilings::roofline(const Problem& problem) const {
           .latency_ns = 1e3 * dispatch_us};
 }
 
+DeviceTraits Ceilings::traits() const {
+  if (!is_known()) return {};
+  return {.f16_matrix_gain = f16_matrix_tflops / f32_tflops,
+          .bf16_matrix_gain = bf16_matrix_tflops / f32_tflops,
+          .flops_per_byte = 1e3 * f32_tflops / copy_gb_per_s};
+}
+
+bool Ceilings::agree_with(const DeviceInfo& device) const {
+  constexpr double kGainFactor = 1.5;
+  constexpr double kBalanceFactor = 2;
+  const DeviceTraits own = traits();
+  const DeviceTraits& theirs = device.traits;
+  const auto is_within = [](double factor, double one, double other) {
+    return one <= factor * other && other <= factor * one;
+  };
+  const auto is_equal_if_known = [](double limit, std::int64_t other) {
+    return limit == 0 || limit == static_cast<double>(other);
+  };
+  return is_known() && is_within(kBalanceFactor, own.flops_per_byte, theirs.flops_per_byte) &&
+         is_within(kGainFactor, own.f16_matrix_gain, theirs.f16_matrix_gain) &&
+         is_within(kGainFactor, own.bf16_matrix_gain, theirs.bf16_matrix_gain) &&
+         is_equal_if_known(subgroup_threads, device.min_subgroup_size) &&
+         is_equal_if_known(1024 * shared_kib, device.max_shared_bytes);
+}
+
 void Ceilings::raise_to(const Ceilings& other) {
   for (const CeilingKind& kind : kCeilingKinds) {
     double& own = this->*kind.value;

@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "generator/device_info.hpp"
 #include "generator/problem.hpp"
 #include "support/json.hpp"
 
@@ -29,6 +30,8 @@ struct Ceilings {
   double bf16_matrix_tflops = 0;
   double dispatch_us = 0;
   double round_trip_us = 0;
+  double subgroup_threads = 0;  // these two are limits, kept so that a borrower of the winners can compare them
+  double shared_kib = 0;
 
   bool is_known() const { return copy_gb_per_s > 0 && f32_tflops > 0; }
 
@@ -37,6 +40,11 @@ struct Ceilings {
 
   /// All zeros unless the ceilings are known.
   Roofline roofline(const Problem& problem) const;
+
+  DeviceTraits traits() const;
+
+  /// Whether a kernel that suits the device that these are of should suit this one too.
+  bool agree_with(const DeviceInfo& device) const;
 
   /// Takes the better of each.
   void raise_to(const Ceilings& other);
@@ -58,6 +66,8 @@ inline constexpr auto kCeilingKinds = std::to_array<CeilingKind>({
     {"bf16_matrix_tflops", "bf16 matrices", "TFLOP/s", &Ceilings::bf16_matrix_tflops},
     {"dispatch_us", "Dependent dispatch", "us", &Ceilings::dispatch_us},
     {"round_trip_us", "Round trip", "us", &Ceilings::round_trip_us},
+    {"subgroup_threads", "Least subgroup", "threads", &Ceilings::subgroup_threads},
+    {"shared_kib", "Shared memory", "KiB", &Ceilings::shared_kib},
 });
 
 /// By name, without the zeros.

@@ -17,7 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<StoredRun> read_runs(Connection& connection, Detail detail) {
+std::vector<StoredRun> read_runs(Store& store, Detail detail) {
+  Connection& connection = store.connection();
   std::map<std::int64_t, StoredRun> runs;
   const std::string query =
       "r.vktune_version, r.budget_s, r.status, r.started_at, r.finished_at, r.id FROM runs r "
@@ -41,12 +42,12 @@ std::vector<StoredRun> read_runs(Connection& connection, Detail detail) {
   if (detail == Detail::all)
     connection.run(fmt::format("SELECT {}, m.run_id, p.key, m.measured_at FROM measurements m JOIN configs c ON c.id = "
                                "m.config_id JOIN problems p ON p.id = m.problem_id ORDER BY m.id",
-                               kMeasurementColumns),
+                               store.measurement_columns()),
                    {}, [&](const Row& row) {
-                     const auto run = runs.find(row.integer(11));
+                     const auto run = runs.find(row.integer(14));
                      if (run == runs.end()) return;
                      run->second.measurements.push_back(
-                         {.problem = row.text(12), .measurement = read_measurement(row), .measured_at = row.text(13)});
+                         {.problem = row.text(15), .measurement = read_measurement(row), .measured_at = row.text(16)});
                    });
   std::vector<StoredRun> listed;
   for (auto& [id, run] : runs) listed.push_back(std::move(run));
@@ -61,7 +62,7 @@ Contents read_database(const fs::path& path, Detail detail) {
     // One moment's, though a tuner may be writing.
     store.connection().run_script("BEGIN");
     contents.winners = store.winners();
-    contents.runs = read_runs(store.connection(), detail);
+    contents.runs = read_runs(store, detail);
     contents.ceilings = store.ceilings();
     contents.failures = store.failures();
     contents.baselines = store.baselines();

@@ -15,8 +15,17 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kFormat = "vktune-export";
-constexpr std::int64_t kVersion = 2;  // which adds failures. A file with none says 1, so that older releases read it.
+constexpr std::int64_t kVersion = 3;
 constexpr std::array kColumns = {"problem", "config", "template_hash", "time_ns", "default_config", "default_time_ns"};
+
+/// So that older releases read what they can. Version 2 adds failures, and 3 the limits among the ceilings.
+std::int64_t least_version(const Contents& contents) {
+  const auto has_limits = [](const DeviceCeilings& each) {
+    return each.ceilings.subgroup_threads + each.ceilings.shared_kib > 0;
+  };
+  if (std::ranges::any_of(contents.ceilings, has_limits)) return 3;
+  return contents.failures.empty() ? 1 : 2;
+}
 
 /// Up to the bracket that opens its winners.
 std::string device_heading(const DeviceCeilings& described) {
@@ -114,8 +123,8 @@ std::string format_export(const Contents& contents) {
         failures.contains(key) ? fmt::format(",\"failures\":[{}\n]", fmt::join(failures.at(key), ",")) : "";
     parts.push_back(fmt::format("\n{}{}\n]{}}}", device_heading(device.first), join(device.second, ","), failed));
   }
-  return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat,
-                     failures.empty() ? 1 : kVersion, to_line(kColumns), join(parts, ",")) +
+  return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat, least_version(contents),
+                     to_line(kColumns), join(parts, ",")) +
          '\n';
 }
 

@@ -9,19 +9,20 @@
 namespace vktune {
 namespace {
 
-/// Gives each distinct text a number.
+/// Gives each distinct value a number.
+template <typename Value>
 class Numbering {
  public:
-  std::uint32_t operator()(const std::string& text) {
-    const auto [known, is_new] = numbers_.try_emplace(text, static_cast<std::uint32_t>(texts.size()));
-    if (is_new) texts.push_back(text);
+  std::uint32_t operator()(const Value& value) {
+    const auto [known, is_new] = numbers_.try_emplace(value, static_cast<std::uint32_t>(values.size()));
+    if (is_new) values.push_back(value);
     return known->second;
   }
 
-  std::vector<std::string> texts;
+  std::vector<Value> values;
 
  private:
-  std::unordered_map<std::string, std::uint32_t> numbers_;
+  std::map<Value, std::uint32_t> numbers_;
 };
 
 struct StoredConfig {
@@ -57,7 +58,7 @@ History read_history(const std::filesystem::path& path) {
   Connection& sql = store.connection();
   sql.run_script("BEGIN");
 
-  Numbering names;
+  Numbering<std::string> names;
   std::unordered_map<std::int64_t, StoredConfig> configs;
   sql.run("SELECT id, text, template FROM configs", {}, [&](const Row& row) {
     configs[row.integer(0)] = {.position = static_cast<std::uint32_t>(history.configs.size()),
@@ -66,24 +67,28 @@ History read_history(const std::filesystem::path& path) {
   });
 
   const std::string name = sql.name();
-  Numbering messages;
+  Numbering<std::string> messages;
+  Numbering<Statistics> statistics;
   std::map<std::pair<std::int64_t, std::int64_t>, std::vector<Entry>> entries;
-  sql.run(
-      "SELECT device_id, problem_id, config_id, template_hash, outcome, score_ns, max_ns - min_ns, samples, message "
-      "FROM measurements ORDER BY id",
-      {}, [&](const Row& row) {
-        const StoredConfig config = configs.at(row.integer(2));
-        entries[{row.integer(0), row.integer(1)}].push_back(
-            {.attempt = {.config = config.position,
-                         .message = messages(row.text(8)),
-                         .outcome = with_context(name, [&] { return parse_outcome(row.text(4)); }),
-                         .score_ns = static_cast<float>(row.real(5)),
-                         .range_ns = static_cast<float>(row.real(6)),
-                         .samples = static_cast<std::uint32_t>(row.integer(7))},
-             .kernel = config.kernel,
-             .version = names(row.text(3))});
-      });
-  history.messages = std::move(messages.texts);
+  sql.run(fmt::format(
+              "SELECT device_id, problem_id, config_id, template_hash, outcome, score_ns, max_ns - min_ns, samples, "
+              "message, {} FROM measurements m ORDER BY id",
+              store.statistics_columns()),
+          {}, [&](const Row& row) {
+            const StoredConfig config = configs.at(row.integer(2));
+            entries[{row.integer(0), row.integer(1)}].push_back(
+                {.attempt = {.config = config.position,
+                             .message = messages(row.text(8)),
+                             .outcome = with_context(name, [&] { return parse_outcome(row.text(4)); }),
+                             .score_ns = static_cast<float>(row.real(5)),
+                             .range_ns = static_cast<float>(row.real(6)),
+                             .samples = static_cast<std::uint32_t>(row.integer(7)),
+                             .statistics = statistics(read_statistics(row, 9))},
+                 .kernel = config.kernel,
+                 .version = names(row.text(3))});
+          });
+  history.messages = std::move(messages.values);
+  history.statistics = std::move(statistics.values);
 
   sql.run("SELECT d.id, p.id, d.vendor_id, d.device_id, d.driver, p.key FROM devices d, problems p", {},
           [&](const Row& row) {

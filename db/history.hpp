@@ -20,6 +20,7 @@ struct Attempt {
   float score_ns = 0;
   float range_ns = 0;  // from the fastest sample to the slowest
   std::uint32_t samples = 0;
+  std::uint32_t statistics = 0;  // in History::statistics
 
   bool is_timed() const { return outcome == Outcome::ok && score_ns > 0; }
 };
@@ -27,6 +28,7 @@ struct Attempt {
 struct History {
   std::vector<std::string> configs;
   std::vector<std::string> messages;
+  std::vector<Statistics> statistics;
 
   /// In the order of their first measurements, and of each template only the version that was measured last.
   std::map<Winner::Place, std::vector<Attempt>> searches;

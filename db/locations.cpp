@@ -17,6 +17,7 @@ void append_data(TuningData& data, const fs::path& path, Store::Mode mode, const
     // First, so that no winner comes without them.
     std::ranges::move(store.verifications(device), std::back_inserter(data.verifications));
     std::ranges::move(store.winners(), std::back_inserter(data.winners));
+    std::ranges::move(store.ceilings(), std::back_inserter(data.ceilings));
   } catch (const Error& error) {
     warn(fmt::format("{}; going on without its tuned kernels", error.what()));
   }
@@ -54,8 +55,11 @@ Ceilings load_ceilings(const std::optional<fs::path>& user_database, const Devic
   if (user_database) append(*user_database, Store::Mode::read);
   for (const fs::path& path : shipped_databases()) append(path, Store::Mode::sealed);
   std::ranges::stable_partition(known, [&](const DeviceCeilings& each) { return each.device.driver == device.driver; });
-  const auto found =
-      std::ranges::find_if(known, [&](const DeviceCeilings& each) { return each.device.same_model(device); });
+  // Another version of a driver has much the same ceilings, but another maker's driver may not.
+  const auto first_word = [](const std::string& driver) { return driver.substr(0, driver.find(' ')); };
+  const auto found = std::ranges::find_if(known, [&](const DeviceCeilings& each) {
+    return each.device.same_setup(device) && first_word(each.device.driver) == first_word(device.driver);
+  });
   return found == known.end() ? Ceilings() : found->ceilings;
 }
 
@@ -65,7 +69,10 @@ TuningData load_tuning_data(const std::optional<fs::path>& user_database, const 
   const bool has_not_tuned = !user_database || (user_database == usual_database_path() &&
                                                 !fs::exists(*user_database, unreadable) && !unreadable);
   if (!has_not_tuned) append_data(data, *user_database, Store::Mode::read, device);
+  const auto users = std::ssize(data.winners);
   for (const fs::path& path : shipped_databases()) append_data(data, path, Store::Mode::sealed, device);
+  data.is_driver_shipped = std::any_of(data.winners.begin() + users, data.winners.end(),
+                                       [&](const Winner& each) { return each.device.key() == device.key(); });
   return data;
 }
 

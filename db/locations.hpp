@@ -16,7 +16,8 @@ std::optional<std::filesystem::path> default_database_path();
 /// Those of the installation, or of the folder VKTUNE_SHIPPED.
 std::vector<std::filesystem::path> shipped_databases();
 
-/// Those of the user's database or else of a shipped one, and of this driver or else of another. They may be unknown.
+/// Those of the user's database or else of a shipped one, and of this driver or else of another version of it.
+/// They may be unknown.
 Ceilings load_ceilings(const std::optional<std::filesystem::path>& user_database, const DeviceIdentity& device);
 
 /// Of the user's database, then of the shipped ones. A database that cannot be read costs a warning, but the usual one

@@ -9,9 +9,11 @@
 namespace vktune {
 namespace {
 
-/// Whether a later driver of the row's model of device has a winner for its problem.
+/// Whether a later driver of the row's model of device has a winner for its problem. See `DeviceIdentity::same_setup`.
 constexpr std::string_view kIsSuperseded = R"(EXISTS (
   SELECT 1 FROM devices own JOIN devices other ON other.vendor_id = own.vendor_id AND other.device_id = own.device_id
+  AND (own.device_id != 0 OR substr(other.name, 1, instr(other.name || '(', '(') - 1) = substr(own.name, 1, instr(own.name || '(', '(') - 1))
+  AND substr(other.driver, instr(other.driver || ' without ', ' without ')) = substr(own.driver, instr(own.driver || ' without ', ' without '))
   JOIN winners later ON later.device_id = other.id AND later.problem_id = old.problem_id
   WHERE own.id = old.device_id
   AND (SELECT max(started_at) FROM runs WHERE device_id = other.id) > (SELECT max(started_at) FROM runs WHERE device_id = own.id)))";

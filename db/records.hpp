@@ -7,6 +7,7 @@
 
 #include "db/ceilings.hpp"
 #include "generator/device_info.hpp"
+#include "generator/statistics.hpp"
 
 namespace vktune {
 
@@ -24,6 +25,7 @@ struct Trial {
   std::int64_t samples = 0;
   double max_error = 0;  // in tolerances
   std::string message{};
+  Statistics statistics{};  // the most of any pass
 
   /// A coarse timestamp can give 0 ns, which says nothing about speed.
   bool is_timed() const { return outcome == Outcome::ok && time_ns > 0; }
@@ -96,6 +98,8 @@ struct Verification {
 struct TuningData {
   std::vector<Winner> winners{};              // of all devices
   std::vector<Verification> verifications{};  // of this model of device
+  std::vector<DeviceCeilings> ceilings{};     // of all devices
+  bool is_driver_shipped = false;             // whether a shipped database is of this very model and driver
 };
 
 }  // namespace vktune

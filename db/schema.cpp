@@ -124,10 +124,16 @@ CREATE TABLE baselines (
 ) WITHOUT ROWID;
 )";
 
+constexpr std::string_view kVersion3 = R"(
+ALTER TABLE measurements ADD COLUMN registers INTEGER;
+ALTER TABLE measurements ADD COLUMN spills INTEGER;
+ALTER TABLE measurements ADD COLUMN shared_bytes INTEGER;
+)";
+
 }  // namespace
 
 Migrations migrations() {
-  static constexpr std::array kMigrations = {kVersion1, kVersion2};
+  static constexpr std::array kMigrations = {kVersion1, kVersion2, kVersion3};
   return kMigrations;
 }
 

@@ -45,6 +45,10 @@ std::int64_t Row::integer(int column) const {
   return sqlite3_column_int64(statement_, column);
 }
 
+std::optional<std::int64_t> Row::integer_or_null(int column) const {
+  return sqlite3_column_type(statement_, column) == SQLITE_NULL ? std::nullopt : std::optional(integer(column));
+}
+
 double Row::real(int column) const {
   return sqlite3_column_double(statement_, column);
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -28,6 +29,7 @@ class Row {
   std::int64_t integer(int column) const;
   double real(int column) const;
   std::string text(int column) const;
+  std::optional<std::int64_t> integer_or_null(int column) const;
 
   void read(int column, std::string& value) const { value = text(column); }
   void read(int column, double& value) const { value = real(column); }

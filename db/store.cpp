@@ -13,7 +13,17 @@ SqlValue real_if(bool present, double value) {
   return present ? SqlValue(value) : SqlValue(nullptr);
 }
 
+SqlValue integer_or_null(std::optional<std::int64_t> value) {
+  return value ? SqlValue(*value) : SqlValue(nullptr);
+}
+
 }  // namespace
+
+Statistics read_statistics(const Row& row, int first_column) {
+  Statistics statistics;
+  for (const StatisticKind& kind : kStatisticKinds) statistics.*kind.value = row.integer_or_null(first_column++);
+  return statistics;
+}
 
 Measurement read_measurement(const Row& row) {
   return {.config = row.text(0),
@@ -25,7 +35,8 @@ Measurement read_measurement(const Row& row) {
                     .max_ns = row.real(6),
                     .samples = row.integer(7),
                     .max_error = row.real(8),
-                    .message = row.text(9)},
+                    .message = row.text(9),
+                    .statistics = read_statistics(row, 11)},
           .score_ns = row.real(10)};
 }
 
@@ -38,6 +49,17 @@ Store::Store(const std::filesystem::path& path, Mode mode)
   connection_.run_script("PRAGMA foreign_keys = ON");
   migrate(connection_);
   version_ = std::ssize(migrations());
+}
+
+std::string_view Store::statistics_columns() const {
+  return version_ < 3 ? "NULL, NULL, NULL" : "m.registers, m.spills, m.shared_bytes";
+}
+
+std::string Store::measurement_columns() const {
+  return fmt::format(
+      "c.text, m.template_hash, m.stage, m.outcome, m.time_ns, m.min_ns, m.max_ns, m.samples, m.max_error, m.message, "
+      "m.score_ns, {}",
+      statistics_columns());
 }
 
 void Store::require_sound() {
@@ -85,13 +107,15 @@ std::vector<Verification> Store::verifications_where(const std::string& conditio
 }
 
 std::vector<Verification> Store::verifications(const DeviceIdentity& device) {
-  return verifications_where(
+  std::vector<Verification> found = verifications_where(
       fmt::format(
           "d.vendor_id = ? AND d.device_id = ? AND ({0} OR outcome = 'ok' AND ("
           "m.config_id IN (SELECT config_id FROM measurements WHERE {0}) OR "
           "(m.device_id, m.problem_id, m.config_id) IN (SELECT device_id, problem_id, config_id FROM winners)))",
           kIsFailure),
       {device.vendor_id, device.device_id});
+  std::erase_if(found, [&](const Verification& each) { return !each.device.same_model(device); });
+  return found;
 }
 
 std::vector<DeviceCeilings> Store::ceilings() {
@@ -177,7 +201,7 @@ std::vector<Measurement> Store::measurements(const Run& run, const std::string& 
   std::vector<Measurement> measurements;
   connection_.run(fmt::format("SELECT {} FROM measurements m JOIN configs c ON c.id = config_id "
                               "WHERE device_id = ? AND problem_id = ? ORDER BY m.id",
-                              kMeasurementColumns),
+                              measurement_columns()),
                   {run.device_id, find_problem(connection_, problem)},
                   [&](const Row& row) { measurements.push_back(read_measurement(row)); });
   return measurements;
@@ -194,13 +218,15 @@ void Store::add_measurement(const Run& run, std::int64_t problem_id, const Measu
   atomically([&] {
     connection_.run(
         "INSERT INTO measurements (run_id, device_id, problem_id, config_id, template_hash, stage, outcome, time_ns, "
-        "min_ns, max_ns, score_ns, samples, max_error, message, measured_at) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), coalesce(?, strftime('%Y-%m-%dT%H:%M:%fZ', "
-        "'now')))",
+        "min_ns, max_ns, score_ns, samples, max_error, message, measured_at, registers, spills, shared_bytes) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), "
+        "coalesce(?, strftime('%Y-%m-%dT%H:%M:%fZ', 'now')), ?, ?, ?)",
         {run.id, run.device_id, problem_id, intern_config(connection_, measurement.config), measurement.template_hash,
          measurement.is_final ? "final" : "search", std::string(to_string(trial.outcome)), real_if(ok, trial.time_ns),
          real_if(ok, trial.min_ns), real_if(ok, trial.max_ns), real_if(ok, measurement.score_ns), trial.samples,
-         real_if(ok || trial.outcome == Outcome::wrong, trial.max_error), trial.message, date});
+         real_if(ok || trial.outcome == Outcome::wrong, trial.max_error), trial.message, date,
+         integer_or_null(trial.statistics.registers), integer_or_null(trial.statistics.spills),
+         integer_or_null(trial.statistics.shared_bytes)});
   });
 }
 

@@ -21,18 +21,16 @@ Record read_record(const Row& row, Members Record::*... members) {
   Record record{
       .device = {.name = row.text(0), .vendor_id = row.integer(1), .device_id = row.integer(2), .driver = row.text(3)},
       .size = {.kind = parse_device_kind(row.text(4)), .cores = row.integer(5), .memory_bytes = row.integer(6)}};
-  [[maybe_unused]] int column = 7;
+  [[maybe_unused]] int column = 7;  // NOLINT(misc-const-correctness): with no members
   (row.read(column++, record.*members), ...);
   return record;
 }
 
-/// Of `measurements m` and `configs c`.
-constexpr std::string_view kMeasurementColumns =
-    "c.text, m.template_hash, m.stage, m.outcome, m.time_ns, m.min_ns, m.max_ns, m.samples, m.max_error, m.message, "
-    "m.score_ns";
-
-/// From those, which open the row.
+/// From the columns of `Store::measurement_columns`, which open the row.
 Measurement read_measurement(const Row& row);
+
+/// From those of `Store::statistics_columns`.
+Statistics read_statistics(const Row& row, int first_column);
 
 /// Of the measurements that keep a config from running.
 constexpr std::string_view kIsFailure = "outcome IN ('wrong', 'crashed', 'timed_out')";
@@ -56,6 +54,10 @@ class Store {
 
   /// For the rest of db/.
   Connection& connection() { return connection_; }
+
+  /// The 14 of `measurements m` and `configs c`; and the last three of them, which an older file lacks.
+  std::string measurement_columns() const;
+  std::string_view statistics_columns() const;
 
   /// Of all devices, the newest first. An empty `problem` means all.
   std::vector<Winner> winners(const std::string& problem = "");

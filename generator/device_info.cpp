@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -11,6 +12,7 @@ namespace vktune {
 namespace {
 
 constexpr std::array<std::string_view, 4> kDeviceKinds = {"discrete GPU", "integrated GPU", "other", "CPU"};
+constexpr std::int64_t kNvidia = 0x10de;
 
 }  // namespace
 
@@ -26,6 +28,41 @@ DeviceKind parse_device_kind(std::string_view name) {
 
 bool DeviceIdentity::mentions(std::string_view text) const {
   return lowercase(name + ' ' + driver).find(lowercase(text)) != std::string::npos;
+}
+
+std::string_view DeviceIdentity::mask() const {
+  return std::string_view(driver).substr(std::min(driver.find(" without "), driver.size()));
+}
+
+std::string_view DeviceIdentity::chip() const {
+  return device_id != 0 ? std::string_view() : trim(std::string_view(name).substr(0, name.find('(')));
+}
+
+void DeviceInfo::disable(std::string_view feature) {
+  const auto* const found = std::ranges::find(kFeatures, lowercase(feature), &Feature::name);
+  if (found == kFeatures.end()) {
+    std::vector<std::string> names;
+    for (const Feature& each : kFeatures) names.emplace_back(each.name);
+    fail<InputError>("unknown feature {}; the features are {}", quote(feature), join(names, ", "));
+  }
+  DeviceFeatures& has = features;
+  has.*found->member = false;
+  has.float16_rte &= has.float16;
+  has.preserve_nan64 &= has.float64;
+  has.cooperative_matrix &= has.float16 && has.storage16;
+  has.cooperative_matrix2 &= has.cooperative_matrix;
+  has.bfloat16_matrix &= has.cooperative_matrix && has.int16;
+  const auto is_gone = [&](const MatrixShape& shape) {
+    return !(shape.threads > 0 ? has.cooperative_matrix2 : has.cooperative_matrix) ||
+           (shape.dtype == DType::bf16 && !has.bfloat16_matrix);
+  };
+  std::erase_if(matrices, is_gone);
+  std::erase_if(tensors, is_gone);
+  if (!has.fixed_subgroups) min_subgroup_size = max_subgroup_size = subgroup_size;
+}
+
+std::string DeviceInfo::fingerprint() const {
+  return fmt::format("{} {} {}\n{}\n", identity.vendor_id, identity.device_id, identity.name, identity.driver);
 }
 
 bool DeviceInfo::has_matrix(const MatrixShape& shape) const {
@@ -49,19 +86,25 @@ Variables DeviceInfo::variables() const {
   Variables variables;
   for (const auto& [name, member, meaning] : kFeatures)
     variables.emplace_back("HAS_" + uppercase(name), features.*member);
-  variables.insert(variables.end(), {{"is_cpu", kind == DeviceKind::cpu},
-                                     {"VKTUNE_IS_CPU", kind == DeviceKind::cpu},  // for shaders
-                                     {"is_nvidia", identity.vendor_id == kNvidia},
-                                     {"cores", cores},
-                                     {"memory_bytes", memory_bytes},
-                                     {"max_buffer_bytes", max_buffer_bytes},
-                                     {"max_threads", max_threads},
-                                     {"max_shared_bytes", max_shared_bytes},
-                                     {"subgroup_size", subgroup_size},
-                                     {"min_subgroup_size", min_subgroup_size},
-                                     {"max_subgroup_size", max_subgroup_size},
-                                     {"max_subgroups", max_subgroups},
-                                     {"tensor_shared_bytes", tensor_shared_bytes}});
+  const auto percent = [&](double gain) { return has_slow_matrices ? 100 : std::llround(100 * gain); };
+  variables.insert(variables.end(),
+                   {{"is_cpu", kind == DeviceKind::cpu},
+                    {"VKTUNE_IS_CPU", kind == DeviceKind::cpu},    // for shaders
+                    {"is_nvidia", identity.vendor_id == kNvidia},  // for users' kernels; ours go by traits
+                    {"flops_per_byte", std::llround(traits.flops_per_byte)},
+                    {"f16_matrix_percent", percent(traits.f16_matrix_gain)},
+                    {"bf16_matrix_percent", percent(traits.bf16_matrix_gain)},
+                    {"ROUNDS_TO_BF16", traits.rounds_to_bf16},
+                    {"cores", cores},
+                    {"memory_bytes", memory_bytes},
+                    {"max_buffer_bytes", max_buffer_bytes},
+                    {"max_threads", max_threads},
+                    {"max_shared_bytes", max_shared_bytes},
+                    {"subgroup_size", subgroup_size},
+                    {"min_subgroup_size", min_subgroup_size},
+                    {"max_subgroup_size", max_subgroup_size},
+                    {"max_subgroups", max_subgroups},
+                    {"tensor_shared_bytes", tensor_shared_bytes}});
   return variables;
 }
 

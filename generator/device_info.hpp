@@ -13,8 +13,6 @@
 
 namespace vktune {
 
-constexpr std::int64_t kNvidia = 0x10de;  // a vendor id
-
 /// The estimated work that one submit may hold. Watchdogs reset a GPU after about 2 s.
 constexpr double kMaxSubmitSeconds = 0.25;
 
@@ -50,8 +48,22 @@ struct DeviceIdentity {
   /// Whether its name or its driver has the text, in any letter case.
   bool mentions(std::string_view text) const;
 
+  /// What tells the model where there is no device id, as on Apple's chips and on CPUs: the name up to any bracket.
+  std::string_view chip() const;
+
   bool same_model(const DeviceIdentity& other) const {
-    return vendor_id == other.vendor_id && device_id == other.device_id;
+    return vendor_id == other.vendor_id && device_id == other.device_id && chip() == other.chip();
+  }
+
+  /// The end of the driver's name that lists what VKTUNE_DISABLE has turned off, if anything.
+  std::string_view mask() const;
+
+  /// The same model with the same mask, so that the results of one replace those of the other.
+  bool same_setup(const DeviceIdentity& other) const { return same_model(other) && mask() == other.mask(); }
+
+  /// Whether a winner of `source` counts as this model's. One that was found with features off may not be the best.
+  bool inherits_from(const DeviceIdentity& source) const {
+    return same_model(source) && (source.mask().empty() || source.mask() == mask());
   }
 };
 
@@ -71,6 +83,14 @@ struct DeviceFeatures {
   bool storage8 = false;
   bool float64 = false;
   bool preserve_nan64 = false;
+};
+
+/// What only a measurement tells. The defaults mean that none was made.
+struct DeviceTraits {
+  double f16_matrix_gain = 0;  // the rate of the matrix units over that of f32 arithmetic
+  double bf16_matrix_gain = 0;
+  double flops_per_byte = 0;    // the rate of f32 arithmetic over that of a copy
+  bool rounds_to_bf16 = false;  // whether a conversion takes the nearest value, which Vulkan leaves open
 };
 
 struct Feature {
@@ -117,6 +137,16 @@ struct DeviceInfo {
   std::vector<MatrixShape> matrices;  // subgroup scope: exact sizes
   std::vector<MatrixShape> tensors;   // workgroup scope: granularities
   std::vector<std::string> lost;      // what the device offers and this build cannot use
+  std::vector<std::string> faults;    // those of its driver that are known, and what is done about each
+  bool has_slow_matrices = false;     // in kernels, whatever their peak rate
+  bool has_statistics = false;        // whether its compiler tells a pipeline's registers and spills
+  DeviceTraits traits;
+
+  /// Takes a feature away, with those that build on it. Throws InputError for an unknown name.
+  void disable(std::string_view feature);
+
+  /// For caches. It differs between devices that might compile or run a shader differently.
+  std::string fingerprint() const;
 
   bool has_matrix(const MatrixShape& shape) const;
   bool has_tensor(const MatrixShape& shape) const;

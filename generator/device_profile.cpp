@@ -70,7 +70,10 @@ Json to_profile(const DeviceInfo& device) {
   profile["features"] = feature_names(device);
   profile["matrices"] = shape_names(device.matrices);
   profile["tensors"] = shape_names(device.tensors);
+  profile["has_slow_matrices"] = device.has_slow_matrices;
+  profile["has_statistics"] = device.has_statistics;
   profile["lost"] = device.lost;
+  profile["faults"] = device.faults;
   return profile;
 }
 
@@ -84,7 +87,8 @@ DeviceInfo from_profile(const Json& profile) {
                     .memory_bytes = static_cast<std::uint64_t>(fields.integer("memory_bytes", 1)),
                     .max_buffer_bytes = static_cast<std::uint64_t>(fields.integer("max_buffer_bytes", 1)),
                     .matrices = parse_shapes(fields.list("matrices")),
-                    .tensors = parse_shapes(profile.value("tensors", Json::array()))};
+                    .tensors = parse_shapes(profile.value("tensors", Json::array())),
+                    .has_slow_matrices = fields.flag("has_slow_matrices", false)};
   for (const auto& [name, member] : kLimits) device.*member = fields.integer(name, 0, device.*member);
   const auto features = fields.list("features").get<std::vector<std::string>>();
   for (const auto& [name, member, meaning] : kFeatures)

@@ -93,9 +93,8 @@ Parameter parse_parameter(Manifest& file, const std::string& name, const Json& g
   if (std::set(parameter.values.begin(), parameter.values.end()).size() < parameter.values.size())
     fail<InputError>("a value is given twice");
   parameter.default_value =
-      choices.empty()
-          ? fields.integer("default", kLeastInteger, parameter.values.front())
-          : std::find(choices.begin(), choices.end(), Json(fields.text("default", choices.front()))) - choices.begin();
+      choices.empty() ? fields.integer("default", kLeastInteger, parameter.values.front())
+                      : std::ranges::find(choices, Json(fields.text("default", choices.front()))) - choices.begin();
   if (std::ranges::count(parameter.values, parameter.default_value) == 0)
     fail<InputError>("the default is not one of the values");
   return parameter;
@@ -131,7 +130,7 @@ void parse_load(Manifest& file, const FieldReader& fields) {
 void check_vocabulary(Manifest& file, const FieldReader& fields) {
   for (const auto& [name, formula] : file.vocabulary) {
     if (!formula.parameters.empty()) continue;
-    const Expression value = with_context(name, [&] { return Expression(name, file.vocabulary); });
+    const Expression value = with_context(name, [&file, &text = name] { return Expression(text, file.vocabulary); });
     if (!value.symbols().empty())
       fail<InputError>("the constant {} depends on {}; make it a value", quote(name), quote(value.symbols()[0].name()));
     file.constants.push_back({.symbol = Symbol(name), .expression = value});
@@ -199,16 +198,9 @@ Pass ManifestReader::parse_pass(Manifest& file, const Json& object) {
   return pass;
 }
 
-const Manifest& ManifestReader::parse(const std::string& path, const Json& document, Vocabulary vocabulary) try {
-  const FieldReader fields(document);
-  fields.allow_only({"description",   "family",       "include",   "needs",   "gives",       "requires",   "constants",
-                     "functions",     "parameters",   "call",      "values",  "constraints", "worthwhile", "presets",
-                     "preset_values", "preset_bases", "workspace", "buffers", "load",        "shader",     "passes"});
-  Manifest& file = manifests_[path];
-  file.path = path;
-  file.vocabulary = std::move(vocabulary);
+void ManifestReader::include_parts(Manifest& file, const Json& paths) {
   std::vector<const Manifest*> files = {&file};
-  for (const std::string other : list(fields, "include")) {
+  for (const std::string other : paths) {
     const Manifest& part = read(other);
     for (const Manifest* each : part.files) {
       if (std::ranges::count(files, each) == 0) files.push_back(each);
@@ -217,6 +209,18 @@ const Manifest& ManifestReader::parse(const std::string& path, const Json& docum
     file.preset_bases.insert(part.preset_bases.begin(), part.preset_bases.end());
   }
   file.files = std::move(files);
+}
+
+const Manifest& ManifestReader::parse(const std::string& path, const Json& document, Vocabulary vocabulary) try {
+  const FieldReader fields(document);
+  fields.allow_only({"description", "family",    "include",       "needs",        "gives",     "requires",
+                     "constants",   "functions", "parameters",    "call",         "values",    "constraints",
+                     "worthwhile",  "presets",   "preset_values", "preset_bases", "workspace", "buffers",
+                     "load",        "shader",    "passes",        "default_if",   "samples"});
+  Manifest& file = manifests_[path];
+  file.path = path;
+  file.vocabulary = std::move(vocabulary);
+  include_parts(file, list(fields, "include"));
 
   if (fields.find("needs") != nullptr || fields.find("gives") != nullptr) {
     file.gives.emplace();
@@ -236,6 +240,11 @@ const Manifest& ManifestReader::parse(const std::string& path, const Json& docum
   for (const Json& item : list(fields, "requires")) file.requirements.push_back(expression(file, item));
   for (const Json& item : list(fields, "constraints")) file.constraints.push_back(expression(file, item));
   for (const Json& item : list(fields, "worthwhile")) file.worthwhile.push_back(expression(file, item));
+  for (const Json& item : list(fields, "default_if")) file.default_if.push_back(expression(file, item));
+  for (const Json& item : list(fields, "samples")) {
+    if (!item.is_string()) fail<InputError>("each of 'samples' must be a text, such as \"gemm:m=67,n=45,k=83\"");
+    file.samples.push_back(item);
+  }
   file.call = definitions(file, fields.object("call"));
   file.values = definitions(file, fields.object("values"));
   file.preset_values = definitions(file, fields.object("preset_values"));

@@ -23,9 +23,10 @@ struct Manifest {
 
   std::string family;
   std::string split;
+  std::vector<std::string> samples;
   std::shared_ptr<const ShaderSource> shader;
   std::vector<Parameter> parameters;
-  std::vector<Expression> requirements, constraints, worthwhile;
+  std::vector<Expression> requirements, constraints, worthwhile, default_if;
   std::vector<Definition> constants, call, values, preset_values, workspaces, aliases, load;
   std::vector<Preset> presets;
   std::vector<Pass> passes;
@@ -40,6 +41,7 @@ class ManifestReader {
   const Manifest& parse(const std::string& path, const Json& document, Vocabulary vocabulary = {});
 
  private:
+  void include_parts(Manifest& file, const Json& paths);
   std::shared_ptr<const ShaderSource> shader(const std::string& path);
   Pass parse_pass(Manifest& file, const Json& object);
 

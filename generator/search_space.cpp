@@ -127,6 +127,18 @@ std::vector<std::int64_t> SearchSpace::traits(const Config& config) const {
   return traits;
 }
 
+bool SearchSpace::suits_as_default(const Config& config) const {
+  Scope scope = scope_;
+  return bind(config, Admit::legal, scope) == nullptr && first_false(config.kernel->default_if, scope) == nullptr;
+}
+
+std::optional<std::int64_t> SearchSpace::register_percent(const Config& config) const {
+  static const Symbol kRegisterPercent("register_percent");
+  Scope scope = scope_;
+  bind(config, Admit::legal, scope);
+  return scope.find(kRegisterPercent);
+}
+
 void SearchSpace::refuse(const Config& config, const std::string& need) const {
   fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(),
                    call_.problem ? call_.problem->key() : "this call", device_->identity.name, need);
@@ -148,6 +160,7 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
     }
   }
   std::vector<Config> configs;
+  std::vector<Config> last_resorts;
   for (auto next = ranked.begin(); next != ranked.end() && configs.size() < most; ++next) {
     const auto& [index, preset] = next->second;
     Config config = Config::with_defaults(*templates_[index]);
@@ -158,8 +171,11 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
       if (given != preset->parameters.end()) config.values[i] = given->second.evaluate(scopes[index]);
       listed = listed && std::ranges::count(parameter.values, config.values[i]) > 0;
     }
-    if (listed && !objection(config)) configs.push_back(std::move(config));
+    Scope scope = scope_;
+    if (!listed || bind(config, Admit::legal, scope) != nullptr) continue;
+    (first_false(config.kernel->default_if, scope) == nullptr ? configs : last_resorts).push_back(std::move(config));
   }
+  configs.insert(configs.end(), last_resorts.begin(), last_resorts.end());
   return configs;
 }
 

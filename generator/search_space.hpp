@@ -59,6 +59,12 @@ class SearchSpace {
   /// A legal config's parameters, and the manifest's values that depend on them.
   std::vector<std::int64_t> traits(const Config& config) const;
 
+  /// Whether it is legal, and meets its manifest's `default_if`.
+  bool suits_as_default(const Config& config) const;
+
+  /// The share of a thread's registers that its manifest expects a legal config to take, if it says.
+  std::optional<std::int64_t> register_percent(const Config& config) const;
+
   /// Throws InputError with the objection.
   void require_legal(const Config& config) const;
 

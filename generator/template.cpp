@@ -189,6 +189,8 @@ Template link_template(const std::string& name, const Manifest& manifest) {
                   .requirements = merged(manifest, &Manifest::requirements),
                   .parameters = merged(manifest, &Manifest::parameters),
                   .presets = merged(manifest, &Manifest::presets),
+                  .default_if = merged(manifest, &Manifest::default_if),
+                  .samples = inherited(manifest, &Manifest::samples),
                   .workspaces = merged(manifest, &Manifest::workspaces),
                   .aliases = merged(manifest, &Manifest::aliases),
                   .passes = link_passes(manifest)};

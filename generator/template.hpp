@@ -84,6 +84,8 @@ struct Template {
   std::vector<Parameter> parameters;
   std::vector<Stage> stages;  // one more than there are parameters
   std::vector<Preset> presets;
+  std::vector<Expression> default_if;  // a preset that fails one comes after all that pass
+  std::vector<std::string> samples;    // small problems, on which it proves itself to a driver
   std::vector<Definition> workspaces;
   std::vector<Definition> aliases;  // further names for buffers
   std::vector<Pass> passes;

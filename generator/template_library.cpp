@@ -59,6 +59,8 @@ TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
     if (overlay) reader = ManifestReader(read);  // so that it reads all that the overlay may change
     const Manifest& manifest = reader.read(path);
     templates_.emplace(name, with_context(path, [&] { return link_template(name, manifest); }));
+    if (std::string& family = templates_.at(name).family; !family.empty())
+      family = with_context(path, [&] { return find_family(family, {}).name; });
     if (std::exchange(is_overlaid, false)) overlaid_.push_back(name);
   }
 }

@@ -35,6 +35,8 @@ class TemplateLibrary {
   /// Throws InputError.
   const Template& find(std::string_view name) const;
 
+  const std::map<std::string, Template, std::less<>>& all() const { return templates_; }
+
   /// The templates that compete for a family's problems.
   std::vector<const Template*> candidates(std::string_view family) const;
 

@@ -18,6 +18,10 @@ std::span<const Family> built_in_families() {
   return registry().families;
 }
 
+std::span<const SelfTest> self_tests() {
+  return registry().tests;
+}
+
 const graph::Extensions& graph::extensions() {
   return registry();
 }

@@ -9,6 +9,7 @@
 #include "graph/extensions.hpp"
 #include "ops/folders.hpp"
 #include "runtime/dispatch/operation.hpp"
+#include "runtime/verification/self_test.hpp"
 #include "support/fail.hpp"
 #include "vktune/device.hpp"
 
@@ -17,6 +18,7 @@ namespace vktune {
 /// Each folder ops/NAME defines `void register_NAME(Registry&)`, which the build finds.
 struct Registry : graph::Extensions {
   std::vector<Family> families;
+  std::vector<SelfTest> tests = runtime_self_tests();  // one for each template that is not tuned
 };
 
 /// An operation whose fields are a struct of the public API, which must outlive it.

@@ -62,7 +62,7 @@ Devices gather(const Contents& contents, const History& history) {
 const DeviceFacts& latest_of_model(const DeviceFacts& device, const Devices& devices) {
   const DeviceFacts* latest = &device;
   for (const auto& [key, other] : devices) {
-    if (other.described.device.same_model(device.described.device) && other.last_tuned > latest->last_tuned)
+    if (other.described.device.same_setup(device.described.device) && other.last_tuned > latest->last_tuned)
       latest = &other;
   }
   return *latest;
@@ -148,6 +148,19 @@ Json describe_workloads(const DeviceFacts& device, const Json& problems) {
   return workloads;
 }
 
+/// Those of its winner, and how many of its candidates spilled.
+void add_statistics(Json& problem, std::span<const Attempt> attempts, const History& history) {
+  Statistics of_winner;
+  std::optional<std::int64_t> spilling;
+  for (const Attempt& attempt : attempts) {
+    const Statistics& statistics = history.statistics[attempt.statistics];
+    if (problem["config"] == history.configs[attempt.config]) of_winner = statistics;
+    if (statistics.spills) spilling = spilling.value_or(0) + (*statistics.spills > 0 ? 1 : 0);
+  }
+  problem.update(Json(of_winner));
+  problem["spilling_candidates"] = spilling ? Json(*spilling) : Json();
+}
+
 Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const History& history,
                      const ConfigTable& configs, const TemplateLibrary& library) {
   const auto& [device, size, ceilings] = facts.described;
@@ -159,6 +172,7 @@ Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const 
     if (each.winner != nullptr) problem["stale"] = staleness(*each.winner, latest, library);
     if (each.baseline != nullptr) baselines.insert(each.baseline->name);
     problem.update(summarize_search(each.attempts, configs));
+    add_statistics(problem, each.attempts, history);
     searches.push_back({.problem = key, .attempts = each.attempts});
   }
   return {{"name", device.name},

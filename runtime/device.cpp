@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/dispatch/dispatcher.hpp"
+#include "runtime/timing/traits.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 
@@ -25,8 +26,10 @@ std::vector<std::string> Device::names() {
 }
 
 Device::Device(int index, const DeviceOptions& options) {
-  state_ =
-      share_until_fork(new State(Engine::open(index), options.database ? options.database : default_database_path()));
+  const std::optional<std::filesystem::path> database = options.database ? options.database : default_database_path();
+  std::shared_ptr<Engine> engine = Engine::open(index);
+  engine->set_traits(find_traits(engine->info(), database, [&] { return engine; }));
+  state_ = share_until_fork(new State(engine, database));
 }
 
 Dispatcher& Device::dispatcher() const {

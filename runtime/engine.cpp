@@ -15,6 +15,11 @@ constexpr std::uint64_t kGuardTag = std::uint64_t{1} << 55U;
 
 }  // namespace
 
+int& Backstage::depth() {
+  thread_local int entered = 0;
+  return entered;
+}
+
 EngineOptions EngineOptions::from_environment() {
   return {.stream = {.always_barrier = environment_flag("VKTUNE_ALWAYS_BARRIER")},
           .guard_addresses = environment_flag("VKTUNE_GUARD_ADDRESSES")};
@@ -27,6 +32,7 @@ std::shared_ptr<Engine> Engine::open(int index, const EngineOptions& options) {
 Engine::Engine(int index, const EngineOptions& options)
     : address_tag_(options.guard_addresses ? kGuardTag : 0),
       context_(index),
+      info_(context_.info()),
       pipelines_(context_),
       mailbox_(context_, 8 * kMailWords, MemoryUse::download),
       faults_(context_),
@@ -204,7 +210,8 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
   if (label != 0) make_fault_slots(1);
   gather_addresses(executable, operands, workspace);
   executable.count_call();
-  const Stamp start = trace_ ? stamp() : Stamp();
+  const bool is_traced = trace_ && !Backstage::is_entered();
+  const Stamp start = is_traced ? stamp() : Stamp();
   const std::array<Scalar, 1> code = {faults_.next_code()};
   executable.record(stream_, addresses_, label != 0 ? code : scalars, scratch_);
   if (label != 0 || faults_.is_watching()) {
@@ -212,7 +219,7 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
     append_accesses(scratch_.accesses, executable, operands);
     note_command(scratch_.accesses, label);
   }
-  if (trace_) trace(executable, start);
+  if (is_traced) trace(executable, start);
 }
 
 std::shared_ptr<Replay> Engine::start_replay() const {

@@ -33,6 +33,20 @@ struct EngineOptions {
   static EngineOptions from_environment();
 };
 
+/// While it lives, what this thread runs is vktune's own: no trace or log of usage shows it, and it needs no proof.
+class Backstage {
+ public:
+  Backstage() { ++depth(); }
+  Backstage(const Backstage&) = delete;
+  Backstage& operator=(const Backstage&) = delete;
+  ~Backstage() { --depth(); }
+
+  static bool is_entered() { return depth() > 0; }
+
+ private:
+  static int& depth();
+};
+
 /// Launches that were recorded once, with all their addresses and scalars.
 struct Replay {
   Recording commands;
@@ -46,7 +60,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   static std::shared_ptr<Engine> open(int index, const EngineOptions& options = EngineOptions::from_environment());
 
   const Context& context() const { return context_; }
-  const DeviceInfo& info() const { return context_.info(); }
+  const DeviceInfo& info() const { return info_; }
+
+  /// Before anything else uses the engine.
+  void set_traits(const DeviceTraits& traits) { info_.traits = traits; }
 
   Buffer allocate(std::uint64_t bytes);
   HostBuffer allocate_host(std::uint64_t bytes);
@@ -74,6 +91,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Compiles without holding up other threads.
   std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config,
                                             std::shared_ptr<CallCounter> calls = nullptr);
+
+  /// The pipeline of one pass, for its statistics.
+  std::shared_ptr<const Pipeline> compile(const ShaderVariant& variant) { return pipelines_.get(variant); }
 
   /// Throws InputError for a span that is too short or of another device.
   void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
@@ -176,10 +196,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   ForkGuard fork_guard_;
   std::uint64_t address_tag_;
   Context context_;
+  DeviceInfo info_;
   PipelineStore pipelines_;
   std::atomic_flag is_mailbox_taken_;  // only its taker changes the next three
   Allocation mailbox_;
-  std::uint32_t mail_serial_ = 0;
+  bool is_mail_due_ = false;
   Stream::Ticket mail_ticket_ = 0;
   std::mutex mutex_;                // for all below
   Stream::Ticket work_ticket_ = 0;  // the last that holds more than mail

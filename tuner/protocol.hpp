@@ -6,9 +6,11 @@
 //   discard  {candidate}        no reply
 //   measure  {contest}          ->  any number of {"doing", "config"}, then {"trials"} or {"error"}
 //   peak     {}                 ->  {"ceilings"} or {"error"}
+//   prove    {index}            ->  {"verdict"} or {"error"}, of that one of `ProofBook::all`
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/verification/proof_book.hpp"
 #include "support/json.hpp"
 #include "tuner/measurer.hpp"
 
@@ -21,6 +23,7 @@ using Message = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, problem, config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, problem, configs, is_screening, seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, outcome, time_ns, min_ns, max_ns, samples, max_error, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, outcome, time_ns, min_ns, max_ns, samples, max_error, message, statistics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, kind, message, config)
 
 }  // namespace vktune

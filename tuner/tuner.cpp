@@ -53,16 +53,18 @@ class Scheduler {
       }
     }
     std::vector<Winner> winners = context.store.winners();
-    winners.insert(winners.end(), options.shipped.begin(), options.shipped.end());
+    winners.insert(winners.end(), options.shipped.winners.begin(), options.shipped.winners.end());
+    std::vector<DeviceCeilings> ceilings = context.store.ceilings();
+    ceilings.insert(ceilings.end(), options.shipped.ceilings.begin(), options.shipped.ceilings.end());
     for (const Winner& winner : winners) {
-      const bool is_of_this_model = winner.device.same_model(context.device.identity);
+      const bool is_of_this_model = context.device.identity.inherits_from(winner.device);
       if (const auto own = by_key.find(winner.problem); own != by_key.end() && is_of_this_model) {
         own->second->tuner->inherit(winner.config);
       } else if (const ProblemPtr problem = parse_stored_problem(winner.problem, context.library.own_families())) {
         outside_winners_.push_back({.problem = problem, .config = winner.config, .is_of_this_model = is_of_this_model});
       }
     }
-    const Selector selector(context.library, context.device, {.winners = winners});
+    const Selector selector(context.library, context.device, {.winners = winners, .ceilings = ceilings});
     for (Task& task : tasks_) {
       try {
         task.tuner->defend(selector);

@@ -27,7 +27,7 @@ struct TuningOptions {
   double budget_seconds = kDefaultBudgetSeconds;
   Clock::time_point start = Clock::now();  // of the budget
   SearchOptions search{};
-  std::vector<Winner> shipped{};  // to start from, beside those of the store
+  TuningData shipped{};  // to start from, beside the store
   std::function<void(const TuningProgress&)> on_progress{};
   std::function<void(const Winner&)> on_last_winner{};  // for each problem, when the run ends or throws
 };

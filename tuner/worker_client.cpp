@@ -81,17 +81,29 @@ std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, 
   }
 }
 
-Ceilings WorkerClient::measure_ceilings() {
+/// After a failure, the next request gets a new worker.
+Json WorkerClient::ask(const Json& request) {
   constexpr double kLimitSeconds = 120;
   start();
-  worker_->channel().send(to_line({{"op", "peak"}}));
+  std::unique_ptr<ChildProcess> worker = std::move(worker_);
+  worker->channel().send(to_line(request));
   std::string line;
-  const Channel::Status status = worker_->channel().receive(line, seconds_from_now(kLimitSeconds));
-  if (status == Channel::Status::closed) fail<MeasurementError>("the worker ended: {}", worker_->finish());
+  const Channel::Status status = worker->channel().receive(line, seconds_from_now(kLimitSeconds));
+  has_crashed_ = status == Channel::Status::closed;
+  if (has_crashed_) fail<MeasurementError>("the worker ended: {}", worker->finish());
   if (status != Channel::Status::line) fail<MeasurementError>("no answer in {} s", kLimitSeconds);
-  const Json reply = Json::parse(line);
+  Json reply = Json::parse(line);
   if (reply.contains("error")) fail<MeasurementError>("{}", reply["error"].get<std::string>());
-  return parse_ceilings(reply.at("ceilings"));
+  worker_ = std::move(worker);
+  return reply;
+}
+
+Ceilings WorkerClient::measure_ceilings() {
+  return parse_ceilings(ask({{"op", "peak"}}).at("ceilings"));
+}
+
+Verdict WorkerClient::prove(std::size_t index) {
+  return Message(ask({{"op", "prove"}, {"index", index}}).at("verdict"));
 }
 
 WorkerClient::Attempt WorkerClient::attempt(const Contest& contest, Clock::time_point deadline) {

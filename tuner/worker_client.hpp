@@ -31,13 +31,18 @@ class WorkerClient final : public Measurer {
   /// Of all candidates that have compiled.
   const std::map<Candidate, std::string>& fingerprints() const { return fingerprints_; }
 
-  /// For a worker that has nothing else to do. Throws MeasurementError.
+  /// These are for a worker that has nothing else to do. They throw MeasurementError.
   Ceilings measure_ceilings();
+  Verdict prove(std::size_t index);
+
+  /// Whether the last of those ended with the worker's death.
+  bool has_crashed() const { return has_crashed_; }
 
  private:
   struct Attempt;
 
   void start();
+  Json ask(const Json& request);
   void send_prepared();
   void take_from_prepared(const Candidate& candidate);
   void note_compiled(const Message& reply);
@@ -48,8 +53,9 @@ class WorkerClient final : public Measurer {
   std::vector<std::filesystem::path> own_manifests_;
   std::unique_ptr<ChildProcess> worker_;
   std::deque<Candidate> prepared_;  // and not yet measured
-  std::size_t sent_ = 0;            // how many of those the worker has
-  std::set<Candidate> compiled_;    // those that it has finished
+  bool has_crashed_ = false;
+  std::size_t sent_ = 0;          // how many of those the worker has
+  std::set<Candidate> compiled_;  // those that it has finished
   std::map<Candidate, std::string> fingerprints_;
 };
 

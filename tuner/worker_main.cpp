@@ -6,12 +6,16 @@
 
 #include "generator/fusion/code.hpp"
 #include "generator/workload.hpp"
+#include "runtime/dispatch/dispatcher.hpp"
+#include "runtime/timing/gpu_clock.hpp"
+#include "runtime/timing/peak.hpp"
+#include "runtime/timing/traits.hpp"
 #include "runtime/verification/fixture.hpp"
+#include "runtime/verification/prover.hpp"
 #include "runtime/verification/reference.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/thread_pool.hpp"
-#include "tuner/gpu_clock.hpp"
 #include "tuner/protocol.hpp"
 
 namespace vktune {
@@ -27,6 +31,7 @@ class Worker {
   Worker(Channel& parent, int device, const std::vector<std::string>& manifests)
       : parent_(&parent), engine_(open_for_timing(device)) {
     for (const std::string& manifest : manifests) library_.add_own(manifest);
+    engine_->set_traits({.rounds_to_bf16 = find_bf16_rounding(engine_->info(), [&] { return engine_; })});
     if (engine_->info().kind == DeviceKind::cpu) return;
     // A device that has just been opened is at full speed.
     gauge_.emplace(make_clock_probe(engine_, library_)).await_full_speed();
@@ -66,6 +71,7 @@ class Worker {
     std::vector<ExecutablePtr> executables(trials.size());
     for (std::size_t i = 0; i < trials.size(); ++i) {
       trials[i] = qualify(contest, i, executables[i]);
+      if (executables[i]) trials[i].statistics = executables[i]->statistics();
       if (trials[i].outcome == Outcome::ok) continue;
       // A wrong kernel may have damaged the inputs or the expected results.
       if (trials[i].outcome == Outcome::wrong) fixture_.reset();
@@ -85,6 +91,15 @@ class Worker {
   }
 
   Ceilings ceilings() const { return measure_ceilings(engine_, library_); }
+
+  Verdict run_proof(std::size_t index) {
+    if (!dispatcher_) {
+      dispatcher_ = std::make_unique<Dispatcher>(engine_, TuningData());
+      book_.emplace(*dispatcher_->library(), engine_->info(), TuningData());
+      proofs_ = book_->all();
+    }
+    return prove_again(*dispatcher_, proofs_.at(index), book_->find(proofs_.at(index)).value_or(Verdict()));
+  }
 
   /// A GPU that idles while the compilers work lowers its clock for seconds, and would be timed at that. So this runs a
   /// moment of the last verified config. Returns whether there was one.
@@ -163,6 +178,9 @@ class Worker {
   std::pair<ExecutablePtr, int> filler_;  // and its repeats
   std::map<Candidate, std::shared_future<ExecutablePtr>> ahead_;
   std::set<std::string> known_problems_;
+  std::unique_ptr<Dispatcher> dispatcher_;  // these three are for `vktune check`
+  std::optional<ProofBook> book_;
+  std::vector<Proof> proofs_;
   ThreadPool compilers_{core_count()};
 };
 
@@ -191,6 +209,8 @@ void serve(Channel& parent) {
         worker->discard(request.at("candidate"));
       } else if (worker && request.at("op") == "peak") {
         parent.send(to_line({{"ceilings", to_object(worker->ceilings())}}));
+      } else if (worker && request.at("op") == "prove") {
+        parent.send(to_line(Message{{"verdict", worker->run_proof(request.at("index"))}}));
       } else if (worker) {
         parent.send(to_line(Message{{"trials", worker->measure(request.at("contest"))}}));
       }

@@ -8,10 +8,11 @@
 
 #include "benchmarks/kernels/epilogue.hpp"
 #include "cli/flags.hpp"
-#include "runtime/selection/selector.hpp"
+#include "runtime/selection/spills.hpp"
+#include "runtime/timing/gpu_clock.hpp"
+#include "runtime/timing/peak.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
-#include "tuner/gpu_clock.hpp"
 
 namespace vktune {
 namespace {
@@ -58,9 +59,10 @@ class KernelBench {
 
   void time(benchmark::State& state, const Problem& problem, bool is_tuned) try {
     const SearchSpace space(library_, target_.device, problem.dense_call());
-    const Config config = is_tuned ? selector_.choose(space).config : space.default_config();
-    state.SetLabel(config.text());
     if (!engine_) open();
+    const Config config = is_tuned ? avoid_spills(selector_.choose(space), space, selector_.record(), *engine_).config
+                                   : space.default_config();
+    state.SetLabel(config.text());
     if (!fixture_ || fixture_->problem().key() != problem.key()) {
       fixture_.reset();
       fixture_ = std::make_unique<Fixture>(engine_, library_, problem);

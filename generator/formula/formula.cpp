@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "generator/formula/primitives.hpp"
+#include "generator/problem.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
@@ -189,9 +190,13 @@ std::string Formula::glsl(DType compute) const {
   return join(statements, " ");
 }
 
-bool Formula::uses_special_functions() const {
-  return std::ranges::any_of(
-      program_->steps, [](const FormulaStep& step) { return step.primitive != nullptr && step.primitive->is_special; });
+void Formula::declare_functions(Call& call) const {
+  for (const FormulaStep& step : program_->steps) {
+    const Primitive* const function = step.primitive;
+    if (function != nullptr && function->is_approximate() && std::ranges::count(call.functions, function) == 0)
+      call.functions.push_back(function);
+  }
+  call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", std::ranges::any_of(call.functions, &Primitive::is_special));
 }
 
 std::vector<Scalar> Formula::evaluate(DType compute, std::span<const Scalar> inputs,

@@ -12,6 +12,8 @@
 
 namespace vktune {
 
+struct Call;
+
 struct ScalarParameter {
   std::string name;
   std::optional<Scalar> fallback{};
@@ -59,8 +61,8 @@ class Formula {
   /// It calls the functions of math/all.glsl, and holds none of the user's words.
   std::string glsl(DType compute) const;
 
-  /// Whether `glsl` calls into math/special/, which a shader compiles only with USES_SPECIAL_FUNCTIONS.
-  bool uses_special_functions() const;
+  /// Tells a call which functions of the maths library `glsl` uses. Its shaders compile math/special/ only if need be.
+  void declare_functions(Call& call) const;
 
   /// On the host, with the C++ library's functions in float64, and each step rounded to `compute`.
   std::vector<Scalar> evaluate(DType compute, std::span<const Scalar> inputs, std::span<const Scalar> scalars) const;

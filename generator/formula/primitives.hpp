@@ -30,6 +30,9 @@ struct Primitive {
   bool is_predicate = false;
   std::string_view glsl{};  ///< with {} for each operand; empty means a call of math_NAME
   bool is_special = false;  ///< in math/special/, which only the shaders that need it compile
+
+  /// Whether it is a function of the maths library, whose accuracy rests on how a driver treats its steps.
+  bool is_approximate() const { return real != nullptr && cost > 2 && (glsl.empty() || is_special); }
 };
 
 std::span<const Primitive> primitives();

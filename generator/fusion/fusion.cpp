@@ -140,7 +140,7 @@ Call with_fusion(Call call, const Fusion& fusion) {
                                                {"FUSION_OUTPUTS", std::ssize(fusion.outputs)},
                                                {"FUSION_HAS_TAIL", is_producer && fusion.joint.elements() % 4 != 0},
                                                {"fusion_elements", fusion.joint.elements()}});
-  call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
+  formula.declare_functions(call);
   declare_names(call, kReachNames);
   declare_types(call, DType::f32);
   return call;

@@ -23,9 +23,9 @@ namespace fs = std::filesystem;
 constexpr std::array kSignatureKeys = {"name",    "description", "sizes", "inputs",   "outputs",
                                        "scalars", "tolerance",   "flops", "reference"};
 constexpr std::array kPassKeys = {"shader", "groups", "subgroup_size"};
-constexpr std::array kTemplateKeys = {"requires",  "parameters",    "values",      "constraints", "worthwhile",
-                                      "presets",   "preset_values", "workspace",   "load",        "passes",
-                                      "constants", "functions",     "preset_bases"};
+constexpr std::array kTemplateKeys = {"requires",  "parameters",    "values",       "constraints", "worthwhile",
+                                      "presets",   "preset_values", "workspace",    "load",        "passes",
+                                      "constants", "functions",     "preset_bases", "default_if"};
 
 /// vktune states the version. The line stays, so that the numbers of the others do.
 std::string without_version(std::string_view glsl) {

@@ -17,4 +17,9 @@ Scalar drop_threshold(double probability);
 /// Gives graphs the node `keep`, and the pass that lets many share a launch.
 void register_masks(Registry& registry);
 
+/// Draws what `RandomDrop` would keep into a dense, aligned mask.
+void run_mask(Dispatcher& dispatcher, const Tensor& kept, double probability, const Draw& draw);
+
+void register_fill_tests(Registry& registry);
+
 }  // namespace vktune

@@ -174,6 +174,7 @@ template struct detail::Entry<RandomDrop>;
 void register_fill(Registry& registry) {
   registry.nodes.insert(registry.nodes.end(), {node_of<Sequence>(), node_of<RandomFill>("random")});
   register_masks(registry);
+  register_fill_tests(registry);
 }
 
 }  // namespace vktune

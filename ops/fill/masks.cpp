@@ -73,6 +73,12 @@ void join_masks(graph::KernelList& list) {
 
 }  // namespace
 
+void run_mask(Dispatcher& dispatcher, const Tensor& kept, double probability, const Draw& draw) {
+  Masks one;
+  one.masks = {{.kept = kept, .probability = probability, .draw = draw}};
+  run_operation(dispatcher, "keep", one);
+}
+
 void register_masks(Registry& registry) {
   registry.nodes.push_back(graph::described_node(
       "keep", [] { return std::make_shared<Masks>(); },

@@ -3,6 +3,7 @@
 
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
+#include "ops/image/self_tests.hpp"
 #include "ops/registry.hpp"
 #include "support/arithmetic.hpp"
 #include "support/number.hpp"
@@ -203,6 +204,7 @@ void register_image(Registry& registry) {
   add_nodes<MaxPool>(registry);
   add_nodes<AveragePool>(registry);
   add_nodes<Resize>(registry);
+  register_image_tests(registry);
 }
 
 }  // namespace vktune

@@ -1,3 +1,5 @@
+#include "ops/index/lookup.hpp"
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -8,8 +10,6 @@
 namespace vktune {
 namespace {
 
-/// What a scatter does with its values. It has `Combine`'s values first.
-enum class Writing : std::uint8_t { add, multiply, minimum, maximum, replace };
 constexpr auto kWritingNames = std::to_array<std::string_view>({"add", "multiply", "minimum", "maximum", "replace"});
 
 void describe_coordinates(Description& description, const Lookup& lookup) {
@@ -176,25 +176,34 @@ graph::NodeKind lookup_node(const char* name) {
 
 }  // namespace
 
+void run_gather(Dispatcher& dispatcher, const Lookup& operation) {
+  run_operation(dispatcher, "gather", Gather(operation));
+}
+
+void run_scatter(Dispatcher& dispatcher, std::string_view name, const Lookup& operation, Writing writing) {
+  run_operation(dispatcher, name, Scatter(operation, writing));
+}
+
 void Device::gather(const Lookup& operation) const {
-  run_operation(dispatcher(), "gather", Gather(operation));
+  run_gather(dispatcher(), operation);
 }
 
 void Device::scatter(const Lookup& operation) const {
-  run_operation(dispatcher(), "scatter", Scatter(operation));
+  run_scatter(dispatcher(), "scatter", operation, Writing::replace);
 }
 
 void Device::scatter_add(const Lookup& operation) const {
-  run_operation(dispatcher(), "scatter_add", Scatter(operation, Writing::add));
+  run_scatter(dispatcher(), "scatter_add", operation, Writing::add);
 }
 
 void Device::scatter_reduce(const Lookup& operation, Combine combine) const {
   if (combine > Combine::maximum) fail<InputError>("scatter_reduce: combine is not one of its enum's values");
-  run_operation(dispatcher(), "scatter_reduce", Scatter(operation, static_cast<Writing>(combine)));
+  run_scatter(dispatcher(), "scatter_reduce", operation, static_cast<Writing>(combine));
 }
 
 void register_index(Registry& registry) {
   registry.nodes.insert(registry.nodes.end(), {lookup_node<Gather>("gather"), lookup_node<Scatter>("scatter")});
+  register_lookup_tests(registry);
 }
 
 }  // namespace vktune

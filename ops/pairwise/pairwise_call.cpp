@@ -107,7 +107,7 @@ Call pairwise_call(const PairwiseLayout& layout) {
   call.variables.insert(call.variables.end(), {{"IS_RANKED", is_ranked(layout.kind)},
                                                {"RESULTS", std::ssize(results)},
                                                {"cost", static_cast<std::int64_t>(pair_flops(layout))}});
-  call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
+  formula.declare_functions(call);
   declare_choice(call, "KIND", layout.kind, pairwise_kind_names());
   declare_types(call, layout.compute);
   return call;

@@ -137,7 +137,7 @@ void declare_formula(Call& call, const Formula& formula, const FormulaLayout& la
   for (std::size_t i = 0; i < scalars.size(); ++i) statements += fmt::format("const Real s{0} = scalar({0}); ", i);
   call.macros.emplace_back("FORMULA", is_move ? "" : statements + formula.glsl(compute));
   call.variables.insert(call.variables.end(), {{"IS_MOVE", is_move}, {"SCALARS", std::ssize(scalars)}});
-  call.variables.emplace_back("USES_SPECIAL_FUNCTIONS", formula.uses_special_functions());
+  formula.declare_functions(call);
   declare_types(call, arithmetic_type(compute));
 }
 

@@ -141,6 +141,7 @@ template struct detail::Entry<Sort>;
 
 void register_sort(Registry& registry) {
   registry.nodes.push_back(graph::described_node("top", [] { return std::make_shared<Top>(); }, check_top));
+  register_sort_tests(registry);
 }
 
 }  // namespace vktune

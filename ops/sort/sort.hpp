@@ -31,4 +31,6 @@ struct Top final : Operation {
   void add_to(Submission& submission) const override;
 };
 
+void register_sort_tests(Registry& registry);
+
 }  // namespace vktune

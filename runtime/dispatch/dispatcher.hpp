@@ -46,7 +46,7 @@ class Dispatcher {
 
   Selection explain(Call call) const;
 
-  /// Selects a config and compiles it.
+  /// Selects a config and compiles it. What this driver has not yet proved is proved first.
   std::shared_ptr<const Executable> build(Call call, const CheckInputs& inputs = {});
 
   /// `plan` gives a CachedCall. It runs only the first time that a key is seen.
@@ -69,6 +69,8 @@ class Dispatcher {
     Selector selector;
   };
 
+  bool prove_first(const Catalogue& current, const SearchSpace& space, const Config& config);
+  void warn_once(const std::string& subject, const std::string& message);
   void warn_of_refusals(const Choice& choice);
   void drop_spare_pipelines();
   std::shared_ptr<const Catalogue> catalogue() const;
@@ -81,7 +83,7 @@ class Dispatcher {
   std::atomic<std::uint64_t> generation_ = 0;
   UsageLog usage_;
   std::mutex warned_mutex_;
-  std::set<std::string> warned_;  // configs
+  std::set<std::string> warned_;  // subjects
   std::size_t spare_pipelines_;
   std::atomic<std::size_t> kept_pipelines_ = 0;  // at the last drop
   PlanCache plans_;

@@ -90,6 +90,12 @@ std::string Executable::fingerprint() const {
   return digest(text);
 }
 
+Statistics Executable::statistics() const {
+  Statistics most;
+  for (const Step& step : steps_) most.raise_to(step.pipeline->statistics());
+  return most;
+}
+
 void Executable::bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call) {
   const auto require = [&](bool holds, std::string_view complaint) {
     if (!holds)

@@ -42,6 +42,9 @@ class Executable {
   /// The same for all executables of one call that record the same commands, with the same code.
   std::string fingerprint() const;
 
+  /// The most of any pass.
+  Statistics statistics() const;
+
   void count_call() const {
     if (origin_.calls) origin_.calls->fetch_add(1, std::memory_order_relaxed);
   }

@@ -23,6 +23,11 @@ std::string size_text(std::uint64_t bytes) {
   return format_bytes(static_cast<double>(bytes));
 }
 
+std::string free_text(const PhysicalDevice& device) {
+  const std::optional<std::uint64_t> free = device.free_memory_bytes();
+  return free ? fmt::format("; the driver has {} free", size_text(*free)) : "";
+}
+
 }  // namespace
 
 MemoryPool::MemoryPool(const Context& context, std::function<void()> drain)
@@ -38,6 +43,7 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
   };
   if (bytes > device.max_buffer_bytes - kOverreadBytes || used_bytes_ + bytes > device.memory_bytes) throw refusal();
   const std::uint64_t size = std::min(block_size(bytes), device.max_buffer_bytes);
+  yield_to_other_programs();
   if (const auto idle = idle_.find(size); idle != idle_.end() && !idle->second.empty()) {
     std::ranges::pop_heap(idle->second, std::greater<>());
     const std::uint64_t address = idle->second.back();
@@ -53,13 +59,25 @@ std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
     try {
       return add_block(size);
     } catch (const OutOfMemoryError& error) {
-      if (idle_bytes_ == 0) throw refusal(fmt::format(" ({})", error.what()));
+      if (idle_bytes_ == 0) throw refusal(fmt::format("{} ({})", free_text(context_->physical()), error.what()));
       free_idle_blocks();
     }
   }
 }
 
+/// A program that has grown beside this one makes some drivers move blocks to the host's memory, live ones too.
+void MemoryPool::yield_to_other_programs() {
+  constexpr std::uint64_t kRequestsPerLook = 64;
+  if (++requests_ % kRequestsPerLook != 0 || idle_bytes_ == 0 || Clock::now() < next_look_) return;
+  next_look_ = seconds_from_now(1);
+  if (context_->physical().free_memory_bytes() == 0) free_idle_blocks();
+}
+
+/// Past the budget, some drivers give a discrete GPU the host's memory with no error. For a GPU that has only that
+/// memory, the budget is just a reason to free the idle blocks first.
 std::uint64_t MemoryPool::add_block(std::uint64_t size) {
+  const bool is_strict = idle_bytes_ > 0 || context_->info().kind == DeviceKind::discrete;
+  if (is_strict && !context_->is_within_budget(size)) throw OutOfMemoryError("it is past the driver's budget");
   auto block = std::make_unique<Allocation>(*context_, size, MemoryUse::device);
   const std::uint64_t address = block->address();
   blocks_.emplace(address, std::move(block));

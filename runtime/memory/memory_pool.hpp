@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/vulkan/allocation.hpp"
+#include "support/clock.hpp"
 
 namespace vktune {
 
@@ -32,6 +33,7 @@ class MemoryPool {
   void reset_peak() { peak_reserved_bytes_ = reserved_bytes(); }
 
  private:
+  void yield_to_other_programs();
   std::uint64_t add_block(std::uint64_t size);
 
   const Context* context_;
@@ -42,6 +44,8 @@ class MemoryPool {
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t most_used_bytes_ = 0;
   std::uint64_t peak_reserved_bytes_ = 0;
+  std::uint64_t requests_ = 0;
+  Clock::time_point next_look_;  // at the budget
 };
 
 }  // namespace vktune

@@ -109,7 +109,7 @@ Call Engine::mail_call() {
           .variables = {{"WORDS", kMailWords}},
           .operands = {{.name = "source", .bytes = kMostMailBytes},
                        {.name = "mailbox", .bytes = 8 * kMailWords, .is_output = true}},
-          .scalars = {{"words", 0}, {"serial", 0}},
+          .scalars = {{"words", 0}},
           .kernel = "host/mail"};
 }
 
@@ -135,6 +135,8 @@ void Engine::download_small(const Executable& courier, void* target, Span source
   }
   const std::unique_ptr<std::atomic_flag, void (*)(std::atomic_flag*)> turn(
       &is_mailbox_taken_, [](std::atomic_flag* flag) { flag->clear(std::memory_order_release); });
+  if (is_mail_due_) wait(mail_ticket_);  // its reader was interrupted, and it must not pass for this one
+  is_mail_due_ = false;
   auto held = lock();
   const auto reading = faults_.note_download(access(source, bytes));
   if (!read_in_place(target, source, bytes)) {
@@ -148,30 +150,32 @@ void Engine::download_small(const Executable& courier, void* target, Span source
 
 void Engine::send_mail(const Executable& courier, Span source, std::uint64_t bytes) {
   const std::uint64_t words = words_around(source, bytes);
-  if (++mail_serial_ == 0) mail_serial_ = 1;
-  std::fill_n(static_cast<std::uint64_t*>(mailbox_.mapped()), words, 0);  // the serial may have wrapped
+  std::fill_n(static_cast<std::uint64_t*>(mailbox_.mapped()), words, 0);
+  is_mail_due_ = true;
   stream_.fence();
   const std::array addresses = {region(source).address(), mailbox_.address()};
-  courier.record(stream_, addresses,
-                 std::array<Scalar, 2>{static_cast<std::int64_t>(words), std::int64_t{mail_serial_}}, scratch_);
+  courier.record(stream_, addresses, std::array<Scalar, 1>{static_cast<std::int64_t>(words)}, scratch_);
   mail_ticket_ = stream_.submit_to_wait();
   stream_.retire_finished_batches();  // while the GPU works
 }
 
 void Engine::receive_mail(void* target, Span source, std::uint64_t bytes) {
+  constexpr std::uint64_t kMarks = 0xf0f0f0f0f0f0f0f0;
   auto* const slots = static_cast<std::uint64_t*>(mailbox_.mapped());
   // A CPU driver needs the core.
   const Clock::time_point give_up = seconds_from_now(info().kind == DeviceKind::cpu ? 20e-6 : 5e-3);
   std::array<std::uint32_t, kMailWords> received{};
   for (std::uint64_t word = 0; word < words_around(source, bytes); ++word) {
     const std::atomic_ref slot(slots[word]);
-    while (slot.load() >> 32U != mail_serial_) {
+    while ((slot.load() & kMarks) != kMarks) {
       if (Clock::now() < give_up) continue;
-      wait(mail_ticket_);
+      wait(mail_ticket_);  // only then is it sure to be seen
       break;
     }
-    received.at(word) = static_cast<std::uint32_t>(slot.load());
+    const std::uint64_t bits = slot.load() & ~kMarks;
+    received.at(word) = static_cast<std::uint32_t>(bits | (bits >> 28U));
   }
+  is_mail_due_ = false;
   std::memcpy(target, std::as_bytes(std::span(received)).subspan(source.address() % 4).data(), bytes);
 }
 

@@ -54,9 +54,13 @@ Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, con
   for (const Winner& winner : data.winners) {
     if (is_current(winner)) retuned.insert(winner.problem);
   }
+  std::set<DeviceIdentity::Key> alike;
+  for (const DeviceCeilings& each : data.ceilings) {
+    if (each.size.kind == device.kind && each.ceilings.agree_with(device)) alike.insert(each.device.key());
+  }
   for (const Winner& winner : data.winners) {
-    if (winner.device.vendor_id == device_.vendor_id && (is_current(winner) || !retuned.contains(winner.problem)))
-      add(winner, library, device);
+    const bool may_lend = device_.inherits_from(winner.device) || alike.contains(winner.device.key());
+    if (may_lend && (is_current(winner) || !retuned.contains(winner.problem))) add(winner, library, device);
   }
   for (Circle* circle : {&own_, &similar_}) {
     std::vector<const Problem*> problems;
@@ -66,7 +70,7 @@ Selector::Selector(const TemplateLibrary& library, const DeviceInfo& device, con
 }
 
 void Selector::add(const Winner& winner, const TemplateLibrary& library, const DeviceInfo& device) {
-  const bool is_own = winner.device.same_model(device_);
+  const bool is_own = device_.inherits_from(winner.device);
   Entry entry{.problem = parse_stored_problem(winner.problem, library.own_families()),
               .winner = winner,
               .config = library.adapt_config(winner.config),
@@ -152,7 +156,8 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& u
     if (kLossPerDoubling * distance >= least) break;
     const Entry& entry = circle.entries[position];
     std::optional<Loan> loan = loan_of(entry, distance, space, usual);
-    if (!loan) continue;
+    // Another device's winner says nothing of this one's registers.
+    if (!loan || (&circle != &own_ && !space.suits_as_default(loan->config))) continue;
     if (const double cost = std::max(loan->loss, 0.0) + (kLossPerDoubling * distance);
         cost < least && screen.admits(loan->config))
       std::tie(lender, best, least) = std::tuple(&entry, std::move(loan), cost);
@@ -169,7 +174,8 @@ std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& u
       selection.reasons.push_back(refusal(nearest.winner, nearest.config, space, Admit::worthwhile));
   } else {
     selection.reasons.push_back(
-        fmt::format("No similar problem has been tuned on {} device.", &circle == &own_ ? "this" : "a similar"));
+        fmt::format("No similar problem has been tuned on {}.",
+                    &circle == &own_ ? "this device" : "a device with like limits and ceilings"));
   }
   return std::nullopt;
 }
@@ -201,7 +207,8 @@ Choice Selector::choose(const SearchSpace& space, std::vector<Refusal> refusals)
   if (!config) config = choose_untuned(space, screen, selection);
   selection.config = config->text();
   for (const Refusal& refused : screen.refusals() | std::views::take(kMostNamed))
-    selection.reasons.push_back(refused.sentence() + ".");
+    if (const std::string reason = refused.sentence() + "."; std::ranges::count(selection.reasons, reason) == 0)
+      selection.reasons.push_back(reason);
   const Standing standing = record_.judge(space, *config).standing;
   if (standing != Standing::trusted) {
     selection.reasons.emplace_back(

@@ -43,7 +43,7 @@ class Selector {
     HomeLoad load{};
   };
 
-  /// The winners of this model of device, or of similar ones.
+  /// The winners of this model of device, or of others whose limits and ceilings agree with its own.
   struct Circle {
     std::vector<Entry> entries;
     NeighbourIndex index;

@@ -20,7 +20,8 @@ struct Refusal {
   Config config;
   Judgement judgement;
 
-  std::string sentence() const { return config.text() + " " + judgement.failure; }
+  std::string subject() const { return judgement.is_of_template ? config.kernel->name : config.text(); }
+  std::string sentence() const { return subject() + " " + judgement.failure; }
 };
 
 /// Keeps the configs that have failed away from one call, and notes those that it turned away.

@@ -21,7 +21,7 @@ std::string describe_failure(Outcome outcome, const std::string& problem, const 
 }
 
 TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceInfo& device, const TuningData& data)
-    : device_(device.identity) {
+    : device_(device.identity), proofs_(library, device, data) {
   std::vector<std::pair<Config, std::string>> expired;
   for (Verification verification : data.verifications) {
     const std::optional<Config> config = library.adapt_config(verification.config);
@@ -41,11 +41,7 @@ TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceInfo& devic
       passes_.emplace(config->text(), verification.problem);
       tuned_.insert(config->kernel);
     } else {
-      failures_[config->text()].push_back(verification);
-      // Code that gives wrong results with some parameters may do so with others.
-      if (!is_wrong) continue;
-      doubt(*config->kernel);
-      tuned_.insert(config->kernel);
+      add_failure(*config, verification);
     }
   }
   // Another driver or an edit need not have mended the fault.
@@ -55,6 +51,14 @@ TrackRecord::TrackRecord(const TemplateLibrary& library, const DeviceInfo& devic
   for (const std::string& name : library.overlaid()) doubt(library.find(name));
 }
 
+void TrackRecord::add_failure(const Config& config, const Verification& failure) {
+  failures_[config.text()].push_back(failure);
+  if (failure.outcome != Outcome::wrong) return;
+  // Code that gives wrong results with some parameters may do so with others.
+  doubt(*config.kernel);
+  tuned_.insert(config.kernel);
+}
+
 /// By shader, because templates share those, and hand parts of their work to each other.
 void TrackRecord::doubt(const Template& kernel) {
   for (const Pass& pass : kernel.passes) {
@@ -62,7 +66,7 @@ void TrackRecord::doubt(const Template& kernel) {
   }
 }
 
-bool TrackRecord::needs_proof(const SearchSpace& space, const Config& config) const {
+bool TrackRecord::needs_check(const SearchSpace& space, const Config& config) const {
   if (config.kernel->is_users) return true;
   if (doubted_shaders_.empty()) return false;
   return std::ranges::any_of(space.plan(config).dispatches, [&](const Dispatch& pass) {
@@ -70,9 +74,20 @@ bool TrackRecord::needs_proof(const SearchSpace& space, const Config& config) co
   });
 }
 
+/// Nothing, unless it has failed its proof.
+std::optional<Judgement> TrackRecord::judge_template(const Template& kernel, const Call& call) const {
+  const std::optional<Proof> proof = proofs_.proof_of(kernel, call);
+  const std::optional<Verdict> verdict = proof ? proofs_.find(*proof) : std::nullopt;
+  if (!proof || !verdict || verdict->kind != Verdict::Kind::wrong) return std::nullopt;
+  return Judgement{.standing = Standing::suspect,
+                   .failure = describe_failure(Outcome::wrong, proof->variant, verdict->message),
+                   .is_of_template = true};
+}
+
 Judgement TrackRecord::judge(const SearchSpace& space, const Config& config) const {
   const auto failed = failures_.empty() ? failures_.end() : failures_.find(config.text());
-  if (failed == failures_.end() && !needs_proof(space, config)) return {};
+  const std::optional<Judgement> of_template = judge_template(*config.kernel, space.call());
+  if (failed == failures_.end() && !of_template && !needs_check(space, config)) return {};
   const std::string key = space.call().problem->key();
   const auto blame = [](Standing standing, const Verification& verification) {
     return Judgement{.standing = standing,
@@ -92,10 +107,11 @@ Judgement TrackRecord::judge(const SearchSpace& space, const Config& config) con
     if (const auto other = std::ranges::find(failures, outcome, &Verification::outcome); other != failures.end())
       return blame(standing, *other);
   }
+  if (of_template) return *of_template;
   if (auto other = checks_.load(cache_key(kAnyProblem, config)))
     return {.standing = Standing::suspect, .failure = std::move(*other)};
   // What is left is a hang on another problem, which may just have been too large for it.
-  return {.standing = needs_proof(space, config) ? Standing::unproven : Standing::trusted};
+  return {.standing = needs_check(space, config) ? Standing::unproven : Standing::trusted};
 }
 
 /// A pass has no message.

@@ -9,6 +9,7 @@
 
 #include "db/records.hpp"
 #include "generator/search_space.hpp"
+#include "runtime/verification/proof_book.hpp"
 #include "support/disk_cache.hpp"
 
 namespace vktune {
@@ -23,7 +24,8 @@ enum class Standing : std::uint8_t {
 
 struct Judgement {
   Standing standing = Standing::trusted;
-  std::string failure{};  // of a config that is suspect or barred, as the end of a sentence about it
+  std::string failure{};        // of a config that is suspect or barred, as the end of a sentence about it
+  bool is_of_template = false;  // whether that goes for all the template's configs
 };
 
 /// What verification has found on one device: in the tuner, whose databases say so, and in dispatch's own checks, which
@@ -34,6 +36,8 @@ class TrackRecord {
 
   Judgement judge(const SearchSpace& space, const Config& config) const;
 
+  const ProofBook& proofs() const { return proofs_; }
+
   /// Whether the tuner has run it on this device, as it is now.
   bool has_been_tuned(const Template& kernel) const { return tuned_.contains(&kernel); }
 
@@ -41,11 +45,14 @@ class TrackRecord {
   void remember(const Problem& problem, const Config& config, const Trial& trial) const;
 
  private:
+  void add_failure(const Config& config, const Verification& failure);
   void doubt(const Template& kernel);
-  bool needs_proof(const SearchSpace& space, const Config& config) const;
+  std::optional<Judgement> judge_template(const Template& kernel, const Call& call) const;
+  bool needs_check(const SearchSpace& space, const Config& config) const;
   std::string cache_key(const std::string& problem, const Config& config) const;
 
   DeviceIdentity device_;
+  ProofBook proofs_;
   std::map<std::string, std::vector<Verification>> failures_;  // by config
   std::set<std::pair<std::string, std::string>> passes_;       // configs and their problems
   std::set<const Template*> tuned_;

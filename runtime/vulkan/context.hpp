@@ -24,6 +24,9 @@ class Context {
   VmaAllocator_T* allocator() const { return allocator_.get(); }
   VkPipelineLayout pipeline_layout() const { return pipeline_layout_.get(); }
 
+  /// Whether so much more fits in what the driver says is free, and in what the allocator holds unused.
+  bool is_within_budget(std::uint64_t bytes) const;
+
  private:
   Instance instance_;
   const PhysicalDevice* physical_;

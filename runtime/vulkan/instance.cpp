@@ -42,6 +42,25 @@ constexpr VkDebugUtilsMessengerCreateInfoEXT kMessenger{
     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
     .pfnUserCallback = abort_on_message};
 
+bool loader_offers(std::string_view extension) {
+  const auto offered = enumerate<VkExtensionProperties>([](std::uint32_t* count, VkExtensionProperties* items) {
+    vkEnumerateInstanceExtensionProperties(nullptr, count, items);
+  });
+  return std::ranges::any_of(offered,
+                             [&](const VkExtensionProperties& each) { return each.extensionName == extension; });
+}
+
+/// The names of VKTUNE_DISABLE, between commas or, as `vktune devices` prints them, spaces.
+std::vector<std::string> disabled_features() {
+  std::string list = environment("VKTUNE_DISABLE").value_or("");
+  std::ranges::replace(list, ' ', ',');
+  std::vector<std::string> names = split(lowercase(list), ',');
+  std::erase(names, "");
+  if (std::erase(names, "all") == 0) return names;
+  for (const Feature& feature : kFeatures) names.emplace_back(feature.name);
+  return names;
+}
+
 VkInstance create_instance(bool validate) {
   const VkApplicationInfo application{
       .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "vktune", .apiVersion = VK_API_VERSION_1_3};
@@ -50,15 +69,20 @@ VkInstance create_instance(bool validate) {
   VkValidationFeaturesEXT features{.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
                                    .enabledValidationFeatureCount = 1,
                                    .pEnabledValidationFeatures = &synchronisation};
-  const std::vector<const char*> extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                               VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+  std::vector<const char*> extensions;
   if (validate) {
     chain(info, features);
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = &kValidationLayer;
-    info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
-    info.ppEnabledExtensionNames = extensions.data();
+    extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
   }
+  // The loader hides MoltenVK from a program that does not ask for it.
+  if (loader_offers(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+    info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+  }
+  info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+  info.ppEnabledExtensionNames = extensions.data();
   VkInstance instance = VK_NULL_HANDLE;
   const VkResult result = vkCreateInstance(&info, nullptr, &instance);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER) fail_without_driver("the Vulkan loader found no driver that works");
@@ -108,14 +132,17 @@ void Instance::find_devices() {
       [&](std::uint32_t* count, VkPhysicalDevice* items) { vkEnumeratePhysicalDevices(instance_, count, items); });
   for (VkPhysicalDevice handle : handles) {
     try {
-      devices_.push_back(std::make_unique<PhysicalDevice>(instance_, handle));
+      auto device = std::make_unique<PhysicalDevice>(instance_, handle);
+      const auto kind_of = [](const auto& each) { return each->info().kind; };
+      const auto place = std::ranges::upper_bound(devices_, kind_of(device), {}, kind_of);
+      devices_.insert(place, std::move(device));
     } catch (const Error& error) {
       unusable_.emplace_back(error.what());
     }
   }
   if (handles.empty()) fail_without_driver("the Vulkan drivers found no device");
   if (devices_.empty()) fail_without_driver("no Vulkan device is usable: " + join(unusable_, "; "));
-  std::ranges::stable_sort(devices_, {}, [](const auto& device) { return device->info().kind; });
+  for (const auto& device : devices_) with_context("VKTUNE_DISABLE", [&] { device->disable(disabled_features()); });
 }
 
 const PhysicalDevice& Instance::device(int index) const {

@@ -11,6 +11,7 @@
 namespace vktune {
 
 /// Owns the VkInstance. With VKTUNE_VALIDATION=1 it loads the validation layer, whose first message aborts.
+/// Its devices lack the features of VKTUNE_DISABLE.
 class Instance {
  public:
   /// Throws Error, with advice, if there is no driver.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/device_profile.hpp"
 #include "runtime/vulkan/check.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
@@ -42,15 +43,27 @@ PhysicalDevice::PhysicalDevice(VkInstance instance, VkPhysicalDevice handle) : h
   read_memory();
   read_matrices(instance);
   read_tensors(instance);
+  work_around_faults(info_, driver_);
+}
+
+void PhysicalDevice::disable(const std::vector<std::string>& features) {
+  std::vector<std::string> gone = feature_names(info_);
+  for (const std::string& feature : features) info_.disable(feature);
+  for (const std::string& left : feature_names(info_)) std::erase(gone, left);
+  if (!gone.empty()) info_.identity.driver += fmt::format(" without {}", fmt::join(gone, ","));
 }
 
 void PhysicalDevice::find_queue() {
   const auto families = enumerate<VkQueueFamilyProperties>([&](std::uint32_t* count, VkQueueFamilyProperties* items) {
     vkGetPhysicalDeviceQueueFamilyProperties(handle_, count, items);
   });
-  const auto family =
-      std::ranges::find_if(families, [](const auto& each) { return (each.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
-  if (family == families.end()) fail("{} has no compute queue", info_.identity.name);
+  // The graphics queue is shared with the desktop, which would stutter behind long kernels.
+  const auto family = std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& each) {
+    return std::tuple((each.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0, each.timestampValidBits > 0,
+                      (each.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0);
+  });
+  if (family == families.end() || (family->queueFlags & VK_QUEUE_COMPUTE_BIT) == 0)
+    fail("{} has no compute queue", info_.identity.name);
   queue_family_ = static_cast<std::uint32_t>(family - families.begin());
   timestamp_bits_ = family->timestampValidBits;
 }
@@ -61,9 +74,12 @@ void PhysicalDevice::read_features() {
   VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR};
   chain(core, v11);
   chain(core, v12);
   if (offers(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(core, sizes);
+  if (offers(VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME)) chain(core, statistics);
   vkGetPhysicalDeviceFeatures2(handle_, &core);
   if (v12.bufferDeviceAddress == 0) fail("{} lacks bufferDeviceAddress", info_.identity.name);
   if (v12.timelineSemaphore == 0) fail("{} lacks timelineSemaphore", info_.identity.name);
@@ -74,6 +90,7 @@ void PhysicalDevice::read_features() {
                     .fixed_subgroups = sizes.subgroupSizeControl != 0 && sizes.computeFullSubgroups != 0,
                     .storage8 = v12.storageBuffer8BitAccess != 0,
                     .float64 = core.features.shaderFloat64 != 0};
+  info_.has_statistics = statistics.pipelineExecutableInfo != 0;
   has_memory_model_ = v12.vulkanMemoryModel != 0;
   has_device_scope_ = v12.vulkanMemoryModelDeviceScope != 0;
 }
@@ -89,13 +106,18 @@ void PhysicalDevice::read_properties() {
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceShaderCoreProperties2AMD amd{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+  VkPhysicalDeviceShaderIntegerDotProductProperties dots{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
   chain(core, v11);
   chain(core, v12);
   if (offers(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) chain(core, buffers);
   if (offers(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(core, sizes);
   if (offers(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(core, nvidia);
   if (offers(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(core, amd);
+  if (offers(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) chain(core, dots);
   vkGetPhysicalDeviceProperties2(handle_, &core);
+  driver_ = {.id = v12.driverID,
+             .has_mixed_dot_products = dots.integerDotProduct4x8BitPackedMixedSignednessAccelerated != 0};
 
   const VkPhysicalDeviceLimits& limits = properties_.limits;
   info_.identity.driver = fmt::format("{} {} [{:x}]", v12.driverName, v12.driverInfo, properties_.driverVersion);
@@ -111,12 +133,13 @@ void PhysicalDevice::read_properties() {
   info_.subgroup_size = info_.min_subgroup_size = info_.max_subgroup_size = v11.subgroupSize;
 
   DeviceFeatures& features = info_.features;
-  features.fixed_subgroups =
-      features.fixed_subgroups && (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  can_require_subgroup_size_ = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  features.fixed_subgroups &= can_require_subgroup_size_ || sizes.minSubgroupSize == sizes.maxSubgroupSize;
   if (features.fixed_subgroups) {
     info_.min_subgroup_size = sizes.minSubgroupSize;
     info_.max_subgroup_size = sizes.maxSubgroupSize;
-    info_.max_subgroups = sizes.maxComputeWorkgroupSubgroups;
+    info_.max_subgroups =
+        can_require_subgroup_size_ ? sizes.maxComputeWorkgroupSubgroups : info_.max_threads / info_.subgroup_size;
   }
   features.subgroup_shuffle = (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
   features.preserve_nan = v12.shaderSignedZeroInfNanPreserveFloat32 != 0;
@@ -184,6 +207,14 @@ VkDevice PhysicalDevice::create_device() const {
       .subgroupSizeControl = VK_TRUE,
       .computeFullSubgroups = VK_TRUE};
   enable(wanted.fixed_subgroups, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, sizes);
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+      .pipelineExecutableInfo = VK_TRUE};
+  enable(info_.has_statistics, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME, statistics);
+  // A device that offers the second, as MoltenVK's do, must have it enabled.
+  for (const char* extension : {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, "VK_KHR_portability_subset"}) {
+    if (offers(extension)) extensions.push_back(extension);
+  }
 #ifdef VK_KHR_cooperative_matrix
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, .cooperativeMatrix = VK_TRUE};

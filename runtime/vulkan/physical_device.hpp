@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "generator/device_info.hpp"
+#include "runtime/vulkan/driver_faults.hpp"
 
 namespace vktune {
 
@@ -24,6 +25,9 @@ class PhysicalDevice {
   std::uint32_t timestamp_bits() const { return timestamp_bits_; }
   double timestamp_period_ns() const { return properties_.limits.timestampPeriod; }
 
+  /// Acts as if it lacked these features. Its results are then stored apart, as another driver's are.
+  void disable(const std::vector<std::string>& features);
+
   /// What this process may still allocate, if the driver tells.
   std::optional<std::uint64_t> free_memory_bytes() const;
 
@@ -32,6 +36,9 @@ class PhysicalDevice {
 
   /// A logical device with one queue and the features of `info`. The caller owns it.
   VkDevice create_device() const;
+
+  /// Without it, a device with `fixed_subgroups` has only one size, and a pipeline asks for full subgroups alone.
+  bool can_require_subgroup_size() const { return can_require_subgroup_size_; }
 
   bool offers(const char* extension) const { return extensions_.contains(extension); }
 
@@ -49,6 +56,8 @@ class PhysicalDevice {
   std::set<std::string> extensions_;
   std::uint32_t queue_family_ = 0;
   std::uint32_t timestamp_bits_ = 0;
+  DriverFacts driver_;
+  bool can_require_subgroup_size_ = false;
   bool has_memory_model_ = false;
   bool has_device_scope_ = false;
   DeviceInfo info_;

@@ -5,7 +5,9 @@
 
 #include "generator/spirv_usage.hpp"
 #include "runtime/vulkan/check.hpp"
+#include "runtime/vulkan/pipeline_statistics.hpp"
 #include "runtime/vulkan/shader_needs.hpp"
+#include "support/clock.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -48,6 +50,7 @@ std::string cache_data(VkDevice device, VkPipelineCache cache) {
 }  // namespace
 
 Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipeline_(context.device()) {
+  const Clock::time_point start = Clock::now();
   const CompiledShader shader = compile_shader(variant);
   const std::string_view code = as_bytes(shader.spirv);
   interface_ = shader.interface;
@@ -67,8 +70,9 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
 
   // A cache for each pipeline: threads and processes then share the folder with no lock and no merging.
   const DiskCache disk("pipelines");
-  const std::string key =
-      fmt::format("{} {} ", context.physical().pipeline_cache_id(), variant.subgroup_size).append(code);
+  const std::string key = fmt::format("{} {} {} ", context.physical().pipeline_cache_id(), variant.subgroup_size,
+                                      context.info().has_statistics)
+                              .append(code);
   fingerprint_ = digest(key);
   const std::string stored = disk.load(key).value_or("");
   Handle<VkPipelineCache, vkDestroyPipelineCache> cache(device);
@@ -87,9 +91,10 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = variant.subgroup_size};
   if (variant.subgroup_size != 0) {
-    chain(info.stage, subgroup);
+    if (context.physical().can_require_subgroup_size()) chain(info.stage, subgroup);
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
+  if (context.info().has_statistics) info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
   const VkResult result = vkCreateComputePipelines(device, cache.get(), 1, &info, nullptr, pipeline_.put());
   if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
       result == VK_ERROR_DEVICE_LOST) {
@@ -99,6 +104,8 @@ Pipeline::Pipeline(const Context& context, const ShaderVariant& variant) : pipel
     fail<CompileError>("the driver refused {} with VkResult {}", name, static_cast<int>(result));
   }
   if (stored.empty()) disk.store(key, cache_data(device, cache.get()));
+  if (context.info().has_statistics) statistics_ = read_statistics(device, pipeline_.get());
+  compile_seconds_ = seconds_since(start);
 }
 
 }  // namespace vktune

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "generator/shader_compiler.hpp"
+#include "generator/statistics.hpp"
 #include "runtime/vulkan/context.hpp"
 #include "runtime/vulkan/handle.hpp"
 
@@ -26,11 +27,18 @@ class Pipeline {
   /// The same for all pipelines that the driver made from the same input.
   const std::string& fingerprint() const { return fingerprint_; }
 
+  const Statistics& statistics() const { return statistics_; }
+
+  /// From the GLSL to the driver's code, or from the caches.
+  double compile_seconds() const { return compile_seconds_; }
+
  private:
   Handle<VkPipeline, vkDestroyPipeline> pipeline_;
   ShaderInterface interface_;
   std::map<std::string, int> grid_reads_;
   std::string fingerprint_;
+  Statistics statistics_;
+  double compile_seconds_ = 0;
 };
 
 }  // namespace vktune

@@ -88,7 +88,7 @@ void share_states() {
   const uint kPartThreads = THREADS / PARTS;
   FOR_EACH(r, ROWS) {
 #if SHUFFLE
-    const uint kLevels = findMSB(SUBGROUP / LANES);
+    const uint kLevels = findMSB(SUBGROUP_SIZE / LANES);
     float peak = references[r];
     FOR_EACH(level, kLevels) peak = max(peak, subgroupShuffleXor(peak, LANES << level));
     raise_reference(r, peak);

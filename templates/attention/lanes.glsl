@@ -3,7 +3,7 @@
 #if SHUFFLE
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_shuffle : require
-#define THREAD (gl_SubgroupID * SUBGROUP + gl_SubgroupInvocationID)
+#define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
 
 float sum_lanes(float value) {
   [[unroll]] for (uint i = 0; i < 7; ++i) {

@@ -3,7 +3,7 @@
 #define Fragment float[1]
 
 const uint kRows = TM, kColumns = TN, kChunks = WIDTH / CHUNK / LANES;
-const uint kTeamThreads = SHUFFLE == 1 ? SUBGROUP : THREADS, kTeamRows = kTeamThreads / LANES * TM;
+const uint kTeamThreads = SHUFFLE == 1 ? SUBGROUP_SIZE : THREADS, kTeamRows = kTeamThreads / LANES * TM;
 
 vec4 held[kProducts][TM][kChunks], sums[kSums][TM][kChunks];
 Fragment scores[kProducts][TM][TN];

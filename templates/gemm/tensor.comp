@@ -11,7 +11,7 @@
 #define BlockA coopmat<Half, gl_ScopeWorkgroup, BM, BK, gl_MatrixUseA>
 #define BlockB coopmat<Half, gl_ScopeWorkgroup, BK, BN, gl_MatrixUseB>
 #define BlockOf(type) coopmat<type, gl_ScopeWorkgroup, BM, BN, gl_MatrixUseAccumulator>
-#if RESULT_DTYPE == F32
+#if PARTIAL == 1 || DTYPE_C == F32
 #define Result float
 #else
 #define Result Half

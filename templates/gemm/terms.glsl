@@ -8,7 +8,7 @@ const float kTermScale = 8388608;
 // Rounds four values to bf16, and leaves what remains of them. A NaN remains, and so reaches the last term.
 uvec2 take_term(inout vec4 rest, const uint term) {
   if (TERMS < 3 && term == TERMS - 1) return uvec2(encode_pair(rest.xy, BF16), encode_pair(rest.zw, BF16));
-#if CONVERTS_TO_NEAREST
+#if ROUNDS_TO_BF16 && HAS_BFLOAT16_MATRIX
   const uvec2 pairs = uvec2(bits_of(Half2(rest.xy)), bits_of(Half2(rest.zw)));
   rest -= vec4(decode_pair(pairs.x, BF16), decode_pair(pairs.y, BF16));
   return pairs;

@@ -3,22 +3,15 @@
 #include <gtest/gtest.h>
 
 #include "db/locations.hpp"
-#include "support/embedded.hpp"
 #include "tests/helpers/command.hpp"
 #include "tests/helpers/made_up_runs.hpp"
+#include "tests/helpers/overlay.hpp"
 
 namespace vktune::test {
 namespace {
 
 class Peak : public testing::Test {
  protected:
-  /// An overlay in which a template has a mistake.
-  std::string spoil(const std::string& path, const std::string& right, const std::string& wrong) const {
-    std::string text(embedded_files().at("templates/" + path));
-    scratch.write("overlay/" + path, text.replace(text.find(right), right.size(), wrong));
-    return scratch / "overlay";
-  }
-
   Scratch scratch;
   std::string database = "--db=" + (scratch / "tuned.db").string();
   std::string problem = "--problem=gemm:m=32,n=32,k=32";
@@ -54,13 +47,13 @@ TEST_F(Peak, IsStoredAndEveryResultIsAShareOfIt) {
 
 TEST_F(Peak, AKernelThatSkipsWorkIsRefused) {
   const ScopedEnvironment overlay("VKTUNE_TEMPLATES",
-                                  spoil("peak/arithmetic.comp", "step < STEPS", "step < STEPS / 2"));
+                                  write_overlay(scratch, "peak/arithmetic.comp", "step < STEPS", "step < STEPS / 2"));
   EXPECT_TRUE(exits(1, {"peak", database}, {"peak/arithmetic gave a wrong result"}));
 }
 
 TEST_F(Peak, TheBenchmarkDoesNotTimeAWrongKernel) {
-  const ScopedEnvironment overlay("VKTUNE_TEMPLATES",
-                                  spoil("gemm/dense_result.glsl", "sum * args.alpha", "sum + args.alpha"));
+  const ScopedEnvironment overlay(
+      "VKTUNE_TEMPLATES", write_overlay(scratch, "gemm/dense_result.glsl", "sum * args.alpha", "sum + args.alpha"));
   const Finished finished = Command({problem, database, "--benchmark_filter=default"}, "vktune-bench-kernels").wait();
   EXPECT_EQ(finished.status, 1);
   EXPECT_TRUE(has(finished.out, {"results are wrong"}));

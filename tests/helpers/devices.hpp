@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "db/ceilings.hpp"
 #include "generator/device_profile.hpp"
 #include "support/arithmetic.hpp"
 #include "tests/helpers/scratch.hpp"
@@ -18,7 +19,14 @@ inline DeviceInfo minimal_device() {
           .features = {.storage16 = true}};
 }
 
-/// As an H100's driver describes it.
+inline constexpr Ceilings kHopperCeilings{.copy_gb_per_s = 3040,
+                                          .f32_tflops = 65,
+                                          .f16_matrix_tflops = 665,
+                                          .bf16_matrix_tflops = 663,
+                                          .subgroup_threads = 32,
+                                          .shared_kib = 48};
+
+/// As an H100's driver describes it, and as it was measured.
 inline DeviceInfo hopper_device() {
   DeviceInfo device{.identity = {.name = "Hopper", .vendor_id = 0x10de, .device_id = 0x2330, .driver = "580"},
                     .kind = DeviceKind::discrete,
@@ -43,14 +51,23 @@ inline DeviceInfo hopper_device() {
   }
   device.matrices.push_back({.dtype = DType::f16, .m = 16, .n = 8, .k = 16});
   device.matrices.push_back({.dtype = DType::f16, .m = 16, .n = 8, .k = 8});
+  device.traits = kHopperCeilings.traits();
+  device.traits.rounds_to_bf16 = true;
   return device;
 }
 
-/// The recorded limits of other vendors' GPUs, in tests/devices/.
+/// A file of tests/devices/, with the traits of its ceilings if it has any.
+inline DeviceInfo recorded_device(const std::string& name) {
+  const Json profile = parse_json(read_file(source_folder() / "tests/devices" / (name + ".json"), kMiB));
+  DeviceInfo device = from_profile(profile);
+  device.traits = parse_ceilings(profile.value("ceilings", Json::object())).traits();
+  return device;
+}
+
 inline std::vector<DeviceInfo> recorded_devices() {
   std::vector<DeviceInfo> devices;
   for (const auto& file : std::filesystem::directory_iterator(source_folder() / "tests/devices"))
-    devices.push_back(from_profile(parse_json(read_file(file, kMiB))));
+    devices.push_back(recorded_device(file.path().stem()));
   return devices;
 }
 

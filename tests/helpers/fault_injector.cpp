@@ -1,6 +1,8 @@
 // Preloaded into a process, it makes the driver and the disk fail in ways that no shader can ask for.
 // - The toy template picks a fault by its number of workgroups.
 // - VKTUNE_TEST_MEMORY is the most that the driver allocates, in MiB, as if other programs had the rest.
+// - VKTUNE_TEST_BUDGET is a file with the budget that the driver reports, in MiB, and does not enforce.
+// - With VKTUNE_TEST_GPU, every device claims to be a discrete GPU of that name.
 // - The folder VKTUNE_TEST_DISK has no room while it holds a file named "full".
 // - With VKTUNE_TEST_IDLE, no kernel runs.
 // - VKTUNE_TEST_FILE_SYSTEM is the type that every file system claims to have, such as 0x6969 for NFS.
@@ -12,8 +14,10 @@
 #include <vulkan/vulkan.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <string>
@@ -79,6 +83,28 @@ void vkFreeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCall
   const std::scoped_lock held(memory_mutex);
   allocated -= size_of(memory);
   original<PFN_vkFreeMemory>("vkFreeMemory")(device, memory, callbacks);
+}
+
+void vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
+  original<PFN_vkGetPhysicalDeviceProperties>("vkGetPhysicalDeviceProperties")(device, properties);
+  const char* const name = std::getenv("VKTUNE_TEST_GPU");
+  if (name == nullptr) return;
+  properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  std::snprintf(properties->deviceName, sizeof properties->deviceName, "%s", name);
+}
+
+void vkGetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties2* properties) {
+  original<PFN_vkGetPhysicalDeviceMemoryProperties2>("vkGetPhysicalDeviceMemoryProperties2")(device, properties);
+  const char* const file = std::getenv("VKTUNE_TEST_BUDGET");
+  auto* const budget = static_cast<VkPhysicalDeviceMemoryBudgetPropertiesEXT*>(properties->pNext);
+  if (file == nullptr || budget == nullptr) return;
+  VkDeviceSize mebibytes = 0;
+  std::ifstream(file) >> mebibytes;
+  const std::scoped_lock held(memory_mutex);
+  for (std::uint32_t heap = 0; heap < properties->memoryProperties.memoryHeapCount; ++heap) {
+    budget->heapBudget[heap] = mebibytes << 20U;
+    budget->heapUsage[heap] = allocated;
+  }
 }
 
 int statfs(const char* path, struct statfs* system) noexcept {

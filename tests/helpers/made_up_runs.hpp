@@ -15,6 +15,7 @@ struct MadeUpResult {
   Outcome outcome = Outcome::ok;
   double range_ns = 0;
   std::string message{};
+  Statistics statistics{};
 };
 
 inline std::string made_up_problem(int m) {
@@ -41,7 +42,8 @@ struct MadeUpRuns {
                         .min_ns = each.time_ns,
                         .max_ns = each.time_ns + each.range_ns,
                         .samples = 4,
-                        .message = each.message};
+                        .message = each.message,
+                        .statistics = each.statistics};
       store.add_measurement(run, made_up_problem(each.m),
                             {.config = config.text(), .template_hash = hash, .trial = trial, .score_ns = each.time_ns});
       if (trial.outcome != Outcome::ok || each.time_ns >= best[each.m]) continue;

@@ -70,6 +70,7 @@ class TensorTest : public testing::Test {
       winners.push_back({.device = engine_->info().identity, .problem = call.problem->key(), .config = config});
     }
     Dispatcher dispatcher(engine_, {.winners = winners});
+    const Backstage backstage;  // a proof's launches would count
     const std::uint64_t before = engine_->counters().dispatches;
     if constexpr (std::derived_from<Fields, Operation>) {
       run_operation(dispatcher, "test", operation);

@@ -86,10 +86,14 @@ TEST_F(Reporting, ShardsOfAWorkloadAddUpAndAnEditedOneReplacesItself) {
 }
 
 TEST_F(Reporting, TakesCeilingsFromAShippedDatabaseIfItMust) {
+  runs.device.identity.driver = "NVIDIA 580";
   runs.write(database, {{1, "BM=16", 100}});
-  runs.device.identity.driver = "other";
-  runs.write(scratch / "shipped/gpu.db", Ceilings{.copy_gb_per_s = 1000, .f32_tflops = 2});
   const ScopedEnvironment shipped("VKTUNE_SHIPPED", scratch / "shipped");
+  runs.device.identity.driver = "NVK 26";
+  runs.write(scratch / "shipped/a.db", Ceilings{.copy_gb_per_s = 1000, .f32_tflops = 2});
+  EXPECT_EQ(device()["problems"][0]["bound"], nullptr) << "another maker's driver";
+  runs.device.identity.driver = "NVIDIA 590";
+  runs.write(scratch / "shipped/b.db", Ceilings{.copy_gb_per_s = 1000, .f32_tflops = 2});
   EXPECT_EQ(device()["problems"][0]["bound"], "memory");
 }
 
@@ -158,6 +162,8 @@ TEST_F(Reporting, TheCommandTakesTheFormatFromTheFlagOrTheExtension) {
 
 TEST_F(Reporting, ADatabaseOfSchemaOneIsReadAsItIsAndMigratedByAWriter) {
   runs.write(database, {{1, "BM=16", 100}});
+  for (const std::string column : {"registers", "spills", "shared_bytes"})
+    ASSERT_EQ(sql(database, "ALTER TABLE measurements DROP COLUMN " + column), "");
   ASSERT_EQ(sql(database, "DROP TABLE ceilings; DROP TABLE baselines; PRAGMA user_version = 1"), "");
   EXPECT_EQ(device()["problems"][0]["speedup"], 10);
   EXPECT_EQ(sql(database, "PRAGMA user_version"), "1");

@@ -71,6 +71,27 @@ TEST(Pressure, ADeviceWithNoMemoryLeftSaysSoAndStaysUsable) {
   expect_within(64, exhaust_memory);
 }
 
+/// The driver would allow more, and move blocks to the host's memory.
+TEST(Pressure, TheBudgetIsKeptAndIdleBlocksGiveWayToOtherPrograms) {
+  if (cpu_device() != 0) GTEST_SKIP() << "lavapipe must be the only device, to pass for a GPU";
+  expect_within(4096, [] {
+    const Scratch scratch;
+    const ScopedEnvironment budget("VKTUNE_TEST_BUDGET", scratch.write("budget", "700"));
+    const ScopedEnvironment gpu("VKTUNE_TEST_GPU", "Radeon");
+    const ScopedEnvironment no_probe("VKTUNE_PROBE", "0");
+    const Device device;
+    EXPECT_EQ(device.allocate(400 * kMiB).size(), 400 * kMiB);
+    Buffer live = device.allocate(300 * kMiB);
+    EXPECT_LT(device.memory().reserved_bytes, 400 * kMiB) << "the idle block went first";
+    EXPECT_TRUE(throws<OutOfMemoryError>([&] { live = device.allocate(400 * kMiB); }, {"the driver has", "free"}));
+
+    live = {};
+    scratch.write("budget", "100");
+    for (int i = 0; i < 200; ++i) live = device.allocate(4);
+    EXPECT_LT(device.memory().reserved_bytes, kMiB) << "with no new block, and so with no failure";
+  });
+}
+
 TEST(Pressure, AnUploadsStagingMakesRoomForTheNext) {
   if (cpu_device() < 0) GTEST_SKIP() << "a GPU's staging does not share the device's memory";
   expect_within(72, [] {

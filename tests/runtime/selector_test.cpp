@@ -26,7 +26,12 @@ class Selecting : public testing::Test {
   }
 
   Selection choose(const std::vector<Winner>& winners, const Call& call = parse_problem(kProblem)->dense_call()) const {
-    return Selector(library, device, {.winners = winners}).choose(SearchSpace(library, device, call)).selection;
+    TuningData data{.winners = winners};
+    for (const Winner& each : winners) {
+      if (each.device.vendor_id == device.identity.vendor_id)
+        data.ceilings.push_back({.device = each.device, .size = size_of(device), .ceilings = kHopperCeilings});
+    }
+    return Selector(library, device, data).choose(SearchSpace(library, device, call)).selection;
   }
 
   TemplateLibrary library;

@@ -21,6 +21,7 @@ Gemm product(Span a, Span b, Span c) {
 }
 
 TEST(Stream, PlacesBarriersOnlyWhereRangesConflict) {
+  const Backstage without_proofs;
   const auto engine = Engine::open(0, {});
   Dispatcher dispatcher(engine, {});
   const Buffer memory = engine->allocate(4 * kBytes);
@@ -39,6 +40,7 @@ TEST(Stream, PlacesBarriersOnlyWhereRangesConflict) {
 }
 
 TEST(Stream, OrdersTheUsesOfReusedMemory) {
+  const Backstage without_proofs;
   const auto engine = Engine::open(0, {});
   Dispatcher dispatcher(engine, {});
   const Buffer input = engine->allocate(kBytes);
@@ -145,6 +147,7 @@ TEST(Dispatcher, RunsTheDefaultIfAWinnerDoesNotCompile) {
 }
 
 TEST(Dispatcher, DestroysThePipelinesOfForgottenPlans) {
+  const Backstage without_proofs;
   const auto engine = Engine::open(0, {});
   Dispatcher dispatcher(engine, {}, {.plans = 2, .spare_pipelines = 2});
   Matrix identity{};

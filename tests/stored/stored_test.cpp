@@ -67,6 +67,16 @@ TEST_F(StoredData, AnExportLosesNoWinnerAndNoCeiling) {
   EXPECT_EQ(count_rows(scratch / "a.db"), "16|0|0|0|5|0");
 }
 
+TEST_F(StoredData, ADatabaseLosesNoStatisticsAndAnExportNoLimits) {
+  merge(scratch / "a.db", {copy_of_database(3)}, library);
+  EXPECT_EQ(sql(scratch / "a.db", "SELECT sum(registers), sum(spills), count(shared_bytes) FROM measurements"),
+            "2920|146|0");
+  merge(scratch / "b.db", {folder / "v3/export.json"}, library);
+  const Contents contents = read_contents(scratch / "b.db");
+  EXPECT_EQ(contents.ceilings.at(0).ceilings.shared_kib, 32);
+  EXPECT_EQ(format_export(contents), read_file(folder / "v3/export.json", kMiB));
+}
+
 TEST_F(StoredData, AnExportLosesNoFailure) {
   const std::filesystem::path failures = folder / "v2/export.json";
   for (int round = 0; round < 2; ++round)

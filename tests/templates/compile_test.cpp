@@ -131,8 +131,10 @@ TEST(Templates, EveryModelProblemHasADefaultOnEveryDevice) {
         const SearchSpace space(library, device, entry.problem->dense_call());
         const Config config = space.default_config();
         const Problem& problem = *entry.problem;
+        // Where narrow subgroups share their registers, attention's fragments may not fit.
         const bool wants_matrix_units = std::ranges::count(device.matrices, problem.dtype(), &MatrixShape::dtype) > 0 &&
-                                        problem.flops() > 1e9 && !problem.memory_bound();
+                                        !device.has_slow_matrices && problem.flops() > 1e9 && !problem.memory_bound() &&
+                                        (device.min_subgroup_size >= 32 || problem.family() != "attention");
         const bool uses_them = has(config.kernel->name, {"matrix"}) || config.kernel->name == "gemm/packed";
         EXPECT_TRUE(uses_them || !wants_matrix_units) << problem.key() << " gets " << config.text();
         EXPECT_FALSE(space.plan(config).dispatches.empty());

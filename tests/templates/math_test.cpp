@@ -224,7 +224,7 @@ TEST_P(RealMath, NoVendorIsTrustedToFuse) {
     const SearchSpace space(library, device, call);
     return space.plan(space.default_config()).dispatches.at(0).shader.key();
   };
-  EXPECT_EQ(shader_for(kNvidia), shader_for(0));
+  EXPECT_EQ(shader_for(hopper_device().identity.vendor_id), shader_for(0));
 }
 
 TEST_P(RealMath, CommonPowersAndLogarithmsAreExact) {

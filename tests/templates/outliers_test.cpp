@@ -6,8 +6,7 @@
 
 #include "generator/workload.hpp"
 #include "runtime/verification/fixture.hpp"
-#include "support/embedded.hpp"
-#include "tests/helpers/scratch.hpp"
+#include "tests/helpers/overlay.hpp"
 #include "tests/helpers/tensors.hpp"
 
 namespace vktune::test {
@@ -32,9 +31,7 @@ class WithOutliers : public TensorTest {
 
   /// The embedded templates, with one edit.
   TemplateLibrary edited(const std::string& path, const std::string& from, const std::string& to) const {
-    std::string text(embedded_files().at("templates/" + path));
-    scratch.write(path, text.replace(text.find(from), from.size(), to));
-    return TemplateLibrary(scratch.path());
+    return TemplateLibrary(write_overlay(scratch, path, from, to));
   }
 
   void expect_only_outliers_expose(const TemplateLibrary& templates, const std::string& key,

@@ -2,7 +2,8 @@
 
 #include <deque>
 
-#include "tuner/gpu_clock.hpp"
+#include "runtime/timing/gpu_clock.hpp"
+#include "runtime/timing/peak.hpp"
 
 namespace vktune::test {
 namespace {

@@ -26,8 +26,10 @@ class Replaying : public testing::Test {
     for (const auto& parameter : kernel.parameters) table["parameters"].push_back(parameter.name);
     for (const Config& config : configs) {
       double doublings = 0;
-      for (std::size_t i = 0; i < config.values.size(); ++i)
+      for (std::size_t i = 0; i < config.values.size(); ++i) {
+        if (config.values[i] == best.values[i]) continue;  // both may be 0
         doublings += std::abs(std::log2(static_cast<double>(config.values[i]) / static_cast<double>(best.values[i])));
+      }
       Json row = config.values;
       row.push_back(1000 * std::pow(1.2, doublings));
       table["rows"].push_back(row);

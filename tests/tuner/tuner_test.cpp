@@ -9,10 +9,10 @@
 #include <cmath>
 #include <thread>
 
+#include "runtime/timing/race.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/helpers/sql.hpp"
 #include "tests/helpers/toy_template.hpp"
-#include "tuner/timing.hpp"
 
 namespace vktune::test {
 namespace {
@@ -51,8 +51,9 @@ class Tuning : public testing::Test {
     const TemplateLibrary library(scratch / "templates");
     Store store(scratch / "a.db", Store::Mode::write);
     simulated.screened.clear();
-    return tune({workload_from_specs(problems, {DType::f32})}, library, device, store, simulated,
-                {.budget_seconds = budget, .search = {.only = {&library.find("gemm/toy")}}, .shipped = shipped});
+    return tune(
+        {workload_from_specs(problems, {DType::f32})}, library, device, store, simulated,
+        {.budget_seconds = budget, .search = {.only = {&library.find("gemm/toy")}}, .shipped = {.winners = shipped}});
   }
 
   void set_times(const std::map<int, double>& times) {

@@ -5,10 +5,8 @@
 #include <functional>
 #include <memory>
 
-#include "db/ceilings.hpp"
-#include "generator/template_library.hpp"
 #include "runtime/engine.hpp"
-#include "tuner/timing.hpp"
+#include "runtime/timing/race.hpp"
 
 namespace vktune {
 
@@ -33,11 +31,5 @@ class ClockGauge {
   std::function<double()> probe_;
   double best_ns_ = 0;
 };
-
-/// Runs the kernels of templates/peak/, for a second or two. Throws Error if one's result shows that it skipped work.
-Ceilings measure_ceilings(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library);
-
-/// For a ClockGauge. The library must outlive it.
-std::function<double()> make_clock_probe(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library);
 
 }  // namespace vktune

@@ -1,4 +1,4 @@
-#include "tuner/gpu_clock.hpp"
+#include "runtime/timing/gpu_clock.hpp"
 
 #include "support/clock.hpp"
 #include "support/fail.hpp"

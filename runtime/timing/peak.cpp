@@ -1,11 +1,12 @@
+#include "runtime/timing/peak.hpp"
 #include <bit>
 #include <random>
 
+#include "runtime/timing/gpu_clock.hpp"
 #include "runtime/verification/inspector.hpp"
 #include "support/arithmetic.hpp"
 #include "support/clock.hpp"
 #include "support/fail.hpp"
-#include "tuner/gpu_clock.hpp"
 
 namespace vktune {
 namespace {
@@ -25,16 +26,29 @@ double rounded(double value) {
   return std::stod(fmt::format("{:.4g}", value));
 }
 
+struct Effort {
+  double seconds = 0.05;  // of warming up, and again of timing, for each kernel
+  std::uint64_t copied_bytes = kGiB;
+  bool tries_every_shape = true;
+};
+
 class PeakMeter {
  public:
-  PeakMeter(std::shared_ptr<Engine> engine, const TemplateLibrary& library)
-      : engine_(std::move(engine)), library_(&library) {}
+  PeakMeter(std::shared_ptr<Engine> engine, const TemplateLibrary& library, Effort effort = {})
+      : engine_(std::move(engine)), library_(&library), effort_(effort) {}
+
+  Ceilings rates() const {
+    return {.copy_gb_per_s = rounded(copy_gb_per_s()),
+            .f32_tflops = rounded(f32_tflops()),
+            .f16_matrix_tflops = rounded(matrix_tflops(DType::f16)),
+            .bf16_matrix_tflops = rounded(matrix_tflops(DType::bf16))};
+  }
 
   /// Of buffers far larger than any cache.
   double copy_gb_per_s() const {
     const DeviceInfo& device = engine_->info();
-    const std::uint64_t bytes =
-        std::bit_floor(std::min({is_cpu() ? 64 * kMiB : kGiB, device.memory_bytes / 16, device.max_buffer_bytes}));
+    const std::uint64_t bytes = std::bit_floor(
+        std::min({is_cpu() ? 64 * kMiB : effort_.copied_bytes, device.memory_bytes / 16, device.max_buffer_bytes}));
     const Buffer source = engine_->allocate(bytes);
     const Buffer target = engine_->allocate(bytes);
     const Operand values{.name = "source", .bytes = bytes};
@@ -76,6 +90,7 @@ class PeakMeter {
     const DeviceFeatures& features = engine_->info().features;
     double best = 0;
     for (const MatrixShape& shape : engine_->info().matrices) {
+      if (best > 0 && !effort_.tries_every_shape) break;
       if (shape.dtype == dtype && std::min(shape.n, shape.k) >= 8 && features.cooperative_matrix &&
           features.fixed_subgroups)
         best = std::max(best, matrix_tflops(dtype, shape));
@@ -105,6 +120,14 @@ class PeakMeter {
       require(word == probe.scalar, "word");
     }
     return median(times);
+  }
+
+  /// Between two neighbours in bf16, one value lies just above the middle and one just below.
+  bool rounds_to_bf16() const {
+    const Buffer source = uploaded(std::vector<std::uint32_t>{0x3f808001, 0xbf807fff});
+    const Buffer target = engine_->allocate(4);
+    run(prepare("rounding", {{"DTYPE", static_cast<std::int64_t>(DType::bf16)}}, source, target));
+    return std::bit_cast<std::uint32_t>(last_floats(target, 1).front()) == 0xbf803f81;
   }
 
  private:
@@ -191,8 +214,8 @@ class PeakMeter {
 
   double median_ns(const Probe& probe) const {
     Race race(sampler(probe), 1);
-    race.warm_up(0.05);
-    race.run(0.05, 5, 200);
+    race.warm_up(effort_.seconds);
+    race.run(effort_.seconds, 5, 200);
     Trial trial;
     race.report(0, trial);
     if (!trial.is_timed()) fail("the device's timestamps do not advance");
@@ -221,6 +244,7 @@ class PeakMeter {
 
   std::shared_ptr<Engine> engine_;
   const TemplateLibrary* library_;
+  Effort effort_;
 };
 
 }  // namespace
@@ -231,12 +255,20 @@ std::function<double()> make_clock_probe(const std::shared_ptr<Engine>& engine, 
 
 Ceilings measure_ceilings(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library) {
   const PeakMeter meter(engine, library);
-  return {.copy_gb_per_s = rounded(meter.copy_gb_per_s()),
-          .f32_tflops = rounded(meter.f32_tflops()),
-          .f16_matrix_tflops = rounded(meter.matrix_tflops(DType::f16)),
-          .bf16_matrix_tflops = rounded(meter.matrix_tflops(DType::bf16)),
-          .dispatch_us = rounded(meter.dispatch_us()),
-          .round_trip_us = rounded(meter.round_trip_us())};
+  Ceilings ceilings = meter.rates();
+  ceilings.dispatch_us = rounded(meter.dispatch_us());
+  ceilings.round_trip_us = rounded(meter.round_trip_us());
+  ceilings.subgroup_threads = static_cast<double>(engine->info().min_subgroup_size);
+  ceilings.shared_kib = static_cast<double>(engine->info().max_shared_bytes) / kKiB;
+  return ceilings;
+}
+
+Ceilings probe_ceilings(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library) {
+  return PeakMeter(engine, library, {.seconds = 0.01, .copied_bytes = 256 * kMiB, .tries_every_shape = false}).rates();
+}
+
+bool probe_bf16_rounding(const std::shared_ptr<Engine>& engine, const TemplateLibrary& library) {
+  return PeakMeter(engine, library).rounds_to_bf16();
 }
 
 }  // namespace vktune

@@ -1,4 +1,4 @@
-#include "tuner/timing.hpp"
+#include "runtime/timing/race.hpp"
 
 #include <algorithm>
 #include <cmath>
