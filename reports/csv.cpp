@@ -10,7 +10,8 @@ namespace {
 constexpr std::array kProblemColumns = {"problem",     "op",          "dtype",          "time_us", "default_time_us",
                                         "speedup",     "roofline_us", "roofline_share", "bound",   "baseline_us",
                                         "vs_baseline", "flops",       "bytes",          "config",  "default_config",
-                                        "candidates",  "failed",      "search",         "stale"};
+                                        "candidates",  "failed",      "search",         "stale",   "registers",
+                                        "spills",      "shared_bytes"};
 
 /// A spreadsheet runs a cell that opens like a formula, even in quotes, unless an apostrophe comes first.
 std::string cell(const Json& value) {

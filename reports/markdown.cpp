@@ -22,6 +22,10 @@ std::string time(const Json& microseconds) {
   return microseconds.is_null() ? "" : format_nanoseconds(1e3 * microseconds.get<double>());
 }
 
+std::string count(const Json& number) {
+  return number.is_null() ? "" : number.dump();
+}
+
 std::string times(const Json& ratio) {
   return ratio.is_null() ? "" : fmt::format("{:.2f}×", ratio.get<double>());
 }
@@ -78,7 +82,8 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
   for (const Json& each : device["problems"]) {
     problems.push_back({text(each["problem"]), time(each["time_us"]), times(each["speedup"]),
                         percent(each["roofline_share"]), times(each["vs_baseline"]), each["candidates"].dump(),
-                        text(each["search"]), text(each["config"])});
+                        text(each["search"]), count(each["registers"]), count(each["spills"]),
+                        count(each["shared_bytes"]), text(each["config"])});
     if (each["stale"].is_string()) stale.push_back({text(each["problem"]), text(each["stale"])});
   }
   Rows effects;
@@ -100,7 +105,8 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
                  workloads) +
          most_time_left(device) +
          section("Problems",
-                 {"Problem", ">Time", ">× default", ">Roofline", ">× baseline", ">Candidates", "Search", "Config"},
+                 {"Problem", ">Time", ">× default", ">Roofline", ">× baseline", ">Candidates", "Search", ">Registers",
+                  ">Spills", ">Shared bytes", "Config"},
                  problems) +
          section("Parameters", {"Template", ">Candidates", "From a problem's best value to its worst"}, effects) +
          section("Failures", {"Outcome", "Template", ">Candidates", "Cause"}, failures) +

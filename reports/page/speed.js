@@ -133,5 +133,6 @@ function problemSection(rows) {
     numberColumn("× baseline", "vs_baseline", ratioCell), numberColumn("Roofline", "roofline_share", shareCell), textColumn("Bound", "bound"),
     numberColumn("Left", "left_us", duration, "count × (time − the roofline's time)"),
     numberColumn("Tried", "candidates", whole), textColumn("Search", "search"),
+    ...(rows.some(row => row.registers !== null) ? [numberColumn("Registers", "registers", whole), numberColumn("Spills", "spills", whole)] : []),
   ], rows, {sortBy: "Left", open: showProblem})));
 }
