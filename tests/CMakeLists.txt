@@ -23,15 +23,16 @@ target_link_libraries(vktune-fuzz PRIVATE vktune-internal GTest::gtest -fsanitiz
 target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 
 # Everyday runs leave out the tests labelled "slow".
-set(slow_suites "*/RandomGemm.*:*/MixedGemm.*:*/SpecialFunctions.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/DefaultWithOutliers.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:UsersKernel.AWinnerIs*:UsersKernel.AMerged*:UsersKernel.AFailure*:UsersKernel.Meets*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*")
+set(slow_suites "*/RandomGemm.*:*/MixedGemm.*:*/SpecialFunctions.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/DefaultWithOutliers.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:Templates.FitTheRecorded*:*/OperatorsOnDevice.*/f64:UsersKernel.AWinnerIs*:UsersKernel.AMerged*:UsersKernel.AFailure*:UsersKernel.Meets*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*:WholeCheck.*")
 set(slow_python_files "(compile|field_|slow_).*|conformance|distributed|examples|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|special|tuning|versus")
-set(slow_jax_files "control_flow|elementwise|field_order|load|operations|pairwise|training")
+set(slow_jax_files "control_flow|elementwise|field_(interrupts|order)|load|operations|pairwise|training")
 
 # Where kernels are many and small, lavapipe takes longer to optimise them than they run.
 set(unoptimised GALLIVM_PERF=nopt)
 # An optimiser may reorder the arithmetic of these.
 set(optimised_suites "Numerics.*:*/RealMath.*:*/FarFromZero.*")
 set(slow_optimised_suites "*/LoneMath.*:*/FiniteMasks.*")
+set(subgroup_suites "Numerics.*:*/FarFromZero.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomGemm.*:*/RandomConv.*")
 set(optimised_python_files "examples|field_numerics|leaks|pairwise|report|tuning|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
@@ -46,6 +47,21 @@ if(NOT VKTUNE_SANITIZE)
     add_test(NAME Drivers.${driver} COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver ${driver} --tests
              --gtest_filter=${optimised_suites}:*/LoneMath.*:*/IntegerMath.*:*OperatorsOnDevice.*)
     set_tests_properties(Drivers.${driver} PROPERTIES TIMEOUT 1200 COST 100 SKIP_RETURN_CODE 77 LABELS slow)
+  endforeach()
+  # Other GPUs' compilers. tools/compile_picks.py with no arguments takes all of them, and every problem.
+  foreach(driver amd-navi31 intel-dg2 nvk-ampere)
+    add_test(NAME Drivers.${driver}.picks COMMAND ${PROJECT_SOURCE_DIR}/tools/python ${PROJECT_SOURCE_DIR}/tools/compile_picks.py
+             ${driver} --every 12 --random 6 --verbose)
+    add_test(NAME Drivers.${driver}.spills COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver ${driver} --tests --gtest_filter=Spills.*)
+    set_tests_properties(Drivers.${driver}.picks Drivers.${driver}.spills PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77 LABELS slow)
+  endforeach()
+  # Lavapipe's subgroups have a lane for each 32 bits of its vectors. At 512 bits, Mesa 26 crashes as it compiles.
+  add_test(NAME Subgroups.Of4 COMMAND vktune-tests --gtest_filter=${subgroup_suites})
+  add_test(NAME Subgroups.Of16 COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver lavapipe-debian --tests --gtest_filter=${subgroup_suites})
+  foreach(lanes 4 16)
+    math(EXPR bits "32 * ${lanes}")
+    set_tests_properties(Subgroups.Of${lanes} PROPERTIES TIMEOUT 1200 COST 100 SKIP_RETURN_CODE 77 LABELS slow
+                         ENVIRONMENT "LP_NATIVE_VECTOR_WIDTH=${bits};${unoptimised}")
   endforeach()
   add_test(NAME Install.AProgramOutsideTheTreeGetsTheTunedKernel
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR} ${CMAKE_COMMAND})
