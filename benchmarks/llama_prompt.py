@@ -90,7 +90,8 @@ def write_gguf(path: Path, tokens: int) -> None:
 
 def time_llama_cpp(program: str, tokens: int) -> float:
     """Its matrix units are off if ours are."""
-    is_masked = "cooperative_matrix" in os.environ.get("VKTUNE_DISABLE", "").split(",")
+    disabled = torch.get_device_module("vk").get_device_properties().driver.partition(" without ")[2]
+    is_masked = "cooperative_matrix" in disabled.split(",")
     masks = {"GGML_VK_DISABLE_COOPMAT": "1", "GGML_VK_DISABLE_COOPMAT2": "1"} if is_masked else {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "llama.gguf"
