@@ -53,10 +53,10 @@ class WorkerClient final : public Measurer {
   std::vector<std::filesystem::path> own_manifests_;
   std::unique_ptr<ChildProcess> worker_;
   std::deque<Candidate> prepared_;  // and not yet measured
-  bool has_crashed_ = false;
-  std::size_t sent_ = 0;          // how many of those the worker has
-  std::set<Candidate> compiled_;  // those that it has finished
+  std::size_t sent_ = 0;            // how many of those the worker has
+  std::set<Candidate> compiled_;    // those that it has finished
   std::map<Candidate, std::string> fingerprints_;
+  bool has_crashed_ = false;
 };
 
 }  // namespace vktune
