@@ -43,7 +43,7 @@ def main() -> None:
         (sinkhorn_step, [x, y, potential]),
     ]
     for function, inputs in cases:
-        result = torch.compile(function, backend="vktune")(*(each.to("vk") for each in inputs))
+        result = torch.compile(function)(*(each.to("vk") for each in inputs))
         # The CPU stores its pairs, and so checks only the first rows.
         torch.testing.assert_close(result[:100].cpu(), function(x[:100], *inputs[1:]), atol=1e-5, rtol=1e-4)
         print(f"{function.__name__}: as on the CPU")

@@ -28,7 +28,7 @@ Opened = Callable[[], Sequence[Device]]
 Calls = Counter[tuple[Device, str]]  # by device and problem
 
 
-def _count_calls(opened: Opened) -> Calls:
+def count_calls(opened: Opened) -> Calls:
     return Counter({(device, each.problem): each.calls for device in opened() for each in device.choices()})
 
 
@@ -56,18 +56,21 @@ def record_problems(
     if target.is_dir() or not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write a workload to {target}: it must be a file in a folder that exists")
     _refuse_clash(target, sources())
-    before = _count_calls(opened)
+    before = count_calls(opened)
     yield
     _refuse_clash(target, sources())  # the block may have loaded a kernel, or made the database
-    _write_workload(target, _count_calls(opened) - before)
+    _write_workload(target, count_calls(opened) - before)
 
 
 def tune_problems(
     fn: Callable[[], object], budget: str | float, opened: Opened, manifests: Iterable[object] = ()
 ) -> Explanation:
-    before = _count_calls(opened)
+    before = count_calls(opened)
     fn()
-    calls = _count_calls(opened) - before
+    return tune_calls(count_calls(opened) - before, budget, manifests)
+
+
+def tune_calls(calls: Calls, budget: str | float, manifests: Iterable[object] = ()) -> Explanation:
     choices = Explanation()
     for device in sorted({device for device, _ in calls}, key=lambda each: each.index):
         device.synchronize()

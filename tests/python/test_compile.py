@@ -264,6 +264,34 @@ def test_the_back_end_is_found_whatever_is_imported_first(first):
     assert (finished.returncode, finished.stdout) == (0, f"{first == 'torch._dynamo'}\n"), finished.stderr
 
 
-def test_options_are_refused_by_name():
-    with pytest.raises(RuntimeError, match="takes no mode"):
-        torch.compile(torch.exp, backend="vktune", mode="max-autotune")(on_vk(3))
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"backend": "inductor", "mode": "reduce-overhead"},
+        {"options": {"triton.cudagraphs": True}},
+        {"backend": "vktune", "mode": "reduce-overhead"},
+        {"backend": "vktune", "options": {"epilogue_fusion": True}},
+    ],
+)
+def test_it_is_the_default_for_vk_tensors_and_takes_modes_and_options(settings):
+    x = on_vk(3)
+    with new_graphs() as graphs:
+        result = torch.compile(lambda x: x.exp() + 1, **settings)(x)
+        made = torch.compile(lambda: torch.ones(3, device="vk") + 1, **settings)()
+    assert [len(graph.steps) for graph in graphs] == [1, 1]
+    torch.testing.assert_close((result, made), (x.exp() + 1, torch.full_like(x, 2)))
+
+
+def test_the_graphs_of_other_devices_still_go_to_inductor(monkeypatch):
+    seen = []
+    monkeypatch.setattr("torch._inductor.compile_fx.compile_fx", lambda graph, *_, **__: seen.append(graph) or graph)
+    function = torch.compile(lambda x: x - 1)
+    assert [function(x).item() for x in (torch.ones(1), torch.ones(1, device="vk"))] == [0, 0]
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("settings", [{"mode": "fastest"}, {"options": {"fastest": True}}])
+def test_an_unknown_mode_or_option_is_refused_by_name(settings):
+    with pytest.raises(RuntimeError, match="fastest"):
+        torch.compile(torch.exp, backend="vktune", **settings)(on_vk(3))

@@ -106,3 +106,19 @@ def test_a_lower_matmul_precision_keeps_its_bits_and_is_a_problem_of_its_own(pre
         product.cpu().double(), exact, atol=loss * depth**0.5 + truncation * (32 + depth**0.5), rtol=2**-23 + truncation
     )
     assert any(each.problem.endswith(f"precision={precision},dtype=f32") for each in torch.vk.explain())
+
+
+def test_max_autotune_tunes_both_passes_once(monkeypatch):
+    monkeypatch.setattr("vktune.torch._tuning.MOST_SECONDS_FOR_A_CALL", 4)
+    x, weight = torch.randn(20, 28, device="vk"), torch.randn(28, 12, device="vk", requires_grad=True)
+
+    def step():
+        torch.compiler.reset()
+        result = torch.compile(torch.matmul, mode="max-autotune")(x, weight)
+        return result, *torch.autograd.grad(result, weight, result)
+
+    torch.testing.assert_close(step(), (x @ weight, x.T @ (x @ weight)), atol=1e-4, rtol=1e-4)
+    sources = {each.problem.partition(",k")[0]: each.source for each in torch.vk.explain()}
+    assert sources["gemm:m=20,n=12"] == sources["gemm:m=28,n=12"] == "exact"
+    monkeypatch.setattr("vktune.torch._tuning.tune_calls", lambda *_: pytest.fail("they have winners"))
+    step()

@@ -1,15 +1,20 @@
 """Recording and tuning, for PyTorch's devices."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import torch
 
 from vktune import _runtime
-from vktune._tuning import Explanation, record_problems, tune_problems
+from vktune._tuning import Calls, Explanation, count_calls, record_problems, tune_calls, tune_problems
 from vktune.torch._devices import Device, index_of
 from vktune.torch._kernels import manifests, source_files
+
+SECONDS_FOR_A_PROBLEM = 3
+MOST_SECONDS_FOR_A_CALL = 120
 
 
 class _Device(_runtime.Device):
@@ -42,3 +47,18 @@ def tune(fn: Callable[[], object], budget: str | float = "60s") -> Explanation:
     The budget, such as "90s" or "5m", is for each device that `fn` uses. A number counts seconds.
     """
     return tune_problems(fn, budget, _opened, manifests())
+
+
+def call_and_tune(function: Callable[[Any], Any], argument: Any) -> Any:
+    """For `max-autotune`: returns the function's result, and tunes those of its problems that have no winner yet."""
+    before = count_calls(_opened)
+    result = function(argument)
+    choices = ((device, each) for device in _opened() for each in device.choices())
+    tuned = {(device, each.problem) for device, each in choices if each.source == "exact" and not each.stale}
+    calls = Calls({key: count for key, count in (count_calls(_opened) - before).items() if key not in tuned})
+    if calls and not torch.ops.vktune.is_capturing():
+        try:
+            tune_calls(calls, min(SECONDS_FOR_A_PROBLEM * (len(calls) + 1), MOST_SECONDS_FOR_A_CALL), manifests())
+        except RuntimeError as error:
+            warnings.warn(f"max-autotune has left a graph untuned: {error}", stacklevel=1)
+    return result

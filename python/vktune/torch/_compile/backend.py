@@ -18,18 +18,16 @@ from vktune.torch._compile.scaled_sums import join_scaled_sums
 from vktune.torch._compile.subclasses import may_lose_subclass_gradients, on_plain_tensors
 
 
-def compile_module(module: GraphModule, inputs: Sequence[Any], **options: Any) -> Callable[..., Any]:
-    if options:
-        raise ValueError(f'the back end "vktune" takes no {" and no ".join(options)}')
+def compile_module(module: GraphModule, inputs: Sequence[Any], tunes: bool) -> Callable[..., Any]:
     if may_lose_subclass_gradients(module):
         return module.forward
     check_labels(module)
     join_scaled_sums(module)
     merge_linear_layers(module)
     compiler = aot_autograd(
-        fw_compiler=lambda graph, _: Program(graph),
-        bw_compiler=lambda graph, _: Backward(graph),
-        inference_compiler=lambda graph, _: Program(rewrite_for_pairwise(graph)),
+        fw_compiler=lambda graph, _: Program(graph, tunes),
+        bw_compiler=lambda graph, _: Backward(graph, tunes),
+        inference_compiler=lambda graph, _: Program(rewrite_for_pairwise(graph), tunes),
         partition_fn=partition,
         decompositions=decompositions(),
         keep_inference_input_mutations=True,

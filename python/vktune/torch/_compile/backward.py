@@ -16,9 +16,10 @@ from vktune.torch._compile.program import Program
 class Backward:
     """It has a program for each set of absent gradients that it meets."""
 
-    def __init__(self, module: GraphModule) -> None:
+    def __init__(self, module: GraphModule, tunes: bool) -> None:
         self._boxed_call = True
         self._module = module
+        self._tunes = tunes
         inputs = module.graph.find_nodes(op="placeholder")
         self._incoming = {index: node.name for index, node in enumerate(inputs) if is_incoming(node)}
         self._programs: dict[frozenset[str], Program] = {}
@@ -26,7 +27,8 @@ class Backward:
     def __call__(self, arguments: list[Any]) -> Any:
         absent = frozenset(name for index, name in self._incoming.items() if arguments[index] is None)
         if absent not in self._programs:
-            self._programs[absent] = Program(without_gradients(self._module, absent) if absent else self._module)
+            module = without_gradients(self._module, absent) if absent else self._module
+            self._programs[absent] = Program(module, self._tunes)
         return self._programs[absent](arguments)
 
 
