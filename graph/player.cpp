@@ -28,6 +28,7 @@ void require_apart(std::span<const Span> inputs, std::span<const Span> outputs) 
 Player::Player(Dispatcher& dispatcher, KernelList list, std::size_t draws)
     : dispatcher_(&dispatcher), list_(std::move(list)), slots_(assign_slots(list_)) {
   Engine& engine = dispatcher.engine();
+  const Uncaptured constants;
   seal(list_);
   for (const std::vector<std::byte>& bytes : std::exchange(list_.constants, {}))
     engine.upload(constants_.emplace_back(engine.allocate(bytes.size())), bytes.data(), bytes.size());
@@ -124,7 +125,7 @@ void Player::run(std::span<const Span> inputs, std::span<const Span> outputs, Dr
   } else {
     scripts_.splice(scripts_.begin(), scripts_, known);
   }
-  if (is_new || engine.is_tracing()) {
+  if (is_new || engine.is_tracing() || engine.tape() != nullptr) {
     for (std::size_t kernel = 0; kernel < list_.kernels.size(); ++kernel) queue(kernel, workspace, draws);
     return;
   }

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "support/platform.hpp"
-#include "vktune/caller.hpp"
 
 namespace vktune {
 namespace {
@@ -23,6 +22,14 @@ detail::CallerScope::~CallerScope() {
 
 bool is_deputy() {
   return this_caller->is_deputy != nullptr && this_caller->is_deputy() && !is_main_thread();
+}
+
+bool is_captured() {
+  return this_caller->is_captured != nullptr && this_caller->is_captured();
+}
+
+Uncaptured::Uncaptured() : caller_(*this_caller) {
+  caller_.is_captured = nullptr;
 }
 
 void wait_interruptibly(const std::function<bool(std::chrono::nanoseconds)>& wait_up_to) {

@@ -5,9 +5,23 @@
 #include <chrono>
 #include <functional>
 
+#include "vktune/caller.hpp"
+
 namespace vktune {
 
 bool is_deputy();
+bool is_captured();
+
+/// While it lives, this thread's work runs at once, even in a capture. That is for what a call does only the first
+/// time.
+class Uncaptured {
+ public:
+  Uncaptured();
+
+ private:
+  detail::Caller caller_;
+  detail::CallerScope scope_{caller_};
+};
 
 /// Calls `wait_up_to` until it returns true, and gives the caller a turn in between.
 void wait_interruptibly(const std::function<bool(std::chrono::nanoseconds)>& wait_up_to);

@@ -8,6 +8,18 @@
 #include "support/number.hpp"
 
 namespace vktune {
+namespace {
+
+void refuse_in_capture(const Engine& engine, std::string_view action) {
+  if (engine.tape() == nullptr) return;
+  fail<InputError>(
+      "cannot {} while a graph is being captured, because captured work runs only when it is replayed. Keep the "
+      "reading "
+      "of values, and operators whose shapes depend on values, out of the capture",
+      action);
+}
+
+}  // namespace
 
 struct Device::State : Dispatcher {
   State(const std::shared_ptr<Engine>& opened, const std::optional<std::filesystem::path>& path)
@@ -62,6 +74,14 @@ HostBuffer Device::allocate_host(std::uint64_t bytes) const {
   return state_->engine().allocate_host(bytes);
 }
 
+Buffer Device::allocate_shared(std::uint64_t bytes, std::optional<int> descriptor) const {
+  return state_->engine().allocate_shared(bytes, descriptor);
+}
+
+std::optional<int> Device::share(Span span) const {
+  return state_->engine().share(span);
+}
+
 Span Device::span_at(std::uint64_t address, std::uint64_t bytes) const {
   return state_->engine().span_at(address, bytes);
 }
@@ -83,6 +103,7 @@ void Device::upload(Span target, const HostBuffer& source, std::uint64_t offset)
 }
 
 void Device::download(const HostBuffer& target, std::uint64_t offset, Span source) const {
+  refuse_in_capture(state_->engine(), "copy to the host");
   with_context("download", [&] { state_->engine().transfer(source, target, offset, /*is_upload=*/false); });
 }
 
@@ -91,6 +112,7 @@ void Device::upload(Span target, const void* source, std::size_t bytes) const {
 }
 
 void Device::download(void* target, Span source, std::size_t bytes) const {
+  refuse_in_capture(state_->engine(), "copy to the host");
   if (bytes == 0 || bytes > Engine::kMostMailBytes) {
     state_->engine().download(target, source, bytes);
     return;
@@ -131,6 +153,7 @@ void Device::flush() const {
 }
 
 void Device::synchronize(Report report) const {
+  refuse_in_capture(state_->engine(), "wait for the device");
   state_->engine().synchronize(report);
 }
 

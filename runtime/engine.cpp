@@ -5,6 +5,7 @@
 #include <future>
 #include <thread>
 
+#include "runtime/dispatch/tape.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -80,13 +81,29 @@ Buffer Engine::allocate(std::uint64_t bytes) {
   const auto held = lock();
   if (bytes == 0) return {};
   shorten_fault_log();
-  return {shared_from_this(), Span(this, pool_.acquire(bytes) ^ address_tag_, bytes)};
+  const Tape* const open = tape();
+  const std::uint64_t address = open != nullptr ? arenas_.acquire(open->claim(), bytes) : pool_.acquire(bytes);
+  return {shared_from_this(), Span(this, address ^ address_tag_, bytes)};
+}
+
+Buffer Engine::allocate_shared(std::uint64_t bytes, std::optional<int> descriptor) {
+  const auto held = lock();
+  if (bytes == 0 || bytes > info().max_buffer_bytes)
+    fail<InputError>("a shared buffer has from 1 to {} bytes, not {}", info().max_buffer_bytes, bytes);
+  return {shared_from_this(), Span(this, pool_.acquire_shared(bytes, descriptor) ^ address_tag_, bytes)};
+}
+
+std::optional<int> Engine::share(Span span) {
+  check_span(span, 1, "share: the span");
+  const auto held = lock();
+  const Allocation& block = *region(span).allocation;
+  return block.is_shared() ? std::optional(block.share()) : std::nullopt;
 }
 
 void Engine::release(Span span) {
   if (fork_guard_.forked()) return;
   const std::scoped_lock held(mutex_);
-  pool_.release(span.address() ^ address_tag_);
+  arenas_.release(span.address() ^ address_tag_);
   faults_.note_release(access(span, span.size()));
 }
 

@@ -12,6 +12,7 @@
 #include "runtime/dispatch/executable.hpp"
 #include "runtime/dispatch/pipeline_store.hpp"
 #include "runtime/faults/fault_log.hpp"
+#include "runtime/memory/arenas.hpp"
 #include "runtime/memory/memory_pool.hpp"
 #include "runtime/vulkan/context.hpp"
 #include "runtime/vulkan/stream.hpp"
@@ -22,6 +23,8 @@
 #include "vktune/trace.hpp"
 
 namespace vktune {
+
+class Tape;
 
 struct EngineOptions {
   StreamOptions stream{};
@@ -67,6 +70,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   Buffer allocate(std::uint64_t bytes);
   HostBuffer allocate_host(std::uint64_t bytes);
+  Buffer allocate_shared(std::uint64_t bytes, std::optional<int> descriptor);
+  std::optional<int> share(Span span);
   Span span_at(std::uint64_t address, std::uint64_t bytes) const { return {this, address, bytes}; }
   MemoryUsage memory();
   void reset_peak_memory();
@@ -118,6 +123,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void run(const std::shared_ptr<const Replay>& replay);
   bool is_tracing();
 
+  /// What records this thread's work in the place of the stream. Null outside a capture.
+  Tape* tape() const {
+    Tape* const open = tape_.load(std::memory_order_acquire);
+    return open != nullptr && is_captured() ? open : nullptr;
+  }
+
   /// The words on which workgroups count their arrival. Every kernel leaves them zero.
   Span arrival_counters() const { return arrival_counters_; }
 
@@ -147,6 +158,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
  private:
   friend class Buffer;
+  friend class Tape;
   static constexpr std::uint64_t kMailWords = 64;
 
   struct Trace {
@@ -202,12 +214,14 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Allocation mailbox_;
   bool is_mail_due_ = false;
   Stream::Ticket mail_ticket_ = 0;
+  std::atomic<Tape*> tape_ = nullptr;
   std::mutex mutex_;                // for all below
   Stream::Ticket work_ticket_ = 0;  // the last that holds more than mail
   FaultLog faults_;
   std::shared_ptr<Timestamps> stamps_;
   std::optional<Trace> trace_;
   MemoryPool pool_;
+  Arenas arenas_{pool_};
   Span arrival_counters_;
   std::vector<std::uint64_t> addresses_;
   Executable::Scratch scratch_;

@@ -1,6 +1,7 @@
 #include "support/platform.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
 #include <sched.h>
@@ -17,6 +18,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+
+#include "support/fail.hpp"
 
 namespace vktune {
 namespace {
@@ -130,6 +133,17 @@ void catch_interrupts() {
 
 bool interrupted() {
   return interrupt_seen;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Descriptor Descriptor::copy_of(int number) {
+  Descriptor copy;
+  copy.number_ = fcntl(number, F_DUPFD_CLOEXEC, 0);
+  if (copy.number_ < 0) fail("cannot copy the file descriptor {}: {}", number, std::generic_category().message(errno));
+  return copy;
 }
 
 ForkGuard::ForkGuard() : generation_(watch_forks()) {}

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace vktune {
 
@@ -47,6 +48,27 @@ std::optional<int> terminal_columns();
 /// Turns the first SIGINT or SIGTERM into a flag. A second one ends the process.
 void catch_interrupts();
 bool interrupted();
+
+/// Owns a file descriptor, or none.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  /// Throws Error.
+  static Descriptor copy_of(int number);
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  int number_ = -1;
+};
 
 /// Remembers the process that made it, cheaply enough to ask on every call.
 class ForkGuard {

@@ -11,6 +11,9 @@ struct Caller {
 
   /// Whether this thread queues work for another, which waits for it to do so.
   bool (*is_deputy)() = nullptr;
+
+  /// Whether this thread's calls belong to the device's unfinished `Capture`.
+  bool (*is_captured)() = nullptr;
 };
 
 /// While it lives, this thread's calls are that caller's.

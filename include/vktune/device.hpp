@@ -40,6 +40,8 @@ struct DeviceOptions {
 
 namespace detail {
 
+class Capture;
+
 template <typename Range>
 concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
                     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
@@ -88,6 +90,13 @@ class Device {
   Buffer allocate(std::uint64_t bytes) const;
 
   HostBuffer allocate_host(std::uint64_t bytes) const;
+
+  /// Memory that other processes can use too. With a file descriptor from `share`, it is that memory, and must have
+  /// its size. The descriptor stays the caller's.
+  Buffer allocate_shared(std::uint64_t bytes, std::optional<int> descriptor = std::nullopt) const;
+
+  /// A new file descriptor for the buffer that holds a span, if that is from `allocate_shared`.
+  std::optional<int> share(Span span) const;
 
   /// For a caller that keeps addresses in place of spans. The bytes must lie in a live buffer of this device.
   Span span_at(std::uint64_t address, std::uint64_t bytes) const;
@@ -199,6 +208,7 @@ class Device {
 
  private:
   friend class Graph;
+  friend class detail::Capture;
   struct State;
   Dispatcher& dispatcher() const;
 

@@ -84,8 +84,7 @@ class AttentionPass : public OperationOn<Fields> {  // NOLINT(misc-use-internal-
 
   void set_scalars(Scalars& scalars) const override {
     const double usual_scale = AttentionShape{.head_dim = forward().query.shape.back()}.usual_scale();
-    for (const auto& [name, value] : attention_scalars(forward().scale.value_or(usual_scale), forward().dropout))
-      scalars.add(name, value);
+    add_attention_scalars(scalars, forward().scale.value_or(usual_scale), forward().dropout);
   }
 
   /// With no scores at all, every query is as if fully masked.

@@ -21,6 +21,12 @@ std::uint64_t scramble(std::uint64_t bits) {
   return bits ^ (bits >> 31U);
 }
 
+template <unsigned kShift>
+Scalar salt_of(const Draw& draw) {
+  const std::uint64_t salt = scramble(scramble(draw.seed + 0x9e3779b97f4a7c15U) + draw.offset);
+  return static_cast<std::int64_t>((salt >> kShift) & 0xffffffffU);
+}
+
 /// The bytes, up to 16, that every row of every tensor starts on a multiple of.
 std::int64_t row_alignment(const AttentionLayout& layout) {
   Sizes offsets;
@@ -116,22 +122,26 @@ Call attention_call(const AttentionLayout& layout) {
   call.variables.emplace_back("WIDE", std::ranges::any_of(call.operands, is_wide));
   declare_types(call, DType::f32);
   declare_choice(call, "precision", Precision::highest, kPrecisionNames);
-  for (const auto& scalar : attention_scalars(shape.usual_scale(), {})) call.scalars.emplace_back(scalar);
+  Scalars usual{};
+  add_attention_scalars(usual, shape.usual_scale(), {});
+  call.scalars.assign(usual.named.begin(), usual.named.end());
   if (shape.dtype == DType::f32) call.parts["repair"] = repair_of(call, layout);
   return call;
 }
 
-std::array<std::pair<const char*, Scalar>, 5> attention_scalars(double scale, const Dropout& dropout) {
+void add_attention_scalars(Scalars& scalars, double scale, const Dropout& dropout) {
   const double probability = dropout.probability;
   if (std::isnan(probability) || probability < 0 || probability > 1)
     fail<InputError>("the dropout probability is {}, but must be from 0 to 1", probability);
-  constexpr std::uint64_t kWord = 0xffffffff;
-  const std::uint64_t salt = scramble(scramble(dropout.seed + 0x9e3779b97f4a7c15U) + dropout.offset);
-  return {{{"scale", scale},
-           {"query_salt", static_cast<std::int64_t>(salt & kWord)},
-           {"key_salt", static_cast<std::int64_t>(salt >> 32U)},
-           {"drop_below", static_cast<std::int64_t>(std::min(probability * 0x1p32, double{kWord}))},
-           {"keep_scale", probability == 1 ? 0.0 : 1 / (1 - probability)}}};
+  scalars.add("scale", scale);
+  const auto add_salt = [&](const char* name, Scalar (*salt)(const Draw&)) {
+    if (probability > 0) scalars.add(name, {.seed = dropout.seed, .offset = dropout.offset}, salt);
+    if (probability == 0) scalars.add(name, std::int64_t{0});
+  };
+  add_salt("query_salt", salt_of<0>);
+  add_salt("key_salt", salt_of<32>);
+  scalars.add("drop_below", static_cast<std::int64_t>(std::min(probability * 0x1p32, 0x1p32 - 1)));
+  scalars.add("keep_scale", probability == 1 ? 0.0 : 1 / (1 - probability));
 }
 
 }  // namespace vktune

@@ -5,6 +5,7 @@
 
 #include "generator/family.hpp"
 #include "generator/view.hpp"
+#include "runtime/dispatch/operation.hpp"
 #include "vktune/attention.hpp"
 
 namespace vktune {
@@ -60,6 +61,6 @@ struct AttentionLayout {
 Call attention_call(const AttentionLayout& layout);
 
 /// The call's scalars. Throws InputError.
-std::array<std::pair<const char*, Scalar>, 5> attention_scalars(double scale, const Dropout& dropout);
+void add_attention_scalars(Scalars& scalars, double scale, const Dropout& dropout);
 
 }  // namespace vktune

@@ -13,6 +13,11 @@ namespace {
 
 constexpr auto kLawNames = std::to_array<std::string_view>({"uniform", "normal", "integers"});
 
+template <std::uint64_t Draw::* kField, unsigned kShift>
+Scalar word_of(const Draw& draw) {
+  return static_cast<std::int64_t>((draw.*kField >> kShift) & 0xffffffffU);
+}
+
 /// For the kernels of fill/philox.glsl.
 Call call_by_fours(Placement& placement, std::string kernel, DType real) {
   Call call = placement.untuned_call(std::move(kernel));
@@ -63,13 +68,13 @@ std::pair<double, double> floats_within(const RandomFill& operation) {
 }  // namespace
 
 void add_draws(Scalars& scalars, std::span<const Draw> draws) {
-  const auto add = [&](const char* name, std::uint64_t Draw::* field, unsigned shift) {
-    for (const Draw& draw : draws) scalars.add(name, static_cast<std::int64_t>((draw.*field >> shift) & 0xffffffffU));
+  const auto add = [&](const char* name, Scalar (*word)(const Draw&)) {
+    for (const Draw& draw : draws) scalars.add(name, draw, word);
   };
-  add("seed_low", &Draw::seed, 0);
-  add("seed_high", &Draw::seed, 32);
-  add("offset_low", &Draw::offset, 0);
-  add("offset_high", &Draw::offset, 32);
+  add("seed_low", word_of<&Draw::seed, 0>);
+  add("seed_high", word_of<&Draw::seed, 32>);
+  add("offset_low", word_of<&Draw::offset, 0>);
+  add("offset_high", word_of<&Draw::offset, 32>);
 }
 
 Scalar drop_threshold(double probability) {

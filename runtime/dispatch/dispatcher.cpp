@@ -73,6 +73,7 @@ void Dispatcher::drop_spare_pipelines() {
 }
 
 std::shared_ptr<const Executable> Dispatcher::build(Call call, const CheckInputs& inputs) {
+  const Uncaptured proofs_and_checks;
   drop_spare_pipelines();
   const std::shared_ptr<const Catalogue> current = catalogue();
   const SearchSpace choices(current->library, engine_->info(), std::move(call));

@@ -92,8 +92,12 @@ CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const D
 
   Submission copies(dispatcher);
   CheckInputs inputs;
-  if (call.problem && !call.problem->has_host_result())
-    inputs = [&] { return copy_integers(copies, description.slots(), cached); };
+  if (call.problem && !call.problem->has_host_result()) {
+    inputs = [&, is_captured = dispatcher.engine().tape() != nullptr] {
+      if (is_captured) fail<InputError>("it must be checked on real inputs, so call it once before the capture");
+      return copy_integers(copies, description.slots(), cached);
+    };
+  }
   cached.executable = dispatcher.build(std::move(call), inputs);
   return cached;
 }
@@ -155,6 +159,7 @@ void Operation::add_call_to(Submission& submission) const {
     if (call.sources[i]) launch.spans[i] = given[*call.sources[i]];
   }
   for (std::size_t i = 0; i < scalars.named.size(); ++i) launch.scalars.at(i) = scalars.named[i].second;
+  launch.drawn = std::move(scalars.drawn);
   for (const auto& [target, copy] : results) add_copy(submission, *target, copy);
 }
 

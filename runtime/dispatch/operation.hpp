@@ -14,8 +14,14 @@ namespace vktune {
 struct Scalars {
   std::span<const Scalar> defaults;  // the call's, which stay if none is added
   std::pmr::vector<std::pair<const char*, Scalar>> named;
+  std::vector<DrawnScalar> drawn{};
 
   void add(const char* name, Scalar value) { named.emplace_back(name, value); }
+
+  void add(const char* name, const Draw& draw, Scalar (*derive)(const Draw&)) {
+    drawn.push_back({.index = named.size(), .draw = draw, .derive = derive});
+    add(name, derive(draw));
+  }
 };
 
 /// What a folder of ops/ implements. docs/operations.md walks through one. All members throw InputError.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/dispatch/tape.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
@@ -42,9 +43,12 @@ Submission::Launch& Submission::add(std::shared_ptr<const Executable> executable
 }
 
 void Submission::queue(Span workspace) const {
-  for (const auto& [executable, spans, scalars] : launches_) {
-    dispatcher_->engine().run(*executable, spans, scalars,
-                              executable->workspace_bytes() <= workspace.size() ? workspace : Span());
+  Engine& engine = dispatcher_->engine();
+  Tape* const tape = engine.tape();
+  for (const Launch& launch : launches_) {
+    const Span own = launch.executable->workspace_bytes() <= workspace.size() ? workspace : Span();
+    if (tape != nullptr) tape->add(launch, own);
+    if (tape == nullptr) engine.run(*launch.executable, launch.spans, launch.scalars, own);
   }
 }
 
@@ -56,8 +60,8 @@ std::uint64_t Submission::workspace_bytes() const {
 
 bool Submission::add_to(Replay& replay, Span workspace) const {
   if (!temporaries_.empty() || workspace_bytes() > workspace.size()) return false;
-  for (const auto& [executable, spans, scalars] : launches_)
-    dispatcher_->engine().add_to_replay(replay, executable, spans, scalars, workspace);
+  for (const Launch& launch : launches_)
+    dispatcher_->engine().add_to_replay(replay, launch.executable, launch.spans, launch.scalars, workspace);
   return true;
 }
 

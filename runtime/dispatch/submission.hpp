@@ -7,6 +7,7 @@
 
 #include "generator/view.hpp"
 #include "runtime/dispatch/dispatcher.hpp"
+#include "vktune/fill.hpp"
 
 namespace vktune {
 
@@ -21,6 +22,13 @@ bool is_same_view(const Tensor& one, const Tensor& other);
 /// Whether two tensors whose spans overlap must have an element in common. Interleaved ones need not.
 bool surely_collide(const Tensor& one, const Tensor& other);
 
+/// A scalar that follows from a draw. Each replay of a capture finds it anew.
+struct DrawnScalar {
+  std::size_t index = 0;
+  Draw draw{};
+  Scalar (*derive)(const Draw&) = nullptr;
+};
+
 /// The launches of one call. All are checked and compiled before the first is queued, so an error changes nothing.
 class Submission {
  public:
@@ -28,6 +36,7 @@ class Submission {
     std::shared_ptr<const Executable> executable;
     std::pmr::vector<Span> spans;
     std::pmr::vector<Scalar> scalars;
+    std::vector<DrawnScalar> drawn{};
   };
 
   explicit Submission(Dispatcher& dispatcher) : dispatcher_(&dispatcher) {}
@@ -46,7 +55,7 @@ class Submission {
   /// A launch with empty spans and the default scalars, for the caller to fill.
   Launch& add(std::shared_ptr<const Executable> executable);
 
-  /// A launch that needs more than this workspace takes one from the pool.
+  /// A launch that needs more than this workspace takes one from the pool. A capture records the launches instead.
   void queue(Span workspace = {}) const;
 
   /// The most that a launch needs.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "generator/plan.hpp"
 #include "support/arithmetic.hpp"
@@ -14,10 +15,8 @@ namespace {
 // Kernels load whole chunks at the edges of an operand, and so read up to 16 bytes past its end.
 constexpr std::uint64_t kOverreadBytes = 16;
 
-/// Few sizes, so that blocks are reused; at most an eighth, or 2 MiB, is wasted.
-std::uint64_t block_size(std::uint64_t bytes) {
-  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, kBufferAlignment, 2 * kMiB)) + kOverreadBytes;
-}
+// Idle shared blocks are listed under a size that nobody asks for.
+constexpr std::uint64_t kNoSize = 0;
 
 std::string size_text(std::uint64_t bytes) {
   return format_bytes(static_cast<double>(bytes));
@@ -32,6 +31,10 @@ std::string free_text(const PhysicalDevice& device) {
 
 MemoryPool::MemoryPool(const Context& context, std::function<void()> drain)
     : context_(&context), drain_(std::move(drain)) {}
+
+std::uint64_t MemoryPool::block_size(std::uint64_t bytes) {
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, kBufferAlignment, 2 * kMiB)) + kOverreadBytes;
+}
 
 std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
   const DeviceInfo& device = context_->info();
@@ -78,32 +81,57 @@ void MemoryPool::yield_to_other_programs() {
 std::uint64_t MemoryPool::add_block(std::uint64_t size) {
   const bool is_strict = idle_bytes_ > 0 || context_->info().kind == DeviceKind::discrete;
   if (is_strict && !context_->is_within_budget(size)) throw OutOfMemoryError("it is past the driver's budget");
-  auto block = std::make_unique<Allocation>(*context_, size, MemoryUse::device);
+  return adopt(std::make_unique<Allocation>(*context_, size, MemoryUse::device));
+}
+
+std::uint64_t MemoryPool::acquire_shared(std::uint64_t bytes, std::optional<int> descriptor) {
+  // Each may hold a file descriptor, of which a process has few.
+  if (idle_.contains(kNoSize)) {
+    drain_();
+    for (const std::uint64_t address : std::exchange(idle_[kNoSize], {}))
+      idle_bytes_ -= blocks_.extract(address).mapped()->size();
+    idle_.erase(kNoSize);
+  }
+  const auto make = [&] { return adopt(std::make_unique<Allocation>(*context_, block_size(bytes), descriptor)); };
+  try {
+    return make();
+  } catch (const OutOfMemoryError&) {
+    free_idle_blocks();
+    return make();
+  }
+}
+
+std::uint64_t MemoryPool::adopt(std::unique_ptr<Allocation> block) {
   const std::uint64_t address = block->address();
+  used_bytes_ += block->size();
   blocks_.emplace(address, std::move(block));
-  used_bytes_ += size;
   peak_reserved_bytes_ = std::max(peak_reserved_bytes_, reserved_bytes());
   return address;
 }
 
 void MemoryPool::release(std::uint64_t address) {
   most_used_bytes_ = std::max(most_used_bytes_, used_bytes_);
-  const std::uint64_t size = blocks_.at(address)->size();
+  const Allocation& block = *blocks_.at(address);
+  const std::uint64_t size = block.size();
   // The lowest address goes first, so that each step of a loop gets the same blocks, and graphs can be replayed.
-  std::vector<std::uint64_t>& idle = idle_[size];
+  std::vector<std::uint64_t>& idle = idle_[block.is_shared() ? kNoSize : size];
   idle.push_back(address);
   std::ranges::push_heap(idle, std::greater<>());
   used_bytes_ -= size;
   idle_bytes_ += size;
 }
 
-Region MemoryPool::find(std::uint64_t address) const {
+const Allocation* MemoryPool::block_at(std::uint64_t address) const {
   const auto next = blocks_.upper_bound(address);
-  const auto block = next == blocks_.begin() ? next : std::prev(next);
-  if (block == next || address - block->first >= block->second->size()) {
-    fail<InputError>("the span's buffer has been destroyed");
-  }
-  return {.allocation = block->second.get(), .offset = address - block->first};
+  if (next == blocks_.begin()) return nullptr;
+  const Allocation* const block = std::prev(next)->second.get();
+  return address - block->address() < block->size() ? block : nullptr;
+}
+
+Region MemoryPool::find(std::uint64_t address) const {
+  const Allocation* const block = block_at(address);
+  if (block == nullptr) fail<InputError>("the span's buffer has been destroyed");
+  return {.allocation = block, .offset = address - block->address()};
 }
 
 void MemoryPool::free_idle_blocks() {

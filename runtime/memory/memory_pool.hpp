@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/vulkan/allocation.hpp"
@@ -22,7 +23,16 @@ class MemoryPool {
   std::uint64_t acquire(std::uint64_t bytes);
   void release(std::uint64_t address);
 
-  /// The block that holds an address.
+  /// As `Device::allocate_shared`. Such a block is never reused, because another process may still have it.
+  std::uint64_t acquire_shared(std::uint64_t bytes, std::optional<int> descriptor);
+
+  /// Few sizes, so that blocks are reused; at most an eighth, or 2 MiB, is wasted.
+  static std::uint64_t block_size(std::uint64_t bytes);
+
+  /// The block that holds an address, or null.
+  const Allocation* block_at(std::uint64_t address) const;
+
+  /// The same, with the offset. Throws InputError.
   Region find(std::uint64_t address) const;
 
   /// Waits for the queued work first.
@@ -35,6 +45,7 @@ class MemoryPool {
  private:
   void yield_to_other_programs();
   std::uint64_t add_block(std::uint64_t size);
+  std::uint64_t adopt(std::unique_ptr<Allocation> block);
 
   const Context* context_;
   std::function<void()> drain_;

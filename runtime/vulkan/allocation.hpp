@@ -3,8 +3,10 @@
 #include <vulkan/vulkan.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "runtime/vulkan/context.hpp"
+#include "support/platform.hpp"
 
 struct VmaAllocation_T;
 
@@ -18,6 +20,10 @@ class Allocation {
  public:
   /// Throws OutOfMemoryError.
   Allocation(const Context& context, std::uint64_t bytes, MemoryUse use);
+
+  /// Device memory that processes can share: new, or that of a file descriptor, which stays the caller's.
+  Allocation(const Context& context, std::uint64_t bytes, std::optional<int> descriptor);
+
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
@@ -35,8 +41,18 @@ class Allocation {
   /// `download` memory is mapped and coherent. A small block of device memory is mapped where the host can see it.
   void* mapped() const { return mapped_; }
 
+  bool is_shared() const { return shared_.get() != VK_NULL_HANDLE; }
+
+  /// A new file descriptor for shared memory.
+  int share() const;
+
  private:
-  VmaAllocator_T* allocator_;
+  Allocation(const Context& context, std::uint64_t bytes)
+      : context_(&context), shared_(context.device()), size_(bytes) {}
+
+  const Context* context_;
+  Handle<VkDeviceMemory, vkFreeMemory> shared_;  // the allocator has all other memory
+  Descriptor origin_;                            // of imported memory, which Vulkan cannot export again
   VmaAllocation_T* allocation_ = nullptr;
   VkBuffer buffer_ = VK_NULL_HANDLE;
   void* mapped_ = nullptr;

@@ -211,8 +211,9 @@ VkDevice PhysicalDevice::create_device() const {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
       .pipelineExecutableInfo = VK_TRUE};
   enable(info_.has_statistics, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME, statistics);
-  // A device that offers the second, as MoltenVK's do, must have it enabled.
-  for (const char* extension : {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, "VK_KHR_portability_subset"}) {
+  // A device that offers the last, as MoltenVK's do, must have it enabled.
+  for (const char* extension :
+       {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, "VK_KHR_portability_subset"}) {
     if (offers(extension)) extensions.push_back(extension);
   }
 #ifdef VK_KHR_cooperative_matrix

@@ -42,9 +42,10 @@ View random_rows(Dice& dice, DType dtype, const Sizes& shape, std::int64_t paddi
 }  // namespace
 
 bool survives(const Dropout& dropout, std::int64_t q_len, std::int64_t row, std::int64_t column) {
-  const auto scalars = attention_scalars(1, dropout);
+  Scalars scalars{};
+  add_attention_scalars(scalars, 1, dropout);
   const auto word = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
-  const auto scalar = [&](std::size_t i) { return word(std::get<std::int64_t>(scalars.at(i).second)); };
+  const auto scalar = [&](std::size_t i) { return word(std::get<std::int64_t>(scalars.named.at(i).second)); };
   const std::uint32_t of_query = scramble(word(row) ^ scalar(1));
   const std::uint32_t of_key = scramble(word(column) + scramble(scalar(2) + word(row / q_len)));
   return scramble(of_query + of_key) >= scalar(3);

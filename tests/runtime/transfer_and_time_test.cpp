@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -34,6 +36,21 @@ TEST_F(TransferAndTime, AHostBufferMayBeDroppedWhileItsCopyIsQueued) {
   device().record().wait();
   EXPECT_EQ(static_cast<const float*>(back.data())[2], 4);
   EXPECT_TRUE(throws<InputError>([&] { device().download(back, 8, x.data); }, {"8 bytes at offset 8", "12"}));
+}
+
+TEST_F(TransferAndTime, SharedMemoryOutlivesTheBufferThatMadeIt) {
+  const Device other;
+  Buffer made = other.allocate_shared(8);
+  other.upload(made, std::array{1.0F, 2.0F}.data(), 8);
+  other.synchronize();
+  const int descriptor = other.share(made).value_or(-1);
+  const Buffer opened = device().allocate_shared(8, descriptor);
+  EXPECT_EQ(close(descriptor), 0);
+  made = {};
+  other.empty_cache();
+  EXPECT_EQ(device().download<float>(opened), (std::vector{1.0F, 2.0F}));
+  EXPECT_EQ(device().share(device().allocate(8)), std::nullopt);
+  EXPECT_TRUE(throws<Error>([&] { device().allocate_shared(8, -1); }, {"file descriptor -1"}));
 }
 
 TEST_F(TransferAndTime, EventsBracketTheLaunchesOfATrace) {

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+
+#include "runtime/memory/memory_pool.hpp"
+
+namespace vktune {
+
+/// The blocks that captures hold. A replay uses the addresses that were recorded, so no other work may get them, even
+/// after their buffers are destroyed. The pool counts these blocks as in use. Not thread-safe.
+class Arenas {
+ public:
+  /// What one capture holds.
+  struct Claim {
+    std::uint64_t arena = 0;
+    std::set<std::uint64_t> outside{};  // the blocks that it uses, and that are not its arena's
+  };
+
+  explicit Arenas(MemoryPool& pool) : pool_(&pool) {}
+
+  void open(const Claim& claim) { ++arenas_[claim.arena].claims; }
+  void close(const Claim& claim);
+
+  /// A block of the claim's arena.
+  std::uint64_t acquire(const Claim& claim, std::uint64_t bytes);
+
+  /// Holds the block that has this address, if the pool has one.
+  void keep(Claim& claim, std::uint64_t address);
+
+  /// For any block of the pool.
+  void release(std::uint64_t address);
+
+ private:
+  struct Arena {
+    int claims = 0;
+    std::multimap<std::uint64_t, std::uint64_t> idle{};  // addresses, by size
+  };
+
+  struct Block {
+    Arena* arena = nullptr;
+    int keepers = 0;
+    bool is_released = false;
+  };
+
+  using Blocks = std::map<std::uint64_t, Block>;
+
+  void settle(Blocks::iterator block);
+
+  MemoryPool* pool_;
+  std::map<std::uint64_t, Arena> arenas_;
+  Blocks blocks_;  // by address
+};
+
+}  // namespace vktune
