@@ -138,6 +138,51 @@ def test_streams_and_events_order_and_time_work():
     assert y[0, 0] == 256
 
 
+def test_a_stream_keeps_its_priority():
+    assert torch.vk.Stream.priority_range() == (0, -1)
+    assert [torch.vk.Stream(priority=each).priority for each in (1, 0, -1, -5)] == [0, 0, -1, -1]
+    with torch.vk.stream(torch.vk.Stream(priority=-1)):
+        assert (torch.vk.current_stream().priority, torch.vk.default_stream().priority) == (-1, 0)
+
+
+def test_a_fraction_of_memory_limits_tensors_and_the_summary_shows_them():
+    torch.vk.set_per_process_memory_fraction((torch.vk.memory_allocated() + 2**23) / torch.vk.mem_get_info()[1])
+    try:
+        kept = torch.empty(2**22, dtype=torch.uint8, device="vk")
+        with pytest.raises(torch.vk.OutOfMemoryError, match="set_per_process_memory_fraction"):
+            kept.repeat(2)
+    finally:
+        torch.vk.set_per_process_memory_fraction(1)
+    assert len(kept.repeat(2)) == 2**23
+    row = next(line for line in torch.vk.memory_summary().splitlines() if line.startswith("Allocated"))
+    assert row.split()[2::2] == [
+        f"{size / 2**20:,.1f}" for size in (torch.vk.memory_allocated(), torch.vk.max_memory_allocated())
+    ]
+
+
+def test_amp_and_the_capability_are_as_scripts_for_cuda_expect():
+    from torch.vk.amp import GradScaler, autocast, custom_bwd, custom_fwd
+
+    class Doubled(torch.autograd.Function):
+        @staticmethod
+        @custom_fwd(cast_inputs=torch.float32)
+        def forward(_, x):
+            return 2 * x
+
+        @staticmethod
+        @custom_bwd
+        def backward(_, gradient):
+            return 2 * gradient
+
+    x, scaler = torch.ones(2, 2, device="vk", requires_grad=True), GradScaler(init_scale=8)
+    with autocast():
+        half = x @ x
+        full = Doubled.apply(half)
+    scaler.scale(full.sum()).backward()
+    assert (half.dtype, full.dtype, x.grad[0, 0].item()) == (torch.float16, torch.float32, 64)
+    assert (torch.vk.get_device_capability() >= (8, 0)) == torch.vk.is_bf16_supported()
+
+
 def test_threads_share_the_device():
     def count(step):
         x = torch.zeros(64, device="vk")

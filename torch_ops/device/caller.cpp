@@ -3,7 +3,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include "torch_ops/device/devices.hpp"
+#include "torch_ops/device/capture.hpp"
 
 namespace torch::autograd {
 TORCH_API int get_current_graph_task_id();  // its header takes seconds to compile
@@ -26,7 +26,8 @@ bool is_in_backward() {
 
 }  // namespace
 
-constinit const vktune::detail::Caller kPyTorch{.while_waiting = run_signal_handlers, .is_deputy = is_in_backward};
+constinit const vktune::detail::Caller kPyTorch{
+    .while_waiting = run_signal_handlers, .is_deputy = is_in_backward, .is_captured = is_capturing};
 
 TORCH_LIBRARY_FRAGMENT(vktune, library) {
   library.def("run_signal_handlers() -> int");

@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "torch_ops/device/capture.hpp"
+
 namespace vk_torch {
 namespace {
 
@@ -73,14 +75,18 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   c10::Stream getStream(c10::Device device) const override { return stream(device, stream_of(device.index())); }
   c10::Stream getDefaultStream(c10::Device device) const override { return stream(device, 0); }
 
-  c10::Stream getNewStream(c10::Device device, int /*priority*/) const override {
+  /// An odd id means a high priority.
+  c10::Stream getNewStream(c10::Device device, int priority) const override {
     static std::atomic<c10::StreamId> last = 0;
-    return stream(device, ++last);
+    return stream(device, (2 * ++last) + (priority < 0 ? 1 : 0));
   }
 
-  c10::Stream getStreamFromGlobalPool(c10::Device device, bool /*is_urgent*/) const override {
-    return getNewStream(device, 0);
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool is_urgent) const override {
+    return getNewStream(device, is_urgent ? -1 : 0);
   }
+
+  // NOLINTNEXTLINE(readability-*): it overrides a member of the newer versions of PyTorch
+  bool isStreamCapturing(const c10::Stream& own) const { return is_capturing(own); }
 
   c10::Stream exchangeStream(c10::Stream next) const override {
     return stream(next.device(), std::exchange(stream_of(next.device_index()), next.id()));
@@ -98,26 +104,28 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
                 own.device());
     auto* const fresh =
         new Recorded{.event = gpu(own.device_index()).device.record(flag != c10::EventFlag::PYTORCH_DEFAULT),
-                     .index = own.device_index()};
+                     .index = own.device_index(),
+                     .is_captured = is_capturing(own)};
     destroyEvent(std::exchange(*event, fresh), index);
   }
 
   void block(void* event, const c10::Stream& own) const override {
+    if (event != nullptr && recorded(event).is_captured) join_capture(own);
     if (event != nullptr && recorded(event).index != own.device_index())
       translated([&] { recorded(event).event.wait(vktune::Report::none); });
   }
 
   bool queryEvent(void* event) const override {
-    return event == nullptr || translated([&] { return recorded(event).event.is_done(); });
+    return event == nullptr || translated([&] { return happening(event).is_done(); });
   }
 
   void synchronizeEvent(void* event) const override {
-    if (event != nullptr) translated([&] { recorded(event).event.wait(); });
+    if (event != nullptr) translated([&] { happening(event).wait(); });
   }
 
   double elapsedTime(void* start, void* end, const c10::DeviceIndex /*index*/) const override {
     TORCH_CHECK(start != nullptr && end != nullptr, "both events must be recorded");
-    return 1e3 * translated([&] { return recorded(end).event.seconds_since(recorded(start).event); });
+    return 1e3 * translated([&] { return happening(end).seconds_since(happening(start)); });
   }
 
   void destroyEvent(void* event, const c10::DeviceIndex /*index*/) const noexcept override {
@@ -128,9 +136,14 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   struct Recorded {
     vktune::Event event;
     c10::DeviceIndex index;
+    bool is_captured;
   };
 
   static const Recorded& recorded(void* event) { return *static_cast<const Recorded*>(event); }
+  static const vktune::Event& happening(void* event) {
+    TORCH_CHECK(!recorded(event).is_captured, "an event that was recorded in a capture only orders streams");
+    return recorded(event).event;
+  }
   static c10::StreamId& stream_of(c10::DeviceIndex index) {
     return these_streams.at(static_cast<std::size_t>(checked_index(index)));
   }

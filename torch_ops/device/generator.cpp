@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "torch_ops/device/capture.hpp"
+
 namespace vk_torch {
 namespace {
 
@@ -67,7 +69,7 @@ vktune::Draw next_draw(const std::optional<at::Generator>& generator) {
   const std::scoped_lock held(source.mutex());
   const vktune::Draw draw{.seed = source.current_seed(), .offset = source.get_offset()};
   source.set_offset(draw.offset + 4);  // CUDA's offsets are multiples of 4, and some programs count on it
-  return draw;
+  return is_capturing() ? captured_draw(source, draw) : draw;
 }
 
 }  // namespace vk_torch

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/generator.hpp"
 #include "torch_ops/tensors.hpp"
 
@@ -54,7 +55,8 @@ std::vector<Tensor> run_graph(std::int64_t number, at::TensorList inputs, IntArr
         view(outputs.emplace_back(fresh_strided(output.shape, output.strides, scalar_type_of(output.dtype)))).data);
   std::vector<vktune::Draw> draws;
   for (std::size_t i = 0; i + 1 < words.size(); i += 2)
-    draws.push_back({.seed = static_cast<std::uint64_t>(words[i]), .offset = static_cast<std::uint64_t>(words[i + 1])});
+    draws.push_back(
+        saved_draw({.seed = static_cast<std::uint64_t>(words[i]), .offset = static_cast<std::uint64_t>(words[i + 1])}));
   translated([&] { entry.graph.run(views, spans, draws); });
   return outputs;
 }

@@ -7,8 +7,10 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
+#include <limits>
 #include <map>
 #include <mutex>
 
@@ -31,12 +33,15 @@ void copy_bytes(const Gpu& owner, void* target, const void* source, std::size_t 
 class DeviceAllocator final : public c10::DeviceAllocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
-    const c10::Device device(kVk, checked_index(-1));
-    if (bytes == 0) return {nullptr, device};
-    auto* const block =
-        new Block{.buffer = translated([&] { return gpu().device.allocate(bytes); }), .index = device.index()};
+    if (bytes == 0) return {nullptr, c10::Device(kVk, checked_index(-1))};
+    require_room(bytes);
+    return own(translated([&] { return gpu().device.allocate(bytes); }));
+  }
+
+  c10::DataPtr own(vktune::Buffer buffer) {
+    auto* const block = new Block{.buffer = std::move(buffer), .index = current_device()};
     account(*block, 1);
-    return {std::bit_cast<void*>(block->buffer.address()), block, release, device};
+    return {std::bit_cast<void*>(block->buffer.address()), block, release, {kVk, block->index}};
   }
 
   void copy_data(void* target, const void* source, std::size_t bytes) const override {
@@ -79,7 +84,14 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     return {gpu(index).device.memory().free_bytes, gpu(index).properties.memory_bytes};
   }
 
+  void set_fraction(c10::DeviceIndex index, double fraction) {
+    const auto total = static_cast<double>(gpu(index).properties.memory_bytes);
+    ledger(index).limit = fraction < 1 ? static_cast<std::size_t>(fraction * total) : kNoLimit;
+  }
+
  private:
+  static constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+
   struct Block {
     vktune::Buffer buffer;
     c10::DeviceIndex index;
@@ -88,6 +100,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   struct Ledger {
     c10::CachingAllocator::Stat blocks;
     c10::CachingAllocator::Stat bytes;
+    std::atomic<std::size_t> limit = kNoLimit;
   };
 
   static void release(void* context) {
@@ -97,9 +110,18 @@ class DeviceAllocator final : public c10::DeviceAllocator {
 
   Ledger& ledger(c10::DeviceIndex index) { return ledgers_.at(static_cast<std::size_t>(checked_index(index))); }
 
+  void require_room(std::size_t bytes) {
+    const Ledger& own = ledger(-1);
+    if (own.limit == kNoLimit) return;
+    const std::scoped_lock held(mutex_);
+    TORCH_CHECK_WITH(OutOfMemoryError, static_cast<std::size_t>(own.bytes.current) + bytes <= own.limit,
+                     "vk out of memory: cannot allocate ", bytes, " bytes beside ", own.bytes.current,
+                     ", as set_per_process_memory_fraction allows ", own.limit.load());
+  }
+
   void account(const Block& block, int sign) {
     std::unique_lock held(mutex_);
-    auto& [blocks, bytes] = ledger(block.index);
+    auto& [blocks, bytes, limit] = ledger(block.index);
     sign > 0 ? blocks.increase(1) : blocks.decrease(1);
     sign > 0 ? bytes.increase(block.buffer.size()) : bytes.decrease(block.buffer.size());
     const auto allocated = static_cast<std::size_t>(bytes.current);
@@ -168,14 +190,25 @@ std::optional<PinnedPlace> find_pinned(const void* data) {
   return static_cast<PinnedAllocator*>(pinned_allocator())->find(data);
 }
 
+void set_memory_fraction(c10::DeviceIndex index, double fraction) {
+  static_cast<DeviceAllocator*>(device_allocator())->set_fraction(index, fraction);
+}
+
+c10::DataPtr own_on_device(vktune::Buffer buffer) {
+  return static_cast<DeviceAllocator*>(device_allocator())->own(std::move(buffer));
+}
+
+void move_storage(const c10::Storage& storage, c10::DataPtr memory, std::size_t bytes) {
+  if (const std::size_t kept = std::min(bytes, storage.nbytes()); kept > 0)
+    copy_bytes(gpu(), memory.get(), storage.data(), kept);
+  storage.set_data_ptr_noswap(std::move(memory));
+  storage.set_nbytes(bytes);
+}
+
 void resize_storage(const c10::Storage& storage, std::size_t bytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   const c10::DeviceGuard guard(storage.device());
-  c10::DataPtr fresh = device_allocator()->allocate(bytes);
-  if (const std::size_t kept = std::min(bytes, storage.nbytes()); kept > 0)
-    copy_bytes(gpu(), fresh.get(), storage.data(), kept);
-  storage.set_data_ptr_noswap(std::move(fresh));
-  storage.set_nbytes(bytes);
+  move_storage(storage, device_allocator()->allocate(bytes), bytes);
 }
 
 }  // namespace vk_torch

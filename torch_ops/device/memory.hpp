@@ -20,7 +20,14 @@ struct PinnedPlace {
 
 std::optional<PinnedPlace> find_pinned(const void* data);
 
-/// Keeps as many of its bytes as fit.
+/// The share of the device's memory that tensors may take.
+void set_memory_fraction(c10::DeviceIndex index, double fraction);
+
+/// For a buffer of the current device. It counts as allocated.
+c10::DataPtr own_on_device(vktune::Buffer buffer);
+
+/// These keep as many of its bytes as fit.
+void move_storage(const c10::Storage& storage, c10::DataPtr memory, std::size_t bytes);
 void resize_storage(const c10::Storage& storage, std::size_t bytes);
 
 inline vktune::Span span_of(const Gpu& owner, const void* data, std::size_t bytes) {

@@ -4,6 +4,7 @@
 #include <torch/library.h>
 
 #include "torch_ops/device/generator.hpp"
+#include "torch_ops/device/memory.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
@@ -58,6 +59,9 @@ TORCH_LIBRARY(vktune, library) {
   library.def("properties", &properties);
   library.def(
       "default_generator", +[](std::int64_t index) { return default_generator(checked_index(index_of(index))); });
+  library.def(
+      "set_memory_fraction",
+      +[](std::int64_t index, double fraction) { set_memory_fraction(index_of(index), fraction); });
   library.def("seed_all", &seed_all);
   library.def("device_address", &device_address);
   library.def("fallback_counts", &fallback_counts);

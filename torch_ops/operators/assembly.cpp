@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -120,10 +121,13 @@ Tensor repeat_positions(const Tensor& counts, std::optional<std::int64_t> length
               "repeats has to be Long or Int tensor");
   if (counts.numel() == 0) return counts.clone();
   const Tensor ends = counts.cumsum(0);
-  const std::int64_t total =
-      computed("(total, least) least < 0 ? -1 : total", {ends[-1], counts.min()}).item().toLong();
-  TORCH_CHECK(total >= 0, "repeats can not be negative");
-  TORCH_CHECK(length.value_or(total) == total, "allocated size does not match required size");
+  Tensor sum = computed("(total, least) least < 0 ? -1 : total", {ends[-1], counts.min()});
+  if (!length) sum = sum.cpu();
+  const std::int64_t total = length ? *length : sum.item().toLong();
+  check_value(sum, [total](std::int64_t found) {
+    TORCH_CHECK(found >= 0, "repeats can not be negative");
+    TORCH_CHECK(found == total, "allocated size does not match required size");
+  });
   return at::searchsorted(ends, positions(total), counts.scalar_type() == at::kInt, /*right=*/true);
 }
 

@@ -7,6 +7,7 @@
 #include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/generator.hpp"
 #include "torch_ops/registry.hpp"
 
@@ -73,6 +74,7 @@ auto attend_backward(const Tensor& grad, const Tensor& query, const Tensor& key,
   const Tensor of_key = fresh_heads(key, key.size(3));
   const Tensor of_value = fresh_heads(value, value.size(3));
   const auto word = [](const Tensor& each) { return static_cast<std::uint64_t>(each.item().toLong()); };
+  const vktune::Draw draw = saved_draw({.seed = word(seed), .offset = word(offset)});
   gpu().device.attention_backward(
       {.forward = {.query = view(query),
                    .key = view(key),
@@ -80,7 +82,7 @@ auto attend_backward(const Tensor& grad, const Tensor& query, const Tensor& key,
                    .mask = optional_view(mask),
                    .causal = is_causal,
                    .scale = scale,
-                   .dropout = {.probability = dropout, .seed = word(seed), .offset = word(offset)},
+                   .dropout = {.probability = dropout, .seed = draw.seed, .offset = draw.offset},
                    .output = view(output),
                    .logsumexp = view(logsumexp)},
        .grad_output = view(grad),

@@ -3,6 +3,7 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/WrapDimUtilsMulti.h>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/memory.hpp"
 #include "torch_ops/registry.hpp"
 
@@ -141,8 +142,12 @@ void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
   at::assert_no_internal_overlap(target);
   if (target.numel() == 0) return;
   const c10::DeviceGuard guard(source.is_privateuseone() ? source.device() : target.device());
-  if (source.is_cpu()) {
+  if (source.is_cpu() && is_capturing()) {
+    capture_upload(source, [=, kept = target.tensor_data()](const Tensor& host) { upload(host, kept, is_async); });
+  } else if (source.is_cpu()) {
     upload(source, target, is_async);
+  } else if (is_async && is_capturing() && find_pinned(target.const_data_ptr())) {
+    now_or_in_replays([from = source.tensor_data(), to = target.tensor_data()] { download(from, to, true); });
   } else if (target.is_cpu()) {
     download(source, target, is_async);
   } else if (source.device() != target.device() || !copy_within(source, target)) {

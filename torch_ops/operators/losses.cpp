@@ -1,6 +1,7 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/native/TypeProperties.h>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/operators/layers.hpp"
 #include "torch_ops/structured.hpp"
 
@@ -145,8 +146,11 @@ Tensor binary_entropy_loss(const Tensor& self, const Tensor& target, const Tenso
       "!(a >= 0 && a <= 1) ? 2 : !(target >= 0 && target <= 1)",
       {self, binary_targets(self, target), or_number(weights.defined() ? weights.expand_as(self) : weights, 1)},
       {losses, faults});
-  const std::int64_t fault = self.numel() == 0 ? 0 : faults.max().item().toLong();
-  TORCH_CHECK(fault == 0, "all elements of ", fault == 2 ? "input" : "target", " should be between 0 and 1");
+  if (self.numel() > 0) {
+    check_value(faults.max(), [](std::int64_t fault) {
+      TORCH_CHECK(fault == 0, "all elements of ", fault == 2 ? "input" : "target", " should be between 0 and 1");
+    });
+  }
   return reduced_loss(losses, reduction, self.scalar_type());
 }
 

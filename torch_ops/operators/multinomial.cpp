@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/operators/random.hpp"
 #include "torch_ops/registry.hpp"
 
@@ -45,8 +46,7 @@ Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, So
   const Tensor largest = weights.amax(-1, /*keepdim=*/true);
   const Tensor are_valid = computed("(least, most) least >= 0 && most > 0 && isfinite(most)",
                                     {weights.amin(-1, /*keepdim=*/true), largest}, at::kBool);
-  TORCH_CHECK(are_valid.all().item().toBool(),
-              "probability tensor contains either `inf`, `nan` or element < 0, or a row of zeros");
+  require_all(are_valid, "probability tensor contains either `inf`, `nan` or element < 0, or a row of zeros");
   return replaces && count > 1 ? draw_with_replacement(weights, largest, count, generator)
                                : draw_distinct(weights, count, generator);
 }

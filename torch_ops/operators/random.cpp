@@ -8,6 +8,7 @@
 
 #include <bit>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -53,8 +54,7 @@ Tensor draw_around(const IValue& mean, const IValue& deviation, Source generator
                                           : at::DimVector(model.sizes());
   TORCH_CHECK(deviation.isTensor() || deviation.toDouble() >= 0, "normal expects std >= 0.0, but found std ",
               deviation.toDouble());
-  TORCH_CHECK(!deviation.isTensor() || deviation.toTensor().ge(0).all().item().toBool(),
-              "normal expects all elements of std >= 0.0");
+  if (deviation.isTensor()) require_all(deviation.toTensor().ge(0), "normal expects all elements of std >= 0.0");
   const Tensor noise = draw_into(fresh(shape, model.scalar_type()), Law::normal, 0, 1, generator);
   return computed("(noise, mean, deviation) mean + deviation * noise", {noise, mean, deviation});
 }
@@ -105,8 +105,9 @@ void draw_bernoulli(const Tensor& self, const IValue& probability, Source genera
   TORCH_CHECK(probability.isTensor() || (probability.toDouble() >= 0 && probability.toDouble() <= 1),
               "bernoulli_ expects p to be in [0, 1], but got p=", probability.toDouble());
   const Tensor given = probability.isTensor() ? probability.toTensor().to(self.device()) : Tensor();
-  TORCH_CHECK(!given.defined() || computed("(p) p >= 0 && p <= 1", {given}, at::kBool).all().item().toBool(),
-              "bernoulli_ expects all elements of p to be in [0, 1]");
+  if (given.defined())
+    require_all(computed("(p) p >= 0 && p <= 1", {given}, at::kBool),
+                "bernoulli_ expects all elements of p to be in [0, 1]");
   draw_through("(unit, probability) unit < probability", self, Law::uniform,
                {given.defined() ? IValue(given) : probability}, generator);
 }

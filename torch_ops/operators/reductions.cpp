@@ -1,5 +1,6 @@
 #include <ATen/WrapDimUtilsMulti.h>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -147,7 +148,8 @@ Tensor sum_numbers(const Tensor& self, IntArrayRef axes, bool keeps_axes, std::o
 }
 
 void assert_nonzero(const Tensor& self, std::string_view message) {
-  TORCH_CHECK(self.is_nonzero(), message);
+  now_or_in_replays(
+      [value = self.tensor_data(), text = std::string(message)] { TORCH_CHECK(value.is_nonzero(), text); });
 }
 
 bool are_equal(const Tensor& self, const Tensor& other) {

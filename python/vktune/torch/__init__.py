@@ -19,6 +19,7 @@ from vktune.torch import vk
 from vktune.torch._compile.hook import offer_backend
 from vktune.torch._cuda_backward import explain_cuda_backward
 from vktune.torch._layer import load_layer
+from vktune.torch._sharing import offer_sharing
 
 __all__ = ["vk"]
 
@@ -49,9 +50,10 @@ def _register() -> None:
     torch.ops.vktune.start()
     torch.library.impl("vktune::run_signal_handlers", "default", _run_signal_handlers)
     torch._register_device_module("vk", vk)
-    sys.modules["torch.vk"] = vk
+    sys.modules |= {"torch.vk": vk, "torch.vk.amp": vk.amp}
     generate_methods_for_privateuse1_backend(for_storage=True)
     _offer_gloo()
+    offer_sharing()
     offer_backend()
     explain_cuda_backward()
     atexit.register(_finish_queued_work)

@@ -1,9 +1,7 @@
-"""Devices, streams and events."""
+"""The devices, and which is the current one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import torch
 
@@ -57,6 +55,13 @@ class device:
         set_device(self._outer.pop())
 
 
+class device_of(device):
+    """The same for the device of a tensor or a storage. It does nothing if that is not on "vk"."""
+
+    def __init__(self, obj: torch.Tensor | torch.UntypedStorage) -> None:
+        super().__init__(obj.device if obj.device.type == "vk" else -1)
+
+
 @dataclass(frozen=True)
 class DeviceProperties:
     name: str
@@ -65,6 +70,15 @@ class DeviceProperties:
     warp_size: int
     total_memory: int
     dtypes: tuple[str, ...]
+
+    @property
+    def major(self) -> int:
+        """Programs ask CUDA's compute capability to learn whether bf16 works, which it does from 8 on."""
+        return 8 if "bf16" in self.dtypes else 5
+
+    @property
+    def minor(self) -> int:
+        return 0
 
 
 def get_device_properties(device: Device = None) -> DeviceProperties:
@@ -76,6 +90,16 @@ def get_device_name(device: Device = None) -> str:
     return get_device_properties(device).name
 
 
+def get_device_capability(device: Device = None) -> tuple[int, int]:
+    properties = get_device_properties(device)
+    return properties.major, properties.minor
+
+
+def can_device_access_peer(device: Device, peer_device: Device) -> bool:
+    """Copies between two devices pass through the host."""
+    return False
+
+
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     return "bf16" in get_device_properties().dtypes
 
@@ -84,44 +108,6 @@ def synchronize(device: Device = None) -> None:
     torch.accelerator.synchronize(index_of(device))
 
 
-class _OfVk(type):
-    """PyTorch refuses subclasses of its streams and events, so these classes make plain ones, and know them again."""
-
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, getattr(torch, cls.__name__)) and bool(instance.device.type == "vk")
-
-
-class Stream(metaclass=_OfVk):
-    """All streams of a device share its one queue, so work runs in the order of its calls."""
-
-    def __new__(cls, device: Device = None, priority: int = 0) -> torch.Stream:  # type: ignore[misc]
-        return torch.Stream(torch.device("vk", index_of(device)), priority=priority)
-
-
-class Event(metaclass=_OfVk):
-    def __new__(  # type: ignore[misc]
-        cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
-    ) -> torch.Event:
-        if interprocess:
-            raise ValueError("vk events cannot be shared between processes")
-        return torch.Event("vk", enable_timing=enable_timing)
-
-
-def current_stream(device: Device = None) -> torch.Stream:
-    return torch.accelerator.current_stream(index_of(device))
-
-
-def default_stream(device: Device = None) -> torch.Stream:
-    return torch.Stream(0, index_of(device), current_stream(device).device_type)
-
-
-def set_stream(stream: torch.Stream | None) -> None:
-    if stream is not None:
-        torch.accelerator.set_stream(stream)
-
-
-@contextmanager
-def stream(stream: torch.Stream | None) -> Iterator[None]:
-    """Makes a stream, and its device, the current ones within a `with` block."""
-    with current_stream() if stream is None else stream:
-        yield
+def init() -> None:
+    """Opens the current device, as its first use would."""
+    get_device_properties()
