@@ -19,6 +19,7 @@ from vktune.torch import vk
 from vktune.torch._compile.hook import offer_backend
 from vktune.torch._cuda_backward import explain_cuda_backward
 from vktune.torch._layer import load_layer
+from vktune.torch._libraries import adapt_libraries
 from vktune.torch._sharing import offer_sharing
 
 __all__ = ["vk"]
@@ -56,6 +57,7 @@ def _register() -> None:
     offer_sharing()
     offer_backend()
     explain_cuda_backward()
+    adapt_libraries()
     atexit.register(_finish_queued_work)
 
 

@@ -1,0 +1,22 @@
+"""Teaches libraries that have a fixed list of devices about "vk". Each adapter is read when its library is imported."""
+
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+
+from vktune._imports import when_imported
+
+# A package, and the file here that adapts it.
+_ADAPTERS = {
+    "accelerate": "accelerate",
+    "transformers": "transformers",
+}
+
+
+def _adapt(file: str, package: ModuleType) -> None:
+    import_module(f"{__name__}.{file}").adapter.apply(package)
+
+
+def adapt_libraries() -> None:
+    for package, file in _ADAPTERS.items():
+        when_imported(package, partial(_adapt, file))

@@ -1,0 +1,29 @@
+"""What the adapters ask about devices, such as when a library that was given none takes "vk"."""
+
+import itertools
+
+import torch
+
+from vktune.torch import vk
+
+
+def is_only_accelerator() -> bool:
+    """Whether there is a vk device, and a library would otherwise take the CPU."""
+    others = (getattr(torch, name, None) for name in ("cuda", "xpu", "mps", "hpu"))
+    return not any(other is not None and other.is_available() for other in others) and vk.is_available()
+
+
+def vk_device_of(model: object) -> torch.device | None:
+    """The first vk device that holds a part of the model."""
+    if not isinstance(model, torch.nn.Module):
+        return None
+    tensors = itertools.chain(model.parameters(), model.buffers())
+    return next((each.device for each in tensors if each.device.type == "vk"), None)
+
+
+def names_vk(device: object) -> bool:
+    return isinstance(device, str | torch.device) and str(device).partition(":")[0] == "vk"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) and "vk out of memory" in str(error)
