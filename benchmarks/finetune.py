@@ -43,7 +43,9 @@ def make_model(options: argparse.Namespace) -> Any:
         tie_word_embeddings=True,
     )
     model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
-    lora = peft.LoraConfig(task_type="CAUSAL_LM", r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
+    lora = peft.LoraConfig(
+        task_type="CAUSAL_LM", r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear"
+    )
     return peft.get_peft_model(model, lora).to(options.device)
 
 

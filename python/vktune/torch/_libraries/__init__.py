@@ -9,6 +9,14 @@ from vktune._imports import when_imported
 # A package, and the file here that adapts it.
 _ADAPTERS = {
     "accelerate": "accelerate",
+    "lightning.fabric": "fabric",
+    "lightning.pytorch": "lightning",
+    "lightning_fabric": "fabric",
+    "peft": "peft",
+    "pytorch_lightning": "lightning",
+    "safetensors": "safetensors",
+    "sentence_transformers": "sentence_transformers",
+    "torchvision": "torchvision",
     "transformers": "transformers",
 }
 

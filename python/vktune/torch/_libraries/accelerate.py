@@ -7,7 +7,7 @@ import torch
 
 from vktune.torch import vk
 from vktune.torch._libraries.adapter import Adapter, Function
-from vktune.torch._libraries.devices import is_out_of_memory
+from vktune.torch._libraries.devices import device_of_rank, equal_device_count, is_out_of_memory
 
 adapter = Adapter()
 
@@ -26,11 +26,11 @@ def _prepare_backend(
 
 @adapter.wrap("state", "PartialState.set_device", uses=["device", "distributed_type", "local_process_index"])
 def _set_device(original: Function, self: Any) -> None:
-    """`MULTI_GPU` means CUDA to accelerate. Processes share devices if there are too few, which Gloo allows."""
+    """`MULTI_GPU` means CUDA to accelerate."""
     device = self.device or (self.default_device if self.distributed_type == "MULTI_GPU" else None)
     if self.distributed_type == "MULTI_GPU" and device is not None and device.type == "vk":
         if device.index is None:
-            self.device = torch.device("vk", self.local_process_index % vk.device_count())
+            self.device = device_of_rank(self.local_process_index)
         vk.set_device(self.device)
     else:
         original(self)
@@ -56,6 +56,15 @@ def _prepare_model(original: Function, self: Any, *arguments: Any, **options: An
     # With this set, DistributedDataParallel gets no index, and takes the device of the parameters.
     with patch_environment(**{"ACCELERATE_BYPASS_DEVICE_MAP": "true"} if _is_on_another_index(self.state) else {}):
         return original(self, *arguments, **options)
+
+
+@adapter.wrap("utils.modeling", "get_max_memory")
+def _memory_for_device_maps(original: Function, max_memory: Any = None) -> Any:
+    """`device_map="auto"` spreads a model evenly over the devices in this dict, where an index means a vk device."""
+    found = original(max_memory)
+    if max_memory is not None:
+        return found
+    return {key: size for key, size in found.items() if not isinstance(key, int) or key < equal_device_count()}
 
 
 @adapter.wrap("utils.memory", "should_reduce_batch_size")

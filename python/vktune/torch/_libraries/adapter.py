@@ -100,8 +100,11 @@ class _Extension:
     needs: Sequence[str]
 
     def check(self, module: ModuleType) -> None:
-        for path in self.needs:
-            _find(module, path)
+        for need in self.needs:
+            path, _, parameters = need.rstrip(")").partition("(")
+            found = _find(module, path)
+            if parameters and not (theirs := ", ".join(inspect.signature(found).parameters)).startswith(parameters):
+                raise _NotUnderstoodError(f"{module.__name__}.{path} takes ({theirs})")
 
 
 class Adapter:
@@ -127,7 +130,10 @@ class Adapter:
         return add
 
     def extend(self, module: str, needs: Sequence[str]) -> Callable[[_F], _F]:
-        """Calls the decorated function with the module, which must have the attributes in `needs`."""
+        """Calls the decorated function with the module, which must have the attributes in `needs`.
+
+        One that is written as "name(first, second)" must also begin with those parameters.
+        """
 
         def add(action: _F) -> _F:
             self._changes.setdefault(module, []).append(_Extension(action, needs))

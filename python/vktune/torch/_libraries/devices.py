@@ -1,5 +1,6 @@
 """What the adapters ask about devices, such as when a library that was given none takes "vk"."""
 
+import functools
 import itertools
 
 import torch
@@ -11,6 +12,22 @@ def is_only_accelerator() -> bool:
     """Whether there is a vk device, and a library would otherwise take the CPU."""
     others = (getattr(torch, name, None) for name in ("cuda", "xpu", "mps", "hpu"))
     return not any(other is not None and other.is_available() for other in others) and vk.is_available()
+
+
+@functools.cache
+def equal_device_count() -> int:
+    """How many devices, from the first, are of one model. Work is spread over these alone unless the user names others.
+
+    The rest are slower, such as an integrated GPU, or the CPU driver that most Linux systems have.
+    """
+    count = vk.device_count()
+    names = torch.ops.vktune.device_names() if count > 1 else []  # this opens none of them
+    return next((index for index, name in enumerate(names) if name != names[0]), count)
+
+
+def device_of_rank(local_rank: int) -> torch.device:
+    """Processes share devices if there are too few, which Gloo allows."""
+    return torch.device("vk", local_rank % equal_device_count())
 
 
 def vk_device_of(model: object) -> torch.device | None:

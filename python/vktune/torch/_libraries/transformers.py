@@ -35,16 +35,15 @@ def _setup_devices(original: Function, self: Any) -> Any:
     return device
 
 
-@adapter.wrap("training_args", "TrainingArguments.__post_init__", uses=["tf32", "enable_tf32"])
+@adapter.wrap("training_args", "TrainingArguments.__post_init__", uses=["tf32"])
 def _allow_tf32(original: Function, self: Any) -> None:
-    """transformers refuses `tf32=True` without CUDA."""
-    if not self.tf32 or self.use_cpu or not is_only_accelerator():
+    """transformers refuses `tf32=True` without CUDA. vk follows the same switch."""
+    if self.tf32 is None or self.use_cpu or not is_only_accelerator():
         original(self)
         return
-    self.tf32 = None
+    is_allowed, self.tf32 = self.tf32, None
     original(self)
-    self.tf32 = True
-    torch.backends.cuda.matmul.allow_tf32 = True
+    self.tf32 = torch.backends.cuda.matmul.allow_tf32 = is_allowed
 
 
 def _agree_on_device(trainer: Any, model: object) -> None:

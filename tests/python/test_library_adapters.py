@@ -1,0 +1,105 @@
+"""How adapters are applied: in either order of imports, in several processes, and to versions that they do not know."""
+
+import importlib
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import run_python
+
+from vktune._imports import when_imported
+from vktune.torch import _libraries
+from vktune.torch._libraries import devices
+from vktune.torch._libraries.adapter import Adapter
+
+PART = """
+def first(x): return x
+def second(x): return x.device
+"""
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """Makes a package with one module of this source, and an adapter for it. Returns the package's name."""
+    name, adapter = tmp_path.name, Adapter()
+    adapter.wrap("inner.part", "first")(lambda original, x: original(x) + 1)
+    adapter.wrap("inner.part", "second", uses=["device"])(lambda original, x: "vk")
+
+    def make(source, module="part"):
+        (tmp_path / name / "inner").mkdir(parents=True)
+        (tmp_path / name / "__init__.py").write_text("__version__ = '9.1'")
+        (tmp_path / name / "inner" / "__init__.py").touch()
+        (tmp_path / name / "inner" / f"{module}.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)
+        return name, lambda: when_imported(name, adapter.apply)
+
+    return make
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_adapter_waits_for_each_module_and_imports_none(library):
+    name, adapt = library(PART)
+    adapt()
+    assert name not in sys.modules
+    importlib.import_module(name)
+    assert f"{name}.inner" not in sys.modules
+    assert importlib.import_module(f"{name}.inner.part").first(1) == 2
+
+
+def test_a_name_that_was_imported_earlier_is_adapted_too(library, monkeypatch):
+    name, adapt = library(PART)
+    monkeypatch.setattr(sys.modules[__name__], "alias", importlib.import_module(f"{name}.inner.part").first, False)
+    adapt()
+    assert sys.modules[__name__].alias(1) == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "module", "difference"),
+    [
+        (PART.replace("second", "third"), "part", "has no second"),
+        (PART.replace("second(x)", "second(x, y)"), "part", r"second takes \(x, y\)"),
+        (PART.replace("x.device", "x.place"), "part", "second does not use device"),
+        (PART + "second = 3", "part", "second is not a function"),
+        (PART, "moved", "there is no module .*inner.part"),
+    ],
+    ids=["name", "signature", "attribute", "kind", "module"],
+)
+def test_a_version_that_is_not_understood_is_named_and_left_as_it_is(library, source, module, difference):
+    name, adapt = library(source, module)
+    adapt()
+    with pytest.warns(RuntimeWarning, match=f"does not understand {name} 9.1: .*{difference}"):
+        part = importlib.import_module(f"{name}.inner.{module}")
+    assert part.first(1) == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "ranks"), [(["A", "A", "CPU"], [0, 1, 0]), (["A", "B"], [0, 0, 0]), (["A"] * 3, [0, 1, 2])]
+)
+def test_processes_take_only_devices_like_the_first(monkeypatch, names, ranks):
+    assert torch.ops.vktune.device_names()[0] == torch.vk.get_device_name(0)
+    monkeypatch.setattr(torch.vk, "device_count", lambda: len(names))
+    monkeypatch.setattr(torch.ops.vktune, "device_names", lambda: names)
+    monkeypatch.setattr(devices, "equal_device_count", devices.equal_device_count.__wrapped__)
+    assert [devices.device_of_rank(rank).index for rank in range(3)] == ranks
+
+
+def test_importing_vktune_imports_no_library_and_with_no_device_none_takes_vk():
+    script = f"""
+import sys, torch, vktune.torch
+assert not {set(_libraries._ADAPTERS)} & set(sys.modules) and not torch.vk.is_initialized()
+assert not [name for name in sys.modules if "._libraries." in name]
+import lightning_fabric
+assert not torch.vk.is_available() and lightning_fabric.Fabric().device.type != "vk"
+"""
+    finished = run_python("-c", script, VK_DRIVER_FILES="/dev/null", VK_ICD_FILENAMES="/dev/null")
+    assert finished.returncode == 0, finished.stderr
+
+
+def test_two_ranks_train_as_one_process_does_and_resume_exactly(tmp_path):
+    launch = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    script = Path(__file__).with_name("library_ranks.py")
+    finished = run_python("-m", "torch.distributed.run", *launch, script, tmp_path, GLOO_SOCKET_IFNAME="lo")
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout.count("passed") == 2
+    assert "does not understand" not in finished.stderr
