@@ -112,6 +112,7 @@ def main() -> None:
             torch_compile=options.compile,
             per_device_train_batch_size=options.batch,
             max_steps=steps,
+            train_sampling_strategy="sequential",
             learning_rate=2e-4,
             logging_steps=1,
             save_strategy="no",

@@ -1,9 +1,12 @@
 """Tiny models and data for the tests of libraries. It imports neither vktune nor, until they are needed, the libraries."""
 
+import os
 import re
 from pathlib import Path
 
 import torch
+
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 ROOT = Path(__file__).parents[2]
 # What a library takes when it is given no device.
