@@ -1,4 +1,4 @@
-"""Tiny models and data for the tests of libraries. It imports neither vktune nor, until they are needed, the libraries."""
+"""Tiny models and data for the tests of libraries. Importing this imports neither vktune nor a library."""
 
 import os
 import re

@@ -99,7 +99,9 @@ assert not torch.vk.is_available() and lightning_fabric.Fabric().device.type != 
 def test_two_ranks_train_as_one_process_does_and_resume_exactly(tmp_path):
     launch = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     script = Path(__file__).with_name("library_ranks.py")
-    finished = run_python("-m", "torch.distributed.run", *launch, script, tmp_path, GLOO_SOCKET_IFNAME="lo", HF_HUB_OFFLINE="1")
+    finished = run_python(
+        "-m", "torch.distributed.run", *launch, script, tmp_path, GLOO_SOCKET_IFNAME="lo", HF_HUB_OFFLINE="1"
+    )
     assert finished.returncode == 0, finished.stderr
     assert finished.stdout.count("passed") == 2
     assert "does not understand" not in finished.stderr

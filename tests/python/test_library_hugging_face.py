@@ -186,11 +186,12 @@ def test_trainer_compiles(tmp_path):
         torch.manual_seed(0)
         trainer = make_trainer(place(Tiny(16, 16)), tmp_path, **options)
         trainer.train()
-        return logged(trainer)
+        return logged(trainer), len(torch.vk.graphs())
 
-    theirs, known = train(lambda model: model, use_cpu=True), len(torch.vk.graphs())
-    assert_close(train(for_training, torch_compile=True, tf32=False), theirs, **CLOSE)
-    assert len(torch.vk.graphs()) > known
+    theirs, graphs_before = train(lambda model: model, use_cpu=True)
+    ours, graphs_after = train(for_training, torch_compile=True, tf32=False)
+    assert_close(ours, theirs, **CLOSE)
+    assert graphs_after > graphs_before
 
 
 def test_the_fine_tuning_benchmark(monkeypatch, capsys):

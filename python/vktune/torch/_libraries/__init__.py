@@ -9,7 +9,6 @@ from vktune._imports import when_imported
 # A package, and the file here that adapts it.
 _ADAPTERS = {
     "accelerate": "accelerate",
-    "kernels": "kernels",
     "lightning.fabric": "fabric",
     "lightning.pytorch": "lightning",
     "lightning_fabric": "fabric",

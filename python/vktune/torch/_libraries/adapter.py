@@ -30,7 +30,7 @@ def _find(module: ModuleType, path: str) -> Any:
 
 def _has_module(package: ModuleType, name: str) -> bool:
     """`importlib.util.find_spec` would import the packages on the way to it."""
-    folders: Sequence[str] = package.__path__
+    folders: Sequence[str] = getattr(package, "__path__", [])
     for part in filter(None, name.split(".")):
         if (spec := PathFinder.find_spec(part, folders)) is None:
             return False
@@ -167,8 +167,8 @@ def _warn(package: ModuleType, difference: str) -> None:
     version = getattr(sys.modules.get(library), "__version__", "of this version")
     warnings.warn(
         f"vktune does not understand {library} {version}: {difference}. That part of {library} is left as it is, so it "
-        'may refuse "vk", take the CPU, or leave vk\'s random state out of checkpoints. Other devices are not affected. '
-        f"Use a newer vktune, or a version of {library} that its page docs/moving-from-cuda.md lists.",
+        'may refuse "vk", take the CPU, or leave the random state of vk out of checkpoints. Other devices are not '
+        f"affected. Use a newer vktune, or the version of {library} that its docs/moving-from-cuda.md lists.",
         RuntimeWarning,
         stacklevel=1,
     )

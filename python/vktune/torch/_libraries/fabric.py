@@ -34,7 +34,7 @@ class VkAccelerator:
 
     @staticmethod
     def parse_devices(devices: Any) -> list[int]:
-        """A count, -1 for all, or indices, also as text. An index may repeat, since Gloo lets processes share a device."""
+        """A count, -1 for all, or indices, also as text. An index may repeat, as Gloo lets processes share."""
         given, count = devices, vk.device_count()
         if isinstance(devices, str):
             devices = [int(each) for each in devices.split(",") if each.strip()] if "," in devices else int(devices)

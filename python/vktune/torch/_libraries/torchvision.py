@@ -12,7 +12,7 @@ adapter = Adapter()
 
 _DIFFERENTIABLE = ("deform_conv2d", "ps_roi_align", "ps_roi_pool", "roi_align", "roi_pool")
 _HALVES = (torch.float16, torch.bfloat16)
-_AUTOCAST = torch.DispatchKeySet(torch.DispatchKey.AutocastPrivateUse1)
+_AUTOCAST = torch.DispatchKeySet(torch.DispatchKey.AutocastPrivateUse1)  # type: ignore[attr-defined]
 _library = torch.library.Library("torchvision", "IMPL")
 
 

@@ -9,7 +9,9 @@ from typing import Any
 
 import torch
 
+from vktune._imports import when_imported
 from vktune.torch import vk
+from vktune.torch._libraries import kernels
 from vktune.torch._libraries.adapter import Adapter, Function
 from vktune.torch._libraries.devices import is_only_accelerator, names_vk, vk_device_of
 
@@ -138,6 +140,13 @@ def _stop_tracking(original: Function, self: Any, stage: str) -> None:
 
 
 # Inference
+
+
+@adapter.extend("integrations.hub_kernels", ["is_kernels_available"])
+def _adapt_kernels(hub_kernels: Any) -> None:
+    """From here, because many programs have a module of their own that is named kernels."""
+    if hub_kernels.is_kernels_available():
+        when_imported("kernels", kernels.adapter.apply)
 
 
 @adapter.wrap("pipelines.base", "Pipeline.__init__", uses=["device"])
