@@ -54,7 +54,7 @@ add_custom_command(
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp generator/*.cpp db/*.cpp runtime/*.cpp tuner/*.cpp reports/*.cpp
      graph/*.cpp ops/*.cpp bindings/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "_main\\.cpp$")
+list(FILTER library_sources EXCLUDE REGEX "(_main|/cuda_as_vk)\\.cpp$")
 add_library(vktune_objects OBJECT ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 target_include_directories(vktune_objects SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${IMATH_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(vktune_objects PUBLIC vktune_options shaderc::shaderc SPIRV-Tools-opt spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
@@ -80,6 +80,12 @@ target_link_options(vktune-internal PRIVATE LINKER:-Bsymbolic-functions)
 add_executable(vktune-worker tuner/worker_main.cpp)
 target_link_libraries(vktune-worker PRIVATE vktune-internal)
 set_target_properties(vktune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vktune)
+
+# For `python -m vktune.run`.
+add_library(cuda-as-vk MODULE bindings/cuda_as_vk.cpp)
+target_link_libraries(cuda-as-vk PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(cuda-as-vk PRIVATE LINKER:--as-needed)
+set_target_properties(cuda-as-vk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vktune)
 
 # The benchmarks choose devices and problems, and report errors, as the command does.
 add_library(vktune_flags OBJECT cli/flags.cpp cli/options.cpp cli/program.cpp)

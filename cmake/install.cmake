@@ -1,6 +1,6 @@
 # The installation is relocatable:
 #   bin/vktune  include/vktune/  lib/libvktune.so  lib/libvktune-internal.so  lib/cmake/vktune/  share/doc/vktune/
-#   lib/vktune/   the worker, shipped databases, and the libraries that came from VKTUNE_PRIVATE_PREFIXES
+#   lib/vktune/   the worker, the launcher's library, shipped databases, and the libraries that came from VKTUNE_PRIVATE_PREFIXES
 
 include(CMakePackageConfigHelpers)
 
@@ -12,6 +12,7 @@ install(TARGETS vktune EXPORT vktune LIBRARY DESTINATION lib)
 install(TARGETS vktune-internal LIBRARY DESTINATION lib)
 install(TARGETS vktune-cli RUNTIME DESTINATION bin)
 install(TARGETS vktune-worker RUNTIME DESTINATION lib/vktune)
+install(TARGETS cuda-as-vk LIBRARY DESTINATION lib/vktune)
 install(FILES ${shipped_databases} DESTINATION lib/vktune/shipped PERMISSIONS OWNER_READ GROUP_READ WORLD_READ)
 install(DIRECTORY include/vktune DESTINATION include)
 install(FILES LICENSE DESTINATION share/doc/vktune)

@@ -19,4 +19,4 @@ endforeach()
 
 # All that is installed.
 add_custom_target(product ALL DEPENDS ${shipped_databases})
-add_dependencies(product vktune-cli vktune)
+add_dependencies(product vktune-cli vktune cuda-as-vk)

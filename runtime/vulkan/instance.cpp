@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "runtime/vulkan/check.hpp"
+#include "runtime/vulkan/cuda_numbering.hpp"
 #include "support/fail.hpp"
 #include "support/platform.hpp"
 #include "support/text.hpp"
@@ -142,6 +143,7 @@ void Instance::find_devices() {
   }
   if (handles.empty()) fail_without_driver("the Vulkan drivers found no device");
   if (devices_.empty()) fail_without_driver("no Vulkan device is usable: " + join(unusable_, "; "));
+  if (environment("VKTUNE_RUN")) number_as_cuda(devices_);  // `python -m vktune.run` sets it
   for (const auto& device : devices_) with_context("VKTUNE_DISABLE", [&] { device->disable(disabled_features()); });
 }
 

@@ -1,0 +1,1 @@
+"""`python -m vktune.run train.py` runs a program that was written for CUDA on "vk"."""

@@ -1,0 +1,13 @@
+"""Autocast and `GradScaler`. PyTorch turns both off, with a warning, if they are for a CUDA that is not there."""
+
+import torch
+from torch.amp import autocast_mode
+
+from vktune.run._arguments import translate_in_constructor, translating
+
+
+def map_autocast() -> None:
+    """Those of `torch.cuda.amp` are built on these."""
+    translate_in_constructor(torch.autocast, "device_type")
+    translate_in_constructor(torch.amp.GradScaler, "device")
+    torch.amp.custom_fwd = autocast_mode.custom_fwd = translating(autocast_mode.custom_fwd, "device_type")
