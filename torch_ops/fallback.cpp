@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "torch_ops/device/generator.hpp"
 #include "torch_ops/registry.hpp"
@@ -13,9 +14,14 @@
 namespace vk_torch {
 namespace {
 
-auto& tally() {
-  static auto* const kCounts = new c10::Synchronized<std::map<std::string, std::int64_t>>;
-  return *kCounts;
+struct Tally {
+  std::int64_t calls = 0;
+  std::set<std::string> causes{};
+};
+
+auto& tallies() {
+  static auto* const kByOperator = new c10::Synchronized<std::map<std::string, Tally>>;
+  return *kByOperator;
 }
 
 /// So that the device's seed decides what the CPU draws for it.
@@ -79,33 +85,44 @@ void bring_results_back(const c10::FunctionSchema& schema, c10::Device device, t
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool is_new = results[i].isTensor() && results[i].toTensor().defined() && !is_written(schema.returns()[i]);
     if (is_new && results[i].toTensor().is_cpu()) results[i] = results[i].toTensor().to(device);
+    // PyTorch traces it so, although the CPU puts the transformed axes last.
+    if (is_new && schema.name() == "aten::_fft_r2c") results[i] = results[i].toTensor().contiguous();
   }
 }
 
+void run_without_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  run_on_cpu(op, stack, Unsupported("it has no vk kernel yet"));
+}
+
 const AtStart kFallback([] {
-  new_library("_", c10::DispatchKey::PrivateUse1).fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
+  new_library("_", c10::DispatchKey::PrivateUse1)
+      .fallback(torch::CppFunction::makeFromBoxedFunction<run_without_kernel>());
 });
 
 }  // namespace
 
-void note_fallback(const std::string& name) {
+void note_fallback(const std::string& name, const Unsupported& cause) {
   const char* const setting = std::getenv("VKTUNE_FALLBACK");
   const std::string mode = setting == nullptr || *setting == '\0' ? "warn" : setting;
   TORCH_CHECK_VALUE(mode == "warn" || mode == "error", "VKTUNE_FALLBACK is '", mode,
                     "', but must be 'warn' or 'error'");
-  TORCH_CHECK_NOT_IMPLEMENTED(mode == "warn", name,
-                              " has no vk kernel for these arguments, and VKTUNE_FALLBACK=error keeps it from the CPU");
-  if (tally().withLock([&](auto& counts) { return counts[name]++; }) > 0) return;
-  TORCH_WARN(name, " has no vk kernel for these arguments, and runs on the CPU");
+  TORCH_CHECK_NOT_IMPLEMENTED(mode == "warn", name, " cannot run on the device, because ", cause.what(),
+                              ", and VKTUNE_FALLBACK=error keeps it from the CPU");
+  const bool is_new = tallies().withLock([&](auto& all) {
+    Tally& tally = all[name];
+    ++tally.calls;
+    return tally.causes.insert(cause.what()).second;
+  });
+  if (is_new) TORCH_WARN(name, " runs on the CPU, because ", cause.what());
 }
 
-void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack, const Unsupported& cause) {
   const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
   const Arguments given(arguments.data(), arguments.size());
   const std::optional<c10::Device> device = find_device(given);
   const c10::OptionalDeviceGuard guard(device);
   check_devices(op.schema(), given);
-  note_fallback(c10::toString(op.operator_name()));
+  note_fallback(c10::toString(op.operator_name()), cause);
   lend_generators(op.schema(), arguments);
   if (!arguments.empty()) keep_matrix_order(op.operator_name().name, arguments.front());
   const torch::jit::Stack kept = given.vec();
@@ -122,7 +139,8 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 c10::Dict<std::string, std::int64_t> fallback_counts() {
   const c10::Dict<std::string, std::int64_t> counts;  // a handle
-  for (const auto& [name, count] : tally().withLock([](const auto& all) { return all; })) counts.insert(name, count);
+  for (const auto& [name, tally] : tallies().withLock([](const auto& all) { return all; }))
+    counts.insert(name, tally.calls);
   return counts;
 }
 

@@ -21,8 +21,8 @@ class Kernel final : public c10::OperatorKernel {
     Results results;
     try {
       translated([&] { body_(arguments, results); });
-    } catch (const Unsupported&) {
-      if (otherwise_ == Otherwise::cpu) run_on_cpu(op, stack);
+    } catch (const Unsupported& cause) {
+      if (otherwise_ == Otherwise::cpu) run_on_cpu(op, stack, cause);
       if (otherwise_ == Otherwise::composite)
         op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
       return;

@@ -120,11 +120,11 @@ void add(const std::string& name, Function function, Overlap overlap = Overlap::
   add_with_out_form(name, boxed(+function), overlap);
 }
 
-/// Counts an operator that is about to run on the CPU. It warns the first time, or throws, as VKTUNE_FALLBACK says.
-void note_fallback(const std::string& name);
+/// Counts an operator that is about to run on the CPU. It warns once for each cause, or throws, as VKTUNE_FALLBACK
+/// says.
+void note_fallback(const std::string& name, const Unsupported& cause);
 
-/// The kernel of every operator that has no other.
-void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack);
+void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack, const Unsupported& cause);
 
 c10::Dict<std::string, std::int64_t> fallback_counts();
 

@@ -14,18 +14,32 @@ constexpr c10::DispatchKeySet kVkKeys(c10::DispatchKey::PrivateUse1);
 
 vktune::Scalar number_of(const IValue& operand, bool is_floating) {
   const Scalar value = scalar_of(operand);
-  if (value.isComplex()) throw Unsupported();
+  if (value.isComplex()) throw Unsupported(value.type());
   if (is_floating || value.isFloatingPoint()) return value.toDouble();
   return value.toLong();
 }
 
+std::string why_lacked(at::ScalarType type) {
+  const std::string name(c10::getDtypeNames(type).first);
+  const bool needs_feature = std::ranges::count(kDtypes, type, &decltype(kDtypes)::value_type::first) > 0;
+  return needs_feature ? "this device lacks the Vulkan feature for " + name : "vk has no kernels for " + name;
+}
+
 }  // namespace
+
+Unsupported::Unsupported(at::ScalarType lacked) : runtime_error(why_lacked(lacked)) {}
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type) {
   for (const auto& [theirs, ours] : kDtypes) {
     if (theirs == type && gpu().takes(ours)) return ours;
   }
   return std::nullopt;
+}
+
+vktune::DType require_dtype(at::ScalarType type) {
+  const std::optional<vktune::DType> dtype = find_dtype(type);
+  if (!dtype) throw Unsupported(type);
+  return *dtype;
 }
 
 bool has_matrix_dtype(const Tensor& tensor) {
@@ -57,21 +71,20 @@ void require_scalar_type(const Tensor& tensor, at::ScalarType type) {
 
 void require_floats(const char* name, const Tensor& first, at::TensorList others) {
   require_current_device(first);
-  if (first.is_complex()) throw Unsupported();
+  if (first.is_complex()) throw Unsupported(first.scalar_type());
   TORCH_CHECK_NOT_IMPLEMENTED(first.is_floating_point(), '"', name, "\" not implemented for '", first.scalar_type(),
                               "'");
   for (const Tensor& other : others) require_scalar_type(other, first.scalar_type());
 }
 
 Tensor in_doubles(const Tensor& tensor) {
-  if (!find_dtype(at::kDouble) || !find_dtype(tensor.scalar_type())) throw Unsupported();
+  require_dtype(tensor.scalar_type());
+  require_dtype(at::kDouble);
   return tensor.to(at::kDouble);
 }
 
 vktune::Tensor view(const Tensor& tensor) {
-  const std::optional<vktune::DType> dtype = find_dtype(tensor.scalar_type());
-  if (!dtype) throw Unsupported();
-  return view_as(tensor, *dtype);
+  return view_as(tensor, require_dtype(tensor.scalar_type()));
 }
 
 vktune::Tensor view_as(const Tensor& tensor, vktune::DType dtype) {
@@ -100,7 +113,7 @@ Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type) {
 }
 
 void require_room_for(const Scalar& value, at::ScalarType type) {
-  if (!find_dtype(type)) throw Unsupported();
+  require_dtype(type);
   AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, type, "fill", [&] { value.to<scalar_t>(); });
 }
 

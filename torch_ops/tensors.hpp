@@ -6,8 +6,9 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 
-#include <exception>
 #include <optional>
+#include <stdexcept>
+#include <string>
 #include <string_view>
 
 #include "torch_ops/device/devices.hpp"
@@ -22,9 +23,18 @@ using Arguments = c10::ArrayRef<IValue>;
 using Outputs = c10::ArrayRef<Tensor>;
 
 /// The device has no kernel for a call. Thrown before any of its results is written, it sends the call to the CPU.
-class Unsupported : public std::exception {};
+class Unsupported : public std::runtime_error {
+ public:
+  /// The cause is a clause for the warning, such as "its window is wider than 64".
+  explicit Unsupported(const std::string& cause = "its kernel does not take these arguments") : runtime_error(cause) {}
+
+  explicit Unsupported(at::ScalarType lacked);
+};
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type);
+
+/// Throws Unsupported if the device lacks it.
+vktune::DType require_dtype(at::ScalarType type);
 
 inline at::ScalarType scalar_type_of(vktune::DType dtype) {
   return std::ranges::find(kDtypes, dtype, &decltype(kDtypes)::value_type::second)->first;

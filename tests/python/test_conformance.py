@@ -5,10 +5,12 @@ import random
 
 import pytest
 import torch
-from conformance import operators, table
+from conformance import operators, table, tracing
 from conformance.cases import all_cases, run_case
 from conformance.exceptions import NOTHING_COMPARED, may_fall_back
 from conformance.judge import Mismatch, compare, expect_error
+
+from vktune.torch._compile import strides
 
 SLICE = 20 * int(os.environ.get("VKTUNE_TEST_ROUNDS", 1))
 CASES = random.Random(int(os.environ.get("VKTUNE_TEST_SEED", 0))).sample(all_cases(), SLICE)
@@ -80,6 +82,21 @@ def test_a_wrong_result_is_found(spoil):
     assert compare(lambda place: run(place, lambda x: x))
     with pytest.raises(Mismatch):
         compare(lambda place: run(place, spoil))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "found"),
+    [(lambda _, x: x[0].contiguous().clone(), "strides"), (lambda y, _: y.double(), "dtype"), (lambda y, _: y[:1], "shape")],
+)
+def test_a_wrong_trace_is_found(spoil, found, monkeypatch):
+    def run(place):
+        return place(torch.ones(2, 3)).sqrt()
+
+    assert all(each() for each in tracing.trace_checks(run, torch.float32))
+    monkeypatch.setattr(tracing.TraceCheck, "passed", set())
+    monkeypatch.setitem(strides._all_rules(), "aten::sqrt", [spoil])
+    with pytest.raises(Mismatch, match=f"sqrt.*{found}"):
+        tracing.check_trace(run, tracing.PERMUTED[0])
 
 
 def test_a_missing_or_other_error_is_found():

@@ -20,6 +20,23 @@ def test_the_fallback_is_forbidden_or_warns_once_and_is_counted(monkeypatch):
     assert torch.vk.fallback_counts()["aten::linalg_inv_ex.inverse"] == 2
 
 
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda a: torch.geqrf(a), "it has no vk kernel yet"),
+        (lambda a: a.view(torch.complex64).sin(), "no kernels for complex64"),
+        (lambda a: a.to(torch.float8_e4m3fn), "no kernels for float8_e4m3fn"),
+        (lambda a: torch._addmm_activation(*[a.int()] * 3), "takes only float32"),
+    ],
+)
+def test_the_error_and_the_warning_name_the_cause(function, cause, monkeypatch):
+    with pytest.raises(NotImplementedError, match=cause):
+        function(MATRIX.to("vk"))
+    monkeypatch.delenv("VKTUNE_FALLBACK")
+    with pytest.warns(UserWarning, match=f"runs on the CPU, because .*{cause}"):
+        function(MATRIX.to("vk"))
+
+
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")
 class TestWithFallback:
     @pytest.fixture(autouse=True)

@@ -19,6 +19,12 @@ Tensor gate_backward(const Tensor& grad, const Tensor& self, std::int64_t axis) 
   return grad_input;
 }
 
+Tensor gate_tangent(const Tensor& result, const Tensor& self, const Tensor& tangent, std::int64_t axis) {
+  const std::vector<Tensor> halves = tangent.tensor_split(2, axis);
+  return computed("(result, b, of_a, of_b) s = sigmoid(b); of_a * s + result * (1 - s) * of_b",
+                  {result, self.tensor_split(2, axis)[1], halves[0], halves[1]});
+}
+
 std::tuple<Tensor, Tensor> prelu_gradients(const Tensor& grad, const Tensor& self, const Tensor& weight) {
   const std::array gradients = {fresh_like(self), fresh_like(self)};
   gpu().device.pointwise({.formula = "prelu_backward",
@@ -38,6 +44,8 @@ const AtStart kActivations([] {
   add_structured<structured_glu>("glu", gate);
   add_structured<structured_round_decimals>("round.decimals", round_to_decimals);
   add("glu_backward", gate_backward);
+  add("glu_jvp", gate_tangent);
+  add("glu_backward_jvp", at::native::glu_backward_jvp);
   add("_prelu_kernel_backward", prelu_gradients);
   add("log_sigmoid_forward", [](const Tensor& self) {
     require_floats("log_sigmoid", self);

@@ -19,10 +19,15 @@ std::pair<Tensor, std::int64_t> count_ones(const Tensor& mask) {
   return {ranks, mask.numel() == 0 ? 0 : ranks[-1].item().toLong()};
 }
 
+/// With the positions on each axis together, as PyTorch traces it.
+Tensor fresh_coordinates(std::int64_t count, const Tensor& self) {
+  return fresh_strided({count, self.dim()}, {1, std::max<std::int64_t>(count, 1)}, at::kLong);
+}
+
 Tensor find_nonzero(const Tensor& self) {
   const Tensor flags = computed("(a) a != 0", {self.reshape({self.numel()})}, at::kBool);
   const auto [ranks, count] = count_ones(flags);
-  Tensor output = fresh({count, self.dim()}, at::kLong);
+  Tensor output = fresh_coordinates(count, self);
   if (output.numel() == 0) return output;
   // The zeros all go to a spare place at the end.
   const Tensor places = computed("(rank, flag, spare) flag ? rank - 1 : spare", {ranks, flags, count});
@@ -41,7 +46,7 @@ Tensor find_nonzero(const Tensor& self) {
 Tensor find_nonzero_up_to(const Tensor& self, std::int64_t count, std::int64_t filler) {
   TORCH_CHECK(count >= 0, "nonzero_static: 'size' must be an non-negative integer");
   const Tensor found = find_nonzero(self).slice(0, 0, count);
-  Tensor output = fresh({count, self.dim()}, at::kLong).fill_(filler);
+  Tensor output = fresh_coordinates(count, self).fill_(filler);
   output.narrow(0, 0, found.size(0)).copy_(found);
   return output;
 }

@@ -57,7 +57,7 @@ void space_evenly(std::string_view function, double start, double end, std::int6
 }
 
 void space_linearly(const Scalar& start, const Scalar& end, std::int64_t steps, const Tensor& output) {
-  if (start.isComplex() || end.isComplex()) throw Unsupported();
+  if (start.isComplex() || end.isComplex()) throw Unsupported(at::kComplexDouble);
   const auto number = [&](const Scalar& each) {
     return output.is_floating_point() ? each.toDouble() : std::trunc(each.toDouble());
   };
@@ -65,7 +65,7 @@ void space_linearly(const Scalar& start, const Scalar& end, std::int64_t steps, 
 }
 
 void space_powers(const Scalar& start, const Scalar& end, std::int64_t steps, double base, const Tensor& output) {
-  if (start.isComplex() || end.isComplex()) throw Unsupported();
+  if (start.isComplex() || end.isComplex()) throw Unsupported(at::kComplexDouble);
   const auto number = [&](const Scalar& each) {
     return output.is_floating_point() || steps == 1 ? each.toDouble() : std::trunc(each.toDouble());
   };

@@ -1,4 +1,5 @@
 #include <ATen/Context.h>
+#include <ATen/ExpandUtils.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/transformers/attention.h>
@@ -6,6 +7,7 @@
 #include <ATen/ops/linear.h>
 #include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
+#include <torch/csrc/autograd/forward_grad.h>
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/generator.hpp"
@@ -14,41 +16,60 @@
 namespace vk_torch {
 namespace {
 
-/// Under torch.compile the sizes may be symbols.
+/// Whether the call is under vmap, and whether the items of some vmap may not draw random numbers of their own.
+struct Mapping {
+  bool is_mapped = false;
+  bool shares_draws = false;
+};
+
+/// Python is asked, as wheels lack a header that functorch's own need.
+Mapping current_mapping() {
+  if (!c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerFrontMode)) return {};
+  torch::jit::Stack stack;
+  c10::Dispatcher::singleton()
+      .findSchemaOrThrow("vktune::current_mapping", "")
+      .callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, stack);
+  return {.is_mapped = stack[0].toBool(), .shares_draws = stack[1].toBool()};
+}
+
+/// Under torch.compile the sizes may be symbols. Under vmap, the mapped axis may stand for the batch.
 bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool has_groups) {
   constexpr std::int64_t kMostHeadSize = 256;
+  const bool lacks_batch = query.dim() == 3 && current_mapping().is_mapped;
   for (const Tensor* each : {&query, &key, &value}) {
-    if (each->is_nested() || each->dim() != 4 || each->sym_numel() == 0 || each->sym_size(0) != query.sym_size(0) ||
-        each->sym_size(3) > kMostHeadSize)
+    if (each->is_nested() || each->dim() != (lacks_batch ? 3 : 4) || each->sym_numel() == 0 ||
+        (!lacks_batch && each->sym_size(0) != query.sym_size(0)) || each->sym_size(-1) > kMostHeadSize)
       return false;
   }
-  const bool heads_fit = key.sym_size(1) == value.sym_size(1) &&
-                         (has_groups ? query.sym_size(1) % key.sym_size(1) == 0 : query.sym_size(1) == key.sym_size(1));
+  const c10::SymInt heads = key.sym_size(-3);
+  const bool heads_fit =
+      heads == value.sym_size(-3) && (has_groups ? query.sym_size(-3) % heads == 0 : query.sym_size(-3) == heads);
   return heads_fit && (query.scalar_type() == at::kFloat || c10::isReducedFloatingType(query.scalar_type()));
+}
+
+/// The kernel has no forward derivative, and no dropout that the items of a vmap share.
+bool suits_transforms(double dropout) {
+  return torch::autograd::ForwardADLevel::try_get_by_idx(0) == nullptr &&
+         (dropout == 0 || !current_mapping().shares_draws);
 }
 
 /// Asking for any fused back end gets this device's.
 std::int64_t choose_back_end(const Tensor& query, const Tensor& key, const Tensor& value,
-                             const std::optional<Tensor>& mask, double /*dropout*/, bool /*is_causal*/,
+                             const std::optional<Tensor>& mask, double dropout, bool /*is_causal*/,
                              std::optional<double> /*scale*/, bool has_groups) {
   const at::Context& context = at::globalContext();
   const bool is_allowed = context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
                           context.userEnabledMemEfficientSDP() || context.userEnabledCuDNNSDP();
   const bool learns_mask = mask && mask->defined() && mask->requires_grad() && at::GradMode::is_enabled();
-  const bool fuses = is_allowed && !learns_mask && can_fuse(query, key, value, has_groups);
+  const bool fuses = is_allowed && !learns_mask && suits_transforms(dropout) && can_fuse(query, key, value, has_groups);
   return static_cast<std::int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
-}
-
-/// With heads inside positions if the model has them so, which spares the copy that would merge them.
-Tensor fresh_heads(const Tensor& model, std::int64_t head_size) {
-  if (model.stride(1) >= model.stride(2))
-    return fresh({model.size(0), model.size(1), model.size(2), head_size}, model.scalar_type());
-  return fresh({model.size(0), model.size(2), model.size(1), head_size}, model.scalar_type()).transpose(1, 2);
 }
 
 auto attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, double dropout,
             bool is_causal, bool /*wants_debug_mask*/, std::optional<double> scale) {
-  const Tensor output = fresh_heads(query, value.size(3));
+  // In the query's order, as PyTorch traces it. That spares the copy that would merge the heads.
+  const std::array shape = {query.size(0), query.size(1), query.size(2), value.size(3)};
+  const Tensor output = fresh_strided(shape, at::infer_dense_strides(shape, query.strides()), query.scalar_type());
   const Tensor logsumexp = fresh(query.sizes().slice(0, 3), at::kFloat);
   const vktune::Draw draw = dropout > 0 ? next_draw() : vktune::Draw();
   gpu().device.attention({.query = view(query),
@@ -70,9 +91,9 @@ auto attend_backward(const Tensor& grad, const Tensor& query, const Tensor& key,
                      const Tensor& /*query_starts*/, const Tensor& /*key_starts*/, std::int64_t /*queries*/,
                      std::int64_t /*keys*/, double dropout, bool is_causal, const Tensor& seed, const Tensor& offset,
                      std::optional<double> scale) {
-  const Tensor of_query = fresh_heads(query, query.size(3));
-  const Tensor of_key = fresh_heads(key, key.size(3));
-  const Tensor of_value = fresh_heads(value, value.size(3));
+  const Tensor of_query = fresh_like(query);
+  const Tensor of_key = fresh_like(key);
+  const Tensor of_value = fresh_like(value);
   const auto word = [](const Tensor& each) { return static_cast<std::uint64_t>(each.item().toLong()); };
   const vktune::Draw draw = saved_draw({.seed = word(seed), .offset = word(offset)});
   gpu().device.attention_backward(

@@ -151,7 +151,8 @@ void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
   } else if (target.is_cpu()) {
     download(source, target, is_async);
   } else if (source.device() != target.device() || !copy_within(source, target)) {
-    if (source.device() == target.device()) note_fallback("aten::copy_");
+    const at::ScalarType lacked = (find_dtype(source.scalar_type()) ? target : source).scalar_type();
+    if (source.device() == target.device()) note_fallback("aten::copy_", Unsupported(lacked));
     const Tensor host = at::detail::empty_cpu(source.sizes(), source.scalar_type());
     target.copy_(host.copy_(source), is_async);  // either may be of another kind of device
   }
@@ -184,6 +185,8 @@ const AtStart kCopies([] {
              return target;
            }));
   add_body("_copy_from_and_resize", boxed(+[](const Tensor& source, const Tensor& target) {
+             if (target.sizes() != source.sizes() && source.is_non_overlapping_and_dense())
+               target.resize_(source.sizes()).as_strided_(source.sizes(), source.strides());
              return target.resize_(source.sizes()).copy_(source);
            }));
   // Left to PyTorch, a lazily negated or conjugated tensor would be resolved by a copy, which is this operator.
@@ -196,7 +199,7 @@ const AtStart kCopies([] {
   add_out_form("narrow_copy.out", boxed(+[](const Tensor& self, std::int64_t axis, std::int64_t start,
                                             std::int64_t length) { return self.narrow(axis, start, length); }));
   add_out_form("conj_physical.out", boxed(+[](const Tensor& self) {
-                 if (self.is_complex()) throw Unsupported();
+                 if (self.is_complex()) throw Unsupported(self.scalar_type());
                  return self;
                }));
 });

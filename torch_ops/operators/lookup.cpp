@@ -71,7 +71,7 @@ Tensor scattered_part(const IValue& source, const Tensor& self, const Tensor& in
 }
 
 const Tensor& starting_from(const Tensor& self, Outputs outputs) {
-  if (!find_dtype(self.scalar_type())) throw Unsupported();
+  require_dtype(self.scalar_type());
   if (!outputs[0].is_same(self)) outputs[0].copy_(self);
   return outputs[0];
 }

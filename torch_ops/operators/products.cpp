@@ -39,7 +39,9 @@ struct Epilogue {
 /// For f64 and integers, which have no tuned kernel.
 void multiply_plainly(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue) {
   TORCH_CHECK_NOT_IMPLEMENTED(left.scalar_type() != at::kBool, "\"addmm\" not implemented for 'Bool'");
-  if (!find_dtype(left.scalar_type()) || epilogue.activation != vktune::Activation::none) throw Unsupported();
+  require_dtype(left.scalar_type());
+  if (epilogue.activation != vktune::Activation::none)
+    throw Unsupported("its kernel takes only float32, float16 and bfloat16");
   const auto batch = [](const Tensor& each) { return each.dim() == 3 ? each : each.unsqueeze(0); };
   Tensor product = fresh(output.sizes(), output.scalar_type());
   if (output.size(-1) == 1 && output.size(-2) == 1) {

@@ -30,7 +30,7 @@ class Elementwise : public at::TensorIteratorBase {
     }
     at::ScalarType common = at::native::result_type(state);
     if (rule == Rule::floating && c10::isIntegralType(common, true)) common = c10::get_default_dtype_as_scalartype();
-    if (c10::isComplexType(common)) throw Unsupported();
+    if (c10::isComplexType(common)) throw Unsupported(common);
     const at::ScalarType result = rule == Rule::predicate ? at::kBool : common;
     const Tensor& given = maybe_get_output(0);
     TORCH_CHECK(!given.defined() || c10::canCast(result, given.scalar_type()), "result type ", result,
@@ -62,7 +62,7 @@ IValue narrowed(const Scalar& number, at::ScalarType type) {
 /// Whether the runtime could give another result with the tensor as it is.
 bool needs_cast(at::ScalarType own, at::ScalarType type, bool is_stepped) {
   if (own == type || own == at::kBool) return false;
-  if (!find_dtype(own)) throw Unsupported();
+  require_dtype(own);
   if (c10::isReducedFloatingType(type)) return is_stepped || own != at::kFloat;
   return c10::promoteTypes(own, type) != type;
 }
@@ -77,7 +77,7 @@ at::ScalarType shape_by(Rule rule, Arguments arguments, OutputSet& outputs) {
 
 void launch(const Formula& formula, Arguments arguments, const Tensor& output, at::ScalarType type, Rounded rounded) {
   if (output.numel() == 0) return;
-  if (!find_dtype(type)) throw Unsupported();
+  require_dtype(type);
   c10::SmallVector<IValue, 6> operands;
   const bool is_stepped = rounded == Rounded::all;
   const at::ScalarType operand_type = rounded == Rounded::none ? at::toOpMathType(type) : type;

@@ -71,7 +71,7 @@ std::pair<std::int64_t, std::int64_t> whole_numbers() {
 
 /// The least and the largest of the consecutive integers that a dtype holds.
 std::pair<std::int64_t, std::int64_t> whole_numbers_of(const Tensor& self) {
-  if (!find_dtype(self.scalar_type())) throw Unsupported();
+  require_dtype(self.scalar_type());
   return AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, self.scalar_type(), "random_",
                                     whole_numbers<scalar_t>);
 }
@@ -147,7 +147,7 @@ void draw_log_normal(const Tensor& self, double mean, double deviation, Source g
 
 /// The largest f32 that a dtype holds, or for f64 its own.
 double longest_wait(const Tensor& self) {
-  if (!find_dtype(self.scalar_type())) throw Unsupported();
+  require_dtype(self.scalar_type());
   return AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, self.scalar_type(), "geometric_", [] {
     using Limits = std::numeric_limits<scalar_t>;
     const bool is_rounded = Limits::is_integer && Limits::digits > std::numeric_limits<float>::digits;

@@ -19,6 +19,10 @@ std::vector<IValue> split_gates(std::initializer_list<Tensor> tensors, std::int6
   return operands;
 }
 
+Tensor fresh_state(const Tensor& model) {
+  return fresh(model.sizes(), model.scalar_type());
+}
+
 /// A new tensor for so many gates, whose columns are added to the outputs.
 Tensor add_gates(std::vector<Tensor>& outputs, std::int64_t gates, const Tensor& state) {
   Tensor all = fresh({state.size(0), gates * state.size(1)}, state.scalar_type());
@@ -29,7 +33,7 @@ Tensor add_gates(std::vector<Tensor>& outputs, std::int64_t gates, const Tensor&
 
 auto lstm_cell(const Tensor& input_gates, const Tensor& hidden_gates, const Tensor& cell, const Tensor& input_bias,
                const Tensor& hidden_bias) {
-  std::vector<Tensor> outputs = {fresh_like(cell), fresh_like(cell)};
+  std::vector<Tensor> outputs = {fresh_state(cell), fresh_state(cell)};
   const Tensor gates = add_gates(outputs, 4, cell);
   compute(
       "(i1, f1, g1, o1, i2, f2, g2, o2, i3, f3, g3, o3, i4, f4, g4, o4, cell)"
@@ -45,7 +49,7 @@ auto lstm_cell_backward(const Tensor& of_hidden, const Tensor& of_next, const Te
   if (!of_hidden.defined() && !of_next.defined()) return std::tuple(Tensor(), Tensor(), Tensor());
   std::vector<IValue> operands = split_gates({gates}, 4, cell);
   operands.insert(operands.end(), {next, or_number(of_hidden, 0), or_number(of_next, 0)});
-  std::vector<Tensor> outputs = {fresh_like(cell)};
+  std::vector<Tensor> outputs = {fresh_state(cell)};
   const Tensor of_gates = add_gates(outputs, 4, cell);
   compute(
       "(i, f, g, o, cell, next, of_hidden, of_next) t = tanh(next); total = tanh_backward(of_hidden * o, t) + of_next;"
@@ -57,7 +61,7 @@ auto lstm_cell_backward(const Tensor& of_hidden, const Tensor& of_next, const Te
 
 auto gru_cell(const Tensor& input_gates, const Tensor& hidden_gates, const Tensor& hidden, const Tensor& input_bias,
               const Tensor& hidden_bias) {
-  std::vector<Tensor> outputs = {fresh_like(hidden)};
+  std::vector<Tensor> outputs = {fresh_state(hidden)};
   const Tensor saved = add_gates(outputs, 5, hidden);
   compute(
       "(r1, z1, n1, r2, z2, n2, r3, z3, n3, r4, z4, n4, hidden)"
@@ -69,7 +73,7 @@ auto gru_cell(const Tensor& input_gates, const Tensor& hidden_gates, const Tenso
 }
 
 auto gru_cell_backward(const Tensor& grad, const Tensor& saved, bool has_bias) {
-  std::vector<Tensor> outputs = {fresh_like(grad)};
+  std::vector<Tensor> outputs = {fresh_state(grad)};
   const Tensor of_input = add_gates(outputs, 3, grad);
   const Tensor of_hidden = add_gates(outputs, 3, grad);
   compute(

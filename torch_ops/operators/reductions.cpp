@@ -98,7 +98,7 @@ at::DimVector reduced_shape(const Tensor& self, IntArrayRef axes, bool keeps_axe
 template <Kind Name>
 std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes,
                                            const std::optional<Scalar>& correction, bool keeps_axes) {
-  if (self.is_complex()) throw Unsupported();
+  if (self.is_complex()) throw Unsupported(self.scalar_type());
   TORCH_CHECK(self.is_floating_point(), "std and var only support floating point and complex dtypes");
   const at::DimVector shape = reduced_shape(self, axes, keeps_axes);
   const Tensor spread = fresh(shape, self.scalar_type());

@@ -30,7 +30,7 @@ void next_after(Arguments arguments, OutputSet& outputs) {
   Shaper<at::meta::structured_nextafter> shaper(outputs);
   shaper.run(arguments);
   const Tensor& output = outputs.at(0);
-  if (!find_dtype(shaper.common_dtype())) throw Unsupported();
+  require_dtype(shaper.common_dtype());
   const Tensor from = arguments[0].toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
   const Tensor toward = arguments[1].toTensor().to(from.options());
   const Fields fields(from);
@@ -74,7 +74,7 @@ void split_exponent_into(const Tensor& self, const Tensor& fraction, const Tenso
 
 /// The exclusive or of the elements' 64 bits, as f64 or i64. Each step folds the rows in half.
 void hash_elements(Outputs outputs, const Tensor& self, IntArrayRef axes) {
-  if (self.is_complex()) throw Unsupported();
+  if (self.is_complex()) throw Unsupported(self.scalar_type());
   const Tensor hashes = outputs[0].view(at::kLong).zero_();
   if (self.numel() == 0) return;
   const auto is_hashed = at::dim_list_to_bitset(axes, self.sizes().size());

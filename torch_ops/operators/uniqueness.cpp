@@ -17,7 +17,7 @@ Tensor lexical_order(const Tensor& rows) {
 }
 
 Distinct distinct_slices(const Tensor& self, std::int64_t axis, bool sorts) {
-  if (!find_dtype(self.scalar_type())) throw Unsupported();
+  require_dtype(self.scalar_type());
   const std::int64_t count = self.size(axis);
   if (count == 0) return {self.clone(), fresh({0}, at::kLong), fresh({0}, at::kLong)};
   TORCH_CHECK(self.numel() > 0, "There are 0 sized dimensions, and they aren't selected, so unique cannot be applied");

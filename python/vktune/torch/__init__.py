@@ -17,10 +17,12 @@ from torch.utils.backend_registration import generate_methods_for_privateuse1_ba
 from vktune import _runtime
 from vktune.torch import vk
 from vktune.torch._compile.hook import offer_backend
+from vktune.torch._compile.tracing import describe_device
 from vktune.torch._cuda_backward import explain_cuda_backward
 from vktune.torch._layer import load_layer
 from vktune.torch._libraries import adapt_libraries
 from vktune.torch._sharing import offer_sharing
+from vktune.torch._transforms import add_transform_rules
 
 __all__ = ["vk"]
 
@@ -55,6 +57,8 @@ def _register() -> None:
     generate_methods_for_privateuse1_backend(for_storage=True)
     _offer_gloo()
     offer_sharing()
+    describe_device()
+    add_transform_rules()
     offer_backend()
     explain_cuda_backward()
     adapt_libraries()

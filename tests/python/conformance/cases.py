@@ -44,7 +44,7 @@ def run_case(case):
             before = Counter(torch.vk.fallback_counts())
             try:
                 has_compared = check()
-                outcome["compared"] += has_compared and form != "errors"
+                outcome["compared"] += has_compared and form not in ("errors", "traced")
             except Exception as error:
                 for each in error.args if isinstance(error, Mismatch) else [str(error)]:
                     note(f"{form}: {type(error).__name__}: {each.strip().partition(chr(10))[0][:300]}", sample)

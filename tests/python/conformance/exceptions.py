@@ -112,7 +112,7 @@ EXEMPTIONS = [
     Exemption(
         "sparse.mm.reduce|sparse.sampled_addmm|to_sparse|SparseAdam",
         ".*",
-        f"NotImplementedError: Could not run .* 'Sparse|{NOTHING_COMPARED}",
+        f"NotImplementedError: \\S+ vk does not support sparse|{NOTHING_COMPARED}",
         "Sparse tensors cannot be on the device, and raise `NotImplementedError`.",
     ),
     Exemption("jiterator_.*", ".*", NOTHING_COMPARED, "They compute only on CUDA, so there is nothing to compare."),

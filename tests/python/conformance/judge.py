@@ -41,6 +41,9 @@ class Place:
     def dtype(self, dtype):
         return self.floats if self.floats and dtype.is_floating_point else dtype
 
+    def gradient(self, tensor):
+        return tensor.to(self.device)
+
     def copy(self, tensor):
         if tensor.layout != torch.strided or tensor.is_conj() or tensor.is_neg() or tensor.is_nested:
             return tensor.to(self.device, self.dtype(tensor.dtype), copy=True)
@@ -54,6 +57,10 @@ class Place:
 
 def leaves_of(results):
     return [each.detach() if isinstance(each, torch.Tensor) else each for each in tree_flatten(results)[0]]
+
+
+def tensors_in(values):
+    return [each for each in tree_flatten(values)[0] if isinstance(each, torch.Tensor)]
 
 
 def as_real(value):
@@ -149,7 +156,7 @@ def with_gradients(results, inputs, place, dtype):
     if not tracked or not leaves:
         return results
     generator = torch.Generator().manual_seed(0)
-    seeds = [torch.randn(each.shape, generator=generator).to(dtype).to(each.dtype).to(place.device) for each in tracked]
+    seeds = [place.gradient(torch.randn(each.shape, generator=generator).to(dtype).to(each.dtype)) for each in tracked]
     return results, torch.autograd.grad(tracked, leaves, seeds, allow_unused=True)
 
 

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_map_only
 
 from conformance.exceptions import rounded_reference
 from conformance.judge import Mismatch, Place, compare, expect_error, with_gradients
+from conformance.tracing import trace_checks
 
 ENTRIES = {info.name: info for info in module_db}
 
@@ -86,6 +87,9 @@ def checks(name, dtype):
             is_fixed = not prepare(module, inputs)
             for form, run in (("forward", infer), ("backward", run_module), ("strided", run_with_gaps)):
                 yield form, sample.desc, partial(check, run, module, inputs, dtype, is_fixed, rounded_to)
+            for run in (infer, run_module):
+                for each in trace_checks(partial(run, module, inputs, dtype), dtype):
+                    yield "traced", sample.desc, each
     if dtype == torch.float32 and info.module_error_inputs_func:
         for each in info.module_error_inputs_func(info, "vk", dtype, requires_grad=False, training=True):
             function = partial(construct_and_call, info, each.module_error_input)

@@ -7,17 +7,14 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from conformance.exceptions import RANDOM, TIED, UNDEFINED, WIDE_STATISTICS, drops_out, is_evaluated, rounded_reference
-from conformance.judge import Mismatch, compare, expect_error, with_gradients
+from conformance.judge import Mismatch, compare, expect_error, tensors_in, with_gradients
+from conformance.tracing import check_trace, trace_checks
 
 ENTRIES = {op.full_name: op for op in op_db}
 
 
 def dtypes_of(name):
     return ENTRIES[name].supported_dtypes("cpu")
-
-
-def tensors_in(values):
-    return [each for each in tree_leaves(values) if isinstance(each, torch.Tensor)]
 
 
 def arguments_in(place, op, sample):
@@ -146,6 +143,9 @@ def checks(name, dtype):
     for sample in op.sample_inputs("cpu", dtype):
         yield "forward", sample, check(call, sample)
         yield "strided", sample, check(call, with_gaps(sample))
+        for each in trace_checks(partial(call, op, sample), dtype):
+            yield "traced", sample, each
+        yield "traced", sample, partial(check_trace, partial(call, op, with_gaps(sample)))
         if op.inplace_variant and not sample.broadcasts_input:
             yield "in-place", sample, check(call_in_place, sample)
         for make_out in (spaced_like, empty_like) if op.supports_out else ():
@@ -154,5 +154,7 @@ def checks(name, dtype):
         for sample in op.sample_inputs("cpu", dtype, requires_grad=True):
             for each in () if has_ties(op, sample) else (sample, with_gaps(sample)):
                 yield "backward", sample, check(differentiate, each, dtype)
+            for each in trace_checks(partial(differentiate, op, sample, dtype), dtype):
+                yield "traced", sample, each
     if dtype == torch.float32:
         yield from error_checks(op)

@@ -8,7 +8,6 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from vktune._imports import when_imported
-from vktune.torch._compile.tracing import describe_device
 
 
 def _compile(module: Any, inputs: Any, settings: dict[str, Any]) -> Any:
@@ -28,7 +27,6 @@ def _has_vk_tensors(module: Any) -> bool:
 
 
 def _register(registry: ModuleType) -> None:
-    describe_device()
     registry.register_backend(_backend, name="vktune")
     # `torch.compiler.set_default_backend`, where it exists, would take the graphs of other devices too.
     inductor: Any = torch._TorchCompileInductorWrapper

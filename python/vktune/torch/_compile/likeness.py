@@ -30,7 +30,7 @@ def is_same_kind(one: torch.Tensor, other: torch.Tensor) -> bool:
     return one.dtype == other.dtype and one.device == other.device and are_equal(one.shape, other.shape)
 
 
-def _has_strides_of(one: torch.Tensor, other: torch.Tensor) -> bool:
+def has_strides_of(one: torch.Tensor, other: torch.Tensor) -> bool:
     axes = zip(one.shape, one.stride(), other.stride(), strict=True)
     return all(are_equal([size], [1]) or are_equal([a], [b]) for size, a, b in axes)
 
@@ -49,11 +49,11 @@ def conformed(
     """
     if not is_same_kind(traced(made), wanted):
         return None
-    if _has_strides_of(traced(made), wanted) and not storages_of([traced(made)]) & storages_of(operands):
+    if has_strides_of(traced(made), wanted) and not storages_of([traced(made)]) & storages_of(operands):
         return made
     order = sorted(range(wanted.ndim), key=lambda axis: -hinted(wanted.stride(axis)))
     copy = call(aten.clone.default, call(aten.permute.default, made, order), memory_format=torch.contiguous_format)
     if order != sorted(order):
         restored = call(aten.permute.default, copy, [order.index(axis) for axis in range(wanted.ndim)])
         copy = call(aten.detach.default, restored)  # or autograd would take it for a view
-    return copy if _has_strides_of(traced(copy), wanted) else None
+    return copy if has_strides_of(traced(copy), wanted) else None

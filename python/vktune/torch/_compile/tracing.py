@@ -5,15 +5,11 @@ from typing import Any
 import torch
 from torch._decomp import decomposition_table
 from torch._prims_common import canonicalize_dims, suggest_memory_format
-from torch._subclasses.fake_impls import op_implementations_dict, register_op_impl
+from torch._subclasses.fake_impls import register_op_impl
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from vktune.torch._compile.resizing import describe_resizing
-
-ATTENTION_BACKWARD = "aten::_scaled_dot_product_fused_attention_overrideable_backward"
-
-
-def _attention_gradients(_: torch.Tensor, *arguments: Any, **__: Any) -> tuple[Any, ...]:
-    return *map(torch.empty_like, arguments[:3]), None
+from vktune.torch._compile.strides import with_real_strides
 
 
 def _describe_norms() -> None:
@@ -32,25 +28,20 @@ def _describe_norms() -> None:
     decomposition_table[op] = norm  # which symbolic sizes take
 
 
-def _describe_indexing() -> None:
-    """The device's result is contiguous, whatever the order of the indexed tensor."""
-    op = torch.ops.aten.index.Tensor
-    usual = op_implementations_dict[op]
+def _describe_strides() -> None:
+    """Here, since for many operators PyTorch takes a decomposition before it looks for a registered rule."""
+    usual = FakeTensorMode._dispatch_impl
 
-    def index(mode: Any, *arguments: Any, **options: Any) -> Any:
-        result = usual(mode, *arguments, **options)
-        with mode:
-            return result.new_empty(result.shape) if result.device.type == "vk" else result
+    def dispatch(mode: FakeTensorMode, op: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return with_real_strides(mode, op, arguments, usual(mode, op, types, arguments, options))
 
-    op_implementations_dict[op] = index
+    FakeTensorMode._dispatch_impl = dispatch  # type: ignore[method-assign, assignment]
 
 
 def describe_device() -> None:
     _describe_norms()
-    _describe_indexing()
+    _describe_strides()
     describe_resizing()
-    if not torch._C._dispatch_has_kernel_for_dispatch_key(ATTENTION_BACKWARD, "Meta"):
-        torch.library.impl(ATTENTION_BACKWARD, "Meta", _attention_gradients)
 
     # Only fake tensors call this, and it has no way to register a device whose convolutions keep channels last.
     usual = torch._C._conv_determine_backend_memory_format
