@@ -2,4 +2,5 @@
 
 #include "vktune/device.hpp"
 #include "vktune/error.hpp"
+#include "vktune/flex_attention.hpp"
 #include "vktune/graph.hpp"

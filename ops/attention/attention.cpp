@@ -1,66 +1,7 @@
-#include <algorithm>
-#include <limits>
-
-#include "ops/attention/attention_call.hpp"
-#include "ops/pointwise/pointwise.hpp"
-#include "support/number.hpp"
+#include "ops/attention/attention_operation.hpp"
+#include "ops/registry.hpp"
 
 namespace vktune {
-namespace {
-
-using enum AttentionLayout::Slot;
-
-AttentionShape shape_of(Placement& placement, bool causal) {
-  const auto sizes = [&](const char* operand) -> const Sizes& {
-    const Placed& tensor = placement.at(operand);
-    if (tensor.view.shape.size() != 4) {
-      fail<InputError>("{}: the shape {} is not [batch, heads, length, head size]", tensor.slot.name,
-                       describe(tensor.view.shape));
-    }
-    return tensor.view.shape;
-  };
-  const AttentionShape shape{.batch = sizes("q")[0],
-                             .heads = sizes("q")[1],
-                             .kv_heads = sizes("k")[1],
-                             .q_len = sizes("q")[2],
-                             .kv_len = sizes("k")[2],
-                             .head_dim = sizes("q")[3],
-                             .value_dim = sizes("v")[3],
-                             .causal = causal,
-                             .is_backward = placement.find("dq") != nullptr,
-                             .dtype = placement.at("q").view.dtype};
-  shape.check();
-  return shape;
-}
-
-View broadcast_mask(const View& given, const Sizes& scores) {
-  if (!computes_in_f32(given.dtype) && given.dtype != DType::boolean)
-    fail<InputError>("it must be bool, f32, f16 or bf16, not {}", to_string(given.dtype));
-  View view{.dtype = given.dtype, .shape = scores, .strides = Sizes(scores.size(), 0), .address = given.address};
-  for (std::size_t back = 1; back <= given.shape.size(); ++back) {
-    const std::size_t axis = given.shape.size() - back;
-    if (back > scores.size() || (given.shape[axis] != 1 && given.shape[axis] != scores[scores.size() - back]))
-      fail<InputError>("the shape {} does not broadcast to the scores' {}", describe(given.shape), describe(scores));
-    if (given.shape[axis] > 1) view.strides[scores.size() - back] = given.strides[axis];
-  }
-  return view;
-}
-
-/// `layout` still has the dense view of that slot.
-View place(const AttentionLayout& layout, std::size_t slot, Placed& given) {
-  if (slot == mask) return broadcast_mask(given.view, layout.shape_of(mask));
-  const View& dense = *layout.views.at(slot);
-  if (given.view.shape != dense.shape) {
-    fail<InputError>("the shape is {}, but with the query's {} and the key's length of {} it must be {}",
-                     describe(given.view.shape), describe(layout.shape_of(query)), layout.shape.kv_len,
-                     describe(dense.shape));
-  }
-  if (given.view.dtype != dense.dtype)
-    fail<InputError>("the dtype is {}, but must be {}", to_string(given.view.dtype), to_string(dense.dtype));
-  return slot == logsumexp || given.view.strides.back() != 1 ? given.require_row_major() : given.view;
-}
-
-}  // namespace
 
 /// What the two passes share.
 template <typename Fields>
@@ -69,16 +10,8 @@ class AttentionPass : public OperationOn<Fields> {  // NOLINT(misc-use-internal-
   using OperationOn<Fields>::OperationOn;
 
   Call call(Placement& placement) const override {
-    AttentionLayout layout = AttentionLayout::dense(shape_of(placement, forward().causal));
-    if (layout.shape.is_backward && !forward().logsumexp)
-      fail<InputError>("it needs the logsumexp of the forward pass");
+    AttentionLayout layout = place_attention(placement, forward().causal);
     layout.has_dropout = forward().dropout.probability > 0;
-    for (std::size_t slot = 0; slot < slots; ++slot) {
-      Placed* const given = placement.find(AttentionLayout::kOperands.at(slot));
-      if (given == nullptr) layout.views.at(slot).reset();
-      if (given != nullptr)
-        layout.views.at(slot) = with_context(given->slot.name, [&] { return place(layout, slot, *given); });
-    }
     return attention_call(layout);
   }
 
@@ -87,19 +20,8 @@ class AttentionPass : public OperationOn<Fields> {  // NOLINT(misc-use-internal-
     add_attention_scalars(scalars, forward().scale.value_or(usual_scale), forward().dropout);
   }
 
-  /// With no scores at all, every query is as if fully masked.
   void add_to(Submission& submission) const override {
-    if (std::ranges::count(forward().query.shape, 0) + std::ranges::count(forward().key.shape, 0) == 0) {
-      this->add_call_to(submission);
-      return;
-    }
-    call_of(*this, submission.dispatcher().engine().info());
-    const Description description(*this);
-    for (const TensorSlot& slot : description.slots()) {
-      if (!slot.is_written() || slot.tensor == nullptr) continue;
-      const double filler = slot.holder == &forward().logsumexp ? -std::numeric_limits<double>::infinity() : 0;
-      Described<Pointwise>({.formula = "fill", .outputs = {*slot.tensor}, .scalars = {filler}}).add_to(submission);
-    }
+    add_attention(submission, *this, forward().query, forward().key);
   }
 
  protected:

@@ -51,11 +51,16 @@ Sizes strides_of(const View& view) {
   return strides;
 }
 
+/// Whether all of a row's logits may be huge; see templates/attention/backward.glsl.
+bool corrects_rows(const AttentionLayout& layout) {
+  const std::optional<View>& given_mask = layout.views[mask];
+  return (given_mask && given_mask->dtype != DType::boolean) || (layout.flex && layout.flex->score_mod);
+}
+
 /// For each query; see templates/attention/statistics.comp.
 std::int64_t statistics_bytes(const AttentionLayout& layout) {
-  const std::optional<View>& given_mask = layout.views[mask];
   if (!layout.shape.is_backward) return 0;
-  return given_mask && given_mask->dtype != DType::boolean ? 16 : 8;
+  return corrects_rows(layout) ? 16 : 8;
 }
 
 /// The call once more, for the rows that came out as NaN; see templates/attention/repair.glsl.
@@ -104,6 +109,7 @@ Call attention_call(const AttentionLayout& layout) {
                           {"HAS_MASK", given_mask.has_value()},
                           {"MASK_DTYPE", static_cast<std::int64_t>(given_mask ? given_mask->dtype : DType::f32)},
                           {"ADDS_MASK", given_mask && given_mask->dtype != DType::boolean},
+                          {"CORRECTS_ROWS", corrects_rows(layout)},
                           {"HAS_LSE", layout.views[logsumexp].has_value()},
                           {"DROPOUT", layout.has_dropout},
                           {"STATISTICS_BYTES", statistics_bytes(layout)},
@@ -116,6 +122,7 @@ Call attention_call(const AttentionLayout& layout) {
     call.operands.push_back(view ? view->operand(name, layout.writes(slot)) : Operand{.name = name});
     if (view) call.arrays[name + "_strides"] = strides_of(*view);
   }
+  declare_flex(call, shape, layout.flex);
   const auto is_wide = [](const Operand& each) {
     return std::cmp_greater(each.elements(), std::numeric_limits<std::int32_t>::max());
   };

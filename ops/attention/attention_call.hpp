@@ -5,12 +5,13 @@
 
 #include "generator/family.hpp"
 #include "generator/view.hpp"
+#include "ops/attention/flex_call.hpp"
 #include "runtime/dispatch/operation.hpp"
 #include "vktune/attention.hpp"
 
 namespace vktune {
 
-/// The tuning key of attention. A mask and dropout, like a GEMM's epilogue, only choose a variant.
+/// The tuning key of attention. A mask, dropout and mods, like a GEMM's epilogue, only choose a variant.
 struct AttentionShape {
   std::int64_t batch = 1;
   std::int64_t heads = 1;
@@ -50,6 +51,8 @@ struct AttentionLayout {
 
   /// Rows are contiguous, the logsumexp is dense, and the mask has all four axes.
   std::array<std::optional<View>, slots> views{};
+
+  std::optional<FlexLayout> flex{};
 
   /// Row-major and aligned, with no mask.
   static AttentionLayout dense(const AttentionShape& shape);

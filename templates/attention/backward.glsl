@@ -2,8 +2,9 @@
 //
 //   P = exp(logit - logsumexp)    dS = P * (grad_output V^T - delta)    dQ = dS K    dK = dS^T Q    dV = P^T grad_output
 //
-// An additive mask may make a whole row's logits huge, and rounding then takes the count of keys from its logsumexp. So
-// FOR_DQ goes first there, and sums each row's P. One over that sum corrects its own results, and the P of FOR_DK_DV.
+// An additive mask or a score mod may make a whole row's logits huge, and rounding then takes the count of keys from its
+// logsumexp. So with CORRECTS_ROWS, FOR_DQ goes first, and sums each row's P. One over that sum corrects its own results,
+// and the P of FOR_DK_DV.
 
 Address statistics_at(uint head, uint query) { return advance(args.statistics, query_index(batch, head, query), kStatisticsBytes); }
 
@@ -46,7 +47,7 @@ void correct_rows() {
 }
 
 void finish() {
-  if (ADDS_MASK == 1) correct_rows();
+  if (CORRECTS_ROWS == 1) correct_rows();
   store_sums(0, ROWS_OF(dq, batch, held_head, args.q_len), HEAD_DIM, args.scale * KEEP_SCALE);
 }
 #else
@@ -74,12 +75,15 @@ void take_step(Step step) {
 #endif
     const bool is_kept = survives(batch, step.head, pair.x, pair.y);
     float weight = weigh(scores[0][i][j][e], statistics.x);
-#if ADDS_MASK && ROLE == FOR_DQ
+#if CORRECTS_ROWS && ROLE == FOR_DQ
     totals[i][e] += weight;
-#elif ADDS_MASK
+#elif CORRECTS_ROWS
     weight *= statistics.z;
 #endif
     scores[0][i][j][e] = weight * (mix(0.0, scores[1][i][j][e], is_kept) - statistics.y);
+#if HAS_SLOPE
+    scores[0][i][j][e] *= mix(slopes[i][j][e], 0.0, weight == 0);  // a hidden score's may be NaN
+#endif
     scores[1][i][j][e] = mix(0.0, weight, is_kept);
   }
   FOR_EACH(which, kSums) accumulate(which, which, step);

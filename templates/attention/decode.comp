@@ -69,6 +69,9 @@ void take_keys(uint first, uint end) {
       }
       const float product = sum_lanes(products.x + products.y + (products.z + products.w));
       logits[i] = mix(logit(product, batch, head_of(r), query_of(r), key), HIDDEN, key > min(end - 1, last_key_of(query_of(r))));
+#if IS_FLEX
+      logits[i] = mix(HIDDEN, logits[i], is_seen(batch, head_of(r), uvec2(query_of(r), key), uvec2(query_of(r), key)));
+#endif
       peak = max(peak, logits[i]);
     }
     raise_reference(r, peak);
@@ -82,6 +85,28 @@ void take_keys(uint first, uint end) {
     }
   }
 }
+
+#if HAS_BLOCK_MASK
+bool sees_any(uint first, uint end) {
+  uint kinds = kHiddenBlock;
+  for (uint key = first / KV_BLOCK * KV_BLOCK; key < end; key += KV_BLOCK) FOR_EACH(r, ROWS) kinds |= block_kind(batch, head_of(r), query_of(r), key);
+  return kinds != kHiddenBlock;
+}
+
+// The workgroups share the range of keys that their rows see, and skip the hidden blocks within it.
+void take_seen_keys() {
+  uvec2 blocks = uvec2(key_blocks(), 0);
+  FOR_EACH(r, ROWS) {
+    Load4 kinds = kinds_of(batch, head_of(r), query_of(r));
+    blocks = uvec2(min(blocks.x, kinds.at[0]), max(blocks.y, kinds.at[1]));
+  }
+  const uint last_end = min(blocks.y * KV_BLOCK, args.kv_len), begin = min(blocks.x * KV_BLOCK, last_end);
+  const uint share = CEIL_DIV(last_end - begin, SPLIT), end = min(begin + (split + 1) * share, last_end);
+  [[dont_unroll]] for (uint first = begin + split * share; first < end; first += kTeams * ITEMS) {
+    if (sees_any(first, min(first + kTeams * ITEMS, end))) take_keys(first + THREAD / LANES, end);
+  }
+}
+#endif
 
 // Leaves a state in shared memory for each subgroup, or without SHUFFLE for each team.
 void share_states() {
@@ -163,8 +188,12 @@ vec3 merge(const bool of_splits, uint r, uint column) {
 
 void main() {
   start();
+#if HAS_BLOCK_MASK
+  take_seen_keys();
+#else
   const uint keys = last_key_of(query_of(ROWS - 1)) + 1, share = CEIL_DIV(keys, SPLIT), end = min((split + 1) * share, keys);
   [[dont_unroll]] for (uint first = split * share; first < end; first += kTeams * ITEMS) take_keys(first + THREAD / LANES, end);
+#endif
   share_states();
 #if SPLIT > 1
   FOR_EACH_RESULT(r, column) {

@@ -1,7 +1,8 @@
 // From the product of a query and a key to its weight: the scale, the mask, the exponential and dropout.
 //
 // Logits count in powers of two, which saves a multiplication each. With an additive mask they are natural, because a
-// mask's "lowest float" must stay finite.
+// mask's "lowest float" must stay finite. FlexAttention's logsumexp counts in powers of two as well, so that even a
+// huge one reaches the backward pass with the bits of its row's maximum.
 
 const float kLog2e = 1.4426950408889634, kLn2 = 0.6931471805599453;
 const float kPerNat = ADDS_MASK == 1 ? 1 : kLog2e;
@@ -17,6 +18,10 @@ float weigh(float value, float reference) {
   return exp2(exponent);
 }
 
+#if IS_FLEX && ROLE != FOR_STATISTICS
+#include "attention/mods.glsl"
+#endif
+
 // The query and the key may lie past the ends.
 float logit(float product, uint batch, uint head, uint query, uint key) {
   // Fused with the later subtraction, a huge logit would not cancel against its own maximum.
@@ -30,6 +35,8 @@ float logit(float product, uint batch, uint head, uint query, uint key) {
 #else
   return mix(HIDDEN, scaled, load_piece(element_at(args.mask, offset, 1), 0, 1) != 0);
 #endif
+#elif HAS_SCORE_MOD && ROLE != FOR_STATISTICS
+  return logit_and_slope(product, batch, head, uvec2(query, key)).x;
 #else
   return scaled;
 #endif
@@ -61,7 +68,11 @@ float normaliser(float total) { return total == 0 ? 0 : KEEP_SCALE / total; }
 
 #if ROLE == FOR_OUTPUT
 void store_logsumexp(uint batch, uint head, uint query, float reference, float total) {
+#if IS_FLEX
+  const float value = total == 0 ? HIDDEN : reference + log2(total);
+#else
   const float value = total == 0 ? HIDDEN : reference * (1 / kPerNat) + log2(total) * kLn2;
+#endif
   if (HAS_LSE == 1) store_bits(advance(args.lse, query_index(batch, head, query), 4), 0, floatBitsToUint(value), F32);
 }
 #endif

@@ -45,6 +45,15 @@ BEGIN_ARGUMENTS {
   Address mask;
   Index mask_strides[4];
 #endif
+#if HAS_GRAD_LSE && ROLE == FOR_STATISTICS
+  Address grad_lse;
+#endif
+#if HAS_BLOCK_MASK && ROLE != FOR_STATISTICS
+  Address block_kinds, tours;
+#endif
+#if IS_FLEX && ROLE != FOR_STATISTICS
+  MOD_ARGUMENTS
+#endif
 #if DROPOUT
   uint query_salt, key_salt, drop_below;
   float keep_scale;
@@ -100,8 +109,8 @@ void store(Rows rows, uint row, uint chunk, const uint size, uvec4 bits) {
 // A query's place in the logsumexp and the statistics.
 uint query_index(uint batch, uint head, uint query) { return (batch * args.heads + head) * args.q_len + query; }
 
-// A query's logsumexp and delta, and with an additive mask the correction of its weights; see backward.glsl.
-#if ADDS_MASK
+// A query's logsumexp and delta, and with CORRECTS_ROWS the correction of its weights; see backward.glsl.
+#if CORRECTS_ROWS
 #define Statistics vec4
 #else
 #define Statistics vec2

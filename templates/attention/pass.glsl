@@ -12,13 +12,39 @@ uvec2 pair_of(Step step, float place, const uint i, const uint j) {
   return kHoldsKeys ? pair.yx : pair;
 }
 
+#if IS_FLEX
+#include "attention/turns.glsl"
+#endif
+#if HAS_SLOPE
+Fragment slopes[kRows][kColumns];
+#endif
+
 void find_logits(Step step) {
   multiply(0, step);
   const Fragment places = find_places();
+#if HAS_SLOPE
+  FOR_EACH(i, kRows) FOR_EACH(j, kColumns) slopes[i][j] = places;
+#endif
   FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
     const uvec2 pair = pair_of(step, places[e], i, j);
+#if HAS_SLOPE
+    const vec2 modified = logit_and_slope(scores[0][i][j][e], batch, step.head, pair);
+    scores[0][i][j][e] = modified.x;
+    slopes[i][j][e] = modified.y;
+#else
     scores[0][i][j][e] = logit(scores[0][i][j][e], batch, step.head, pair.x, pair.y);
+#endif
   }
+#if IS_FLEX
+  [[branch]] if (step.may_be_edge ? this_turn >= open_turns : false) {
+    const Fragment edge_places = find_places();
+    const uvec2 corner = kHoldsKeys ? uvec2(step.first, first_held) : uvec2(first_held, step.first);
+    FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
+      const uvec2 pair = pair_of(step, edge_places[e], i, j);
+      scores[0][i][j][e] = mix(HIDDEN, scores[0][i][j][e], is_seen(batch, step.head, pair, kCellsFit ? corner : pair));
+    }
+  }
+#else
   // Queries past the end need no hiding: their results are dropped, or their logsumexp is infinite.
   const uint held = first_held + first_of_team();
   const bool is_edge = kHoldsKeys ? CAUSAL == 1 && step.first + 1 < held + kTeamRows : step.first + kStep - 1 > last_key_of(held);
@@ -29,6 +55,7 @@ void find_logits(Step step) {
       scores[0][i][j][e] = mix(scores[0][i][j][e], HIDDEN, pair.y > last_key_of(pair.x));
     }
   }
+#endif
 }
 
 #if ROLE == FOR_OUTPUT

@@ -1,5 +1,5 @@
 // What the backward kernels need of each query: its logsumexp in the unit of logits, and delta = grad_output . output.
-// They apply dropout's scale last, so delta is divided by it. With an additive mask, backward.glsl adds a third number.
+// They apply dropout's scale last, so delta is divided by it. With CORRECTS_ROWS, backward.glsl adds a third number.
 //
 //   workgroup   THREADS / LANES queries
 //   thread      every LANES-th chunk of one
@@ -21,7 +21,15 @@ void main() {
   }
   delta = sum_lanes(delta);
   const float logsumexp = load_element(advance(args.lse, index, 4), 0, F32);
+#if HAS_GRAD_LSE
+  // The logsumexp's derivative by a logit is that logit's weight, so its gradient joins delta.
+  delta -= load_element(advance(args.grad_lse, index, 4), 0, F32) * kLog2e;
+#endif
   // A fully masked row must get weights of 0, not NaN.
+#if IS_FLEX
+  const vec2 values = logsumexp == HIDDEN ? vec2(-HIDDEN, 0) : vec2(logsumexp, delta);
+#else
   const vec2 values = vec2(logsumexp == HIDDEN ? -HIDDEN : logsumexp * kPerNat, KEEP_SCALE == 0 ? 0 : delta / KEEP_SCALE);
+#endif
   if (wanted == index && THREAD % LANES == 0) Store8(advance(args.statistics, index, kStatisticsBytes)).at[0] = floatBitsToUint(values);
 }

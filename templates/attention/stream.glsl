@@ -13,8 +13,13 @@ uint stream_end() { return kHoldsKeys ? args.q_len : last_key_of(first_held + BM
 
 // A turn takes one block. Keys meet each block of queries once for each member of their group.
 const uint kMembers = kHoldsKeys ? GROUP : 1;
+#if HAS_BLOCK_MASK
+uint first_of(uint turn) { return unskipped(turn) / kMembers * BN; }
+uint query_head(uint turn) { return held_head * kMembers + unskipped(turn) % kMembers; }
+#else
 uint first_of(uint turn) { return stream_begin() + turn / kMembers * BN; }
 uint query_head(uint turn) { return held_head * kMembers + turn % kMembers; }
+#endif
 
 #if ROLE == FOR_DK_DV
 const uint kStatisticTurns = CEIL_DIV(BN, THREADS);
@@ -64,6 +69,9 @@ bool is_needed(uint first) {
 
 void stream(uint begin, uint end, const bool may_be_edge) {
   [[dont_unroll]] for (uint turn = begin; turn < end; ++turn) {
+#if IS_FLEX
+    begin_turn(turn);
+#endif
     fetch_block(turn + 1);
     [[dont_unroll]] for (uint i = 0; i < STEPS; ++i) {
       const uint row = min(i, STEPS - 1) * kStep, first = first_of(turn) + row;
@@ -80,16 +88,26 @@ void main() {
 #if REPAIRS
   if (!needs_repair()) return;
 #endif
+#if IS_FLEX
+  plan_turns();
+#endif
   fetch_block(0);
   prepare_tiles();
   start();
   if (DIRECT == 1) barrier();  // the strips' memory becomes the blocks'
   stage_block(0);
   barrier();
+#if IS_FLEX
+  const uint turns = all_turns;
+#else
   const uint turns = CEIL_DIV(stream_end() - min(stream_begin(), stream_end()), BN) * kMembers;
+#endif
   // With PEEL, the blocks that are wholly in sight have a loop of their own, which needs no branches.
 #if !PEEL
   stream(0, turns, true);
+#elif IS_FLEX
+  stream(0, open_turns, false);
+  stream(open_turns, turns, true);
 #elif ROLE == FOR_DK_DV
   const uint edge_turns = CAUSAL == 1 ? min(CEIL_DIV(BM, BN) * kMembers, turns) : 0;
   stream(0, edge_turns, true);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 namespace vktune::test {
@@ -103,22 +104,24 @@ std::string AttentionCase::describe() const {
                      setup_.dropout.probability);
 }
 
-Values AttentionCase::logits(const Inputs& inputs, std::int64_t row) const {
+std::vector<ModifiedScore> AttentionCase::logits(const Inputs& inputs, std::int64_t row) const {
   const AttentionShape& shape = setup_.shape;
   const std::int64_t first_key = row / shape.q_len / shape.group() * shape.kv_len;
   const Sizes scores = AttentionLayout{.shape = shape}.shape_of(mask);
   const double* own = &inputs.at(query)[index_of(row, shape.head_dim, 0)];
-  Values result;
+  std::vector<ModifiedScore> result;
   for (std::int64_t j = 0; j < shape.kv_len; ++j) {
     const double* other = &inputs.at(key)[index_of(first_key + j, shape.head_dim, 0)];
     double logit = 0;
     for (std::int64_t i = 0; i < shape.head_dim; ++i) logit += own[i] * other[i];
     logit *= setup_.scale.value_or(1 / std::sqrt(shape.head_dim));
+    const ModifiedScore modified = setup_.modify ? setup_.modify(logit, row, j) : ModifiedScore{.logit = logit};
+    logit = modified.logit;
     if (setup_.mask_dtype) {
       const double entry = inputs.at(mask)[broadcast_index(index_of(row, shape.kv_len, j), scores, setup_.mask_shape)];
       logit += setup_.mask_dtype == DType::boolean ? std::log(entry) : entry;
     }
-    result.push_back(shape.causal && j > row % shape.q_len ? -kInfinity : logit);
+    result.push_back({.logit = shape.causal && j > row % shape.q_len ? -kInfinity : logit, .slope = modified.slope});
   }
   return result;
 }
@@ -141,23 +144,27 @@ void AttentionCase::add_row(const Inputs& inputs, std::int64_t row, bool is_back
     const double* one = &inputs.at(grad_output)[index_of(row, shape.value_dim, 0)];
     return std::inner_product(one, one + shape.value_dim, &inputs.at(input)[index_of(from, shape.value_dim, 0)], 0.0);
   };
-  const Values all = logits(inputs, row);
-  const double peak = std::ranges::max(all);
+  const std::vector<ModifiedScore> all = logits(inputs, row);
+  const double peak = std::ranges::max(all, {}, &ModifiedScore::logit).logit;
   double total = 0;
-  for (const double logit : all) total += std::exp(logit - peak);
-  if (!is_backward) sums.at(logsumexp).values[index_of(row, 1, 0)] = peak == -kInfinity ? peak : peak + std::log(total);
+  for (const ModifiedScore& each : all) total += std::exp(each.logit - peak);
+  if (!is_backward) {
+    const double unit = setup_.modify ? std::numbers::ln2 : 1;
+    sums.at(logsumexp).values[index_of(row, 1, 0)] = peak == -kInfinity ? peak : (peak + std::log(total)) / unit;
+  }
   const double scale = setup_.scale.value_or(1 / std::sqrt(shape.head_dim));
   const double delta = is_backward ? dot_gradient(output, row) : 0;
   for (std::int64_t j = 0; j < shape.kv_len && peak != -kInfinity; ++j) {
     const std::int64_t other = (row / shape.q_len / shape.group() * shape.kv_len) + j;
-    const double weight = std::exp(all[index_of(j, 1, 0)] - peak) / total;
+    const auto [logit, slope] = all[index_of(j, 1, 0)];
+    const double weight = std::exp(logit - peak) / total;
     const bool is_kept = setup_.dropout.probability == 0 || survives(setup_.dropout, shape.q_len, row, j);
     const double kept = is_kept ? weight / (1 - setup_.dropout.probability) : 0;
     if (!is_backward) {
       add(output, row, value, other, kept, kept);
       continue;
     }
-    const double gradient = scale * ((kept * dot_gradient(value, other)) - (weight * delta));
+    const double gradient = scale * slope * ((kept * dot_gradient(value, other)) - (weight * delta));
     // The two terms may cancel, and leave their own roundings.
     const double bound = std::abs(gradient) + (std::abs(scale) * (kept + weight) * std::sqrt(shape.value_dim) / 16);
     add(dq, row, key, other, gradient, bound);

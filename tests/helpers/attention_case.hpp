@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +10,12 @@
 
 namespace vktune::test {
 
+/// A logit, and its derivative by the score.
+struct ModifiedScore {
+  double logit = 0;
+  double slope = 1;
+};
+
 struct AttentionSetup {
   AttentionShape shape;  // its pass is ignored
   std::optional<DType> mask_dtype{};
@@ -17,6 +24,8 @@ struct AttentionSetup {
   Dropout dropout{};
   double query_radius = 4;
   bool is_strided = false;
+  /// What FlexAttention's mods do, before the mask. With it the logsumexp is to base 2.
+  std::function<ModifiedScore(double score, std::int64_t row, std::int64_t key)> modify{};
 };
 
 /// Random tensors for both passes of an attention, and what float64 makes of them.
@@ -52,7 +61,7 @@ class AttentionCase {
   using Inputs = std::map<Slot, Values>;
 
   std::map<Slot, Sums> expected(bool is_backward) const;
-  Values logits(const Inputs& inputs, std::int64_t row) const;
+  std::vector<ModifiedScore> logits(const Inputs& inputs, std::int64_t row) const;
   void add_row(const Inputs& inputs, std::int64_t row, bool is_backward, std::map<Slot, Sums>& sums) const;
 
   AttentionSetup setup_;

@@ -86,7 +86,11 @@ def test_a_wrong_result_is_found(spoil):
 
 @pytest.mark.parametrize(
     ("spoil", "found"),
-    [(lambda _, x: x[0].contiguous().clone(), "strides"), (lambda y, _: y.double(), "dtype"), (lambda y, _: y[:1], "shape")],
+    [
+        (lambda _, x: x[0].contiguous().clone(), "strides"),
+        (lambda y, _: y.double(), "dtype"),
+        (lambda y, _: y[:1], "shape"),
+    ],
 )
 def test_a_wrong_trace_is_found(spoil, found, monkeypatch):
     def run(place):

@@ -164,6 +164,46 @@ TEST_F(AttentionApi, BadInputNamesItsCauseAndChangesNothing) {
   EXPECT_EQ(read(good.output), before);
 }
 
+TEST_F(AttentionApi, TheIntegersOfAModStayExact) {
+  const Attention plain = showing_weights(2, 4);
+  // In f32 or in i32, the product would lose the key.
+  device().run(FlexAttention{.query = plain.query,
+                             .key = plain.key,
+                             .value = plain.value,
+                             .score_mod = {"(s, b, h, q, k, bias) s + bias", {floats({4}, {0, 0, 0, std::log(3.0F)})}},
+                             .mask_mod = {"(b, h, q, k) div_floor((k + 1) * 2000000000 + q, 2000000000) - 1 > q + 1"},
+                             .output = plain.output,
+                             .logsumexp = plain.logsumexp});
+  EXPECT_TRUE(are_close(read(plain.output), {0, 0, 0.25, 0.75, 0, 0, 0, 1}, {.absolute = 1e-6}));
+  EXPECT_TRUE(are_close(read(*plain.logsumexp), {2, std::log2(3.0)}, {.absolute = 1e-6}));
+}
+
+TEST_F(AttentionApi, ABadModOrBlockMaskNamesItsCause) {
+  const AttentionBackward plain = backward_of(showing_weights(3, 5));
+  const FlexAttentionBackward good{.forward = {.query = plain.forward.query,
+                                               .key = plain.forward.key,
+                                               .value = plain.forward.value,
+                                               .output = plain.forward.output,
+                                               .logsumexp = plain.forward.logsumexp},
+                                   .grad_output = plain.grad_output,
+                                   .grad_query = plain.grad_query,
+                                   .grad_key = plain.grad_key,
+                                   .grad_value = plain.grad_value};
+  const auto refused = [&](auto member, const auto& value, const std::vector<std::string>& words) {
+    FlexAttentionBackward operation = good;
+    operation.forward.*member = value;
+    EXPECT_TRUE(throws<InputError>([&] { device().run(operation); }, words));
+  };
+  refused(&FlexAttention::score_mod, AttentionMod{"(s, b, h, q, k) 2 * s"}, {"score_mod", "derivative"});
+  refused(&FlexAttention::mask_mod, AttentionMod{"(q, k) q >= k"}, {"q >= k", "4 parameters"});
+  refused(&FlexAttention::mask_mod, AttentionMod{"(b, h, q, k) bitwise_not(q * 0.5)"}, {"bitwise_not", "integers"});
+  refused(&FlexAttention::mask_mod, AttentionMod{"(b, h, q, k, x) x", {floats({4})}}, {"mask_mod", "input 0", "[4]"});
+  refused(&FlexAttention::block_mask, BlockMask{.key_block = 0}, {"size of a block is 0"});
+  const Tensor counts{.data = plain.grad_key.data, .dtype = DType::i32, .shape = {1, 1, 1}};
+  refused(&FlexAttention::block_mask, BlockMask{.query_block = 2, .partial = {.counts = counts}},
+          {"counts of partial blocks", "[1, 1, 1]", "[1, 1, 2]"});
+}
+
 TEST(AttentionPlan, AGrowingCacheCompilesAHandfulOfKernels) {
   const TemplateLibrary library;
   for (const DeviceInfo& device : {hopper_device(), minimal_device()}) {

@@ -9,6 +9,7 @@
 #include "generator/search_space.hpp"
 #include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
+#include "ops/attention/attention_call.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/helpers/scratch.hpp"
 
@@ -82,6 +83,28 @@ TEST(Templates, CompileForTheLeastDevice) {
 TEST(Templates, CompileForMatrixUnits) {
   if (!compiler_supports("GL_EXT_bfloat16")) GTEST_SKIP() << "this shaderc is too old";
   expect_samples_compile(hopper_device());
+}
+
+TEST(Templates, CompileForMatrixUnitsWithMods) {
+  if (!compiler_supports("GL_EXT_bfloat16")) GTEST_SKIP() << "this shaderc is too old";
+  const TemplateLibrary library;
+  const DeviceInfo device = with_int64(hopper_device());
+  const BlockListLayout list{View::dense(DType::i32, {1, 1, 4}), View::dense(DType::i32, {1, 1, 4, 4})};
+  for (const bool is_backward : {false, true}) {
+    AttentionLayout layout = AttentionLayout::dense({.q_len = 512,
+                                                     .kv_len = 512,
+                                                     .head_dim = 64,
+                                                     .value_dim = 64,
+                                                     .is_backward = is_backward,
+                                                     .dtype = DType::bf16});
+    const View by_key{.dtype = DType::i64, .shape = layout.shape_of(AttentionLayout::mask), .strides = {0, 0, 0, 1}};
+    layout.flex = {.score_mod = ModLayout{Formula("(s, b, h, q, k) sin(s) + (q - k), cos(s)"), {}},
+                   .mask_mod = ModLayout{Formula("(b, h, q, k, first) q >= first"), {by_key}},
+                   .block_mask = BlockMaskLayout{.query_block = 128, .key_block = 128, .partial = list, .full = list}};
+    const SearchSpace space(library, device, attention_call(layout));
+    EXPECT_EQ(space.default_config().kernel->name, "attention/matrix");
+    expect_plan_compiles(space, space.default_config(), device);
+  }
 }
 
 /// Of each template that the model workloads get by default, it compiles the default or a random config.

@@ -1,11 +1,11 @@
-// Each attention template on seeded random geometry, strides, masks, dropout and legal configs, against float64.
+// Each attention template on seeded random geometry, strides, masks, dropout, mods and legal configs, against float64.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <map>
 
-#include "tests/helpers/attention_case.hpp"
+#include "tests/helpers/flex_case.hpp"
 #include "tests/helpers/template_names.hpp"
 
 namespace vktune::test {
@@ -54,12 +54,28 @@ AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
 
 class RandomAttention : public TensorTest, public testing::WithParamInterface<Subject> {
  protected:
+  void SetUp() override {
+    if (!can_run({.dtype = GetParam().kernel == "split" ? DType::f32 : DType::f16}))
+      GTEST_SKIP() << "the device lacks the cooperative matrices";
+  }
+
+  static std::uint64_t seed() {
+    return (2 * static_cast<std::uint64_t>(GetParam().kernel.front())) + (GetParam().is_backward ? 1 : 0);
+  }
+
   bool is_cpu() const { return engine()->info().kind == DeviceKind::cpu; }
   const Template& kernel() const { return library().find("attention/" + GetParam().kernel); }
 
   bool can_run(const AttentionShape& shape) const {
     const SearchSpace space(library(), engine()->info(), attention_problem(shape)->dense_call());
     return std::ranges::count(space.templates(), &kernel()) > 0;
+  }
+
+  AttentionSetup runnable_setup(Dice& dice) const {
+    AttentionSetup setup = random_setup(dice, GetParam(), is_cpu());
+    const bool lacks_dtype = setup.shape.dtype == DType::bf16 && !engine()->info().features.bfloat16_matrix;
+    if (!can_run(setup.shape) || (lacks_dtype && GetParam().kernel == "matrix")) setup.shape.dtype = DType::f16;
+    return setup;
   }
 
   /// A preset, or any legal config that does not take long to compile.
@@ -71,9 +87,10 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
     if (!presets.empty() && dice.one_in(4)) return presets.front();
     const auto is_quick = [&](const Config& each) {
       const Plan plan = space.plan(each);
-      const auto value = [&](const char* name) {
-        return plan.dispatches.at(GetParam().is_backward ? 1 : 0).scope.find(Symbol(name)).value_or(1);
-      };
+      const std::string shader = GetParam().kernel == "split" ? "attention/matrix.comp" : kernel().name + ".comp";
+      const auto tuned = std::ranges::find(plan.dispatches, shader,
+                                           [](const Dispatch& dispatch) { return dispatch.shader.source->path(); });
+      const auto value = [&](const char* name) { return tuned->scope.find(Symbol(name)).value_or(1); };
       const std::int64_t work = value("TM") * value("TN") * value("ROWS") * value("ITEMS") * value("thread_width");
       const std::int64_t fragments = value("FRAGMENTS_M") * value("FRAGMENTS_N");
       if (!is_cpu()) return value("registers") <= 400;
@@ -102,23 +119,32 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
     run(operation, call, config);
     EXPECT_TRUE(are_close(test.results(GetParam().is_backward), first)) << "a second run gave other bits";
   }
+
+  /// `operations` has those of both passes.
+  template <typename Case>
+  void expect_pass_right(Dice& dice, AttentionCase& test, const Case& operations) const {
+    if (GetParam().is_backward) {
+      test.fake_forward();
+      expect_right(dice, test, operations.backward());
+    } else {
+      expect_right(dice, test, operations.forward());
+    }
+  }
 };
 
 TEST_P(RandomAttention, MatchesFloat64) {
-  if (!can_run({.dtype = GetParam().kernel == "split" ? DType::f32 : DType::f16}))
-    GTEST_SKIP() << "the device lacks the cooperative matrices";
-  Dice dice((2 * static_cast<std::uint64_t>(GetParam().kernel.front())) + (GetParam().is_backward ? 1 : 0));
+  Dice dice(seed());
   for (std::uint64_t round = 0; round < GetParam().cases * rounds(); ++round) {
-    AttentionSetup setup = random_setup(dice, GetParam(), is_cpu());
-    const bool lacks_dtype = setup.shape.dtype == DType::bf16 && !engine()->info().features.bfloat16_matrix;
-    if (!can_run(setup.shape) || (lacks_dtype && GetParam().kernel == "matrix")) setup.shape.dtype = DType::f16;
-    AttentionCase test(engine(), dice, setup);
-    if (GetParam().is_backward) {
-      test.fake_forward();
-      expect_right(dice, test, test.backward());
-    } else {
-      expect_right(dice, test, test.forward());
-    }
+    AttentionCase test(engine(), dice, runnable_setup(dice));
+    expect_pass_right(dice, test, test);
+  }
+}
+
+TEST_P(RandomAttention, MatchesFloat64WithMods) {
+  Dice dice(seed() + 1000);
+  for (std::uint64_t round = 0; round < rounds(); ++round) {
+    FlexCase test(engine(), dice, runnable_setup(dice));
+    expect_pass_right(dice, test.plain(), test);
   }
 }
 

@@ -19,6 +19,7 @@ from vktune.torch import vk
 from vktune.torch._compile.hook import offer_backend
 from vktune.torch._compile.tracing import describe_device
 from vktune.torch._cuda_backward import explain_cuda_backward
+from vktune.torch._flex.hook import offer_flex_attention
 from vktune.torch._layer import load_layer
 from vktune.torch._libraries import adapt_libraries
 from vktune.torch._sharing import offer_sharing
@@ -60,6 +61,7 @@ def _register() -> None:
     describe_device()
     add_transform_rules()
     offer_backend()
+    offer_flex_attention()
     explain_cuda_backward()
     adapt_libraries()
     atexit.register(_finish_queued_work)

@@ -65,7 +65,7 @@ def _stand_in(operand: Operand) -> Any:
 
 
 @functools.cache
-def _row_of(op: OpOverload) -> str | None:
+def row_of(op: OpOverload) -> str | None:
     """An overload with no row, such as add.Scalar, wraps its number and calls the one with as many arguments."""
     for row in sorted(ROWS, key=lambda each: f"aten::{each}" != op.name()):
         name, _, overload = row.partition(".")
@@ -75,7 +75,7 @@ def _row_of(op: OpOverload) -> str | None:
     return None
 
 
-def _expression(formula: str, count: int) -> str:
+def expression_of(formula: str, count: int) -> str:
     """From an operator's name or a definition, with {0}, {1} and so on for the operands."""
     if not formula.startswith("("):
         return f"{formula}({', '.join(f'{{{index}}}' for index in range(count))})"
@@ -86,7 +86,7 @@ def _expression(formula: str, count: int) -> str:
 
 @rule(" ".join(row.partition(".")[0] for row in ROWS), takes_varying=True)
 def _formula(graph: Lowering, *arguments: Any) -> Value:
-    row, output = _row_of(graph.op), graph.result()
+    row, output = row_of(graph.op), graph.result()
     require(row is not None and graph.eager_accepts())
     operands = [each for each in arguments if not isinstance(each, str | None)]
     dtype = TORCH_DTYPES[output.dtype]
@@ -97,7 +97,7 @@ def _formula(graph: Lowering, *arguments: Any) -> Value:
     formula, is_stepped, is_scaling = torch.ops.vktune.pointwise_formula(row, known, dtype)
     working = "f32" if is_scaling and DTYPES[dtype] in ("f16", "bf16") else DTYPES[dtype]
     operands = [operand_in(graph, each, working, is_stepped) for each in operands]
-    return graph.compute(output, _expression(formula, len(operands)), *operands)
+    return graph.compute(output, expression_of(formula, len(operands)), *operands)
 
 
 @rule("clone _to_copy")

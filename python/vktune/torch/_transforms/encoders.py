@@ -12,7 +12,9 @@ class _MaskCheck:
     def __get__(self, encoder: Any, _: Any = None) -> Any:
         if encoder is None:
             return self
-        return getattr(encoder, "_given_mask_check", True) or any(each.device.type == "vk" for each in encoder.parameters())
+        return getattr(encoder, "_given_mask_check", True) or any(
+            each.device.type == "vk" for each in encoder.parameters()
+        )
 
     def __set__(self, encoder: Any, checks: bool) -> None:
         """Under two names: Dynamo cannot read the first past this descriptor, and pickles must have it."""

@@ -1,0 +1,1 @@
+"""FlexAttention on the device. docs/attention.md describes the modules."""
