@@ -16,6 +16,8 @@ from vktune.torch._libraries.adapter import Adapter
 PART = """
 def first(x): return x
 def second(x): return x.device
+class Registry:
+    def __init__(self, name, size=0): pass
 """
 
 
@@ -25,6 +27,7 @@ def library(tmp_path, monkeypatch):
     name, adapter = tmp_path.name, Adapter()
     adapter.wrap("inner.part", "first")(lambda original, x: original(x) + 1)
     adapter.wrap("inner.part", "second", uses=["device"])(lambda original, x: "vk")
+    adapter.extend("inner.part", ["Registry(name)"])(lambda part: part.Registry("vk"))
 
     def make(source, module="part"):
         (tmp_path / name / "inner").mkdir(parents=True)
@@ -61,9 +64,10 @@ def test_a_name_that_was_imported_earlier_is_adapted_too(library, monkeypatch):
         (PART.replace("second(x)", "second(x, y)"), "part", r"second takes \(x, y\)"),
         (PART.replace("x.device", "x.place"), "part", "second does not use device"),
         (PART + "second = 3", "part", "second is not a function"),
+        (PART.replace("name, size", "kind, size"), "part", r"Registry takes \(kind, size\)"),
         (PART, "moved", "there is no module .*inner.part"),
     ],
-    ids=["name", "signature", "attribute", "kind", "module"],
+    ids=["name", "signature", "attribute", "kind", "constructor", "module"],
 )
 def test_a_version_that_is_not_understood_is_named_and_left_as_it_is(library, source, module, difference):
     name, adapt = library(source, module)
