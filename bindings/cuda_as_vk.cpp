@@ -16,7 +16,7 @@ enum class DeviceType : std::int8_t { cuda = 1, private_use = 20 };
 /// The start of PyTorch's class.
 struct Device {
   explicit Device(const std::string& name);
-  DeviceType type;
+  DeviceType type{};
 };
 
 }  // namespace c10
@@ -40,14 +40,21 @@ struct Original {
 constexpr const char* kCore = "libc10.so";
 constexpr const char* kOperators = "libtorch_cpu.so";
 
+constinit std::atomic<bool> is_mapping = false;
+
 c10::DeviceType vk_for_cuda(c10::DeviceType type) {
-  return type == c10::DeviceType::cuda ? c10::DeviceType::private_use : type;
+  return is_mapping && type == c10::DeviceType::cuda ? c10::DeviceType::private_use : type;
 }
 
 }  // namespace
 
+/// Not before PyTorch has loaded: it registers CUDA's allocator under the device that "cuda" parses to.
+extern "C" void vktune_map_cuda() {
+  is_mapping = true;
+}
+
 /// Every device that is given by name, in any call, is parsed here. So "cuda" means "vk" at no cost to an operator.
-c10::Device::Device(const std::string& name) : type() {
+c10::Device::Device(const std::string& name) {
   static constinit Original<void(Device*, const std::string&)> parse{
       .library = kCore, .symbol = "_ZN3c106DeviceC1ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"};
   parse(this, name);

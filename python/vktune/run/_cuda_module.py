@@ -1,5 +1,6 @@
 """`torch.cuda`. Each name is `torch.vk`'s, or is written here, or raises an error that says it has no counterpart."""
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -43,7 +44,12 @@ class _StreamContext:
 
 
 def _for_the_program(function: Callable[[], Any], otherwise: object) -> Callable[[], Any]:
-    return by_caller(lambda: function() if caller_expects_cuda() else otherwise)
+    @functools.wraps(function)
+    @by_caller
+    def answer() -> Any:
+        return function() if caller_expects_cuda() else otherwise
+
+    return answer
 
 
 def _exchange_device(index: int) -> int:
@@ -58,8 +64,8 @@ def _get_device_index(device: Any, optional: bool = False, allow_cpu: bool = Fal
     return device.idx if isinstance(device, vk.device) else index_of(device)
 
 
-def _reach_real_cuda() -> NoReturn:
-    """PyTorch calls this before any use of a real CUDA device."""
+def _lazy_init() -> NoReturn:
+    """PyTorch calls this before it uses a real CUDA device."""
     raise NotImplementedError(needs_cuda("This call"))
 
 
@@ -76,7 +82,8 @@ def _own_names() -> dict[str, Any]:
         "_exchange_device": _exchange_device,
         "_get_device_index": _get_device_index,
         "_is_in_bad_fork": vk._is_in_bad_fork,
-        "_lazy_init": _reach_real_cuda,
+        "_lazy_call": lambda action, **_: action(),
+        "_lazy_init": _lazy_init,
         "_maybe_exchange_device": lambda index: _exchange_device(index),  # Dynamo tells the two apart
     }
 

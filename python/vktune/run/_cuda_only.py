@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import logging
+import os
 import re
 import sys
 from importlib.machinery import ModuleSpec
@@ -96,5 +97,6 @@ def _explain_compiled_code() -> None:
 
 def refuse_cuda_code() -> None:
     _hide_packages()
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")  # or transformers would download CUDA kernels for its layers
     when_imported("torch.utils.cpp_extension", _refuse_extensions)
     _explain_compiled_code()

@@ -88,7 +88,7 @@ def map_devices() -> None:
     for holder in holders:
         holder.is_cuda = property(_is_cuda)
     torch.nn.utils.rnn.PackedSequence.is_cuda = property(_is_packed_on_cuda)  # type: ignore[method-assign, assignment]
-    torch.Tensor.cuda = cuda  # type: ignore[method-assign]
+    torch.Tensor.cuda = cuda  # type: ignore[assignment, method-assign]
 
 
 def _tag(storage: Any) -> str | None:

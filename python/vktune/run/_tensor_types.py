@@ -46,23 +46,30 @@ def _map_type_method() -> None:
             return usual(self, dtype, non_blocking, **options)
         return self.to(self.device if self.device.type == "vk" else "vk", own, non_blocking, **options)
 
-    torch.Tensor.type = convert  # type: ignore[method-assign]
+    torch.Tensor.type = convert  # type: ignore[assignment, method-assign]
+
+
+def _construct_on_vk(kind: type, *arguments: Any, **options: Any) -> Any:
+    """`torch.Tensor(...)` follows the default type, but not the default device."""
+    if kind is not torch.Tensor or options or any(isinstance(each, torch.Tensor) for each in arguments):
+        return torch._C.TensorBase.__new__(kind, *arguments, **options)
+    return torch.empty(0, device="vk").new(*arguments)
 
 
 def _map_default_type() -> None:
     usual = torch.set_default_tensor_type
-    is_on_device = False
 
     @functools.wraps(usual)
     def set_default_tensor_type(kind: Any, /) -> None:
-        nonlocal is_on_device
         if dtype := _dtype_of(kind):
             torch.set_default_dtype(dtype)
-        else:
-            usual(kind)
-        if dtype or is_on_device:
-            torch.set_default_device("vk" if dtype else None)
-        is_on_device = dtype is not None
+            torch.set_default_device("vk")
+            torch.Tensor.__new__ = staticmethod(_construct_on_vk)  # type: ignore[assignment, method-assign]
+            return
+        usual(kind)
+        if "__new__" in vars(torch.Tensor):
+            torch.set_default_device(None)
+            del torch.Tensor.__new__
 
     torch.set_default_tensor_type = set_default_tensor_type
 
