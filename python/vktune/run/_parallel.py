@@ -20,11 +20,25 @@ def _unless_for_nccl(options: Any) -> Any:
     return None if "NCCL" in type(options).__qualname__ else options
 
 
+def _on_flat_tensors(collective: Any) -> Any:
+    """NCCL only counts the elements of the joined tensor. Gloo wants it to be joined along the first dimension."""
+
+    def run(group: Any, output: torch.Tensor, given: torch.Tensor, *others: Any, **options: Any) -> Any:
+        if output.is_contiguous():
+            output, given = output.detach().view(-1), given.detach().reshape(-1)
+        return collective(group, output, given, *others, **options)
+
+    return run
+
+
 def map_distributed() -> None:
     c10d: Any = dist.distributed_c10d
     c10d.Backend.__new__ = staticmethod(translating(c10d.Backend.__new__, "name", _gloo_for_nccl))
     c10d.Backend.backend_capability["gloo"].remove("cuda")
     c10d._new_process_group_helper = translating(c10d._new_process_group_helper, "backend_options", _unless_for_nccl)
+    for name in ("_allgather_base", "_reduce_scatter_base", "all_gather_single", "reduce_scatter_single"):
+        if hasattr(dist.ProcessGroup, name):  # newer releases of PyTorch have the last two
+            setattr(dist.ProcessGroup, name, _on_flat_tensors(getattr(dist.ProcessGroup, name)))
     dist.is_nccl_available = by_caller(lambda: caller_expects_cuda())
 
     meshes: Any = dist.device_mesh

@@ -35,11 +35,13 @@ def check_process_groups(rank, meeting):
 
     groups = [None, dist.new_group(backend="cpu:gloo,cuda:nccl"), init_device_mesh("cuda", (2,)).get_group()]
     for group in groups:
-        own, both, half = torch.full((2,), rank + 1.0).cuda(), torch.empty(4).cuda(), torch.empty(2).cuda()
+        own, both, half = torch.full((2,), rank + 1.0).cuda(), torch.empty(2, 2).cuda(), torch.empty(2).cuda()
         dist.all_gather_into_tensor(both, own, group)
         dist.reduce_scatter_tensor(half, both, group=group)
         dist.all_reduce(own, dist.ReduceOp.AVG, group)
-        assert (both.tolist(), half.tolist(), own.tolist()) == ([1, 1, 2, 2], [2 * rank + 2] * 2, [1.5, 1.5])
+        assert (both.tolist(), half.tolist(), own.tolist()) == ([[1, 1], [2, 2]], [2 * rank + 2] * 2, [1.5, 1.5])
+    dist.all_to_all_single(half, both[:, 0] + rank)
+    assert half.tolist() == [rank + 1, rank + 2]
     dist.barrier(device_ids=[rank])
     dist.destroy_process_group()
     print("passed", flush=True)
