@@ -85,8 +85,8 @@ void bring_results_back(const c10::FunctionSchema& schema, c10::Device device, t
   for (std::size_t i = 0; i < results.size(); ++i) {
     const bool is_new = results[i].isTensor() && results[i].toTensor().defined() && !is_written(schema.returns()[i]);
     if (is_new && results[i].toTensor().is_cpu()) results[i] = results[i].toTensor().to(device);
-    // PyTorch traces it so, although the CPU puts the transformed axes last.
-    if (is_new && schema.name() == "aten::_fft_r2c") results[i] = results[i].toTensor().contiguous();
+    // PyTorch traces them so, although the CPU puts the transformed axes last.
+    if (is_new && schema.name().starts_with("aten::_fft_")) results[i] = results[i].toTensor().contiguous();
   }
 }
 

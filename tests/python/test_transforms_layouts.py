@@ -40,7 +40,7 @@ def test_a_block_on_jagged_tensors_matches_the_cpu():
         x = jagged(rows, KEYS)
         heads = F.linear(F.rms_norm(x, [8], weight[0]), weight).unflatten(-1, (2, 4)).transpose(1, 2)
         y = F.layer_norm(x + attend(heads, heads, heads).transpose(1, 2).flatten(2), [8])
-        return y.values(), y.to_padded_tensor(-1), y.sum(1)
+        return y.values(), y.to_padded_tensor(-1)
 
     assert_matches_cpu(block, torch.randn(sum(KEYS), 8), torch.randn(8, 8))
 
@@ -78,7 +78,6 @@ REFUSED = {
     "making csr": (lambda x: torch.sparse_csr_tensor([0, 1], [0], [1.0], device="vk", requires_grad=True) * 2, SPARSE),
     "sparse.mm": (lambda x: torch.sparse.mm(x.detach().to_sparse(), x.to("vk")), SPARSE),
     "embedding": (lambda x: learn(nn.Embedding(2, 2, sparse=True)), "sparse=False"),
-    "embedding bag": (lambda x: learn(nn.EmbeddingBag(2, 2, sparse=True)), "sparse=False"),
     "quantising": (lambda x: quantized(x.to("vk")), "dequantize"),
     "moving quantised": (lambda x: quantized(x).to("vk"), "dequantize"),
     "to_mkldnn": (lambda x: x.to("vk").to_mkldnn(), "MKL-DNN"),

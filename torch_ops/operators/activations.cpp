@@ -1,6 +1,6 @@
 // Pointwise operators whose schemas do not fit a row of pointwise.cpp.
 
-#include "torch_ops/structured.hpp"
+#include "torch_ops/operators/promotion.hpp"
 
 namespace vk_torch {
 namespace {
@@ -51,8 +51,10 @@ const AtStart kActivations([] {
     require_floats("log_sigmoid", self);
     return std::tuple(computed("(a) log_sigmoid(a)", {self}), fresh({0}, self.scalar_type()));
   });
-  add("log_sigmoid_backward", [](const Tensor& grad, const Tensor& self) {
-    return computed("(a, grad) log_sigmoid_backward(grad, a)", {self, grad});
+  add_forms("log_sigmoid_backward", [](Arguments arguments, OutputSet& outputs) {
+    const Arguments operands = arguments.slice(0, 2);  // the third is the CPU's buffer
+    launch("log_sigmoid_backward", operands, outputs.at(0), shape_by(Rule::promoted, operands, outputs),
+           Rounded::integers);
   });
   add("mvlgamma.out", [](const Tensor& self, std::int64_t p, Tensor out) { at::native::mvlgamma_out(self, p, out); });
 });

@@ -9,7 +9,7 @@ using c10::DispatchKey;
 
 constexpr std::array kRefusals = {
     "sparse tensors. Keep them on the CPU, or call .to_dense() before moving them; "
-    "give nn.Embedding and nn.EmbeddingBag sparse=False",
+    "give nn.Embedding sparse=False",
     "quantised tensors. Keep them on the CPU, or call .dequantize() before moving them",
     "MKL-DNN tensors. Keep them on the CPU, or call .to_dense() before moving them",
     "nested tensors of the strided layout. Make them with layout=torch.jagged",
@@ -22,15 +22,26 @@ void refuse_layout(const c10::OperatorHandle& op, torch::jit::Stack* /*stack*/) 
                               std::get<static_cast<std::size_t>(Kind)>(kRefusals));
 }
 
-/// `keys` are those of such tensors, and `makers` the operators that make one of a dense tensor.
+/// `keys` are those of such tensors, and `makers` the operators that make one of dense tensors.
 template <Lacked Kind>
-void add_refusal(std::initializer_list<DispatchKey> keys, std::initializer_list<const char*> makers) {
+void add_refusal(std::vector<DispatchKey> keys, const std::vector<std::string>& makers) {
   const auto refusal = [] { return torch::CppFunction::makeFromBoxedFunction<refuse_layout<Kind>>(); };
   for (const DispatchKey key : keys) new_library("_", key).fallback(refusal());
-  torch::Library& library = new_library("aten", DispatchKey::PrivateUse1);
-  for (const char* maker : makers) {
-    for (const std::string& name : overloads_of(maker)) library.impl(name.c_str(), refusal());
+  keys.push_back(DispatchKey::PrivateUse1);
+  for (const DispatchKey key : keys) {
+    torch::Library& library = new_library("aten", key);
+    for (const std::string& maker : makers) {
+      for (const std::string& name : overloads_of(maker)) library.impl(name.c_str(), refusal());
+    }
   }
+}
+
+std::vector<std::string> sparse_makers() {
+  std::vector<std::string> names = {"_to_sparse", "_spdiags", "_validate_compressed_sparse_indices"};
+  for (const std::string form : {"csr", "csc", "bsr", "bsc", "compressed"})
+    names.insert(names.end(),
+                 {"_to_sparse_" + form, "sparse_" + form + "_tensor", "_sparse_" + form + "_tensor_unsafe"});
+  return names;
 }
 
 void read_nested_sizes(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
@@ -38,9 +49,7 @@ void read_nested_sizes(const c10::OperatorHandle& op, torch::jit::Stack* stack) 
 }
 
 const AtStart kOtherLayouts([] {
-  add_refusal<Lacked::sparse>({DispatchKey::SparsePrivateUse1, DispatchKey::SparseCsrPrivateUse1},
-                              {"_to_sparse", "_to_sparse_csr", "_to_sparse_csc", "_to_sparse_bsr", "_to_sparse_bsc",
-                               "_spdiags", "_validate_compressed_sparse_indices"});
+  add_refusal<Lacked::sparse>({DispatchKey::SparsePrivateUse1, DispatchKey::SparseCsrPrivateUse1}, sparse_makers());
   add_refusal<Lacked::quantized>({DispatchKey::QuantizedPrivateUse1},
                                  {"quantize_per_tensor", "quantize_per_tensor_dynamic", "quantize_per_channel",
                                   "_make_per_tensor_quantized_tensor", "_make_per_channel_quantized_tensor",

@@ -38,6 +38,14 @@ def _elementwise(result: Tensor, arguments: Sequence[Any]) -> Tensor:
     return result.new_empty_strided(result.shape, strides)
 
 
+def _elementwise_from_input(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    return _elementwise(result, (arguments[1], arguments[0]))
+
+
+def _nothing_unless_training(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    return result if any(each is True for each in arguments) else result.new_empty(0)
+
+
 def _like(index: int) -> Rule:
     return lambda result, arguments: torch.empty_like(arguments[index], dtype=result.dtype)
 
@@ -69,34 +77,54 @@ def _in_order_of_query(result: Tensor, arguments: Sequence[Any]) -> Tensor:
     return torch.empty_like(model)
 
 
-PADS = [(f"{kind}_pad{rank}d", rank) for kind in ("reflection", "replication") for rank in (1, 2, 3)]
-LOSSES = ("mse_loss", "smooth_l1_loss", "huber_loss", "soft_margin_loss")
+def _for_each(names: str, *rules: Rule) -> dict[str, Sequence[Rule]]:
+    return dict.fromkeys(names.split(), rules)
 
-# A rule for each of an operator's first results. None keeps a result as it is traced.
-RULES: dict[str, Sequence[Rule | None]] = {
-    **dict.fromkeys(("index", "normal", "_fft_r2c", "_log_softmax_backward_data"), [_row_major]),
-    **dict.fromkeys(("native_layer_norm_backward", "native_group_norm_backward"), [_like(1), _row_major, _row_major]),
-    **dict.fromkeys(("native_batch_norm_backward", "batch_norm_backward"), [_like(1)]),
-    **dict.fromkeys(("glu_backward", "log_sigmoid_backward", "binary_cross_entropy_backward"), [_like(1)]),
-    **{name: [_in_format_of_batch(rank)] for name, rank in PADS},
-    **{f"{name}_backward": [_like(1)] for name, _ in PADS},
-    **{name: [_like_unless_broadcast(0)] for name in LOSSES},
-    **{f"{name}_backward": [_like_unless_broadcast(1)] for name in LOSSES},
-    "_fused_rms_norm_backward": [_like(1), _row_major],
-    "_scaled_dot_product_fused_attention_overrideable": [_in_order_of_query],
-    "binary_cross_entropy": [_like_unless_reduced],
-    "log_sigmoid_forward": [_like(0), _nothing],
+
+def _for_images(name: str, ranks: Sequence[int], results: int = 1) -> dict[str, Sequence[Rule]]:
+    forward: dict[str, Sequence[Rule]] = {name.format(rank): [_in_format_of_batch(rank)] * results for rank in ranks}
+    return forward | {f"{each}_backward": [_like(1)] for each in forward}
+
+
+# A rule for each of an operator's first results.
+RULES = {
+    **_for_each("index normal pixel_shuffle pixel_unshuffle _fft_c2c _fft_c2r _fft_r2c", _row_major),
+    **_for_each("_log_softmax_backward_data nll_loss2d_forward", _row_major),
+    **_for_each("log_sigmoid_backward", lambda result, arguments: _elementwise(result, arguments[:2])),
+    **_for_each("threshold_backward leaky_relu_backward", _elementwise_from_input),
+    **_for_each("channel_shuffle", _like(0)),
+    **_for_each("log_sigmoid_forward", _like(0), _nothing),
+    **_for_each("glu_backward binary_cross_entropy_backward nll_loss2d_backward", _like(1)),
+    **_for_each("binary_cross_entropy", _like_unless_reduced),
+    **_for_each("mse_loss smooth_l1_loss huber_loss soft_margin_loss", _like_unless_broadcast(0)),
+    **_for_each("mse_loss_backward smooth_l1_loss_backward", _like_unless_broadcast(1)),
+    **_for_each("huber_loss_backward soft_margin_loss_backward", _like_unless_broadcast(1)),
+    **_for_each(
+        "native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training",
+        _like(0),
+        _nothing_unless_training,
+        _nothing_unless_training,
+    ),
+    **_for_each("native_batch_norm_backward batch_norm_backward", _like(1)),
+    **_for_each("native_layer_norm_backward native_group_norm_backward", _like(1), _row_major, _row_major),
+    **_for_each("_fused_rms_norm_backward", _like(1), _row_major),
+    **_for_each("_scaled_dot_product_fused_attention_overrideable", _in_order_of_query),
+    **_for_images("reflection_pad{}d", (1, 2, 3)),
+    **_for_images("replication_pad{}d", (1, 2, 3)),
+    **_for_images("_adaptive_avg_pool{}d", (2, 3)),
+    **_for_images("max_pool{}d_with_indices", (3,), results=2),
+    **_for_each("fractional_max_pool2d_backward fractional_max_pool3d_backward", _like(1)),
 }
 
 
 @functools.cache
-def _all_rules() -> dict[str, Sequence[Rule | None]]:
+def _all_rules() -> dict[str, Sequence[Rule]]:
     pointwise = {row.partition(".")[0] for row in torch.ops.vktune.pointwise_rows()} - {"masked_fill"}
-    return {f"aten::{name}": rules for name, rules in (dict.fromkeys(pointwise, [_elementwise]) | RULES).items()}
+    return {f"aten::{name}": rules for name, rules in (_for_each(" ".join(pointwise), _elementwise) | RULES).items()}
 
 
-def _apply(rule: Rule | None, result: Any, arguments: Sequence[Any]) -> Any:
-    if rule is None or not isinstance(result, Tensor) or result.device.type != "vk" or result.layout != torch.strided:
+def _apply(rule: Rule, result: Any, arguments: Sequence[Any]) -> Any:
+    if not isinstance(result, Tensor) or result.device.type != "vk" or result.layout != torch.strided:
         return result
     from vktune.torch._compile.likeness import has_strides_of, is_same_kind  # it imports SymPy
 
