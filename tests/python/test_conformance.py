@@ -96,7 +96,7 @@ def test_a_wrong_trace_is_found(spoil, found, monkeypatch):
     def run(place):
         return place(torch.ones(2, 3)).sqrt()
 
-    assert all(each() for each in tracing.trace_checks(run, torch.float32))
+    assert all(each() for each in tracing.trace_checks(run, is_permuted=True))
     monkeypatch.setattr(tracing.TraceCheck, "passed", set())
     monkeypatch.setitem(strides._all_rules(), "aten::sqrt", [spoil])
     with pytest.raises(Mismatch, match=f"sqrt.*{found}"):

@@ -16,7 +16,8 @@ from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.flop_counter import FlopCounterMode
 
 pytestmark = [
-    pytest.mark.filterwarnings("error:There is a performance drop"),
+    pytest.mark.filterwarnings("error:There is a performance drop(?!.*glu_)"),  # as on the CPU
+    pytest.mark.filterwarnings("ignore:.*(glu_|TF32 acceleration)"),
     pytest.mark.filterwarnings("ignore:.*torch.jit.script"),  # which forward AD calls
 ]
 
@@ -46,7 +47,7 @@ PATHS = {
     "gru cell": (nn.GRUCell(8, 8), lambda cell, x: cell(x[0], x[1])),
     "rms norm": (nn.RMSNorm(8), lambda norm, x: norm(x)),
     "convolution": (nn.Conv1d(4, 4, 3), lambda layer, x: layer(x)),
-    "gates": (nn.Identity(), lambda _, x: F.glu(F.logsigmoid(x))),
+    "gates": (nn.PReLU(), lambda prelu, x: F.glu(F.logsigmoid(prelu(x)))),
 }
 
 

@@ -40,7 +40,7 @@ def test_a_block_on_jagged_tensors_matches_the_cpu():
         x = jagged(rows, KEYS)
         heads = F.linear(F.rms_norm(x, [8], weight[0]), weight).unflatten(-1, (2, 4)).transpose(1, 2)
         y = F.layer_norm(x + attend(heads, heads, heads).transpose(1, 2).flatten(2), [8])
-        return y.values(), y.to_padded_tensor(-1)
+        return y.values(), y.to_padded_tensor(-1), x.detach().int().amax(1)
 
     assert_matches_cpu(block, torch.randn(sum(KEYS), 8), torch.randn(8, 8))
 

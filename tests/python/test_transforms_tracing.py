@@ -39,8 +39,10 @@ MODELS = {
 
 def exported(model, x):
     file = io.BytesIO()
-    torch.export.save(torch.export.export(model, (x,)).run_decompositions(), file)
-    return torch.export.load(io.BytesIO(file.getvalue())).module()
+    torch.export.save(torch.export.export(model, (x,)), file)
+    program = torch.export.load(io.BytesIO(file.getvalue())).run_decompositions()
+    assert [each for each in program.graph.nodes if "fused" in str(each.target)] == []
+    return program.module()
 
 
 TRACERS = {

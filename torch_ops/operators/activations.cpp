@@ -1,5 +1,7 @@
 // Pointwise operators whose schemas do not fit a row of pointwise.cpp.
 
+#include <ATen/ExpandUtils.h>
+
 #include "torch_ops/operators/promotion.hpp"
 
 namespace vk_torch {
@@ -26,7 +28,11 @@ Tensor gate_tangent(const Tensor& result, const Tensor& self, const Tensor& tang
 }
 
 std::tuple<Tensor, Tensor> prelu_gradients(const Tensor& grad, const Tensor& self, const Tensor& weight) {
-  const std::array gradients = {fresh_like(self), fresh_like(self)};
+  // Under vmap, any of the three may have axes that the others lack.
+  const at::DimVector shape =
+      at::infer_size_dimvector(at::infer_size_dimvector(grad.sizes(), self.sizes()), weight.sizes());
+  const Tensor model = self.expand(shape);
+  const std::array gradients = {fresh_like(model), fresh_like(model)};
   gpu().device.pointwise({.formula = "prelu_backward",
                           .inputs = {view(grad), view(self), view(weight)},
                           .outputs = {view(gradients[0]), view(gradients[1])}});

@@ -1,5 +1,7 @@
 // Between the rows of a jagged tensor and a padded batch. PyTorch composes most of its jagged operators of these two.
 
+#include <ATen/Dispatch.h>
+
 #include "torch_ops/operators/layers.hpp"
 #include "torch_ops/registry.hpp"
 
@@ -12,6 +14,14 @@ Tensor only_offsets(at::TensorList offsets) {
   return offsets[0];
 }
 
+/// For integers, PyTorch gives an infinity to mean the dtype's extreme.
+Scalar padding_value(double padding, at::ScalarType type) {
+  if (!std::isinf(padding) || !c10::isIntegralType(type, /*includeBool=*/true)) return padding;
+  return AT_DISPATCH_INTEGRAL_TYPES_AND(at::kBool, type, "padding", [&] {
+    return Scalar(padding > 0 ? std::numeric_limits<scalar_t>::max() : std::numeric_limits<scalar_t>::lowest());
+  });
+}
+
 Tensor pad_sequences(const Tensor& rows, at::TensorList all_offsets, IntArrayRef most_lengths, double padding) {
   const Tensor offsets = only_offsets(all_offsets).unsqueeze(1);
   TORCH_CHECK(rows.dim() > 0 && most_lengths.size() == 1, "expected rows of values, and one maximum length");
@@ -21,10 +31,7 @@ Tensor pad_sequences(const Tensor& rows, at::TensorList all_offsets, IntArrayRef
           {positions(batch[1]), offsets.slice(0, 0, -1), offsets.slice(0, 1), rows.size(0)}, numbers);
   const Tensor with_padding = fresh(with_size(rows, 0, rows.size(0) + 1), rows.scalar_type());
   with_padding.slice(0, 0, -1).copy_(rows);
-  // The extremes of i64 arrive as doubles, of which the upper one is just out of range.
-  constexpr auto kMostInteger = std::numeric_limits<std::int64_t>::max();
-  const bool is_beyond = rows.scalar_type() == at::kLong && padding >= static_cast<double>(kMostInteger);
-  with_padding.select(0, -1).fill_(is_beyond ? Scalar(kMostInteger) : Scalar(padding));
+  with_padding.select(0, -1).fill_(padding_value(padding, rows.scalar_type()));
   return with_padding.index_select(0, numbers.flatten()).unflatten(0, batch);
 }
 

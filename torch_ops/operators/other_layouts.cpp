@@ -59,10 +59,9 @@ const AtStart kOtherLayouts([] {
                               {"_nested_tensor_from_tensor_list", "_nested_tensor_from_mask", "_nested_from_padded",
                                "_nested_view_from_buffer"});
   // PyTorch can still make a nested tensor here out of the CPU's. Autograd asks for its sizes where an exception would
-  // abort the process, and `unbind` gives its parts back.
+  // abort the process.
   torch::Library& library = new_library("aten", DispatchKey::NestedTensorPrivateUse1);
-  for (const char* name :
-       {"_nested_tensor_size", "_nested_tensor_strides", "_nested_tensor_storage_offsets", "unbind.int"})
+  for (const char* name : {"_nested_tensor_size", "_nested_tensor_strides", "_nested_tensor_storage_offsets"})
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<read_nested_sizes>());
 });
 

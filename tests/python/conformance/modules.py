@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 
 from conformance.exceptions import rounded_reference
 from conformance.judge import Mismatch, Place, compare, expect_error, with_gradients
-from conformance.tracing import trace_checks
+from conformance.tracing import trace_checks, with_permuted
 
 ENTRIES = {info.name: info for info in module_db}
 
@@ -78,7 +78,8 @@ def construct_and_call(info, sample):
 def checks(name, dtype):
     info, rounded_to = ENTRIES[name], rounded_reference(name, dtype)
     for is_training in (True, False) if info.train_and_eval_differ else (True,):
-        for sample in info.module_inputs_func(info, "cpu", dtype, requires_grad=True, training=is_training):
+        samples = info.module_inputs_func(info, "cpu", dtype, requires_grad=True, training=is_training)
+        for sample, is_permuted in with_permuted(samples, dtype):
             if sample.forward_input is None:
                 continue
             module = info.module_cls(*sample.constructor_input.args, **sample.constructor_input.kwargs)
@@ -88,7 +89,7 @@ def checks(name, dtype):
             for form, run in (("forward", infer), ("backward", run_module), ("strided", run_with_gaps)):
                 yield form, sample.desc, partial(check, run, module, inputs, dtype, is_fixed, rounded_to)
             for run in (infer, run_module):
-                for each in trace_checks(partial(run, module, inputs, dtype), dtype):
+                for each in trace_checks(partial(run, module, inputs, dtype), is_permuted):
                     yield "traced", sample.desc, each
     if dtype == torch.float32 and info.module_error_inputs_func:
         for each in info.module_error_inputs_func(info, "vk", dtype, requires_grad=False, training=True):

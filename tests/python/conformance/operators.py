@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from conformance.exceptions import RANDOM, TIED, UNDEFINED, WIDE_STATISTICS, drops_out, is_evaluated, rounded_reference
 from conformance.judge import Mismatch, compare, expect_error, tensors_in, with_gradients
-from conformance.tracing import check_trace, trace_checks
+from conformance.tracing import check_trace, trace_checks, with_permuted
 
 ENTRIES = {op.full_name: op for op in op_db}
 
@@ -140,10 +140,10 @@ def checks(name, dtype):
         checks_values = not is_random and name not in UNDEFINED
         return partial(compare, partial(function, op, sample, *more), checks_values, rounded_reference(name, dtype))
 
-    for sample in op.sample_inputs("cpu", dtype):
+    for sample, is_permuted in with_permuted(op.sample_inputs("cpu", dtype), dtype):
         yield "forward", sample, check(call, sample)
         yield "strided", sample, check(call, with_gaps(sample))
-        for each in trace_checks(partial(call, op, sample), dtype):
+        for each in trace_checks(partial(call, op, sample), is_permuted):
             yield "traced", sample, each
         yield "traced", sample, partial(check_trace, partial(call, op, with_gaps(sample)))
         if op.inplace_variant and not sample.broadcasts_input:
@@ -151,10 +151,10 @@ def checks(name, dtype):
         for make_out in (spaced_like, empty_like) if op.supports_out else ():
             yield "out", sample, check(call_with_out, sample, make_out)
     if op.supports_autograd and dtype in op.supported_backward_dtypes("cpu"):
-        for sample in op.sample_inputs("cpu", dtype, requires_grad=True):
+        for sample, is_permuted in with_permuted(op.sample_inputs("cpu", dtype, requires_grad=True), dtype):
             for each in () if has_ties(op, sample) else (sample, with_gaps(sample)):
                 yield "backward", sample, check(differentiate, each, dtype)
-            for each in trace_checks(partial(differentiate, op, sample, dtype), dtype):
+            for each in trace_checks(partial(differentiate, op, sample, dtype), is_permuted):
                 yield "traced", sample, each
     if dtype == torch.float32:
         yield from error_checks(op)

@@ -184,6 +184,12 @@ def check_trace(function, orders=GIVEN):
     return True
 
 
-def trace_checks(function, dtype):
-    """Other orders need kernels of their own, and what they show does not depend on the dtype."""
-    return [partial(check_trace, function, each) for each in [GIVEN, *(PERMUTED if dtype == torch.float32 else ())]]
+def trace_checks(function, is_permuted):
+    return [partial(check_trace, function, each) for each in [GIVEN, *(PERMUTED if is_permuted else ())]]
+
+
+def with_permuted(samples, dtype):
+    """Each sample, and whether it also runs in other orders. Those need kernels of their own, so few do."""
+    samples = list(samples)
+    step = max(len(samples) // 4, 1)
+    return [(each, dtype == torch.float32 and index % step == 0) for index, each in enumerate(samples)]

@@ -60,6 +60,10 @@ def _like_unless_broadcast(index: int) -> Rule:
     return rule
 
 
+def _like_broadcast_input(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    return torch.empty_like(arguments[1].expand(result.shape), dtype=result.dtype)
+
+
 def _like_unless_reduced(result: Tensor, arguments: Sequence[Any]) -> Tensor:
     return _like(0)(result, arguments) if result.dim() > 0 else result
 
@@ -92,6 +96,7 @@ RULES = {
     **_for_each("_log_softmax_backward_data nll_loss2d_forward", _row_major),
     **_for_each("log_sigmoid_backward", lambda result, arguments: _elementwise(result, arguments[:2])),
     **_for_each("threshold_backward leaky_relu_backward", _elementwise_from_input),
+    **_for_each("_prelu_kernel_backward", *[_like_broadcast_input] * 2),
     **_for_each("channel_shuffle", _like(0)),
     **_for_each("log_sigmoid_forward", _like(0), _nothing),
     **_for_each("glu_backward binary_cross_entropy_backward nll_loss2d_backward", _like(1)),

@@ -1,10 +1,11 @@
-"""Derivatives of attention's backward pass. They store the weights, which the fused passes never do."""
+"""Attention and its derivatives in plain operators. They store the weights, which the fused passes never do."""
 
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch._prims_common import compute_elementwise_output_logical_to_physical_perm
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
 from torch.autograd.function import _SingleLevelFunction
 
@@ -57,32 +58,61 @@ def _dropout_factors(call: Backward) -> Tensor | float:
     return torch.cat(factors, -2)
 
 
+def _spread(heads: Tensor, query: Tensor) -> Tensor:
+    """In f32, and with a head for each of the query's."""
+    repeats = query.shape[-3] // heads.shape[-3]
+    return widened(heads) if repeats == 1 else widened(heads).repeat_interleave(repeats, -3)
+
+
+def _scale_of(query: Tensor, scale: float | None) -> float:
+    return query.shape[-1] ** -0.5 if scale is None else scale
+
+
+def _scores(query: Tensor, key: Tensor, mask: Tensor | None, is_causal: bool, scale: float | None) -> Tensor:
+    scores = _scale_of(query, scale) * widened(query) @ _spread(key, query).mT
+    if mask is not None:
+        scores = scores + mask
+    if is_causal:
+        is_later = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).triu(1)
+        scores = scores.masked_fill(is_later, -torch.inf)
+    return scores
+
+
+def composed_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None = None,
+    dropout: float = 0.0,
+    is_causal: bool = False,
+    *_: Any,
+    scale: float | None = None,
+) -> Any:
+    """With dropout it stays fused, as the backward operator could not find these draws again."""
+    if query.device.type != "vk" or dropout > 0:
+        return NotImplemented
+    scores = _scores(query, key, mask, is_causal, scale)
+    output = (torch.ops.aten._safe_softmax(scores, -1) @ _spread(value, query)).to(query.dtype)
+    order = compute_elementwise_output_logical_to_physical_perm(query)[0]
+    output = output.permute(order).contiguous().permute([order.index(axis) for axis in range(4)])
+    no_draw = torch.zeros((), dtype=torch.int64, device="cpu")
+    return output, scores.logsumexp(-1), None, None, query.shape[2], key.shape[2], no_draw, no_draw, None
+
+
 class _Weights:
-    """The terms of the backward pass, in f32, and with a head of keys for each head of queries."""
+    """The terms of the backward pass."""
 
     def __init__(self, call: Backward) -> None:
-        self.call = call
-        self.scale = call.query.shape[-1] ** -0.5 if call.scale is None else call.scale
-        self.grad, self.query, self.key, self.value = map(self.spread, call[:4])
-        scores = self.scale * self.query @ self.key.mT
-        if call.mask is not None:
-            scores = scores + call.mask
-        if call.is_causal:
-            is_later = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).triu(1)
-            scores = scores.masked_fill(is_later, -torch.inf)
-        self.weights = torch.ops.aten._safe_softmax(scores, -1)
+        self.call, self.scale = call, _scale_of(call.query, call.scale)
+        self.grad, self.query, self.key, self.value = (_spread(each, call.query) for each in call[:4])
+        scores = _scores(self.query, self.key, call.mask, call.is_causal, call.scale)
+        self.weights: Tensor = torch.ops.aten._safe_softmax(scores, -1)
         self.factors = _dropout_factors(call)
         self.centered = self.center(self.grad @ self.value.mT * self.factors)
         self.of_scores = self.weights * self.centered
 
-    def spread(self, heads: Tensor) -> Tensor:
-        return widened(heads).repeat_interleave(self.call.query.shape[-3] // heads.shape[-3], -3)
-
-    def mean(self, terms: Tensor) -> Tensor:
-        return (self.weights * terms).sum(-1, keepdim=True)  # type: ignore[no-any-return]
-
     def center(self, terms: Tensor) -> Tensor:
-        return terms - self.mean(terms)
+        return terms - (self.weights * terms).sum(-1, keepdim=True)
 
     def gradients(self, of_query: Tensor, of_key: Tensor, of_value: Tensor, of_scores: Tensor) -> tuple[Any, ...]:
         """In the shapes and dtypes of the query, the key, the value and the mask."""
@@ -101,7 +131,7 @@ def composed_gradients(*arguments: Any, scale: float | None = None) -> tuple[Any
 def _second_gradients(call: Backward, *cotangents: Tensor) -> tuple[Any, ...]:
     """Of `grad`, the query, the key, the value and the mask, given those of the three first gradients."""
     it = _Weights(call)
-    for_query, for_key, for_value = map(it.spread, cotangents)
+    for_query, for_key, for_value = (_spread(each, call.query) for each in cotangents)
     for_scores = it.center(it.scale * (for_query @ it.key.mT + it.query @ for_key.mT))
     of_products = it.weights * for_scores * it.factors
     of_scores = it.weights * it.center(for_scores * it.centered + it.grad @ for_value.mT * it.factors)

@@ -25,8 +25,11 @@ class _Sequences:
         return self.rows[numbers].transpose(1, 2), numbers, steps < lengths
 
 
-def _attend(queries: _Sequences, keys: _Sequences, values: _Sequences, is_causal: bool, **options: Any) -> Tensor:
+def _attend(operands: tuple[Any, ...], is_causal: bool, **options: Any) -> Tensor:
     """Sequences whose lengths are within a factor of two share a call, so padding at most doubles the memory."""
+    queries, keys, values = map(_Sequences, operands)
+    if len(queries.lengths) != len(keys.lengths) or not keys.lengths.equal(values.lengths):
+        raise ValueError("query, key and value must have as many sequences, and the last two the same lengths")
     groups = defaultdict(list)
     for index, lengths in enumerate(zip(queries.lengths.tolist(), keys.lengths.tolist(), strict=True)):
         if all(lengths):
@@ -50,6 +53,7 @@ def attend_to_jagged_tensors(operators: Any) -> None:
     from torch.nested._internal.sdpa import _autocast, _validate_sdpa_input
 
     usual = operators.jagged_scaled_dot_product_attention
+    by_lengths = torch._disable_dynamo(_attend)  # which would be compiled anew for each batch
 
     def attend(
         query: Any,
@@ -65,10 +69,7 @@ def attend_to_jagged_tensors(operators: Any) -> None:
             return usual(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
         query, key, value, attn_mask = _autocast(query, key, value, attn_mask)
         _validate_sdpa_input(query, key, value, attn_mask, dropout_p, is_causal, scale)
-        queries, keys, values = map(_Sequences, (query, key, value))
-        if len(queries.lengths) != len(keys.lengths) or not keys.lengths.equal(values.lengths):
-            raise ValueError("query, key and value must have as many sequences, and the last two the same lengths")
-        rows = _attend(queries, keys, values, is_causal, dropout_p=dropout_p, scale=scale, enable_gqa=enable_gqa)
+        rows = by_lengths((query, key, value), is_causal, dropout_p=dropout_p, scale=scale, enable_gqa=enable_gqa)
         output = nested_view_from_values_offsets_lengths(  # type: ignore[no-untyped-call]
             rows if query.dim() == 4 else rows.squeeze(1),
             query.offsets(),

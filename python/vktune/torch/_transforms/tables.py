@@ -1,12 +1,18 @@
-"""Attention's rows in the tables of `FlopCounterMode` and DTensor."""
+"""Attention's rows in the tables of `torch.export`, `FlopCounterMode` and DTensor."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from vktune.torch._transforms.attention import BACKWARD, FORWARD, Backward
+from vktune.torch._transforms.attention import BACKWARD, FORWARD, Backward, composed_attention
 
 Shape = Sequence[int]
+
+
+def decompose_to_core(decompositions: Any) -> None:
+    """For `run_decompositions`, which takes the CPU's fused attention apart too."""
+    usual = decompositions._core_aten_decompositions_post_autograd
+    decompositions._core_aten_decompositions_post_autograd = lambda: usual() | {FORWARD: composed_attention}
 
 
 def _forward_flops(query: Shape, key: Shape, value: Shape, *_: Any, **__: Any) -> int:
