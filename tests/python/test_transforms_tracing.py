@@ -61,6 +61,8 @@ def test_a_traced_model_matches_the_cpu(name, tracer, is_training):
         y = model(x.requires_grad_(is_training))
         return on_cpu((y, torch.autograd.grad(y.sin().sum(), x) if is_training else ()))
 
+    if tracer == "jit" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has dropped it")
     torch.compiler.reset()
     model = MODELS[name].train(is_training)
     with torch.set_grad_enabled(is_training):

@@ -12,7 +12,7 @@ from vktune._imports import when_imported
 from vktune.torch._transforms import attention, batching, cells
 from vktune.torch._transforms.encoders import keep_batches_padded
 from vktune.torch._transforms.jagged import attend_to_jagged_tensors
-from vktune.torch._transforms.tables import count_flops, decompose_to_core, describe_sharding
+from vktune.torch._transforms.tables import count_flops, decompose_when_exported, describe_sharding
 
 aten = torch.ops.aten
 
@@ -63,7 +63,7 @@ def add_transform_rules() -> None:
     _add_missing(DispatchKey.FuncTorchVmapMode, attention.FORWARD, batching.attend)
     _add_missing(DispatchKey.FuncTorchVmapMode, attention.BACKWARD, batching.attend_backward)
     keep_batches_padded()
-    decompose_to_core(torch._decomp)
+    when_imported("torch.export.exported_program", decompose_when_exported)
     when_imported("torch.nested._internal.ops", attend_to_jagged_tensors)
     when_imported("torch.utils.flop_counter", count_flops)
     when_imported("torch.distributed.tensor", describe_sharding)

@@ -1,18 +1,52 @@
-"""Attention's rows in the tables of `torch.export`, `FlopCounterMode` and DTensor."""
+"""The fused operators' rows in the tables of `torch.export`, `FlopCounterMode` and DTensor."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+from torch._decomp import decomposition_table
+
+from vktune.torch._transforms import cells
 from vktune.torch._transforms.attention import BACKWARD, FORWARD, Backward, composed_attention
+
+aten = torch.ops.aten
 
 Shape = Sequence[int]
 
+EXPORTED = {
+    FORWARD: composed_attention,
+    aten._thnn_fused_lstm_cell.default: cells.lstm,
+    aten._thnn_fused_gru_cell.default: cells.gru,
+}
 
-def decompose_to_core(decompositions: Any) -> None:
-    """For `run_decompositions`, which takes the CPU's fused attention apart too."""
-    usual = decompositions._core_aten_decompositions_post_autograd
-    decompositions._core_aten_decompositions_post_autograd = lambda: usual() | {FORWARD: composed_attention}
+
+def _rms_norm(x: torch.Tensor, row: Shape, weight: torch.Tensor | None = None, epsilon: float | None = None) -> Any:
+    return decomposition_table[aten._fused_rms_norm.default](x, row, weight, epsilon)[0]
+
+
+def _is_on_vk(node: torch.fx.Node) -> bool:
+    traced = node.meta.get("val")
+    return isinstance(traced, torch.Tensor) and traced.device.type == "vk"
+
+
+def decompose_when_exported(exports: Any) -> None:
+    """Where `run_decompositions` takes the CPU's fused attention apart, it takes the device's fused operators apart too.
+    They cannot join the default table, as Inductor reads it, and refuses an operator that it also has a kernel for."""
+    usual = exports.ExportedProgram.run_decompositions
+
+    @functools.wraps(usual)
+    def run_decompositions(program: Any, decomp_table: Any = None, *others: Any, **options: Any) -> Any:
+        if any(map(_is_on_vk, program.graph.nodes)):
+            decomp_table = exports.default_decompositions() if decomp_table is None else decomp_table.copy()
+            if aten._scaled_dot_product_flash_attention_for_cpu.default in decomp_table:
+                decomp_table.update(EXPORTED)
+            if aten.rms_norm.default in decomp_table:
+                decomp_table[aten.rms_norm.default] = _rms_norm
+        return usual(program, decomp_table, *others, **options)
+
+    exports.ExportedProgram.run_decompositions = run_decompositions
 
 
 def _forward_flops(query: Shape, key: Shape, value: Shape, *_: Any, **__: Any) -> int:
