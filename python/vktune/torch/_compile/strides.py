@@ -97,7 +97,7 @@ RULES = {
     **_for_each("log_sigmoid_backward", lambda result, arguments: _elementwise(result, arguments[:2])),
     **_for_each("threshold_backward leaky_relu_backward", _elementwise_from_input),
     **_for_each("_prelu_kernel_backward", *[_like_broadcast_input] * 2),
-    **_for_each("channel_shuffle", _like(0)),
+    **_for_each("channel_shuffle native_group_norm", _like(0)),
     **_for_each("log_sigmoid_forward", _like(0), _nothing),
     **_for_each("glu_backward binary_cross_entropy_backward nll_loss2d_backward", _like(1)),
     **_for_each("binary_cross_entropy", _like_unless_reduced),

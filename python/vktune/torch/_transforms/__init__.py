@@ -30,12 +30,12 @@ COMPOSITE = (
     aten._thnn_differentiable_gru_cell_backward.default,
 )
 
-_ours = torch.library.Library("vktune", "FRAGMENT")  # type: ignore[no-untyped-call]
-_aten = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+_ours = torch.library.Library("vktune", "FRAGMENT")
+_aten = torch.library.Library("aten", "IMPL")
 
 
 def _offer_to_layer(schema: str, kernel: Callable[..., Any]) -> None:
-    _ours.impl(_ours.define(schema), kernel, "CompositeImplicitAutograd")  # type: ignore[no-untyped-call]
+    _ours.impl(_ours.define(schema), kernel, "CompositeImplicitAutograd")
 
 
 def _add_detour(kind: str, op: OpOverload, kernel: Callable[..., Any]) -> None:
@@ -45,7 +45,7 @@ def _add_detour(kind: str, op: OpOverload, kernel: Callable[..., Any]) -> None:
 
 def _add_missing(key: DispatchKey, op: OpOverload, kernel: Callable[..., Any]) -> None:
     if not torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key):
-        _aten.impl(op, kernel, key.name)  # type: ignore[no-untyped-call]
+        _aten.impl(op, kernel, key.name)
 
 
 def add_transform_rules() -> None:

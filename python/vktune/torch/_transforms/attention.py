@@ -163,7 +163,7 @@ class _FusedGradients(_SingleLevelFunction):
 
 def recorded_gradients(*arguments: Any, scale: float | None = None) -> tuple[Any, ...]:
     with enable_single_level_autograd_function():
-        return *_FusedGradients.apply(*arguments, scale), None
+        return *_FusedGradients.apply(*arguments, scale), None  # type: ignore[attr-defined]
 
 
 def traced_gradients(_: Tensor, *arguments: Any, **__: Any) -> tuple[Any, ...]:

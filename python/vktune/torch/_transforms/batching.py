@@ -21,7 +21,7 @@ VMAP_KEYS = DispatchKeySet(DispatchKey.FuncTorchBatched) | DispatchKeySet(Dispat
 def current_mapping() -> tuple[bool, bool]:
     """For the `Mapping` of torch_ops/operators/attention.cpp."""
     maps = [each for each in retrieve_all_functorch_interpreters() if isinstance(each, VmapInterpreter)]
-    return bool(maps), any(each.randomness() != "different" for each in maps)  # type: ignore[no-untyped-call]
+    return bool(maps), any(each.randomness() != "different" for each in maps)
 
 
 class _Folding:

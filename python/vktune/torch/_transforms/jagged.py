@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch._compile import _disable_dynamo
 
 
 class _Sequences:
@@ -18,7 +19,7 @@ class _Sequences:
         self.lengths = self.starts.diff() if jagged.lengths() is None else jagged.lengths().cpu()
 
     def padded(self, group: list[int]) -> tuple[Tensor, Tensor, Tensor]:
-        """These sequences as a batch, in which each repeats its last row; the rows' numbers; and which are no repeats."""
+        """These sequences as a batch, each padded with its last row; the rows' numbers; and which are no padding."""
         lengths = self.lengths[group, None]
         steps = torch.arange(int(lengths.max()), device="cpu")
         numbers = self.starts[group, None] + steps.minimum(lengths - 1)
@@ -53,7 +54,7 @@ def attend_to_jagged_tensors(operators: Any) -> None:
     from torch.nested._internal.sdpa import _autocast, _validate_sdpa_input
 
     usual = operators.jagged_scaled_dot_product_attention
-    by_lengths = torch._disable_dynamo(_attend)  # which would be compiled anew for each batch
+    by_lengths = _disable_dynamo(_attend)  # which would be compiled anew for each batch
 
     def attend(
         query: Any,
@@ -70,7 +71,7 @@ def attend_to_jagged_tensors(operators: Any) -> None:
         query, key, value, attn_mask = _autocast(query, key, value, attn_mask)
         _validate_sdpa_input(query, key, value, attn_mask, dropout_p, is_causal, scale)
         rows = by_lengths((query, key, value), is_causal, dropout_p=dropout_p, scale=scale, enable_gqa=enable_gqa)
-        output = nested_view_from_values_offsets_lengths(  # type: ignore[no-untyped-call]
+        output = nested_view_from_values_offsets_lengths(
             rows if query.dim() == 4 else rows.squeeze(1),
             query.offsets(),
             query.lengths(),

@@ -32,7 +32,7 @@ def _is_on_vk(node: torch.fx.Node) -> bool:
 
 
 def decompose_when_exported(exports: Any) -> None:
-    """Where `run_decompositions` takes the CPU's fused attention apart, it takes the device's fused operators apart too.
+    """Where `run_decompositions` takes the CPU's fused attention apart, it does so with the device's operators.
     They cannot join the default table, as Inductor reads it, and refuses an operator that it also has a kernel for."""
     usual = exports.ExportedProgram.run_decompositions
 
