@@ -113,7 +113,8 @@ void note_fallback(const std::string& name, const Unsupported& cause) {
     ++tally.calls;
     return tally.causes.insert(cause.what()).second;
   });
-  if (is_new) TORCH_WARN(name, " runs on the CPU, because ", cause.what());
+  if (!is_new) return;
+  TORCH_WARN(name, " runs on the CPU, because ", cause.what());
 }
 
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack, const Unsupported& cause) {

@@ -118,7 +118,7 @@ Triple group_norm_backward(const Tensor& grad, const Tensor& input, const Tensor
 
 Triple batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
                   const Tensor& running_var, bool is_training, double momentum, double epsilon) {
-  const Tensor output = fresh_like(input);
+  const Tensor output = fresh(input.sizes(), input.scalar_type(), input.suggest_memory_format());
   if (is_training) {
     return run_forward({.kind = "batch_norm",
                         .epsilon = epsilon,

@@ -68,12 +68,14 @@ def _like_unless_reduced(result: Tensor, arguments: Sequence[Any]) -> Tensor:
     return _like(0)(result, arguments) if result.dim() > 0 else result
 
 
-def _in_format_of_batch(rank: int) -> Rule:
-    def rule(result: Tensor, arguments: Sequence[Any]) -> Tensor:
-        form = suggest_memory_format(arguments[0]) if result.dim() == rank + 2 else torch.contiguous_format
-        return torch.empty_like(result, memory_format=form)
+def _in_format_of_input(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    return torch.empty_like(result, memory_format=suggest_memory_format(arguments[0]))
 
-    return rule
+
+def _in_format_of_batch(rank: int) -> Rule:
+    return lambda result, arguments: (_in_format_of_input if result.dim() == rank + 2 else _row_major)(
+        result, arguments
+    )
 
 
 def _in_order_of_query(result: Tensor, arguments: Sequence[Any]) -> Tensor:
@@ -106,10 +108,12 @@ RULES = {
     **_for_each("huber_loss_backward soft_margin_loss_backward", _like_unless_broadcast(1)),
     **_for_each(
         "native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training",
-        _like(0),
+        _in_format_of_input,
         _nothing_unless_training,
         _nothing_unless_training,
     ),
+    **_for_each("_native_batch_norm_legit_functional _batch_norm_no_update", _in_format_of_input),
+    **_for_each("_batch_norm_with_update _batch_norm_with_update_functional", _in_format_of_input),
     **_for_each("native_batch_norm_backward batch_norm_backward", _like(1)),
     **_for_each("native_layer_norm_backward native_group_norm_backward", _like(1), _row_major, _row_major),
     **_for_each("_fused_rms_norm_backward", _like(1), _row_major),
@@ -137,8 +141,12 @@ def _apply(rule: Rule, result: Any, arguments: Sequence[Any]) -> Any:
     return result if is_same_kind(real, result) and has_strides_of(real, result) else real
 
 
+def _returns_new_tensors(op: Any) -> bool:
+    return isinstance(op, OpOverload) and all(each.alias_info is None for each in op._schema.returns)
+
+
 def with_real_strides(mode: Any, op: Any, arguments: Sequence[Any], traced: Any) -> Any:
-    rules = _all_rules().get(op._schema.name) if isinstance(op, OpOverload) and not op._schema.is_mutable else None
+    rules = _all_rules().get(op._schema.name) if _returns_new_tensors(op) else None
     if rules is None or traced is NotImplemented:
         return traced
     with mode:
