@@ -1,4 +1,4 @@
-"""The strides of the device's results, where fake tensors predict others.
+"""The strides, and a few shapes and dtypes, of the device's results, where fake tensors predict others.
 
 PyTorch traces these operators through their decompositions, whose strides are an accident of the pieces. The kernels
 keep the order of an input, as CUDA's mostly do, since any other would cost a copy.
@@ -44,6 +44,15 @@ def _elementwise_from_input(result: Tensor, arguments: Sequence[Any]) -> Tensor:
 
 def _nothing_unless_training(result: Tensor, arguments: Sequence[Any]) -> Tensor:
     return result if any(each is True for each in arguments) else result.new_empty(0)
+
+
+def _wide_statistic(result: Tensor, _: Sequence[Any]) -> Tensor:
+    return result.new_empty(result.shape, dtype=torch.promote_types(result.dtype, torch.float32))
+
+
+def _of_group_weight(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    image, weight = arguments[1], arguments[4]
+    return result.new_empty(result.shape, dtype=(image if weight is None else weight).dtype)
 
 
 def _like(index: int) -> Rule:
@@ -99,7 +108,11 @@ RULES = {
     **_for_each("log_sigmoid_backward", lambda result, arguments: _elementwise(result, arguments[:2])),
     **_for_each("threshold_backward leaky_relu_backward", _elementwise_from_input),
     **_for_each("_prelu_kernel_backward", *[_like_broadcast_input] * 2),
-    **_for_each("channel_shuffle native_group_norm", _like(0)),
+    **_for_each("channel_shuffle", _like(0)),
+    **_for_each("native_group_norm", _like(0), _wide_statistic, _wide_statistic),
+    **_for_each(
+        "native_group_norm_backward", lambda _, arguments: torch.empty_like(arguments[1]), *[_of_group_weight] * 2
+    ),
     **_for_each("log_sigmoid_forward", _like(0), _nothing),
     **_for_each("glu_backward binary_cross_entropy_backward nll_loss2d_backward", _like(1)),
     **_for_each("binary_cross_entropy", _like_unless_reduced),
@@ -115,7 +128,7 @@ RULES = {
     **_for_each("_native_batch_norm_legit_functional _batch_norm_no_update", _in_format_of_input),
     **_for_each("_batch_norm_with_update _batch_norm_with_update_functional", _in_format_of_input),
     **_for_each("native_batch_norm_backward batch_norm_backward", _like(1)),
-    **_for_each("native_layer_norm_backward native_group_norm_backward", _like(1), _row_major, _row_major),
+    **_for_each("native_layer_norm_backward", _like(1), _row_major, _row_major),
     **_for_each("_fused_rms_norm_backward", _like(1), _row_major),
     **_for_each("_scaled_dot_product_fused_attention_overrideable", _in_order_of_query),
     **_for_images("reflection_pad{}d", (1, 2, 3)),
