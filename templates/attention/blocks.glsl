@@ -48,12 +48,15 @@ uint batch, held_head, first_held, slice;
 
 uint held_count() { return kHoldsKeys ? args.kv_len : args.q_len; }
 
+// Most block masks are causal, but their config was tuned without one. They take the band that causal problems choose.
+#define BAND_HEADS (HAS_BLOCK_MASK == 1 ? 128 : BAND)
+
 // Within a band of heads, the tiles with the most work under a causal mask start first.
 void find_work() {
   const uint id = args.first_group + gl_WorkGroupID.x;
   const uint heads = kHoldsKeys ? args.heads / GROUP : args.heads, tiles = CEIL_DIV(held_count(), BM);
-  const uint unit = id / SLICES, band_start = unit / tiles / BAND * BAND;
-  const uint band_size = min(args.batch * heads - band_start, BAND), within = unit - band_start * tiles;
+  const uint unit = id / SLICES, band_start = unit / tiles / BAND_HEADS * BAND_HEADS;
+  const uint band_size = min(args.batch * heads - band_start, BAND_HEADS), within = unit - band_start * tiles;
   const uint head = band_start + within % band_size, tile = within / band_size;
   batch = head / heads;
   held_head = head % heads;

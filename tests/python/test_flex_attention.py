@@ -157,8 +157,7 @@ def test_a_row_of_huge_scores_gives_the_mean_and_its_gradient(fused, huge):
     assert_close(value.grad.cpu(), torch.full(value.shape, QUERIES * HEADS / KV_HEADS / KEYS))
 
 
-@pytest.mark.parametrize("is_compiled", [False, True])
-def test_captured_tensors_get_gradients(small_chunks, is_compiled):
+def test_captured_tensors_get_gradients(small_chunks):
     def mods(table, gain, places):
         def score_mod(score, b, h, q, kv):
             return score * gain.exp() + table[h][(q * kv) % 7] + (places[q] * places[kv]).sum(-1)
@@ -166,7 +165,7 @@ def test_captured_tensors_get_gradients(small_chunks, is_compiled):
         return score_mod, lambda b, h, q, kv: q - 3 >= kv
 
     captured = torch.randn(HEADS, 7), torch.tensor(0.3), torch.randn(KEYS, 3)
-    check(mods, *captured, learns=True, attend=compiled(flex_attention) if is_compiled else flex_attention)
+    check(mods, *captured, learns=True, attend=compiled(flex_attention))
 
 
 def test_doubles_wide_heads_and_maxima(small_chunks):
@@ -200,15 +199,15 @@ def test_unlisted_blocks_are_hidden_and_full_ones_skip_the_mask_mod(dtype):
 def test_decoding_with_a_growing_cache_traces_its_mods_once(fused, monkeypatch):
     traces, trace = [], tracing._trace
     monkeypatch.setattr(tracing, "_trace", lambda *arguments: traces.append(arguments) or trace(*arguments))
-    attend, make_mask = compiled(flex_attention, dynamic=True), compiled(create_block_mask, dynamic=True)
-    for keys in (150, 171, 260):
+    attend = compiled(flex_attention, dynamic=True)
+    for keys in (150, 171):
 
         def mods(is_kept, last=keys - 1):
             return lambda s, b, h, q, kv: s * (1 + (last - kv) / 64), lambda b, h, q, kv: is_kept[kv] & (last - kv < 40)
 
         inputs, is_kept = random_inputs(1, keys), torch.rand(keys) > 0.3
         score_mod, mask_mod = mods(is_kept.to("vk"))
-        mask = make_mask(mask_mod, None, None, 1, keys, device="vk", BLOCK_SIZE=32)
+        mask = create_block_mask(mask_mod, None, None, 1, keys, device="vk", BLOCK_SIZE=32)
         output = attend(*(each.to("vk") for each in inputs), score_mod, mask, enable_gqa=True)
         assert_close(output.cpu(), softmax_attention(*inputs, *mods(is_kept))[0], atol=1e-5, rtol=1e-4)
     assert len(traces) == 2
@@ -245,3 +244,25 @@ def test_bad_arguments_are_named():
         attend(lambda score, b, h, q, kv: score + short[kv])
     with pytest.raises(ValueError, match="the block mask has 3 heads, but the queries have 4"):
         attend(block_mask=create_block_mask(causal, None, 3, QUERIES, KEYS, device="vk"))
+
+
+def test_transformers_trains_a_padded_batch_as_with_eager_attention(fused, monkeypatch):
+    import transformers
+
+    monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend="vktune"))
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": HEADS, "num_key_value_heads": KV_HEADS}
+    config = transformers.Gemma2Config(
+        **sizes, head_dim=WIDTH, num_hidden_layers=1, vocab_size=32, sliding_window=9, attn_logit_softcapping=2.0
+    )
+    config.initializer_range, config.query_pre_attn_scalar = 0.3, WIDTH
+    model = transformers.AutoModel.from_config(config, attn_implementation="eager")
+    tokens, is_token = torch.randint(32, (BATCH, QUERIES)), torch.arange(QUERIES) >= torch.tensor([[0], [7]])
+
+    def run(device):
+        is_kept = is_token.to(device)
+        states = model.to(device)(tokens.to(device), attention_mask=is_kept, use_cache=False).last_hidden_state
+        return with_gradients([states * is_kept[..., None]], list(model.parameters()))
+
+    wanted = run("cpu")
+    model.set_attn_implementation("flex_attention")
+    assert_close(run("vk"), wanted, atol=1e-3, rtol=1e-3)

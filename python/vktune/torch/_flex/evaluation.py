@@ -124,9 +124,9 @@ class Evaluation:
         places = torch.broadcast_shapes([1] * AXES, *(each.shape for each in indices))
         terms = terms.sum_to_size(*places, *terms.shape[AXES:])
         if not indices:
-            return terms.reshape(shape)  # type: ignore[no-any-return]
+            return terms.reshape(shape)
         indices = [each.expand(places) for each in indices]
-        return terms.new_zeros(shape).index_put_(indices, terms, accumulate=True)  # type: ignore[no-any-return]
+        return terms.new_zeros(shape).index_put_(indices, terms, accumulate=True)
 
     def _mapped(self, node: Node, values: dict[Node, Any], _: Pairs) -> Any:
         varying = [each for each in node.all_input_nodes if self._mod.follows[each]]

@@ -20,7 +20,7 @@ from vktune.torch._flex.evaluation import Evaluation, Pairs
 from vktune.torch._flex.mods import DIAGONAL, HALVES, INDICES, PARAMETERS, Mod, is_lookup, is_single, number_of, traced
 
 MOST_INPUTS = 12  # the kernels' limit
-MOST_STEPS = 200
+MOST_STEPS = 128  # each is compiled for dozens of scores at once
 
 FLOATS = (torch.float32, *HALVES)
 COMPUTED = (*FLOATS, torch.int64, torch.int32, torch.bool)  # a narrower integer would not wrap as it should
@@ -37,9 +37,8 @@ class Input:
         if not isinstance(value, Tensor):
             dtype = torch.float32 if isinstance(value, float) else torch.int64
             return torch.scalar_tensor(value, dtype=dtype, device=pairs.device)
-        if self.subscripts is not None:
-            return _view(value, self.subscripts, pairs.ranges)
-        return value.squeeze(-1) if self.is_diagonal else value.to(pairs.device)
+        tensor = value if self.subscripts is None else _view(value, self.subscripts, pairs.ranges)
+        return (tensor.squeeze(-1) if self.is_diagonal else tensor).to(pairs.device)
 
 
 def _view(table: Tensor, subscripts: Sequence[str | int], ranges: Sequence[range]) -> Tensor:
@@ -128,7 +127,8 @@ class _Writer:
         self.inputs: dict[Input, str] = {}
         self.statements: list[str] = []
         self._mod = mod
-        self._terms = dict(zip(mod.parameters, ("score", "(1.0)", *INDICES), strict=False))
+        self._steps = 0
+        self._terms: dict[Node, str] = dict(zip(mod.parameters, ("score", "(1.0)", *INDICES), strict=False))
         self._of_indices = set(mod.parameters[len(PARAMETERS) - len(INDICES) : len(PARAMETERS)])
         for node in mod.module.graph.nodes:
             operands = [each for each in node.all_input_nodes if number_of(each) is None]
@@ -168,7 +168,8 @@ class _Writer:
             require(is_linear)
             return self._input(Input(node, is_diagonal=DIAGONAL in sides), node)
         text, operands, dtype = found
-        require(len(self._terms) < MOST_STEPS)
+        self._steps += 1
+        require(self._steps <= MOST_STEPS)
         text = text.format(*(self._operand(each, dtype) for each in operands))
         if text in self._terms.values():
             return text

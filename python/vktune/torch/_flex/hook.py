@@ -7,6 +7,8 @@ from torch._C import DispatchKey
 
 from vktune._imports import when_imported
 
+AUTOCAST = DispatchKey.AutocastPrivateUse1  # type: ignore[attr-defined]
+
 
 def _forward(*arguments: Any) -> Any:
     from vktune.torch._flex.kernels import forward
@@ -24,11 +26,11 @@ def _follow_autocast(operators: Any) -> None:
     def cast_and_call(*arguments: Any) -> Any:
         dtype = torch.get_autocast_dtype("vk")
         tensors = [each if each.dtype == torch.float64 else each.to(dtype) for each in arguments[:3]]
-        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(DispatchKey.AutocastPrivateUse1)):
+        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(AUTOCAST)):
             return operators.flex_attention(*tensors, *arguments[3:])
 
-    operators.flex_attention.py_impl(DispatchKey.AutocastPrivateUse1)(cast_and_call)
-    operators.flex_attention_backward.fallthrough(DispatchKey.AutocastPrivateUse1)
+    operators.flex_attention.py_impl(AUTOCAST)(cast_and_call)
+    operators.flex_attention_backward.fallthrough(AUTOCAST)
 
 
 def _trace_doubles(operators: Any) -> None:
@@ -50,7 +52,7 @@ def _register(operators: Any) -> None:
     operators.flex_attention.py_impl(DispatchKey.PrivateUse1)(_forward)
     operators.flex_attention_backward.py_impl(DispatchKey.PrivateUse1)(_backward)
     _trace_doubles(operators)
-    if not operators.flex_attention.has_kernel_for_dispatch_key(DispatchKey.AutocastPrivateUse1):
+    if not operators.flex_attention.has_kernel_for_dispatch_key(AUTOCAST):
         _follow_autocast(operators)
 
 

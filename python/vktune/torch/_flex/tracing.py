@@ -25,7 +25,7 @@ Function = Callable[..., Any]
 
 
 class Trace:
-    """A mod's first result is its value. A joint one goes on with the gradients of the score and of what it captures."""
+    """A mod's first result is its value. A joint one goes on with the gradients of the score and of the captured."""
 
     def __init__(self, mod: Mod, is_mask: bool) -> None:
         self._mod = mod
