@@ -140,12 +140,21 @@ TEST_P(RandomAttention, MatchesFloat64) {
   }
 }
 
-TEST_P(RandomAttention, MatchesFloat64WithMods) {
+class RandomFlexAttention : public RandomAttention {};
+
+TEST_P(RandomFlexAttention, MatchesFloat64) {
   Dice dice(seed() + 1000);
-  for (std::uint64_t round = 0; round < rounds(); ++round) {
-    FlexCase test(engine(), dice, runnable_setup(dice));
+  for (std::uint64_t round = 0; round < GetParam().cases * rounds(); ++round) {
+    AttentionSetup setup = runnable_setup(dice);
+    // Mods do not meet the width, which takes a CPU driver long to compile.
+    if (is_cpu()) setup.shape.head_dim = setup.shape.value_dim = std::min<std::int64_t>(setup.shape.head_dim, 8);
+    FlexCase test(engine(), dice, setup);
     expect_pass_right(dice, test.plain(), test);
   }
+}
+
+std::string subject_name(const testing::TestParamInfo<Subject>& each) {
+  return each.param.kernel + (each.param.is_backward ? "_backward" : "");
 }
 
 std::vector<Subject> attention_subjects() {
@@ -153,9 +162,14 @@ std::vector<Subject> attention_subjects() {
           {"split", false, 1}, {"split", true, 1}, {"decode", false, 4}};
 }
 
-INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention, testing::ValuesIn(attention_subjects()), [](const auto& each) {
-  return each.param.kernel + (each.param.is_backward ? "_backward" : "");
-});
+INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention, testing::ValuesIn(attention_subjects()), subject_name);
+
+// tests/python/test_flex_attention.py has more of attention/tiled.
+INSTANTIATE_TEST_SUITE_P(Templates, RandomFlexAttention,
+                         testing::Values(Subject{"tiled", true, 1}, Subject{"matrix", false, 1},
+                                         Subject{"matrix", true, 1}, Subject{"split", false, 1},
+                                         Subject{"decode", false, 1}),
+                         subject_name);
 
 TEST(Templates, OfAttentionAllHaveRandomCases) {
   std::set<std::string> tested;
