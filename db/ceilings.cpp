@@ -13,11 +13,9 @@ std::string_view Roofline::bound() const {
 }
 
 double Ceilings::tflops(DType dtype, Precision precision) const {
-  constexpr std::array kProductsOfTerms = {6, 3, 1};  // see templates/gemm/term_products.glsl
   if (dtype == DType::f16) return std::max(f32_tflops, f16_matrix_tflops);
-  return std::max(
-      f32_tflops,
-      bf16_matrix_tflops / (dtype == DType::bf16 ? 1 : kProductsOfTerms.at(static_cast<std::size_t>(precision))));
+  const std::int64_t products = dtype == DType::bf16 ? 1 : term_products(bf16_terms(precision));
+  return std::max(f32_tflops, bf16_matrix_tflops / static_cast<double>(products));
 }
 
 Roofline Ceilings::roofline(const Problem& problem) const {

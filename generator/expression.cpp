@@ -95,30 +95,21 @@ class Expression::Builder {
     Operation operation;
     std::size_t operands;
   };
-  static constexpr std::array<Token, 24> kTokens = {{{"?", Operation::choose, 3},
-                                                     {"||", Operation::either, 2},
-                                                     {"&&", Operation::both, 2},
-                                                     {"!", Operation::equal, 2},
-                                                     {"==", Operation::equal, 2},
-                                                     {"!=", Operation::unequal, 2},
-                                                     {"<=", Operation::at_most, 2},
-                                                     {">=", Operation::at_least, 2},
-                                                     {"<", Operation::less, 2},
-                                                     {">", Operation::greater, 2},
-                                                     {"+", Operation::add, 2},
-                                                     {"-", Operation::subtract, 2},
-                                                     {"*", Operation::multiply, 2},
-                                                     {"/", Operation::divide, 2},
-                                                     {"%", Operation::remainder, 2},
-                                                     {"min", Operation::min, 2},
-                                                     {"max", Operation::max, 2},
-                                                     {"ceil_div", Operation::ceil_div, 2},
-                                                     {"round_up", Operation::round_up, 2},
-                                                     {"floor_pow2", Operation::floor_pow2, 1},
-                                                     {"reciprocal", Operation::reciprocal, 1},
-                                                     {"size_of", Operation::size_of, 1},
-                                                     {"has_matrix", Operation::has_matrix, 4},
-                                                     {"has_tensor", Operation::has_tensor, 5}}};
+  // clang-format off
+  static constexpr auto kTokens = std::to_array<Token>({
+    {"?", Operation::choose, 3},  {"||", Operation::either, 2},   {"&&", Operation::both, 2},
+    {"!", Operation::equal, 2},   {"==", Operation::equal, 2},    {"!=", Operation::unequal, 2},
+    {"<", Operation::less, 2},    {"<=", Operation::at_most, 2},
+    {">", Operation::greater, 2}, {">=", Operation::at_least, 2},
+    {"+", Operation::add, 2},     {"-", Operation::subtract, 2},  {"*", Operation::multiply, 2},
+    {"/", Operation::divide, 2},  {"%", Operation::remainder, 2},
+    {"min", Operation::min, 2},   {"max", Operation::max, 2},
+    {"ceil_div", Operation::ceil_div, 2},     {"round_up", Operation::round_up, 2},
+    {"floor_pow2", Operation::floor_pow2, 1}, {"reciprocal", Operation::reciprocal, 1},
+    {"has_matrix", Operation::has_matrix, 4}, {"has_tensor", Operation::has_tensor, 5},
+    {"bf16_terms", Operation::bf16_terms, 1}, {"term_products", Operation::term_products, 1},
+    {"size_of", Operation::size_of, 1}});
+  // clang-format on
 
   /// Bounds the recursion, and the time of functions that call others several times.
   static void limit(std::size_t steps) {
@@ -235,6 +226,10 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
       return division_multiplier(operand(0));
     case Operation::size_of:
       return static_cast<std::int64_t>(size_of(static_cast<DType>(operand(0))));
+    case Operation::bf16_terms:
+      return bf16_terms(static_cast<Precision>(operand(0)));
+    case Operation::term_products:
+      return term_products(static_cast<std::int32_t>(operand(0)));
     case Operation::has_matrix:
       return scope.device().has_matrix(shape(0));
     case Operation::has_tensor:

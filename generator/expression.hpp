@@ -10,12 +10,21 @@
 #include <vector>
 
 #include "vktune/error.hpp"
+#include "vktune/precision.hpp"
 
 namespace vktune {
 
 struct DeviceInfo;
 
 using Variables = std::vector<std::pair<std::string, std::int64_t>>;
+
+/// The terms of 8 bits into which the matrix units split an f32 operand, and the products of two that then count.
+constexpr std::int64_t bf16_terms(Precision precision) {
+  return precision == Precision::highest ? 3 : 1 + std::int64_t{precision == Precision::high};
+}
+constexpr std::int64_t term_products(std::int64_t terms) {
+  return terms * (terms + 1) / 2;
+}
 
 /// An overflow or a division by zero. A config whose expressions do this is illegal for the problem.
 class ArithmeticError : public Error {
@@ -69,7 +78,7 @@ class Expression {
   enum class Operation : std::uint8_t {
     number, variable, choose, either, both, equal, unequal, at_most, at_least, less, greater,
     add, subtract, multiply, divide, remainder,
-    min, max, ceil_div, round_up, floor_pow2, reciprocal, size_of, has_matrix, has_tensor,
+    min, max, ceil_div, round_up, floor_pow2, reciprocal, size_of, has_matrix, has_tensor, bf16_terms, term_products,
   };
   // clang-format on
 

@@ -59,9 +59,8 @@ SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& devic
   missing_feature_ = missing_feature(call_, scope_);
   if (!call_.problem || missing_feature_) return;
   for (const Template* kernel : library.candidates(call_.problem->family())) {
-    if (with_context(kernel->name, [&] { return first_false(kernel->requirements, scope_); }) != nullptr) continue;
-    if (!kernel->is_users) kernel->require_inputs(scope_);  // a user's was checked as it was loaded
-    templates_.push_back(kernel);
+    if (with_context(kernel->name, [&] { return first_false(kernel->requirements, scope_); }) == nullptr)
+      templates_.push_back(kernel);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "generator/shader_source.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <sstream>
 
 #include "support/fail.hpp"
@@ -76,6 +77,21 @@ std::string declare_real() {
   return text;
 }
 
+/// The include "vktune/sizes.glsl". The second macro leaves the driver less to fold where the dtype is a parameter.
+std::string declare_sizes() {
+  const auto chain = [](auto&& rows) {
+    const std::size_t otherwise = size_of(rows.back().dtype);
+    std::string text;
+    for (const DTypeRow& row : rows) {
+      if (size_of(row.dtype) != otherwise)
+        text += fmt::format("(dtype) == {} ? {} : ", uppercase(to_string(row.dtype)), size_of(row.dtype));
+    }
+    return text + std::to_string(otherwise);
+  };
+  return fmt::format("#define BYTES_OF(dtype) ({})\n#define BYTES_OF_F32_OR_HALF(dtype) ({})\n", chain(kDTypeTable),
+                     chain(kDTypeTable | std::views::filter([](auto& row) { return computes_in_f32(row.dtype); })));
+}
+
 FileScan scan_file(std::string text) {
   std::erase(text, '\r');
   const std::string code = bare_code(text + '\n');
@@ -98,7 +114,9 @@ ShaderSource::ShaderSource(std::string path, const FileReader& read, FileScans* 
 
 void ShaderSource::expand(const std::string& path, const FileReader& read, FileScans& scans, int depth) {
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  const std::string file = path == "vktune/real.glsl" ? declare_real() : read(path);
+  const std::string file = path == "vktune/sizes.glsl"  ? declare_sizes()
+                           : path == "vktune/real.glsl" ? declare_real()
+                                                        : read(path);
   FileScan& scan = scans[path];
   if (scan.hash.empty()) scan = scan_file(file);
   hash_ += scan.hash;
@@ -119,6 +137,14 @@ void ShaderSource::expand(const std::string& path, const FileReader& read, FileS
     });
     text_ += fmt::format("#line {} \"{}\"\n", number + 1, path);
   }
+}
+
+bool ShaderSource::has_word(const std::string& word) const {
+  const std::string code = bare_code(text_) + '\n';
+  std::size_t at = code.find(word);
+  while (at != std::string::npos && (is_in_word(code[at - 1]) || is_in_word(code[at + word.size()])))
+    at = code.find(word, at + 1);
+  return at != std::string::npos;
 }
 
 Variables ShaderSource::defines(const Scope& scope) const {

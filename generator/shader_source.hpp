@@ -40,6 +40,7 @@ class ShaderSource {
   const std::string& hash() const { return hash_; }
 
   bool mentions(Symbol macro) const { return macro_names_.contains(macro.name()); }
+  bool has_word(const std::string& word) const;  // not only a macro, but slow
 
   /// The scope's upper-case variables that the text mentions. Calls that differ only in others share a pipeline.
   Variables defines(const Scope& scope) const;

@@ -4,8 +4,12 @@
 
 #include <algorithm>
 
+#include "generator/device_info.hpp"
+#include "generator/fusion/fusion.hpp"
 #include "generator/manifest.hpp"
 #include "generator/own/own_problem.hpp"
+#include "generator/plan.hpp"
+#include "generator/workload.hpp"
 #include "support/embedded.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
@@ -39,6 +43,17 @@ bool is_embedded(const std::string& path, const std::string& text) {
   return file != embedded_files().end() && file->second == text;
 }
 
+/// With those of a fused formula, if the problem can take one.
+Variables variables_of(const std::string& sample) {
+  const Call call = parse_problem(sample)->dense_call();
+  if (!call.joint) return call.variables;
+  const Operand& joint = call.operands[*call.joint];
+  Fusion fusion{.formula = Formula("copy"),
+                .joint = View::dense(DType::f32, {static_cast<std::int64_t>(joint.elements())})};
+  joint.is_output ? fusion.outputs.push_back(DType::f32) : fusion.inputs.push_back(fusion.joint);
+  return with_fusion(call, fusion).variables;
+}
+
 }  // namespace
 
 TemplateLibrary::TemplateLibrary() : TemplateLibrary(environment("VKTUNE_TEMPLATES")) {}
@@ -63,6 +78,25 @@ TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
       family = with_context(path, [&] { return find_family(family, {}).name; });
     if (std::exchange(is_overlaid, false)) overlaid_.push_back(name);
   }
+  for (const std::string& name : overlaid_) check_variables(find(name));
+}
+
+void TemplateLibrary::check_variables(const Template& kernel) const {
+  const DeviceInfo device;
+  Scope scope(device);
+  scope.set(runtime_variables(device));
+  const bool competes = !kernel.family.empty();
+  for (const Template* each : candidates(competes ? kernel.family : kernel.name.substr(0, kernel.name.find('/')))) {
+    for (const std::string& sample : each->samples)
+      scope.set(with_context(each->name, [&] { return variables_of(sample); }));
+  }
+  // Any other template has no problem to make a call of, so its shaders show what its calls give.
+  if (!competes) scope.set({{"groups", 1}});  // or they give the grid itself
+  for (const NameUse& use : kernel.inputs) {
+    const auto shows = [&](const Pass& pass) { return pass.shader && pass.shader->has_word(use.symbol.name()); };
+    if (!competes && !scope.find(use.symbol) && std::ranges::any_of(kernel.passes, shows)) scope.set(use.symbol, 1);
+  }
+  kernel.require_inputs(scope);
 }
 
 std::string TemplateLibrary::add_own(const fs::path& manifest) {

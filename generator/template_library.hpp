@@ -43,6 +43,9 @@ class TemplateLibrary {
   /// The names of those that the overlay adds or changes.
   const std::vector<std::string>& overlaid() const { return overlaid_; }
 
+  /// Throws InputError if its manifest has a name that no call gives. Loading checks those that are overlaid.
+  void check_variables(const Template& kernel) const;
+
   bool has_parameter_value(std::string_view name, std::int64_t value) const;
 
   /// Parameters that are left out take their defaults. Throws InputError.

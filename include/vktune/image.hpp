@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "vktune/tensor.hpp"
 
@@ -10,10 +11,12 @@ namespace vktune {
 // Tensors here are [N, C, H, W] of one floating dtype, with any strides. Pairs are for H and W. With `is_backward`,
 // `output` is read as the output's gradient, and `input` is written as the input's.
 
-/// The most that a window may span, or step. A square of it fits 32 bits.
+/// The most that the window of an average may span, or step. A square of it fits 32 bits.
 inline constexpr std::int64_t kMostWindow = 32767;
 
 /// The output's shape says how many windows there are. Each must cover a pixel. A NaN wins, and of equals the first.
+/// It also takes integers, and volumes of [N, C, D, H, W]. Only sliding windows have a backward pass: for the others,
+/// `scatter_add` the gradient by the indices.
 struct MaxPool {
   Tensor input{};
   std::array<std::int64_t, 2> kernel{1, 1};
@@ -21,10 +24,15 @@ struct MaxPool {
   std::array<std::int64_t, 2> padding{0, 0};
   std::array<std::int64_t, 2> dilation{1, 1};
   Tensor output{};
-  Tensor indices{};  ///< i64, of the output's shape: y * W + x of each maximum. The backward pass reads it.
+  Tensor indices{};  ///< i64, of the output's shape: (z * H + y) * W + x of each maximum. A backward pass reads it.
   bool is_backward = false;
   bool writes_indices = true;  ///< without a backward pass, they can be left out
   bool orders_zeros = false;   ///< whether 0 wins over -0
+  std::int64_t depth_kernel = 1, depth_stride = 1, depth_padding = 0, depth_dilation = 1;
+  bool is_adaptive = false;  ///< whether the windows are those of `Filter::area`, and follow from the shapes alone
+  /// For fractional pooling, as in PyTorch: [N, C, 2] for W and H, or [N, C, 3] for D, H and W. These floats from 0 up
+  /// to 1 place the windows of each channel, which then have no stride, padding or dilation.
+  std::optional<Tensor> samples{};
 };
 
 /// The output's shape says how many windows there are. What hangs over the padding's end does not count.

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -28,58 +30,93 @@ void describe_images(Description& description, const Fields& op) {
   }
 }
 
-/// `divides_areas` says that the kernel multiplies a size of the source by one of the target.
-Call pixels_call(Placement& placement, std::string kernel, bool is_backward, bool divides_areas = false) {
+/// `divides_areas` says that the kernel multiplies a size of the source by one of the target, and `only_compares` that
+/// it takes volumes and integers too.
+Call pixels_call(Placement& placement, std::string kernel, bool is_backward, bool divides_areas = false,
+                 bool only_compares = false) {
   const View& input = placement.at(is_backward ? "target" : "source").view;
   const Placed& output = placement.at(is_backward ? "source" : "target");
-  const Sizes& made = output.view.shape;
-  if (input.shape.size() != 4 || made.size() != 4) {
-    fail<InputError>("input has the shape {} and output {}, but both must be [N, C, H, W]", describe(input.shape),
-                     describe(made));
+  Sizes made = output.view.shape;
+  if (input.shape.size() != made.size() || (made.size() != 4 && (made.size() != 5 || !only_compares))) {
+    fail<InputError>("input has the shape {} and output {}, but both must be [N, C, H, W]{}", describe(input.shape),
+                     describe(made), only_compares ? " or [N, C, D, H, W]" : "");
   }
-  if (!is_floating(input.dtype)) fail<InputError>("input must have a floating dtype, not {}", to_string(input.dtype));
-  output.expect({input.shape[0], input.shape[1], made[2], made[3]}, input.dtype);
-  for (const Sizes* shape : {&input.shape, &made}) {
-    const std::int64_t pixels = count_elements({(*shape)[2], (*shape)[3]});
-    if (pixels < 1 || std::max({pixels, (*shape)[0], (*shape)[1]}) > kMostPixels)
-      fail<InputError>("the shape {} must have from 1 to {} pixels, and no more images or channels", describe(*shape),
-                       kMostPixels);
+  if (!is_floating(input.dtype) && !only_compares)
+    fail<InputError>("input must have a floating dtype, not {}", to_string(input.dtype));
+  std::copy_n(input.shape.begin(), 2, made.begin());
+  output.expect(made, input.dtype);
+  const auto rows_of = [](const Sizes& shape) { return count_elements({shape.begin() + 2, shape.end() - 1}); };
+  for (const Sizes& shape : {input.shape, made}) {
+    const std::int64_t pixels = count_elements({shape.end() - 2, shape.end()});
+    if (std::min(pixels, rows_of(shape)) < 1 || std::max({pixels, rows_of(shape), shape[0], shape[1]}) > kMostPixels)
+      fail<InputError>("the shape {} must have from 1 to {} pixels, and no more rows, images or channels",
+                       describe(shape), kMostPixels);
   }
 
   Call call = placement.untuned_call(std::move(kernel));
   const View& target = placement.at("target").view;
-  const Sizes& shape = target.shape;
-  const bool channels_last = target.strides[1] == 1 && shape[1] > 1;
-  const Sizes sizes = channels_last ? Sizes{shape[1], shape[3], shape[2]} : Sizes{shape[3], shape[2], shape[1]};
-  call.arrays.insert(
-      {{"sizes", sizes}, {"input_size", {input.shape[2], input.shape[3]}}, {"output_size", {made[2], made[3]}}});
+  const bool channels_last = target.strides[1] == 1 && made[1] > 1;
+  Sizes sizes = {target.shape.back(), rows_of(target.shape)};
+  sizes.insert(channels_last ? sizes.begin() : sizes.end(), made[1]);
+  call.arrays["sizes"] = sizes;
   for (const std::int64_t size : sizes)
     call.arrays["reciprocals"].push_back(division_multiplier(std::max<std::int64_t>(size, 1)));
   for (const Placed& each : placement.tensors())
     call.arrays[fmt::format("{}_strides", each.slot.operand)] = each.view.strides;
-  const std::int64_t largest_product = divides_areas ? std::max(input.shape[2] * made[2], input.shape[3] * made[3]) : 0;
+  std::int64_t largest = rows_of(input.shape) * input.shape.back();
+  for (std::size_t axis = 2; axis < made.size(); ++axis) {
+    call.arrays["input_size"].push_back(input.shape[axis]);
+    call.arrays["output_size"].push_back(made[axis]);
+    if (divides_areas) largest = std::max(largest, input.shape[axis] * made[axis]);
+  }
   call.variables.insert(call.variables.end(), {{"count", target.elements()},
+                                               {"RANK", std::ssize(made) - 2},
                                                {"CHANNELS_LAST", channels_last},
                                                {"BACKWARD", is_backward},
-                                               {"WIDE", needs_wide_offsets(call, largest_product)}});
+                                               {"WIDE", needs_wide_offsets(call, largest)}});
   declare_types(call, arithmetic_type(input.dtype));
   return call;
 }
 
-template <typename Pool>
-void check_windows(const Pool& operation, std::size_t axis, std::int64_t dilation) {
-  const std::int64_t kernel = operation.kernel.at(axis);
-  const std::int64_t stride = operation.stride.at(axis);
-  const std::int64_t padding = operation.padding.at(axis);
-  const std::int64_t span = checked_product({kernel, dilation}).value_or(kMostWindow + 1);
-  const bool are_sane =
-      std::min({kernel, stride, dilation}) >= 1 && padding >= 0 && std::max({span, stride, padding}) <= kMostWindow;
-  if (are_sane && padding <= span - dilation &&
-      (operation.output.shape[2 + axis] - 1) * stride < operation.input.shape[2 + axis] + padding)
-    return;
-  fail<InputError>(
-      "windows with the kernel {}, the stride {}, the padding {} and the dilation {} cannot take {} pixels to {}",
-      kernel, stride, padding, dilation, operation.input.shape[2 + axis], operation.output.shape[2 + axis]);
+/// The windows along one axis.
+struct Windows {
+  /// The last must start at least `covered` pixels before the end.
+  void check(std::int64_t inputs, std::int64_t outputs, std::int64_t most, std::int64_t covered = 1) const {
+    const std::int64_t span = checked_product({kernel, dilation}).value_or(most + 1);
+    const bool are_sane = std::min({kernel, stride, dilation}) >= 1 && padding >= 0 && std::max(span, stride) <= most;
+    if (are_sane && padding <= span - dilation && (outputs - 1) * stride + covered <= inputs + padding) return;
+    fail<InputError>(
+        "windows with the kernel {}, the stride {}, the padding {} and the dilation {} cannot take {} pixels to {}",
+        kernel, stride, padding, dilation, inputs, outputs);
+  }
+
+  std::int64_t kernel = 1, stride = 1, padding = 0, dilation = 1;
+};
+
+/// Of axis 0, 1 or 2 of a volume, as which a plane has one slice.
+std::int64_t size_along(const Tensor& images, std::size_t axis) {
+  return images.shape.size() + axis > 4 ? images.shape[images.shape.size() + axis - 3] : 1;
+}
+
+Windows checked_windows(const MaxPool& pool, std::size_t axis) {
+  constexpr std::int64_t kMostSpan = kMostPixels / 4;  // so that the kernel's sums fit 32 bits
+  if (pool.is_adaptive || pool.input.shape.size() + axis == 4) return {};
+  Windows windows{pool.depth_kernel, pool.depth_stride, pool.depth_padding, pool.depth_dilation};
+  if (axis > 0)
+    windows = {pool.kernel.at(axis - 1), pool.stride.at(axis - 1), pool.padding.at(axis - 1),
+               pool.dilation.at(axis - 1)};
+  if (pool.samples) windows = {.kernel = windows.kernel};
+  if (size_along(pool.output, axis) == 1) windows.stride = std::min(windows.stride, kMostSpan);
+  if (windows.kernel == 1) windows.dilation = std::min(windows.dilation, kMostSpan);
+  windows.check(size_along(pool.input, axis), size_along(pool.output, axis), kMostSpan,
+                pool.samples ? windows.kernel : 1);
+  return windows;
+}
+
+/// As GLSL. It is the maximum of a window that misses every pixel.
+std::string lowest_of(DType dtype) {
+  if (is_floating(dtype)) return "uintBitsToFloat(0xff800000u)";
+  return row_of(dtype).kind == NumberKind::signed_integer ? fmt::format("Real(-1) << {}", row_of(dtype).bits - 1) : "0";
 }
 
 /// Input pixels for an output pixel.
@@ -115,7 +152,13 @@ struct Described<MaxPool> final : OperationOn<MaxPool> {
     description.option("dilation", op().dilation);
     description.option("writes_indices", op().writes_indices);
     description.option("orders_zeros", op().orders_zeros);
+    description.option("depth_kernel", op().depth_kernel);
+    description.option("depth_stride", op().depth_stride);
+    description.option("depth_padding", op().depth_padding);
+    description.option("depth_dilation", op().depth_dilation);
+    description.option("is_adaptive", op().is_adaptive);
     describe_images(description, op());
+    description.reads({"samples"}, op().samples);
     if (op().is_backward) {
       description.reads({"indices"}, op().indices);
     } else if (op().writes_indices) {
@@ -126,17 +169,45 @@ struct Described<MaxPool> final : OperationOn<MaxPool> {
   }
 
   Call call(Placement& placement) const override {
-    Call call = pixels_call(placement, "image/max_pool", op().is_backward);
-    if (const Placed* indices = placement.find("indices")) indices->expect(op().output.shape, DType::i64);
-    call.variables.emplace_back("ORDERS_ZEROS", op().orders_zeros);
-    for (const auto& [axis, name] : {std::pair<std::size_t, std::string>(0, "_Y"), {1, "_X"}}) {
-      check_windows(op(), axis, op().dilation.at(axis));
-      call.variables.insert(call.variables.end(), {{"KERNEL" + name, op().kernel.at(axis)},
-                                                   {"STRIDE" + name, op().stride.at(axis)},
-                                                   {"DILATION" + name, op().dilation.at(axis)}});
-      call.arrays["padding"].push_back(op().padding.at(axis));
+    const MaxPool& pool = op();
+    Call call = pixels_call(placement, "image/max_pool", pool.is_backward, pool.is_adaptive, /*only_compares=*/true);
+    const Sizes& shape = pool.input.shape;
+    if (const Placed* indices = placement.find("indices")) indices->expect(pool.output.shape, DType::i64);
+    if (int{pool.is_backward} + int{pool.is_adaptive} + int{pool.samples.has_value()} > 1)
+      fail<InputError>("it takes only one of is_backward, is_adaptive and samples");
+    if (const Placed* samples = placement.find("samples")) {
+      if (!is_floating(pool.input.dtype)) fail<InputError>("with samples, input must have a floating dtype");
+      samples->expect({shape[0], shape[1], std::ssize(shape) - 2}, pool.input.dtype);
     }
+    std::map<std::string, Sizes> vectors;
+    Sizes box;  // no window is larger
+    for (const std::size_t axis : {0U, 1U, 2U}) {
+      const auto [kernel, stride, padding, dilation] = checked_windows(pool, axis);
+      const std::int64_t outputs = size_along(pool.output, axis);
+      const std::int64_t covers = std::min(((kernel - 1) * dilation / std::max(stride, dilation)) + 1, outputs);
+      vectors["KERNEL"].push_back(kernel);
+      vectors["STRIDE"].push_back(stride);
+      vectors["DILATION"].push_back(dilation);
+      if (pool.is_backward) vectors["COVERS"].push_back(covers);
+      if (shape.size() + axis > 4) call.arrays["padding"].push_back(padding);
+      box.push_back(pool.is_adaptive ? ceil_div(size_along(pool.input, axis), outputs) + int{outputs > 1} : kernel);
+    }
+    const std::int64_t taps = checked_product({box[0], box[1], box[2]}).value_or(kMostPixels + 2);
+    if (taps > kMostPixels + 1) fail<InputError>("a window of {} has over 2^30 pixels", vktune::describe(box));
+    call.watchdog_flops = 16 * static_cast<double>(taps) * static_cast<double>(count_elements(pool.output.shape));
+    for (const auto& [name, each] : vectors)
+      call.macros.emplace_back(name, fmt::format("ivec3({})", fmt::join(each, ", ")));
+    call.macros.emplace_back("LOWEST", lowest_of(pool.input.dtype));
+    call.variables.insert(call.variables.end(),
+                          {{"taps", taps}, {"IS_ADAPTIVE", pool.is_adaptive}, {"ORDERS_ZEROS", pool.orders_zeros}});
     return call;
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    for (std::size_t axis = 5 - op().input.shape.size(); axis < 3 && op().samples; ++axis) {
+      const auto room = static_cast<double>(size_along(op().input, axis) - checked_windows(op(), axis).kernel);
+      scalars.add("steps", room / std::max(static_cast<double>(size_along(op().output, axis) - 1), 1.0));
+    }
   }
 
  private:
@@ -160,7 +231,8 @@ struct Described<AveragePool> final : OperationOn<AveragePool> {
   Call call(Placement& placement) const override {
     Call call = pixels_call(placement, "image/average_pool", op().is_backward);
     for (const std::size_t axis : {0U, 1U}) {
-      check_windows(op(), axis, 1);
+      Windows{op().kernel.at(axis), op().stride.at(axis), op().padding.at(axis)}.check(
+          op().input.shape[2 + axis], op().output.shape[2 + axis], kMostWindow);
       call.arrays["kernel"].push_back(op().kernel.at(axis));
       call.arrays["stride"].push_back(op().stride.at(axis));
       call.arrays["padding"].push_back(op().padding.at(axis));

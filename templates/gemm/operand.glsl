@@ -13,7 +13,7 @@ Address locate(Operand operand, const bool k_contiguous, uint line, uint k) {
 }
 
 Operand make_operand(Address matrix, const uint dtype, uint leading, const bool k_contiguous, uint line, uint lines, uint k) {
-  Operand operand = Operand(matrix, leading * BYTES_OF(dtype), BYTES_OF(dtype), lines - line);
+  Operand operand = Operand(matrix, leading * BYTES_OF_F32_OR_HALF(dtype), BYTES_OF_F32_OR_HALF(dtype), lines - line);
   operand.origin = locate(operand, k_contiguous, line, k);
   return operand;
 }

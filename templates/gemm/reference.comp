@@ -18,7 +18,7 @@ shared vec4 block_a[kDepth][8], block_b[kDepth][8];
 // Element (row, column) of a matrix that is rows x columns once `transposed` has been applied.
 float element(Address matrix, const uint dtype, const bool transposed, uint row, uint column, uint rows, uint columns) {
   if (row >= rows || column >= columns) return 0;
-  const Address line = advance(matrix, transposed ? column : row, (transposed ? rows : columns) * BYTES_OF(dtype));
+  const Address line = advance(matrix, transposed ? column : row, (transposed ? rows : columns) * BYTES_OF_F32_OR_HALF(dtype));
   return load_element(line, transposed ? row : column, dtype);
 }
 

@@ -17,7 +17,7 @@ Real divisor_of(ivec2 window) {
 }
 
 void main() {
-  FIND_ELEMENT(at);
+  FIND_ELEMENT(at, OWN_ITEM);
 #if BACKWARD
   const ivec2 padded = at.zw + PAIR(padding), first = max(padded - PAIR(kernel) + PAIR(stride), 0) / PAIR(stride);
   const ivec2 last = min(padded / PAIR(stride), PAIR(output_size) - 1);

@@ -28,7 +28,7 @@ bool find_share(const int axis, int position, int pixel, out Real share) {
 }
 
 void main() {
-  FIND_ELEMENT(at);
+  FIND_ELEMENT(at, OWN_ITEM);
   Real sum = 0;
 #if BACKWARD
   const ivec2 rows = outputs_near(0, at.z), columns = outputs_near(1, at.w);

@@ -6,6 +6,8 @@
 #include "generator/search_space.hpp"
 #include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
+#include "support/number.hpp"
+#include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
 #include "tests/helpers/toy_template.hpp"
 
@@ -107,13 +109,31 @@ TEST(Template, APartsNeedsAndGivesAreChecked) {
                                  {"b.part.json gives 'volume'"}));
 }
 
-TEST(Template, AnUnknownNameShowsEvenInABranchThatIsNotTaken) {
-  const Scratch scratch;
-  scratch.write("gemm/typo.json", R"({"family": "gemm", "passes": [{"part": "p", "when": "m > 0 || batches"}]})");
-  const TemplateLibrary library(scratch.path());
-  EXPECT_TRUE(
-      throws<InputError>([&] { SearchSpace(library, DeviceInfo(), parse_problem("gemm:m=4,n=4,k=4")->dense_call()); },
-                         {"gemm/typo.json", "unknown name 'batches'"}));
+TEST(Template, LoadingFindsAnUnknownNameEvenInABranchThatIsNotTaken) {
+  for (const auto& [path, manifest] : std::vector<std::pair<std::string, std::string>>{
+           {"gemm/typo.json", R"({"family": "gemm", "passes": [{"part": "p", "when": "m > 0 || q_len"}]})"},
+           {"image/resize.json", R"({"passes": [{"shader": "image/resize.comp", "groups": "1 ? count : q_len"}]})"}}) {
+    const Scratch scratch;
+    scratch.write(path, manifest);
+    EXPECT_TRUE(
+        throws<InputError>([&] { const TemplateLibrary library(scratch.path()); }, {path, "unknown name 'q_len'"}));
+  }
+}
+
+TEST(Template, NoBuiltInManifestHasAnUnknownName) {
+  const TemplateLibrary library(std::nullopt);
+  for (const auto& [name, kernel] : library.all()) EXPECT_NO_THROW(library.check_variables(kernel)) << name;
+}
+
+TEST(Template, ShadersKnowTheSizeOfEveryDtype) {
+  std::string text = "#include \"vktune/sizes.glsl\"\nvoid main() {}\n";
+  for (const DTypeRow& row : kDTypeTable) {
+    text +=
+        fmt::format("int check{0}[BYTES_OF({0}) == {1} ? 1 : -1];\n", uppercase(to_string(row.dtype)), row.bits / 8);
+  }
+  const auto source = std::make_shared<ShaderSource>("sizes.comp", [&](const std::string&) { return text; });
+  const DeviceInfo device;
+  EXPECT_NO_THROW(compile_shader({.source = source, .defines = source->defines(Scope(device))}));
 }
 
 TEST(Template, ManifestErrorsNameTheFile) {

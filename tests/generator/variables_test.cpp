@@ -1,4 +1,4 @@
-// The docs list every variable that a manifest or a shader can ask a call or the device for.
+// The docs list every variable that a manifest or a shader can ask a call or the device for, and loading accepts each.
 
 #include <gtest/gtest.h>
 
@@ -6,6 +6,7 @@
 #include <set>
 
 #include "generator/plan.hpp"
+#include "generator/template_library.hpp"
 #include "generator/workload.hpp"
 #include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
@@ -28,6 +29,7 @@ std::set<std::string> listed_in(const std::string& page) {
 }
 
 TEST(Docs, ListEveryVariable) {
+  const TemplateLibrary library(std::nullopt);
   const std::set<std::string> shared = listed_in("templates.md");
   for (const auto& [name, value] : runtime_variables(DeviceInfo())) EXPECT_TRUE(shared.contains(name)) << name;
   for (const auto& [name, value] : DeviceInfo().variables()) EXPECT_TRUE(shared.contains(name)) << name;
@@ -43,8 +45,12 @@ TEST(Docs, ListEveryVariable) {
            {"reductions.md", "reduce:kind=layer_norm,pass=backward,shape=8x8"}}) {
     std::set<std::string> listed = listed_in(page);
     listed.insert(shared.begin(), shared.end());
-    for (const auto& [name, value] : parse_problem(key)->dense_call().variables)
+    Template user{.family = key.substr(0, key.find(':'))};
+    for (const auto& [name, value] : parse_problem(key)->dense_call().variables) {
       EXPECT_TRUE(listed.contains(name)) << page << " lacks " << name << ", of " << key;
+      user.inputs.push_back({.symbol = Symbol(name), .file = key, .expression = name});
+    }
+    EXPECT_NO_THROW(library.check_variables(user));
   }
 }
 

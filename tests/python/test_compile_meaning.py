@@ -186,9 +186,33 @@ def test_a_max_pool_that_needs_no_gradient_stores_no_indices():
     assert [(graph.steps, graph.scratch_bytes) for graph in graphs] == [(("max pool",), 0)]
 
 
-def test_a_resized_u8_image_has_eagers_bytes():
-    image = torch.randint(256, (1, 3, 4, 4), dtype=torch.uint8).to("vk")
-    assert_like_eager(lambda x: F.interpolate(x, (7, 9), mode="bilinear"), image)
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("nearest-exact", {}), ("bilinear", {"align_corners": True}), ("bicubic", {"antialias": True})],
+)
+def test_a_resized_u8_image_has_the_cpus_bytes_from_one_graph(mode, options):
+    def resize(x):
+        return F.interpolate(x + 1, scale_factor=(0.37, 1.7), mode=mode, **options) + 1
+
+    image = torch.randint(256, (2, 3, 20, 9), dtype=torch.uint8).contiguous(memory_format=torch.channels_last)
+    with new_graphs() as graphs:
+        assert_close(compiled(resize)(image.to("vk")).cpu(), resize(image), check_stride=True)
+    assert len(graphs) == 1
+
+
+@pytest.mark.parametrize("name", ["mm", "bmm", "addmm"])
+def test_a_product_into_f32_does_not_split_a_graph(name):
+    if name == "addmm" and torch.__version__ < "2.16":
+        pytest.skip("PyTorch cannot trace it")
+
+    def multiply(a, b, bias):
+        given = {"mm": (a * 2, b), "bmm": (a[None] * 2, b[None]), "addmm": (bias, a * 2, b)}[name]
+        return getattr(torch, name)(*given, out_dtype=torch.float32) - 1
+
+    with new_graphs() as graphs:
+        result = compiled(multiply)(halves(300, 4, 8), halves(301, 8, 4), halves(2, 4))
+    assert result.unique().tolist() == [600 * 301 * 8 + 2 * (name == "addmm") - 1]
+    assert len(graphs) == 1
 
 
 def test_a_margin_has_its_small_gradients():

@@ -177,6 +177,13 @@ TEST_F(Untuned, BadInputNamesItsCause) {
       "probability is 2");
   refuses([&] { device().max_pool({.input = x, .stride = {2, 1}, .output = x, .indices = longs(x.shape)}); },
           "stride 2");
+  refuses(
+      [&] {
+        device().max_pool(
+            {.input = x, .output = x, .indices = longs(x.shape), .is_backward = true, .is_adaptive = true});
+      },
+      "only one of");
+  refuses([&] { device().max_pool({.input = x, .output = x, .writes_indices = false, .samples = row}); }, "samples is");
   refuses([&] { device().average_pool({.input = x, .kernel = {0, 1}, .output = x}); }, "kernel 0");
   refuses([&] { device().product({.left = row, .right = row, .output = row}); }, "three axes");
   refuses([&] { device().resize({.input = x, .output = row}); }, "[N, C, H, W]");

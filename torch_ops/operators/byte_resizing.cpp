@@ -3,6 +3,7 @@
 
 #include <ATen/native/UpSample.h>
 #include <ATen/ops/tensor.h>
+#include <torch/library.h>
 
 #include <algorithm>
 #include <cmath>
@@ -73,10 +74,14 @@ struct AxisFilter {
   bool antialiases;
 };
 
-Tensor resize_last_axis(const Tensor& images, std::int64_t outputs, const AxisFilter& filter) {
+/// The places and the weights of the taps, both [outputs, taps], and the weights' bits after the point.
+std::tuple<Tensor, Tensor, std::int64_t> byte_filter(std::int64_t inputs, std::int64_t outputs, double scale,
+                                                     bool is_cubic, bool aligns_corners, bool antialiases) {
+  const double step = at::native::area_pixel_compute_scale<double>(inputs, outputs, aligns_corners, scale);
+  const AxisFilter filter{inputs, step, is_cubic, aligns_corners, antialiases};
   std::vector<PixelWeights> pixels;
   std::int64_t taps = 1;
-  int bits = 22;  // after the point
+  int bits = 22;
   for (std::int64_t position = 0; position < outputs; ++position) {
     const PixelWeights& pixel =
         pixels.emplace_back(filter.antialiases ? filter.widened(position) : filter.plain(position));
@@ -92,13 +97,8 @@ Tensor resize_last_axis(const Tensor& images, std::int64_t outputs, const AxisFi
       weights.push_back(static_cast<int>(std::round(std::ldexp(weight, bits))));
     }
   }
-  const auto uploaded = [](const std::vector<int>& list) {
-    return fresh({std::ssize(list)}, at::kInt).copy_(at::tensor(list, at::kInt));
-  };
-  const Tensor terms = images.index_select(-1, uploaded(places)).mul(uploaded(weights));
-  return computed("(sum, half, bits) clamp(bitwise_right_shift(sum + half, bits), 0, 255)",
-                  {terms.unflatten(-1, {outputs, taps}).sum(-1, /*keepdim=*/false, at::kInt), 1 << (bits - 1), bits},
-                  at::kByte);
+  return {at::tensor(places, at::kInt).view({outputs, taps}), at::tensor(weights, at::kInt).view({outputs, taps}),
+          bits};
 }
 
 }  // namespace
@@ -107,20 +107,24 @@ void resize_bytes(const Tensor& input, const Tensor& output, vktune::Filter filt
                   std::array<double, 2> scales) {
   using vktune::Filter;
   const bool aligns_corners = filter == Filter::bilinear_aligned || filter == Filter::bicubic_aligned;
+  const bool is_cubic = filter == Filter::bicubic || filter == Filter::bicubic_aligned;
+  const auto uploaded = [](const Tensor& list) { return fresh(list.sizes(), at::kInt).copy_(list); };
   Tensor images = input;
   for (const std::int64_t axis : {3, 2}) {
-    const std::int64_t inputs = input.size(axis);
-    const std::int64_t outputs = output.size(axis);
-    if (inputs == outputs) continue;
-    const AxisFilter along{.inputs = inputs,
-                           .step = at::native::area_pixel_compute_scale<double>(
-                               inputs, outputs, aligns_corners, scales.at(static_cast<std::size_t>(axis - 2))),
-                           .is_cubic = filter == Filter::bicubic || filter == Filter::bicubic_aligned,
-                           .aligns_corners = aligns_corners,
-                           .antialiases = antialiases};
-    images = resize_last_axis(images.transpose(axis, -1), outputs, along).transpose(axis, -1);
+    if (input.size(axis) == output.size(axis)) continue;
+    const auto [places, weights, bits] =
+        byte_filter(input.size(axis), output.size(axis), scales.at(static_cast<std::size_t>(axis - 2)), is_cubic,
+                    aligns_corners, antialiases);
+    const Tensor taps = images.transpose(axis, -1).index_select(-1, uploaded(places).flatten());
+    const Tensor sums = taps.unflatten(-1, places.sizes()).mul(uploaded(weights)).sum(-1, /*keepdim=*/false, at::kInt);
+    images = computed("(sum, half, bits) clamp(bitwise_right_shift(sum + half, bits), 0, 255)",
+                      {sums.transpose(axis, -1), 1 << (bits - 1), bits}, at::kByte);
   }
   output.copy_(images);
+}
+
+TORCH_LIBRARY_FRAGMENT(vktune, library) {
+  library.def("byte_filter", &byte_filter);
 }
 
 }  // namespace vk_torch

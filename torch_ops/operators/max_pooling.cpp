@@ -1,5 +1,4 @@
-// Sliding windows over planes of floats have a kernel. All other maxima are taken one axis at a time.
-
+#include <ATen/native/FractionalMaxPooling.h>
 #include <ATen/native/Pool.h>
 
 #include "torch_ops/operators/lookup.hpp"
@@ -9,37 +8,6 @@
 namespace vk_torch {
 namespace {
 
-/// For an axis, given its index and its input and output sizes: the positions in each window, in order, as
-/// [outputs, taps] or [planes, outputs, taps]. A short window repeats its last.
-using FindTaps = std::function<Tensor(std::size_t axis, std::int64_t inputs, std::int64_t outputs)>;
-
-void take_maxima(Outputs outputs, const Tensor& self, std::int64_t rank, const FindTaps& find_taps) {
-  if (outputs[0].numel() == 0) return;
-  const std::int64_t planes = self.flatten(-rank).select(-1, 0).numel();
-  Tensor values = self;
-  Tensor indices;
-  std::int64_t done = 1;    // outputs of the later axes
-  std::int64_t stride = 1;  // inputs of the later axes
-  for (std::int64_t axis = rank - 1; axis >= 0; --axis) {
-    const std::int64_t size = self.size(axis - rank);
-    const std::int64_t count = outputs[0].size(axis - rank);
-    const Tensor taps = find_taps(static_cast<std::size_t>(axis), size, count);
-    const std::int64_t width = taps.size(-1);
-    const Tensor listed = taps.view({-1, 1, count * width, 1});
-    const Tensor rows = values.reshape({planes, -1, size, done});
-    const at::DimVector shape = with_size(rows, 2, count * width);
-    const auto [maxima, winners] =
-        gathered_along("max_pool", rows, 2, listed, shape).unflatten(2, {count, width}).max(3);
-    const Tensor places = listed.expand(shape).gather(2, winners.add_(positions(count).unsqueeze(1), width));
-    indices = indices.defined() ? indices.view(rows.sizes()).gather(2, places).add_(places, stride) : places;
-    values = maxima;
-    done *= count;
-    stride *= size;
-  }
-  outputs[0].copy_(values.view(outputs[0].sizes()));
-  outputs[1].copy_(indices.view(outputs[1].sizes()));
-}
-
 /// Kernel, stride, padding and dilation, each for every axis.
 using Window = std::array<at::DimVector, 4>;
 
@@ -48,18 +16,29 @@ Window window_of(std::int64_t rank, IntArrayRef kernel, IntArrayRef stride, IntA
           for_each_axis("padding", padding, rank), for_each_axis("dilation", dilation, rank)};
 }
 
-void take_sliding_maxima(Outputs outputs, const Tensor& self, const Window& window) {
-  take_maxima(outputs, self, std::ssize(window[0]), [&](std::size_t axis, std::int64_t size, std::int64_t count) {
-    const auto& [kernel, stride, padding, dilation] = window;
-    if (dilation[axis] > size && padding[axis] > 0) throw Unsupported();  // a window might miss every pixel
-    Tensor taps = fresh({count, kernel[axis]}, at::kLong);
-    compute(
-        "(window, tap, stride, padding, gap, last) start = window * stride - padding;"
-        "clamp(start + tap * gap, remainder(start, gap), last - remainder(last - start, gap))",
-        {positions(count).unsqueeze(1), positions(kernel[axis]), stride[axis], padding[axis], dilation[axis], size - 1},
-        taps);
-    return taps;
-  });
+/// The runtime's windows. A plane has no use for the depth's.
+vktune::MaxPool sliding(const Window& window, bool is_backward = false) {
+  const auto& [kernel, stride, padding, dilation] = window;
+  const auto pair = [](IntArrayRef given) { return std::array{given[given.size() - 2], given.back()}; };
+  return {.kernel = pair(kernel),
+          .stride = pair(stride),
+          .padding = pair(padding),
+          .dilation = pair(dilation),
+          .is_backward = is_backward,
+          .depth_kernel = kernel[0],
+          .depth_stride = stride[0],
+          .depth_padding = padding[0],
+          .depth_dilation = dilation[0]};
+}
+
+/// `pooled` are the output, or its gradient, and the indices.
+void run_max_pool(vktune::MaxPool pool, std::int64_t rank, const Tensor& input, Outputs pooled) {
+  if (pooled[0].numel() == 0) return;
+  const auto images = [&](const Tensor& each) { return view(each.dim() == rank + 1 ? each.unsqueeze(0) : each); };
+  pool.input = images(input);
+  pool.output = images(pooled[0]);
+  pool.indices = images(pooled[1]);
+  gpu().device.max_pool(pool);
 }
 
 template <std::int64_t Rank>
@@ -72,46 +51,16 @@ void return_to_maxima(Outputs outputs, const Tensor& grad, const Tensor& /*self*
   outputs[0].copy_(sums);
 }
 
-template <std::int64_t Rank>
-Tensor returned_to_maxima(const Tensor& grad, const Tensor& self, const Tensor& indices) {
-  Tensor grad_input = fresh_like(self);
-  return_to_maxima<Rank>(grad_input, grad, self, indices);
-  return grad_input;
-}
-
-bool has_pooling_kernel(const Tensor& input, const Window& window) {
-  const auto& [kernel, stride, padding, dilation] = window;
-  return input.is_floating_point() &&
-         std::max({kernel[0] * dilation[0], kernel[1] * dilation[1], stride[0], stride[1]}) <= vktune::kMostWindow;
-}
-
-void run_max_pool(const Tensor& input, const Tensor& output, const Tensor& indices, const Window& window,
-                  bool is_backward) {
-  const auto images = [](const Tensor& each) { return view(each.dim() == 3 ? each.unsqueeze(0) : each); };
-  const auto pair = [](IntArrayRef given) { return std::array{given[0], given[1]}; };
-  gpu().device.max_pool({.input = images(input),
-                         .kernel = pair(window[0]),
-                         .stride = pair(window[1]),
-                         .padding = pair(window[2]),
-                         .dilation = pair(window[3]),
-                         .output = images(output),
-                         .indices = images(indices),
-                         .is_backward = is_backward});
-}
-
 void pool_planes(Outputs outputs, const Tensor& self, IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
                  IntArrayRef dilation) {
-  const Window window = window_of(2, kernel, stride, padding, dilation);
-  has_pooling_kernel(self, window) ? run_max_pool(self, outputs[0], outputs[1], window, /*is_backward=*/false)
-                                   : take_sliding_maxima(outputs, self, window);
+  run_max_pool(sliding(window_of(2, kernel, stride, padding, dilation)), 2, self, outputs);
 }
 
-void pool_planes_backward(Outputs outputs, const Tensor& grad, const Tensor& self, IntArrayRef kernel,
+void pool_planes_backward(Outputs outputs, const Tensor& grad, const Tensor& /*self*/, IntArrayRef kernel,
                           IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool /*rounds_up*/,
                           const Tensor& indices) {
-  const Window window = window_of(2, kernel, stride, padding, dilation);
-  has_pooling_kernel(self, window) ? run_max_pool(outputs[0], grad, indices, window, /*is_backward=*/true)
-                                   : return_to_maxima<2>(outputs, grad, self, indices);
+  run_max_pool(sliding(window_of(2, kernel, stride, padding, dilation), /*is_backward=*/true), 2, outputs[0],
+               {grad, indices});
 }
 
 std::tuple<Tensor, Tensor> pool_volumes(const Tensor& self, IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
@@ -129,41 +78,32 @@ std::tuple<Tensor, Tensor> pool_volumes(const Tensor& self, IntArrayRef kernel, 
                                  narrow(d[1]), narrow(d[2]), from[0], from[1], from[2], to[0], to[1], to[2],
                                  "max_pool3d_with_indices()");
   const at::DimVector shape = with_last_sizes(self, to);
-  const std::array outputs = {fresh(shape, self.scalar_type()), fresh(shape, at::kLong)};
-  take_sliding_maxima(outputs, self, window);
+  const at::MemoryFormat format = self.dim() == 5 ? self.suggest_memory_format() : at::MemoryFormat::Contiguous;
+  const std::array outputs = {fresh(shape, self.scalar_type(), format), fresh(shape, at::kLong, format)};
+  run_max_pool(sliding(window), 3, self, outputs);
   return {outputs[0], outputs[1]};
 }
 
-void pool_adaptively(Outputs outputs, const Tensor& self, IntArrayRef sizes) {
-  take_maxima(outputs, self, std::ssize(sizes), [](std::size_t, std::int64_t size, std::int64_t count) {
-    Tensor taps = fresh({count, (size / count) + (size % count == 0 ? 0 : 2)}, at::kLong);
-    compute(
-        "(window, tap, size, count)"
-        "minimum(div_floor(window * size, count) + tap, div_floor((window + 1) * size - 1, count))",
-        {positions(count).unsqueeze(1), positions(taps.size(1)), size, count}, taps);
-    return taps;
-  });
+Tensor pool_volumes_backward(const Tensor& grad, const Tensor& self, IntArrayRef kernel, IntArrayRef stride,
+                             IntArrayRef padding, IntArrayRef dilation, bool /*rounds_up*/, const Tensor& indices) {
+  Tensor grad_input = fresh_like(self);
+  run_max_pool(sliding(window_of(3, kernel, stride, padding, dilation), /*is_backward=*/true), 3, grad_input,
+               {grad, indices});
+  return grad_input;
 }
 
+void pool_adaptively(Outputs outputs, const Tensor& self, IntArrayRef sizes) {
+  run_max_pool({.is_adaptive = true}, std::ssize(sizes), self, outputs);
+}
+
+template <std::int64_t Rank>
 void pool_fractionally(Outputs outputs, const Tensor& self, IntArrayRef kernel, IntArrayRef /*sizes*/,
                        const Tensor& samples) {
-  const std::int64_t rank = std::ssize(kernel);
   require_floats("fractional_max_pool", self, samples);
-  const std::int64_t images = self.dim() == rank + 2 ? self.size(0) : 1;
-  TORCH_CHECK(samples.dim() == 3 && samples.size(0) >= images && samples.size(1) == self.size(-rank - 1) &&
-                  samples.size(2) == rank,
-              "Expect _random_samples to have the shape [batch, channels, ", rank, "], but got ", samples.sizes());
-  take_maxima(outputs, self, rank, [&](std::size_t axis, std::int64_t size, std::int64_t count) {
-    // In two dimensions, the first sample is the width's.
-    const auto column = static_cast<std::int64_t>(rank == 2 ? 1 - axis : axis);
-    const Tensor phases = samples.narrow(0, 0, images).select(2, column).reshape({-1, 1, 1});
-    Tensor taps = fresh({phases.size(0), count, kernel[axis]}, at::kLong);
-    compute(
-        "(phase, window, tap, room, last) step = room / last;"
-        "tap + (window == last ? room : trunc((window + phase) * step) - trunc(phase * step))",
-        {phases, positions(count).unsqueeze(1), positions(kernel[axis]), size - kernel[axis], count - 1}, taps);
-    return taps;
-  });
+  at::native::fractional_max_pool_check_shape<Rank>(self, samples);
+  vktune::MaxPool pool = sliding(window_of(Rank, kernel, {1}, {0}, {1}));
+  pool.samples = view(samples.narrow(0, 0, self.dim() == Rank + 2 ? self.size(0) : 1));
+  run_max_pool(pool, Rank, self, outputs);
 }
 
 template <std::int64_t Rank>
@@ -189,16 +129,15 @@ const AtStart kMaxPooling([] {
   add_structured<structured_adaptive_max_pool3d>("adaptive_max_pool3d", pool_adaptively);
   add_structured<structured_adaptive_max_pool2d_backward>("adaptive_max_pool2d_backward", return_to_maxima<2>);
   add_structured<structured_adaptive_max_pool3d_backward>("adaptive_max_pool3d_backward", return_to_maxima<3>);
-  add_structured<structured_fractional_max_pool2d>("fractional_max_pool2d", pool_fractionally);
-  add_structured<structured_fractional_max_pool3d>("fractional_max_pool3d", pool_fractionally);
+  add_structured<structured_fractional_max_pool2d>("fractional_max_pool2d", pool_fractionally<2>);
+  add_structured<structured_fractional_max_pool3d>("fractional_max_pool3d", pool_fractionally<3>);
   add("max_pool3d_with_indices", pool_volumes);
-  add("max_pool3d_with_indices_backward",
-      [](const Tensor& grad, const Tensor& self, Skip, Skip, Skip, Skip, Skip, const Tensor& indices) {
-        return returned_to_maxima<3>(grad, self, indices);
-      });
+  add("max_pool3d_with_indices_backward", pool_volumes_backward);
   for (const char* name : {"fractional_max_pool2d_backward", "fractional_max_pool3d_backward"}) {
     add(name, [](const Tensor& grad, const Tensor& self, IntArrayRef kernel, Skip, const Tensor& indices) {
-      return (kernel.size() == 2 ? returned_to_maxima<2> : returned_to_maxima<3>)(grad, self, indices);
+      Tensor grad_input = fresh_like(self);
+      (kernel.size() == 2 ? return_to_maxima<2> : return_to_maxima<3>)(grad_input, grad, self, indices);
+      return grad_input;
     });
   }
   add("max_unpool2d", unpool<2>);

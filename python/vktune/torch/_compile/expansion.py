@@ -75,7 +75,9 @@ class Expansion:
         if node in self._stored or rule_of(node) is None or not _is_on_vk(traced):
             return "stored", 0
         if packet_of(node) in PRODUCTS:
-            return "product", self._size(node.args[-1].meta["val"].shape[-2])
+            return "product", self._size(
+                [each for each in node.args if isinstance(each, Node)][-1].meta["val"].shape[-2]
+            )
         if packet_of(node) in SUMS:
             return "sum", self._count(node.args[0]) / max(self._count(node), 1)
         is_formula = torch.Tag.pointwise in node.target.tags or packet_of(node) in COPIES | FILLS

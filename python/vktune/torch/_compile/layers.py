@@ -25,28 +25,28 @@ def _require_alike(*values: Optional, dtypes: tuple[str, ...] = MATRIX_DTYPES) -
 
 
 @rule("mm bmm")
-def _product(graph: Lowering, a: Value, b: Value, bias: Any = None) -> Value:
-    require(graph.op._overloadname == "default")
+def _product(graph: Lowering, a: Value, b: Value, *_: Any, bias: Optional = None) -> Value:
     output = graph.result(row_major=True)
+    require(a.dtype == b.dtype and (a.dtype == output.dtype or (a.dtype in MATRIX_DTYPES and output.dtype == "f32")))
     if output.dtype == "f64":
         # No matrix kernel takes f64. As a sum of a formula it is pairwise, and its terms are never stored.
         left, right = graph.view(a, (*a.shape, 1)), graph.view(b, (*b.shape[:-2], 1, *b.shape[-2:]))
         require(min(a.shape[-1], b.shape[-1], a.shape[-2]) <= LIMITS.thin and bias is None)
         terms = graph.compute(graph.declare("f64", (*a.shape, b.shape[-1])), "{0} * {1}", left, right)
         return graph.reduce("sum", terms, [-2], output)
-    _require_alike(a, b, bias, output)
+    _require_alike(bias, output)
     return graph.make("gemm", output, a=a, b=b, bias=bias, precision=PRECISIONS[torch.ops.vktune.matmul_precision()])
 
 
 @rule("addmm baddbmm")
 def _add_product(graph: Lowering, added: Value, a: Value, b: Value, *factors: Number) -> Value:
-    require(len(factors) == 2)
-    _require_alike(added, a, b, dtypes=FLOATS)
-    beta, alpha = factors
+    output, (beta, alpha) = graph.result(), factors[-2:]
+    require(
+        a.dtype == b.dtype in FLOATS and output.dtype in (a.dtype, "f32") and added.dtype in (a.dtype, output.dtype)
+    )
     if beta == alpha == 1 and added.shape[-1:] == b.shape[-1:] == (math.prod(added.shape),) and added.dtype != "f64":
-        biased: Value = _product(graph, a, b, graph.view(added, b.shape[-1:]))
+        biased: Value = _product(graph, a, b, bias=graph.cast(graph.view(added, b.shape[-1:]), output.dtype))
         return biased
-    output = graph.result()
     if output.dtype in ("f16", "bf16") and (beta, alpha) != (0, 1):
         # The product must not be rounded before the sum.
         product = graph.make("gemm", graph.declare("f32", output.shape), a=a, b=b)
