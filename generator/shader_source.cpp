@@ -114,9 +114,8 @@ ShaderSource::ShaderSource(std::string path, const FileReader& read, FileScans* 
 
 void ShaderSource::expand(const std::string& path, const FileReader& read, FileScans& scans, int depth) {
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  const std::string file = path == "vktune/sizes.glsl"  ? declare_sizes()
-                           : path == "vktune/real.glsl" ? declare_real()
-                                                        : read(path);
+  const auto generate = path == "vktune/real.glsl" ? declare_real : declare_sizes;
+  const std::string file = path == "vktune/real.glsl" || path == "vktune/sizes.glsl" ? generate() : read(path);
   FileScan& scan = scans[path];
   if (scan.hash.empty()) scan = scan_file(file);
   hash_ += scan.hash;

@@ -84,7 +84,7 @@ struct Windows {
   void check(std::int64_t inputs, std::int64_t outputs, std::int64_t most, std::int64_t covered = 1) const {
     const std::int64_t span = checked_product({kernel, dilation}).value_or(most + 1);
     const bool are_sane = std::min({kernel, stride, dilation}) >= 1 && padding >= 0 && std::max(span, stride) <= most;
-    if (are_sane && padding <= span - dilation && (outputs - 1) * stride + covered <= inputs + padding) return;
+    if (are_sane && padding <= span - dilation && (outputs - 1) * stride <= inputs + padding - covered) return;
     fail<InputError>(
         "windows with the kernel {}, the stride {}, the padding {} and the dilation {} cannot take {} pixels to {}",
         kernel, stride, padding, dilation, inputs, outputs);

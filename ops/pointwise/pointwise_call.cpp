@@ -191,6 +191,7 @@ Call formula_call(const Formula& formula, const FormulaLayout& layout) {
   call.macros.emplace_back("WALK_SLABS", code.walk(outer));
   code.finish(call, length * height * slabs);
   call.variables.insert(call.variables.end(), {{"LISTED", 0},
+                                               {"GRANULE", 1},
                                                {"tensors", 1},
                                                {"RANK", std::min<std::int64_t>(std::ssize(axes), 3)},
                                                {"length", length},

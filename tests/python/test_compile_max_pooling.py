@@ -37,7 +37,6 @@ def test_it_matches_the_cpu_and_does_not_split_a_graph(name):
         values, indices = pool(x * 2, samples)
         return values * 3, indices
 
-    torch.compiler.reset()
     x, samples = with_ties_and_nans(shape), torch.rand(3, 2, 3)
     wanted = observe(between_formulas, x, samples)
     x = x.contiguous(memory_format=torch.channels_last_3d) if name == "volume" else x
@@ -52,6 +51,12 @@ def test_integers_keep_all_their_bits(dtype):
     x = torch.iinfo(dtype).min + torch.randint(3, (1, 2, 4, 5), dtype=dtype)
     pool = torch.nn.MaxPool2d(2, padding=1, return_indices=True)
     assert_close(on_cpu(pool(x.to("vk"))), pool(x), atol=0, rtol=0)
+
+
+def test_an_index_may_need_more_than_32_bits():
+    x = torch.ones((), device="vk").expand(1, 5, 2**15, 2**15 - 1)
+    _, indices = F.max_pool3d(x, 1, (4, 2**15, 2**15), return_indices=True)
+    assert indices.flatten().tolist() == [0, 4 * 2**15 * (2**15 - 1)]
 
 
 def test_a_long_window_costs_no_more_than_its_length():
