@@ -77,7 +77,7 @@ struct AxisFilter {
 /// The places and the weights of the taps, both [outputs, taps], and the weights' bits after the point.
 std::tuple<Tensor, Tensor, std::int64_t> byte_filter(std::int64_t inputs, std::int64_t outputs, double scale,
                                                      bool is_cubic, bool aligns_corners, bool antialiases) {
-  const double step = at::native::area_pixel_compute_scale<double>(inputs, outputs, aligns_corners, scale);
+  const auto step = at::native::area_pixel_compute_scale<double>(inputs, outputs, aligns_corners, scale);
   const AxisFilter filter{inputs, step, is_cubic, aligns_corners, antialiases};
   std::vector<PixelWeights> pixels;
   std::int64_t taps = 1;
