@@ -249,7 +249,6 @@ def test_bad_arguments_are_named():
 def test_transformers_trains_a_padded_batch_as_with_eager_attention(fused, monkeypatch):
     import transformers
 
-    monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend="vktune"))
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": HEADS, "num_key_value_heads": KV_HEADS}
     config = transformers.Gemma2Config(
         **sizes, head_dim=WIDTH, num_hidden_layers=1, vocab_size=32, sliding_window=9, attn_logit_softcapping=2.0
