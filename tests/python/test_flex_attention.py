@@ -246,7 +246,7 @@ def test_bad_arguments_are_named():
         attend(block_mask=create_block_mask(causal, None, 3, QUERIES, KEYS, device="vk"))
 
 
-def test_transformers_trains_a_padded_batch_as_with_eager_attention(fused, monkeypatch):
+def test_transformers_trains_a_padded_batch_as_with_eager_attention(fused):
     import transformers
 
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": HEADS, "num_key_value_heads": KV_HEADS}

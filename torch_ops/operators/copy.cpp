@@ -146,7 +146,7 @@ void copy_tensor(const Tensor& source, const Tensor& target, bool is_async) {
     capture_upload(source, [=, kept = target.tensor_data()](const Tensor& host) { upload(host, kept, is_async); });
   } else if (source.is_cpu()) {
     upload(source, target, is_async);
-  } else if (is_async && is_capturing() && find_pinned(target.const_data_ptr())) {
+  } else if (target.is_cpu() && is_async && is_capturing()) {
     now_or_in_replays([from = source.tensor_data(), to = target.tensor_data()] { download(from, to, true); });
   } else if (target.is_cpu()) {
     download(source, target, is_async);
