@@ -55,6 +55,28 @@ def _of_group_weight(result: Tensor, arguments: Sequence[Any]) -> Tensor:
     return result.new_empty(result.shape, dtype=(image if weight is None else weight).dtype)
 
 
+def _as_traced(result: Tensor, _: Sequence[Any]) -> Tensor:
+    return result
+
+
+def _integers(result: Tensor, _: Sequence[Any]) -> Tensor:
+    return result.new_empty(result.shape, dtype=torch.int64)
+
+
+def _of_bin_weights(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    if len(arguments) < 2 or arguments[1] is None:
+        return _integers(result, arguments)
+    return result.new_empty(result.shape, dtype=torch.float32 if arguments[1].dtype == torch.float32 else torch.float64)
+
+
+def _scalar_unless_batched(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    return result if arguments[0].dim() > 1 else result.new_empty(())
+
+
+def _with_batch_of_distances(result: Tensor, arguments: Sequence[Any]) -> Tensor:
+    return result.new_empty(*arguments[4].shape[:-2], *result.shape[-2:])
+
+
 def _like(index: int) -> Rule:
     return lambda result, arguments: torch.empty_like(arguments[index], dtype=result.dtype)
 
@@ -108,6 +130,10 @@ RULES = {
     **_for_each("log_sigmoid_backward", lambda result, arguments: _elementwise(result, arguments[:2])),
     **_for_each("threshold_backward leaky_relu_backward", _elementwise_from_input),
     **_for_each("_prelu_kernel_backward", *[_like_broadcast_input] * 2),
+    **_for_each("_unique2 unique_dim unique_consecutive", _as_traced, _integers, _integers),
+    **_for_each("bincount", _of_bin_weights),
+    **_for_each("multilabel_margin_loss_forward", _scalar_unless_batched),
+    **_for_each("_cdist_backward", _with_batch_of_distances),
     **_for_each("channel_shuffle", _like(0)),
     **_for_each("native_group_norm", _like(0), _wide_statistic, _wide_statistic),
     **_for_each(

@@ -1,5 +1,6 @@
 """What PyTorch's fake tensors do not know of the device's operators."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,10 +12,12 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from vktune.torch._compile.resizing import describe_resizing
 from vktune.torch._compile.strides import with_real_strides
 
+aten = torch.ops.aten
+
 
 def _describe_norms() -> None:
     """PyTorch traces a norm over an axis of size 1 as if it kept that axis, if the axis is counted from the end."""
-    op = torch.ops.aten.linalg_vector_norm.default
+    op = aten.linalg_vector_norm.default
     usual = decomposition_table[op]
 
     def norm(x: torch.Tensor, order: Any = 2, axes: Any = None, *others: Any, **options: Any) -> Any:
@@ -28,11 +31,41 @@ def _describe_norms() -> None:
     decomposition_table[op] = norm  # which symbolic sizes take
 
 
+def _unique_runs(mode: Any, x: torch.Tensor, *others: Any) -> Any:
+    """PyTorch's rule takes only an axis that is counted from the start."""
+    if len(others) < 3 or others[2] is None or others[2] >= 0:
+        return NotImplemented
+    with mode:
+        return aten.unique_consecutive(x, *others[:2], others[2] + max(x.dim(), 1))
+
+
+def _unique(mode: Any, x: torch.Tensor, *others: Any) -> Any:
+    with mode:
+        return aten._unique2(x, *others)[:2]
+
+
+def _ctc_gradient(mode: Any, _: torch.Tensor, log_probs: torch.Tensor, *__: Any) -> Any:
+    with mode:
+        return log_probs.new_empty(log_probs.shape)
+
+
+# Where PyTorch has no rule, it runs the kernel on zeros, and takes the sizes of those results.
+WHOLE_RULES: dict[Any, Callable[..., Any]] = {
+    aten.unique_consecutive.default: _unique_runs,
+    aten._unique.default: _unique,
+    aten._ctc_loss_backward.Tensor: _ctc_gradient,
+}
+
+
 def _describe_strides() -> None:
     """Here, since for many operators PyTorch takes a decomposition before it looks for a registered rule."""
     usual = FakeTensorMode._dispatch_impl
 
     def dispatch(mode: FakeTensorMode, op: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if op in WHOLE_RULES and arguments[0].device.type == "vk":
+            traced = WHOLE_RULES[op](mode, *arguments)
+            if traced is not NotImplemented:
+                return traced
         return with_real_strides(mode, op, arguments, usual(mode, op, types, arguments, options))
 
     FakeTensorMode._dispatch_impl = dispatch  # type: ignore[method-assign, assignment]
