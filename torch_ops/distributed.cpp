@@ -26,6 +26,8 @@ class Staging {
     bool is_written;
   };
 
+  explicit Staging(bool is_flat) : is_flat_(is_flat) {}
+
   /// The argument, with host tensors for its vk ones. They are contiguous, as ranks may differ in their strides.
   IValue stage(const IValue& argument, Use use) {
     if (argument.isList()) {
@@ -41,7 +43,7 @@ class Staging {
       arrivals_.push_back(host);
       outputs_.push_back(tensor);
     }
-    return host;
+    return is_flat_ ? host.view(-1) : host;
   }
 
   /// Uploads the results, the first time. Any thread may call it.
@@ -58,6 +60,7 @@ class Staging {
     target.copy_(source);
   }
 
+  bool is_flat_;
   std::mutex mutex_;
   std::vector<Tensor> arrivals_;
   std::vector<Tensor> outputs_;
@@ -115,12 +118,14 @@ class StagedWork final : public c10d::Work {
 class StagedCollective final : public c10::OperatorKernel {
  public:
   explicit StagedCollective(const c10::OperatorHandle& op)
-      : to_backend_(op.getComputedKernelForDispatchKey(c10::DispatchKey::PrivateUse1)), first_(use_of_first(op)) {}
+      : to_backend_(op.getComputedKernelForDispatchKey(c10::DispatchKey::PrivateUse1)),
+        first_(use_of_first(op)),
+        is_flat_(has_joined_tensor(op)) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) const {
     const std::span arguments = std::span(*stack).last(op.schema().arguments().size());
     const IValue outputs = std::exchange(arguments[0], {});
-    const auto staging = std::make_shared<Staging>();
+    const auto staging = std::make_shared<Staging>(is_flat_);
     arguments[0] = staging->stage(outputs, first_);
     for (IValue& input : arguments.subspan(1)) input = staging->stage(input, {.is_read = true, .is_written = false});
     to_backend_.callBoxed(op, keys, stack);
@@ -138,8 +143,15 @@ class StagedCollective final : public c10::OperatorKernel {
             .is_written = name != "c10d::send" && name != "c10d::barrier"};
   }
 
+  /// NCCL only counts the elements of a tensor that joins all ranks. Gloo wants it joined along the first dimension.
+  static bool has_joined_tensor(const c10::OperatorHandle& op) {
+    const std::string& name = op.operator_name().name;
+    return name.ends_with("_base_") ? name != "c10d::alltoall_base_" : name.ends_with("_tensor_coalesced_");
+  }
+
   c10::SafeKernelFunction to_backend_;
   Staging::Use first_;
+  bool is_flat_;
 };
 
 /// PyTorch warns of a kernel that replaces one of its own.

@@ -61,6 +61,18 @@ def check_collectives(rank, group):
         assert_close(actual.cpu(), expected, msg=f"{name}, {async_op=}, {is_strided=}")
 
 
+def check_joined_tensors(rank):
+    """NCCL takes them in any shape that has the right number of elements."""
+    both = torch.arange(12.0).view(2, 2, 3)
+    for shape in ((12,), (2, 2, 3), (4, 3), (2, 6)):
+        joined, own = torch.empty(shape, device="vk"), torch.empty(2, 3, device="vk")
+        dist.all_gather_into_tensor(joined, both[rank].to("vk"))
+        dist.reduce_scatter_tensor(own, joined)
+        assert_close((joined.cpu(), own.cpu()), (both.view(shape), 2 * both[rank]))
+    with pytest.raises((RuntimeError, ValueError), match="size"):
+        dist.all_gather_into_tensor(own.new_empty(11), own)
+
+
 def check_handles(rank):
     def ones():
         return torch.ones(5, dtype=torch.bfloat16, device="vk")
@@ -187,6 +199,7 @@ def main():
     dist.init_process_group(timeout=PATIENCE)
     rank = dist.get_rank()
     check_collectives(rank, dist.new_group(backend="gloo", timeout=PATIENCE))
+    check_joined_tensors(rank)
     check_handles(rank)
     check_errors()
     check_objects(rank)
