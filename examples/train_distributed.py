@@ -4,6 +4,7 @@ Usage: torchrun --standalone --nproc-per-node 2 train_distributed.py
 """
 
 import copy
+import itertools
 
 import torch
 import torch.distributed as dist
@@ -22,10 +23,16 @@ def train(model: nn.Module, inputs: torch.Tensor, labels: torch.Tensor) -> None:
         optimizer.step()
 
 
+def count_equal_devices() -> int:
+    """The best GPUs come first. A slower one, or a CPU driver such as lavapipe, would hold back every rank."""
+    names = [vk.get_device_name(index) for index in range(vk.device_count())]
+    return len(list(itertools.takewhile(names[0].__eq__, names)))
+
+
 def main() -> None:
     dist.init_process_group("gloo")
     rank, ranks = dist.get_rank(), dist.get_world_size()
-    vk.set_device(dist.get_node_local_rank() % vk.device_count())
+    vk.set_device(dist.get_node_local_rank() % count_equal_devices())
 
     torch.manual_seed(0)
     inputs = torch.randn(ranks, ROWS_PER_RANK, 20).to("vk")

@@ -87,7 +87,9 @@ def get_device_properties(device: Device = None) -> DeviceProperties:
 
 
 def get_device_name(device: Device = None) -> str:
-    return get_device_properties(device).name
+    """It opens no device, so a program may ask each for its name before it chooses one."""
+    index, names = index_of(device), torch.ops.vktune.device_names()
+    return str(names[index]) if 0 <= index < len(names) else get_device_properties(index).name  # which says why not
 
 
 def get_device_capability(device: Device = None) -> tuple[int, int]:
