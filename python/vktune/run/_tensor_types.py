@@ -1,7 +1,8 @@
 """The old tensor types, such as `torch.cuda.FloatTensor`."""
 
 import functools
-from typing import Any
+import threading
+from typing import Any, cast
 
 import torch
 
@@ -57,7 +58,13 @@ def _construct_on_vk(kind: type, *arguments: Any, **options: Any) -> Any:
 
 
 def _map_default_type() -> None:
-    usual = torch.set_default_tensor_type
+    usual, thread = torch.set_default_tensor_type, cast(Any, threading.Thread)
+    run_thread = thread._bootstrap_inner
+
+    def run_thread_on_vk(self: threading.Thread) -> None:
+        """The default type is the process's, but the default device is a thread's. `DataParallel` starts threads."""
+        with torch.device("vk"):
+            run_thread(self)
 
     @functools.wraps(usual)
     def set_default_tensor_type(kind: Any, /) -> None:
@@ -65,11 +72,13 @@ def _map_default_type() -> None:
             torch.set_default_dtype(dtype)
             torch.set_default_device("vk")
             torch.Tensor.__new__ = staticmethod(_construct_on_vk)  # type: ignore[assignment, method-assign]
+            thread._bootstrap_inner = run_thread_on_vk
             return
         usual(kind)
         if "__new__" in vars(torch.Tensor):
             torch.set_default_device(None)
             del torch.Tensor.__new__
+            thread._bootstrap_inner = run_thread
 
     torch.set_default_tensor_type = set_default_tensor_type
 

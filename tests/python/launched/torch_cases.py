@@ -112,8 +112,11 @@ def test_the_old_tensor_types():
     assert torch.cuda.LongTensor(2, 3).shape == (2, 3)
     torch.set_default_tensor_type("torch.cuda.DoubleTensor")
     defaults = [torch.ones(1), torch.Tensor([1]), nn.Parameter(torch.Tensor(2, 2))]
+    thread = threading.Thread(target=lambda: defaults.append(torch.ones(1)))
+    thread.start()
+    thread.join()
     torch.set_default_tensor_type(torch.FloatTensor)
-    assert {each.type() for each in defaults} == {"torch.cuda.DoubleTensor"}
+    assert [each.type() for each in defaults] == 4 * ["torch.cuda.DoubleTensor"]
     assert torch.ones(1).type() == torch.Tensor([1]).type() == "torch.FloatTensor"
 
 
