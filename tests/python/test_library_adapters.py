@@ -1,5 +1,6 @@
 """How adapters are applied: in either order of imports, in several processes, and to versions that they do not know."""
 
+import copy
 import importlib
 import sys
 from pathlib import Path
@@ -81,18 +82,49 @@ def test_a_version_that_is_not_understood_is_named_and_left_as_it_is(library, so
     ("names", "ranks"), [(["A", "A", "CPU"], [0, 1, 0]), (["A", "B"], [0, 0, 0]), (["A"] * 3, [0, 1, 2])]
 )
 def test_processes_take_only_devices_like_the_first(monkeypatch, names, ranks):
-    assert torch.ops.vktune.device_names()[0] == torch.vk.get_device_name(0)
+    assert torch.ops.vktune.device_names()[0] == torch.vk.get_device_name(0) == torch.vk.get_device_properties(0).name
     monkeypatch.setattr(torch.vk, "device_count", lambda: len(names))
     monkeypatch.setattr(torch.ops.vktune, "device_names", lambda: names)
     monkeypatch.setattr(devices, "equal_device_count", devices.equal_device_count.__wrapped__)
     assert [devices.device_of_rank(rank).index for rank in range(3)] == ranks
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="older releases of PyTorch then mean CUDA")
+def test_a_forked_random_state_includes_that_of_vk():
+    before = torch.vk.get_rng_state()
+    with torch.random.fork_rng():
+        torch.manual_seed(torch.vk.initial_seed() ^ 1)
+    assert torch.equal(torch.vk.get_rng_state(), before)
+
+
+@pytest.mark.parametrize(("device_ids", "source"), [(None, "cpu"), ([0, 0], "cpu"), (["vk:0", "vk:0"], "vk")])
+def test_data_parallel_trains_as_the_cpu_does_and_keeps_autocast(device_ids, source):
+    torch.manual_seed(0)
+    alone, batch = torch.nn.Linear(8, 8), torch.randn(4, 8, requires_grad=True)
+    parallel = torch.nn.DataParallel(copy.deepcopy(alone).to("vk"), device_ids)
+    gradients = [
+        torch.autograd.grad(model(given).sum(), [batch, *model.parameters()])
+        for model, given in ((parallel, batch.to(source)), (alone, batch))
+    ]
+    torch.testing.assert_close(*gradients, check_device=False)
+    with torch.autocast("vk", torch.bfloat16):
+        assert parallel(batch).dtype == torch.bfloat16
+
+
+def test_data_parallel_takes_only_devices_like_the_first_and_keeps_vk_beside_cuda(monkeypatch):
+    model = torch.nn.Linear(8, 8).to("vk")
+    monkeypatch.setattr(torch.vk, "device_count", lambda: 2)
+    monkeypatch.setattr("vktune.torch._libraries.pytorch.equal_device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert torch.nn.DataParallel(model).device_ids == [0] and model.weight.device.type == "vk"
+
+
 def test_importing_vktune_imports_no_library_and_with_no_device_none_takes_vk():
     script = f"""
 import sys, torch, vktune.torch
-assert not {set(_libraries._ADAPTERS)} & set(sys.modules) and not torch.vk.is_initialized()
-assert not [name for name in sys.modules if "._libraries." in name]
+assert {set(_libraries._ADAPTERS)} & set(sys.modules) == {{"torch"}} and not torch.vk.is_initialized()
+adapters = {set(_libraries._ADAPTERS.values())}
+assert [name for name in adapters if "vktune.torch._libraries." + name in sys.modules] == ["pytorch"]
 import lightning_fabric
 assert not torch.vk.is_available() and lightning_fabric.Fabric().device.type != "vk"
 """

@@ -2,9 +2,11 @@
 
 import copy
 import gc
+import pickle
 import runpy
 import sys
 import warnings
+from unittest import mock
 
 import pytest
 import torch
@@ -250,6 +252,13 @@ def test_an_automatic_device_map(saved, monkeypatch):
     assert accelerate.utils.get_max_memory({0: 5}) == {0: 5}
 
 
+def test_a_pipeline_stays_on_the_cpu_if_its_device_map_says_so(saved, monkeypatch):
+    monkeypatch.setattr("transformers.pipelines.base.is_torch_cuda_available", lambda: False)
+    for options in ({"device_map": "cpu"}, {"model_kwargs": {"device_map": {"": "cpu"}}}):
+        made = transformers.pipeline("text-generation", str(saved / "my-llama"), **options)
+        assert made.device.type == made.model.device.type == "cpu"
+
+
 def test_a_device_map_that_offloads_serves_a_pipeline(saved):
     device_map = {"model.embed_tokens": 0, "model.rotary_emb": 0, "model.layers": "cpu", "model.norm": 0, "lm_head": 0}
     ours = transformers.pipeline("text-generation", str(saved / "my-llama"), device_map=device_map)
@@ -303,6 +312,15 @@ def test_sentence_transformers_with_no_device(saved, kind, method):
     ours, theirs = (getattr(sentence_transformers, kind)(str(saved / "my-bert"), device=each) for each in (None, "cpu"))
     assert (ours.device.type, theirs.device.type) == (DEFAULT, "cpu")
     assert_close(getattr(ours, method)(inputs), getattr(theirs, method)(inputs), **CLOSE)
+
+
+def test_a_pool_of_sentence_transformers_gives_its_workers_vk(saved, monkeypatch):
+    context = mock.Mock()
+    monkeypatch.setattr("sentence_transformers.base.model.mp.get_context", lambda _: context)
+    sentence_transformers.SentenceTransformer(str(saved / "my-bert")).start_multi_process_pool()
+    given = [call.kwargs["args"][0] for call in context.Process.call_args_list]
+    assert given[0] == f"{DEFAULT}:0"
+    assert (b"vktune.torch" in pickle.dumps(given)) == (DEFAULT == "vk")
 
 
 def test_a_cached_loss_of_sentence_transformers_draws_the_same_dropout_twice():

@@ -14,7 +14,7 @@ from vktune.run._callers import keep_from_dynamo
 from vktune.run._cuda_module import map_cuda_module
 from vktune.run._devices import map_checkpoints, map_devices
 from vktune.run._operators import map_custom_operators
-from vktune.run._parallel import map_data_parallel, map_distributed
+from vktune.run._parallel import map_distributed
 from vktune.run._profiler import map_profiler
 from vktune.run._tensor_types import map_tensor_types
 
@@ -33,7 +33,6 @@ def map_cuda_to_vk() -> None:
     map_autocast()
     map_custom_operators()
     map_profiler()
-    map_data_parallel()
     if torch.distributed.is_available():
         map_distributed()
     when_imported("torch._dynamo", keep_from_dynamo)

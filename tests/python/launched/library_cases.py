@@ -82,6 +82,14 @@ def test_trainer_in_mixed_precision_resumes_exactly(tmp_path):
     assert_close(train(str(tmp_path / "checkpoint-2"), fp16=True), unbroken, atol=0, rtol=0)
 
 
+def test_trainer_gives_each_gpu_a_batch(tmp_path, monkeypatch):
+    from transformers import Trainer, TrainingArguments
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    trainer = Trainer(make_llama().cuda(), TrainingArguments(tmp_path, per_device_train_batch_size=3))
+    assert (trainer.args.n_gpu, trainer.args.train_batch_size) == (2, 6)
+
+
 def test_loading_and_a_pipeline(tmp_path):
     from safetensors.torch import load_file
     from tokenizers import Tokenizer, models, pre_tokenizers

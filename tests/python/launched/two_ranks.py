@@ -23,7 +23,7 @@ def make_problem():
 def check_process_groups(rank, meeting):
     torch.cuda.set_device(rank)
     options = dist.ProcessGroupNCCL.Options() if hasattr(dist, "ProcessGroupNCCL") else None
-    assert dist.is_nccl_available()
+    assert dist.is_nccl_available() and dist.is_backend_available("nccl")
     dist.init_process_group(
         "nccl", f"file://{meeting}", rank=rank, world_size=2, device_id=torch.device("cuda", rank), pg_options=options
     )

@@ -16,6 +16,7 @@ _ADAPTERS = {
     "pytorch_lightning": "lightning",
     "safetensors": "safetensors",
     "sentence_transformers": "sentence_transformers",
+    "torch": "pytorch",
     "torchvision": "torchvision",
     "transformers": "transformers",
 }

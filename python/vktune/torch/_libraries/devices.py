@@ -14,14 +14,20 @@ def is_only_accelerator() -> bool:
     return not any(other is not None and other.is_available() for other in others) and vk.is_available()
 
 
+def passes_for_cuda() -> bool:
+    """Under the launcher, libraries take vk for CUDA, and so choose their devices without help."""
+    return torch.device("cuda").type == "vk"
+
+
 @functools.cache
 def equal_device_count() -> int:
     """How many devices, from the first, are of one model. Work is spread over these alone unless the user names others.
 
-    The rest are slower, such as an integrated GPU, or the CPU driver that most Linux systems have.
+    The rest are slower, such as an integrated GPU, or the CPU driver that most Linux systems have. The launcher has
+    left those out already.
     """
     count = vk.device_count()
-    names = torch.ops.vktune.device_names() if count > 1 else []  # this opens none of them
+    names = torch.ops.vktune.device_names() if count > 1 and not passes_for_cuda() else []  # this opens none of them
     return next((index for index, name in enumerate(names) if name != names[0]), count)
 
 

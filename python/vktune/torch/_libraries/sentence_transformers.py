@@ -1,4 +1,4 @@
-"""sentence-transformers: the default device, and the random state of its cached losses."""
+"""sentence-transformers: the default devices, and the random state of its cached losses."""
 
 import os
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 
 from vktune.torch import vk
 from vktune.torch._libraries.adapter import Adapter, Function
-from vktune.torch._libraries.devices import device_of_rank
+from vktune.torch._libraries.devices import device_of_rank, equal_device_count, names_vk
 
 adapter = Adapter()
 
@@ -19,6 +19,18 @@ def _default_device(original: Function) -> Any:
         return name
     rank = int(os.environ.get("LOCAL_RANK", -1))
     return f"vk:{vk.current_device()}" if rank < 0 else str(device_of_rank(rank))
+
+
+class _WorkersDevice(str):
+    """A worker that unpickles this imports vktune, which a notebook's worker would not."""
+
+
+@adapter.wrap("base.model", "BaseModel.start_multi_process_pool", uses=["get_device_name"])
+def _start_pool(original: Function, self: Any, target_devices: Any = None) -> Any:
+    """For a device that it does not know, the original starts four workers on the CPU."""
+    if target_devices is None and names_vk(self.get_device_name()):
+        target_devices = [f"vk:{index}" for index in range(equal_device_count())]
+    return original(self, target_devices and [_WorkersDevice(d) if names_vk(d) else d for d in target_devices])
 
 
 # A cached loss runs the model twice, and `RandContext` makes the second pass drop what the first did.

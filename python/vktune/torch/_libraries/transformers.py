@@ -4,6 +4,7 @@ import inspect
 import os
 import traceback
 import warnings
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from vktune._imports import when_imported
 from vktune.torch import vk
 from vktune.torch._libraries import kernels
 from vktune.torch._libraries.adapter import Adapter, Function
-from vktune.torch._libraries.devices import is_only_accelerator, names_vk, vk_device_of
+from vktune.torch._libraries.devices import is_only_accelerator, names_vk, passes_for_cuda, vk_device_of
 
 adapter = Adapter()
 
@@ -29,7 +30,13 @@ def _is_bf16_available(original: Function) -> bool:
 @adapter.wrap("training_args", "TrainingArguments._setup_devices", uses=["_n_gpu", "distributed_state", "use_cpu"])
 def _setup_devices(original: Function, self: Any) -> Any:
     device, state = original(self), self.distributed_state
-    if self.use_cpu or state is None or state.device.type != "vk" or state.distributed_type != "NO":
+    if (
+        self.use_cpu
+        or passes_for_cuda()
+        or state is None
+        or state.device.type != "vk"
+        or state.distributed_type != "NO"
+    ):
         return device
     if device.type in ("cpu", "vk") or names_vk(os.environ.get("ACCELERATE_TORCH_DEVICE")):
         self._n_gpu = 1
@@ -52,7 +59,7 @@ def _agree_on_device(trainer: Any, model: object) -> None:
     """A model that is on vk stays there. Beside CUDA any other model takes CUDA, where accelerate would take vk."""
     arguments = trainer.args
     state = arguments.distributed_state
-    if state is None or state.distributed_type != "NO" or arguments.device.type == "cpu":
+    if passes_for_cuda() or state is None or state.distributed_type != "NO" or arguments.device.type == "cpu":
         return
     if (device := vk_device_of(model)) is not None:
         arguments._setup_devices, arguments._n_gpu = device, 1
@@ -149,6 +156,21 @@ def _adapt_kernels(hub_kernels: Any) -> None:
         when_imported("kernels", kernels.adapter.apply)
 
 
+_has_device_map = ContextVar("has_device_map", default=False)
+
+
+@adapter.wrap("pipelines", "pipeline", uses=["device_map", "model_kwargs"])
+def _load_pipeline(original: Function, *arguments: Any, **options: Any) -> Any:
+    """A map of one device, such as "cpu", leaves no mark on the model, which must still stay where it was put."""
+    given = inspect.signature(original).bind(*arguments, **options).arguments
+    device_map = (given.get("model_kwargs") or {}).get("device_map", given.get("device_map"))
+    outer = _has_device_map.set(device_map is not None)
+    try:
+        return original(*arguments, **options)
+    finally:
+        _has_device_map.reset(outer)
+
+
 @adapter.wrap("pipelines.base", "Pipeline.__init__", uses=["device"])
 def _make_pipeline(original: Function, self: Any, model: Any, *arguments: Any, **options: Any) -> None:
     call = inspect.signature(original).bind(self, model, *arguments, **options)
@@ -159,9 +181,10 @@ def _make_pipeline(original: Function, self: Any, model: Any, *arguments: Any, *
         if held is not None and isinstance(next(iter(model.hf_device_map.values())), int):
             self.device = held
         return
+    is_index = isinstance(device, int) and device >= 0
     if device is None and held is not None:
         call.arguments["device"] = held
-    elif (device is None or (isinstance(device, int) and device >= 0)) and is_only_accelerator():
+    elif (not _has_device_map.get() if device is None else is_index) and is_only_accelerator():
         call.arguments["device"] = torch.device("vk", device or 0)
     original(*call.args, **call.kwargs)
 
