@@ -29,8 +29,7 @@ void lend_generators(const c10::FunctionSchema& schema, std::span<IValue> argume
   const auto index = schema.argumentIndexWithName("generator");
   if (!index) return;
   IValue& argument = arguments[static_cast<std::size_t>(*index)];
-  const vktune::Draw draw = next_draw(argument.toOptional<at::Generator>());
-  argument = at::detail::createCPUGenerator(draw.seed + (0x9e3779b97f4a7c15U * ((draw.offset / 4) + 1)));
+  argument = at::detail::createCPUGenerator(seed_from(next_draw(argument.toOptional<at::Generator>())));
 }
 
 /// PyTorch's fallback would copy them all to the CPU without a word. Indices may be there already.

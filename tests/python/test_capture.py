@@ -77,6 +77,33 @@ def test_each_replay_draws_what_eager_mode_would():
     torch.testing.assert_close(turns(lambda: graph.replay() or results), expected, rtol=0, atol=0)
 
 
+def seeded():
+    return torch.stack([on_vk(4), torch.manual_seed(3) and on_vk(4)])
+
+
+def forked():
+    with torch.random.fork_rng(device_type="vk"):
+        inner = seeded()
+    return inner + on_vk(4)
+
+
+def by_rejection():
+    means = torch.full((8,), 40.0, device="vk")
+    return torch.stack([torch._standard_gamma(means), torch.poisson(means), torch.binomial(means, means / 99)])
+
+
+@pytest.mark.parametrize("draw", [seeded, forked, by_rejection])
+def test_a_replay_leaves_the_generator_as_eager_mode_would(draw):
+    def turns(step):
+        torch.manual_seed(1)
+        return [(step().cpu(), torch.vk.get_rng_state()) for _ in range(2)]
+
+    expected, before = turns(draw), torch.vk.get_rng_state()
+    graph, result = captured(draw)
+    assert torch.equal(torch.vk.get_rng_state(), before)
+    torch.testing.assert_close(turns(lambda: graph.replay() or result), expected, rtol=0, atol=0)
+
+
 WAYS = {"eager": lambda model: model, "compiled": compiled}
 WAYS["checkpointed"] = lambda model: lambda x: checkpoint(model, x, use_reentrant=False)
 
@@ -121,6 +148,30 @@ def test_graphed_modules_train_as_plain_ones():
     with pytest.raises(ValueError, match=r"captured for the shapes \[\(2, 8, 16\)\]"):
         graphed(batches[0, :1])
     torch.testing.assert_close(graphed.eval()(batches[0]), plain.eval()(batches[0]))
+
+
+@pytest.mark.filterwarnings("ignore:The AccumulateGrad node's stream")
+@pytest.mark.parametrize("is_graphed", [True, False])
+def test_a_checkpoint_finds_the_dropout_of_another_graph(is_graphed):
+    def forward(x):
+        return checkpoint(lambda x: F.dropout(x) * x, x, use_reentrant=False)
+
+    x = torch.ones(32, device="vk", requires_grad=True)
+    if is_graphed:
+        y = torch.vk.make_graphed_callables(forward, (x.detach().clone().requires_grad_(),))(x)
+    else:
+        graph, y = captured(forward, x)
+        graph.replay(), graph.replay()
+    torch.testing.assert_close(torch.autograd.grad(y.sum(), x)[0], 2 * y)
+
+
+def test_a_graphed_callable_refuses_a_gradient_that_would_be_wrong():
+    graphed = torch.vk.make_graphed_callables(torch.mul, (on_vk(3).requires_grad_(), on_vk(3)))
+    x = on_vk(3).requires_grad_()
+    with pytest.raises(ValueError, match="argument 1 needs a gradient"):
+        graphed(x, x)
+    with pytest.raises(RuntimeError, match="called again before its backward pass"):
+        (graphed(x, on_vk(3)).sum() + graphed(x, on_vk(3)).sum()).backward()
 
 
 def test_an_eager_backward_pass_finds_the_dropout_of_the_last_replay():
@@ -199,7 +250,7 @@ def test_misuse_is_named():
         (graph.replay, "cannot be replayed while"),
         (lambda: captured(x.exp), "another graph"),
         (torch.optim.Adam([x]).step, "capturable"),
-        (lambda: [torch.manual_seed(seed) and on_vk(1) for seed in (1, 2)], "seed cannot change"),
+        (torch.optim.Adagrad([x], lr_decay=0.1).step, "lr_decay"),
     ]:
         with pytest.raises(RuntimeError, match=cause):
             captured(action)

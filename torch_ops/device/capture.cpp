@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <list>
 #include <map>
 #include <set>
 #include <thread>
@@ -31,19 +32,11 @@ auto& first_draws() {
   return *kByKey;
 }
 
-Draw replayed_draw(const Draw& draw) {
-  return first_draws().withLock([&](const auto& all) {
-    const auto first = all.find(draw.seed);
-    return first == all.end() ? draw : Draw{.seed = first->second.seed, .offset = first->second.offset + draw.offset};
-  });
-}
-
-/// The draws that a capture takes from one generator.
+/// A generator that a capture has used. The capture works on a state of its own, and each replay ends in that state.
 struct DrawSource {
   at::Generator generator;
-  Draw first;
   std::uint64_t key = c10::detail::getNonDeterministicRandom();
-  std::uint64_t advance = 0;  // of the offset, in a replay
+  Draw state{.seed = key};
 };
 
 struct CapturedUpload {
@@ -114,8 +107,10 @@ class CapturedGraph {
     for (DrawSource& source : sources_) {
       const std::scoped_lock held(source.generator.mutex());
       const Draw first{.seed = source.generator.current_seed(), .offset = source.generator.get_offset()};
-      source.generator.set_offset(first.offset + source.advance);
       first_draws().withLock([&](auto& all) { all[source.key] = first; });
+      const Draw last = replayed_draw(source.state);
+      source.generator.set_current_seed(last.seed);
+      source.generator.set_offset(last.offset);
     }
     translated([&] { capture().replay(replayed_draw); });
   }
@@ -140,37 +135,30 @@ class CapturedGraph {
     return uploads_.emplace_back(std::make_shared<CapturedUpload>(source, std::move(snapshot)));
   }
 
-  Draw add_draw(const at::Generator& generator, Draw draw) {
-    auto source = std::ranges::find(sources_, generator, &DrawSource::generator);
-    if (source == sources_.end()) source = sources_.insert(source, {.generator = generator, .first = draw});
-    TORCH_CHECK(draw.seed == source->first.seed, "a generator's seed cannot change while a graph is being captured");
-    return {.seed = source->key, .offset = draw.offset - source->first.offset};
+  Draw& state_of(const at::Generator& generator, Draw outside) {
+    const auto known = std::ranges::find(sources_, generator, &DrawSource::generator);
+    if (known != sources_.end()) return known->state;
+    DrawSource& source = sources_.emplace_back(DrawSource{.generator = generator});
+    first_draws().withLock([&](auto& all) { all[source.key] = outside; });
+    return source.state;
   }
 
  private:
-  /// Returns whether it was capturing. Nothing has run, so the generators go back to where they were.
+  /// Returns whether it was capturing.
   bool stop_capturing() {
-    const bool was_capturing = capturer().withLock([&](Capturer& own) {
+    return capturer().withLock([&](Capturer& own) {
       if (own.graph != this) return false;
       own = {};
       has_capturer = false;
       return true;
     });
-    if (!was_capturing) return false;
-    for (DrawSource& source : sources_) {
-      const std::scoped_lock held(source.generator.mutex());
-      source.advance = source.generator.get_offset() - source.first.offset;
-      source.generator.set_current_seed(source.first.seed);
-      source.generator.set_offset(source.first.offset);
-    }
-    return true;
   }
 
   std::optional<vktune::detail::Capture> capture_;
   bool is_finished_ = false;
   c10::DeviceIndex index_ = 0;
   c10::MempoolId_t pool_{};
-  std::vector<DrawSource> sources_;
+  std::list<DrawSource> sources_;
   std::vector<std::shared_ptr<CapturedUpload>> uploads_;
 };
 
@@ -264,8 +252,15 @@ void capture_upload(const Tensor& source, std::function<void(const Tensor&)> upl
   now_or_in_replays([own = std::move(own), upload = std::move(upload)] { upload(own->source); });
 }
 
-Draw captured_draw(const at::Generator& generator, Draw draw) {
-  return capturer().withLock([&](const Capturer& own) { return own.graph->add_draw(generator, draw); });
+Draw& captured_state(const at::Generator& generator, Draw outside) {
+  return *capturer().withLock([&](const Capturer& own) { return &own.graph->state_of(generator, outside); });
+}
+
+Draw replayed_draw(const Draw& draw) {
+  return first_draws().withLock([&](const auto& all) {
+    const auto first = all.find(draw.seed);
+    return first == all.end() ? draw : Draw{.seed = first->second.seed, .offset = first->second.offset + draw.offset};
+  });
 }
 
 Draw saved_draw(Draw draw) {

@@ -34,8 +34,12 @@ void require_all(const at::Tensor& conditions, std::string message);
 /// before the capture ends, replays get what it holds now.
 void capture_upload(const at::Tensor& source, std::function<void(const at::Tensor&)> upload);
 
-/// In a capture: what stands for a generator's draw, until a replay takes a fresh one from that generator.
-vktune::Draw captured_draw(const at::Generator& generator, vktune::Draw draw);
+/// In a capture: what stands for the state of a generator, which is `outside` for all other work. It starts as a key,
+/// for which each replay puts the generator's state at that time.
+vktune::Draw& captured_state(const at::Generator& generator, vktune::Draw outside);
+
+/// What a captured draw or state was in the last replay. Any other is returned as it is.
+vktune::Draw replayed_draw(const vktune::Draw& draw);
 
 /// For a draw that a forward pass has saved. If it was captured, and this call is not, it is that of the last replay.
 vktune::Draw saved_draw(vktune::Draw draw);

@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 
 #include <cstring>
+#include <utility>
 
 #include "torch_ops/device/capture.hpp"
 
@@ -15,34 +16,49 @@ class CounterGenerator final : public c10::GeneratorImpl {
   CounterGenerator(c10::Device device, vktune::Draw draw)
       : GeneratorImpl(device, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)), draw_(draw) {}
 
-  void set_current_seed(std::uint64_t value) override { draw_ = {.seed = value}; }
-  void set_offset(std::uint64_t offset) override { draw_.offset = offset; }
-  std::uint64_t get_offset() const override { return draw_.offset; }
-  std::uint64_t current_seed() const override { return draw_.seed; }
+  void set_current_seed(std::uint64_t value) override { draw() = {.seed = value}; }
+  void set_offset(std::uint64_t offset) override { draw().offset = offset; }
+  std::uint64_t get_offset() const override { return draw().offset; }
+  std::uint64_t current_seed() const override { return replayed_draw(draw()).seed; }
 
+  /// Never a capture's own, or all replays would share the seed.
   std::uint64_t seed() override {
-    set_current_seed(c10::detail::getNonDeterministicRandom());
+    draw_ = {.seed = c10::detail::getNonDeterministicRandom()};
     return draw_.seed;
+  }
+
+  vktune::Draw next() {
+    vktune::Draw& own = draw();
+    // CUDA's offsets are multiples of 4, and some programs count on it.
+    return std::exchange(own, {.seed = own.seed, .offset = own.offset + 4});
   }
 
   void set_state(const c10::TensorImpl& state) override {
     at::detail::check_rng_state(state);
     TORCH_CHECK(state.numel() == sizeof draw_, "the state of a vk generator has ", sizeof draw_, " bytes, not ",
                 state.numel());
-    std::memcpy(static_cast<void*>(&draw_), state.data(), sizeof draw_);
+    vktune::Draw given;
+    std::memcpy(static_cast<void*>(&given), state.data(), sizeof given);
+    draw() = saved_draw(given);
   }
 
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
     const at::TensorBase state = at::detail::empty_cpu({sizeof draw_}, at::kByte);
-    std::memcpy(state.mutable_data_ptr(), &draw_, sizeof draw_);
+    std::memcpy(state.mutable_data_ptr(), &draw(), sizeof draw_);
     return state.getIntrusivePtr();
   }
 
  protected:
-  GeneratorImpl* clone_impl() const override { return new CounterGenerator(device(), draw_); }
+  GeneratorImpl* clone_impl() const override { return new CounterGenerator(device(), replayed_draw(draw())); }
 
  private:
-  vktune::Draw draw_;
+  vktune::Draw& draw() const {
+    if (!is_capturing()) return draw_;
+    auto* const self = const_cast<CounterGenerator*>(this);  // NOLINT(*-const-cast): the graph only holds it
+    return captured_state(at::Generator(c10::intrusive_ptr<GeneratorImpl>::reclaim_copy(self)), draw_);
+  }
+
+  mutable vktune::Draw draw_;
 };
 
 }  // namespace
@@ -67,9 +83,11 @@ vktune::Draw next_draw(const std::optional<at::Generator>& generator) {
   TORCH_CHECK(source.device().type() == kVk, "Expected a 'vk' device type for generator but found '",
               source.device().type(), "'");
   const std::scoped_lock held(source.mutex());
-  const vktune::Draw draw{.seed = source.current_seed(), .offset = source.get_offset()};
-  source.set_offset(draw.offset + 4);  // CUDA's offsets are multiples of 4, and some programs count on it
-  return is_capturing() ? captured_draw(source, draw) : draw;
+  return source.get<CounterGenerator>()->next();
+}
+
+std::uint64_t seed_from(const vktune::Draw& draw) {
+  return draw.seed + (0x9e3779b97f4a7c15U * ((draw.offset / 4) + 1));
 }
 
 }  // namespace vk_torch

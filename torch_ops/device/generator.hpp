@@ -16,4 +16,7 @@ const at::Generator& default_generator(c10::DeviceIndex index);
 /// Advances the generator, or else the current device's.
 vktune::Draw next_draw(const std::optional<at::Generator>& generator = std::nullopt);
 
+/// For another generator, so that any number of its draws use up only this one.
+std::uint64_t seed_from(const vktune::Draw& draw);
+
 }  // namespace vk_torch

@@ -4,6 +4,8 @@
 #include <ATen/Dispatch.h>
 #include <ATen/ExpandUtils.h>
 
+#include "torch_ops/device/capture.hpp"
+#include "torch_ops/device/generator.hpp"
 #include "torch_ops/operators/random.hpp"
 #include "torch_ops/structured.hpp"
 
@@ -17,16 +19,21 @@ constexpr double kLeastRejectedMean = 10;
 
 /// Fills `samples` where `is_pending`. `propose` gives candidates, and the logarithms of their chances to be kept.
 /// A chance of NaN keeps its candidate, so that bad parameters cannot make the rounds endless.
+/// The rounds have a generator of their own, as their number differs among the replays of a capture.
 void draw_until_kept(const Tensor& samples, const Tensor& is_pending,
-                     const std::function<std::pair<Tensor, Tensor>()>& propose, Source generator) {
-  while (is_pending.any().item<bool>()) {
-    const auto [candidates, log_chances] = propose();
-    compute(
-        "(sample, is_pending, candidate, log_chance, unit) is_pending ? candidate : sample,"
-        "is_pending && log1p(-unit) > log_chance",
-        {samples, is_pending, candidates, log_chances, standard_like(samples, Law::uniform, generator)},
-        {samples, is_pending});
-  }
+                     std::function<std::pair<Tensor, Tensor>(Source)> propose, Source generator) {
+  now_or_in_replays([samples, is_pending, propose = std::move(propose), draw = next_draw(generator)] {
+    at::Generator own = new_generator(samples.device().index());
+    own.set_current_seed(seed_from(replayed_draw(draw)));
+    while (is_pending.any().item<bool>()) {
+      const auto [candidates, log_chances] = propose(own);
+      compute(
+          "(sample, is_pending, candidate, log_chance, unit) is_pending ? candidate : sample,"
+          "is_pending && log1p(-unit) > log_chance",
+          {samples, is_pending, candidates, log_chances, standard_like(samples, Law::uniform, own)},
+          {samples, is_pending});
+    }
+  });
 }
 
 /// By Marsaglia and Tsang's method. These are logarithms, as samples of a small shape underflow even in f64.
@@ -39,9 +46,9 @@ Tensor draw_log_gamma(const Tensor& shape, Source generator) {
       "log(d) + u, step <= -1 ? -inf : 0.5 * noise * noise - d * rest";
   const Tensor a = in_doubles(shape);
   const Tensor samples = fresh_like(a).fill_(std::numeric_limits<double>::quiet_NaN());
-  const auto propose = [&] {
+  const auto propose = [a = a.tensor_data()](Source own) {
     std::pair proposal(fresh_like(a), fresh_like(a));
-    compute(kProposal, {a, standard_like(a, Law::normal, generator)}, {proposal.first, proposal.second});
+    compute(kProposal, {a, standard_like(a, Law::normal, own)}, {proposal.first, proposal.second});
     return proposal;
   };
   draw_until_kept(samples, a.ge(0), propose, generator);
@@ -94,8 +101,8 @@ void draw_under_hat(const Tensor& samples, const Tensor& mean, const IValue& par
   const Tensor b = fresh_like(mean);
   const Tensor log_height = fresh_like(mean);
   compute(hat, {mean, parameter}, {centre, a, b, log_height});
-  const auto propose = [&] {
-    const Tensor unit = standard_like(mean, Law::uniform, generator);
+  const auto propose = [centre, a, b, log_height, log_mass](Source own) {
+    const Tensor unit = standard_like(centre, Law::uniform, own);
     const Tensor count = computed(
         "(unit, centre, a, b) u = unit - 0.5; floor((2 * a / (0.5 - abs(u)) + b) * u + centre)", {unit, centre, a, b});
     // A count outside the law's range has a mass of NaN or 0.
@@ -117,13 +124,13 @@ Tensor log_poisson_mass(const Tensor& count, const Tensor& rate) {
 Tensor draw_poisson(const Tensor& self, Source generator) {
   require_floats("poisson", self);
   const Tensor rate = in_doubles(self);
-  TORCH_CHECK(rate.ge(0).all().item<bool>(), "invalid Poisson rate, expected rate to be non-negative");
+  require_all(rate.ge(0), "invalid Poisson rate, expected rate to be non-negative");
   const Tensor samples = draw_by_inversion(computed("(rate) exp(-rate)", {rate}), rate, 0, generator);
   draw_under_hat(
       samples, rate, 0,
       "(mean, unused) b = 0.931 + 2.53 * sqrt(mean);"
       "mean + 0.43, 0.02483 * b - 0.059, b, log(1.1239 + 1.1328 / (b - 3.4))",
-      [&](const Tensor& count) { return log_poisson_mass(count, rate); }, generator);
+      [rate = rate.tensor_data()](const Tensor& count) { return log_poisson_mass(count, rate); }, generator);
   return samples.to(self.scalar_type());
 }
 
@@ -144,7 +151,7 @@ Tensor draw_binomial(const Tensor& count, const Tensor& probability, Source gene
   const Tensor odds = computed("(p) p / (1 - p)", {p});
   const Tensor samples =
       draw_by_inversion(computed("(n, p) exp(n * log1p(-p))", {trials, p}), trials.mul(odds), odds, generator);
-  const auto log_mass = [&](const Tensor& k) {
+  const auto log_mass = [mean, other_mean, trials](const Tensor& k) {
     return computed("(own, other, k, n) k > n ? -inf : own + other",
                     {log_poisson_mass(k, mean), log_poisson_mass(trials.sub(k), other_mean), k, trials});
   };
@@ -153,7 +160,7 @@ Tensor draw_binomial(const Tensor& count, const Tensor& probability, Source gene
       samples, mean, p,
       "(mean, p) spread = sqrt(mean * (1 - p)); b = 1.15 + 2.53 * spread;"
       "mean + 0.5, 0.0248 * b + 0.01 * p - 0.0873, b, log((2.83 + 5.1 / b) * spread)",
-      [&](const Tensor& k) { return log_mass(k).sub_(at_mode); }, generator);
+      [log_mass, at_mode](const Tensor& k) { return log_mass(k).sub_(at_mode); }, generator);
   return computed("(rare, n, p) n == 0 || p <= 0 ? 0 : p >= 1 ? n : p > 0.5 ? n - rare : rare",
                   {samples, trials, probability}, count.scalar_type());
 }

@@ -1,5 +1,7 @@
 """Captures a program's calls once, and replays them with none of its Python, as CUDA graphs do."""
 
+import weakref
+from contextlib import ExitStack
 from types import TracebackType
 from typing import Any, TypeAlias
 
@@ -24,8 +26,13 @@ def graph_pool_handle() -> Pool:
 
 def _require_capturable(optimizer: torch.optim.Optimizer, *_: Any) -> None:
     """Or its count of steps would be on the CPU, and the same in each replay. PyTorch 2.11 checks only CUDA's."""
-    if is_current_stream_capturing() and not all(group.get("capturable", True) for group in optimizer.param_groups):
-        raise RuntimeError(f"to capture the step of {type(optimizer).__name__}, make it with capturable=True")
+    if not is_current_stream_capturing():
+        return
+    name = type(optimizer).__name__
+    if not all(group.get("capturable", True) for group in optimizer.param_groups):
+        raise RuntimeError(f"to capture the step of {name}, make it with capturable=True")
+    if any(group.get("lr_decay") and not group.get("fused") for group in optimizer.param_groups):
+        raise RuntimeError(f"the step of {name} cannot be captured with lr_decay, as the CPU counts its steps")
 
 
 class Graph:
@@ -33,21 +40,18 @@ class Graph:
 
     def __init__(self, keep_graph: bool = False) -> None:
         self._handle = torch.ops.vktune.new_capture()
-        self._hooks: list[torch.utils.hooks.RemovableHandle] = []
+        self._hooks = ExitStack()
+        weakref.finalize(self, self._hooks.close)
 
     def capture_begin(self, pool: Pool | None = None, capture_error_mode: str = "global") -> None:
         """Whatever the mode, other threads go on using the device as usual."""
         if capture_error_mode not in ERROR_MODES:
             raise ValueError(f"capture_error_mode is {capture_error_mode!r}, but must be one of {ERROR_MODES}")
         torch.ops.vktune.begin_capture(self._handle, *(pool or (0, 0)))
-        self._hooks.append(register_optimizer_step_pre_hook(_require_capturable))
-
-    def _remove_hooks(self) -> None:
-        while self._hooks:
-            self._hooks.pop().remove()
+        self._hooks.enter_context(register_optimizer_step_pre_hook(_require_capturable))
 
     def capture_end(self) -> None:
-        self._remove_hooks()
+        self._hooks.close()
         torch.ops.vktune.end_capture(self._handle)
 
     def instantiate(self) -> None:
@@ -60,7 +64,7 @@ class Graph:
         torch.ops.vktune.replay_capture.default(self._handle)
 
     def reset(self) -> None:
-        self._remove_hooks()
+        self._hooks.close()
         torch.ops.vktune.reset_capture(self._handle)
 
     def pool(self) -> Pool:

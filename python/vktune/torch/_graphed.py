@@ -19,6 +19,7 @@ class _Passes:
             raise TypeError("the sample arguments of make_graphed_callables must all be tensors")
         self.parameters = list(function.parameters()) if isinstance(function, torch.nn.Module) else []
         self.forward, self.backward = Graph(), Graph()
+        self.calls = 0
 
     def _run_forward(self) -> None:
         self.results, self.structure = tree_flatten(self._function(*self._samples))
@@ -52,6 +53,9 @@ class _Passes:
         given = tree_leaves(arguments)
         if [each.shape for each in given] != [each.shape for each in self.arguments]:
             raise ValueError(f"this was captured for the shapes {[tuple(each.shape) for each in self.arguments]}")
+        for number, (each, sample) in enumerate(zip(given, self.arguments, strict=True)):
+            if torch.is_grad_enabled() and each.requires_grad and not sample.requires_grad:
+                raise ValueError(f"argument {number} needs a gradient, so its sample must have requires_grad=True")
         return tree_unflatten(_Replay.apply(self, *given, *self.parameters), self.structure)
 
 
@@ -64,7 +68,8 @@ def _fill(targets: Sequence[torch.Tensor | None], sources: Sequence[torch.Tensor
 class _Replay(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, passes: _Passes, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        context.passes = passes
+        passes.calls += 1
+        context.passes, context.call = passes, passes.calls
         _fill(passes.arguments, inputs)
         passes.forward.replay()
         results = tuple(each.detach() for each in passes.results)
@@ -75,6 +80,8 @@ class _Replay(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         passes: _Passes = context.passes
+        if context.call != passes.calls:
+            raise RuntimeError("a graphed callable was called again before its backward pass, and keeps only one call")
         _fill(passes.seeds, gradients)
         passes.backward.replay()
         # As the graph still holds them, autograd copies one that becomes a `grad`, and the next replay spares that.
@@ -86,8 +93,8 @@ def _install(function: Callable[..., Any], passes: _Passes) -> Callable[..., Any
         return passes
     usual, was_training = function.forward, function.training
 
-    def forward(*arguments: Any) -> Any:
-        return (passes if function.training == was_training else usual)(*arguments)
+    def forward(*arguments: Any, **named: Any) -> Any:
+        return (passes if function.training == was_training else usual)(*arguments, **named)
 
     function.forward = forward
     return function
