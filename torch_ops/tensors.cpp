@@ -5,6 +5,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/memory.hpp"
 
 namespace vk_torch {
@@ -89,6 +90,7 @@ vktune::Tensor view(const Tensor& tensor) {
 
 vktune::Tensor view_as(const Tensor& tensor, vktune::DType dtype) {
   require_current_device(tensor);
+  note_for_capture(tensor.storage());
   return {.data = span_of(gpu(), tensor.storage().data(), tensor.storage().nbytes()),
           .dtype = dtype,
           .shape = tensor.sizes().vec(),

@@ -165,6 +165,15 @@ def test_a_checkpoint_finds_the_dropout_of_another_graph(is_graphed):
     torch.testing.assert_close(torch.autograd.grad(y.sum(), x)[0], 2 * y)
 
 
+def test_a_graphed_callable_takes_and_gives_dictionaries():
+    def forward(given):
+        return {"nothing": None, "difference": given["a"] - given["b"]}
+
+    graphed = torch.vk.make_graphed_callables(forward, ({"a": on_vk(3), "b": on_vk(3)},))
+    given = {"b": on_vk(3), "a": on_vk(3)}
+    torch.testing.assert_close(graphed(given), forward(given))
+
+
 def test_a_graphed_callable_refuses_a_gradient_that_would_be_wrong():
     graphed = torch.vk.make_graphed_callables(torch.mul, (on_vk(3).requires_grad_(), on_vk(3)))
     x = on_vk(3).requires_grad_()
@@ -182,6 +191,30 @@ def test_an_eager_backward_pass_finds_the_dropout_of_the_last_replay():
     torch.manual_seed(1)
     graph.replay()
     torch.testing.assert_close(torch.autograd.grad(result.sum(), x), expected)
+
+
+def test_autocasts_cached_weights_stay_on_their_side_of_a_capture():
+    layer, x = nn.Linear(16, 16).to("vk"), on_vk(2, 8, 16)
+    with torch.autocast("vk"):
+        before = layer(x)
+        graph, result = captured(layer, x)
+        assert torch.equal(layer(x), before)
+    layer.weight.detach().neg_()
+    graph.replay()
+    with torch.autocast("vk"):
+        assert torch.equal(result, layer(x))
+
+
+def test_a_compiled_function_is_planned_in_a_capture():
+    def attend(x):
+        return F.scaled_dot_product_attention(x, x, x, x.new_ones(x.size(2), x.size(2), dtype=torch.bool).tril())
+
+    function = torch.compile(attend, dynamic=True)
+    for length in (6, 7, 8):  # the last is planned when it comes again
+        function(x := on_vk(2, 1, length, 16))
+    graph, result = captured(function, x)
+    graph.replay()
+    torch.testing.assert_close(result, attend(x))
 
 
 def test_no_other_tensor_gets_memory_that_a_graph_uses():

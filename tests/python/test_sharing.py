@@ -65,3 +65,16 @@ def test_a_storage_that_has_grown_is_shared_anew():
     x.resize_(1000).fill_(2)
     assert ForkingPickler.loads(ForkingPickler.dumps(x)).sum().item() == 2000
     assert ForkingPickler.loads(old).tolist() == [1] * 4
+
+
+def test_a_tensor_does_not_move_away_from_a_graph():
+    early, late, graph = torch.ones(4, device="vk"), torch.ones(4, device="vk"), torch.vk.Graph()
+    ForkingPickler.loads(ForkingPickler.dumps(early))
+    with torch.vk.graph(graph):
+        early.add_(late)
+    with pytest.raises(RuntimeError, match="Send it before the capture"):
+        ForkingPickler.dumps(late)
+    graph.replay()
+    assert ForkingPickler.loads(ForkingPickler.dumps(early)).tolist() == [2] * 4
+    graph.reset()
+    assert ForkingPickler.loads(ForkingPickler.dumps(late)).tolist() == [1] * 4

@@ -3,10 +3,12 @@
 #include "torch_ops/device/capture.hpp"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/autocast_mode.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/util/Synchronized.h>
 #include <torch/library.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <list>
@@ -70,6 +72,13 @@ auto& capturer() {
   return *kOwn;
 }
 
+using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
+
+auto& used_storages() {
+  static auto* const kByGraph = new c10::Synchronized<std::map<const CapturedGraph*, std::set<WeakStorage>>>;
+  return *kByGraph;
+}
+
 class CapturedGraph {
  public:
   CapturedGraph() = default;
@@ -87,6 +96,7 @@ class CapturedGraph {
       own = {.graph = this, .thread = std::this_thread::get_id(), .index = index_};
       has_capturer = true;
     });
+    at::autocast::clear_cache();  // or replays would miss the changes of the weights that it has cast
   }
 
   void end() {
@@ -119,6 +129,7 @@ class CapturedGraph {
     stop_capturing();
     for (const DrawSource& source : std::exchange(sources_, {}))
       first_draws().withLock([&](auto& all) { all.erase(source.key); });
+    used_storages().withLock([&](auto& all) { all.erase(this); });
     uploads_.clear();
     capture_.reset();
     is_finished_ = false;
@@ -146,12 +157,14 @@ class CapturedGraph {
  private:
   /// Returns whether it was capturing.
   bool stop_capturing() {
-    return capturer().withLock([&](Capturer& own) {
+    const bool was_capturing = capturer().withLock([&](Capturer& own) {
       if (own.graph != this) return false;
       own = {};
       has_capturer = false;
       return true;
     });
+    if (was_capturing) at::autocast::clear_cache();  // its casts have not run
+    return was_capturing;
   }
 
   std::optional<vktune::detail::Capture> capture_;
@@ -226,6 +239,19 @@ bool is_capturing() {
 void join_capture(c10::Stream stream) {
   capturer().withLock([&](Capturer& own) {
     if (stream.device_index() == own.index) own.streams.insert(stream.id());
+  });
+}
+
+void note_for_capture(const c10::Storage& storage) {
+  if (!is_capturing()) return;
+  const CapturedGraph* const graph = capturer().withLock([](const Capturer& own) { return own.graph; });
+  used_storages().withLock([&](auto& all) { all[graph].insert(storage.getWeakStorageImpl()); });
+}
+
+bool is_used_by_a_graph(const c10::Storage& storage) {
+  const WeakStorage wanted = storage.getWeakStorageImpl();
+  return used_storages().withLock([&](const auto& all) {
+    return std::ranges::any_of(all, [&](const auto& each) { return each.second.contains(wanted); });
   });
 }
 

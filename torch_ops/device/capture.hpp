@@ -22,6 +22,11 @@ bool is_capturing();
 /// The stream has waited for captured work.
 void join_capture(c10::Stream stream);
 
+/// A kernel takes the storage. If that is captured, the graph has its address.
+void note_for_capture(const c10::Storage& storage);
+
+bool is_used_by_a_graph(const c10::Storage& storage);
+
 /// Runs `step` now, or in a capture at this point of each replay.
 void now_or_in_replays(std::function<void()> step);
 

@@ -3,6 +3,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/memory.hpp"
 #include "torch_ops/tensors.hpp"
 
@@ -13,6 +14,9 @@ namespace {
 std::int64_t share_storage(const Tensor& tensor) {
   const c10::Storage& storage = tensor.storage();
   const c10::DeviceGuard guard(storage.device());
+  TORCH_CHECK(!is_capturing() && !is_used_by_a_graph(storage),
+              "a tensor moves when it is first sent to another process, and a captured graph would go on using its old "
+              "memory. Send it before the capture, or send a clone afterwards");
   return translated([&] {
     vktune::Buffer buffer = gpu().device.allocate_shared(storage.nbytes());
     const vktune::Span span = buffer;

@@ -1,5 +1,6 @@
 // Matrix products. The problem is the one that the strides spell, so it matches a workload that was traced from them.
 
+#include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/memory.hpp"
 #include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/structured.hpp"
@@ -13,6 +14,7 @@ std::optional<std::int64_t> leading_of(const Tensor& matrix, bool is_transposed)
 
 vktune::Span bytes_from(const Tensor& tensor) {
   require_current_device(tensor);
+  note_for_capture(tensor.storage());
   const std::size_t skipped = static_cast<std::size_t>(tensor.storage_offset()) * tensor.itemsize();
   return tensor.numel() == 0 ? vktune::Span()
                              : span_of(gpu(), tensor.const_data_ptr(), tensor.storage().nbytes() - skipped);

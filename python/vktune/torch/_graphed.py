@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from vktune.torch._capture import Graph, Pool, graph, graph_pool_handle
 
@@ -14,7 +14,7 @@ class _Passes:
 
     def __init__(self, function: Callable[..., Any], samples: Sequence[Any], allows_unused: bool) -> None:
         self._function, self._samples, self._allows_unused = function, samples, allows_unused
-        self.arguments = tree_leaves(samples)
+        self.arguments, self._signature = tree_flatten(tuple(samples))
         if not all(isinstance(each, torch.Tensor) for each in self.arguments):
             raise TypeError("the sample arguments of make_graphed_callables must all be tensors")
         self.parameters = list(function.parameters()) if isinstance(function, torch.nn.Module) else []
@@ -22,7 +22,9 @@ class _Passes:
         self.calls = 0
 
     def _run_forward(self) -> None:
-        self.results, self.structure = tree_flatten(self._function(*self._samples))
+        leaves, self._structure = tree_flatten(self._function(*self._samples))
+        self.results = [each for each in leaves if isinstance(each, torch.Tensor)]
+        self._constants = {place: each for place, each in enumerate(leaves) if not isinstance(each, torch.Tensor)}
 
     def _run_backward(self) -> None:
         inputs = self.arguments + self.parameters
@@ -50,13 +52,16 @@ class _Passes:
         self.results = [each.detach() for each in self.results]
 
     def __call__(self, *arguments: Any) -> Any:
-        given = tree_leaves(arguments)
+        given = self._signature.flatten_up_to(arguments)
         if [each.shape for each in given] != [each.shape for each in self.arguments]:
             raise ValueError(f"this was captured for the shapes {[tuple(each.shape) for each in self.arguments]}")
         for number, (each, sample) in enumerate(zip(given, self.arguments, strict=True)):
             if torch.is_grad_enabled() and each.requires_grad and not sample.requires_grad:
                 raise ValueError(f"argument {number} needs a gradient, so its sample must have requires_grad=True")
-        return tree_unflatten(_Replay.apply(self, *given, *self.parameters), self.structure)
+        leaves = list(_Replay.apply(self, *given, *self.parameters))
+        for place, constant in self._constants.items():
+            leaves.insert(place, constant)
+        return tree_unflatten(leaves, self._structure)
 
 
 def _fill(targets: Sequence[torch.Tensor | None], sources: Sequence[torch.Tensor]) -> None:

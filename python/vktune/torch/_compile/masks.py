@@ -54,6 +54,8 @@ class Masks:
         return self._forms[mask]
 
     def _look_at(self, mask: Node) -> Form:
+        if torch.ops.vktune.is_capturing():  # no value can be read
+            return Form.OTHER
         values: dict[Node, Any] = {}
         for node in made_of_sizes(mask):
             if isinstance(node.meta.get("val"), SYMBOLIC):
