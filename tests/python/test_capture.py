@@ -207,7 +207,8 @@ def test_autocasts_cached_weights_stay_on_their_side_of_a_capture():
 
 def test_a_compiled_function_is_planned_in_a_capture():
     def attend(x):
-        return F.scaled_dot_product_attention(x, x, x, x.new_ones(x.size(2), x.size(2), dtype=torch.bool).tril())
+        is_seen = torch.ones(x.size(2), x.size(2), dtype=torch.bool, device="vk").tril()
+        return F.scaled_dot_product_attention(x, x, x, is_seen)
 
     function = torch.compile(attend, dynamic=True)
     for length in (6, 7, 8):  # the last is planned when it comes again
