@@ -58,7 +58,7 @@ class _Passes:
         for number, (each, sample) in enumerate(zip(given, self.arguments, strict=True)):
             if torch.is_grad_enabled() and each.requires_grad and not sample.requires_grad:
                 raise ValueError(f"argument {number} needs a gradient, so its sample must have requires_grad=True")
-        leaves = list(_Replay.apply(self, *given, *self.parameters))
+        leaves = list(_Replay.apply(self, *given, *self.parameters))  # type: ignore[no-untyped-call]
         for place, constant in self._constants.items():
             leaves.insert(place, constant)
         return tree_unflatten(leaves, self._structure)

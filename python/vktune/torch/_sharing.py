@@ -60,7 +60,7 @@ def _reduce(storage: Any) -> Any:
 
 
 def offer_sharing() -> None:
-    reduction.register(torch.UntypedStorage, _reduce)  # type: ignore[attr-defined]
+    reduction.register(torch.UntypedStorage, _reduce)
     usual = torch.Tensor.__dlpack_device__
 
     @functools.wraps(usual)
