@@ -65,6 +65,20 @@ std::int64_t choose_back_end(const Tensor& query, const Tensor& key, const Tenso
   return static_cast<std::int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
 }
 
+vktune::Attention forward_pass(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                               double dropout, bool is_causal, std::optional<double> scale, const vktune::Draw& draw,
+                               const Tensor& output, const Tensor& logsumexp) {
+  return {.query = view(query),
+          .key = view(key),
+          .value = view(value),
+          .mask = optional_view(mask),
+          .causal = is_causal,
+          .scale = scale,
+          .dropout = {.probability = dropout, .seed = draw.seed, .offset = draw.offset},
+          .output = view(output),
+          .logsumexp = view(logsumexp)};
+}
+
 auto attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask, double dropout,
             bool is_causal, bool /*wants_debug_mask*/, std::optional<double> scale) {
   // In the query's order, as PyTorch traces it. That spares the copy that would merge the heads.
@@ -72,15 +86,7 @@ auto attend(const Tensor& query, const Tensor& key, const Tensor& value, const T
   const Tensor output = fresh_strided(shape, at::infer_dense_strides(shape, query.strides()), query.scalar_type());
   const Tensor logsumexp = fresh(query.sizes().slice(0, 3), at::kFloat);
   const vktune::Draw draw = dropout > 0 ? next_draw() : vktune::Draw();
-  gpu().device.attention({.query = view(query),
-                          .key = view(key),
-                          .value = view(value),
-                          .mask = optional_view(mask),
-                          .causal = is_causal,
-                          .scale = scale,
-                          .dropout = {.probability = dropout, .seed = draw.seed, .offset = draw.offset},
-                          .output = view(output),
-                          .logsumexp = view(logsumexp)});
+  gpu().device.attention(forward_pass(query, key, value, mask, dropout, is_causal, scale, draw, output, logsumexp));
   const auto on_host = [](std::uint64_t word) { return at::scalar_tensor(static_cast<std::int64_t>(word), at::kLong); };
   return std::tuple(output, logsumexp, Tensor(), Tensor(), query.size(2), key.size(2), on_host(draw.seed),
                     on_host(draw.offset), Tensor());
@@ -97,15 +103,7 @@ auto attend_backward(const Tensor& grad, const Tensor& query, const Tensor& key,
   const auto word = [](const Tensor& each) { return static_cast<std::uint64_t>(each.item().toLong()); };
   const vktune::Draw draw = saved_draw({.seed = word(seed), .offset = word(offset)});
   gpu().device.attention_backward(
-      {.forward = {.query = view(query),
-                   .key = view(key),
-                   .value = view(value),
-                   .mask = optional_view(mask),
-                   .causal = is_causal,
-                   .scale = scale,
-                   .dropout = {.probability = dropout, .seed = draw.seed, .offset = draw.offset},
-                   .output = view(output),
-                   .logsumexp = view(logsumexp)},
+      {.forward = forward_pass(query, key, value, mask, dropout, is_causal, scale, draw, output, logsumexp),
        .grad_output = view(grad),
        .grad_query = view(of_query),
        .grad_key = view(of_key),

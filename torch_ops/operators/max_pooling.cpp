@@ -122,7 +122,6 @@ Tensor unpool(const Tensor& self, const Tensor& indices, IntArrayRef sizes) {
 
 const AtStart kMaxPooling([] {
   using namespace at::meta;
-  using Skip = const IValue&;
   add_structured<structured_max_pool2d_with_indices>("max_pool2d_with_indices", pool_planes);
   add_structured<structured_max_pool2d_with_indices_backward>("max_pool2d_with_indices_backward", pool_planes_backward);
   add_structured<structured_adaptive_max_pool2d>("adaptive_max_pool2d", pool_adaptively);
@@ -134,7 +133,7 @@ const AtStart kMaxPooling([] {
   add("max_pool3d_with_indices", pool_volumes);
   add("max_pool3d_with_indices_backward", pool_volumes_backward);
   for (const char* name : {"fractional_max_pool2d_backward", "fractional_max_pool3d_backward"}) {
-    add(name, [](const Tensor& grad, const Tensor& self, IntArrayRef kernel, Skip, const Tensor& indices) {
+    add(name, [](const Tensor& grad, const Tensor& self, IntArrayRef kernel, const IValue&, const Tensor& indices) {
       Tensor grad_input = fresh_like(self);
       (kernel.size() == 2 ? return_to_maxima<2> : return_to_maxima<3>)(grad_input, grad, self, indices);
       return grad_input;

@@ -1,3 +1,5 @@
+#include <ATen/native/layer_norm.h>
+
 #include <numeric>
 
 #include "torch_ops/structured.hpp"
@@ -24,11 +26,10 @@ void softmax_backward(Outputs outputs, const Tensor& grad, const Tensor& result,
 }
 
 /// The axes that a layer norm works over, and the shape of its statistics.
-std::pair<std::vector<std::int64_t>, at::DimVector> split_rows(const Tensor& input, IntArrayRef row) {
-  const std::size_t first = input.sizes().size() - std::min(row.size(), input.sizes().size());
-  TORCH_CHECK(!row.empty(), "Expected normalized_shape to be at least 1-dimensional");
-  TORCH_CHECK(input.sizes().slice(first) == row, "Given normalized_shape=", row, ", expected input with shape [*, ",
-              c10::Join(", ", row), "], but got input of size ", input.sizes());
+std::pair<std::vector<std::int64_t>, at::DimVector> split_rows(const Tensor& input, IntArrayRef row,
+                                                               const Tensor& weight = {}, const Tensor& bias = {}) {
+  at::native::_check_layer_norm_inputs(input, row, weight, bias);
+  const std::size_t first = input.sizes().size() - row.size();
   std::vector<std::int64_t> axes(row.size());
   std::iota(axes.begin(), axes.end(), first);
   at::DimVector shape(input.sizes().slice(0, first));
@@ -69,10 +70,7 @@ Triple run_forward(vktune::Normalization operation, const Tensor& input, const T
 }
 
 Triple layer_norm(const Tensor& input, IntArrayRef row, const Tensor& weight, const Tensor& bias, double epsilon) {
-  const auto [axes, statistics] = split_rows(input, row);
-  for (const auto& [name, each] : {std::pair("weight", &weight), {"bias", &bias}})
-    TORCH_CHECK(!each->defined() || each->sizes() == row, "Expected ", name,
-                " to be of same shape as normalized_shape, but got ", each->sizes(), " and ", row);
+  const auto [axes, statistics] = split_rows(input, row, weight, bias);
   return run_forward({.kind = "layer_norm", .axes = axes, .epsilon = epsilon}, input, weight, bias,
                      fresh(input.sizes(), input.scalar_type()), statistics);
 }

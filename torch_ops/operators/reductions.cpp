@@ -1,4 +1,4 @@
-#include <ATen/WrapDimUtilsMulti.h>
+#include <ATen/native/ReduceOpsUtils.h>
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
@@ -85,22 +85,12 @@ void take_norm(Outputs outputs, const Tensor& self, const std::optional<Scalar>&
                        .p = order.value_or(2).toDouble()});
 }
 
-at::DimVector reduced_shape(const Tensor& self, IntArrayRef axes, bool keeps_axes) {
-  const auto reduced = at::dim_list_to_bitset(axes, static_cast<std::size_t>(self.dim()));
-  at::DimVector shape;
-  for (std::size_t i = 0; i < self.sizes().size(); ++i) {
-    const bool is_reduced = axes.empty() || reduced[i];
-    if (!is_reduced || keeps_axes) shape.push_back(is_reduced ? 1 : self.sizes()[i]);
-  }
-  return shape;
-}
-
 template <Kind Name>
 std::tuple<Tensor, Tensor> spread_and_mean(const Tensor& self, IntArrayRef axes,
                                            const std::optional<Scalar>& correction, bool keeps_axes) {
   if (self.is_complex()) throw Unsupported(self.scalar_type());
   TORCH_CHECK(self.is_floating_point(), "std and var only support floating point and complex dtypes");
-  const at::DimVector shape = reduced_shape(self, axes, keeps_axes);
+  const at::DimVector shape = at::meta::get_reduction_shape(self, axes, keeps_axes);
   const Tensor spread = fresh(shape, self.scalar_type());
   const Tensor mean = fresh(shape, self.scalar_type());
   gpu().device.reduce({.kind = Name.name.data(),
@@ -138,7 +128,7 @@ Tensor scan_exponentials(const Tensor& self, std::int64_t axis) {
 /// PyTorch's composition would keep the sum of the exponentials in a half.
 Tensor log_of_exponentials(const Tensor& self, IntArrayRef axes, bool keeps_axes) {
   if (!self.is_floating_point() || self.numel() == 0 || axes.empty()) throw Unsupported();
-  Tensor output = fresh(reduced_shape(self, axes, keeps_axes), self.scalar_type());
+  Tensor output = fresh(at::meta::get_reduction_shape(self, axes, keeps_axes), self.scalar_type());
   reduce_axes<"logsumexp">(output, self, axes);
   return output;
 }

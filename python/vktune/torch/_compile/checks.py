@@ -65,8 +65,5 @@ def check_labels(module: GraphModule) -> None:
     for each in module.modules():
         if isinstance(each, GraphModule):
             for node in each.graph.find_nodes(op="call_function", target=F.one_hot):
-                with each.graph.inserting_before(node):
-                    checked = each.graph.call_function(_checked_one_hot, node.args, node.kwargs)
-                node.replace_all_uses_with(checked, propagate_meta=True)
-                each.graph.erase_node(node)
+                node.target = _checked_one_hot
                 each.recompile()
