@@ -113,10 +113,8 @@ int run(int argc, char** argv) {
   CLI::App& check = *app.add_subcommand("check", "Test the device and its driver, and say what is wrong or slow");
   add_device_flag(check, options);
   add_database_flag(check, options);
-  check.add_option("--only", options.only, "Test only these, such as gemm/tiled,exp,barriers")
-      ->type_name("LIST")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_list_flag(check, "--only", "LIST", options.only, "Test only these, such as gemm/tiled,exp,barriers")
+      ->delimiter(',');
   for (CLI::App* command : {&bench, &check, &devices, &explain})
     command->add_flag("--json", options.json, "Print JSON");
 

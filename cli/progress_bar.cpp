@@ -6,11 +6,8 @@
 #include <cstdio>
 
 #include "support/fail.hpp"
-#include "support/platform.hpp"
 
 namespace vktune::cli {
-
-ProgressBar::ProgressBar() : columns_(terminal_columns()) {}
 
 ProgressBar::~ProgressBar() {
   if (columns_) std::fputs("\r\x1b[K", stderr);

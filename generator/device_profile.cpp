@@ -5,7 +5,6 @@
 
 #include "generator/field_reader.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace vktune {
 namespace {

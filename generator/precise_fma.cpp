@@ -3,14 +3,10 @@
 #include <GLSL.std.450.h>
 #include <spirv.h>
 
-#include <set>
-#include <span>
-#include <vector>
+#include "generator/spirv_usage.hpp"
 
 namespace vktune {
 namespace {
-
-using Instruction = std::span<const std::uint32_t>;
 
 constexpr std::size_t kModuleHeaderWords = 5;
 constexpr std::size_t kResultWord = 2;
@@ -31,10 +27,7 @@ bool starts_with_marked_fma(std::span<const Instruction> code) {
 }  // namespace
 
 Spirv unmark_fmas(const Spirv& marked) {
-  std::vector<Instruction> code;
-  for (std::size_t at = kModuleHeaderWords; at < marked.size(); at += code.back().size())
-    code.emplace_back(&marked[at], marked[at] >> SpvWordCountShift);
-
+  const std::vector<Instruction> code = instructions(marked);
   std::set<std::uint32_t> removed;
   for (std::size_t i = 0; i < code.size(); ++i) {
     if (starts_with_marked_fma(std::span(code).subspan(i)))

@@ -14,8 +14,8 @@ namespace vktune {
 
 using Instruction = std::span<const std::uint32_t>;
 
-/// Those of a module that have this opcode.
-std::vector<Instruction> instructions(const Spirv& spirv, std::uint32_t opcode);
+/// Those of a module that have this opcode, or all.
+std::vector<Instruction> instructions(const Spirv& spirv, std::optional<std::uint32_t> opcode = std::nullopt);
 
 /// The first one, in words for the shader's author. Pipelines are given none.
 std::optional<std::string> find_descriptor(const Spirv& spirv);

@@ -1,7 +1,6 @@
 #include "graph/inliner.hpp"
 
 #include <ranges>
-#include "support/fail.hpp"
 
 namespace vktune::graph {
 

@@ -4,7 +4,6 @@
 
 #include "generator/fusion/formula_call.hpp"
 #include "generator/fusion/fused_problem.hpp"
-#include "support/fail.hpp"
 
 namespace vktune::graph {
 namespace {

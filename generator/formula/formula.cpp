@@ -1,8 +1,6 @@
 #include "generator/formula/formula.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <ranges>
 
 #include "generator/formula/glsl.hpp"
@@ -23,10 +21,6 @@ bool is_real(Scalar value) {
 
 bool needs_floats(const FormulaStep& step) {
   return step.primitive != nullptr ? step.primitive->integer == nullptr : is_real(step.literal);
-}
-
-bool contains(std::span<const DType> dtypes, DType dtype) {
-  return std::ranges::find(dtypes, dtype) != dtypes.end();
 }
 
 void check_defined(const Formula& formula, DType compute) {
@@ -117,10 +111,10 @@ DType Formula::compute_type(std::span<const DType> inputs, std::span<const Scala
 
   DType compute = DType::i32;
   if (std::ranges::any_of(operands, is_floating)) {
-    compute = contains(operands, DType::f64) ? DType::f64 : DType::f32;
+    compute = std::ranges::count(operands, DType::f64) > 0 ? DType::f64 : DType::f32;
   } else if (floating) {
-    compute = contains(outputs, DType::f64) ? DType::f64 : DType::f32;
-  } else if (contains(operands, DType::i64)) {
+    compute = std::ranges::count(outputs, DType::f64) > 0 ? DType::f64 : DType::f32;
+  } else if (std::ranges::count(operands, DType::i64) > 0) {
     compute = DType::i64;
   } else if (std::ranges::all_of(operands, is_boolean) && !has_scalar_operand) {
     compute = DType::boolean;

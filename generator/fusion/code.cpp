@@ -1,6 +1,5 @@
 #include "generator/fusion/code.hpp"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 

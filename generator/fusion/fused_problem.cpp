@@ -90,10 +90,8 @@ class FusedProblem final : public Problem {
 
   Tolerance tolerance(std::size_t operand, DType stored) const override {
     if (is_formula_ || operand >= unfused_->dense_call().operands.size()) return formula_tolerance(stored);
-    std::vector<DType> dtypes;
-    for (const View& input : required_fusion().inputs) dtypes.push_back(input.dtype);
     Tolerance tolerance = unfused_->tolerance(operand, stored);
-    tolerance.absolute *= typical_magnitude(required_fusion().formula, dtypes, 0);
+    tolerance.absolute *= typical_magnitude(required_fusion().formula, required_fusion().inputs, 0);
     return tolerance;
   }
 
@@ -165,15 +163,15 @@ Tolerance formula_tolerance(DType stored) {
   return {.absolute = 256 * roundoff, .relative = (256 * roundoff) + storage_roundoff(stored)};
 }
 
-double typical_magnitude(const Formula& formula, std::span<const DType> inputs, std::size_t output) {
+double typical_magnitude(const Formula& formula, std::span<const View> inputs, std::size_t output) {
   constexpr int kSamples = 512;
   std::mt19937_64 random(inputs.size());
   double largest = 1;
   for (int sample = 0; sample < kSamples; ++sample) {
     std::vector<Scalar> values;
-    for (const DType dtype : inputs) {
+    for (const View& input : inputs) {
       const double uniform = (static_cast<double>(random() >> 40U) / 0x1p23) - 1;
-      values.push_back(cast(dtype, formula_distribution(dtype).value_at(static_cast<float>(uniform))));
+      values.push_back(cast(input.dtype, formula_distribution(input.dtype).value_at(static_cast<float>(uniform))));
     }
     const double magnitude = std::abs(to_double(formula.evaluate(DType::f32, values, {}).at(output)));
     if (std::isfinite(magnitude)) largest = std::max(largest, magnitude);

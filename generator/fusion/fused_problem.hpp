@@ -21,6 +21,6 @@ Distribution formula_distribution(DType dtype);
 Tolerance formula_tolerance(DType stored);
 
 /// The largest finite magnitude, and at least 1, of an output of the formula on inputs like those.
-double typical_magnitude(const Formula& formula, std::span<const DType> inputs, std::size_t output);
+double typical_magnitude(const Formula& formula, std::span<const View> inputs, std::size_t output);
 
 }  // namespace vktune

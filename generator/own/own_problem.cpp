@@ -6,7 +6,6 @@
 #include "generator/shader_types.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
-#include "support/text.hpp"
 
 namespace vktune {
 namespace {

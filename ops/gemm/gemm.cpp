@@ -1,7 +1,5 @@
 // A product as the C++ API takes it: in BLAS's terms, on spans.
 
-#include <algorithm>
-
 #include "ops/gemm/gemm_problem.hpp"
 #include "ops/gemm/matrix_product.hpp"
 

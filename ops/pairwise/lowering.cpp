@@ -6,7 +6,6 @@
 #include "ops/pairwise/pairwise_call.hpp"
 #include "ops/pairwise/passes.hpp"
 #include "support/arithmetic.hpp"
-#include "support/fail.hpp"
 
 namespace vktune::graph {
 namespace {

@@ -116,10 +116,9 @@ class PairwiseProblem final : public Problem {
       return {.absolute = roundoff, .relative = roundoff + storage_roundoff(stored)};
     if (shape_.kind > PairwiseKind::mean)
       return {.absolute = stored == DType::f16 ? 0x1p-24 : 0x1p-100, .relative = storage_roundoff(stored)};
-    std::vector<DType> dtypes;
-    for (const View& input : layout_.inputs) dtypes.push_back(input.dtype);
+    const std::vector<View>& inputs = layout_.inputs;
     const double terms = shape_.kind == PairwiseKind::sum ? std::sqrt(static_cast<double>(shape_.n)) : 1;
-    return {.absolute = roundoff * terms * typical_magnitude(layout_.formula, dtypes, operand - dtypes.size()),
+    return {.absolute = roundoff * terms * typical_magnitude(layout_.formula, inputs, operand - inputs.size()),
             .relative = roundoff + storage_roundoff(stored)};
   }
 

@@ -2,7 +2,6 @@
 
 #include "runtime/dispatch/operation.hpp"
 
-#include <algorithm>
 #include <deque>
 #include <map>
 

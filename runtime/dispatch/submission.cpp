@@ -1,7 +1,6 @@
 #include "runtime/dispatch/submission.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "runtime/dispatch/tape.hpp"
 #include "support/arithmetic.hpp"

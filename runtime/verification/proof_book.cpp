@@ -7,7 +7,6 @@
 #include "generator/fusion/formula_call.hpp"
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
-#include "support/text.hpp"
 
 namespace vktune {
 namespace {

@@ -22,15 +22,10 @@ Tensor TestBench::tensor(DType dtype, const Sizes& shape, const Values& values) 
 }
 
 std::vector<double> TestBench::read(const Tensor& tensor) const {
-  const std::size_t size = size_of(tensor.dtype);
   std::vector<std::byte> bytes(tensor.data.size());
   dispatcher_->engine().download(bytes.data(), tensor.data, bytes.size());
-  std::vector<double> values;
-  for (std::size_t at = 0; at < bytes.size(); at += size) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[at], size);
-    values.push_back(to_double(from_bits(tensor.dtype, bits)));
-  }
+  std::vector<double> values(bytes.size() / size_of(tensor.dtype));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_double(element_of(bytes, tensor.dtype, i));
   return values;
 }
 

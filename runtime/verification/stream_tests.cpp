@@ -1,6 +1,5 @@
 // The self-tests of the runtime itself.
 
-#include <cstring>
 #include <random>
 
 #include "runtime/dispatch/operation.hpp"
