@@ -55,11 +55,13 @@ class Reordering(Place):
     def __init__(self, device, orders):
         super().__init__(device)
         self.first, self.others, self.of_gradients = orders
+        self.reordered = []  # storages are known by their addresses, which must not be reused
 
     def copy(self, tensor):
         order = self.others if self.copies else self.first
         with no_dispatch():
-            return super().copy(order(tensor) if is_dense(tensor) else tensor)
+            self.reordered.append(order(tensor) if is_dense(tensor) else tensor)
+            return super().copy(self.reordered[-1])
 
     def gradient(self, tensor):
         return super().gradient(self.of_gradients(tensor))
