@@ -1,25 +1,12 @@
 """Times a training step of a small transformer in bf16, eagerly and as a captured graph, on vk or on CUDA."""
 
 import argparse
-import statistics
-import time
-from collections.abc import Callable
-from typing import Any
 
 import torch
+from timing import milliseconds
 from torch import nn
 
-
-def milliseconds(step: Callable[[], object], module: Any) -> float:
-    repeats, times = 20, []
-    for _ in range(6):
-        module.synchronize()
-        start = time.perf_counter()
-        for _ in range(repeats):
-            step()
-        module.synchronize()
-        times.append((time.perf_counter() - start) / repeats * 1e3)
-    return statistics.median(times[1:])
+REPEATS = 20
 
 
 def main() -> None:
@@ -42,11 +29,12 @@ def main() -> None:
         loss.backward()
         optimizer.step()
 
-    eager = milliseconds(step, module)
+    eager = milliseconds(step, module, REPEATS)
     graph = module.Graph() if device == "vk" else module.CUDAGraph()
     with module.graph(graph):
         step()
-    print(f"{module.get_device_name()}: eager {eager:.2f} ms, replayed {milliseconds(graph.replay, module):.2f} ms")
+    replayed = milliseconds(graph.replay, module, REPEATS)
+    print(f"{module.get_device_name()}: eager {eager:.2f} ms, replayed {replayed:.2f} ms")
 
 
 if __name__ == "__main__":

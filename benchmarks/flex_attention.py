@@ -6,12 +6,11 @@ CPU, as a share of that tensor's largest element. The memory is what a step take
 
 import argparse
 import math
-import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from timing import milliseconds
 from torch import Tensor
 from torch.nn.attention.flex_attention import create_block_mask, create_mask, flex_attention
 
@@ -48,18 +47,6 @@ def dense_head(inputs: list[Tensor], gradient: Tensor, score_mod: Mod | None, ma
         scores = scores.masked_fill(~create_mask(mask_mod, 1, 1, len(query), len(key), "cpu")[0, 0], -math.inf)
     output = scores.softmax(-1) @ value
     return [output.detach(), *torch.autograd.grad(output, leaves, gradient[0, 0].cpu().float())]
-
-
-def milliseconds(step: Callable[[], Any], module: Any, repeats: int) -> float:
-    times = []
-    for _ in range(5):
-        module.synchronize()
-        start = time.perf_counter()
-        for _ in range(repeats):
-            step()
-        module.synchronize()
-        times.append((time.perf_counter() - start) / repeats * 1e3)
-    return statistics.median(times[1:])
 
 
 def measure(name: str, options: argparse.Namespace) -> str:
