@@ -25,10 +25,12 @@ class _WorkersDevice(str):
     """A worker that unpickles this imports vktune, which a notebook's worker would not."""
 
 
-@adapter.wrap("base.model", "BaseModel.start_multi_process_pool", uses=["get_device_name"])
+@adapter.wrap("base.model", "BaseModel.start_multi_process_pool")
 def _start_pool(original: Function, self: Any, target_devices: Any = None) -> Any:
     """For a device that it does not know, the original starts four workers on the CPU."""
-    if target_devices is None and names_vk(self.get_device_name()):
+    from sentence_transformers.util.environment import get_device_name
+
+    if target_devices is None and names_vk(get_device_name()):
         target_devices = [f"vk:{index}" for index in range(equal_device_count())]
     return original(self, target_devices and [_WorkersDevice(d) if names_vk(d) else d for d in target_devices])
 
