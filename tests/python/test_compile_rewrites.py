@@ -153,10 +153,10 @@ class Census(TorchDispatchMode):
 def compiled_counts(monkeypatch):
     counts, initialize = Counter(), Program.__init__
 
-    def count(program, module):
+    def count(program, module, tunes):
         for name, found in Counter(each.__name__ for each in map(packet_of, module.graph.nodes) if each).items():
             counts[name] = max(counts[name], found)
-        initialize(program, module)
+        initialize(program, module, tunes)
 
     monkeypatch.setattr(Program, "__init__", count)
     return counts
