@@ -23,14 +23,14 @@ std::array<std::atomic<const Gpu*>, kMostDevices> open_devices{};
 std::atomic<pid_t> opening_process = 0;
 
 struct Census {
-  c10::DeviceIndex count = 0;
+  std::vector<std::string> names{};
   std::string failure{};
 };
 
 const Census& census() {
   static const auto* const kCensus = [] {
     try {
-      return new Census{.count = static_cast<c10::DeviceIndex>(std::min(vktune::Device::names().size(), kMostDevices))};
+      return new Census{.names = vktune::Device::names()};
     } catch (const vktune::Error& error) {
       return new Census{.failure = error.what()};
     }
@@ -158,7 +158,11 @@ const AtStart kGuard([] { c10::impl::device_guard_impl_registry[static_cast<std:
 }  // namespace
 
 c10::DeviceIndex device_count() noexcept {
-  return census().count;
+  return static_cast<c10::DeviceIndex>(std::min(census().names.size(), kMostDevices));
+}
+
+std::vector<std::string> device_names() {
+  return census().names;
 }
 
 c10::DeviceIndex current_device() {

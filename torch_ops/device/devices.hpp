@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <string>
 #include <vector>
 #include <vktune/caller.hpp>
 #include <vktune/vktune.hpp>
@@ -40,6 +41,9 @@ struct Gpu {
 
 /// 0 where there is no driver.
 c10::DeviceIndex device_count() noexcept;
+
+/// By index. It opens none of them.
+std::vector<std::string> device_names();
 
 /// This thread's.
 c10::DeviceIndex current_device();

@@ -54,7 +54,7 @@ std::vector<std::int64_t> opened_indices() {
 TORCH_LIBRARY(vktune, library) {
   library.def("start", &start);
   library.def("device_count", +[] { return std::int64_t{device_count()}; });
-  library.def("device_names", &vktune::Device::names);
+  library.def("device_names", &device_names);
   library.def("opened_indices", &opened_indices);
   library.def("is_in_bad_fork", &is_in_bad_fork);
   library.def("properties", &properties);
