@@ -14,8 +14,7 @@ void refuse_in_capture(const Engine& engine, std::string_view action) {
   if (engine.tape() == nullptr) return;
   fail<InputError>(
       "cannot {} while a graph is being captured, because captured work runs only when it is replayed. Keep the "
-      "reading "
-      "of values, and operators whose shapes depend on values, out of the capture",
+      "reading of values, and operators whose shapes depend on values, out of the capture",
       action);
 }
 

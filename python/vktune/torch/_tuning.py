@@ -10,6 +10,7 @@ import torch
 
 from vktune import _runtime
 from vktune._tuning import Calls, Explanation, count_calls, record_problems, tune_calls, tune_problems
+from vktune.torch._capture import is_current_stream_capturing
 from vktune.torch._devices import Device, index_of
 from vktune.torch._kernels import manifests, source_files
 
@@ -56,7 +57,7 @@ def call_and_tune(function: Callable[[Any], Any], argument: Any) -> Any:
     choices = ((device, each) for device in _opened() for each in device.choices())
     tuned = {(device, each.problem) for device, each in choices if each.source == "exact" and not each.stale}
     calls = Calls({key: count for key, count in (count_calls(_opened) - before).items() if key not in tuned})
-    if calls and not torch.ops.vktune.is_capturing():
+    if calls and not is_current_stream_capturing():
         try:
             tune_calls(calls, min(SECONDS_FOR_A_PROBLEM * (len(calls) + 1), MOST_SECONDS_FOR_A_CALL), manifests())
         except RuntimeError as error:

@@ -18,6 +18,7 @@ from vktune.torch._compile.checks import eager_accepts
 from vktune.torch._compile.expansion import LIMITS
 from vktune.torch._compile.likeness import conformed
 from vktune.torch._compile.lowering import MEAN, RULES, aten
+from vktune.torch._transforms.cells import widened
 
 # Beside all the pointwise operators that Core ATen does without. binary_cross_entropy stays whole, as it checks values.
 ELEMENTWISE = """
@@ -41,19 +42,14 @@ def _identity(rows: int, columns: int | None = None, **options: Any) -> Tensor:
     return (down[:, None] == across).to(options.get("dtype") or torch.get_default_dtype())
 
 
-def _widened(tensor: Tensor) -> Tensor:
-    """Eager operators compute on halves in f32."""
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
-
-
 def _soft_margin(x: Tensor, target: Tensor, reduction: int = MEAN) -> Tensor:
     """With no exponential that could overflow."""
-    losses = -F.logsigmoid(_widened(x) * _widened(target))
+    losses = -F.logsigmoid(widened(x) * widened(target))
     return (losses, losses.mean(), losses.sum())[reduction].to(x.dtype)
 
 
 def _soft_margin_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int) -> Tensor:
-    slopes = -_widened(target) * torch.sigmoid(-_widened(x) * _widened(target)) * _widened(grad)
+    slopes = -widened(target) * torch.sigmoid(-widened(x) * widened(target)) * widened(grad)
     return (slopes / slopes.numel() if reduction == MEAN else slopes).to(x.dtype)
 
 
@@ -62,7 +58,7 @@ def _is_short(x: Tensor, y: Tensor, order: float) -> bool:
 
 
 def _gaps(x: Tensor, y: Tensor) -> Tensor:
-    return _widened(x).unsqueeze(-2) - _widened(y).unsqueeze(-3)
+    return widened(x).unsqueeze(-2) - widened(y).unsqueeze(-3)
 
 
 def _distances(x: Tensor, y: Tensor, order: float, _: int | None) -> Any:
@@ -75,7 +71,7 @@ def _distances_backward(grad: Tensor, x: Tensor, y: Tensor, order: float, distan
     if not _is_short(x, y, order):
         return NotImplemented
     gaps = _gaps(x, y)
-    weights = _widened(grad)
+    weights = widened(grad)
     if order == 2:
         lengths = distances if distances.dtype == gaps.dtype else torch.linalg.vector_norm(gaps, dim=-1)
         weights = (weights / lengths).masked_fill(lengths == 0, 0)

@@ -11,6 +11,7 @@ from torch._ops import OpOverload
 from torch.fx import Node
 from torch.fx.node import map_arg
 
+from vktune.torch._capture import is_current_stream_capturing
 from vktune.torch._compile.sizes import SYMBOLIC, Sizes, UnlowerableError
 
 MOST_NODES = 200
@@ -54,7 +55,7 @@ class Masks:
         return self._forms[mask]
 
     def _look_at(self, mask: Node) -> Form:
-        if torch.ops.vktune.is_capturing():  # no value can be read
+        if is_current_stream_capturing():  # no value can be read
             return Form.OTHER
         values: dict[Node, Any] = {}
         for node in made_of_sizes(mask):

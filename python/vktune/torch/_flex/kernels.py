@@ -7,12 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from vktune.torch._compile.layers import MOST_HEAD_SIZE
 from vktune.torch._flex.call import Call, block_lists, like_query, new_like
 from vktune.torch._flex.chunks import Chunks
 from vktune.torch._flex.formulas import FLOATS
 from vktune.torch._flex.tracing import Function, trace_mask, trace_score
-
-MOST_HEAD_SIZE = 256
 
 
 def _call(

@@ -9,6 +9,7 @@ Optional = Tensor | None
 
 
 def widened(tensor: Tensor) -> Tensor:
+    """Eager operators compute on halves in f32."""
     return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
