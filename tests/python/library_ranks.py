@@ -7,6 +7,7 @@ import sys
 import lightning
 import torch
 from libraries import (
+    DEFAULT,
     QUIET,
     assert_resumes_exactly,
     for_training,
@@ -19,7 +20,7 @@ from libraries import (
 )
 from safetensors import safe_open as opened
 from safetensors.torch import load_file
-from transformers import Trainer  # noqa: F401
+from transformers import Trainer, TrainingArguments  # noqa: F401
 
 import vktune.torch  # noqa: F401  isort: skip
 
@@ -27,6 +28,7 @@ folder = sys.argv[1]
 
 
 def check_trainer():
+    assert TrainingArguments(folder).device.type == DEFAULT
     trainer = make_trainer(for_training(llama()), folder, rows=token_rows(4), max_steps=2, optim="sgd")
     assert (trainer.args.world_size, torch.distributed.get_backend()) == (2, "gloo")
     trainer.train()

@@ -160,16 +160,22 @@ def test_trainer_allows_tf32_only_when_asked(tmp_path):
         assert torch.backends.cuda.matmul.allow_tf32 is is_allowed
 
 
-def test_beside_cuda_trainer_keeps_cuda_unless_the_model_is_on_vk(tmp_path, monkeypatch):
+@pytest.fixture
+def beside_cuda(monkeypatch):
+    """Where CUDA is missing, enough of it for a library to choose its device."""
+    if DEFAULT != "cuda":
+        answers = {"is_available": True, "device_count": 2, "set_device": None, "get_device_name": "A GPU"}
+        for name, result in answers.items():
+            monkeypatch.setattr(torch.cuda, name, lambda *_, result=result: result)
+        monkeypatch.setattr("accelerate.state.check_cuda_p2p_ib_support", lambda: True)
+
+
+def test_beside_cuda_trainer_keeps_cuda_unless_the_model_is_on_vk(tmp_path, monkeypatch, beside_cuda):
     def devices(**model):
-        with monkeypatch.context() as patch:
-            if DEFAULT != "cuda":
-                for name, result in {"is_available": True, "device_count": 2, "set_device": None}.items():
-                    patch.setattr(torch.cuda, name, lambda *_, result=result: result)
-            # With this flag, the model is not moved yet.
-            arguments = transformers.TrainingArguments(tmp_path, fp16_full_eval=True, report_to="none")
+        # With this flag, the model is not moved yet.
+        arguments = transformers.TrainingArguments(tmp_path, fp16_full_eval=True, report_to="none")
         trainer = transformers.Trainer(args=arguments, **model)
-        assert trainer.args.device == trainer.accelerator.device
+        assert trainer.args.device.type == trainer.accelerator.device.type
         return trainer.args.device.type, trainer.args.device.type == "cuda" or trainer.args.n_gpu == 1
 
     assert devices(model=llama()) == ("cuda", True)
@@ -210,7 +216,7 @@ def test_the_fine_tuning_benchmark(monkeypatch, capsys):
 
 def test_accelerate_scales_the_loss_and_restores_its_random_state(tmp_path):
     accelerator = accelerate.Accelerator(mixed_precision="fp16")
-    model = llama(attention_dropout=0.5)
+    model = for_training(llama(attention_dropout=0.5))
     model, optimizer = accelerator.prepare(model, torch.optim.AdamW(model.parameters(), fused=True))
     accelerator.scaler._init_scale, seen = 64.0, output_dtypes(model.lm_head)
 
@@ -229,6 +235,26 @@ def test_accelerate_scales_the_loss_and_restores_its_random_state(tmp_path):
     assert seen == {("vk", torch.float16)} and accelerator.scaler.get_scale() == 64
 
 
+def test_beside_cuda_accelerate_keeps_cuda_until_it_prepares_a_model_on_vk(beside_cuda):
+    accelerator = accelerate.Accelerator(mixed_precision="fp16")
+    assert accelerator.device.type == accelerator.scaler._device == "cuda"
+    batches = accelerator.prepare(torch.utils.data.DataLoader(TOKENS))
+    model = accelerator.prepare(llama().to("vk"))
+    assert model.device.type == accelerator.device.type == accelerator.scaler._device == "vk"
+    assert next(iter(batches)).device.type == "vk"
+
+
+def test_beside_cuda_indices_and_offloading_mean_cuda(beside_cuda):
+    from diffusers.models.model_loading_utils import _determine_device_map
+    from transformers.integrations.accelerate import _get_device_map
+
+    assert accelerate.utils.modeling.normalize_device(0) == "cuda:0"
+    ours = {"a": torch.device("cuda:0"), "b": "cpu"}
+    assert _get_device_map(None, {"a": 0, "b": "cpu"}, None, None) == ours
+    assert _determine_device_map(None, {"a": 0, "b": "cpu"}, None, None) == ours
+    assert diffusers.utils.torch_utils.get_device() == "cuda"
+
+
 @pytest.mark.parametrize("set_seed", [accelerate.utils.set_seed, transformers.set_seed])
 def test_set_seed_reaches_vk(set_seed):
     set_seed(123)
@@ -244,9 +270,10 @@ def test_accelerate_shrinks_the_batch_only_for_a_lack_of_memory():
 
 def test_an_automatic_device_map(saved, monkeypatch):
     model = transformers.AutoModelForCausalLM.from_pretrained(saved / "my-llama", device_map="auto")
-    assert {each.device for each in model.parameters()} == {torch.device("vk:0")}
-    assert_close(model(TOKENS.to("vk")).logits.cpu(), llama()(TOKENS).logits, **CLOSE)
+    assert {each.device for each in model.parameters()} == {torch.device(DEFAULT, 0)}
+    assert_close(model(TOKENS.to(DEFAULT)).logits.cpu(), llama()(TOKENS).logits, **CLOSE)
 
+    monkeypatch.setenv("ACCELERATE_TORCH_DEVICE", "vk")
     monkeypatch.setattr("vktune.torch._libraries.accelerate.equal_device_count", lambda: 0)
     assert list(accelerate.utils.get_max_memory()) == ["cpu"]
     assert accelerate.utils.get_max_memory({0: 5}) == {0: 5}
@@ -263,7 +290,7 @@ def test_a_device_map_that_offloads_serves_a_pipeline(saved):
     device_map = {"model.embed_tokens": 0, "model.rotary_emb": 0, "model.layers": "cpu", "model.norm": 0, "lm_head": 0}
     ours = transformers.pipeline("text-generation", str(saved / "my-llama"), device_map=device_map)
     theirs = transformers.pipeline("text-generation", str(saved / "my-llama"), device="cpu")
-    assert ours.device.type == "vk"
+    assert ours.device.type == DEFAULT
     assert ours(TEXTS[0], max_new_tokens=2, do_sample=False) == theirs(TEXTS[0], max_new_tokens=2, do_sample=False)
 
 
@@ -336,15 +363,16 @@ def test_a_cached_loss_of_sentence_transformers_draws_the_same_dropout_twice():
 
 
 @pytest.mark.parametrize("offload", ["enable_model_cpu_offload", "enable_sequential_cpu_offload"])
-def test_diffusers_with_offloading(saved, offload):
+@pytest.mark.parametrize("device", [None, "vk"])
+def test_diffusers_with_offloading(saved, offload, device):
     def draw(pipeline):
         return pipeline(generator=torch.Generator().manual_seed(0), num_inference_steps=2, output_type="np").images
 
     pipeline = diffusers.DiffusionPipeline.from_pretrained(saved / "my-diffusion")
     theirs, seen = draw(pipeline), output_dtypes(pipeline.unet.conv_out)
-    getattr(pipeline, offload)()
+    getattr(pipeline, offload)(device=device)
     assert_close(draw(pipeline), theirs, atol=2e-3, rtol=0)
-    assert seen == {("vk", torch.float32)}
+    assert seen == {(device or DEFAULT, torch.float32)}
 
 
 # safetensors and peft

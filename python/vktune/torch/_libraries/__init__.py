@@ -9,6 +9,7 @@ from vktune._imports import when_imported
 # A package, and the file here that adapts it.
 _ADAPTERS = {
     "accelerate": "accelerate",
+    "diffusers": "diffusers",
     "lightning.fabric": "fabric",
     "lightning.pytorch": "lightning",
     "lightning_fabric": "fabric",

@@ -8,10 +8,19 @@ import torch
 from vktune.torch import vk
 
 
+def _other_accelerator() -> str | None:
+    names = (name for name in ("cuda", "xpu", "mps", "hpu") if hasattr(torch, name))
+    return next((name for name in names if getattr(torch, name).is_available()), None)
+
+
 def is_only_accelerator() -> bool:
     """Whether there is a vk device, and a library would otherwise take the CPU."""
-    others = (getattr(torch, name, None) for name in ("cuda", "xpu", "mps", "hpu"))
-    return not any(other is not None and other.is_available() for other in others) and vk.is_available()
+    return _other_accelerator() is None and vk.is_available()
+
+
+def displaced_accelerator() -> str | None:
+    """What `torch.accelerator` would be, had the import not made it vk. A library that follows it must keep this one."""
+    return None if passes_for_cuda() else _other_accelerator()
 
 
 def passes_for_cuda() -> bool:

@@ -1,7 +1,6 @@
 """transformers: `Trainer`, `pipeline` and offloaded caches."""
 
 import inspect
-import os
 import traceback
 import warnings
 from contextvars import ContextVar
@@ -13,8 +12,9 @@ import torch
 from vktune._imports import when_imported
 from vktune.torch import vk
 from vktune.torch._libraries import kernels
+from vktune.torch._libraries.accelerate import is_on_vk, move_to_vk, name_indices
 from vktune.torch._libraries.adapter import Adapter, Function
-from vktune.torch._libraries.devices import is_only_accelerator, names_vk, passes_for_cuda, vk_device_of
+from vktune.torch._libraries.devices import is_only_accelerator, passes_for_cuda, vk_device_of
 
 adapter = Adapter()
 
@@ -38,10 +38,8 @@ def _setup_devices(original: Function, self: Any) -> Any:
         or state.distributed_type != "NO"
     ):
         return device
-    if device.type in ("cpu", "vk") or names_vk(os.environ.get("ACCELERATE_TORCH_DEVICE")):
-        self._n_gpu = 1
-        return torch.device("vk", vk.current_device() if state.device.index is None else state.device.index)
-    return device
+    self._n_gpu = 1
+    return torch.device("vk", vk.current_device() if state.device.index is None else state.device.index)
 
 
 @adapter.wrap("training_args", "TrainingArguments.__post_init__", uses=["tf32"])
@@ -56,16 +54,12 @@ def _allow_tf32(original: Function, self: Any) -> None:
 
 
 def _agree_on_device(trainer: Any, model: object) -> None:
-    """A model that is on vk stays there. Beside CUDA any other model takes CUDA, where accelerate would take vk."""
+    """A model that is on vk stays there, also beside CUDA."""
     arguments = trainer.args
-    state = arguments.distributed_state
-    if passes_for_cuda() or state is None or state.distributed_type != "NO" or arguments.device.type == "cpu":
+    if passes_for_cuda() or arguments.distributed_state is None or arguments.device.type == "cpu":
         return
-    if (device := vk_device_of(model)) is not None:
-        arguments._setup_devices, arguments._n_gpu = device, 1
-        vk.set_device(device)
-    if "vk" in (arguments.device.type, trainer.accelerator.device.type):
-        state.device = trainer.accelerator.state.device = arguments.device
+    if (device := vk_device_of(model) or arguments.device).type == "vk":
+        arguments._setup_devices, arguments._n_gpu = move_to_vk(trainer.accelerator, device), 1
 
 
 @adapter.wrap("trainer", "Trainer.create_accelerator_and_postprocess", uses=["accelerator", "args"])
@@ -110,9 +104,7 @@ def _load_random_state(original: Function, self: Any, checkpoint: str | None) ->
 
 
 def _tracks_vk(tracker: Any) -> bool:
-    from accelerate import PartialState
-
-    return not tracker.skip_memory_metrics and names_vk(PartialState._shared_state.get("device"))
+    return not tracker.skip_memory_metrics and is_on_vk()
 
 
 @adapter.wrap("trainer_utils", "TrainerMemoryTracker.derive_stage", uses=["stages"])
@@ -154,6 +146,11 @@ def _adapt_kernels(hub_kernels: Any) -> None:
     """From here, because many programs have a module of their own that is named kernels."""
     if hub_kernels.is_kernels_available():
         when_imported("kernels", kernels.adapter.apply)
+
+
+@adapter.wrap("integrations.accelerate", "_get_device_map")
+def _get_device_map(original: Function, *arguments: Any, **options: Any) -> Any:
+    return name_indices(original(*arguments, **options))
 
 
 _has_device_map = ContextVar("has_device_map", default=False)
