@@ -76,6 +76,19 @@ def test_compile_adds_a_row_and_the_launches(tmp_path):
     assert compiled["name"] == eager["name"] + ", compiled" and "launches |" in finished.stdout
 
 
+def test_the_sweep_ranks_operators_by_their_ratio(tmp_path):
+    finished = versus("--operators", "trace", "--dtype=f32", f"--out={tmp_path / 'run.json'}")
+    assert finished.returncode == 0, finished.stderr
+    cases = json.loads((tmp_path / "run.json").read_text())["operators"]
+    assert [(each["size"], each["pass"]) for each in cases] == [
+        (size, kind) for size in ("1000", "200") for kind in ("forward", "backward")
+    ]
+    assert all(each["distance"] < 1e-4 for each in cases)
+    shown = [line.split(" | ")[6] for line in finished.stdout.splitlines() if line.startswith("| trace")]
+    assert shown == [f"{ratio:.2f}" for ratio in sorted(each["baseline_us"] / each["time_us"] for each in cases)]
+    assert "| (all) | 4 |" in finished.stdout
+
+
 def test_results_that_cannot_be_written_are_still_shown(tmp_path):
     finished = versus(f"--problem={PROBLEMS[-1]}", "--budget=0.1s", f"--db={tmp_path / 'tuned.db'}", "--out=/dev/full")
     assert finished.returncode == 1
@@ -94,6 +107,7 @@ def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):
     "flag, word",
     [
         ("--model=alexnet", "alexnet"),
+        ("--operators=sorts", "sorts"),
         ("--workload=nothing", "nothing"),
         ("--show=/", "/"),
         ("--out=/no/file", "/no/file"),

@@ -17,6 +17,7 @@ from typing import Any
 from vktune._files import find_clash, replace_file
 from vktune._native import find_installation
 from vktune.versus._models import MODELS, SMALL_CALLS, measure_models
+from vktune.versus._operators.sweep import choose_rows, measure_operators
 from vktune.versus._tables import to_markdown
 
 __all__: list[str] = []  # only the command is public
@@ -38,8 +39,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--model", action="append", default=[], metavar="NAME", help=f"{', '.join(MODELS)}, all, or FILE.py:FUNCTION")
     add("--accuracy", action="store_true", help="also measure how far the models' results are from the baseline's")
     add("--compile", action="store_true", help="also time vktune's side under torch.compile, and count launches")
+    add("--operators", nargs="*", metavar="NAME", help="time single operators: all, or those of these names or groups")
     add("--calls", action="store_true", help="time small calls, which shows the host's overhead")
-    add("--jobs", type=int, default=1, metavar="N", help="models that set up at once, and share the GPU's memory")
+    add("--jobs", type=int, default=1, metavar="N", help="processes that set up at once, and share the GPU's memory")
     add("--out", type=Path, metavar="FILE", help="also write the results as JSON")
     add("--show", type=Path, metavar="FILE", help="only print the tables of such a file")
     arguments = parser.parse_args()
@@ -50,8 +52,12 @@ def parse_arguments() -> argparse.Namespace:
         if name not in MODELS and not (function.isidentifier() and Path(path).is_file()):
             parser.error(f"--model {name!r} is neither FILE.py:FUNCTION nor one of {', '.join(MODELS)}")
     arguments.precisions = [each.strip().lower() for each in (arguments.dtype or "f32").split(",")]
-    if arguments.model and not set(arguments.precisions) <= set(PRECISIONS):
-        parser.error(f"--dtype: models run in {', '.join(PRECISIONS)}")
+    if (arguments.model or arguments.operators is not None) and not set(arguments.precisions) <= set(PRECISIONS):
+        parser.error(f"--dtype: models and operators run in {', '.join(PRECISIONS)}")
+    try:
+        arguments.rows = [] if arguments.operators is None else choose_rows(arguments.operators)
+    except ValueError as error:
+        parser.error(f"--operators: {error}")
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
     if arguments.out and (arguments.out.is_dir() or not arguments.out.absolute().parent.is_dir()):
@@ -74,7 +80,7 @@ def run_json(command: list[str], stdin: str = "") -> Any:
 def measure_problems(arguments: argparse.Namespace, vktune: str) -> tuple[dict[str, Any], str]:
     """Returns the results, and the baseline's device."""
     flags = [f"--device={arguments.device}"]
-    if arguments.workload or arguments.problem or not (arguments.model or arguments.calls):
+    if arguments.workload or arguments.problem or not (arguments.model or arguments.calls or arguments.rows):
         flags += [f"--{name}={each}" for name in ("workload", "problem") for each in getattr(arguments, name)]
         flags += [f"--{name}={value}" for name in ("op", "dtype", "budget") if (value := getattr(arguments, name))]
         results = run_json([vktune, "bench", "--json", *flags])
@@ -127,11 +133,13 @@ def main() -> int:
     cases = [(model, precision) for precision in arguments.precisions for model in arguments.model]
     results["models"] = measure_models(cases, devices, arguments.jobs, arguments.accuracy, arguments.compile)
     results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, 1)
+    dtypes = arguments.precisions if arguments.dtype else list(PRECISIONS)
+    results["operators"] = measure_operators(arguments.rows, dtypes, devices, arguments.jobs) if arguments.rows else []
 
     is_written = not arguments.out or write_results(results, arguments.out)
     is_stored = not results["problems"] or store_baselines(results, vktune)
     print(to_markdown(results))
-    has_failed = any("error" in each for part in ("problems", "models", "calls") for each in results[part])
+    has_failed = any("error" in each for part in ("problems", "models", "calls", "operators") for each in results[part])
     return 1 if has_failed or not is_written or not is_stored else 0
 
 

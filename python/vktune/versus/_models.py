@@ -1,19 +1,20 @@
 """Whole models on both sides, each in a process of its own. Importing this does not import PyTorch."""
 
 import json
-import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 from typing import Any
+
+from vktune.versus._turns import run_in_turns
 
 TRAINED = ("resnet50", "bert-base", "gpt2")
 MODELS = (*TRAINED, "mobilenet_v2", "vit-b16", "gpt2-decode", "gpt2-generate")
 SMALL_CALLS = "calls"
 GENERATED_TOKENS = 32
+STEP_PROCESS = "vktune.versus._step_process"  # one that fails writes no file
 
 Case = tuple[str, str]  # a model and a precision
 
@@ -27,21 +28,6 @@ class Job:
     file: str
     counts_launches: bool = False
     is_compiled: bool = False
-
-
-def run_in_turns(jobs: list[Job]) -> None:
-    """They set up together, and then each has the machine to itself. One that fails writes no file."""
-    with ExitStack() as stack:
-        commands = [[sys.executable, "-m", "vktune.versus._step_process", json.dumps(asdict(job))] for job in jobs]
-        processes = [
-            stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-            for command in commands
-        ]
-        for process in processes:
-            assert process.stdout is not None
-            process.stdout.readline()
-        for process in processes:
-            process.communicate("\n")
 
 
 def read_times(ours: Job, theirs: Job) -> list[dict[str, Any]]:
@@ -76,7 +62,7 @@ def measure_times(cases: list[Case], devices: tuple[str, str], folder: str, comp
     if compiles:
         ours = [replace(job, counts_launches=True) for job in ours]
         ours += [replace(job, is_compiled=True, file=f"{job.file}-compiled") for job in ours]
-    run_in_turns(ours + theirs)
+    run_in_turns(STEP_PROCESS, ours + theirs)
     return [result for pair in zip(ours, cycle(theirs)) for result in read_times(*pair)]
 
 
@@ -84,7 +70,7 @@ def measure_accuracy(cases: list[Case], devices: tuple[str, str], folder: str) -
     ours, theirs = (make_jobs(cases, device, False, f"{folder}/{side}") for side, device in enumerate(devices))
     # An untrained ResNet magnifies rounding, as each ReLU that flips changes a gradient whole.
     exact = Job(devices[1], "resnet50", "f64", False, f"{folder}/exact")
-    run_in_turns(ours + theirs + [exact] * any(job.model == exact.model for job in ours))
+    run_in_turns(STEP_PROCESS, ours + theirs + [exact] * any(job.model == exact.model for job in ours))
     results = [{"from_baseline": distances(*pair)} for pair in zip(ours, theirs, strict=True)]
     for result, own, other in zip(results, ours, theirs, strict=True):
         if own.model == exact.model:

@@ -15,6 +15,7 @@ from torch.profiler import DeviceType, ProfilerActivity, profile
 
 from vktune.versus._models import SMALL_CALLS, Job
 from vktune.versus._steps import keep_f32_accuracy, prepare, small_calls
+from vktune.versus._turns import Turn
 
 WARM_UP_SECONDS = 0.7  # a GPU that has waited for its turn has lowered its clock
 SAMPLES = 7
@@ -43,10 +44,7 @@ def count_launches(step: Callable[[], object]) -> int:
 
 
 def main() -> None:
-    job = Job(**json.loads(sys.argv[1]))
-    # A model may print, and stdout is for the parent.
-    signal = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+    job, turn = Job(**json.loads(sys.argv[1])), Turn()
     is_ours = job.device.startswith("vk")
     if is_ours:
         os.environ["VKTUNE_FALLBACK"] = "error"
@@ -59,8 +57,7 @@ def main() -> None:
     if step and job.is_timed:
         step()
         torch.get_device_module(device.type).synchronize(device)
-    print("ready", file=signal, flush=True)
-    if not sys.stdin.readline():
+    if not turn.wait():
         return
     if make_step is None:
         result = {name: time_calls(action, 2000, device) for name, action in small_calls(device).items()}

@@ -7,6 +7,8 @@ from typing import Any
 
 from vktune.versus._models import GENERATED_TOKENS
 
+LONG_CASE_US = 20  # below it, the baseline's time is mostly the host's
+
 Result = dict[str, Any]
 
 
@@ -29,7 +31,7 @@ def time_cells(result: Result, unit_us: float = 1) -> list[str]:
     times = [f"{time / unit_us:.1f}" if time else "" for time in (ours, theirs)]
     return [
         *times,
-        f"{theirs / ours:.2f}" if is_paired(result) else text(result.get("error") or result["baseline_error"]),
+        f"{ratio(result):.2f}" if is_paired(result) else text(result.get("error") or result["baseline_error"]),
     ]
 
 
@@ -82,6 +84,36 @@ def distance_rows(model: Result) -> list[list[str]]:
     ]
 
 
+def ratio(result: Result) -> float:
+    return float(result["baseline_us"] / result["time_us"])
+
+
+def group_row(name: str, cases: list[Result]) -> list[str]:
+    long_ones = [ratio(each) for each in cases if each["baseline_us"] > LONG_CASE_US]
+    worst = f"{min(long_ones):.3f}" if long_ones else ""
+    return [text(name), str(len(cases)), f"{statistics.geometric_mean(map(ratio, cases)):.2f}", worst]
+
+
+def operator_tables(cases: list[Result], sides: list[str]) -> list[str]:
+    """Failures and the slowest come first. Cases that the baseline lacks come last."""
+    paired = sorted(filter(is_paired, cases), key=ratio)
+    ranked = [each for each in cases if "error" in each] + paired + [each for each in cases if "baseline_error" in each]
+    rows = [
+        [
+            *(text(each[key]) for key in ("name", "pass", "dtype", "size")),
+            *time_cells(each),
+            f"{each['distance']:.0e}" if each.get("distance") else "",
+        ]
+        for each in ranked
+    ]
+    groups: defaultdict[str, list[Result]] = defaultdict(list)
+    for each in paired:
+        groups[each["group"]].append(each)
+    summary_rows = [group_row(*each) for each in [*sorted(groups.items()), ("(all)", paired)] if each[1]]
+    lines = table(["operator", "pass", "dtype", "size", *sides, "distance"], rows, 4)
+    return lines + table(["operators", "cases", "× geometric mean", f"worst over {LONG_CASE_US} µs"], summary_rows)
+
+
 def to_markdown(results: Result) -> str:
     distinct = {each["problem"]: each for each in results["problems"]}.values()
     sides = ["vktune, µs", "baseline, µs", "× baseline"]
@@ -93,4 +125,4 @@ def to_markdown(results: Result) -> str:
     lines += table(headings, [model_row(each, has_launches) for each in results["models"]])
     lines += table(["model", "distance", "outputs", "gradients"], sum(map(distance_rows, results["models"]), []), 2)
     lines += table(["call", *sides], [[text(each["name"]), *time_cells(each)] for each in results["calls"]])
-    return "\n".join(lines)
+    return "\n".join(lines + operator_tables(results.get("operators", []), sides))

@@ -19,7 +19,7 @@ def is_only_accelerator() -> bool:
 
 
 def displaced_accelerator() -> str | None:
-    """What `torch.accelerator` would be, had the import not made it vk. A library that follows it must keep this one."""
+    """What `torch.accelerator` would be without the import. A library that follows it must keep this one."""
     return None if passes_for_cuda() else _other_accelerator()
 
 

@@ -1,0 +1,113 @@
+"""One side's process for some rows of the sweep.
+
+Its argument is a Share as JSON. It runs each case once, prints a line, waits for one, and then times the cases. Each
+result is a line of the share's file, so a crash loses only the cases after it.
+"""
+
+import json
+import math
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves
+
+from vktune.versus._operators.rows import DTYPES, Inputs, Row, Size
+from vktune.versus._operators.sweep import Share
+from vktune.versus._operators.table import GROUPS
+from vktune.versus._turns import Turn
+
+SAMPLE_SECONDS = 0.002
+MOST_CALLS = 50
+SAMPLES = 3
+SLOW_SECONDS = 0.02  # a call that takes longer is timed once
+WARM_UP_SECONDS = 0.2  # a GPU that has waited for its turn has lowered its clock
+KEPT_VALUES = 256
+
+Action = Callable[[], Any]
+
+
+def tensors_of(result: Any) -> list[Tensor]:
+    return [each for each in tree_leaves(result) if isinstance(each, Tensor)]
+
+
+def passes(row: Row, size: Size, inputs: Inputs) -> Iterator[tuple[str, Action]]:
+    forward = row.make(inputs, *size)
+    with torch.no_grad():
+        yield "forward", forward
+    outputs = [each for each in tensors_of(forward()) if each.requires_grad] if inputs.leaves else []
+    if outputs:
+        gradients = [torch.empty_like(each).copy_(inputs.fixed(*each.shape)) for each in outputs]
+        yield "backward", lambda: torch.autograd.grad(outputs, inputs.leaves, gradients, True, allow_unused=True)
+
+
+def spread_values(result: Any) -> list[list[float]]:
+    """A few values of the first results, by which the two sides are compared."""
+    flat = (each.detach().reshape(-1) for each in tensors_of(result)[:3])
+    return [each[:: len(each) // KEPT_VALUES | 1].cpu().double().tolist() for each in flat]
+
+
+def time_us(action: Action, device: torch.device) -> float:
+    def once(calls: int) -> float:
+        torch.get_device_module(device.type).synchronize(device)
+        start = time.perf_counter()
+        for _ in range(calls):
+            action()
+        torch.get_device_module(device.type).synchronize(device)
+        return (time.perf_counter() - start) / calls
+
+    if (seconds := once(1)) < SLOW_SECONDS:
+        calls = min(math.ceil(SAMPLE_SECONDS / seconds), MOST_CALLS)
+        seconds = statistics.median(once(calls) for _ in range(SAMPLES))
+    return round(1e6 * seconds, 2)
+
+
+def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
+    device = torch.device(share.device)
+    for group, row in [(group, row) for group, rows in GROUPS.items() for row in rows if row.name in share.rows]:
+        for size, dtype in [(size, dtype) for size in row.sizes for dtype in row.dtypes or share.dtypes]:
+            case = {
+                "group": group,
+                "name": row.name,
+                "size": " ".join(map(str, size)),
+                "dtype": dtype,
+                "pass": "forward",
+            }
+            try:
+                for case["pass"], action in passes(row, size, Inputs(device, DTYPES[dtype])):
+                    result = action()
+                    values = spread_values(result) if row.is_repeatable else []
+                    del result
+                    yield case | {"values": values, "time_us": time_us(action, device) if is_timed else None}
+            except (RuntimeError, ImportError) as error:
+                yield case | {"time_us": None, "error": f"{type(error).__name__}: {error}".splitlines()[0]}
+
+
+def main() -> None:
+    share, turn = Share(**json.loads(sys.argv[1])), Turn()
+    if share.device.startswith("vk"):
+        import vktune.torch  # noqa: F401
+    warnings.simplefilter("ignore", UserWarning)
+    device = torch.device(share.device)
+    for _ in run_cases(share, is_timed=False):  # kernels compile beside those of the other processes
+        pass
+    if device.type != "cpu":
+        torch.get_device_module(device.type).empty_cache()
+    if not turn.wait():
+        return
+    warm, busy = time.perf_counter() + WARM_UP_SECONDS, torch.zeros(1 << 22, device=device)
+    while time.perf_counter() < warm:
+        time_us(busy.neg_, device)
+    with open(share.file, "w", buffering=1) as file:
+        for result in run_cases(share, is_timed=True):
+            print(json.dumps(result), file=file)
+        print(file=file)
+
+
+if __name__ == "__main__":
+    main()
