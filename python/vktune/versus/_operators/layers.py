@@ -164,7 +164,8 @@ def _batch_norm(t: Inputs, is_training: bool, layout: str, *shape: int) -> Calla
 
 def _batch_norm_steps(t: Inputs, layout: str, *shape: int) -> Callable[[], Any]:
     """What `SyncBatchNorm` runs in one process, forward and backward."""
-    x, weight = t.image(layout, *shape).detach(), t.fixed(shape[1]).float()
+    x, gradient = (t.image(layout, *shape).detach() for _ in range(2))
+    weight = t.fixed(shape[1]).float()
     count = torch.full([1], x.numel() // shape[1], device=t.device, dtype=torch.int32)
     running = weight.clone(), weight.abs()
 
@@ -172,8 +173,8 @@ def _batch_norm_steps(t: Inputs, layout: str, *shape: int) -> Callable[[], Any]:
         own = (each[None] for each in torch.batch_norm_stats(x, 1e-5))
         moments = torch.batch_norm_gather_stats_with_counts(x, *own, *running, 0.1, 1e-5, count.float())  # type: ignore[call-arg]
         y = torch.batch_norm_elemt(x, weight, weight, *moments, 1e-5)
-        sums = torch.batch_norm_backward_reduce(y, x, *moments, weight, True, True, True)[:2]
-        return y, torch.batch_norm_backward_elemt(y, x, *moments, weight, *sums, count)
+        sums = torch.batch_norm_backward_reduce(gradient, x, *moments, weight, True, True, True)[:2]
+        return y, torch.batch_norm_backward_elemt(gradient, x, *moments, weight, *sums, count)
 
     return run
 

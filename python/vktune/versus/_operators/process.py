@@ -6,6 +6,7 @@ result is a line of the share's file, so a crash loses only the cases after it.
 
 import json
 import math
+import os
 import statistics
 import sys
 import time
@@ -23,7 +24,7 @@ from vktune.versus._operators.table import GROUPS
 from vktune.versus._turns import Turn
 
 SAMPLE_SECONDS = 0.002
-MOST_CALLS = 50
+MOST_CALLS = 200
 SAMPLES = 3
 SLOW_SECONDS = 0.02  # a call that takes longer is timed once
 WARM_UP_SECONDS = 0.2  # a GPU that has waited for its turn has lowered its clock
@@ -46,9 +47,9 @@ def passes(row: Row, size: Size, inputs: Inputs) -> Iterator[tuple[str, Action]]
         yield "backward", lambda: torch.autograd.grad(outputs, inputs.leaves, gradients, True, allow_unused=True)
 
 
-def spread_values(result: Any) -> list[list[float]]:
+def spread_values(result: Any, count: int) -> list[list[float]]:
     """A few values of the first results, by which the two sides are compared."""
-    flat = (each.detach().reshape(-1) for each in tensors_of(result)[:3])
+    flat = (each.detach().reshape(-1) for each in tensors_of(result)[:count])
     return [each[:: len(each) // KEPT_VALUES | 1].cpu().double().tolist() for each in flat]
 
 
@@ -61,10 +62,10 @@ def time_us(action: Action, device: torch.device) -> float:
         torch.get_device_module(device.type).synchronize(device)
         return (time.perf_counter() - start) / calls
 
-    if (seconds := once(1)) < SLOW_SECONDS:
-        calls = min(math.ceil(SAMPLE_SECONDS / seconds), MOST_CALLS)
-        seconds = statistics.median(once(calls) for _ in range(SAMPLES))
-    return round(1e6 * seconds, 2)
+    times = [once(1)]
+    for _ in range(SAMPLES if times[0] < SLOW_SECONDS else 0):
+        times.append(once(min(math.ceil(SAMPLE_SECONDS / times[-1]), MOST_CALLS)))
+    return round(1e6 * statistics.median(times[-SAMPLES:]), 2)
 
 
 def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
@@ -80,9 +81,9 @@ def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
             }
             try:
                 for case["pass"], action in passes(row, size, Inputs(device, DTYPES[dtype])):
-                    result = action()
-                    values = spread_values(result) if row.is_repeatable else []
-                    del result
+                    values = spread_values(action(), 3 * row.is_repeatable)
+                    if not is_timed:
+                        action()  # an optimiser's second step has other kernels
                     yield case | {"values": values, "time_us": time_us(action, device) if is_timed else None}
             except (RuntimeError, ImportError) as error:
                 yield case | {"time_us": None, "error": f"{type(error).__name__}: {error}".splitlines()[0]}
@@ -107,6 +108,7 @@ def main() -> None:
         for result in run_cases(share, is_timed=True):
             print(json.dumps(result), file=file)
         print(file=file)
+    os._exit(0)  # the next process waits, and an orderly exit takes seconds
 
 
 if __name__ == "__main__":

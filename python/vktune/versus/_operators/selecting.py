@@ -79,7 +79,14 @@ SORTING = [
     *_along("median nanmedian", *ROWS, is_repeatable=False),
     Row("median, of all", lambda t, n: call(torch.median, t.x(n)), *LINES),
     Row("kthvalue", lambda t, axis, *s: call(torch.kthvalue, t.x(*s), 100, axis), *ROWS, is_repeatable=False),
-    Row("mode", lambda t, *s: call(torch.mode, t.fixed(*s) % 20), (20000, 100), (256, 2000), dtypes="i64"),
+    Row(
+        "mode",
+        lambda t, *s: call(torch.mode, t.fixed(*s) % 20),
+        (20000, 100),
+        (256, 2000),
+        dtypes="i64",
+        is_repeatable=False,
+    ),
     Row("quantile", lambda t, axis, *s: call(torch.quantile, t.x(*s), 0.9, axis), *ROWS, dtypes="f32"),
     Row(
         "randperm",
