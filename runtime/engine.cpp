@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "runtime/dispatch/tape.hpp"
+#include "support/clock.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -13,6 +14,8 @@ namespace {
 
 // No CPU maps an address with this bit alone among its upper ones.
 constexpr std::uint64_t kGuardTag = std::uint64_t{1} << 55U;
+
+constexpr double kPollSeconds = 2e-3;
 
 }  // namespace
 
@@ -55,6 +58,12 @@ std::unique_lock<std::mutex> Engine::lock() {
 }
 
 void Engine::wait(Stream::Ticket ticket) const {
+  // Waking from the driver's sleep can take longer than the work. A CPU driver needs the core, and a full queue hides
+  // it.
+  if (info().kind != DeviceKind::cpu && stream_.excess_ticket() == 0) {
+    const Clock::time_point give_up = seconds_from_now(kPollSeconds);
+    while (stream_.finished_ticket() < ticket && Clock::now() < give_up) continue;
+  }
   wait_interruptibly([&](std::chrono::nanoseconds limit) { return stream_.wait(ticket, limit); });
 }
 

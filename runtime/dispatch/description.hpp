@@ -107,7 +107,11 @@ class Description {
   /// Whatever else changes the plan.
   template <typename... Values>
   void depends_on(const Values&... values) {
-    (add_to_key(values), ...);
+    if constexpr ((kIsWord<Values> && ...)) {
+      add_words(std::array<std::int64_t, sizeof...(values)>{static_cast<std::int64_t>(values)...});
+    } else {
+      (add_to_key(values), ...);
+    }
   }
 
   void draws(const DrawSlot& draw) {
@@ -117,39 +121,51 @@ class Description {
   /// Skips the search for overlapping tensors, which takes the square of their number.
   void trust_overlaps() { trusts_overlaps_ = true; }
 
-  std::span<const std::int64_t> key() const { return key_; }
+  std::span<const std::int64_t> key() const { return std::span(key_).first(key_size_); }
   std::span<const TensorSlot> slots() const { return slots_; }
   const std::vector<Setting>& settings() const { return settings_; }
   const std::vector<DrawSlot>& draws() const { return draws_; }
   bool trusts_overlaps() const { return trusts_overlaps_; }
 
  private:
+  template <typename Value>
+  static constexpr bool kIsWord = std::is_integral_v<Value> || std::is_enum_v<Value>;
+
   [[noreturn]] static void refuse_choice(const char* name);
 
   void add(const Role& role, Use use, const Tensor& tensor);
   void add(const Role& role, Use use, const std::optional<Tensor>& tensor);
   void add_text(std::string_view text);
 
+  /// Every call builds a key, and `push_back` for each word would be much of its time.
+  void add_words(std::span<const std::int64_t> words) {
+    if (key_size_ + words.size() > key_.size()) grow_key(words.size());
+    for (const std::int64_t word : words) key_[key_size_++] = word;
+  }
+  void add_word(std::int64_t word) { add_words({&word, 1}); }
+  void grow_key(std::size_t more);
+
   template <typename Value>
   void add_to_key(const Value& value) {
     if constexpr (std::is_convertible_v<Value, std::string_view>) {
       add_text(value);
     } else if constexpr (std::ranges::range<Value>) {
-      key_.push_back(std::ssize(value));
+      add_word(std::ssize(value));
       for (const auto each : value) add_to_key(each);
     } else if constexpr (requires { value.has_value(); }) {
-      key_.push_back(value.has_value());
+      add_word(value.has_value());
       if (value) add_to_key(*value);
     } else if constexpr (std::is_floating_point_v<Value>) {
-      key_.push_back(std::bit_cast<std::int64_t>(value));
+      add_word(std::bit_cast<std::int64_t>(value));
     } else {
-      key_.push_back(static_cast<std::int64_t>(value));
+      add_word(static_cast<std::int64_t>(value));
     }
   }
 
   bool is_full_ = false;
   bool trusts_overlaps_ = false;
-  std::pmr::vector<std::int64_t> key_;
+  std::pmr::vector<std::int64_t> key_;  // with room for more
+  std::size_t key_size_ = 0;
   std::pmr::vector<TensorSlot> slots_;
   std::vector<Setting> settings_;
   std::vector<DrawSlot> draws_;

@@ -14,7 +14,11 @@ namespace {
 constexpr int kFirstBatchCommands = 8;
 constexpr double kFirstBatchSeconds = 2e-3;
 constexpr int kMaxGrowth = 64;
+
+// What a batch must hold to go early to an idle GPU. Estimates are some ten times the true seconds.
 constexpr int kIdleCheckCommands = 32;
+constexpr double kIdleCheckSeconds = 3e-4;
+constexpr std::chrono::microseconds kLeastSubmitGap(200);  // or submits would be much of a fast host's time
 
 // These two bound how far the host runs ahead, and the memory that it holds meanwhile.
 constexpr std::size_t kMaxBatchesInFlight = 16;
@@ -116,8 +120,9 @@ bool Stream::should_submit(double seconds) const {
   if (!options_.submit_early) return false;
   if (batch_commands_ >= growth_ * kFirstBatchCommands || batch_seconds_ >= growth_ * kFirstBatchSeconds) return true;
   // Where the host is the slower, the GPU must not run out of work while a long batch fills.
-  return (batch_commands_ % kIdleCheckCommands == 0 || seconds >= kFirstBatchSeconds) &&
-         finished_ticket() + 1 >= last_ticket_;
+  const bool has_enough = batch_commands_ % kIdleCheckCommands == 0 || batch_seconds_ >= kIdleCheckSeconds;
+  const bool is_due = seconds >= kFirstBatchSeconds || (has_enough && Clock::now() - submitted_at_ >= kLeastSubmitGap);
+  return is_due && finished_ticket() + 1 >= last_ticket_;
 }
 
 void Stream::count_command(double seconds) {
@@ -182,6 +187,7 @@ Stream::Ticket Stream::submit() {
                           .pSignalSemaphores = &timeline};
   check(vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
   ++counters_.submits;
+  submitted_at_ = Clock::now();
   in_flight_.push_back(std::move(batch));
   find_excess();
   return ++last_ticket_;

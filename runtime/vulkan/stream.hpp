@@ -14,6 +14,7 @@
 #include "runtime/vulkan/commands.hpp"
 #include "runtime/vulkan/recording.hpp"
 #include "runtime/vulkan/timestamps.hpp"
+#include "support/clock.hpp"
 
 namespace vktune {
 
@@ -29,7 +30,7 @@ struct StreamCounters {
 };
 
 /// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for
-/// `wait` and `excess_ticket`.
+/// `wait`, `finished_ticket` and `excess_ticket`.
 class Stream final : public DispatchSink {
  public:
   /// Names a submit.
@@ -115,6 +116,7 @@ class Stream final : public DispatchSink {
   bool is_fence_due_ = false;                                    // the tracker has not seen the accesses of a replay
   int batch_commands_ = 0;
   double batch_seconds_ = 0;
+  Clock::time_point submitted_at_;
   int growth_ = 1;  // the size of a batch, in multiples of the smallest
   StreamCounters counters_;
 };
