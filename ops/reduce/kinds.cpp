@@ -38,6 +38,8 @@ constexpr Accumulator min_of(std::string_view map, std::string_view identity = "
 }
 
 constexpr Accumulator kProduct = {"Real", "1", "x", "a * b"};
+constexpr Accumulator kExtremes = {"Real2", "Real2(HIGHEST, LOWEST)", "Real2(x)",
+                                   "Real2(smaller(a.x, b.x), larger(a.y, b.y))"};
 constexpr Accumulator kMoments = {"Real4", "Real4(0)", "Real4(x, isinf(x) || isnan(x) ? NOT_A_NUMBER : 0, 1, 0)",
                                   "merge_moments(a, b)", Shortcut::moments};
 constexpr Accumulator kExponentials = {"Real2", "Real2(LOWEST, 0)", "exponential_of(x)", "merge_exponentials(a, b)",
@@ -170,6 +172,10 @@ constexpr std::array kKinds = std::to_array<Kind>({
    .accumulator = sums_of("Real2(dy * difference(x, mean) * rstd, dy)"),
    .apply = "dy * (rstd * weight)", .first = "a.x", .second = "a.y", .affine = Affine::kept,
    .host = [](Row row) { return host::normalize_backward(row, true, true); }},
+
+  {.name = "min_max", .accumulator = kExtremes, .first = "a.x", .second = "a.y", .integers = Integers::keep,
+   .needs_elements = true, .sample = Sample::nearly_all_zero,
+   .host = [](Row row) { return Results{std::ranges::min(row.x), std::ranges::max(row.x)}; }},
 });
 // clang-format on
 

@@ -159,8 +159,11 @@ const AtStart kReductions([] {
   add_structured<structured_amax>("amax", reduce_axes<"max">);
   add_structured<structured_aminmax>(
       "aminmax", +[](Outputs outputs, const Tensor& self, std::optional<std::int64_t> axis) {
-        reduce_axis<"min">(outputs[0], self, axis);
-        reduce_axis<"max">(outputs[1], self, axis);
+        gpu().device.reduce({.kind = "min_max",
+                             .input = view(self),
+                             .axes = axis ? std::vector{*axis} : std::vector<std::int64_t>(),
+                             .output = view(outputs[0]),
+                             .second = view(outputs[1])});
       });
   add_structured<structured_argmin>("argmin", reduce_axis<"argmin">);
   add_structured<structured_argmax>("argmax", reduce_axis<"argmax">);
