@@ -1,55 +1,13 @@
 // Indexing with tensors, as NumPy has it, and with masks. A mask's count of elements costs a wait for the device.
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/MemoryOverlap.h>
 
 #include "torch_ops/operators/lookup.hpp"
+#include "torch_ops/operators/masks.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
 namespace {
-
-bool is_mask(const Tensor& index) {
-  return index.defined() && (index.scalar_type() == at::kBool || index.scalar_type() == at::kByte);
-}
-
-/// The running count of a mask's ones, in row-major order, and their number.
-std::pair<Tensor, std::int64_t> count_ones(const Tensor& mask) {
-  const Tensor ranks = mask.reshape({mask.numel()}).cumsum(0);
-  return {ranks, mask.numel() == 0 ? 0 : ranks[-1].item().toLong()};
-}
-
-/// With the positions on each axis together, as PyTorch traces it.
-Tensor fresh_coordinates(std::int64_t count, const Tensor& self) {
-  return fresh_strided({count, self.dim()}, {1, std::max<std::int64_t>(count, 1)}, at::kLong);
-}
-
-Tensor find_nonzero(const Tensor& self) {
-  const Tensor flags = computed("(a) a != 0", {self.reshape({self.numel()})}, at::kBool);
-  const auto [ranks, count] = count_ones(flags);
-  Tensor output = fresh_coordinates(count, self);
-  if (output.numel() == 0) return output;
-  // The zeros all go to a spare place at the end.
-  const Tensor places = computed("(rank, flag, spare) flag ? rank - 1 : spare", {ranks, flags, count});
-  const Tensor found = fresh({count + 1}, at::kLong);
-  const Tensor all = positions(self.numel());
-  gpu().device.scatter(lookup_along("nonzero", found, 0, places, all));
-  std::int64_t inner = self.numel();
-  for (std::int64_t axis = 0; axis < self.dim(); ++axis) {
-    inner /= self.size(axis);
-    compute("(at, inner, size) remainder(div_floor(at, inner), size)",
-            {found.narrow(0, 0, count), inner, self.size(axis)}, output.select(1, axis));
-  }
-  return output;
-}
-
-Tensor find_nonzero_up_to(const Tensor& self, std::int64_t count, std::int64_t filler) {
-  TORCH_CHECK(count >= 0, "nonzero_static: 'size' must be an non-negative integer");
-  const Tensor found = find_nonzero(self).slice(0, 0, count);
-  Tensor output = fresh_coordinates(count, self).fill_(filler);
-  output.narrow(0, 0, found.size(0)).copy_(found);
-  return output;
-}
 
 /// A tensor of positions, or an undefined one, for each axis.
 std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices) {
@@ -114,6 +72,7 @@ struct Selection {
 
 Tensor read_selection(const Tensor& self, const IValue& indices) {
   require_current_device(self);
+  if (Tensor marked = read_through_mask(self, indices.toListRef()); marked.defined()) return marked;
   Selection selection("index", self, indices.toListRef());
   Tensor output = fresh(selection.shape, self.scalar_type());
   selection.lookup.values = view(output);
@@ -125,12 +84,7 @@ void write_selection(const Tensor& self, const IValue& list, const Tensor& given
   const Arguments indices = list.toListRef();
   TORCH_CHECK(given.dtype() == self.dtype(), "Index put requires the source and destination dtypes match, got ",
               self.dtype(), " for the destination and ", given.dtype(), " for the source.");
-  const Tensor& first = indices.size() == 1 ? tensor_or_undefined(indices[0]) : tensor_or_undefined(IValue());
-  if (!adds && given.numel() == 1 && is_mask(first) && first.sizes() == self.sizes() &&
-      first.device() == self.device()) {
-    self.masked_fill_(first, given.reshape({}));
-    return;
-  }
+  if (write_through_mask(self, indices, given, adds)) return;
   Selection selection("index_put", self, indices);
   TORCH_CHECK(at::is_expandable_to(given.sizes(), selection.shape), "shape mismatch: value tensor of shape ",
               given.sizes(), " cannot be broadcast to indexing result of shape ", IntArrayRef(selection.shape));
@@ -139,35 +93,9 @@ void write_selection(const Tensor& self, const IValue& list, const Tensor& given
   adds ? gpu().device.scatter_add(selection.lookup) : scatter_repeatably(selection.lookup);
 }
 
-Tensor select_masked(const Tensor& self, const Tensor& mask) {
-  TORCH_CHECK(mask.scalar_type() == at::kBool, "masked_select: expected BoolTensor for mask");
-  require_current_device(mask);
-  const at::DimVector shape = at::infer_size_dimvector(self.sizes(), mask.sizes());
-  const auto flat = [&](const Tensor& each) { return each.expand(shape).reshape({c10::multiply_integers(shape)}); };
-  return flat(self).index_select(0, find_nonzero(flat(mask)).squeeze(1));
-}
-
-void scatter_masked(const Tensor& self, const Tensor& mask, const Tensor& source) {
-  TORCH_CHECK(mask.scalar_type() == at::kBool, "masked_scatter_ only supports boolean masks, but got ", mask.dtype());
-  TORCH_CHECK(source.dtype() == self.dtype(), "masked_scatter: expected self and source to have same dtypes but got ",
-              self.dtype(), " and ", source.dtype());
-  at::assert_no_internal_overlap(self);
-  const Tensor flags = mask.expand(self.sizes());
-  const auto [ranks, count] = count_ones(flags);
-  TORCH_CHECK(count <= source.numel(), "masked_scatter: the mask has ", count, " ones, but the source only ",
-              source.numel(), " elements");
-  if (count == 0) return;
-  const Tensor values = source.flatten().index_select(0, computed("(rank) maximum(rank - 1, 0)", {ranks}));
-  compute("(flag, value, kept) flag ? value : kept", {flags, values.view(self.sizes()), self}, self);
-}
-
 const AtStart kAdvancedIndexing([] {
-  add("nonzero", find_nonzero);
-  add("nonzero_static", find_nonzero_up_to);
   add("index.Tensor", read_selection);
   add("_index_put_impl_", write_selection);
-  add("masked_select", select_masked, Overlap::refused);
-  add("masked_scatter_", scatter_masked);
 });
 
 }  // namespace

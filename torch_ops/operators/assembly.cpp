@@ -1,11 +1,9 @@
 // Operators that build a tensor from positions or from pieces.
 
 #include <ATen/native/Resize.h>
-#include <ATen/ops/searchsorted.h>
 
 #include <cmath>
 
-#include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -114,23 +112,6 @@ Tensor shuffle_channels(const Tensor& self, std::int64_t groups) {
   return output;
 }
 
-/// Each position, as often as its count says. It waits for their sum.
-Tensor repeat_positions(const Tensor& counts, std::optional<std::int64_t> length) {
-  TORCH_CHECK(counts.dim() == 1, "repeat_interleave only accept 1D vector as repeat");
-  TORCH_CHECK(counts.scalar_type() == at::kLong || counts.scalar_type() == at::kInt,
-              "repeats has to be Long or Int tensor");
-  if (counts.numel() == 0) return counts.clone();
-  const Tensor ends = counts.cumsum(0);
-  Tensor sum = computed("(total, least) least < 0 ? -1 : total", {ends[-1], counts.min()});
-  if (!length) sum = sum.cpu();
-  const std::int64_t total = length ? *length : sum.item().toLong();
-  check_value(sum, [total](std::int64_t found) {
-    TORCH_CHECK(found >= 0, "repeats can not be negative");
-    TORCH_CHECK(found == total, "allocated size does not match required size");
-  });
-  return at::searchsorted(ends, positions(total), counts.scalar_type() == at::kInt, /*right=*/true);
-}
-
 void concatenate(Outputs outputs, at::TensorList pieces, std::int64_t axis) {
   const Tensor& output = outputs[0];
   if (output.numel() == 0) return;
@@ -157,7 +138,6 @@ const AtStart kAssembly([] {
   add("tril_indices", list_triangle<true>);
   add("triu_indices", list_triangle<false>);
   add("channel_shuffle", shuffle_channels);
-  add("repeat_interleave.Tensor", repeat_positions);
   add("roll", at::native::roll);
   add_structured<structured_tril>("tril", keep_triangle<true>);
   add_structured<structured_triu>("triu", keep_triangle<false>);

@@ -3,8 +3,10 @@
 #include <ATen/ops/linspace.h>
 #include <ATen/ops/searchsorted.h>
 
-#include "torch_ops/operators/lookup.hpp"
+#include <cmath>
+
 #include "torch_ops/registry.hpp"
+#include "vktune/histogram.hpp"
 
 namespace vk_torch {
 namespace {
@@ -12,17 +14,25 @@ namespace {
 using Range = std::pair<double, double>;
 using GivenLimits = std::optional<std::vector<double>>;
 
-/// The weights by bin, or without any the counts as i64. A place of `bins` is left out.
-Tensor tally_places(const Tensor& places, const Tensor& weights, std::int64_t bins) {
-  const Tensor sums = fresh({bins + 1}, weights.defined() ? weights.scalar_type() : at::kLong).zero_();
-  const Tensor values = weights.defined() ? weights : spread(1, sums, places.sizes());
-  gpu().device.scatter_add(lookup_along("histogram", sums, 0, places, values));
-  return sums.narrow(0, 0, bins);
+/// A place that is no bin is left out.
+Tensor count_places(const Tensor& places, std::int64_t bins, at::ScalarType type) {
+  Tensor counts = fresh({bins}, type);
+  gpu().device.run(vktune::Histogram{.input = view(places), .output = view(counts)});
+  return counts;
 }
 
+/// In a fixed order, which atomics would not keep.
+Tensor weigh_places(const Tensor& places, const Tensor& weights, std::int64_t bins) {
+  const Tensor index = places.scalar_type() == at::kInt ? places : places.to(at::kLong);
+  return fresh({bins}, weights.scalar_type()).zero_().index_add_(0, index, weights);
+}
+
+/// It reads the values once, and waits once.
 Range extent_of(const Tensor& values) {
-  const auto [least, most] = values.aminmax();
-  return {least.item().toDouble(), most.item().toDouble()};
+  const Tensor both = fresh({2}, values.scalar_type());
+  gpu().device.reduce({.kind = "min_max", .input = view(values), .output = view(both[0]), .second = view(both[1])});
+  const Tensor found = both.cpu().to(at::kDouble);
+  return {found.const_data_ptr<double>()[0], found.const_data_ptr<double>()[1]};
 }
 
 /// An empty one grows by `margin` on both sides.
@@ -30,7 +40,9 @@ Range checked_range(const char* name, Range range, double margin) {
   const auto [low, high] = range;
   TORCH_CHECK(std::isfinite(low) && std::isfinite(high), name, ": range of [", low, ", ", high, "] is not finite");
   TORCH_CHECK(low <= high, name, ": max must be larger than min");
-  return low == high ? Range(low - margin, high + margin) : range;
+  if (low < high) return range;
+  const double growth = std::max(margin, std::abs(low - std::nextafter(low, 0)));  // rounding must not undo it
+  return {low - growth, high + growth};
 }
 
 Tensor count_values(const Tensor& self, const Tensor& weights, std::int64_t least_bins) {
@@ -42,10 +54,9 @@ Tensor count_values(const Tensor& self, const Tensor& weights, std::int64_t leas
   TORCH_CHECK(range.second < 0x1p53, "maximum value of input overflowed, it should be < 2^53 but got ", range.second);
   TORCH_CHECK(!weights.defined() || weights.sizes() == self.sizes(),
               "weights should be 1-d and have the same length as input");
-  const bool is_ready = !weights.defined() || weights.scalar_type() == at::kFloat;
-  return tally_places(self.to(at::kLong), is_ready ? weights : weights.to(at::kDouble),
-                      std::max(static_cast<std::int64_t>(range.second) + 1, least_bins))
-      .clone();
+  const std::int64_t bins = std::max(static_cast<std::int64_t>(range.second) + 1, least_bins);
+  if (!weights.defined()) return count_places(self, bins, at::kLong);
+  return weigh_places(self, weights.scalar_type() == at::kFloat ? weights : in_doubles(weights), bins);
 }
 
 Tensor count_in_even_bins(const Tensor& self, std::int64_t bins, const Scalar& least, const Scalar& most) {
@@ -53,10 +64,9 @@ Tensor count_in_even_bins(const Tensor& self, std::int64_t bins, const Scalar& l
   const Range given(least.toDouble(), most.toDouble());
   const auto [low, high] =
       checked_range("torch.histc", given.first == given.second && self.numel() > 0 ? extent_of(self) : given, 1);
-  const Tensor places = computed(
-      "(a, low, high, bins) a >= low && a <= high ? minimum(trunc((a - low) * bins / (high - low)), bins - 1) : bins",
-      {self.reshape({self.numel()}), low, high, static_cast<double>(bins)}, at::kLong);
-  return tally_places(places, {}, bins).to(self.scalar_type(), /*non_blocking=*/false, /*copy=*/true);
+  Tensor counts = fresh({bins}, self.scalar_type());
+  gpu().device.run(vktune::Histogram{.input = view(self), .low = low, .high = high, .output = view(counts)});
+  return counts;
 }
 
 Tensor as_points(const Tensor& self, std::size_t dimensions) {
@@ -101,10 +111,12 @@ Tensor weigh_between_edges(const Tensor& self, at::TensorList edges, const Tenso
             places);
   }
   const std::int64_t bins = c10::multiply_integers(shape);
-  const Tensor wide_weights = weights.defined() ? in_working_type(weights).flatten() : weights;
-  const Tensor sums = tally_places(places.masked_fill_(places.lt(0), bins), wide_weights, bins)
-                          .to(working_type(self), /*non_blocking=*/false, /*copy=*/true)
-                          .view(shape);
+  const Tensor sums = weights.defined() ? weigh_places(places.masked_fill_(places.lt(0), bins),
+                                                       in_working_type(weights).flatten(), bins + 1)
+                                              .narrow(0, 0, bins)
+                                              .view(shape)
+                                              .clone()
+                                        : count_places(places, bins, working_type(self)).view(shape);
   if (!is_density) return sums.to(self.scalar_type());
   sums.div_(sums.sum());
   for (std::int64_t axis = 0; const Tensor& each : edges) sums.transpose(axis++, -1).div_(each.diff());

@@ -28,21 +28,10 @@ void take_top(Outputs outputs, const Tensor& self, std::int64_t count, std::int6
     outputs[i].copy_(self.dim() == 0 ? sorted.at(i) : sorted.at(i).narrow(axis, 0, count));
 }
 
-void find_members(Outputs outputs, const Tensor& elements, const Tensor& members, bool /*are_unique*/, bool inverts) {
-  constexpr std::int64_t kMostComparisons = std::int64_t{1} << 28;  // at once
-  require_current_device(members);
-  const Tensor found = fresh(elements.sizes(), at::kBool).zero_();
-  const std::int64_t batch = std::max<std::int64_t>(kMostComparisons / std::max<std::int64_t>(elements.numel(), 1), 1);
-  for (const Tensor& some : members.reshape({members.numel()}).split(batch))
-    found.logical_or_(elements.unsqueeze(-1).eq(some).any(-1));
-  compute("(found, inverts) found != inverts", {found, inverts}, outputs);
-}
-
 const AtStart kOrdering([] {
   using namespace at::meta;
   add_structured<structured_sort_stable>("sort.stable", sort_axis);
   add_structured<structured_topk>("topk", take_top);
-  add_structured<structured_isin_Tensor_Tensor>("isin.Tensor_Tensor", find_members);
   add_structured<structured_isin_Tensor_Scalar>(
       "isin.Tensor_Scalar", +[](Outputs outputs, const Tensor& elements, const Scalar& member, bool, bool inverts) {
         outputs[0].copy_(inverts ? elements.ne(member) : elements.eq(member));

@@ -1,5 +1,6 @@
 // The number of results costs a wait for the device.
 
+#include "torch_ops/operators/masks.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
@@ -7,6 +8,29 @@ namespace {
 
 /// The distinct items, where each of the input's went, and how many went to each.
 using Distinct = std::tuple<Tensor, Tensor, Tensor>;
+
+/// Of all the elements. What is not wanted is empty.
+Distinct distinct_elements(const Tensor& self, bool sorts, bool wants_inverse, bool wants_counts) {
+  require_dtype(self.scalar_type());
+  const Tensor flat = self.flatten();
+  const auto [ordered, order] = sorts ? flat.sort() : std::tuple(flat, Tensor());
+  const CountedMask runs(ordered, vktune::Marks::run_starts);
+  const Tensor values = fresh({runs.count}, self.scalar_type());
+  // The filler makes the end of the last run.
+  const Tensor starts = wants_counts ? fresh({runs.count + 1, 1}, at::kLong) : Tensor();
+  const Tensor ranks = wants_inverse ? fresh(flat.sizes(), at::kLong) : Tensor();
+  gpu().device.run(vktune::Compaction{.mask = view(runs.mask),
+                                      .marks = vktune::Marks::run_starts,
+                                      .tally = view(runs.tally),
+                                      .input = view(runs.mask),
+                                      .output = view(values),
+                                      .coordinates = optional_view(starts),
+                                      .filler = flat.numel(),
+                                      .ranks = optional_view(ranks)});
+  const Tensor inverse = wants_inverse && sorts ? fresh_like(ranks).scatter_(0, order, ranks) : ranks;
+  return {values, wants_inverse ? inverse.view(self.sizes()) : fresh({0}, at::kLong),
+          wants_counts ? starts.squeeze(1).diff() : fresh({0}, at::kLong)};
+}
 
 /// By stable sorts, from the last column to the first.
 Tensor lexical_order(const Tensor& rows) {
@@ -19,6 +43,7 @@ Tensor lexical_order(const Tensor& rows) {
 Distinct distinct_slices(const Tensor& self, std::int64_t axis, bool sorts) {
   require_dtype(self.scalar_type());
   const std::int64_t count = self.size(axis);
+  if (self.dim() == 1) return distinct_elements(self, sorts, /*wants_inverse=*/true, /*wants_counts=*/true);
   if (count == 0) return {self.clone(), fresh({0}, at::kLong), fresh({0}, at::kLong)};
   TORCH_CHECK(self.numel() > 0, "There are 0 sized dimensions, and they aren't selected, so unique cannot be applied");
   const Tensor rows = self.movedim(axis, 0).reshape({count, -1});
@@ -31,25 +56,18 @@ Distinct distinct_slices(const Tensor& self, std::int64_t axis, bool sorts) {
           fresh_like(order).index_copy_(0, order, opens_run.slice(0, 0, count).cumsum(0).sub_(1)), starts.diff()};
 }
 
-Distinct find_distinct(const Tensor& self, std::optional<std::int64_t> axis, bool sorts, bool wants_inverse,
-                       bool wants_counts) {
-  if (axis) return distinct_slices(self, *axis, sorts);
-  const auto [values, inverse, counts] = distinct_slices(self.reshape({self.numel()}), 0, sorts);
-  return {values, wants_inverse || wants_counts ? inverse.view(self.sizes()) : fresh({0}, at::kLong),
-          wants_counts ? counts : fresh({0}, at::kLong)};
-}
-
 const AtStart kUniqueness([] {
   add("_unique", [](const Tensor& self, bool, bool wants_inverse) {
-    const auto [values, inverse, counts] = find_distinct(self, std::nullopt, /*sorts=*/true, wants_inverse, false);
+    const auto [values, inverse, counts] = distinct_elements(self, /*sorts=*/true, wants_inverse, false);
     return std::tuple(values, inverse);
   });
   add("_unique2", [](const Tensor& self, bool, bool wants_inverse, bool wants_counts) {
-    return find_distinct(self, std::nullopt, /*sorts=*/true, wants_inverse, wants_counts);
+    return distinct_elements(self, /*sorts=*/true, wants_inverse, wants_counts);
   });
   add("unique_consecutive",
       [](const Tensor& self, bool wants_inverse, bool wants_counts, std::optional<std::int64_t> axis) {
-        return find_distinct(self, self.dim() == 0 ? std::nullopt : axis, /*sorts=*/false, wants_inverse, wants_counts);
+        if (axis && self.dim() > 0) return distinct_slices(self, *axis, /*sorts=*/false);
+        return distinct_elements(self, /*sorts=*/false, wants_inverse, wants_counts);
       });
   add("unique_dim", [](const Tensor& self, std::int64_t axis) { return distinct_slices(self, axis, /*sorts=*/true); });
   add("unique_dim_consecutive",
