@@ -129,8 +129,9 @@ namespace {
 void test_tally(TestBench& bench) {
   constexpr std::int64_t kCount = 9203;
   const auto is_marked = [](std::int64_t i) { return TestBench::scrambled(i) > 40; };
-  const MaskTally tally{.mask = bench.tensor(DType::f32, {kCount}, [&](std::int64_t i) { return is_marked(i) ? 3.0 : 0.0; }),
-                  .output = bench.tensor(DType::i64, {kTallySize})};
+  const MaskTally tally{
+      .mask = bench.tensor(DType::f32, {kCount}, [&](std::int64_t i) { return is_marked(i) ? 3.0 : 0.0; }),
+      .output = bench.tensor(DType::i64, {kTallySize})};
   run_operation(bench.dispatcher(), "tally", Described<MaskTally>(tally));
   const std::array<std::int64_t, 4> ends = {kCount, 0, 4096, 8192};
   bench.expect(tally.output, [&](std::int64_t i) {

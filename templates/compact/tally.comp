@@ -1,5 +1,5 @@
-// A workgroup counts the marks of one part of the mask. The one that ends last turns those counts into the tally: the
-// total, and then the marks before each part. No workgroup waits for another.
+// Each of a workgroup's TEAMS counts the marks of one part of the mask. The workgroup that ends last turns those counts
+// into the tally: the total, and then the marks before each part. No workgroup waits for another.
 
 #define STRIDE_SETS 1
 #include "common/untuned.glsl"
@@ -16,9 +16,9 @@ BEGIN_ARGUMENTS {
 layout(buffer_reference, buffer_reference_align = 8) coherent buffer Tally { uvec2 at[]; };
 layout(buffer_reference, buffer_reference_align = 4) coherent buffer Counter { uint arrivals; };
 
-const int kLoads = 4, kOwnParts = MOST_PARTS / THREADS;
+const int kLanes = THREADS / TEAMS, kOwnParts = MOST_PARTS / THREADS;
 
-shared uint part_marks;
+shared uint part_marks[TEAMS];
 shared bool is_last;
 
 void add_up_parts() {
@@ -44,23 +44,26 @@ void add_up_parts() {
 }
 
 void main() {
-  if (THREAD == 0) part_marks = 0;
+  const int team = THREAD / kLanes, lane = THREAD % kLanes;
+  if (lane == 0) part_marks[team] = 0;
   barrier();
-  const Index start = OWN_GROUP * args.part_length, end = min(start + args.part_length, args.count);
+  const Index part = OWN_GROUP * TEAMS + team, start = part * args.part_length, end = min(start + args.part_length, args.count);
   uint own = 0;
-  for (Index first = start + THREAD * kChunk; first < end; first += kLoads * THREADS * kChunk) {
+  for (Index first = start + lane * kChunk; first < end; first += TALLY_LOADS * kLanes * kChunk) {
     // Past the part's end a load repeats the first, which is in the cache.
-    [[unroll]] for (int load = 0; load < kLoads; ++load) {
-      const Index at = first + load * THREADS * kChunk;
+    [[unroll]] for (int load = 0; load < TALLY_LOADS; ++load) {
+      const Index at = first + load * kLanes * kChunk;
       own += mix(0, bitCount(marks_of_chunk(at < end ? at : first, end)), at < end);
     }
   }
-  if (own > 0) atomicAdd(part_marks, own);
+  if (own > 0) atomicAdd(part_marks[team], own);
   barrier();
   if (THREAD == 0) {
-    Tally(args.tally).at[uint(OWN_GROUP) + 1] = uvec2(part_marks, 0);
+    [[unroll]] for (uint i = 0; i < TEAMS; ++i) {
+      if (uint(part) + i < args.parts) Tally(args.tally).at[uint(part) + i + 1] = uvec2(part_marks[i], 0);
+    }
     memoryBarrierBuffer();
-    is_last = atomicAdd(Counter(args.counters).arrivals, 1) == args.parts - 1;
+    is_last = atomicAdd(Counter(args.counters).arrivals, 1) == (args.parts - 1) / TEAMS;
     if (is_last) Counter(args.counters).arrivals = 0;
   }
   barrier();

@@ -69,9 +69,11 @@ void main() {
 #if NODES > 1
     uint nodes[ITEMS];
     [[unroll]] for (int i = 0; i < ITEMS; ++i) nodes[i] = 1;
-    for (int level = 0; level < findMSB(NODES); ++level) {
+    for (int level = 1; level < findMSB(NODES); ++level) {
       [[unroll]] for (int i = 0; i < ITEMS; ++i) nodes[i] = 2 * nodes[i] + uint(narrow(quests[i], tree[nodes[i]], false));
     }
+    // Only the tree's last level may have gaps.
+    [[unroll]] for (int i = 0; i < ITEMS; ++i) narrow(quests[i], tree[nodes[i]], true);
 #endif
 #if HAS_SORTED
     [[dont_unroll]] for (uint step = findMSB(NODES); step < args.steps; ++step) {

@@ -130,6 +130,16 @@ TEST_F(Compacting, SearchesSortedRows) {
   }
 }
 
+TEST_F(Compacting, SearchesATreeWithGaps) {
+  TestTensor sorted = make(DType::i32, {37});
+  sorted.fill([](std::size_t i) { return static_cast<std::int64_t>(2 * i) + 1; });
+  const TestTensor output = make(DType::i32, {80});
+  run(SortedSearch{.sorted = sorted, .output = output}, "search/bisect:NODES=64");
+  Values wanted;
+  for (int value = 0; value < 80; ++value) wanted.push_back(std::min(value / 2, 37));
+  EXPECT_TRUE(are_close(output.read(), wanted));
+}
+
 TEST_F(Compacting, CountsInFewAndManyBins) {
   for (const std::int64_t bins : {2, 700, 14000, 30011}) {
     const TestTensor input =
@@ -171,6 +181,23 @@ TEST_F(Compacting, RefusesWhatDoesNotFit) {
   EXPECT_THROW(run(SortedSearch{.sorted = rows, .values = floats.tensor(), .output = longs}), InputError);
   EXPECT_THROW(run(Histogram{.input = floats, .output = longs}), InputError);
   EXPECT_THROW(run(Histogram{.input = floats, .low = 1, .high = 1, .output = longs}), InputError);
+}
+
+TEST(CompactingPresets, AreLegalOnRecordedDevices) {
+  const TemplateLibrary library;
+  for (DeviceInfo device : recorded_devices()) {
+    device.features.int64 = true;
+    for (const char* spec :
+         {"compact:kind=runs,n=9,dtype=i64", "compact:kind=select,n=9999999,dtype=f16", "search:length=1,n=1",
+          "search:length=999,n=9999999,dtype=i64", "search:rows=99999,length=64,n=7", "histogram:n=9999999,bins=2",
+          "histogram:n=9999999,bins=9000,dtype=f16", "histogram:n=99,bins=9999999,dtype=i64",
+          "reduce:kind=cumsum,shape=9999999,dtype=f16", "reduce:kind=cummax,shape=128x99999",
+          "reduce:kind=cumsum,shape=999999x7", "reduce:kind=logcumsumexp,shape=4096x4096,axes=0,dtype=f16",
+          "reduce:kind=cumsum,shape=999999x3,axes=0"}) {
+      const SearchSpace space(library, device, parse_problem(spec)->dense_call());
+      EXPECT_FALSE(space.presets().empty()) << spec << " on " << device.identity.name;
+    }
+  }
 }
 
 /// Those of over 2^30 elements have 64-bit offsets, and are too large to run here.

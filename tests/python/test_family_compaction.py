@@ -83,6 +83,10 @@ def test_matches_cpu(name):
     assert torch.vk.fallback_counts() == before
 
 
+def test_equal_values_far_from_zero_fill_the_middle_bin():
+    assert torch.full((5,), 1e30, device="vk").histc(3).tolist() == [0, 5, 0]
+
+
 def test_too_few_values_change_nothing():
     x, mask = X.to("vk"), MASK.to("vk")
     with pytest.raises(RuntimeError, match="but the source only 401"):

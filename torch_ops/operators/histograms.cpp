@@ -40,9 +40,7 @@ Range checked_range(const char* name, Range range, double margin) {
   const auto [low, high] = range;
   TORCH_CHECK(std::isfinite(low) && std::isfinite(high), name, ": range of [", low, ", ", high, "] is not finite");
   TORCH_CHECK(low <= high, name, ": max must be larger than min");
-  if (low < high) return range;
-  const double growth = std::max(margin, std::abs(low - std::nextafter(low, 0)));  // rounding must not undo it
-  return {low - growth, high + growth};
+  return low == high ? Range(low - margin, high + margin) : range;
 }
 
 Tensor count_values(const Tensor& self, const Tensor& weights, std::int64_t least_bins) {
@@ -62,8 +60,10 @@ Tensor count_values(const Tensor& self, const Tensor& weights, std::int64_t leas
 Tensor count_in_even_bins(const Tensor& self, std::int64_t bins, const Scalar& least, const Scalar& most) {
   TORCH_CHECK(bins > 0, "bins must be > 0, but got ", bins);
   const Range given(least.toDouble(), most.toDouble());
-  const auto [low, high] =
-      checked_range("torch.histc", given.first == given.second && self.numel() > 0 ? extent_of(self) : given, 1);
+  const Range range = given.first == given.second && self.numel() > 0 ? extent_of(self) : given;
+  // Far from zero, the kernel's rounding would undo a margin of 1.
+  const double spacing = std::abs(range.first) * (self.scalar_type() == at::kDouble ? 0x1p-52 : 0x1p-23);
+  const auto [low, high] = checked_range("torch.histc", range, std::max(spacing, 1.0));
   Tensor counts = fresh({bins}, self.scalar_type());
   gpu().device.run(vktune::Histogram{.input = view(self), .low = low, .high = high, .output = view(counts)});
   return counts;
