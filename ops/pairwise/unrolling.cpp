@@ -266,10 +266,11 @@ std::int64_t thin_limit(std::int64_t pairs, DType dtype) {
 std::optional<Reduced> reduced_by(const Node& node) {
   if (const auto* reduction = node.calls<Described<Reduction>>())
     return Reduced{reduction->op().kind, reduction->op().axes};
-  const auto* top = node.calls<Top>();
+  const auto* top = node.calls<Described<TopK>>();
   if (top == nullptr) return std::nullopt;
-  return Reduced{fmt::format("{}{}", top->is_largest ? "largest" : "smallest", top->is_total ? "_total" : ""),
-                 {top->axis}};
+  const TopK& fields = top->op();
+  return Reduced{fmt::format("{}{}", fields.largest ? "largest" : "smallest", fields.total ? "_total" : ""),
+                 {static_cast<std::int64_t>(axis_index(fields.axis, fields.input.shape.size()))}};
 }
 
 NodeList unroll_for_pairwise(NodeList graph) {

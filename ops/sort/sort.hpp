@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/registry.hpp"
+#include "vktune/ordering.hpp"
 
 namespace vktune {
 
@@ -8,29 +9,31 @@ template <>
 struct Described<Sort> final : OperationOn<Sort> {
   static constexpr const char* kName = "sort";
 
-  /// The total order is IEEE 754's, from -NaN through -0 and 0 to NaN. Otherwise zeros are equal, and NaN is largest.
-  explicit Described(const Sort& fields, bool is_total = false) : OperationOn(fields), is_total_(is_total) {}
+  /// With `bits`, the keys are i32 or i64, from 0, and have no more bits. The output then has their `sorted_dtype`.
+  explicit Described(const Sort& fields, std::int64_t bits = 0) : OperationOn(fields), bits_(bits) {}
 
   void describe(Description& description) const override;
+  Call call(Placement& placement) const override;
   void add_to(Submission& submission) const override;
 
  private:
-  bool is_total_;
+  std::int64_t bits_;
 };
 
-/// A graph's node for the first few of a sorted axis. The shape of its results says how many.
-struct Top final : Operation {
-  Tensor input;
-  std::int64_t axis = -1;
-  bool is_largest = false;
-  bool is_total = false;
-  Tensor indices;
-  Tensor output;
+template <>
+struct Described<TopK> final : OperationOn<TopK> {
+  static constexpr const char* kName = "top";
+  using OperationOn::OperationOn;
 
   void describe(Description& description) const override;
+  Call call(Placement& placement) const override;
   void add_to(Submission& submission) const override;
 };
 
-void register_sort_tests(Registry& registry);
+/// Sorts the rows, and takes the end of each one's longest run. The shapes have been checked.
+void add_mode(Submission& submission, const OrderStatistic& operation);
+
+void register_selections(Registry& registry);
+void register_mode_test(Registry& registry);
 
 }  // namespace vktune

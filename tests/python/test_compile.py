@@ -66,7 +66,7 @@ def test_a_sum_of_many_inputs_and_a_deep_chain_are_split():
 
 def test_what_cannot_be_lowered_runs_as_the_eager_operator():
     def mixed(x):
-        ordered = (x * 2).sort(1).values
+        ordered = (x * 2).median() * x
         return (ordered.exp() + x).cummax(0).values.cpu() + 1, x[:0].sum(0) + x[0]
 
     with new_graphs() as graphs:

@@ -1,38 +1,17 @@
-// Draws of categories by their weights.
+// Draws of categories by their weights, and of permutations.
 
-#include <ATen/ops/searchsorted.h>
+#include <ATen/Dispatch.h>
+#include <ATen/native/Resize.h>
 
 #include <limits>
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/operators/random.hpp"
 #include "torch_ops/registry.hpp"
+#include "vktune/ordering.hpp"
 
 namespace vk_torch {
 namespace {
-
-using vktune::Law;
-
-/// A race of exponential clocks. In logarithms, no weight overflows or sinks to the level of those that are 0.
-Tensor draw_distinct(const Tensor& weights, std::int64_t count, Source generator) {
-  const Tensor times = fresh_like(weights).exponential_(1, generator);
-  return std::get<1>(computed("(weight, time) log(weight) - log(time)", {weights, times}).topk(count));
-}
-
-/// Each category gets its share of some tickets. Their running count is exact, whereas a parallel sum of floats may
-/// rise over a weight of 0.
-Tensor draw_with_replacement(const Tensor& weights, const Tensor& largest, std::int64_t count, Source generator) {
-  constexpr double kTickets = 0x1p40;          // many for each category, and few beside the 2^63 of a draw
-  const Tensor scaled = weights.div(largest);  // so that the sum is finite
-  const Tensor ends = computed("(weight, sum, tickets) round(weight / sum * tickets)",
-                               {scaled, scaled.sum(-1, /*keepdim=*/true), kTickets}, at::kLong)
-                          .cumsum(-1);
-  at::DimVector shape(weights.sizes());
-  shape.back() = count;
-  const Tensor tickets =
-      draw_into(fresh(shape, at::kLong), Law::integers, 0, std::numeric_limits<std::int64_t>::max(), generator);
-  return at::searchsorted(ends, tickets.remainder_(ends.narrow(-1, -1, 1)), /*out_int32=*/false, /*right=*/true);
-}
 
 Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, Source generator) {
   TORCH_CHECK(self.dim() == 1 || self.dim() == 2, "prob_dist must be 1 or 2 dim");
@@ -42,13 +21,20 @@ Tensor draw_categories(const Tensor& self, std::int64_t count, bool replaces, So
   TORCH_CHECK(replaces || count <= self.size(-1),
               "cannot sample n_sample > prob_dist.size(-1) samples without replacement");
   TORCH_CHECK(self.size(-1) <= 1 << std::numeric_limits<float>::digits, "number of categories cannot exceed 2^24");
-  const Tensor weights = in_working_type(self);
-  const Tensor largest = weights.amax(-1, /*keepdim=*/true);
-  const Tensor are_valid = computed("(least, most) least >= 0 && most > 0 && isfinite(most)",
-                                    {weights.amin(-1, /*keepdim=*/true), largest}, at::kBool);
-  require_all(are_valid, "probability tensor contains either `inf`, `nan` or element < 0, or a row of zeros");
-  return replaces && count > 1 ? draw_with_replacement(weights, largest, count, generator)
-                               : draw_distinct(weights, count, generator);
+  static constexpr const char* kBadWeights =
+      "probability tensor contains either `inf`, `nan` or element < 0, or a row of zeros";
+  TORCH_CHECK(self.size(-1) > 0, kBadWeights);
+  at::DimVector shape(self.sizes());
+  shape.back() = count;
+  Tensor drawn = fresh(shape, at::kLong);
+  const Tensor valid = fresh({}, at::kInt);
+  gpu().device.run(vktune::Categorical{.weights = view(self),
+                                       .replaces = replaces,
+                                       .draw = next_draw(generator),
+                                       .output = view(drawn),
+                                       .valid = view(valid)});
+  check_value(valid, [](std::int64_t holds) { TORCH_CHECK(holds, kBadWeights); });
+  return drawn;
 }
 
 void draw_categories_into(const Tensor& self, std::int64_t count, bool replaces, Source generator,
@@ -58,9 +44,31 @@ void draw_categories_into(const Tensor& self, std::int64_t count, bool replaces,
   store_in_out(output, draw_categories(self, count, replaces, generator));
 }
 
+/// The largest of the consecutive integers that a dtype holds.
+template <typename Number>
+std::int64_t last_whole_number() {
+  using Limits = std::numeric_limits<Number>;
+  if constexpr (Limits::is_integer) {
+    return Limits::max();
+  } else {
+    return std::int64_t{1} << Limits::digits;
+  }
+}
+
+void permute_randomly(std::int64_t count, Source generator, const Tensor& output) {
+  TORCH_CHECK(count >= 0, "n must be non-negative, got ", count);
+  require_dtype(output.scalar_type());
+  const std::int64_t last = AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, output.scalar_type(),
+                                                       "randperm", last_whole_number<scalar_t>);
+  TORCH_CHECK(count - 1 <= last, "n is too large for ", output.dtype());
+  at::native::resize_output(output, {count});
+  gpu().device.run(vktune::RandomPermutation{.draw = next_draw(generator), .output = view(output)});
+}
+
 const AtStart kMultinomial([] {
   add_body("multinomial", boxed(draw_categories));
   add("multinomial.out", draw_categories_into);
+  add("randperm.generator_out", permute_randomly);
 });
 
 }  // namespace

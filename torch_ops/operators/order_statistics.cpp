@@ -1,69 +1,56 @@
-// Each sorts an axis, and picks one place in it.
+// Each picks one element of an axis.
 
 #include <ATen/native/ReduceOpsUtils.h>
 
-#include "torch_ops/operators/lookup.hpp"
 #include "torch_ops/registry.hpp"
+#include "vktune/ordering.hpp"
 
 namespace vk_torch {
 namespace {
 
 using Picked = std::tuple<Tensor, Tensor>;
+using vktune::Statistic;
 
-/// `find_rank` gets the values sorted along the last axis, and gives a place in each row.
-Picked pick_in_order(const char* name, const Tensor& self, std::int64_t given_axis, bool keeps_axis,
-                     const std::function<Tensor(const Tensor&)>& find_rank) {
-  const std::int64_t axis = c10::maybe_wrap_dim(given_axis, self.dim());
+Picked pick_in_order(const char* name, vktune::OrderStatistic operation, const Tensor& self, bool keeps_axis) {
+  const std::int64_t axis = c10::maybe_wrap_dim(operation.axis, self.dim());
   at::native::zero_numel_check_dims(self, axis, name);
-  const Tensor rows = self.dim() == 0 ? self.unsqueeze(0) : self.movedim(axis, -1);
-  const auto [sorted, origins] = rows.sort(/*stable=*/std::optional(true), -1, /*descending=*/false);
-  const Tensor rank = find_rank(sorted);
-  const auto pick = [&](const Tensor& from) {
-    const Tensor picked = gathered_along(name, from, -1, rank, with_size(from, -1, 1)).squeeze(-1);
-    return keeps_axis && self.dim() > 0 ? picked.unsqueeze(axis) : picked;
-  };
-  return {pick(sorted), pick(origins)};
+  TORCH_CHECK(operation.k >= 1 && operation.k <= (self.dim() == 0 ? 1 : self.size(axis)), name,
+              ": selected number k out of range for dimension ", axis);
+  at::DimVector shape(self.sizes());
+  if (self.dim() > 0 && keeps_axis) *(shape.begin() + axis) = 1;
+  if (self.dim() > 0 && !keeps_axis) shape.erase(shape.begin() + axis);
+  operation.input = view(self);
+  const Tensor values = fresh(shape, self.scalar_type());
+  const Tensor indices = fresh(shape, at::kLong);
+  operation.output = view(values);
+  operation.indices = view(indices);
+  gpu().device.run(operation);
+  return {values, indices};
 }
 
 Picked kth_value(const Tensor& self, std::int64_t k, std::int64_t axis, bool keeps_axis) {
-  return pick_in_order("kthvalue()", self, axis, keeps_axis, [&](const Tensor& sorted) {
-    TORCH_CHECK(k >= 1 && k <= sorted.size(-1), "kthvalue(): selected number k out of range for dimension ", axis);
-    return fresh({}, at::kLong).fill_(k - 1);
-  });
+  return pick_in_order("kthvalue()", {.kind = Statistic::kth, .axis = axis, .k = k}, self, keeps_axis);
 }
 
-template <bool SkipsNan>
-Picked median_along(const Tensor& self, std::int64_t axis, bool keeps_axis) {
-  return pick_in_order("median()", self, axis, keeps_axis, [](const Tensor& sorted) {
-    // NaNs sort last.
-    return computed(SkipsNan ? "(numbers, size) div_floor(maximum(numbers - 1, 0), 2)"
-                             : "(numbers, size) numbers < size ? numbers : div_floor(size - 1, 2)",
-                    {sorted.eq(sorted).sum(-1, /*keepdim=*/true), sorted.size(-1)});
-  });
+template <Statistic Kind>
+Picked statistic_along(const Tensor& self, std::int64_t axis, bool keeps_axis) {
+  return pick_in_order(Kind == Statistic::mode ? "mode()" : "median()", {.kind = Kind, .axis = axis}, self, keeps_axis);
 }
 
-template <bool SkipsNan>
+template <Statistic Kind>
 Tensor median_of_all(const Tensor& self) {
   if (self.numel() == 0) return fresh({}, at::kFloat).fill_(std::nan("")).to(self.scalar_type());
-  return std::get<0>(median_along<SkipsNan>(self.flatten(), 0, /*keeps_axis=*/false));
-}
-
-/// The last of the first longest run.
-Picked most_frequent(const Tensor& self, std::int64_t axis, bool keeps_axis) {
-  return pick_in_order("mode()", self, axis, keeps_axis, [](const Tensor& sorted) {
-    const Tensor places = positions(sorted.size(-1));
-    const Tensor starts = sorted.ne(sorted.roll(1, -1)).mul(places);
-    return places.sub(std::get<0>(starts.cummax(-1))).argmax(-1, /*keepdim=*/true);
-  });
+  const Tensor row = self.is_non_overlapping_and_dense() ? self.as_strided({self.numel()}, {1}) : self.flatten();
+  return std::get<0>(statistic_along<Kind>(row, 0, /*keeps_axis=*/false));
 }
 
 const AtStart kOrderStatistics([] {
   add("kthvalue", kth_value, Overlap::refused);
-  add("median.dim", median_along<false>);
-  add("nanmedian.dim", median_along<true>);
-  add("median", median_of_all<false>);
-  add("nanmedian", median_of_all<true>);
-  add("mode", most_frequent);
+  add("median.dim", statistic_along<Statistic::median>);
+  add("nanmedian.dim", statistic_along<Statistic::nanmedian>);
+  add("median", median_of_all<Statistic::median>);
+  add("nanmedian", median_of_all<Statistic::nanmedian>);
+  add("mode", statistic_along<Statistic::mode>);
 });
 
 }  // namespace

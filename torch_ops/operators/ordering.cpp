@@ -1,3 +1,4 @@
+#include "vktune/ordering.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
@@ -22,10 +23,11 @@ void take_top(Outputs outputs, const Tensor& self, std::int64_t count, std::int6
                          .second = view(outputs[0])});
     return;
   }
-  const std::array sorted = {fresh(self.sizes(), self.scalar_type()), fresh(self.sizes(), at::kLong)};
-  sort_axis(sorted, self, {}, axis, wants_largest);
-  for (std::size_t i = 0; i < sorted.size(); ++i)
-    outputs[i].copy_(self.dim() == 0 ? sorted.at(i) : sorted.at(i).narrow(axis, 0, count));
+  gpu().device.run(vktune::TopK{.input = view(self),
+                                .axis = axis,
+                                .largest = wants_largest,
+                                .output = view(outputs[0]),
+                                .indices = view(outputs[1])});
 }
 
 const AtStart kOrdering([] {

@@ -186,14 +186,6 @@ void leak_randomly_in_place(const Tensor& self, const Tensor& noise, const Scala
   self.copy_(leak_randomly(self, noise, lower, upper, is_training, generator));
 }
 
-void permute_randomly(std::int64_t count, Source generator, const Tensor& output) {
-  TORCH_CHECK(count >= 0, "n must be non-negative, got ", count);
-  TORCH_CHECK(count - 1 <= whole_numbers_of(output).second, "n is too large for ", output.dtype());
-  using Limits = std::numeric_limits<std::int64_t>;
-  at::native::resize_output(output, {count});
-  output.copy_(draw_into(fresh({count}, at::kLong), Law::integers, Limits::min(), Limits::max(), generator).argsort());
-}
-
 std::tuple<Tensor, Tensor> drop_out(const Tensor& input, double probability, std::optional<bool> is_training) {
   const Tensor output = fresh_like(input);
   const Tensor kept = fresh_like(input, at::kBool);
@@ -224,7 +216,6 @@ const AtStart kRandom([] {
   add("geometric_", draw_geometric);
   add("rrelu_with_noise", leak_randomly);
   add("rrelu_with_noise_", leak_randomly_in_place);
-  add("randperm.generator_out", permute_randomly);
   add("native_dropout", drop_out);
 });
 

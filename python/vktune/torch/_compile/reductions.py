@@ -66,6 +66,25 @@ def _top(graph: Lowering, value: Value, _: int, axis: int, largest: bool, __: bo
     return output, indices
 
 
+@rule("sort")
+def _sort(graph: Lowering, value: Value, *arguments: Any) -> tuple[Value, Value]:
+    axis, descending = arguments[-2:]  # one overload has `stable` before them
+    output, indices = graph.result(0), graph.result(1)
+    graph.add("sort", input=value, axis=axes_of(value, axis)[0], descending=descending, output=output, indices=indices)
+    return output, indices
+
+
+@rule("kthvalue median nanmedian mode")
+def _order_statistic(graph: Lowering, value: Value, *arguments: Any) -> tuple[Value, Value]:
+    require(arguments)  # the median of a whole tensor has none
+    axis = axes_of(value, arguments[-2])[0]
+    options = {"kind": "kth", "k": arguments[0]} if name_of(graph) == "kthvalue" else {"kind": name_of(graph)}
+    require(1 <= options.get("k", 1) <= value.shape[axis])
+    output, indices = graph.result(0, row_major=True), graph.result(1, row_major=True)
+    graph.add("order_statistic", input=value, axis=axis, output=output, indices=indices, **options)
+    return output, indices
+
+
 @rule("var std var_mean std_mean")
 def _spread(graph: Lowering, value: Value, *arguments: Any) -> Value | tuple[Value, Value]:
     require(graph.op._overloadname == "correction")
