@@ -9,11 +9,10 @@
 #include "support/arithmetic.hpp"
 #include "support/clock.hpp"
 #include "support/fail.hpp"
+#include "support/thread_pool.hpp"
 
 namespace vktune {
 namespace {
-
-constexpr std::uint64_t kStagingBytes = 16 * kMiB;
 
 // Up to this size, an upload travels with the batch's arguments and needs no allocation.
 constexpr std::uint64_t kSmallUploadBytes = 16 * kKiB;
@@ -28,6 +27,37 @@ auto with_room(const Allocate& allocate, const Free& free_idle_blocks) {
     free_idle_blocks();
     return allocate();
   }
+}
+
+/// A large transfer goes in pieces, so that the host copies one while the device copies another. Only the first or the
+/// last has nothing to overlap with, so there are at least four where that is worth their submits.
+std::uint64_t piece_bytes(std::uint64_t bytes) {
+  return std::clamp(round_up(bytes / 4, kMiB), kMiB, 8 * kMiB);
+}
+
+/// One core copies at a fraction of the rate of a fast bus, so a few share the work.
+void copy_on_host(void* target, const void* source, std::uint64_t bytes) {
+  constexpr std::uint64_t kLeastShare = 512 * kKiB;  // worth waking a thread for
+  static const std::uint64_t kThreads = std::clamp(core_count() / 2, 1U, 4U);
+  const std::uint64_t threads = std::clamp<std::uint64_t>(bytes / kLeastShare, 1, kThreads);
+  const std::uint64_t share = round_up(ceil_div(bytes, threads), 4 * kKiB);
+  const auto copy_from = [=](std::uint64_t first) {
+    std::memcpy(static_cast<std::byte*>(target) + first, static_cast<const std::byte*>(source) + first,
+                std::min(share, bytes - first));
+  };
+  // They must have finished before the caller goes on, even if it does so by an exception.
+  struct Helpers {
+    ~Helpers() {
+      for (std::size_t i = 0; i < count; ++i) copies.at(i).wait();
+    }
+    std::array<std::shared_future<void>, 3> copies{};
+    std::size_t count = 0;
+  } helpers;
+  for (std::uint64_t first = share; first < bytes; first += share, ++helpers.count) {
+    static auto* const kPool = new ThreadPool(static_cast<unsigned>(kThreads - 1));  // a forked child could not join it
+    helpers.copies.at(helpers.count) = kPool->submit([=] { copy_from(first); });
+  }
+  copy_from(0);
 }
 
 std::uint64_t words_around(Span source, std::uint64_t bytes) {
@@ -92,15 +122,20 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
     note_command(std::array{access(target, bytes, /*is_write=*/true)});
     return;
   }
-  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
-    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
+  const std::uint64_t piece = piece_bytes(bytes);
+  for (std::uint64_t done = 0; done < bytes; done += piece) {
+    const std::uint64_t size = std::min(piece, bytes - done);
     wait_for_room();
-    const auto staging = allocate_staging(size, MemoryUse::upload);
-    staging->write(static_cast<const std::byte*>(source) + done, size);
+    // The mailbox keeps a block of this kind of memory pinned and mapped, so a few pieces cost the driver nothing.
+    const auto staging = allocate_staging(size, MemoryUse::download);
+    copy_on_host(staging->mapped(), static_cast<const std::byte*>(source) + done, size);
     const auto held = lock();
     stream_.copy(region(target, done), {.allocation = staging.get()}, size);
     stream_.retain(staging, size);
     note_command(std::array{access(target.subspan(done), size, /*is_write=*/true)});
+    if (piece >= bytes) return;
+    stream_.submit();
+    stream_.retire_finished_batches();  // so that the next piece takes the memory of an earlier one
   }
 }
 
@@ -183,18 +218,23 @@ void Engine::download(void* target, Span source, std::uint64_t bytes) {
   check_not_forked();
   check_span(source, bytes, "download: the source");
   if (bytes == 0) return;
-  const auto staging = allocate_staging(std::min(kStagingBytes, bytes), MemoryUse::download);
+  const std::uint64_t piece = piece_bytes(bytes);
+  // The device fills one half while the host empties the other.
+  const auto staging = allocate_staging(std::min(2 * piece, bytes), MemoryUse::download);
   std::shared_ptr<FaultLog::Reading> reading;
-  for (std::uint64_t done = 0; done < bytes; done += kStagingBytes) {
-    const std::uint64_t size = std::min(kStagingBytes, bytes - done);
-    auto held = lock();
-    stream_.copy({.allocation = staging.get()}, region(source, done), size);
+  const auto request = [&](std::uint64_t first) {
+    const auto held = lock();
+    stream_.copy({.allocation = staging.get(), .offset = first % (2 * piece)}, region(source, first),
+                 std::min(piece, bytes - first));
     stream_.retain(staging, 0);  // the wait may be interrupted
-    if (done == 0) reading = faults_.note_download(access(source, bytes));
-    const Stream::Ticket ticket = stream_.submit_to_wait();
-    held.unlock();
-    wait(ticket);
-    std::memcpy(static_cast<std::byte*>(target) + done, staging->mapped(), size);
+    if (first == 0) reading = faults_.note_download(access(source, bytes));
+    return stream_.submit_to_wait();
+  };
+  Stream::Ticket next = request(0);
+  for (std::uint64_t done = 0; done < bytes; done += piece) {
+    wait(std::exchange(next, done + piece < bytes ? request(done + piece) : 0));
+    copy_on_host(static_cast<std::byte*>(target) + done,
+                 static_cast<std::byte*>(staging->mapped()) + (done % (2 * piece)), std::min(piece, bytes - done));
   }
   const auto held = lock();
   stream_.retire_finished_batches();  // which frees the staging
