@@ -59,28 +59,41 @@ bool clashes(const Access& write, std::span<const Access> earlier, const Pointwi
   return false;
 }
 
-/// The bytes that an item reads and writes. Nothing unless it can be in a ListLaunch.
-std::optional<std::vector<Access>> flat_accesses(const Submission& submission, const Pointwise& item) {
-  if (item.outputs.empty()) return std::nullopt;
+/// Its elements, or 0 unless it is dense. A row-major tensor, as most are, needs no View.
+std::int64_t dense_elements(const Tensor& tensor) {
+  const std::int64_t elements = count_elements(tensor.shape);
+  bool is_row_major = tensor.strides.empty() || tensor.strides.size() == tensor.shape.size();
+  std::int64_t step = 1;
+  for (std::size_t i = tensor.strides.size(); is_row_major && i-- > 0; step *= tensor.shape[i])
+    is_row_major = tensor.shape[i] == 1 || tensor.strides[i] == step;
+  return is_row_major || View::of(tensor).is_dense() ? elements : 0;
+}
+
+/// Finds the bytes that an item reads and writes. Returns whether it can be in a ListLaunch.
+bool find_accesses(const Pointwise& item, std::vector<Access>& accesses) {
+  accesses.clear();
+  if (item.outputs.empty()) return false;
   const Tensor& model = item.outputs.front();
-  const View view = View::of(model);
-  const std::int64_t elements = view.elements();
-  if (elements == 0 || elements > kMostListedElements || !view.is_dense()) return std::nullopt;
-  std::vector<Access> accesses;
+  const std::int64_t elements = dense_elements(model);
+  if (elements == 0 || elements > kMostListedElements) return false;
   for (const std::vector<Tensor>* side : {&item.inputs, &item.outputs}) {
     for (const Tensor& tensor : *side) {
       const bool is_write = side == &item.outputs;
       const bool is_spelt_alike = tensor.shape == model.shape && tensor.strides == model.strides;
       const bool is_single = !is_write && tensor.shape.empty();
-      if (!is_spelt_alike && !is_single && !View::of(tensor).has_layout_of(view)) return std::nullopt;
-      const auto bytes = static_cast<std::uint64_t>(is_single ? 1 : elements) * size_of(tensor.dtype);
-      const std::uint64_t begin = submission.span_of(tensor, {.bytes = bytes}).address();
+      if (!is_spelt_alike && !is_single && !View::of(tensor).has_layout_of(View::of(model))) return false;
+      const std::uint64_t size = size_of(tensor.dtype);
+      const auto bytes = static_cast<std::uint64_t>(is_single ? 1 : elements) * size;
+      const std::uint64_t room = tensor.data.size() / size;
+      if (std::cmp_greater(tensor.offset, room) || tensor.offset < 0) return false;
+      const std::uint64_t begin = first_address(tensor);
       const Access access{.begin = begin, .end = begin + bytes, .is_write = is_write};
-      if (is_write && clashes(access, accesses, item, elements)) return std::nullopt;
+      if (access.end > tensor.data.address() + tensor.data.size()) return false;
+      if (is_write && clashes(access, accesses, item, elements)) return false;
       accesses.push_back(access);
     }
   }
-  return accesses;
+  return true;
 }
 
 }  // namespace
@@ -97,19 +110,20 @@ void add_list(Submission& submission, std::span<const Pointwise> items, const Fo
     first = end;
     hazards.clear();
   };
+  std::vector<Access> accesses;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    std::optional<std::vector<Access>> accesses;
+    bool is_listed = false;
     try {
-      accesses = flat_accesses(submission, items[i]);
+      is_listed = find_accesses(items[i], accesses);
     } catch (const InputError&) {
-      accesses.reset();  // alone, it is refused with the name of the tensor
+      is_listed = false;  // alone, it is refused with the name of the tensor
     }
-    if (!accesses || i == first + kListCapacity || !is_like(items[first], items[i])) launch_up_to(i);
-    if (!accesses) {
+    if (!is_listed || i == first + kListCapacity || !is_like(items[first], items[i])) launch_up_to(i);
+    if (!is_listed) {
       launch_up_to(i + 1);
-    } else if (hazards.add(*accesses)) {
+    } else if (hazards.add(accesses)) {
       launch_up_to(i);
-      hazards.add(*accesses);
+      hazards.add(accesses);
     }
   }
   launch_up_to(items.size());

@@ -1,4 +1,4 @@
-// The masks of several dropouts, each dense, aligned and with a draw of its own. They have the bits of drop.comp.
+// The masks of several dropouts, each dense, aligned and with a draw of its own. They have the bits of random/laws.glsl's DROPOUT.
 // A thread draws sixteen neighbours.
 
 #define STRIDE_SETS 1

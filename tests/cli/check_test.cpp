@@ -61,7 +61,7 @@ TEST_F(Checking, OutlivesACrash) {
                                   write_overlay(scratch, "fill/sequence.comp", "void main() {",
                                                 "void main() {\n  Store4(args.target ^ args.target).at[1] = 0;"));
   const Finished finished =
-      vktune({"check", "--device", std::to_string(cpu_device()), "--only", "fill/sequence,fill/random", "--json"});
+      vktune({"check", "--device", std::to_string(cpu_device()), "--only", "fill/sequence,fill/triangle", "--json"});
   EXPECT_EQ(finished.status, 1);
   const Json results = Json::parse(finished.out)["results"];
   EXPECT_TRUE(has(results[0].dump(), {"fill/sequence", "wrong", "the worker ended"}));

@@ -123,11 +123,11 @@ TEST_F(FirstUse, AFunctionThatIsOffByFortyUlpWarnsOnce) {
 
 TEST_F(FirstUse, AWrongFixedKernelIsAnErrorThatNamesIt) {
   const ScopedEnvironment overlay("VKTUNE_TEMPLATES",
-                                  write_overlay(scratch, "fill/philox.glsl", "turn < 10", "turn < 9"));
+                                  write_overlay(scratch, "fill/sequence.comp", "args.start +", "args.start -"));
   const Device device;
   const Buffer buffer = device.allocate(16);
-  EXPECT_TRUE(throws<Error>([&] { device.random_fill({.output = {.data = buffer, .shape = {4}}}); },
-                            {"fill/random is wrong", "element 0"}));
+  EXPECT_TRUE(throws<Error>([&] { device.sequence({.output = {.data = buffer, .shape = {4}}}); },
+                            {"fill/sequence is wrong", "element 1"}));
 }
 
 TEST_F(FirstUse, ATraceShowsNoProof) {

@@ -1,8 +1,9 @@
-// Operators that build a tensor from positions or from pieces.
+// Operators that build a tensor from positions.
 
 #include <ATen/native/Resize.h>
 
 #include <cmath>
+#include <vktune/triangle.hpp>
 
 #include "torch_ops/structured.hpp"
 
@@ -89,8 +90,8 @@ Tensor triangle_mask(std::int64_t rows, std::int64_t columns, std::int64_t diago
 
 template <bool IsLower>
 void keep_triangle(Outputs outputs, const Tensor& self, std::int64_t diagonal) {
-  compute("(a, is_kept) is_kept ? a : 0", {self, triangle_mask<IsLower>(self.size(-2), self.size(-1), diagonal)},
-          outputs);
+  gpu().device.run(
+      vktune::Triangle{.input = view(self), .is_lower = IsLower, .diagonal = diagonal, .output = view(outputs[0])});
 }
 
 template <bool IsLower>
@@ -112,21 +113,6 @@ Tensor shuffle_channels(const Tensor& self, std::int64_t groups) {
   return output;
 }
 
-void concatenate(Outputs outputs, at::TensorList pieces, std::int64_t axis) {
-  const Tensor& output = outputs[0];
-  if (output.numel() == 0) return;
-  const auto along = static_cast<std::size_t>(c10::maybe_wrap_dim(axis, output.dim()));
-  vktune::Tensor place = view(output);
-  std::vector<vktune::Pointwise> copies;
-  for (const Tensor& piece : pieces) {
-    if (piece.numel() == 0) continue;
-    place.shape[along] = piece.sizes()[along];
-    copies.push_back({.formula = "copy", .inputs = {view(piece)}, .outputs = {place}});
-    place.offset += place.shape[along] * place.strides[along];
-  }
-  gpu().device.pointwise_list(copies);
-}
-
 const AtStart kAssembly([] {
   using namespace at::meta;
   add("arange.start_out", count_up);
@@ -138,10 +124,8 @@ const AtStart kAssembly([] {
   add("tril_indices", list_triangle<true>);
   add("triu_indices", list_triangle<false>);
   add("channel_shuffle", shuffle_channels);
-  add("roll", at::native::roll);
   add_structured<structured_tril>("tril", keep_triangle<true>);
   add_structured<structured_triu>("triu", keep_triangle<false>);
-  add_structured<structured_cat>("cat", concatenate);
 });
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The fused optimisers and GradScaler's two operators. None waits for the device.
 
+#include "torch_ops/operators/lists.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
@@ -23,18 +24,27 @@ void require_lengths(TensorList parameters, std::initializer_list<TensorList> ot
 /// An empty list reads as 0, and is not written.
 void step_each(const std::string& definition, std::initializer_list<TensorList> read, Arguments shared,
                std::initializer_list<TensorList> written) {
-  std::vector<vktune::Pointwise> operations;
-  for (std::size_t i = 0; i < read.begin()->size(); ++i) {
-    c10::SmallVector<IValue, 16> operands;
-    for (const TensorList& list : read) operands.push_back(list.empty() ? IValue(0) : IValue(list[i]));
-    operands.append(shared.begin(), shared.end());
-    c10::SmallVector<Tensor, 5> outputs;
-    for (const TensorList& list : written) {
-      if (!list.empty()) outputs.push_back(list[i]);
-    }
-    operations.push_back(vk_torch::bind(definition, operands, outputs));
+  PointwiseList operations;
+  std::vector<IValue> own(read.size(), IValue(0));
+  std::vector<const IValue*> operands;
+  for (const Arguments part : {Arguments(own), shared}) {
+    for (const IValue& each : part) operands.push_back(&each);
   }
-  gpu().device.pointwise_list(operations);
+  std::vector<const Tensor*> outputs;
+  for (std::size_t i = 0; i < read.begin()->size(); ++i) {
+    for (std::size_t next = 0; const TensorList& list : read) {
+      if (!list.empty()) own[next] = list[i];
+      ++next;
+    }
+    outputs.clear();
+    for (const TensorList& list : written) {
+      if (!list.empty()) outputs.push_back(&list[i]);
+    }
+    operations.add(operands, outputs, [&] {
+      return vk_torch::bind(definition, pointed_at<IValue>(operands), pointed_at<Tensor>(outputs));
+    });
+  }
+  operations.run();
 }
 
 template <bool IsDecoupled>
@@ -97,20 +107,25 @@ void step_adagrad(TensorList parameters, TensorList grads, TensorList sums, Tens
             {parameters, sums, is_scaled ? grads : TensorList()});
 }
 
+/// One pass over the gradients of each dtype finds their peaks, and unscales them.
 void check_and_unscale(TensorList grads, const Tensor& found_inf, const Tensor& inverse_scale) {
-  const Tensor peaks = fresh({std::ssize(grads)}, at::kFloat).zero_();
-  const Tensor factor = inverse_scale.reshape({});
-  std::vector<vktune::Pointwise> operations;
   for (const Tensor& grad : grads) {
-    if (grad.numel() == 0) continue;
-    const Tensor peak = peaks[std::ssize(operations)];
-    gpu().device.reduce(
-        {.kind = "norm", .input = view(grad), .output = view(peak), .p = std::numeric_limits<double>::infinity()});
-    operations.push_back(bind("(grad, factor) grad * factor", {grad, factor}, grad));
+    require_floats("_amp_foreach_non_finite_check_and_unscale_", grad);
+    require_dtype(grad.scalar_type());
   }
-  if (operations.empty()) return;
-  gpu().device.pointwise_list(operations);
-  compute("(found, peak) isfinite(peak) ? found : 1", {found_inf, peaks.max()}, found_inf);
+  for (const at::ScalarType type : {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble}) {
+    Views inputs;
+    for (const Tensor& grad : grads) {
+      if (grad.scalar_type() == type && grad.numel() > 0) inputs.add_view(grad);
+    }
+    if (inputs.all().empty()) continue;
+    const Tensor peaks = fresh({std::ssize(inputs.all())}, at::toOpMathType(type));
+    gpu().device.run(vktune::ListReduction{.inputs = inputs.all(),
+                                           .output = view(peaks),
+                                           .p = std::numeric_limits<double>::infinity(),
+                                           .factor = view(inverse_scale)});
+    compute("(found, peak) isfinite(peak) ? found : 1", {found_inf, peaks.max()}, found_inf);
+  }
 }
 
 void update_scale(const Tensor& scale, const Tensor& streak, const Tensor& found_inf, double growth, double backoff,

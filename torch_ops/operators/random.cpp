@@ -7,6 +7,7 @@
 #include <ATen/native/Resize.h>
 
 #include <bit>
+#include <vktune/random.hpp>
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
@@ -14,13 +15,26 @@
 namespace vk_torch {
 
 using vktune::Law;
+using vktune::SampleLaw;
+
+namespace {
+
+/// Flat where it can be. It may then have more dimensions than the runtime takes, and shares its plan with its like.
+vktune::Tensor target_of_draw(const Tensor& output) {
+  at::assert_no_internal_overlap(output);
+  vktune::Tensor target = view(output);
+  if (!output.is_non_overlapping_and_dense()) return target;
+  target.shape = {output.numel()};
+  target.strides.clear();
+  return target;
+}
+
+}  // namespace
 
 Tensor draw_into(const Tensor& output, Law law, vktune::Scalar first, vktune::Scalar second, Source generator) {
-  at::assert_no_internal_overlap(output);
-  // Flat, it may have more dimensions than the runtime takes.
-  const Tensor target = output.is_contiguous() ? output.view({output.numel()}) : output;
+  const vktune::Tensor target = target_of_draw(output);
   gpu().device.random_fill(
-      {.law = law, .first = first, .second = second, .draw = next_draw(generator), .output = view(target)});
+      {.law = law, .first = first, .second = second, .draw = next_draw(generator), .output = target});
   return output;
 }
 
@@ -31,11 +45,10 @@ Tensor standard_like(const Tensor& model, Law law, Source generator) {
 
 namespace {
 
-/// Fills `self` by a formula of a standard draw, and then of the operands.
-void draw_through(const char* formula, const Tensor& self, Law law, std::vector<IValue> operands, Source generator) {
-  at::assert_no_internal_overlap(self);
-  operands.insert(operands.begin(), standard_like(self, law, generator));
-  compute(formula, operands, self);
+void draw_sample(const Tensor& self, SampleLaw law, double first, double second, Source generator) {
+  const vktune::Tensor target = target_of_draw(self);
+  gpu().device.run(vktune::RandomSample{
+      .law = law, .first = first, .second = second, .draw = next_draw(generator), .output = target});
 }
 
 void draw_uniform(const Tensor& self, double from, double to, Source generator) {
@@ -104,12 +117,17 @@ void draw_integers(const Tensor& self, std::int64_t from, std::optional<std::int
 void draw_bernoulli(const Tensor& self, const IValue& probability, Source generator) {
   TORCH_CHECK(probability.isTensor() || (probability.toDouble() >= 0 && probability.toDouble() <= 1),
               "bernoulli_ expects p to be in [0, 1], but got p=", probability.toDouble());
-  const Tensor given = probability.isTensor() ? probability.toTensor().to(self.device()) : Tensor();
-  if (given.defined())
-    require_all(computed("(p) p >= 0 && p <= 1", {given}, at::kBool),
-                "bernoulli_ expects all elements of p to be in [0, 1]");
-  draw_through("(unit, probability) unit < probability", self, Law::uniform,
-               {given.defined() ? IValue(given) : probability}, generator);
+  if (!probability.isTensor()) {
+    draw_sample(self, SampleLaw::bernoulli, probability.toDouble(), 0, generator);
+    return;
+  }
+  const Tensor given = probability.toTensor().to(self.device());
+  require_all(computed("(p) p >= 0 && p <= 1", {given}, at::kBool),
+              "bernoulli_ expects all elements of p to be in [0, 1]");
+  at::assert_no_internal_overlap(self);
+  const vktune::Tensor target = view(self);
+  gpu().device.run(vktune::RandomSample{
+      .probabilities = view(given.expand_as(self)), .draw = next_draw(generator), .output = target});
 }
 
 void draw_bernoulli_into(const Tensor& self, Source generator, const Tensor& output) {
@@ -121,11 +139,7 @@ void draw_bernoulli_into(const Tensor& self, Source generator, const Tensor& out
 void draw_exponential(const Tensor& self, double rate, Source generator) {
   TORCH_CHECK(rate > 0, "exponential_ expects lambda > 0.0, but found lambda=", rate);
   require_floats("exponential_", self);
-  // Never 0, as it is divided by: no less than the least step of the draw, nor than the least f16.
-  const double step = self.scalar_type() == at::kDouble ? 0x1p-53 : 0x1p-24;
-  const double least = self.scalar_type() == at::kHalf && std::isfinite(rate) ? 0x1p-24 : 0;
-  draw_through("(unit, rate, step, least) maximum(maximum(-log1p(-unit), step) / rate, least)", self, Law::uniform,
-               {rate, step, least}, generator);
+  draw_sample(self, SampleLaw::exponential, rate, 0, generator);
 }
 
 void draw_cauchy(const Tensor& self, double median, double sigma, Source generator) {
@@ -134,37 +148,18 @@ void draw_cauchy(const Tensor& self, double median, double sigma, Source generat
       self.is_floating_point(),
       "Cauchy distribution is a continuous probability distribution. dtype must be a floating point but you specified ",
       self.dtype());
-  draw_through("(unit, median, sigma) median + sigma * tan(pi * (unit - 0.5))", self, Law::uniform, {median, sigma},
-               generator);
+  draw_sample(self, SampleLaw::cauchy, median, sigma, generator);
 }
 
 void draw_log_normal(const Tensor& self, double mean, double deviation, Source generator) {
   TORCH_CHECK(deviation > 0, "log_normal_ expects std > 0.0, but found std=", deviation);
   require_floats("log_normal_", self);
-  draw_through("(noise, mean, deviation) exp(mean + deviation * noise)", self, Law::normal, {mean, deviation},
-               generator);
-}
-
-/// The largest f32 that a dtype holds, or for f64 its own.
-double longest_wait(const Tensor& self) {
-  require_dtype(self.scalar_type());
-  return AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, self.scalar_type(), "geometric_", [] {
-    using Limits = std::numeric_limits<scalar_t>;
-    const bool is_rounded = Limits::is_integer && Limits::digits > std::numeric_limits<float>::digits;
-    return is_rounded ? std::ldexp(1 - 0x1p-24, Limits::digits) : static_cast<double>(Limits::max());
-  });
+  draw_sample(self, SampleLaw::log_normal, mean, deviation, generator);
 }
 
 void draw_geometric(const Tensor& self, double probability, Source generator) {
   TORCH_CHECK(probability > 0 && probability < 1, "geometric_ expects p to be in (0, 1), but got p=", probability);
-  at::assert_no_internal_overlap(self);
-  // In f32, long waits would skip integers.
-  const bool is_wide = self.element_size() >= 4 && probability < 1e-3 && find_dtype(at::kDouble);
-  const Tensor waits = is_wide ? fresh_like(self, at::kDouble) : self;
-  // A wait that the dtype cannot hold would wrap around to 0 or less.
-  draw_through("(unit, step, longest) fmin(floor(log1p(-unit) / step) + 1, longest)", waits, Law::uniform,
-               {std::log1p(-probability), longest_wait(self)}, generator);
-  if (is_wide) self.copy_(waits);
+  draw_sample(self, SampleLaw::geometric, probability, 0, generator);
 }
 
 /// In training, `noise` gets each element's slope.
@@ -176,8 +171,9 @@ Tensor leak_randomly(const Tensor& self, const Tensor& noise, const Scalar& lowe
               " noise.shape = ", noise.sizes());
   if (!is_training)
     return computed("(a, slope) leaky_relu(a, slope)", {self, (lower.toDouble() + upper.toDouble()) / 2});
-  draw_through("(unit, a, lower, upper) a <= 0 ? lower + unit * (upper - lower) : 1", noise, Law::uniform,
-               {self, lower, upper}, generator);
+  at::assert_no_internal_overlap(noise);
+  compute("(unit, a, lower, upper) a <= 0 ? lower + unit * (upper - lower) : 1",
+          {standard_like(noise, Law::uniform, generator), self, lower, upper}, noise);
   return computed("(a, slope) a * slope", {self, noise});
 }
 
