@@ -1,6 +1,8 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/native/TypeProperties.h>
 
+#include <vktune/loss.hpp>
+
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/operators/layers.hpp"
 #include "torch_ops/structured.hpp"
@@ -8,66 +10,52 @@
 namespace vk_torch {
 namespace {
 
-/// Each sample's class, which is 0 where it is ignored, and its weight. They have a size of 1 for the axis of classes.
-struct Samples {
-  Samples(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t ignored)
-      : axis(self.dim() == 1 ? 0 : 1) {
-    at::DimVector shape(self.sizes());
-    shape[static_cast<std::size_t>(axis)] = 1;
-    classes = fresh(shape, at::kLong);
-    is_counted = fresh(shape, at::kBool);
-    compute("(target, ignored) target == ignored ? 0 : target, target != ignored", {target.reshape(shape), ignored},
-            {classes, is_counted});
-    if (!class_weights.defined()) return;
-    require_scalar_type(class_weights, self.scalar_type());
-    weights = fresh(shape, class_weights.scalar_type());
-    gpu().device.gather(
-        {.table = view(class_weights), .coordinates = {view(classes)}, .values = view(weights), .label = "nll_loss"});
-  }
+vktune::Tensor seen_as(vktune::Tensor tensor, std::vector<std::int64_t> shape, std::vector<std::int64_t> strides) {
+  tensor.shape = std::move(shape);
+  tensor.strides = std::move(strides);
+  return tensor;
+}
 
-  Tensor total_weight() const {
-    return computed("(is_counted, weight) is_counted ? weight : 0", {is_counted, or_number(weights, 1)}, at::kFloat)
-        .sum();
-  }
+/// A lone sample is a batch of one.
+vktune::Tensor batch_of_samples(const Tensor& self) {
+  return self.dim() == 1 ? seen_as(view(self), {1, self.size(0)}, {0, self.stride(0)}) : view(self);
+}
 
-  std::int64_t axis;
-  Tensor classes;
-  Tensor is_counted;
-  Tensor weights;
-};
+vktune::Labels labels_of(const Tensor& self, const Tensor& target, const Tensor& class_weights, std::int64_t ignored) {
+  require_floats("nll_loss", self, class_weights);
+  TORCH_CHECK(self.dim() > 1 || target.numel() == 1,
+              "For 1D input, 1D target must have size 1, but got target size: ", target.numel());
+  const bool is_lone = self.dim() == 1 || target.dim() == 0;
+  return {.classes = is_lone ? seen_as(view(target), {1}, {}) : view(target),
+          .weights = optional_view(class_weights.dim() > 1 ? class_weights.flatten() : class_weights),
+          .ignored = ignored};
+}
+
+vktune::LossReduction reduction_of(const Tensor& self, std::int64_t reduction) {
+  if (reduction == at::Reduction::Mean) return vktune::LossReduction::mean;
+  return reduction == at::Reduction::None && self.dim() > 1 ? vktune::LossReduction::none : vktune::LossReduction::sum;
+}
 
 void likelihood_loss(Outputs outputs, const Tensor& self, const Tensor& target, const Tensor& class_weights,
                      std::int64_t reduction, std::int64_t ignored) {
-  const Samples samples(self, target, class_weights, ignored);
-  const Tensor picked = gathered_along("nll_loss", self, samples.axis, samples.classes, samples.classes.sizes());
-  at::DimVector shape(picked.sizes());
-  shape.insert(shape.begin(), 2);
-  const Tensor terms = fresh(shape, working_type(self));
-  compute("(picked, is_counted, weight) is_counted ? -picked * weight : 0, is_counted ? weight : 0",
-          {picked, samples.is_counted, or_number(samples.weights, 1)}, terms.unbind());
-  if (reduction == at::Reduction::None && self.dim() > 1) {
-    outputs[0].copy_(terms[0].squeeze(1));
-    outputs[1].zero_();
-    return;
-  }
-  const Tensor sums = terms.flatten(1).sum(1);
-  compute(reduction == at::Reduction::Mean ? "(loss, weight) loss / weight, weight" : "(loss, weight) loss, weight",
-          {sums[0], sums[1]}, outputs);
+  gpu().device.run(vktune::NegativeLogLikelihood{.input = batch_of_samples(self),
+                                                 .labels = labels_of(self, target, class_weights, ignored),
+                                                 .reduction = reduction_of(self, reduction),
+                                                 .output = view(outputs[0]),
+                                                 .total_weight = view(outputs[1])});
 }
 
 void likelihood_loss_backward(Outputs outputs, const Tensor& grad, const Tensor& self, const Tensor& target,
                               const Tensor& class_weights, std::int64_t reduction, std::int64_t ignored,
                               const Tensor& total_weight) {
-  const Samples samples(self, target, class_weights, ignored);
-  const Tensor values = fresh_like(samples.classes, self.scalar_type());
   // The total that the forward pass saved has the input's dtype, and a half cannot count far.
-  Tensor total = reduction == at::Reduction::Mean ? total_weight : Tensor();
-  if (total.defined() && c10::isReducedFloatingType(total.scalar_type())) total = samples.total_weight();
-  compute("(grad, is_counted, weight, total) is_counted ? -grad * weight / total : 0",
-          {grad.numel() == 1 ? grad.reshape({}) : grad.unsqueeze(1), samples.is_counted, or_number(samples.weights, 1),
-           or_number(total, 1)},
-          values);
-  gpu().device.scatter(lookup_along("nll_loss", outputs[0].zero_(), samples.axis, samples.classes, values));
+  const bool has_total = reduction == at::Reduction::Mean && !c10::isReducedFloatingType(total_weight.scalar_type());
+  gpu().device.run(
+      vktune::NegativeLogLikelihoodBackward{.grad_output = view(grad),
+                                            .labels = labels_of(self, target, class_weights, ignored),
+                                            .reduction = reduction_of(self, reduction),
+                                            .total_weight = optional_view(has_total ? total_weight : Tensor()),
+                                            .grad_input = batch_of_samples(outputs[0])});
 }
 
 std::tuple<Tensor, Tensor> image_likelihood_loss(const Tensor& self, const Tensor& target, const Tensor& class_weights,
@@ -88,6 +76,26 @@ Tensor image_likelihood_loss_backward(const Tensor& grad, const Tensor& self, co
                                       const Tensor& total_weight) {
   Tensor output = fresh_like(self);
   likelihood_loss_backward(output, grad, self, target, class_weights, reduction, ignored, total_weight);
+  return output;
+}
+
+/// The mean or the sum of a formula that starts with a tensor. Its other tensors broadcast to that one. `second` gets
+/// the sum of a second result.
+Tensor summed_loss(std::string_view definition, Arguments operands, std::int64_t reduction, at::ScalarType type,
+                   const Tensor& second = {}) {
+  const Tensor& model = operands.front().toTensor();
+  c10::SmallVector<IValue, 4> spread(operands.begin(), operands.end());
+  for (IValue& each : spread) {
+    if (!is_number(each) && each.toTensor().sizes() != model.sizes()) each = each.toTensor().expand_as(model);
+  }
+  Tensor output = fresh({}, type);
+  vktune::Pointwise bound = vk_torch::bind(definition, spread, output);
+  gpu().device.run(vktune::FormulaSum{.formula = std::move(bound.formula),
+                                      .inputs = std::move(bound.inputs),
+                                      .scalars = std::move(bound.scalars),
+                                      .scale = share_of_loss(reduction, model.numel()),
+                                      .output = std::move(bound.outputs.front()),
+                                      .second = optional_view(second)});
   return output;
 }
 
@@ -115,10 +123,15 @@ void add_elementwise_loss(const std::string& name, const char* loss, const char*
     const Tensor& target = arguments[1].toTensor();
     const std::int64_t reduction = arguments[2].toInt();
     const at::ScalarType type = type_for(self, target);
-    // One loss may overflow a half although their mean does not.
-    const Tensor losses = fresh_for(self, target, reduction == at::Reduction::None ? type : at::toOpMathType(type));
-    compute(forward, {self, target, has_parameter ? arguments[3] : IValue(0)}, losses);
-    results.emplace_back(reduced_loss(losses, reduction, type));
+    const IValue parameter = has_parameter ? arguments[3] : IValue(0);
+    if (reduction == at::Reduction::None) {
+      compute(forward, {self, target, parameter}, results.emplace_back(fresh_for(self, target, type)).toTensor());
+      return;
+    }
+    const Tensor first = is_number(self) ? self.to(target.device()) : self;
+    const bool is_whole = self.sizes() == target.sizes();
+    const Tensor whole = is_whole ? first : first.expand(at::infer_size_dimvector(self.sizes(), target.sizes()));
+    results.emplace_back(summed_loss(forward, {whole, target, parameter}, reduction, type));
   });
   add_with_out_form(name + "_backward", [=](Arguments arguments, Results& results) {
     const Tensor& self = arguments[1].toTensor();
@@ -135,23 +148,41 @@ Tensor binary_targets(const Tensor& self, const Tensor& target) {
   require_floats("binary_cross_entropy", self);
   TORCH_CHECK(target.scalar_type() == self.scalar_type(), "Found dtype ", target.scalar_type(), " but expected ",
               self.scalar_type());
-  return target.squeeze().expand_as(self.squeeze()).reshape(self.sizes());
+  return target.sizes() == self.sizes() ? target : target.squeeze().expand_as(self.squeeze()).reshape(self.sizes());
 }
 
 Tensor binary_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weights, std::int64_t reduction) {
-  const Tensor losses = fresh_like(self, working_type(self));
-  const Tensor faults = fresh_like(self, at::kByte);
-  compute(
-      "(a, target, weight) binary_cross_entropy(a, target) * weight,"
-      "!(a >= 0 && a <= 1) ? 2 : !(target >= 0 && target <= 1)",
-      {self, binary_targets(self, target), or_number(weights.defined() ? weights.expand_as(self) : weights, 1)},
-      {losses, faults});
-  if (self.numel() > 0) {
-    check_value(faults.max(), [](std::int64_t fault) {
-      TORCH_CHECK(fault == 0, "all elements of ", fault == 2 ? "input" : "target", " should be between 0 and 1");
-    });
+  constexpr const char* kLossAndFault =
+      "(a, target, weight) binary_cross_entropy(a, target) * weight, !(a >= 0 && a <= 1 && target >= 0 && target <= 1)";
+  const std::array<IValue, 3> operands = {self, binary_targets(self, target),
+                                          or_number(weights.defined() ? weights.expand_as(self) : weights, 1)};
+  const bool has_each = reduction == at::Reduction::None;
+  const Tensor faults = has_each ? fresh_like(self, at::kBool) : fresh({}, at::kBool);
+  Tensor loss =
+      has_each ? fresh_like(self) : summed_loss(kLossAndFault, operands, reduction, self.scalar_type(), faults);
+  if (has_each) compute(kLossAndFault, operands, {loss, faults});
+  check_value(has_each ? faults.any() : faults, [input = self.tensor_data()](std::int64_t fault) {
+    TORCH_CHECK(fault == 0, "all elements of ", input.clamp(0, 1).equal(input) ? "target" : "input",
+                " should be between 0 and 1");
+  });
+  return loss;
+}
+
+/// Operands that promote, or that broadcast the logits, are left to PyTorch's composition.
+Tensor logit_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weights,
+                          const Tensor& positive_weights, std::int64_t reduction) {
+  for (const Tensor& each : {target, weights, positive_weights}) {
+    if (!each.defined()) continue;
+    if (each.dtype() != self.dtype() || each.device() != self.device() ||
+        !at::is_expandable_to(each.sizes(), self.sizes()))
+      throw Unsupported();
   }
-  return reduced_loss(losses, reduction, self.scalar_type());
+  if (!self.is_floating_point() || target.sizes() != self.sizes()) throw Unsupported();
+  constexpr const char* kLoss =
+      "(target, a, weight, positive) weight * ((1 - target) * a - ((positive - 1) * target + 1) * log_sigmoid(a))";
+  const std::array<IValue, 4> operands = {target, self, or_number(weights, 1), or_number(positive_weights, 1)};
+  return reduction == at::Reduction::None ? computed(kLoss, operands)
+                                          : summed_loss(kLoss, operands, reduction, self.scalar_type());
 }
 
 Tensor binary_entropy_loss_backward(const Tensor& grad, const Tensor& self, const Tensor& target, const Tensor& weights,
@@ -168,6 +199,7 @@ const AtStart kLosses([] {
   add("nll_loss2d_backward", image_likelihood_loss_backward);
   add("binary_cross_entropy", binary_entropy_loss);
   add("binary_cross_entropy_backward", binary_entropy_loss_backward);
+  add_body("binary_cross_entropy_with_logits", boxed(logit_entropy_loss), Otherwise::composite);
   add_elementwise_loss("mse_loss", "mse_loss(a, target)", "mse_loss_backward(grad, a, target, norm)",
                        /*has_parameter=*/false);
   add_elementwise_loss("smooth_l1_loss", "smooth_l1_loss(a, target, parameter)",

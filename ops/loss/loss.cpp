@@ -1,0 +1,62 @@
+#include "ops/loss/loss.hpp"
+
+namespace vktune {
+namespace {
+
+constexpr std::int64_t kSamples = 2503;  // more than one workgroup takes
+constexpr std::int64_t kClasses = 5;
+
+std::int64_t class_of(std::int64_t sample) {
+  return sample * sample % kClasses;
+}
+
+double loss_of(std::int64_t sample) {
+  return -TestBench::scrambled((sample * kClasses) + class_of(sample));
+}
+
+Tensor run_likelihood(TestBench& bench, LossReduction reduction, const Sizes& shape) {
+  const auto classes = [](std::int64_t sample) { return static_cast<double>(class_of(sample)); };
+  const NegativeLogLikelihood loss{.input = bench.tensor(DType::f32, {kSamples, kClasses}),
+                                   .labels = {.classes = bench.tensor(DType::i32, {kSamples}, classes)},
+                                   .reduction = reduction,
+                                   .output = bench.tensor(DType::f32, shape)};
+  detail::Entry<NegativeLogLikelihood>::run(bench.dispatcher(), loss);
+  return loss.output;
+}
+
+void test_likelihood_each(TestBench& bench) {
+  bench.expect(run_likelihood(bench, LossReduction::none, {kSamples}), loss_of);
+}
+
+void test_likelihood_sum(TestBench& bench) {
+  double sum = 0;
+  for (std::int64_t i = 0; i < kSamples; ++i) sum += loss_of(i);
+  bench.expect(run_likelihood(bench, LossReduction::sum, {}), [&](std::int64_t) { return sum; });
+}
+
+void test_formula_sum(TestBench& bench) {
+  const FormulaSum operation{.formula = "(a) a + 1",
+                             .inputs = {bench.tensor(DType::f32, {kSamples * kClasses})},
+                             .scale = 2,
+                             .output = bench.tensor(DType::f32, {})};
+  detail::Entry<FormulaSum>::run(bench.dispatcher(), operation);
+  double sum = 0;
+  for (std::int64_t i = 0; i < kSamples * kClasses; ++i) sum += TestBench::scrambled(i) + 1;
+  bench.expect(operation.output, [&](std::int64_t) { return 2 * sum; });
+}
+
+}  // namespace
+
+void require_single(const Placed& placed) {
+  if (placed.view.elements() == 1) return;
+  fail<InputError>("{} has the shape {}, but must have one element", placed.slot.label(), describe(placed.view.shape));
+}
+
+void register_loss(Registry& registry) {
+  register_likelihood(registry);
+  registry.tests.insert(registry.tests.end(), {{"loss/likelihood_each", test_likelihood_each},
+                                               {"loss/likelihood_sum", test_likelihood_sum},
+                                               {"loss/formula_sum", test_formula_sum}});
+}
+
+}  // namespace vktune
