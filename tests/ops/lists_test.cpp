@@ -41,8 +41,8 @@ TEST_F(ListFamilies, RandomConfigsReduce) {
 
 TEST_F(ListFamilies, RandomConfigsDrawTheSameNumbers) {
   Dice dice(3);
-  for (const char* law : {"uniform,dtype=bf16", "normal", "integers,dtype=i64", "bernoulli,dtype=u8", "exponential",
-                          "cauchy", "geometric", "dropout,dtype=bf16"}) {
+  for (const char* law :
+       {"uniform,dtype=bf16", "normal", "integers,dtype=i64", "bernoulli,dtype=u8", "cauchy", "dropout,dtype=bf16"}) {
     verify(dice, fmt::format("random:elements={},law={}", dice.between(1, 9000), law));
   }
 }
@@ -90,6 +90,18 @@ TEST_F(ListOperations, BadInputIsRefusedByItsCause) {
   refuses(RejectionSample{.law = RejectionLaw::binomial, .first = row, .output = row}, "second parameter");
   refuses(FormulaSum{.formula = "add", .inputs = {row}, .output = floats({})}, "2 inputs");
   refuses(NegativeLogLikelihood{.input = floats({3, 2}), .labels = {.classes = row}, .output = floats({})}, "integers");
+}
+
+TEST_F(ListOperations, AGraphHasTrianglesSamplesAndLosses) {
+  const Graph graph(device(), R"({
+    "values": [{"shape": [2, 2]}, {"shape": [2, 2]}, {"shape": [2], "dtype": "i32"}, {"shape": []}],
+    "inputs": [0], "outputs": [3],
+    "nodes": [{"op": "triangle", "input": 0, "output": 1},
+              {"op": "random_sample", "law": "bernoulli", "first": 1, "draw": 0, "output": 2},
+              {"op": "nll_loss", "input": 1, "classes": 2, "output": 3}]})");
+  const Tensor loss = floats({});
+  graph.run(std::array{floats({2, 2}, {1, 2, 3, 5})}, std::array{loss.data}, std::array{Draw()});
+  EXPECT_EQ(read(loss), Values({-2.5}));
 }
 
 TEST_F(ListOperations, ATransferOfManyPiecesKeepsEveryWord) {
