@@ -10,9 +10,9 @@ void main() {
   Real weight;
   const bool counts = find_sample(OWN_ITEM, in_table, in_values, weight);
 #if PASS == FORWARD
-  const Real loss = counts ? -READ(TABLE, args.table, in_table) * weight : 0;
+  const Real loss = counts ? loss_at(in_table, weight) : 0;
   WRITE(VALUES, args.values, in_values, loss)
-#else
+#elif HAS_TABLE
   const Real slope = -READ(VALUES, args.values, in_values) * weight;
   if (counts) WRITE(TABLE, args.table, in_table, (IS_MEAN == 1 ? math_div(slope, READ(TOTAL, args.total, 0)) : slope))
 #endif

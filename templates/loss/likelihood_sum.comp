@@ -7,7 +7,7 @@ Real2 terms_of(Index item) {
   Index in_table, in_values;
   Real weight;
   if (!find_sample(item, in_table, in_values, weight)) return Real2(0);
-  return Real2(PASS == WEIGH ? weight : -READ(TABLE, args.table, in_table) * weight, weight);
+  return Real2(PASS == WEIGH ? weight : loss_at(in_table, weight), weight);
 }
 
 void finish(Real2 sums) {

@@ -158,6 +158,14 @@ def test_likelihoods(shape, reduction):
     assert_matches_cpu(loss, torch.randn(shape), classes)
 
 
+@pytest.mark.parametrize("classes", [[], [-(2**40)]])
+def test_a_likelihood_of_no_samples_that_count(classes):
+    def losses(x, classes):
+        return [F.nll_loss(x, classes, ignore_index=-(2**40), reduction=each) for each in ("none", "mean")]
+
+    assert_matches_cpu(losses, torch.randn(len(classes), 3), torch.tensor(classes, dtype=torch.long))
+
+
 def test_a_half_mean_divides_by_more_than_a_half_holds():
     x = torch.full((70_000, 2), -2.0, dtype=torch.float16, device="vk", requires_grad=True)
     loss = F.nll_loss(x, torch.ones(70_000, dtype=torch.long, device="vk"))
