@@ -186,8 +186,12 @@ bool add_pairwise(Lowering& lowering, const Node& node) {
 }  // namespace
 }  // namespace vktune::graph
 
-void vktune::register_pairwise(Registry& registry) {
+namespace vktune {
+
+void register_pairwise(Registry& registry) {
   registry.families.push_back(pairwise_family());
   registry.rewrites.emplace_back(graph::unroll_for_pairwise);
   registry.lowerings.emplace_back(graph::add_pairwise);
 }
+
+}  // namespace vktune
