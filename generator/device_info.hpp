@@ -24,7 +24,7 @@ std::string_view to_string(DeviceKind kind);
 /// Throws InputError.
 DeviceKind parse_device_kind(std::string_view name);
 
-/// A cooperative-matrix multiply with f32 accumulation.
+/// A cooperative-matrix multiply with 32-bit sums: f32 for floats, and wrapping integers for i8 and u8.
 struct MatrixShape {
   DType dtype = DType::f16;
   std::int64_t m = 0;
@@ -83,6 +83,7 @@ struct DeviceFeatures {
   bool storage8 = false;
   bool float64 = false;
   bool preserve_nan64 = false;
+  bool integer_dot_product = false;  // of four packed bytes, in one instruction
 };
 
 /// What only a measurement tells. The defaults mean that none was made.
@@ -114,6 +115,7 @@ inline constexpr auto kFeatures = std::to_array<Feature>({
     {"cooperative_matrix", &DeviceFeatures::cooperative_matrix},
     {"cooperative_matrix2", &DeviceFeatures::cooperative_matrix2},
     {"bfloat16_matrix", &DeviceFeatures::bfloat16_matrix},
+    {"integer_dot_product", &DeviceFeatures::integer_dot_product},
 });
 
 /// A device as plain data, so that configs can be checked against one that is not present.

@@ -34,6 +34,17 @@ std::optional<DType> input_dtype(const Multiply& multiply, [[maybe_unused]] bool
 #endif
   return std::nullopt;
 }
+
+/// The same for bytes, whose sums must wrap.
+std::optional<DType> byte_dtype(const VkCooperativeMatrixPropertiesKHR& multiply) {
+  const auto has_types = [&](VkComponentTypeKHR input, VkComponentTypeKHR sum) {
+    return multiply.AType == input && multiply.BType == input && multiply.CType == sum && multiply.ResultType == sum &&
+           multiply.saturatingAccumulation == 0;
+  };
+  if (has_types(VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR)) return DType::i8;
+  if (has_types(VK_COMPONENT_TYPE_UINT8_KHR, VK_COMPONENT_TYPE_UINT32_KHR)) return DType::u8;
+  return std::nullopt;
+}
 #endif
 
 }  // namespace
@@ -69,7 +80,8 @@ void PhysicalDevice::read_matrices([[maybe_unused]] VkInstance instance) {
       enumerate([&](std::uint32_t* count, VkCooperativeMatrixPropertiesKHR* items) { list(handle_, count, items); },
                 VkCooperativeMatrixPropertiesKHR{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
   for (const auto& multiply : multiplies) {
-    const auto dtype = input_dtype(multiply, features.bfloat16_matrix);
+    auto dtype = input_dtype(multiply, features.bfloat16_matrix);
+    if (!dtype && has_int8_) dtype = byte_dtype(multiply);
     if (!dtype || multiply.scope != VK_SCOPE_SUBGROUP_KHR) continue;
     const MatrixShape shape{.dtype = *dtype, .m = multiply.MSize, .n = multiply.NSize, .k = multiply.KSize};
     if (!info_.has_matrix(shape)) info_.matrices.push_back(shape);

@@ -76,8 +76,11 @@ void PhysicalDevice::read_features() {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
   VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR};
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dots{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
   chain(core, v11);
   chain(core, v12);
+  if (offers(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME)) chain(core, dots);
   if (offers(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(core, sizes);
   if (offers(VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME)) chain(core, statistics);
   vkGetPhysicalDeviceFeatures2(handle_, &core);
@@ -89,8 +92,10 @@ void PhysicalDevice::read_features() {
                     .int64 = core.features.shaderInt64 != 0,
                     .fixed_subgroups = sizes.subgroupSizeControl != 0 && sizes.computeFullSubgroups != 0,
                     .storage8 = v12.storageBuffer8BitAccess != 0,
-                    .float64 = core.features.shaderFloat64 != 0};
+                    .float64 = core.features.shaderFloat64 != 0,
+                    .integer_dot_product = dots.shaderIntegerDotProduct != 0};
   info_.has_statistics = statistics.pipelineExecutableInfo != 0;
+  has_int8_ = v12.shaderInt8 != 0;
   has_memory_model_ = v12.vulkanMemoryModel != 0;
   has_device_scope_ = v12.vulkanMemoryModelDeviceScope != 0;
 }
@@ -142,6 +147,9 @@ void PhysicalDevice::read_properties() {
         can_require_subgroup_size_ ? sizes.maxComputeWorkgroupSubgroups : info_.max_threads / info_.subgroup_size;
   }
   features.subgroup_shuffle = (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
+  // A GPU that emulates them does better with plain products. A CPU driver keeps them, for tests.
+  features.integer_dot_product &=
+      dots.integerDotProduct4x8BitPackedSignedAccelerated != 0 || info_.kind == DeviceKind::cpu;
   features.preserve_nan = v12.shaderSignedZeroInfNanPreserveFloat32 != 0;
   features.preserve_nan64 = features.float64 && v12.shaderSignedZeroInfNanPreserveFloat64 != 0;
   features.float16_rte = features.float16 && v12.shaderRoundingModeRTEFloat16 != 0 &&
@@ -190,6 +198,7 @@ VkDevice PhysicalDevice::create_device() const {
   VkPhysicalDeviceVulkan12Features v12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                        .storageBuffer8BitAccess = flag(wanted.storage8),
                                        .shaderFloat16 = flag(wanted.float16),
+                                       .shaderInt8 = flag(has_int8_),
                                        .timelineSemaphore = VK_TRUE,
                                        .bufferDeviceAddress = VK_TRUE,
                                        .vulkanMemoryModel = flag(has_memory_model_),
@@ -211,6 +220,10 @@ VkDevice PhysicalDevice::create_device() const {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
       .pipelineExecutableInfo = VK_TRUE};
   enable(info_.has_statistics, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME, statistics);
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dots{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES,
+      .shaderIntegerDotProduct = VK_TRUE};
+  enable(wanted.integer_dot_product, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, dots);
   // A device that offers the last, as MoltenVK's do, must have it enabled.
   for (const char* extension :
        {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, "VK_KHR_portability_subset"}) {

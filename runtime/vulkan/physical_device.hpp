@@ -58,6 +58,7 @@ class PhysicalDevice {
   std::uint32_t timestamp_bits_ = 0;
   DriverFacts driver_;
   bool can_require_subgroup_size_ = false;
+  bool has_int8_ = false;
   bool has_memory_model_ = false;
   bool has_device_scope_ = false;
   DeviceInfo info_;

@@ -63,6 +63,7 @@ std::vector<Capability> optional_capabilities(const PhysicalDevice& device) {
           {SpvCapabilityInt64Atomics, v12.shaderBufferInt64Atomics != 0, "64-bit atomics"},
           {SpvCapabilityStorageBuffer8BitAccess, has.storage8, "storage8"},
           {SpvCapabilityStorageBuffer16BitAccess, has.storage16, "storage16"},
+          {SpvCapabilityDotProduct, has.integer_dot_product, "integer_dot_product"},
           {kCooperativeMatrix, has.cooperative_matrix, "cooperative_matrix"},
           {kBFloat16Type, has.bfloat16_matrix, "bfloat16_matrix"},
           {SpvCapabilityGroupNonUniformShuffle, has.subgroup_shuffle, "subgroup_shuffle"},
