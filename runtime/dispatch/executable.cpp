@@ -34,6 +34,12 @@ std::optional<std::int64_t> find_integer(const ShaderArgument& argument, const D
   return dispatch.scope.find(Symbol(argument.name));
 }
 
+/// How often a pass runs, if this is the argument that counts those runs.
+std::optional<std::int64_t> turns_of(const ShaderArgument& argument, const Dispatch& dispatch) {
+  if (argument.name != "turn" || find_integer(argument, dispatch)) return std::nullopt;
+  return dispatch.scope.find(Symbol("turns"));
+}
+
 }  // namespace
 
 Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
@@ -51,7 +57,8 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     double bytes = 0;
     for (const BufferUse& use : dispatch.buffers) bytes += static_cast<double>(use.bytes);
     const double flops = std::max(call.watchdog_flops, call.problem ? call.problem->flops() : 0);
-    const double seconds = device.estimate_seconds(flops, call.problem ? call.problem->bytes() : bytes);
+    const double seconds = device.estimate_seconds(flops, call.problem ? call.problem->bytes() : bytes) /
+                           static_cast<double>(step.turns);
     const bool has_watchdog = device.kind != DeviceKind::cpu;
     const std::optional<std::string> obstacle = why_unsliceable(step);
     const double slices = !obstacle && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;
@@ -83,6 +90,7 @@ std::string Executable::fingerprint() const {
   std::string text = std::to_string(workspace_bytes_);
   for (const Step& step : steps_) {
     text += fmt::format("\n{} {}", step.pipeline->fingerprint(), step.groups);
+    if (step.turn) text += fmt::format(" x{}", step.turns);
     for (const auto& [offset, use] : step.buffers)
       text += fmt::format(" {} {} {} {} {}", offset, use.slot, use.offset, use.bytes, use.is_written);
     text.append(reinterpret_cast<const char*>(step.arguments.data()), step.arguments.size());
@@ -120,6 +128,10 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
   } else if (argument.name == "first_group" || argument.name == kFirstGroupArgument) {
     require(argument.size == 4, "must be a uint");
     step.first_group = argument.offset;
+  } else if (const auto turns = turns_of(argument, dispatch)) {
+    require(argument.size == 4 && *turns > 0 && std::in_range<std::int32_t>(*turns), "must count 1 to 2^31 - 1 turns");
+    step.turn = argument.offset;
+    step.turns = static_cast<std::uint64_t>(*turns);
   } else {
     const std::optional<std::int64_t> found = find_integer(argument, dispatch);
     require(found.has_value(), "is not among the manifest's values, reads or writes");
@@ -144,17 +156,26 @@ void Executable::record(DispatchSink& sink, std::span<const std::uint64_t> addre
     }
     for (const auto& [offset, index, dtype] : step.scalars)
       put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
-    for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
-      if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
-      if (step.first_thread)
-        put(arguments, *step.first_thread, sizeof(std::uint32_t), first * step.pipeline->interface().threads_in_x);
-      const bool is_indirect = step.pipeline->interface().is_indirect;
-      const std::array block = {is_indirect ? sink.stash(arguments).address() : 0};
-      sink.dispatch(
-          step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
-          static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses, step.slice_seconds);
-      accesses.clear();  // the slices of a grid are one command to the tracker: they need no barriers among them
+    for (std::uint64_t turn = 0; turn < step.turns; ++turn) {
+      if (step.turn) put(arguments, *step.turn, sizeof(std::uint32_t), turn);
+      record_grid(sink, step, scratch);
     }
+  }
+}
+
+void Executable::record_grid(DispatchSink& sink, const Step& step, Scratch& scratch) {
+  std::vector<std::byte>& arguments = scratch.arguments;
+  std::span<const Access> accesses = scratch.accesses;
+  for (std::uint64_t first = 0; first < step.groups; first += step.slice_groups) {
+    if (step.first_group) put(arguments, *step.first_group, sizeof(std::uint32_t), first);
+    if (step.first_thread)
+      put(arguments, *step.first_thread, sizeof(std::uint32_t), first * step.pipeline->interface().threads_in_x);
+    const bool is_indirect = step.pipeline->interface().is_indirect;
+    const std::array block = {is_indirect ? sink.stash(arguments).address() : 0};
+    sink.dispatch(
+        step.pipeline->handle(), is_indirect ? std::as_bytes(std::span<const std::uint64_t>(block)) : arguments,
+        static_cast<std::uint32_t>(std::min(step.slice_groups, step.groups - first)), accesses, step.slice_seconds);
+    accesses = {};  // the slices of a grid are one command to the tracker: they need no barriers among them
   }
 }
 

@@ -68,12 +68,15 @@ class Executable {
     std::vector<ScalarUse> scalars{};
     std::optional<std::uint32_t> first_group{};  // the offsets of the arguments that tell where a slice starts
     std::optional<std::uint32_t> first_thread{};
+    std::optional<std::uint32_t> turn{};  // that of the argument that counts the runs of a repeated pass
+    std::uint64_t turns = 1;
     std::uint64_t groups = 0;
     std::uint64_t slice_groups = 0;
     double slice_seconds = 0;
   };
 
   static std::optional<std::string> why_unsliceable(const Step& step);
+  static void record_grid(DispatchSink& sink, const Step& step, Scratch& scratch);
   static void bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call);
 
   std::vector<Step> steps_;
