@@ -57,8 +57,8 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     double bytes = 0;
     for (const BufferUse& use : dispatch.buffers) bytes += static_cast<double>(use.bytes);
     const double flops = std::max(call.watchdog_flops, call.problem ? call.problem->flops() : 0);
-    const double seconds = device.estimate_seconds(flops, call.problem ? call.problem->bytes() : bytes) /
-                           static_cast<double>(step.turns);
+    const double seconds =
+        device.estimate_seconds(flops, call.problem ? call.problem->bytes() : bytes) / static_cast<double>(step.turns);
     const bool has_watchdog = device.kind != DeviceKind::cpu;
     const std::optional<std::string> obstacle = why_unsliceable(step);
     const double slices = !obstacle && has_watchdog ? std::max(1.0, std::ceil(seconds / kMaxSubmitSeconds)) : 1;

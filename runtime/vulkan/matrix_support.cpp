@@ -1,6 +1,7 @@
 // The cooperative-matrix queries of PhysicalDevice. Older Vulkan headers lack these extensions; the build then goes
 // without them, and DeviceInfo::lost says so.
 
+#include <algorithm>
 #include <optional>
 
 #include "generator/shader_compiler.hpp"
@@ -86,6 +87,7 @@ void PhysicalDevice::read_matrices([[maybe_unused]] VkInstance instance) {
     const MatrixShape shape{.dtype = *dtype, .m = multiply.MSize, .n = multiply.NSize, .k = multiply.KSize};
     if (!info_.has_matrix(shape)) info_.matrices.push_back(shape);
   }
+  std::ranges::stable_partition(info_.matrices, is_floating, &MatrixShape::dtype);
 #else
   can_compile("VK_KHR_cooperative_matrix", "GL_KHR_cooperative_matrix", false);
 #endif
