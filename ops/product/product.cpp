@@ -9,6 +9,22 @@
 namespace vktune {
 namespace {
 
+/// The bytes that runs along one axis of a batch of matrices are aligned to. Without runs, those of an element.
+std::int64_t run_alignment(const View& view, std::size_t axis) {
+  const auto size = static_cast<std::int64_t>(size_of(view.dtype));
+  if (view.strides[axis] != 1 || view.strides[3 - axis] < 0) return size;
+  const auto step = [&](std::size_t other) { return view.shape[other] > 1 ? size * view.strides[other] : 0; };
+  return common_alignment({static_cast<std::int64_t>(view.address % 16), step(0), step(3 - axis)});
+}
+
+/// How an operand lies whose K is this axis.
+void declare_layout(Call& call, const std::string& name, const View& view, std::size_t axis) {
+  const std::size_t lines = 3 - axis;
+  const bool is_along_k = view.shape[lines] == 1 || std::abs(view.strides[axis]) <= std::abs(view.strides[lines]);
+  call.variables.emplace_back(name + "_ALONG_K", is_along_k);
+  call.variables.emplace_back("ALIGN_" + name, run_alignment(view, is_along_k ? axis : lines));
+}
+
 class ProductProblem final : public Problem {
  public:
   ProductProblem(std::int64_t batch, std::int64_t m, std::int64_t n, std::int64_t k, ProductTypes types)
@@ -28,8 +44,9 @@ class ProductProblem final : public Problem {
 
   std::optional<double> distance(const Problem& other) const override {
     const auto* theirs = dynamic_cast<const ProductProblem*>(&other);
-    if (theirs == nullptr || theirs->types_.sum != types_.sum) return std::nullopt;
-    return doublings(batch_, theirs->batch_) + doublings(m_, theirs->m_) + doublings(n_, theirs->n_);
+    if (theirs == nullptr || theirs->types_.sum != types_.sum || !is_as_wide_as(other)) return std::nullopt;
+    return doublings(batch_, theirs->batch_) + doublings(m_, theirs->m_) + doublings(n_, theirs->n_) +
+           doublings(k_, theirs->k_);
   }
 
   Call dense_call() const override { return dense_call_into(types_.c); }
@@ -37,8 +54,8 @@ class ProductProblem final : public Problem {
 
   /// The views are those of left, right and the output.
   Call call(const std::array<View, 3>& views) const {
-    constexpr double kWideCost = 64;  // of a 64-bit operation on most GPUs, in f32 ones
-    Call call{.problem = shared_from_this(), .watchdog_flops = kWideCost * flops()};
+    constexpr double kWideCost = 16;  // of a 64-bit operation, in the slow f32 ones that the watchdog assumes
+    Call call{.problem = shared_from_this(), .watchdog_flops = (size_of(types_.sum) == 8 ? kWideCost : 1) * flops()};
     for (std::size_t i = 0; const std::string name : {"left", "right", "target"}) {
       Operand operand = views.at(i).operand(name, name == "target");
       if (!is_floating(operand.dtype)) operand.distribution = {.centre = 4, .radius = 8};
@@ -47,6 +64,11 @@ class ProductProblem final : public Problem {
     }
     call.variables.insert(call.variables.end(),
                           {{"batch", batch_}, {"m", m_}, {"n", n_}, {"k", k_}, {"WIDE", needs_wide_offsets(call, k_)}});
+    call.variables.insert(call.variables.end(), {{"DTYPE", static_cast<std::int64_t>(types_.a)},
+                                                 {"DTYPE_B", static_cast<std::int64_t>(types_.b)},
+                                                 {"ALIGN_TARGET", run_alignment(views[2], 2)}});
+    declare_layout(call, "LEFT", views[0], 2);
+    declare_layout(call, "RIGHT", views[1], 1);
     declare_types(call, types_.sum);
     return call;
   }

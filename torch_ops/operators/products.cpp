@@ -38,21 +38,23 @@ struct Epilogue {
   vktune::Activation activation = vktune::Activation::none;
 };
 
-/// For f64 and integers, which have no tuned kernel.
+/// For f64 and integers, whose kernels have no epilogue.
 void multiply_plainly(const Tensor& output, const Tensor& left, const Tensor& right, const Epilogue& epilogue) {
   TORCH_CHECK_NOT_IMPLEMENTED(left.scalar_type() != at::kBool, "\"addmm\" not implemented for 'Bool'");
   require_dtype(left.scalar_type());
   if (epilogue.activation != vktune::Activation::none)
     throw Unsupported("its kernel takes only float32, float16 and bfloat16");
   const auto batch = [](const Tensor& each) { return each.dim() == 3 ? each : each.unsqueeze(0); };
-  Tensor product = fresh(output.sizes(), output.scalar_type());
+  const bool adds = !epilogue.beta.equal(0);
+  const bool is_bare = !adds && epilogue.alpha.equal(1);
+  const Tensor product = is_bare ? output : fresh(output.sizes(), output.scalar_type());
   if (output.size(-1) == 1 && output.size(-2) == 1) {
     product.copy_(left.to(product.scalar_type()).mul(right.mT()).sum(-1, /*keepdim=*/true));
   } else {
     gpu().device.product({.left = view(batch(left)), .right = view(batch(right)), .output = view(batch(product))});
   }
+  if (is_bare) return;
   const auto number = [&](const Scalar& each) { return left.is_floating_point() ? each : Scalar(each.toLong()); };
-  const bool adds = !epilogue.beta.equal(0);
   compute("(product, alpha, added, beta) alpha * product + beta * added",
           {product, number(epilogue.alpha), adds ? IValue(epilogue.added) : IValue(0), number(epilogue.beta)}, output);
 }
