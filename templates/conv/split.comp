@@ -12,4 +12,4 @@ float gather_element(const bool is_gathered, Address first, uint index, uint k) 
 float element_a(Tile tile, uint row, uint k) { return gather_element(IMAGE_IS_A == 1, args.a, row, tile.k_begin + k); }
 float element_b(Tile tile, uint column, uint k) { return gather_element(IMAGE_IS_A == 0, args.b, column, tile.k_begin + k); }
 
-#include "gemm/staged_fragments.glsl"
+#include "gemm/staged_terms.glsl"

@@ -10,7 +10,8 @@
 #include "common/matrix_types.glsl"
 #include "gemm/emulated_terms.glsl"
 
-shared uvec4 scratch[SUBGROUPS * FM * STRIP_PITCH];
+shared uvec4 scratch[SCRATCH_CHUNKS];
+shared uint has_suspects;
 
 #ifndef INTERFACE_ONLY
 #include "gemm/fragment.glsl"
@@ -20,6 +21,12 @@ shared uvec4 scratch[SUBGROUPS * FM * STRIP_PITCH];
 #include "gemm/fragment_sums.glsl"
 #include "gemm/packed_fragment.glsl"
 #include "gemm/term_products.glsl"
+
+// Special values take their blocks from the operands themselves, a step at a time.
+#undef BK
+#define BK FK
+#include "gemm/dense_blocks.glsl"
+#include "gemm/special_sums.glsl"
 
 const uint kStepBytesA = FRAGMENTS_M * TERMS * FRAGMENT_BYTES(FM), kStepBytesB = FRAGMENTS_N * TERMS * FRAGMENT_BYTES(FN);
 
@@ -79,13 +86,15 @@ void main() {
   // A broadcast operand is packed once.
   const uvec2 matrix = tile.matrix * uvec2(args.stride_a != Address(0), args.stride_b != Address(0));
   const uvec2 panel = matrix * panels + uvec2(tile.row / (FRAGMENTS_M * FM), tile.column / (FRAGMENTS_N * FN)) + subgroup_place();
-  const uvec2 first_step = panel * (CEIL_DIV(args.k, BK) * 2) + tile.k_begin / FK;
+  const uvec2 first_step = panel * (CEIL_DIV(args.k, 2 * FK) * 2) + tile.k_begin / FK;
   Address a = advance(args.packed_a, first_step.x, kStepBytesA), b = advance(args.packed_b, first_step.y, kStepBytesB);
 
+  clear_suspects();
+  barrier();
   clear_sums();
   [[unroll]] for (uint row = 0; row < RING - 1; ++row) load_a(a, row);
   [[unroll]] for (uint j = 0; j < FRAGMENTS_N; ++j) load_b(b, 0, j);
-  [[dont_unroll]] for (int k_left = int(tile.k_count); k_left > 0; k_left -= BK) {
+  [[dont_unroll]] for (int k_left = int(tile.k_count); k_left > 0; k_left -= 2 * FK) {
     [[unroll]] for (uint step = 0; step < 2; ++step) {
       [[unroll]] for (uint i = 0; i < FRAGMENTS_M; ++i) multiply_row(a, b, step, i);
     }
@@ -95,6 +104,6 @@ void main() {
     a = advance(a, 2, kStepBytesA);
     b = advance(b, 2, kStepBytesB);
   }
-  store_sums(tile);
+  finish_tile(tile);
 }
 #endif

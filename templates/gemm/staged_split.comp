@@ -4,4 +4,4 @@
 #include "gemm/dense_blocks.glsl"
 #include "gemm/dense_elements.glsl"
 #include "gemm/dense_result.glsl"
-#include "gemm/staged_fragments.glsl"
+#include "gemm/staged_terms.glsl"

@@ -8,6 +8,7 @@
 #include <limits>
 #include <random>
 
+#include "generator/workload.hpp"
 #include "ops/gemm/gemm_problem.hpp"
 #include "runtime/engine.hpp"
 
@@ -137,6 +138,19 @@ TEST_P(SplitGemm, KeepsEveryBitAndEveryMagnitudeAndTheSpecialValues) {
   a[(4 * kK) + 20] = 0x1p100F;
   b[(20 * kN) + 4] = -0x1p100F;
   expect_accurate(a, b);
+
+  // Infinities that meet each other, a subnormal and a value too large to split. Other results keep their bits.
+  a = random_matrix(kM, kK, any_of(0, 0));
+  b = random_matrix(kK, kN, any_of(0, 0));
+  const Matrix clean = multiply(a, b);
+  for (std::size_t k = 0; k < kK; ++k) a[k] = std::copysign(INFINITY, b[k * kN]);
+  a[kK + 3] = -INFINITY;
+  b[(3 * kN) + 1] = INFINITY;
+  b[(3 * kN) + 2] = 0x1p-140F;
+  b[(3 * kN) + 3] = -0x1p110F;
+  expect_accurate(a, b);
+  const Matrix special = multiply(a, b);
+  for (std::size_t i = 2 * kN; i < special.size(); ++i) ASSERT_TRUE(i % kN < 4 || special[i] == clean[i]) << i;
 }
 
 TEST_P(SplitGemm, LowerPrecisionsKeepTheirBitsAndTheSpecialValues) {
@@ -156,9 +170,46 @@ TEST_P(SplitGemm, LowerPrecisionsKeepTheirBitsAndTheSpecialValues) {
   }
 }
 
+TEST(SplitConv, HasTheSpecialValuesOfPlainArithmetic) {
+  const std::shared_ptr<Engine> engine = Engine::open(0);
+  const TemplateLibrary library;
+  const Call call = parse_problem("conv:in_channels=5,out_channels=9,input=6x6,kernel=3,padding=1")->dense_call();
+  const SearchSpace space(library, engine->info(), call);
+  if (std::ranges::count(space.templates(), &library.find("conv/split")) == 0)
+    GTEST_SKIP() << "the device has no bf16 matrices";
+  std::vector<Buffer> buffers;
+  for (const Operand& operand : call.operands) {
+    Matrix values(operand.elements());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * i % 7) - 2;
+    if (values.size() > 100) values[7] = INFINITY;
+    if (values.size() > 100) values[100] = NAN;
+    buffers.push_back(engine->allocate(operand.bytes));
+    engine->upload(buffers.back(), values.data(), operand.bytes);
+  }
+  const auto output =
+      static_cast<std::size_t>(std::ranges::find_if(call.operands, &Operand::is_output) - call.operands.begin());
+  const auto results_of = [&](const Config& config) {
+    const auto executable = engine->prepare(space, config);
+    engine->run(*executable, std::vector<Span>(buffers.begin(), buffers.end()), executable->default_scalars());
+    Matrix results(call.operands[output].elements());
+    engine->download(results.data(), buffers[output], call.operands[output].bytes);
+    std::ranges::replace_if(results, [](float each) { return std::isnan(each); }, 0.5F);  // the others are whole
+    return results;
+  };
+  const MatrixShape unit = engine->info().matrices.front();
+  const Matrix found = results_of(
+      library.parse_config(fmt::format("conv/split:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1",
+                                       engine->info().subgroup_size, unit.m, unit.n, unit.k)));
+  const std::vector<Config> presets = space.presets();
+  const auto plain = std::ranges::find(presets, &library.find("conv/tiled"), &Config::kernel);
+  ASSERT_NE(plain, presets.end());
+  EXPECT_EQ(found, results_of(*plain));
+  EXPECT_GT(std::ranges::count(found, -INFINITY), 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(Kernels, SplitGemm,
                          testing::Values("gemm/split:CHAINS=1", "gemm/split:CHAINS=1,SPLIT_K=2,UNROLL_EARLY=1",
-                                         "gemm/staged_split:SUBSTEPS=2"));
+                                         "gemm/staged_split:SUBSTEPS=2", "gemm/staged_split:SUBGROUPS_K=2"));
 
 }  // namespace
 }  // namespace vktune::test
