@@ -1,7 +1,7 @@
 // A thread for each class at each time of each sequence. It adds the occupancies of the class's states in their order.
 
 #define OWN_ADDRESSES bounds, occupancies, grad_losses, gradient
-#define OWN_NUMBERS Index count, batch, batch_reciprocal, classes_reciprocal;
+#define OWN_NUMBERS Index count, batch_reciprocal, classes_reciprocal;
 #include "ctc/targets.glsl"
 #include "math/exponential.glsl"
 

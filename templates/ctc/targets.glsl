@@ -10,7 +10,7 @@ BEGIN_ARGUMENTS {
   Index target_count, target_pitch;
 #endif
   Index strides[3];
-  int steps, classes, states, blank;
+  int steps, batch, classes, states, blank;
   uint first_group;
   OWN_NUMBERS
 } END_ARGUMENTS;
