@@ -18,12 +18,6 @@ constexpr std::size_t kTable = 1;
 constexpr std::size_t kFirstIndex = 2;
 constexpr std::size_t kMostIndices = 16;
 
-std::vector<View> views_of(Placement& placement) {
-  std::vector<View> views = {placement.at("values").view, placement.at("table").view};
-  std::ranges::copy(placement.views("indices"), std::back_inserter(views));
-  return views;
-}
-
 /// Those of `shape`, from the innermost.
 Axes axes_of(const Sizes& shape, const Sizes& followed, std::span<const View> views) {
   const View& table = views[kTable];
@@ -36,20 +30,13 @@ Axes axes_of(const Sizes& shape, const Sizes& followed, std::span<const View> vi
   for (std::size_t i = 0; i < followed.size(); ++i) {
     if (followed[i] < 0) continue;
     Axis& axis = axes[shape.size() - 1 - static_cast<std::size_t>(followed[i])];
-    if (axis.size > table.shape[i])
-      fail<InputError>("the values {} are longer on axis {} than the table {} on axis {}", describe(shape), followed[i],
-                       describe(table.shape), i);
     axis.strides[kTable] += table.strides[i];
   }
   for (std::size_t set = kFirstIndex; set < kFirstIndex + indices; ++set) {
     const View& index = views[set];
-    if (index.dtype != DType::i32 && index.dtype != DType::i64)
-      fail<InputError>("positions must be i32 or i64, not {}", to_string(index.dtype));
+    require_positions(index.dtype);
     for (std::size_t back = 0; back < index.shape.size(); ++back) {
       const std::size_t own = index.shape.size() - 1 - back;
-      if (back >= axes.size() || (index.shape[own] != 1 && index.shape[own] != axes[back].size))
-        fail<InputError>("positions of the shape {} do not broadcast to the values' {}", describe(index.shape),
-                         describe(shape));
       axes[back].strides[set] = index.shape[own] > 1 ? index.strides[own] : 0;
     }
   }
@@ -60,41 +47,76 @@ bool is_indexed(const Axis& axis) {
   return std::ranges::any_of(std::span(axis.strides).subspan(kFirstIndex), [](std::int64_t step) { return step != 0; });
 }
 
-/// Makes the innermost axis step by several elements where both sides hold them in a row. Returns their bytes.
+/// Makes the innermost axis step by several elements where the table holds them in a row, and the values do too or
+/// repeat one. Returns their bytes.
 std::int64_t widen(Axes& axes, const Sizes& steps, std::span<const View> views) {
   const auto size = static_cast<std::int64_t>(size_of(views[kTable].dtype));
   Axis& inner = axes.front();
-  if (inner.strides[kValues] != 1 || inner.strides[kTable] != 1 || is_indexed(inner)) return size;
-  Sizes offsets = {inner.size * size, static_cast<std::int64_t>(views[kValues].address | views[kTable].address)};
-  for (const std::int64_t step : steps) offsets.push_back(step * size);
+  const std::int64_t step = inner.strides[kValues];
+  if ((step != 0 && step != 1) || inner.strides[kTable] != 1 || is_indexed(inner)) return size;
+  Sizes offsets = {inner.size * size, static_cast<std::int64_t>(views[kTable].address),
+                   step * static_cast<std::int64_t>(views[kValues].address)};
+  for (const std::int64_t each : steps) offsets.push_back(each * size);
   for (const Axis& axis : std::span(axes).subspan(1))
-    offsets.push_back((axis.strides[kValues] | axis.strides[kTable]) * size);
+    offsets.push_back(((step * axis.strides[kValues]) | axis.strides[kTable]) * size);
   const std::int64_t bytes = common_alignment(offsets);
   inner.size /= bytes / size;
-  inner.strides[kValues] = inner.strides[kTable] = bytes / size;
+  inner.strides[kTable] = bytes / size;
+  inner.strides[kValues] *= bytes / size;
   return bytes;
+}
+
+void require_broadcast(const Sizes& positions, const Sizes& values) {
+  const auto fits = [](std::int64_t own, std::int64_t size) { return own == 1 || own == size; };
+  if (positions.size() <= values.size() &&
+      std::ranges::equal(positions, std::span(values).last(positions.size()), fits))
+    return;
+  fail<InputError>("positions of the shape {} do not broadcast to the values' {}", describe(positions),
+                   describe(values));
 }
 
 }  // namespace
 
-Sizes followed_axes(const Lookup& operation) {
-  if (operation.coordinates.size() != operation.table.shape.size()) {
-    fail<InputError>("there are {} coordinates, but the table has the shape {}", operation.coordinates.size(),
-                     describe(operation.table.shape));
+void require_one_dtype(const Lookup& lookup) {
+  if (lookup.values.dtype == lookup.table.dtype) return;
+  fail<InputError>("the values are {}, but the table is {}", to_string(lookup.values.dtype),
+                   to_string(lookup.table.dtype));
+}
+
+void require_positions(DType dtype) {
+  if (dtype != DType::i32 && dtype != DType::i64)
+    fail<InputError>("positions must be i32 or i64, not {}", to_string(dtype));
+}
+
+Sizes followed_axes(const Lookup& lookup) {
+  const Sizes& table = lookup.table.shape;
+  const Sizes& values = lookup.values.shape;
+  if (lookup.coordinates.size() != table.size()) {
+    fail<InputError>("there are {} coordinates, but the table has the shape {}", lookup.coordinates.size(),
+                     describe(table));
   }
-  Sizes axes;
-  for (const Coordinate& coordinate : operation.coordinates) {
-    const auto* axis = std::get_if<std::int64_t>(&coordinate);
-    if (axis != nullptr && (*axis < 0 || *axis >= std::ssize(operation.values.shape)))
-      fail<InputError>("the values of the shape {} have no axis {}", describe(operation.values.shape), *axis);
-    axes.push_back(axis == nullptr ? -1 : *axis);
+  Sizes axes(table.size(), -1);
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    if (const auto* positions = std::get_if<Tensor>(&lookup.coordinates[i])) {
+      require_broadcast(positions->shape, values);
+      continue;
+    }
+    const std::int64_t axis = axes[i] = std::get<std::int64_t>(lookup.coordinates[i]);
+    if (axis < 0 || axis >= std::ssize(values))
+      fail<InputError>("the values of the shape {} have no axis {}", describe(values), axis);
+    if (values[static_cast<std::size_t>(axis)] > table[i]) {
+      fail<InputError>("the values {} are longer on axis {} than the table {} on axis {}", describe(values), axis,
+                       describe(table), i);
+    }
   }
   return axes;
 }
 
-Call lookup_call(Placement& placement, std::string_view kernel, const Lookup& operation) {
-  const Sizes followed = followed_axes(operation);
-  const std::vector<View> views = views_of(placement);
+Call lookup_call(Placement& placement, std::string_view kernel, const Lookup& lookup, const View& table,
+                 std::int64_t places) {
+  const Sizes followed = followed_axes(lookup);
+  std::vector<View> views = {placement.at("values").view, table};
+  std::ranges::copy(placement.views("indices"), std::back_inserter(views));
   if (views.size() > kFirstIndex + kMostIndices)
     fail<InputError>("at most {} coordinates may be tensors", kMostIndices);
   Call call = placement.untuned_call(std::string(kernel));
@@ -105,60 +127,24 @@ Call lookup_call(Placement& placement, std::string_view kernel, const Lookup& op
   for (std::size_t i = 0; i < followed.size(); ++i) {
     if (followed[i] >= 0) continue;
     if (views[kFirstIndex + sizes.size()].dtype == DType::i64) long_indices += std::int64_t{1} << sizes.size();
-    sizes.push_back(views[kTable].shape[i]);
-    steps.push_back(views[kTable].strides[i]);
+    sizes.push_back(table.shape[i]);
+    steps.push_back(table.strides[i]);
   }
   sort_axes(axes);
   axes = collapse(axes, kFirstIndex + sizes.size());
   const std::int64_t bytes = kernel == "index/places" ? 0 : widen(axes, steps, views);
   StrideCode code;
   call.macros.emplace_back("WALK", code.walk(axes));
-  code.finish(call, count_positions(axes));
+  code.finish(call, std::max(count_positions(axes), places));
   call.variables.insert(call.variables.end(), {{"count", count_positions(axes)},
                                                {"BYTES", bytes},
+                                               {"REPEATS", axes.front().strides[kValues] == 0},
                                                {"FAULT_SLOTS", FaultLog::kSlots},
-                                               {"WRAPS", operation.wraps},
+                                               {"WRAPS", lookup.wraps},
                                                {"INDICES", std::ssize(sizes)},
                                                {"LONG_INDICES", long_indices}});
   call.arrays.insert({{"sizes", sizes}, {"steps", steps}});
   declare_types(call, DType::i32);
-  return call;
-}
-
-std::vector<bool> find_columns(const Lookup& operation) {
-  std::vector<View> views = {View::of(operation.values), View::of(operation.table)};
-  for (const Coordinate& coordinate : operation.coordinates) {
-    if (const auto* positions = std::get_if<Tensor>(&coordinate)) views.push_back(View::of(*positions));
-  }
-  std::vector<bool> columns;
-  for (const Axis& axis : axes_of(operation.values.shape, followed_axes(operation), views))
-    columns.insert(columns.begin(), axis.strides[kTable] != 0 && !is_indexed(axis));
-  return columns;
-}
-
-Call runs_call(Placement& placement, const Lookup& operation, const std::vector<bool>& is_column) {
-  const Sizes followed = followed_axes(operation);
-  const std::vector<View> views = views_of(placement);
-  Call call = placement.untuned_call("index/combine");
-  Axes columns;
-  Axes entries;
-  const View& values = views[kValues];
-  for (std::size_t i = values.shape.size(); i-- > 0;) {
-    Axis axis{.size = values.shape[i], .strides = {values.strides[i], 0}};
-    for (std::size_t own = 0; own < followed.size() && is_column[i]; ++own)
-      axis.strides[kTable] += std::cmp_equal(followed[own], i) ? views[kTable].strides[own] : 0;
-    (is_column[i] ? columns : entries).push_back(axis);
-  }
-  sort_axes(columns);
-  StrideCode code;
-  call.macros.emplace_back("WALK_COLUMNS", code.walk(collapse(columns, 2)));
-  call.macros.emplace_back("WALK_ENTRIES", code.walk(collapse(entries, 2)));
-  code.finish(call, values.elements());
-  call.variables.insert(call.variables.end(), {{"count", values.elements()},
-                                               {"entries", count_positions(entries)},
-                                               {"columns", count_positions(columns)},
-                                               {"columns_reciprocal", division_multiplier(count_positions(columns))}});
-  declare_types(call, arithmetic_type(values.dtype));
   return call;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <string_view>
 
 #include "runtime/dispatch/placement.hpp"
 #include "vktune/indexing.hpp"
@@ -9,16 +9,15 @@ namespace vktune {
 
 // The operands are `values`, `table`, and an array `indices` of the tensors of positions. All throw InputError.
 
-/// For each of the table's axes, the axis of the values that it follows, or -1.
-Sizes followed_axes(const Lookup& operation);
+void require_one_dtype(const Lookup& lookup);
+void require_positions(DType dtype);
 
-/// One of the kernels of templates/index/lookup.glsl.
-Call lookup_call(Placement& placement, std::string_view kernel, const Lookup& operation);
+/// For each of the table's axes, the axis of the values that it follows, or -1. Checks that all shapes fit.
+Sizes followed_axes(const Lookup& lookup);
 
-/// The values' axes along which the place in the table is all that changes.
-std::vector<bool> find_columns(const Lookup& operation);
-
-/// The kernel that combines the runs of entries with one place.
-Call runs_call(Placement& placement, const Lookup& operation, const std::vector<bool>& is_column);
+/// One of the kernels of templates/index/lookup.glsl. It finds offsets in `table`, of which `places` bounds any that
+/// no operand does.
+Call lookup_call(Placement& placement, std::string_view kernel, const Lookup& lookup, const View& table,
+                 std::int64_t places = 0);
 
 }  // namespace vktune

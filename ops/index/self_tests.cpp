@@ -31,25 +31,34 @@ void test_gather(TestBench& bench) {
   bench.expect(lookup.values, [](std::int64_t i) { return TestBench::scrambled(place_of(i)); });
 }
 
-template <Writing kWriting, std::int64_t kEntries>
 void test_scatter(TestBench& bench) {
+  constexpr std::int64_t kEntries = 45;
   const Lookup lookup = lookup_of_rows(bench, kEntries);
   std::vector<double> table = bench.read(lookup.table);
-  for (std::int64_t i = 0; i < kEntries * kColumns; ++i) {
-    double& element = table[static_cast<std::size_t>(place_of(i))];
-    element = TestBench::scrambled(i) + (kWriting == Writing::add ? element : 0);
-  }
-  run_scatter(bench.dispatcher(), "scatter", lookup, kWriting);
+  for (std::int64_t i = 0; i < kEntries * kColumns; ++i)
+    table[static_cast<std::size_t>(place_of(i))] = TestBench::scrambled(i);
+  run_scatter(bench.dispatcher(), lookup);
   bench.expect(lookup.table, [&](std::int64_t i) { return table[static_cast<std::size_t>(i)]; });
+}
+
+void test_places(TestBench& bench) {
+  constexpr std::int64_t kEntries = 303;
+  constexpr std::int64_t kPadding = 5;
+  const Numbering numbering{.entries = {kEntries, 1}, .steps = {1, 0}, .count = kRows, .padding = kPadding};
+  Submission submission(bench.dispatcher());
+  const Tensor places = add_places(submission, lookup_of_rows(bench, kEntries), numbering);
+  submission.queue();
+  bench.expect(places, [](std::int64_t i) {
+    return static_cast<double>(row_of_entry(i) == kPadding ? kRows : row_of_entry(i));
+  });
 }
 
 }  // namespace
 
 void register_lookup_tests(Registry& registry) {
-  registry.tests.insert(registry.tests.end(), {{"index/gather", test_gather},
-                                               {"index/scatter", test_scatter<Writing::replace, 45>},
-                                               {"index/places", test_scatter<Writing::add, 203>, {DType::i64}},
-                                               {"index/combine", test_scatter<Writing::add, 203>, {DType::i64}}});
+  registry.tests.insert(
+      registry.tests.end(),
+      {{"index/gather", test_gather}, {"index/scatter", test_scatter}, {"index/places", test_places}});
 }
 
 }  // namespace vktune

@@ -1,10 +1,14 @@
-// Writes each entry's offset in the table, for index/combine.comp. One that is out of range gets the least i64.
+// Writes each entry's offset in a table. One that is out of range, or is the padding, gets `dropped`.
 
+#define OWN_ARGUMENTS Index dropped, padding;
 #include "index/lookup.glsl"
 
 void main() {
-  if (OWN_ITEM >= args.count) return;
-  Index in_values, in_table;
-  const bool is_valid = find_places(OWN_ITEM, in_values, in_table);
-  write_long(args.values, in_values, is_valid ? words_of(in_table) : uvec2(0, 0x80000000u));
+  Item items[ITEMS];
+  FOR_EACH_ITEM(i) items[i] = find_item(i);
+  FOR_EACH_ITEM(i) {
+    const bool is_kept = items[i].is_valid && items[i].position != args.padding;
+    if (items[i].exists) write_position(args.values, items[i].in_values, is_kept ? items[i].in_table : args.dropped, SIZE_VALUES);
+  }
+  report_faults();
 }

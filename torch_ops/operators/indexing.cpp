@@ -1,51 +1,70 @@
 // Operators that read or write a tensor at positions along one axis.
 
 #include <ATen/MemoryOverlap.h>
-#include <ATen/ops/_unsafe_view.h>
 
-#include "torch_ops/operators/lookup.hpp"
+#include "torch_ops/operators/scattering.hpp"
 #include "torch_ops/structured.hpp"
 
 namespace vk_torch {
 namespace {
 
 Tensor select_rows(const Tensor& self, std::int64_t axis, const Tensor& index) {
-  const Tensor laid = laid_along("index_select", index, axis, self);
-  return gathered_along("index_select", self, axis, laid, with_size(self, axis, index.numel()));
+  Tensor output = fresh(with_size(self, axis, index.numel()), self.scalar_type());
+  gpu().device.gather(lookup_of_slices("index_select", self, axis, index, output));
+  return output;
 }
 
 void gather(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index) {
   if (index.numel() > 0) gpu().device.gather(lookup_along("gather", self, axis, index, outputs[0]));
 }
 
-template <bool Adds>
 void scatter(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const IValue& source) {
   const Tensor& table = starting_from(self, outputs);
   if (index.numel() == 0) return;
   const Tensor values = scattered_part(source, self, index);
-  const vktune::Lookup lookup = lookup_along(Adds ? "scatter_add" : "scatter", table, axis, index, values);
-  Adds ? gpu().device.scatter_add(lookup) : scatter_repeatably(lookup);
+  const vktune::Lookup lookup = lookup_along("scatter", table, axis, index, values);
+  source.isTensor() ? scatter_repeatably(lookup) : gpu().device.scatter(lookup);
+}
+
+void add_elements(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const IValue& source) {
+  if (index.numel() == 0) {
+    starting_from(self, outputs);
+    return;
+  }
+  const Tensor values = scattered_part(source, self, index);
+  combine_into(lookup_along("scatter_add", outputs[0], axis, index, values), self, Reducing::sum);
 }
 
 void add_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source,
               const Scalar& alpha) {
   const Tensor values = alpha.equal(1) ? source : source.mul(alpha).to(source.scalar_type());
-  gpu().device.scatter_add(lookup_along("index_add", starting_from(self, outputs), axis,
-                                        laid_along("index_add", index, axis, self), values));
+  combine_into(lookup_of_slices("index_add", outputs[0], axis, index, values), self, Reducing::sum);
 }
 
 void copy_rows(Outputs outputs, const Tensor& self, std::int64_t axis, const Tensor& index, const Tensor& source) {
   const Tensor values = source.dim() == 0 ? source.expand(with_size(self, axis, 1)) : source;
-  scatter_repeatably(lookup_along("index_copy", starting_from(self, outputs), axis,
-                                  laid_along("index_copy", index, axis, self), values));
+  scatter_repeatably(lookup_of_slices("index_copy", starting_from(self, outputs), axis, index, values));
 }
 
 void fill_rows(const Tensor& self, std::int64_t axis, const Tensor& index, const IValue& value) {
-  const Tensor laid = laid_along("index_fill", index, axis, self);
   const Tensor values = spread(value, self, with_size(self, axis, index.numel()));
-  vktune::Lookup lookup = lookup_along("index_fill", self, axis, laid, values);
+  vktune::Lookup lookup = lookup_of_slices("index_fill", self, axis, index, values);
   lookup.wraps = true;
   gpu().device.scatter(lookup);
+}
+
+/// The values have the shape of the indices, and then a row.
+vktune::Lookup lookup_of_embedding(const Tensor& weight, const Tensor& indices, const Tensor& values) {
+  return {.table = view(weight),
+          .coordinates = {view_before_axes(indices, 1), indices.dim()},
+          .values = view(values),
+          .label = "embedding"};
+}
+
+at::DimVector embedded_shape(const Tensor& indices, std::int64_t columns) {
+  at::DimVector shape(indices.sizes());
+  shape.push_back(columns);
+  return shape;
 }
 
 Tensor embed(const Tensor& weight, const Tensor& indices) {
@@ -54,11 +73,9 @@ Tensor embed(const Tensor& weight, const Tensor& indices) {
       indices.scalar_type() == at::kLong || indices.scalar_type() == at::kInt,
       "Expected tensor for argument #1 'indices' to have one of the following scalar types: Long, Int; but got ",
       indices.scalar_type(), " instead");
-  const Tensor rows =
-      gathered_along("embedding", weight, 0, indices.reshape({indices.numel(), 1}), {indices.numel(), weight.size(1)});
-  at::DimVector shape(indices.sizes());
-  shape.push_back(weight.size(1));
-  return at::_unsafe_view(rows, shape);
+  Tensor output = fresh(embedded_shape(indices, weight.size(1)), weight.scalar_type());
+  gpu().device.gather(lookup_of_embedding(weight, indices, output));
+  return output;
 }
 
 Tensor take_flat(const Tensor& self, const Tensor& index) {
@@ -87,18 +104,13 @@ void put_flat(const Tensor& self, const Tensor& index, const Tensor& source, boo
 
 Tensor embedding_backward(const Tensor& grad, const Tensor& indices, std::int64_t rows, std::int64_t padding_row,
                           bool divides_by_count) {
-  const Tensor index = indices.reshape({indices.numel(), 1});
-  const auto sum_by_row = [&](const Tensor& values) {
-    Tensor sums = fresh({rows, values.size(1)}, values.scalar_type()).zero_();
-    gpu().device.scatter_add(lookup_along("embedding", sums, 0, index, values));
-    return sums;
-  };
-  // A sum may overflow a half although its mean does not.
-  Tensor output =
-      sum_by_row((divides_by_count ? in_working_type(grad) : grad).reshape({indices.numel(), grad.size(-1)}));
-  if (divides_by_count) output.div_(sum_by_row(fresh(index.sizes(), at::kFloat).fill_(1)).clamp_min_(1));
-  if (padding_row >= 0) output[padding_row].zero_();
-  return output.to(grad.scalar_type());
+  const at::DimVector shape = embedded_shape(indices, grad.size(-1));
+  const Tensor values = grad.sizes() == IntArrayRef(shape) ? grad : grad.reshape(shape);
+  Tensor output = fresh({rows, grad.size(-1)}, grad.scalar_type());
+  gpu().device.run(vktune::ScatterReduction{.lookup = lookup_of_embedding(output, indices, values),
+                                            .kind = divides_by_count ? Reducing::mean : Reducing::sum,
+                                            .padding = padding_row});
+  return output;
 }
 
 const AtStart kIndexing([] {
@@ -111,9 +123,9 @@ const AtStart kIndexing([] {
   add("index_fill_.int_Tensor", fill_rows);
   add("embedding_dense_backward", embedding_backward);
   add_structured<structured_gather>("gather", gather);
-  add_structured<structured_scatter_src>("scatter.src", scatter<false>);
-  add_structured<structured_scatter_value>("scatter.value", scatter<false>);
-  add_structured<structured_scatter_add>("scatter_add", scatter<true>);
+  add_structured<structured_scatter_src>("scatter.src", scatter);
+  add_structured<structured_scatter_value>("scatter.value", scatter);
+  add_structured<structured_scatter_add>("scatter_add", add_elements);
   add_structured<structured_index_add>("index_add", add_rows);
   add_structured<structured_index_copy>("index_copy", copy_rows);
 });

@@ -2,12 +2,15 @@
 
 #include <ATen/Context.h>
 
+#include "torch_ops/operators/scattering.hpp"
+
 namespace vk_torch {
 
 vktune::Lookup lookup_along(const char* label, const Tensor& table, std::int64_t axis, const Tensor& index,
                             const Tensor& values) {
   const auto with_axes = [](const Tensor& each) { return each.dim() == 0 ? each.unsqueeze(0) : each; };
   vktune::Lookup lookup{.table = view(with_axes(table)), .values = view(with_axes(values)), .label = label};
+  lookup.coordinates.reserve(lookup.table.shape.size());
   for (std::int64_t i = 0; i < std::ssize(lookup.table.shape); ++i) lookup.coordinates.emplace_back(i);
   lookup.coordinates.at(static_cast<std::size_t>(c10::maybe_wrap_dim(axis, table.dim()))) = view(index);
   return lookup;
@@ -43,9 +46,7 @@ void scatter_repeatably(const vktune::Lookup& lookup) {
 }
 
 Tensor laid_along(const char* label, const Tensor& index, std::int64_t axis, const Tensor& model) {
-  TORCH_CHECK_INDEX(index.dim() <= 1, label, "(): Index is supposed to be a vector");
-  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt, label,
-              "(): Expected dtype int32 or int64 for index");
+  check_slice_index(label, index);
   at::DimVector shape(
       static_cast<std::size_t>(std::max<std::int64_t>(model.dim(), 1) - c10::maybe_wrap_dim(axis, model.dim())), 1);
   shape[0] = index.numel();
@@ -66,6 +67,7 @@ Tensor spread(const IValue& value, const Tensor& model, IntArrayRef shape) {
 Tensor scattered_part(const IValue& source, const Tensor& self, const Tensor& index) {
   if (!source.isTensor()) return spread(source, self, index.sizes());
   const Tensor& whole = source.toTensor();
+  if (whole.sizes() == index.sizes()) return whole;
   return whole.dim() > 0 && index.dim() > 0 ? whole.as_strided(index.sizes(), whole.strides())
                                             : spread(whole.flatten()[0], self, index.sizes());
 }

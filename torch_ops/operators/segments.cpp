@@ -1,11 +1,12 @@
 // Reductions of consecutive runs along one axis.
 
 #include <ATen/native/ReductionType.h>
-#include <ATen/ops/cat.h>
+#include <ATen/ops/cumsum.h>
 
 #include <limits>
+#include <utility>
 
-#include "torch_ops/operators/layers.hpp"
+#include "torch_ops/operators/scattering.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
@@ -15,12 +16,11 @@ using at::native::ReductionType;
 
 constexpr const char* kSegmentLabel = "segment_reduce";
 
-/// It works on [outer, position, inner]. Its tables have a row for each segment, between two rows for the elements that
-/// come before the first and after the last.
+/// It works on [outer, position, inner].
 class Segments {
  public:
   Segments(const Tensor& data, const Tensor& lengths, const Tensor& offsets, std::int64_t given_axis)
-      : output_shape_(data.sizes()), type_(working_type(data)) {
+      : output_shape_(data.sizes()) {
     TORCH_CHECK(lengths.defined() || offsets.defined(), "segment_reduce(): Either lengths or offsets must be defined.");
     const Tensor& given = offsets.defined() ? offsets : lengths;
     const char* const name = offsets.defined() ? "offsets" : "lengths";
@@ -36,55 +36,97 @@ class Segments {
     shape_ = {c10::multiply_integers(data.sizes().slice(0, leading)), data.size(axis),
               c10::multiply_integers(data.sizes().slice(leading + 1))};
 
-    Tensor boundaries = given.reshape({shape_[0], given.size(-1)});
-    if (!offsets.defined()) boundaries = at::cat({fresh({shape_[0], 1}, at::kLong).zero_(), boundaries.cumsum(1)}, 1);
-    TORCH_CHECK(boundaries.size(1) > 0, "segment_reduce(): Expected at least one offset");
-    output_shape_[leading] = boundaries.size(1) - 1;
-    lengths_ = boundaries.slice(1, 1).sub(boundaries.slice(1, 0, -1)).unsqueeze(2);
-    rows_ = count_boundaries(kSegmentLabel, boundaries, shape_[1]).unsqueeze(2);
+    offsets_ = given.reshape({shape_[0], given.size(-1)});
+    if (!offsets.defined()) {
+      const Tensor each = std::exchange(offsets_, fresh({shape_[0], given.size(-1) + 1}, at::kLong).zero_());
+      Tensor ends = offsets_.slice(1, 1);
+      at::cumsum_out(ends, each, 1);
+    }
+    TORCH_CHECK(offsets_.size(1) > 0, "segment_reduce(): Expected at least one offset");
+    output_shape_[leading] = count();
   }
 
   IntArrayRef output_shape() const { return output_shape_; }
-  const Tensor& lengths() const { return lengths_; }
+  Tensor lengths() const { return offsets_.slice(1, 1).sub(offsets_.slice(1, 0, -1)).unsqueeze(2); }
 
-  Tensor by_element(const Tensor& data) const { return data.reshape(shape_).to(type_); }
-  Tensor by_segment(const Tensor& output) const { return output.reshape({shape_[0], count(), shape_[2]}).to(type_); }
+  Tensor by_element(const Tensor& data) const { return data.reshape(shape_); }
+  Tensor by_segment(const Tensor& output) const { return output.reshape({shape_[0], count(), shape_[2]}); }
 
-  /// `kind` is one of scatter_reduce.
-  Tensor reduce(const Tensor& elements, std::string_view kind, const Scalar& initial) const {
-    return table_of(initial).scatter_reduce_(1, rows_.expand(shape_), elements, kind).narrow(1, 1, count());
+  /// Without an initial value, an empty segment gets the kind's neutral one.
+  void reduce(const Tensor& elements, Reducing kind, const std::optional<Scalar>& initial, const Tensor& output) const {
+    gpu().device.run(vktune::SegmentReduction{.input = view(elements),
+                                              .offsets = view(offsets_),
+                                              .kind = kind,
+                                              .initial = initial ? initial->toDouble() : neutral_of(kind),
+                                              .includes_initial = initial.has_value(),
+                                              .output = view(output),
+                                              .label = kSegmentLabel});
   }
 
   /// Gives each element its segment's value, or 0 if it is in none.
-  Tensor spread(const Tensor& values) const {
-    const Tensor table = table_of(0);
-    table.narrow(1, 1, count()).copy_(values);
-    return gathered_along(kSegmentLabel, table, 1, rows_, shape_);
+  Tensor spread(const Tensor& values) {
+    Tensor elements = fresh(shape_, values.scalar_type());
+    vktune::Lookup lookup = lookup_along(kSegmentLabel, values, 1, owners(), elements);
+    lookup.skips = true;
+    gpu().device.gather(lookup);
+    return elements;
+  }
+
+  /// Gives each element the reduction of its segment.
+  Tensor spread_reduced(const Tensor& elements, Reducing kind, const std::optional<Scalar>& initial = std::nullopt) {
+    const Tensor results = fresh({shape_[0], count(), shape_[2]}, elements.scalar_type());
+    reduce(elements, kind, initial, results);
+    return spread(results);
   }
 
   /// For each element, how many of its segment are marked.
-  Tensor count_marked(const Tensor& is_marked) const { return spread(reduce(is_marked.to(type_), "sum", 0)); }
+  Tensor count_marked(const Tensor& is_marked) { return spread_reduced(is_marked.to(at::kInt), Reducing::sum); }
 
-  Tensor is_outside() const { return computed("(row, count) row == 0 || row > count", {rows_, count()}, at::kBool); }
+  Tensor is_outside() { return computed("(owner, count) owner < 0 || owner >= count", {owners(), count()}, at::kBool); }
 
  private:
-  std::int64_t count() const { return lengths_.size(1); }
-  Tensor table_of(const Scalar& value) const { return fresh({shape_[0], count() + 2, shape_[2]}, type_).fill_(value); }
+  static double neutral_of(Reducing kind) {
+    constexpr double kInfinite = std::numeric_limits<double>::infinity();
+    if (kind == Reducing::minimum || kind == Reducing::maximum)
+      return kind == Reducing::minimum ? kInfinite : -kInfinite;
+    if (kind == Reducing::mean) return std::numeric_limits<double>::quiet_NaN();
+    return kind == Reducing::product ? 1 : 0;
+  }
+
+  std::int64_t count() const { return offsets_.size(1) - 1; }
+
+  /// [outer, position, 1]
+  const Tensor& owners() {
+    if (owners_.defined()) return owners_;
+    const Tensor found =
+        fresh({shape_[0], shape_[1]}, count() < std::numeric_limits<int>::max() ? at::kInt : at::kLong);
+    gpu().device.run(vktune::SegmentOwners{.offsets = view(offsets_), .output = view(found)});
+    return owners_ = found.unsqueeze(2);
+  }
 
   at::DimVector output_shape_;
-  at::ScalarType type_;
   at::DimVector shape_;
-  Tensor lengths_;  // [outer, segment, 1]
-  Tensor rows_;     // [outer, position, 1]
+  Tensor offsets_;  // [outer, segment + 1]
+  Tensor owners_;
 };
 
-/// The kind for scatter_reduce, and the value of an empty segment.
-std::pair<std::string_view, double> segment_combination(ReductionType reduction) {
-  constexpr double kInfinite = std::numeric_limits<double>::infinity();
-  if (reduction == ReductionType::MAX) return {"amax", -kInfinite};
-  if (reduction == ReductionType::MIN) return {"amin", kInfinite};
-  if (reduction == ReductionType::PROD) return {"prod", 1};
-  return {"sum", 0};
+Reducing reducing_of_segments(ReductionType reduction) {
+  if (reduction == ReductionType::MAX) return Reducing::maximum;
+  if (reduction == ReductionType::MIN) return Reducing::minimum;
+  if (reduction == ReductionType::PROD) return Reducing::product;
+  return reduction == ReductionType::MEAN ? Reducing::mean : Reducing::sum;
+}
+
+/// It waits for the device, but only once unless it throws.
+void check_lengths(const Tensor& lengths, std::int64_t total) {
+  const Tensor is_negative = lengths.lt(0).any(-1);
+  const Tensor is_bad = computed("(sum, is_negative, total) is_negative || sum != total",
+                                 {lengths.sum(-1), is_negative, total}, at::kBool);
+  if (!(is_bad.dim() == 0 ? is_bad : is_bad.any()).item().toBool()) return;
+  TORCH_CHECK(!is_negative.any().item().toBool(), "lengths contains negative value!");
+  TORCH_CHECK(false,
+              "segment_reduce(): Expected all rows of lengths along axis to sum to data.size(lengths.dim()-1) when "
+              "!unsafe.");
 }
 
 Tensor reduce_segments(const Tensor& data, std::string_view name, const Tensor& lengths, const Tensor& indices,
@@ -92,28 +134,21 @@ Tensor reduce_segments(const Tensor& data, std::string_view name, const Tensor& 
   TORCH_CHECK(!indices.defined(), "segment_reduce(): indices based reduction is not supported yet.");
   const ReductionType reduction = at::native::get_reduction_enum(name);
   if (!is_unsafe && !offsets.defined() && lengths.defined() &&
-      lengths.dim() == c10::maybe_wrap_dim(axis, data.dim()) + 1) {
-    TORCH_CHECK(lengths.ge(0).all().item().toBool(), "lengths contains negative value!");
-    TORCH_CHECK(lengths.sum(-1).eq(data.size(axis)).all().item().toBool(),
-                "segment_reduce(): Expected all rows of lengths along axis to sum to data.size(lengths.dim()-1) when "
-                "!unsafe.");
-  }
+      lengths.dim() == c10::maybe_wrap_dim(axis, data.dim()) + 1)
+    check_lengths(lengths, data.size(axis));
   const Segments segments(data, lengths, offsets, axis);
-  const auto [kind, neutral] = segment_combination(reduction);
-  const Tensor results = segments.reduce(segments.by_element(data), kind, initial.value_or(neutral));
-  if (reduction == ReductionType::MEAN) results.div_(segments.lengths().clamp_min(initial ? 1 : 0));
   Tensor output = fresh(segments.output_shape(), data.scalar_type());
-  output.view(results.sizes()).copy_(results);
+  segments.reduce(segments.by_element(data), reducing_of_segments(reduction), initial, segments.by_segment(output));
   return output;
 }
 
 /// The product of the others in each element's segment. It cannot come from a quotient where the element is 0 or NaN.
-Tensor segment_product_slopes(const Segments& segments, const Tensor& values, const Scalar& initial) {
+Tensor segment_product_slopes(Segments& segments, const Tensor& values, const Scalar& initial) {
   const Tensor ordinary = computed("(value) value == 0 || isnan(value) ? 1 : value", {values});
   return computed(
       "(value, ordinary, product, zeros, nans)"
       "nans > isnan(value) ? nan : zeros > (value == 0) ? 0 * product : product / ordinary",
-      {values, ordinary, segments.spread(segments.reduce(ordinary, "prod", initial)),
+      {values, ordinary, segments.spread_reduced(ordinary, Reducing::product, initial),
        segments.count_marked(values.eq(0)), segments.count_marked(values.isnan())});
 }
 
@@ -121,11 +156,12 @@ Tensor reduce_segments_backward(const Tensor& grad, const Tensor& output, const 
                                 const Tensor& lengths, const Tensor& offsets, std::int64_t axis,
                                 const std::optional<Scalar>& initial) {
   const ReductionType reduction = at::native::get_reduction_enum(name);
-  const Segments segments(data, lengths, offsets, axis);
+  Segments segments(data, lengths, offsets, axis);
   const Tensor given = segments.by_segment(grad);
-  const Tensor grads = segments.spread(reduction == ReductionType::MEAN ? given.div(segments.lengths()) : given);
+  const Tensor grads = segments.spread(
+      reduction == ReductionType::MEAN ? computed("(grad, length) grad / length", {given, segments.lengths()}) : given);
   if (reduction == ReductionType::PROD) {
-    grads.mul_(segment_product_slopes(segments, segments.by_element(data), initial.value_or(1)))
+    grads.mul_(segment_product_slopes(segments, in_working_type(segments.by_element(data)), initial.value_or(1)))
         .masked_fill_(segments.is_outside(), 0);
   }
   if (reduction == ReductionType::MAX || reduction == ReductionType::MIN) {

@@ -1,0 +1,143 @@
+"""Scatters, bags and segments against the CPU, at sizes that reach tiles, whole-table atomics and the sort."""
+
+from math import inf, nan
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import assert_matches_cpu
+from torch import randint, randn, tensor, zeros
+
+pytestmark = pytest.mark.filterwarnings("ignore:index_reduce.. is in beta")
+torch.manual_seed(0)
+
+
+def skewed(places, *shape):
+    """Half go to place 1."""
+    return randint(places, shape).where(torch.rand(shape) < 0.5, 1)
+
+
+def assert_same(function, *inputs, tolerance=0.0):
+    """Twice with the same bits, and near the CPU's result in float64."""
+    given = [each.to("vk") for each in inputs]
+    first, second = function(*given).cpu(), function(*given).cpu()
+    torch.testing.assert_close(first, second, atol=0, rtol=0, equal_nan=True)
+    wanted = function(*(each.double() if each.is_floating_point() else each for each in inputs))
+    torch.testing.assert_close(first, wanted.to(first.dtype), atol=tolerance, rtol=tolerance, equal_nan=True)
+
+
+# The table's shape, the axis, and the shape of the positions.
+ELEMENTS = {
+    "split tiles": ((5,), 0, (20_000,)),
+    "windows": ((5000,), 0, (9000,)),
+    "atomics": ((20_000,), 0, (70_000,)),
+    "many short rows": ((700, 6), 1, (700, 5)),
+    "columns": ((3, 40, 13), 1, (3, 90, 13)),
+    "a part of the table": ((4, 9, 7), 1, (3, 20, 5)),
+    "a sparse table": ((40, 3000), 1, (40, 3)),
+}
+
+
+@pytest.mark.parametrize("name", ELEMENTS)
+@pytest.mark.parametrize(("kind", "includes"), [("sum", True), ("amax", False)])
+def test_elements_are_combined(name, kind, includes):
+    shape, axis, entries = ELEMENTS[name]
+    inputs = randn(shape), skewed(shape[axis], *entries), randn(entries)
+    assert_same(lambda x, i, y: x.scatter_reduce(axis, i, y, kind, include_self=includes), *inputs, tolerance=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kind", "includes"),
+    [
+        (torch.bfloat16, "mean", False),
+        (torch.float32, "amin", True),
+        (torch.float32, "prod", False),
+        (torch.float64, "mean", True),
+        (torch.int64, "sum", False),
+        (torch.int64, "amax", True),
+        (torch.int32, "amin", False),
+        (torch.int8, "mean", True),
+    ],
+)
+def test_each_kind_and_dtype(dtype, kind, includes):
+    def make(*shape):
+        if dtype.is_floating_point:
+            return (1 + randn(shape) / 8).to(dtype)
+        return randint(torch.iinfo(dtype).min, torch.iinfo(dtype).max, shape, dtype=dtype)
+
+    tolerance = {torch.bfloat16: 1e-2, torch.float32: 1e-5, torch.float64: 1e-13}.get(dtype, 0)
+    inputs = make(30, 4), skewed(20, 200), make(200, 4)
+
+    def combine(x, i, y):
+        return x.scatter_reduce(0, i[:, None].expand(-1, 4), y, kind, include_self=includes)
+
+    assert_same(combine, *inputs, tolerance=tolerance)
+
+
+def test_a_sum_rests_on_its_own_values_alone():
+    groups = [[1e30, 1e30], [1e-30, 3e-30], [inf, 1], [inf, -inf], [nan, 1], [-inf, -inf], [3e38, 3e38], [2**24, 2, 2]]
+    groups.append([0.75] * 5000)
+    places = tensor([place for place, group in enumerate(groups) for _ in group])
+    values = tensor([value for group in groups for value in group])
+    sums = zeros(len(groups), device="vk").index_add_(0, places.to("vk"), values.to("vk"))
+    wanted = tensor([2e30, 4e-30, inf, nan, nan, -inf, inf, 2**24 + 4, 3750])
+    torch.testing.assert_close(sums.cpu(), wanted, atol=0, rtol=1.2e-7, equal_nan=True)
+
+
+def test_a_nan_wins_an_extreme():
+    inputs = tensor([1, nan, 0, 5]), tensor([0, 0, 1, 2, 2]), tensor([nan, 2, 3, -inf, inf])
+    for kind in "amin", "amax":
+        assert_same(lambda x, i, y, kind=kind: x.scatter_reduce(0, i, y, kind), *inputs)
+
+
+@pytest.mark.parametrize(("rows", "entries"), [(2, 3000), (900, 9000), (9000, 900)])
+def test_rows_are_added(rows, entries):
+    inputs = randn(rows, 40), skewed(rows, entries), randn(entries, 40)
+    assert_same(lambda x, i, y: x.index_add(0, i, y), *inputs, tolerance=2e-4)
+    assert_same(lambda x, i, y: x.clone().index_put_((i - rows,), y, accumulate=True), *inputs, tolerance=2e-4)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1)], ids=["neighbours", "apart"])
+def test_several_tensors_of_positions(order):
+    def add(x, i, j, y):
+        return x.clone().permute(order).index_put_((i, j), y, accumulate=True)
+
+    assert_same(add, randn(6, 5, 5), randint(-6, 6, (9, 1)), randint(5, (8,)), randn(9, 8, 5), tolerance=1e-5)
+
+
+@pytest.mark.parametrize("rows", [4, 3000])
+def test_an_embedding_has_padding_and_counts(rows):
+    def embed(table, indices):
+        return F.embedding(indices, table, padding_idx=2), F.embedding(indices, table, scale_grad_by_freq=True)
+
+    assert_matches_cpu(embed, randn(rows, 32), skewed(rows, 30, 40), tolerance=5e-4)
+
+
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_bags_of_every_length(mode):
+    def bags(table, indices, offsets, weights):
+        weights = weights if mode == "sum" else None
+        return F.embedding_bag(indices, table, offsets, mode=mode, per_sample_weights=weights, padding_idx=3)
+
+    offsets = tensor([0, 0, 1, *range(5, 1500, 3), 1600, 8900])
+    assert_matches_cpu(bags, randn(50, 12), randint(50, (9000,)), offsets, randn(9000), tolerance=2e-3)
+
+
+def test_segments_of_every_length_in_a_batch():
+    lengths = tensor([[3, 0, 8000, *[2] * 2000], [*[1] * 2001, 10_000, 2]])
+    for kind in "mean", "max":
+        assert_matches_cpu(
+            lambda x, n, kind=kind: torch.segment_reduce(x, kind, lengths=n, axis=1), randn(2, 12_003), lengths
+        )
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float64])
+def test_large_moves(dtype):
+    table, rows = randint(100, (900, 48)).to(dtype), torch.randperm(900)[:700]
+    assert_same(lambda x, i: x.index_fill(0, i, 7)[i.flip(0) // 2].T.index_select(1, i % 700), table, rows)
+
+
+def test_a_sorted_scatter_reports_a_bad_index():
+    rows = torch.arange(3000, device="vk")
+    with pytest.raises(IndexError, match="index_add: index 2999 is out of bounds for size 2999"):
+        zeros(2999, 32, device="vk").index_add_(0, rows, torch.ones(3000, 32, device="vk")).cpu()
