@@ -1,4 +1,4 @@
-// Scatters that combine their values. Integer atomics take those with narrow rows or small tables. The others sort
+// Scatters that combine their values. Integer atomics take the small ones and those with narrow rows. The others sort
 // their entries by place, and reduce the runs as segments.
 
 #include "ops/scatter/scatter.hpp"
@@ -51,9 +51,9 @@ struct Survey {
  private:
   void note_positions(const Tensor& positions, std::size_t rank) {
     ++tensors;
-    if (!positions.strides.empty() && positions.strides.size() != positions.shape.size()) View::of(positions);
+    const bool has_strides = positions.strides.size() == positions.shape.size();  // others are refused later
     for (std::size_t i = 0; i < positions.shape.size(); ++i) {
-      if (positions.shape[i] > 1 && (positions.strides.empty() || positions.strides[i] != 0))
+      if (positions.shape[i] > 1 && (!has_strides || positions.strides[i] != 0))
         is_indexed[rank - positions.shape.size() + i] = true;
     }
   }
@@ -65,14 +65,18 @@ bool suits_accumulators(const Survey& survey, Reducing kind, DType dtype, const 
   constexpr std::int64_t kCellBytes = 16;  // the most that an accumulator takes
   constexpr std::int64_t kWideRow = 16;    // from here on, sorting its position costs less than a row's atomics
   constexpr std::int64_t kSparse = 16;     // cells for each value, past which visiting them all costs more than a sort
-  const auto tile = static_cast<std::int64_t>(device.max_shared_bytes) / 12;
-  const auto most_bytes = static_cast<std::int64_t>(std::min(device.max_buffer_bytes, device.memory_bytes / 16));
-  // Until the device is full, the launches of a sort cost most.
-  if (survey.count + survey.cells <= 32768 * static_cast<std::int64_t>(device.cores)) return true;
-  if (survey.cells / kSparse > survey.count || survey.count / survey.cells * survey.places >= std::int64_t{1} << 31)
-    return false;
-  if (survey.row >= kWideRow) return survey.places <= tile / kWideRow;
-  return survey.places <= tile / 2 || survey.cells <= most_bytes / kCellBytes;
+  constexpr std::int64_t kMostEntries = std::int64_t{1} << 31;  // that an accumulator can count
+  // Below this, the launches of a sort cost more than the atomics. An extreme takes one pass, and a sum two dearer
+  // ones.
+  const bool is_extreme = kind == Reducing::minimum || kind == Reducing::maximum;
+  const std::int64_t small = 32768 * static_cast<std::int64_t>(device.cores);
+  if ((survey.count / (is_extreme ? 8 : 1)) + survey.cells <= small) return true;
+  const std::int64_t entries = survey.count / (survey.cells / survey.places);
+  if (survey.row >= kWideRow || survey.cells / kSparse > survey.count || entries >= kMostEntries) return false;
+  const bool fits_tile = std::cmp_less_equal(2 * kCellBytes * survey.places, device.max_shared_bytes);
+  const bool fits_workspace = std::cmp_less_equal(
+      survey.cells, std::min<std::uint64_t>(device.max_buffer_bytes, device.memory_bytes / 16) / kCellBytes);
+  return fits_tile || fits_workspace;
 }
 
 /// The lookup has one tensor of positions.
@@ -275,7 +279,6 @@ void add_scatter(Submission& submission, const Lookup& lookup, const Tensor* bas
   const Survey survey(lookup);
   check_scatter(lookup, survey, base, folding);
   folding.is_in_place = base != nullptr && is_same_view(*base, lookup.table);
-  folding.includes_start = folding.includes_start && base != nullptr;
   if (!folding.is_in_place && overlaps_inputs(lookup)) {
     // The table may be filled before those are read.
     Lookup apart = lookup;
@@ -311,9 +314,22 @@ struct Described<ScatterReduction> final : OperationOn<ScatterReduction> {
     description.writes({.name = "table", .key = "output"}, op().lookup.table);
   }
 
-  void add_to(Submission& submission) const override {
-    add_scatter(submission, op().lookup, op().base ? &*op().base : nullptr,
-                {.kind = op().kind, .includes_start = op().includes_base, .padding = op().padding});
+  /// For `explain`. A scatter that is made of several operations has none.
+  Call call(Placement& placement) const override {
+    const Survey survey(op().lookup);
+    check_scatter(op().lookup, survey, base(), folding());
+    if (survey.count == 0 || survey.tensors != 1 || !survey.covers_table ||
+        !suits_accumulators(survey, op().kind, op().lookup.values.dtype, placement.device()))
+      return {};
+    return ScatterKernel(op().lookup, base(), folding(), {}).call(placement);
+  }
+
+  void add_to(Submission& submission) const override { add_scatter(submission, op().lookup, base(), folding()); }
+
+ private:
+  const Tensor* base() const { return op().base ? &*op().base : nullptr; }
+  Folding folding() const {
+    return {.kind = op().kind, .includes_start = op().includes_base && op().base, .padding = op().padding};
   }
 };
 

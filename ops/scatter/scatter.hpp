@@ -5,7 +5,8 @@
 
 namespace vktune {
 
-/// Reduces the lookup's values into its table, by the scatter family or by sorting. `base` may be null.
+/// Reduces the lookup's values into its table, by the scatter family or by sorting. `base` may be null, if the
+/// folding does not include it.
 void add_scatter(Submission& submission, const Lookup& lookup, const Tensor* base, Folding folding);
 
 }  // namespace vktune

@@ -52,9 +52,8 @@ struct ScatterAxes {
     }
   }
 
-  bool has_position_per_element() const {
-    const auto is_indexed = [](const Axis& axis) { return axis.strides[kIndexSet] != 0; };
-    return std::ranges::any_of(slabs, is_indexed) || std::ranges::any_of(columns, is_indexed);
+  static bool are_indexed(const Axes& axes) {
+    return std::ranges::any_of(axes, [](const Axis& axis) { return axis.strides[kIndexSet] != 0; });
   }
 
   Axes slabs, entries, places, columns;
@@ -174,8 +173,9 @@ Call scatter_call(const ScatterLayout& layout) {
                            .places = count_positions(axes.places),
                            .columns = count_positions(axes.columns)};
   const DType dtype = layout.values.dtype;
-  Call call{.problem =
-                std::make_shared<ScatterProblem>(layout.folding.kind, sizes, axes.has_position_per_element(), dtype)};
+  const bool is_per_column = ScatterAxes::are_indexed(axes.columns);
+  const bool is_per_element = is_per_column || (sizes.columns == 1 && ScatterAxes::are_indexed(axes.slabs));
+  Call call{.problem = std::make_shared<ScatterProblem>(layout.folding.kind, sizes, is_per_element, dtype)};
   constexpr double kAtomicCost = 256;  // in f32 operations, where many go to one address
   call.watchdog_flops = kAtomicCost * call.problem->flops();
   add_tensor(call, layout.values.operand("values", false));
@@ -194,6 +194,7 @@ Call scatter_call(const ScatterLayout& layout) {
                                                {"entries", sizes.entries},
                                                {"places", sizes.places},
                                                {"columns", sizes.columns},
+                                               {"is_per_column", is_per_column},
                                                {"WRAPS", layout.wraps}});
   layout.folding.declare(call, sizes.places);
   declare_accumulators(call, layout.folding, arithmetic_type(dtype));

@@ -8,11 +8,14 @@
 const int kLow = 0, kHigh = 1, kPeak = 2, kCount = WORDS - 1;
 const uint kSign = 0x80000000u, kNotFinite = 255;
 
+#if SCALES || REAL == I64
+// The low word is signed, so that small sums of either sign never carry.
 void add_wide(Index cell, int low, int high) {
   const int before = int(atomicAdd(WORD(kLow, cell), uint(low))), after = before + low;
   if (((before ^ after) & (low ^ after)) < 0) high += low < 0 ? -1 : 1;
-  if (high != 0) atomicAdd(WORD(kHigh % WORDS, cell), uint(high));
+  if (high != 0) atomicAdd(WORD(kHigh, cell), uint(high));
 }
+#endif
 
 // A word only rises, so most values need no atomic.
 void raise(const int plane, Index cell, uint word) {

@@ -5,7 +5,7 @@ from math import inf, nan
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import assert_matches_cpu
+from helpers import assert_matches_cpu, compiled, new_graphs, steps_of
 from torch import randint, randn, tensor, zeros
 
 pytestmark = pytest.mark.filterwarnings("ignore:index_reduce.. is in beta")
@@ -90,7 +90,7 @@ def test_a_nan_wins_an_extreme():
         assert_same(lambda x, i, y, kind=kind: x.scatter_reduce(0, i, y, kind), *inputs)
 
 
-@pytest.mark.parametrize(("rows", "entries"), [(2, 3000), (900, 9000), (9000, 900)])
+@pytest.mark.parametrize(("rows", "entries"), [(2, 900), (2, 3000), (900, 9000), (9000, 900)])
 def test_rows_are_added(rows, entries):
     inputs = randn(rows, 40), skewed(rows, entries), randn(entries, 40)
     assert_same(lambda x, i, y: x.index_add(0, i, y), *inputs, tolerance=2e-4)
@@ -141,3 +141,22 @@ def test_a_sorted_scatter_reports_a_bad_index():
     rows = torch.arange(3000, device="vk")
     with pytest.raises(IndexError, match="index_add: index 2999 is out of bounds for size 2999"):
         zeros(2999, 32, device="vk").index_add_(0, rows, torch.ones(3000, 32, device="vk")).cpu()
+
+
+def test_scatters_and_bags_join_a_compiled_graph():
+    def combine(x, i, y):
+        return (
+            x.index_add(0, i, y),
+            x.index_reduce(0, i, y, "amax", include_self=False),
+            x.scatter_reduce(0, i[:, None].expand(-1, 3), y, "mean"),
+            x.index_put((i - 7,), y[0], accumulate=True),
+            torch.ops.aten.embedding_dense_backward(y, i, 7, 2, True),
+            F.embedding_bag(i.view(4, 5), x, mode="max"),
+        )
+
+    inputs = randn(7, 4), randint(6, (20,)), randn(20, 4)
+    with new_graphs() as graphs:
+        results = compiled(combine)(*(each.to("vk") for each in inputs))
+    torch.testing.assert_close([each.cpu() for each in results], list(combine(*inputs)))
+    steps = str(steps_of(graphs))
+    assert (len(graphs), steps.count("scatter reduce"), steps.count("segment reduce")) == (1, 5, 1)

@@ -152,25 +152,33 @@ Tensor segment_product_slopes(Segments& segments, const Tensor& values, const Sc
        segments.count_marked(values.eq(0)), segments.count_marked(values.isnan())});
 }
 
+/// The gradient of a minimum or a maximum. PyTorch shares only a positive one among ties.
+Tensor share_among_extremes(Segments& segments, const Tensor& grads, const Tensor& values, const Tensor& extremes) {
+  const Tensor is_extreme =
+      computed("(value, extreme) isnan(value) || value == extreme", {values, segments.spread(extremes)}, at::kInt);
+  const Tensor ties = fresh(grads.sizes(), at::kInt);
+  segments.reduce(is_extreme, Reducing::sum, std::nullopt, ties);
+  Tensor shares = segments.spread(computed("(grad, ties) grad > 0 ? grad / ties : grad", {grads, ties}));
+  compute("(share, is_extreme) is_extreme ? share : 0", {shares, is_extreme}, shares);
+  return shares;
+}
+
 Tensor reduce_segments_backward(const Tensor& grad, const Tensor& output, const Tensor& data, std::string_view name,
                                 const Tensor& lengths, const Tensor& offsets, std::int64_t axis,
                                 const std::optional<Scalar>& initial) {
   const ReductionType reduction = at::native::get_reduction_enum(name);
   Segments segments(data, lengths, offsets, axis);
   const Tensor given = segments.by_segment(grad);
-  const Tensor grads = segments.spread(
-      reduction == ReductionType::MEAN ? computed("(grad, length) grad / length", {given, segments.lengths()}) : given);
+  Tensor grads;
+  if (reduction == ReductionType::MAX || reduction == ReductionType::MIN) {
+    grads = share_among_extremes(segments, given, segments.by_element(data), segments.by_segment(output));
+  } else {
+    const bool is_mean = reduction == ReductionType::MEAN;
+    grads = segments.spread(is_mean ? computed("(grad, length) grad / length", {given, segments.lengths()}) : given);
+  }
   if (reduction == ReductionType::PROD) {
     grads.mul_(segment_product_slopes(segments, in_working_type(segments.by_element(data)), initial.value_or(1)))
         .masked_fill_(segments.is_outside(), 0);
-  }
-  if (reduction == ReductionType::MAX || reduction == ReductionType::MIN) {
-    const Tensor is_extreme =
-        computed("(value, extreme) isnan(value) || value == extreme",
-                 {segments.by_element(data), segments.spread(segments.by_segment(output))}, at::kBool);
-    // PyTorch shares only a positive gradient among ties.
-    compute("(grad, is_extreme, ties) !is_extreme ? 0 : grad > 0 ? grad / ties : grad",
-            {grads, is_extreme, segments.count_marked(is_extreme)}, grads);
   }
   return grads.view(data.sizes()).to(data.scalar_type());
 }

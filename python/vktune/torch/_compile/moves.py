@@ -1,4 +1,4 @@
-"""Rules for the operators that only move elements: views, assemblies and lookups."""
+"""Rules for the operators that move elements: views, assemblies, lookups, and scatters that combine."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 
 from vktune._graph import Number, Value, dense_strides
-from vktune.torch._compile.lowering import Lowering, aten, require, rule
+from vktune.torch._compile.lowering import FLOATS, Lowering, aten, require, rule
 from vktune.torch._compile.pointwise import fitting, name_of, operand_in
 
 
@@ -86,32 +86,47 @@ def _gather(graph: Lowering, table: Value, axis: int, positions: Value, _: bool)
     return graph.make("gather", graph.result(), table=table, coordinates=_along(table, axis, positions), label="gather")
 
 
-@rule("index_select")
-def _index_select(graph: Lowering, table: Value, axis: int, positions: Value) -> Value:
+def _slices(graph: Lowering, table: Value, axis: int, positions: Value) -> list[dict[str, Any]]:
     require(table.shape and len(positions.shape) == 1)
     after = len(table.shape) - 1 - axis % len(table.shape)
-    coordinates = _along(table, axis, graph.view(positions, positions.shape + (1,) * after))
+    return _along(table, axis, graph.view(positions, positions.shape + (1,) * after))
+
+
+@rule("index_select")
+def _index_select(graph: Lowering, table: Value, axis: int, positions: Value) -> Value:
+    coordinates = _slices(graph, table, axis, positions)
     return graph.make("gather", graph.result(), table=table, coordinates=coordinates, label="index_select")
+
+
+def _rows(graph: Lowering, positions: Value) -> list[dict[str, Any]]:
+    return [{"positions": graph.view(positions, (*positions.shape, 1))}, {"axis": len(positions.shape)}]
 
 
 @rule("embedding")
 def _embedding(graph: Lowering, table: Value, positions: Value, *_: Any) -> Value:
-    coordinates = [{"positions": graph.view(positions, (*positions.shape, 1))}, {"axis": len(positions.shape)}]
-    return graph.make("gather", graph.result(), table=table, coordinates=coordinates, label="embedding")
+    return graph.make("gather", graph.result(), table=table, coordinates=_rows(graph, positions), label="embedding")
+
+
+def _selection(
+    graph: Lowering, table: Value, indices: list[Value | None]
+) -> tuple[list[dict[str, Any]], tuple[int, ...]]:
+    """The coordinates and the shape. The tensors of positions must be neighbours; their shape replaces their axes."""
+    given = {axis: each for axis, each in enumerate(indices) if each is not None}
+    require(given and max(given) - min(given) < len(given))
+    require(all(each.dtype in ("i32", "i64") for each in given.values()))
+    common = torch.broadcast_shapes(*(each.shape for each in given.values()))
+    shape = (*table.shape[: min(given)], *common, *table.shape[max(given) + 1 :])
+    after = len(table.shape) - 1 - max(given)
+    coordinates: list[dict[str, Any]] = [{"axis": axis} for axis in range(min(given))]
+    coordinates += [{"positions": graph.view(each, each.shape + (1,) * after)} for each in given.values()]
+    coordinates += [{"axis": axis} for axis in range(len(shape) - after, len(shape))]
+    return coordinates, shape
 
 
 @rule("index _unsafe_index")
 def _index(graph: Lowering, table: Value, indices: list[Value | None]) -> Value:
-    """For neighbouring tensors of positions, whose shape takes the place of their axes."""
-    given = {axis: each for axis, each in enumerate(indices) if each is not None}
-    require(given and max(given) - min(given) < len(given))
-    require(all(each.dtype in ("i32", "i64") for each in given.values()))
-    output = graph.result()
-    after = len(table.shape) - 1 - max(given)
-    coordinates: list[dict[str, Any]] = [{"axis": axis} for axis in range(min(given))]
-    coordinates += [{"positions": graph.view(each, each.shape + (1,) * after)} for each in given.values()]
-    coordinates += [{"axis": axis} for axis in range(len(output.shape) - after, len(output.shape))]
-    return graph.make("gather", output, table=table, coordinates=coordinates, wraps=True, label="index")
+    coordinates, _ = _selection(graph, table, indices)
+    return graph.make("gather", graph.result(), table=table, coordinates=coordinates, wraps=True, label="index")
 
 
 @rule("scatter scatter_add", raw="reduce")
@@ -131,3 +146,82 @@ def _scatter(
         values = graph.expand(single, positions.shape)
     options = {"combine": "add" if name_of(graph) == "scatter_add" else "replace", "label": name_of(graph)}
     return graph.make("scatter", graph.result(), table=table, values=values, coordinates=coordinates, **options)
+
+
+_REDUCINGS = {"sum": "sum", "prod": "product", "mean": "mean", "amin": "minimum", "amax": "maximum"}
+
+
+def _combine(graph: Lowering, base: Value, values: Value, kind: str, **fields: Any) -> Value:
+    require(kind in _REDUCINGS and values.dtype == base.dtype)
+    return graph.make(
+        "scatter_reduce",
+        graph.result(),
+        base=base,
+        values=values,
+        kind=_REDUCINGS[kind],
+        label=name_of(graph),
+        **fields,
+    )
+
+
+@rule("scatter_reduce")
+def _scatter_reduce(
+    graph: Lowering, base: Value, axis: int, positions: Value, source: Value, kind: str, includes_base: bool
+) -> Value:
+    require(len(positions.shape) == len(base.shape) == len(source.shape))
+    values = graph.view(source, positions.shape, dense_strides(source.shape))
+    return _combine(graph, base, values, kind, coordinates=_along(base, axis, positions), includes_base=includes_base)
+
+
+@rule("index_reduce")
+def _index_reduce(
+    graph: Lowering, base: Value, axis: int, positions: Value, values: Value, kind: str, includes_base: bool
+) -> Value:
+    coordinates = _slices(graph, base, axis, positions)
+    shape = list(base.shape)
+    shape[axis] = positions.shape[0]
+    require(list(values.shape) == shape)
+    return _combine(graph, base, values, kind, coordinates=coordinates, includes_base=includes_base)
+
+
+@rule("index_add")
+def _index_add(graph: Lowering, base: Value, axis: int, positions: Value, values: Value, alpha: Number) -> Value:
+    require(alpha == 1)
+    return _index_reduce(graph, base, axis, positions, values, "sum", True)
+
+
+@rule("index_put")
+def _index_put(graph: Lowering, base: Value, indices: list[Value | None], values: Value, adds: bool) -> Value:
+    coordinates, shape = _selection(graph, base, indices)
+    require(adds and len(values.shape) <= len(shape) and torch.broadcast_shapes(values.shape, shape) == shape)
+    return _combine(graph, base, graph.expand(values, shape), "sum", coordinates=coordinates, wraps=True)
+
+
+@rule("embedding_dense_backward")
+def _embedding_backward(graph: Lowering, grad: Value, positions: Value, _: int, padding: int, divides: bool) -> Value:
+    require(grad.shape[:-1] == positions.shape and positions.dtype in ("i32", "i64"))
+    options = {"kind": "mean" if divides else "sum", "padding": padding, "label": "embedding"}
+    return graph.make("scatter_reduce", graph.result(), values=grad, coordinates=_rows(graph, positions), **options)
+
+
+@rule("_embedding_bag _embedding_bag_forward_only")
+def _embedding_bag(
+    graph: Lowering,
+    table: Value,
+    rows: Value,
+    offsets: Value,
+    _divides: bool,
+    mode: int,
+    _is_sparse: bool,
+    weights: Value | None,
+    _has_last_offset: bool,
+    padding: int,
+) -> list[Value]:
+    """Only without the results that serve a backward pass."""
+    require(not any(map(graph.is_used, (1, 2, 3))) and mode in (0, 1, 2) and table.dtype in FLOATS)
+    require(len(table.shape) == 2 and len(rows.shape) == len(offsets.shape) == 1)
+    require({rows.dtype, offsets.dtype} <= {"i32", "i64"})
+    require(weights is None or (mode == 0 and weights.dtype == table.dtype and weights.shape == rows.shape))
+    tensors = {"input": table, "rows": rows, "offsets": offsets} | ({} if weights is None else {"weights": weights})
+    kind = ("sum", "mean", "first_maximum")[mode]
+    return [graph.make("segment_reduce", graph.result(0), **tensors, kind=kind, padding=padding, label="embedding_bag")]
