@@ -45,8 +45,8 @@ std::string base_of(const std::string& name) {
 
 std::optional<c10::OperatorHandle> find_operator(const std::string& name) {
   const std::string base = base_of(name);
-  return c10::Dispatcher::singleton().findSchema(
-      {"aten::" + base, name.substr(std::min(base.size() + 1, name.size()))});
+  return c10::Dispatcher::singleton().findSchema({base.find("::") == std::string::npos ? "aten::" + base : base,
+                                                  name.substr(std::min(base.size() + 1, name.size()))});
 }
 
 /// Whether the other has this one's arguments, and then only `outs` more.
@@ -103,8 +103,12 @@ std::string find_form(const std::string& name, Form form) {
 }
 
 void add_body(const std::string& name, Body body, Otherwise otherwise) {
-  static torch::Library& library = new_library("aten", c10::DispatchKey::PrivateUse1);
+  static torch::Library& aten = new_library("aten", c10::DispatchKey::PrivateUse1);
   if (find_schema(name) == nullptr) return;
+  // Another library's operator has its namespace in its name.
+  const std::size_t colons = name.find("::");
+  torch::Library& library =
+      colons == std::string::npos ? aten : new_library(name.substr(0, colons).c_str(), c10::DispatchKey::PrivateUse1);
   library.impl(name.c_str(),
                torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise)));
 }

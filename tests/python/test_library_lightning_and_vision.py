@@ -7,6 +7,7 @@ import warnings
 
 import pytest
 import torch
+from helpers import run_python
 from libraries import DEFAULT, QUIET, pairs, regression, run_recipe, weights
 from torch.testing import assert_close
 
@@ -149,11 +150,6 @@ def test_the_recipe_for_lightning(tmp_path, monkeypatch):
 # torchvision
 
 
-@pytest.fixture
-def fallback(monkeypatch):
-    monkeypatch.setenv("VKTUNE_FALLBACK", "warn")
-
-
 def regions():
     return torch.tensor([[0, 0.5, 1, 9, 10.5], [0, 2, 3.25, 11, 7]])
 
@@ -175,7 +171,7 @@ OPERATORS = {
 @pytest.mark.parametrize("name", OPERATORS)
 @pytest.mark.parametrize("is_autocast", [False, True], ids=["plain", "autocast"])
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str)
-def test_an_operator_of_torchvision_rounds_only_its_results(fallback, name, is_autocast, dtype):
+def test_an_operator_of_torchvision_rounds_only_its_results(name, is_autocast, dtype):
     def run(inputs):
         with torch.autocast("vk", enabled=is_autocast):
             result = function(*[each.requires_grad_() for each in inputs])
@@ -193,7 +189,7 @@ def test_an_operator_of_torchvision_rounds_only_its_results(fallback, name, is_a
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str)
-def test_nms_keeps_the_boxes_that_the_cpu_keeps(fallback, dtype):
+def test_nms_keeps_the_boxes_that_the_cpu_keeps(dtype):
     corners = 100 * torch.rand(40, 2)
     boxes, scores = torch.cat([corners, corners + 300], 1).to(dtype), torch.randperm(40).to(dtype)  # areas overflow f16
     theirs = ops.nms(boxes.double(), scores.double(), 0.7)
@@ -205,9 +201,11 @@ def test_nms_keeps_the_boxes_that_the_cpu_keeps(fallback, dtype):
         )
 
 
-def test_the_operators_of_torchvision_still_obey_the_setting_for_fallbacks():
-    with pytest.raises(NotImplementedError, match="torchvision::roi_align"):
-        ops.roi_align(torch.ones(1, 1, 12, 12, device="vk").half(), regions().to("vk").half(), 2)
+@pytest.mark.parametrize("imports", ["torchvision, vktune.torch", "vktune.torch, torchvision"])
+def test_the_operators_of_torchvision_get_kernels_in_either_order_of_imports(imports):
+    call = "torchvision.ops.roi_align(torch.ones(1, 1, 4, 4, device='vk'), [torch.ones(1, 4, device='vk')], 1)"
+    finished = run_python("-c", f"import torch, {imports}; print({call}.item())", VKTUNE_FALLBACK="error")
+    assert finished.stdout == "1.0\n", finished.stderr
 
 
 def faster_rcnn():
@@ -225,7 +223,7 @@ def faster_rcnn():
 
 
 @pytest.mark.parametrize(("is_autocast", "tolerance"), [(False, 1e-4), (True, 2e-2)], ids=["plain", "autocast"])
-def test_faster_rcnn_detects_and_trains_as_on_the_cpu(fallback, is_autocast, tolerance):
+def test_faster_rcnn_detects_and_trains_as_on_the_cpu(is_autocast, tolerance):
     def run(device):
         model, images = copy.deepcopy(original).to(device), [image.to(device)]
         target = {"boxes": torch.tensor([[2.0, 3, 17, 18]], device=device), "labels": torch.tensor([1], device=device)}
@@ -242,7 +240,7 @@ def test_faster_rcnn_detects_and_trains_as_on_the_cpu(fallback, is_autocast, tol
     assert_close(run("vk"), run("cpu"), atol=tolerance, rtol=tolerance, check_device=False, check_dtype=False)
 
 
-def test_the_recipe_for_torchvision(fallback, monkeypatch):
+def test_the_recipe_for_torchvision(monkeypatch):
     """With a small model in place of the real one."""
     monkeypatch.setattr(detection, "fasterrcnn_mobilenet_v3_large_320_fpn", lambda weights_backbone: faster_rcnn())
     assert run_recipe("torchvision")["detections"][0]["boxes"].device.type == "vk"

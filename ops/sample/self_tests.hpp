@@ -1,0 +1,9 @@
+#pragma once
+
+#include "ops/registry.hpp"
+
+namespace vktune {
+
+void register_sample_tests(Registry& registry);
+
+}  // namespace vktune
