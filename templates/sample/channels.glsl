@@ -11,14 +11,16 @@
 // stands in for those past the end.
 #define READ_CHUNK(X, result, first, offset, stride, chunk)                                                             \
   {                                                                                                                     \
-    const Index first_channel = 4 * min(Index(chunk), LAST_CHUNK);                                                      \
+    const Index first_channel = 4 * min(Index(chunk), LAST_CHUNK), first_offset = offset;                               \
     result = Real4(0);                                                                                                  \
     if (PACKED_##X == 1) {                                                                                              \
-      const uvec4 bits = load_bytes(element_at(first, offset + first_channel, SIZE_##X), 4 * SIZE_##X, 4 * SIZE_##X);   \
-      [[unroll]] for (int part = 0; part < 4; ++part) result[part] = Real(FROM_##X(bits, part));                        \
+      const uvec4 bits = load_bytes(element_at(first, first_offset + first_channel, SIZE_##X), 4 * SIZE_##X, 4 * SIZE_##X); \
+      result = Real4(FROM_##X(bits, 0), FROM_##X(bits, 1), FROM_##X(bits, 2), FROM_##X(bits, 3));                       \
     } else {                                                                                                            \
-      [[unroll]] for (int part = 0; part < WIDTH; ++part)                                                               \
-        result[part] = READ(X, first, offset + min(first_channel + part, args.channels - 1) * stride);                  \
+      result.x = READ(X, first, first_offset + first_channel * stride);                                                 \
+      if (WIDTH > 1) result.y = READ(X, first, first_offset + min(first_channel + 1, args.channels - 1) * stride);      \
+      if (WIDTH > 2) result.z = READ(X, first, first_offset + min(first_channel + 2, args.channels - 1) * stride);      \
+      if (WIDTH > 3) result.w = READ(X, first, first_offset + min(first_channel + 3, args.channels - 1) * stride);      \
     }                                                                                                                   \
   }
 

@@ -3,27 +3,26 @@
 
 #include "sample/channels.glsl"
 
+// The window's sizes are the output's width and height, and the kernel's width.
 #if IS_DEFORMED
-#define POINT_LAYOUT                                                                                                 \
-  Address mask;                                                                                                      \
-  Index groups, groups_reciprocal, window_sizes[3], window_reciprocals[3]; /* the output's width and height, the kernel's width */ \
+#define POINT_LAYOUT                                                       \
+  Address mask;                                                            \
+  Index groups, groups_reciprocal, window_sizes[3], window_reciprocals[3]; \
   int window_strides[2], window_margins[2], window_dilations[2]
 #else
 #define POINT_LAYOUT Index points_strides[3]
 #endif
-#define POINT_ARGUMENTS                                \
-  Address points;                                      \
-  POINT_LAYOUT;                                        \
+#define POINT_ARGUMENTS                                 \
+  Address points;                                       \
+  POINT_LAYOUT;                                         \
   Index count, channels, point_count, point_reciprocal; \
-  int sizes[RANK];                                     \
+  int sizes[RANK];                                      \
   uint first_group
 
 BEGIN_ARGUMENTS {
   OWN_ARGUMENTS;
   POINT_ARGUMENTS;
 } END_ARGUMENTS;
-
-const int kDepthTaps = RANK == 3 ? TAPS : 1;
 
 // Of a plane's first channel, in a tensor with these strides for images and channels.
 Index plane_offset(Index plane, Index image_stride, Index channel_stride) {

@@ -93,6 +93,6 @@ void main() {
   target += PLANE_OFFSET(image_strides, plane);
 
   [[unroll]] for (int j = 0; j < CHUNKS; ++j) sums[j] = Real4(0);
-  [[dont_unroll]] for (int row = 0; row < kDepthTaps * TAPS; ++row) add_row(pixel + ivec3(0, row % TAPS, row / TAPS));
+  [[dont_unroll]] for (int row = 0; row < TAP_COUNT / TAPS; ++row) add_row(pixel + ivec3(0, row % TAPS, row / TAPS));
   [[unroll]] for (int j = 0; j < CHUNKS; ++j) WRITE_CHUNK(IMAGE, args.image, target, args.image_strides[1], first_chunk + j * LANES, sums[j])
 }

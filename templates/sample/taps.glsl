@@ -25,26 +25,26 @@ void find_taps(Point point) {
   }
 }
 
-// The 64 taps of a cubic in a volume would take too many registers at once.
+// It is one loop, as NVIDIA's compiler does not unroll deep nests. But the 64 taps of a cubic in a volume would take too
+// many registers at once.
 #if RANK == 3 && INTERPOLATION == CUBIC
-#define DEPTH_LOOP [[dont_unroll]]
+#define FOR_EACH_TAP [[dont_unroll]] for (int slice = 0; slice < TAPS; ++slice) [[unroll]] for (int tap = 0; tap < TAPS * TAPS; ++tap)
+#define OF_Z(member) taps[2].member[slice]
 #else
-#define DEPTH_LOOP [[unroll]]
+#define FOR_EACH_TAP [[unroll]] for (int tap = 0; tap < TAP_COUNT; ++tap)
+#define OF_Z(member) taps[2].member[tap / (TAPS * TAPS)]
 #endif
-#define FOR_EACH_TAP                              \
-  DEPTH_LOOP for (int z = 0; z < kDepthTaps; ++z) \
-  [[unroll]] for (int y = 0; y < TAPS; ++y)       \
-  [[unroll]] for (int x = 0; x < TAPS; ++x)
+#define OF_Y(member) taps[1].member[tap / TAPS % TAPS]
+#define OF_X(member) taps[0].member[tap % TAPS]
 
-#define TAP_OFFSET (taps[0].offsets[x] + taps[1].offsets[y] + taps[2].offsets[z])
-#define TAP_IS_INSIDE all(bvec3(taps[0].is_inside[x], taps[1].is_inside[y], taps[2].is_inside[z]))
-#define TAP_WEIGHT (taps[0].weights[x] * (taps[1].weights[y] * taps[2].weights[z]))
+#define TAP_OFFSET (OF_X(offsets) + OF_Y(offsets) + OF_Z(offsets))
+#define TAP_IS_INSIDE all(bvec3(OF_X(is_inside), OF_Y(is_inside), OF_Z(is_inside)))
+#define TAP_WEIGHT (OF_X(weights) * (OF_Y(weights) * OF_Z(weights)))
 
 // The derivatives of a tap's weight by the three coordinates, and the weight.
-#define TAP_SLOPES                                                       \
-  Real4(taps[0].slopes[x] * (taps[1].weights[y] * taps[2].weights[z]),   \
-        taps[0].weights[x] * (taps[1].slopes[y] * taps[2].weights[z]),   \
-        taps[0].weights[x] * (taps[1].weights[y] * taps[2].slopes[z]), TAP_WEIGHT)
+#define TAP_SLOPES                                                                                        \
+  Real4(OF_X(slopes) * (OF_Y(weights) * OF_Z(weights)), OF_X(weights) * (OF_Y(slopes) * OF_Z(weights)),   \
+        OF_X(weights) * (OF_Y(weights) * OF_Z(slopes)), TAP_WEIGHT)
 
 #if PASS == BACKWARD_POINTS
 void write_point_gradients(Index plane, Index point, Real4 gradients) {
