@@ -8,15 +8,15 @@
 
 namespace vktune {
 
-// Tensors here are [N, C, H, W] of one floating dtype, with any strides. Pairs are for H and W. With `is_backward`,
-// `output` is read as the output's gradient, and `input` is written as the input's.
+// Tensors here are images of [N, C, H, W] or volumes of [N, C, D, H, W], of one floating dtype, with any strides. Pairs
+// are for H and W. With `is_backward`, `output` is read as the output's gradient, and `input` is written as the
+// input's.
 
-/// The most that the window of an average may span, or step. A square of it fits 32 bits.
-inline constexpr std::int64_t kMostWindow = 32767;
+/// The most that a window may span, or step, along an axis.
+inline constexpr std::int64_t kMostWindow = (std::int64_t{1} << 28) - 1;
 
 /// The output's shape says how many windows there are. Each must cover a pixel. A NaN wins, and of equals the first.
-/// It also takes integers, and volumes of [N, C, D, H, W]. Only sliding windows have a backward pass: for the others,
-/// `scatter_add` the gradient by the indices.
+/// It also takes integers.
 struct MaxPool {
   Tensor input{};
   std::array<std::int64_t, 2> kernel{1, 1};
@@ -33,6 +33,7 @@ struct MaxPool {
   /// For fractional pooling, as in PyTorch: [N, C, 2] for W and H, or [N, C, 3] for D, H and W. These floats from 0 up
   /// to 1 place the windows of each channel, which then have no stride, padding or dilation.
   std::optional<Tensor> samples{};
+  bool is_fractional = false;  ///< for a backward pass, which then needs no samples
 };
 
 /// The output's shape says how many windows there are. What hangs over the padding's end does not count.
@@ -45,11 +46,13 @@ struct AveragePool {
   double divisor = 0;  ///< in place of a window's count of pixels, unless it is 0
   Tensor output{};
   bool is_backward = false;
+  std::int64_t depth_kernel = 1, depth_stride = 1, depth_padding = 0;
 };
 
 /// PyTorch's modes of interpolation. `area` is adaptive average pooling.
 enum class Filter : std::uint8_t { nearest, bilinear, bilinear_aligned, area, nearest_exact, bicubic, bicubic_aligned };
 
+/// The nearest filters take any dtype.
 struct Resize {
   Tensor input{};
   Filter filter = Filter::bilinear;
@@ -57,6 +60,7 @@ struct Resize {
   Tensor output{};
   bool is_backward = false;
   bool antialiases = false;  ///< widens a bilinear or bicubic filter as the image shrinks
+  double depth_scale = 0;
 };
 
 }  // namespace vktune

@@ -112,7 +112,7 @@ TEST(Template, APartsNeedsAndGivesAreChecked) {
 TEST(Template, LoadingFindsAnUnknownNameEvenInABranchThatIsNotTaken) {
   for (const auto& [path, manifest] : std::vector<std::pair<std::string, std::string>>{
            {"gemm/typo.json", R"({"family": "gemm", "passes": [{"part": "p", "when": "m > 0 || q_len"}]})"},
-           {"image/resize.json", R"({"passes": [{"shader": "image/resize.comp", "groups": "1 ? count : q_len"}]})"}}) {
+           {"window/typo.json", R"({"passes": [{"shader": "window/gains.comp", "groups": "1 ? count : q_len"}]})"}}) {
     const Scratch scratch;
     scratch.write(path, manifest);
     EXPECT_TRUE(

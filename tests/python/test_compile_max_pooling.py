@@ -43,7 +43,7 @@ def test_it_matches_the_cpu_and_does_not_split_a_graph(name):
     with new_graphs() as graphs:
         for function in (between_formulas, compiled(between_formulas)):
             assert_close(observe(function, x.to("vk"), samples.to("vk")), wanted, atol=0, rtol=0, equal_nan=True)
-    assert [any("max pool" in step or "scatter" in step for step in graph.steps) for graph in graphs] == [True, True]
+    assert [any("max pool" in step for step in graph.steps) for graph in graphs] == [True, True]
 
 
 @pytest.mark.parametrize("dtype", [torch.int8, torch.int64])

@@ -180,7 +180,7 @@ TEST_F(Untuned, BadInputNamesItsCause) {
   refuses(
       [&] {
         device().max_pool(
-            {.input = x, .output = x, .indices = longs(x.shape), .is_backward = true, .is_adaptive = true});
+            {.input = x, .output = x, .indices = longs(x.shape), .is_adaptive = true, .is_fractional = true});
       },
       "only one of");
   refuses([&] { device().max_pool({.input = x, .output = x, .writes_indices = false, .samples = row}); }, "samples is");

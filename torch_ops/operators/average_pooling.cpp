@@ -16,18 +16,18 @@ struct Averaging {
 void run_average_pool(const Tensor& input, const Tensor& output, const Averaging& how, bool is_backward) {
   const IntArrayRef stride = how.stride.empty() ? how.kernel : how.stride;
   if (std::max(std::ranges::max(how.kernel), std::ranges::max(stride)) > vktune::kMostWindow) throw Unsupported();
-  for_planes(input, output, how.rank, is_backward, [&](const Planes& planes) {
-    // Of a volume's two passes, only one divides by a given divisor.
-    const std::int64_t divisor = planes.axes[1] ? how.divisor.value_or(0) : std::int64_t{how.divisor.has_value()};
-    gpu().device.average_pool({.input = view(planes.input),
-                               .kernel = planes.pick<std::int64_t>(how.kernel, 1),
-                               .stride = planes.pick<std::int64_t>(stride, 1),
-                               .padding = planes.pick<std::int64_t>(how.padding, 0),
-                               .counts_padding = how.counts_padding,
-                               .divisor = static_cast<double>(divisor),
-                               .output = view(planes.output),
-                               .is_backward = is_backward});
-  });
+  if (settles_empty(input, output, is_backward)) return;
+  gpu().device.average_pool({.input = images_of(input, how.rank),
+                             .kernel = pair_of(how.kernel),
+                             .stride = pair_of(stride),
+                             .padding = pair_of(how.padding),
+                             .counts_padding = how.counts_padding,
+                             .divisor = static_cast<double>(how.divisor.value_or(0)),
+                             .output = images_of(output, how.rank),
+                             .is_backward = is_backward,
+                             .depth_kernel = how.kernel[0],
+                             .depth_stride = stride[0],
+                             .depth_padding = how.padding[0]});
 }
 
 template <std::int64_t Rank>

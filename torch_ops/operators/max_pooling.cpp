@@ -19,11 +19,10 @@ Window window_of(std::int64_t rank, IntArrayRef kernel, IntArrayRef stride, IntA
 /// The runtime's windows. A plane has no use for the depth's.
 vktune::MaxPool sliding(const Window& window, bool is_backward = false) {
   const auto& [kernel, stride, padding, dilation] = window;
-  const auto pair = [](IntArrayRef given) { return std::array{given[given.size() - 2], given.back()}; };
-  return {.kernel = pair(kernel),
-          .stride = pair(stride),
-          .padding = pair(padding),
-          .dilation = pair(dilation),
+  return {.kernel = pair_of(kernel),
+          .stride = pair_of(stride),
+          .padding = pair_of(padding),
+          .dilation = pair_of(dilation),
           .is_backward = is_backward,
           .depth_kernel = kernel[0],
           .depth_stride = stride[0],
@@ -33,22 +32,11 @@ vktune::MaxPool sliding(const Window& window, bool is_backward = false) {
 
 /// `pooled` are the output, or its gradient, and the indices.
 void run_max_pool(vktune::MaxPool pool, std::int64_t rank, const Tensor& input, Outputs pooled) {
-  if (pooled[0].numel() == 0) return;
-  const auto images = [&](const Tensor& each) { return view(each.dim() == rank + 1 ? each.unsqueeze(0) : each); };
-  pool.input = images(input);
-  pool.output = images(pooled[0]);
-  pool.indices = images(pooled[1]);
+  if (settles_empty(input, pooled[0], pool.is_backward)) return;
+  pool.input = images_of(input, rank);
+  pool.output = images_of(pooled[0], rank);
+  pool.indices = images_of(pooled[1], rank);
   gpu().device.max_pool(pool);
-}
-
-template <std::int64_t Rank>
-void return_to_maxima(Outputs outputs, const Tensor& grad, const Tensor& /*self*/, const Tensor& indices) {
-  TORCH_CHECK(grad.sizes() == indices.sizes(), "the gradient has the shape ", grad.sizes(), ", but the indices ",
-              indices.sizes());
-  const Tensor sums = fresh(outputs[0].sizes(), grad.scalar_type()).zero_();
-  gpu().device.scatter_add(
-      lookup_along("max_pool", sums.flatten(-Rank), -1, indices.flatten(-Rank), grad.flatten(-Rank)));
-  outputs[0].copy_(sums);
 }
 
 void pool_planes(Outputs outputs, const Tensor& self, IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
@@ -97,6 +85,21 @@ void pool_adaptively(Outputs outputs, const Tensor& self, IntArrayRef sizes) {
 }
 
 template <std::int64_t Rank>
+void pool_adaptively_backward(Outputs outputs, const Tensor& grad, const Tensor& /*self*/, const Tensor& indices) {
+  run_max_pool({.is_backward = true, .is_adaptive = true}, Rank, outputs[0], {grad, indices});
+}
+
+template <std::int64_t Rank>
+Tensor pool_fractionally_backward(const Tensor& grad, const Tensor& self, IntArrayRef kernel, IntArrayRef /*sizes*/,
+                                  const Tensor& indices) {
+  Tensor grad_input = fresh_like(self);
+  vktune::MaxPool pool = sliding(window_of(Rank, kernel, {1}, {0}, {1}), /*is_backward=*/true);
+  pool.is_fractional = true;
+  run_max_pool(pool, Rank, grad_input, {grad, indices});
+  return grad_input;
+}
+
+template <std::int64_t Rank>
 void pool_fractionally(Outputs outputs, const Tensor& self, IntArrayRef kernel, IntArrayRef /*sizes*/,
                        const Tensor& samples) {
   require_floats("fractional_max_pool", self, samples);
@@ -126,19 +129,14 @@ const AtStart kMaxPooling([] {
   add_structured<structured_max_pool2d_with_indices_backward>("max_pool2d_with_indices_backward", pool_planes_backward);
   add_structured<structured_adaptive_max_pool2d>("adaptive_max_pool2d", pool_adaptively);
   add_structured<structured_adaptive_max_pool3d>("adaptive_max_pool3d", pool_adaptively);
-  add_structured<structured_adaptive_max_pool2d_backward>("adaptive_max_pool2d_backward", return_to_maxima<2>);
-  add_structured<structured_adaptive_max_pool3d_backward>("adaptive_max_pool3d_backward", return_to_maxima<3>);
+  add_structured<structured_adaptive_max_pool2d_backward>("adaptive_max_pool2d_backward", pool_adaptively_backward<2>);
+  add_structured<structured_adaptive_max_pool3d_backward>("adaptive_max_pool3d_backward", pool_adaptively_backward<3>);
   add_structured<structured_fractional_max_pool2d>("fractional_max_pool2d", pool_fractionally<2>);
   add_structured<structured_fractional_max_pool3d>("fractional_max_pool3d", pool_fractionally<3>);
   add("max_pool3d_with_indices", pool_volumes);
   add("max_pool3d_with_indices_backward", pool_volumes_backward);
-  for (const char* name : {"fractional_max_pool2d_backward", "fractional_max_pool3d_backward"}) {
-    add(name, [](const Tensor& grad, const Tensor& self, IntArrayRef kernel, const IValue&, const Tensor& indices) {
-      Tensor grad_input = fresh_like(self);
-      (kernel.size() == 2 ? return_to_maxima<2> : return_to_maxima<3>)(grad_input, grad, self, indices);
-      return grad_input;
-    });
-  }
+  add("fractional_max_pool2d_backward", pool_fractionally_backward<2>);
+  add("fractional_max_pool3d_backward", pool_fractionally_backward<3>);
   add("max_unpool2d", unpool<2>);
   add("max_unpool3d", unpool<3>);
 });

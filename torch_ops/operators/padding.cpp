@@ -1,14 +1,17 @@
-// Padding that repeats the tensor's own elements. A negative amount crops.
+// Padding. The amounts come in pairs, from the last axis on, and a negative one crops.
+
+#include "torch_ops/operators/padding.hpp"
 
 #include <algorithm>
 
-#include "torch_ops/operators/lookup.hpp"
+#include "torch_ops/operators/planes.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
 namespace {
 
-/// The amounts come in pairs, from the last axis on.
+using vktune::PadMode;
+
 template <std::size_t Rank, bool Reflects>
 at::DimVector padded_shape(const Tensor& self, IntArrayRef amounts) {
   TORCH_CHECK(amounts.size() == 2 * Rank, "padding size is expected to be ", 2 * Rank, ", but got: ", amounts.size());
@@ -30,48 +33,60 @@ at::DimVector padded_shape(const Tensor& self, IntArrayRef amounts) {
   return shape;
 }
 
-/// Pairs each padded element with its origin, and runs the lookup.
-template <bool Reflects>
-void trace_origins(const Tensor& plain, const Tensor& padded, IntArrayRef amounts, bool is_backward) {
-  vktune::Lookup lookup{.table = view(plain), .values = view(padded), .label = "pad"};
-  std::vector<Tensor> origins;
-  for (std::int64_t axis = 0; axis < plain.dim(); ++axis) {
-    const auto pair = static_cast<std::size_t>(2 * (plain.dim() - 1 - axis));
-    if (pair >= amounts.size()) {
-      lookup.coordinates.emplace_back(axis);
-      continue;
-    }
-    origins.push_back(computed(
-        Reflects ? "(at, lead, last) last - abs(last - abs(at - lead))" : "(at, lead, last) clamp(at - lead, 0, last)",
-        {positions(padded.size(axis)), amounts[pair], plain.size(axis) - 1}));
-    lookup.coordinates.emplace_back(view(laid_along("pad", origins.back(), axis, plain)));
-  }
-  is_backward ? gpu().device.scatter_add(lookup) : gpu().device.gather(lookup);
-}
-
 template <int Rank, bool Reflects>
 void add_padding() {
   const std::string name = c10::str(Reflects ? "reflection" : "replication", "_pad", Rank, "d");
   add(name, [](const Tensor& self, IntArrayRef amounts) {
     Tensor output = fresh(padded_shape<Rank, Reflects>(self, amounts), self.scalar_type(),
                           self.dim() == Rank + 2 ? self.suggest_memory_format() : at::MemoryFormat::Contiguous);
-    trace_origins<Reflects>(self, output, amounts, /*is_backward=*/false);
+    run_pad({.mode = Reflects ? PadMode::reflect : PadMode::replicate}, self, output, amounts);
     return output;
   });
   add(name + "_backward", [](const Tensor& grad, const Tensor& self, IntArrayRef amounts) {
     const at::DimVector shape = padded_shape<Rank, Reflects>(self, amounts);
     TORCH_CHECK(grad.sizes() == shape, "grad_output has the shape ", grad.sizes(), ", not ", IntArrayRef(shape));
-    Tensor grad_input = fresh_like(self).zero_();
-    trace_origins<Reflects>(grad_input, grad, amounts, /*is_backward=*/true);
+    Tensor grad_input = fresh_like(self);
+    run_pad({.mode = Reflects ? PadMode::reflect : PadMode::replicate, .is_backward = true}, grad_input, grad, amounts);
     return grad_input;
   });
 }
 
+/// PyTorch's own composition takes the rest: plain crops, empty tensors, many padded axes, and the errors.
+Tensor pad_with_constant(const Tensor& self, IntArrayRef amounts, const Scalar& value) {
+  if (amounts.size() % 2 != 0 || amounts.size() > 2 * self.sizes().size() || value.isComplex()) throw Unsupported();
+  at::DimVector shape(self.sizes());
+  int changed = 0;
+  for (std::size_t i = 0; 2 * i < amounts.size(); ++i) {
+    std::int64_t& size = shape[shape.size() - 1 - i];
+    const auto [least, most] = std::minmax(amounts[2 * i], amounts[(2 * i) + 1]);
+    if (least == 0 && most == 0) continue;
+    const bool keeps_some = size + std::min<std::int64_t>(least, 0) + std::min<std::int64_t>(most, 0) > 0;
+    if (!keeps_some || ++changed > 3 || (i >= 4 && shape.size() > 5)) throw Unsupported();
+    size += least + most;
+  }
+  if (self.numel() == 0 || changed == 0 || std::ranges::max(amounts) <= 0) throw Unsupported();
+  require_room_for(value, self.scalar_type());
+  Tensor output = fresh(shape, self.scalar_type(), self.suggest_memory_format());
+  run_pad({.value = value.isFloatingPoint() ? vktune::Scalar(value.toDouble()) : vktune::Scalar(value.toLong())}, self,
+          output, amounts);
+  return output;
+}
+
 const AtStart kPadding([] {
+  add_body("constant_pad_nd", boxed(pad_with_constant), Otherwise::composite);
   for (const auto add_one : {add_padding<1, true>, add_padding<2, true>, add_padding<3, true>, add_padding<1, false>,
                              add_padding<2, false>, add_padding<3, false>})
     add_one();
 });
 
 }  // namespace
+
+void run_pad(vktune::Pad pad, const Tensor& input, const Tensor& output, IntArrayRef amounts) {
+  if (settles_empty(input, output, pad.is_backward)) return;
+  pad.input = view(input);
+  pad.output = view(output);
+  for (std::size_t i = amounts.size(); i > 0; i -= 2) pad.before.push_back(amounts[i - 2]);
+  gpu().device.run(pad);
+}
+
 }  // namespace vk_torch

@@ -2,30 +2,35 @@
 
 #include <ATen/native/im2col_shape_check.h>
 
+#include "torch_ops/operators/planes.hpp"
 #include "torch_ops/registry.hpp"
+#include "vktune/windows.hpp"
 
 namespace vk_torch {
 namespace {
 
-/// Zeroed images with their padding, and the part within it.
-std::pair<Tensor, Tensor> padded_canvas(const Patches& patches, at::DimVector shape, at::ScalarType type) {
-  for (std::size_t i = 0; i < patches.sizes.size(); ++i) shape.push_back(patches.sizes[i] + (2 * patches.padding[i]));
-  const Tensor whole = fresh(shape, type).zero_();
-  Tensor inner = whole;
-  for (std::size_t i = 0; i < patches.sizes.size(); ++i)
-    inner = inner.narrow(static_cast<std::int64_t>(2 + i), patches.padding[i], patches.sizes[i]);
-  return {whole, inner};
-}
-
-/// [N, C, kernel..., counts...], as a view whose elements overlap.
-Tensor windows_over(const Patches& patches, const Tensor& padded) {
-  at::DimVector shape(padded.sizes().slice(0, 2));
-  at::DimVector strides(padded.strides().slice(0, 2));
-  for (const auto& [sizes, steps] : {std::pair(patches.kernel, patches.dilation), {patches.counts, patches.stride}}) {
-    shape.append(sizes.begin(), sizes.end());
-    for (std::size_t i = 0; i < steps.size(); ++i) strides.push_back(steps[i] * padded.strides()[2 + i]);
+/// Either tensor may lack the batch.
+void run_unfold(const Patches& patches, const Tensor& images, const Tensor& columns, bool is_backward) {
+  if (settles_empty(images, columns, is_backward)) return;
+  vktune::Unfold unfold{.input = view(images),
+                        .stride = patches.stride.vec(),
+                        .padding = patches.padding.vec(),
+                        .dilation = patches.dilation.vec(),
+                        .output = view(columns),
+                        .is_backward = is_backward};
+  if (columns.dim() == 2) unfold.input = images_of(images, 2);
+  // The rows split into channels and a window's axes, and the columns into the counts.
+  std::vector<std::int64_t>& shape = unfold.output.shape;
+  shape.assign(unfold.input.shape.begin(), unfold.input.shape.begin() + 2);
+  unfold.output.strides = {columns.stride(0), columns.stride(-2) * c10::multiply_integers(patches.kernel)};
+  for (const auto& [sizes, step] :
+       {std::pair(patches.kernel, columns.stride(-2)), {patches.counts, columns.stride(-1)}}) {
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      shape.push_back(sizes[i]);
+      unfold.output.strides.push_back(step * c10::multiply_integers(sizes.slice(i + 1)));
+    }
   }
-  return padded.as_strided(shape, strides);
+  gpu().device.run(unfold);
 }
 
 at::DimVector count_windows(IntArrayRef sizes, IntArrayRef kernel, IntArrayRef stride, IntArrayRef padding,
@@ -49,7 +54,7 @@ Tensor image_to_columns(const Tensor& self, IntArrayRef kernel, IntArrayRef dila
   const IntArrayRef sizes = self.sizes().slice(self.sizes().size() - 2);
   const at::DimVector counts = count_windows(sizes, kernel, stride, padding, dilation);
   const Patches patches{sizes, counts, kernel, stride, padding, dilation};
-  return self.dim() == 3 ? patches.cut(self.unsqueeze(0)).squeeze(0) : patches.cut(self);
+  return patches.cut(self);
 }
 
 Tensor columns_to_image(const Tensor& self, IntArrayRef sizes, IntArrayRef kernel, IntArrayRef dilation,
@@ -63,16 +68,27 @@ Tensor columns_to_image(const Tensor& self, IntArrayRef sizes, IntArrayRef kerne
                                  padding[0], padding[1], stride[0], stride[1]);
   const at::DimVector counts = count_windows(sizes, kernel, stride, padding, dilation);
   const Patches patches{sizes, counts, kernel, stride, padding, dilation};
-  return self.dim() == 2 ? patches.join(self.unsqueeze(0)).squeeze(0) : patches.join(self);
+  return patches.join(self);
 }
 
 Tensor unfold_backward(const Tensor& grad, IntArrayRef shape, std::int64_t given_axis, std::int64_t size,
                        std::int64_t step) {
   if (shape.empty()) return grad.sum();
   const std::int64_t axis = c10::maybe_wrap_dim(given_axis, std::ssize(shape));
-  Tensor grad_input = fresh(shape, grad.scalar_type()).zero_();
-  const Tensor places = positions(grad_input.size(axis)).unfold(0, size, step).flatten();
-  return grad_input.index_add_(axis, places, grad.movedim(-1, axis + 1).flatten(axis, axis + 1));
+  const auto at = static_cast<std::size_t>(axis);
+  TORCH_CHECK(step > 0, "step is ", step, " but must be > 0");
+  if (std::max(size, std::min(step, shape[at])) > vktune::kMostWindow) throw Unsupported();
+  Tensor grad_input = fresh(shape, grad.scalar_type());
+  if (settles_empty(grad_input, grad, /*is_backward=*/true)) return grad_input;
+  // The axes before this one are the batch, and those after it the channels.
+  const std::int64_t batch = c10::multiply_integers(shape.slice(0, at));
+  const std::int64_t channels = c10::multiply_integers(shape.slice(at + 1));
+  const Tensor windows = grad.reshape({batch, grad.size(axis), channels, size}).permute({0, 2, 3, 1});
+  vktune::Unfold unfold{.input = view(grad_input), .stride = {step}, .output = view(windows), .is_backward = true};
+  unfold.input.shape = {batch, channels, shape[at]};
+  unfold.input.strides = {channels * shape[at], 1, channels};
+  gpu().device.run(unfold);
+  return grad_input;
 }
 
 const AtStart kPatches([] {
@@ -84,21 +100,21 @@ const AtStart kPatches([] {
 }  // namespace
 
 Tensor Patches::cut(const Tensor& images) const {
-  const auto [whole, inner] = padded_canvas(*this, {images.size(0), images.size(1)}, images.scalar_type());
-  inner.copy_(images);
-  return windows_over(*this, whole)
-      .contiguous()
-      .view({images.size(0), images.size(1) * c10::multiply_integers(kernel), c10::multiply_integers(counts)});
+  at::DimVector shape(images.sizes().slice(0, images.sizes().size() - sizes.size()));
+  shape.back() *= c10::multiply_integers(kernel);
+  shape.push_back(c10::multiply_integers(counts));
+  Tensor columns = fresh(shape, images.scalar_type());
+  run_unfold(*this, images, columns, /*is_backward=*/false);
+  return columns;
 }
 
 Tensor Patches::join(const Tensor& columns) const {
-  const std::int64_t channels = columns.size(1) / c10::multiply_integers(kernel);
-  const auto [whole, inner] = padded_canvas(*this, {columns.size(0), channels}, columns.scalar_type());
-  if (whole.numel() == 0) return inner.contiguous();
-  const Tensor plane = whole.slice(0, 0, 1).slice(1, 0, 1);
-  const Tensor places = windows_over(*this, positions(plane.numel()).view(plane.sizes())).flatten();
-  whole.flatten(2).index_add_(2, places, columns.reshape({columns.size(0), channels, places.numel()}));
-  return inner.contiguous();
+  at::DimVector shape(columns.sizes().slice(0, columns.sizes().size() - 1));
+  shape.back() /= c10::multiply_integers(kernel);
+  shape.append(sizes.begin(), sizes.end());
+  Tensor images = fresh(shape, columns.scalar_type());
+  run_unfold(*this, images, columns, /*is_backward=*/true);
+  return images;
 }
 
 }  // namespace vk_torch

@@ -1,39 +1,22 @@
 #include "torch_ops/operators/planes.hpp"
 
 namespace vk_torch {
-namespace {
 
-void for_volumes(const Tensor& input, const Tensor& output, bool is_backward,
-                 const std::function<void(const Planes&)>& filter) {
-  const Tensor& target = is_backward ? input : output;
-  const auto stage = [&](const Tensor& each) {
-    const Tensor wide = each.is_same(target) ? fresh(each.sizes(), working_type(each)) : in_working_type(each);
-    return wide.contiguous().flatten(0, -4);
+vktune::Tensor images_of(const Tensor& tensor, std::int64_t rank) {
+  vktune::Tensor images = view(tensor);
+  const auto add_axis = [&](std::ptrdiff_t axis) {
+    images.shape.insert(images.shape.begin() + axis, 1);
+    images.strides.insert(images.strides.begin() + axis, 0);
   };
-  const Tensor from = stage(input);
-  const Tensor to = stage(output);
-  const Tensor between = fresh(with_last_sizes(from, to.sizes().slice(2)), from.scalar_type());
-  const Planes slices{.input = from, .output = between, .axes = {1, 2}};
-  const Planes depth{.input = between.flatten(2).unsqueeze(1), .output = to.flatten(2).unsqueeze(1), .axes = {0}};
-  filter(is_backward ? depth : slices);
-  filter(is_backward ? slices : depth);
-  target.copy_((is_backward ? from : to).view(target.sizes()));
+  if (tensor.dim() == rank + 1) add_axis(0);
+  if (rank == 1) add_axis(2);
+  return images;
 }
 
-}  // namespace
-
-void for_planes(const Tensor& input, const Tensor& output, std::int64_t rank, bool is_backward,
-                const std::function<void(const Planes&)>& filter) {
-  const auto batched = [&](const Tensor& each) { return each.dim() == rank + 1 ? each.unsqueeze(0) : each; };
-  if (input.numel() == 0 || output.numel() == 0) {
-    (is_backward ? input : output).zero_();
-  } else if (rank == 1) {
-    filter({.input = batched(input).unsqueeze(2), .output = batched(output).unsqueeze(2), .axes = {std::nullopt, 0}});
-  } else if (rank == 2) {
-    filter({.input = batched(input), .output = batched(output), .axes = {0, 1}});
-  } else {
-    for_volumes(input, output, is_backward, filter);
-  }
+bool settles_empty(const Tensor& input, const Tensor& output, bool is_backward) {
+  if (input.numel() > 0 && output.numel() > 0) return false;
+  (is_backward ? input : output).zero_();
+  return true;
 }
 
 at::DimVector with_last_sizes(const Tensor& model, IntArrayRef sizes) {

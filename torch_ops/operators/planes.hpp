@@ -1,33 +1,23 @@
 #pragma once
 
-// The runtime filters planes. A signal is a plane of one row, and a volume takes two passes.
+// From PyTorch's signals, images and volumes to the runtime's windows.
 
 #include <array>
-#include <functional>
 
 #include "torch_ops/tensors.hpp"
 
 namespace vk_torch {
 
-/// One pass over [N, C, H, W].
-struct Planes {
-  /// For H and W, from a list with a value for each of the operator's axes, or one for all.
-  template <typename Value>
-  std::array<Value, 2> pick(c10::ArrayRef<Value> given, Value untouched) const {
-    const auto at = [&](std::optional<std::size_t> axis) {
-      return axis ? given[std::min(*axis, given.size() - 1)] : untouched;
-    };
-    return {at(axes[0]), at(axes[1])};
-  }
+/// A tensor with `rank` spatial axes as [N, C, H, W] or [N, C, D, H, W]. A signal is an image of one row.
+vktune::Tensor images_of(const Tensor& tensor, std::int64_t rank);
 
-  Tensor input;
-  Tensor output;
-  std::array<std::optional<std::size_t>, 2> axes;  // of the operator; none if the pass leaves it alone
-};
+/// For H and W, from a list with a value for each of two or three axes, or one for all.
+inline std::array<std::int64_t, 2> pair_of(IntArrayRef given) {
+  return {given[given.size() < 2 ? 0 : given.size() - 2], given.back()};
+}
 
-/// For a separable filter over the last `rank` axes. Backward, it reads `output` and writes `input`.
-void for_planes(const Tensor& input, const Tensor& output, std::int64_t rank, bool is_backward,
-                const std::function<void(const Planes&)>& filter);
+/// Whether one side of some windows is empty. The side that they would write is then zeroed.
+bool settles_empty(const Tensor& input, const Tensor& output, bool is_backward);
 
 /// The shape with its last sizes replaced.
 at::DimVector with_last_sizes(const Tensor& model, IntArrayRef sizes);

@@ -17,37 +17,37 @@ struct Interpolation {
 
 /// Where PyTorch's CPU sets a given scale aside. Its choice for the nearest pixel also turns on the input's layout,
 /// which the backward pass cannot know, so this follows that of a contiguous input.
-bool goes_by_shapes(const Interpolation& how, const Planes& planes, std::size_t axis) {
+bool goes_by_shapes(const Interpolation& how, const Tensor& input, const Tensor& output, std::int64_t axis) {
   constexpr std::int64_t kSmallImage = 128;  // its height and width together
-  const std::int64_t from = planes.input.sizes()[2 + axis];
-  const std::int64_t to = planes.output.sizes()[2 + axis];
+  const std::int64_t from = input.size(axis);
+  const std::int64_t to = output.size(axis);
   if (how.filter != Filter::nearest) return to == from && (how.filter == Filter::bilinear || how.antialiases);
-  return (to == from || to == 2 * from) && how.rank == 2 &&
-         planes.output.size(2) + planes.output.size(3) <= kSmallImage;
+  return (to == from || to == 2 * from) && how.rank == 2 && output.size(-2) + output.size(-1) <= kSmallImage;
 }
 
 void run_resize(const Tensor& input, const Tensor& output, const Interpolation& how, bool is_backward) {
-  for_planes(input, output, how.rank, is_backward, [&](const Planes& planes) {
-    std::array scale = planes.pick<double>(how.scales, 0);
-    for (const std::size_t axis : {0U, 1U}) {
-      if (goes_by_shapes(how, planes, axis)) scale.at(axis) = 0;
-    }
-    gpu().device.resize({.input = view(planes.input),
-                         .filter = how.filter,
-                         .scale = scale,
-                         .output = view(planes.output),
-                         .is_backward = is_backward,
-                         .antialiases = how.antialiases});
-  });
+  if (settles_empty(input, output, is_backward)) return;
+  const auto scale_of = [&](std::int64_t axis) {  // from the end
+    if (how.rank + axis < 0 || goes_by_shapes(how, input, output, axis)) return 0.0;
+    return how.scales.at(static_cast<std::size_t>(how.rank + axis));
+  };
+  gpu().device.resize({.input = images_of(input, how.rank),
+                       .filter = how.filter,
+                       .scale = {scale_of(-2), scale_of(-1)},
+                       .output = images_of(output, how.rank),
+                       .is_backward = is_backward,
+                       .antialiases = how.antialiases,
+                       .depth_scale = scale_of(-3)});
 }
 
 void resize_any(const Tensor& input, const Tensor& output, const Interpolation& how) {
-  if (input.scalar_type() != at::kByte) {
-    require_floats("upsample", input);
+  const bool has_bytes = input.scalar_type() == at::kByte;
+  if (!has_bytes) require_floats("upsample", input);
+  if (!has_bytes || how.filter == Filter::nearest || how.filter == Filter::nearest_exact) {
     run_resize(input, output, how, /*is_backward=*/false);
     return;
   }
-  if (how.rank == 2 && how.filter != Filter::nearest && how.filter != Filter::nearest_exact) {
+  if (how.rank == 2) {
     resize_bytes(input, output, how.filter, how.antialiases, {how.scales[0], how.scales[1]});
     return;
   }

@@ -1,7 +1,7 @@
-"""Rules for pooling and interpolation. Filters work on planes: a signal is one row, and a volume takes two passes."""
+"""Rules for pooling, interpolation, padding and unfolding, which are all nodes of the window family."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,15 +9,13 @@ import torch
 from vktune._graph import Value, dense_strides
 from vktune.torch._compile.lowering import FLOATS, Lowering, OnHost, require, rule
 
-MOST_WINDOW = 32767
+MOST_WINDOW = 2**28 - 1
 INTERPOLATIONS = """
     upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d _upsample_nearest_exact2d
     _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d
     _upsample_bilinear2d_aa _upsample_bicubic2d_aa
 """
-
-# Picks a plane's two values from a list for the operator's axes, with a value for an axis that a pass leaves alone.
-Pick = Callable[[Sequence[Any], Any], list[Any]]
+PADDINGS = "reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d"
 
 
 def _kind(graph: Lowering) -> tuple[str, int, bool]:
@@ -28,37 +26,28 @@ def _kind(graph: Lowering) -> tuple[str, int, bool]:
 
 
 def _add_pass(graph: Lowering, op: str, source: Value, target: Value, **fields: Any) -> Value:
-    if _kind(graph)[2]:
+    if graph.op._opname.endswith("_backward"):
         graph.add(f"{op}_backward", grad_output=source, grad_input=target, **fields)
     else:
         graph.add(op, input=source, output=target, **fields)
     return target
 
 
-def _filter(graph: Lowering, op: str, source: Value, result: Value, fields: Callable[[Pick], dict[str, Any]]) -> Value:
-    _, rank, is_backward = _kind(graph)
-    require(source.dtype == result.dtype in FLOATS)
+def _filter(graph: Lowering, op: str, source: Value, result: Value, **fields: Any) -> Value:
+    """The nodes need a batch, and take a signal as an image of one row."""
+    rank = _kind(graph)[1]
+    require(source.dtype == result.dtype)
+    if rank > 1 and len(source.shape) == rank + 2:
+        return _add_pass(graph, op, source, result, **fields)
+    lead = (1, *source.shape[:-rank])[-2:] + (1,) * (rank == 1)
+    images, made = graph.view(source, lead + source.shape[-rank:]), lead + result.shape[-rank:]
+    return graph.view(_add_pass(graph, op, images, graph.declare(result.dtype, made), **fields), result.shape)
 
-    def along(*axes: int | None) -> dict[str, Any]:
-        return fields(lambda given, alone: [alone if i is None else given[min(i, len(given) - 1)] for i in axes])
 
-    if rank == 2 and len(source.shape) == 4:
-        return _add_pass(graph, op, source, result, **along(0, 1))
-    lead, sizes, wanted = math.prod(source.shape[:-rank]), source.shape[-rank:], result.shape[-rank:]
-    if rank < 3:
-        rows, plane = ((1, lead, 1), along(None, 0)) if rank == 1 else ((1, lead), along(0, 1))
-        flat = _add_pass(
-            graph, op, graph.view(source, rows + sizes), graph.declare(result.dtype, rows + wanted), **plane
-        )
-        return graph.view(flat, result.shape)
-    value = graph.cast(source, "f64" if source.dtype == "f64" else "f32")
-    for is_depth in (is_backward, not is_backward):
-        after = (wanted[0], *sizes[1:]) if is_depth else (sizes[0], *wanted[1:])
-        before, made = ((lead, 1, d, h * w) if is_depth else (lead, d, h, w) for d, h, w in (sizes, after))
-        axes = (0, None) if is_depth else (1, 2)
-        value = _add_pass(graph, op, graph.view(value, before), graph.declare(value.dtype, made), **along(*axes))
-        sizes = after
-    return graph.compute(result, "{0}", graph.view(value, result.shape))
+def _by_axis(**lists: Sequence[Any]) -> dict[str, Any]:
+    """From lists with a value for each of two or three axes, or one for all."""
+    pairs = {key: (2 * list(each))[-2:] for key, each in lists.items()}
+    return pairs | {f"depth_{key}": each[0] for key, each in lists.items()}
 
 
 def _pool_maxima(graph: Lowering, reads: dict[str, Value], makes: dict[str, Value], **fields: Any) -> list[Value]:
@@ -80,8 +69,7 @@ def _take_maxima(graph: Lowering, image: Value, **fields: Any) -> list[Any]:
 
 
 def _sliding(kernel: list[int], stride: list[int], padding: list[int], dilation: list[int], *_: Any) -> dict[str, Any]:
-    given = {"kernel": kernel, "stride": stride or kernel, "padding": padding, "dilation": dilation}
-    return {key: (2 * each)[-2:] for key, each in given.items()} | {f"depth_{key}": given[key][0] for key in given}
+    return _by_axis(kernel=kernel, stride=stride or kernel, padding=padding, dilation=dilation)
 
 
 @rule("max_pool2d_with_indices max_pool3d_with_indices")
@@ -102,42 +90,41 @@ def _max_pool_fractionally(graph: Lowering, image: Value, kernel: list[int], _: 
     return _take_maxima(graph, image, samples=used, **_sliding(kernel, [1], [0], [1]))
 
 
+def _return_to_maxima(graph: Lowering, grad: Value, indices: Value, **fields: Any) -> Value:
+    reads = {"grad_output": grad, "indices": indices}
+    return _pool_maxima(graph, reads, {"grad_input": graph.result()}, **fields)[0]
+
+
 @rule("max_pool2d_with_indices_backward max_pool3d_with_indices_backward", raw="self")
 def _max_pool_backward(graph: Lowering, grad: Value, _: Any, *arguments: Any) -> Value:
-    reads = {"grad_output": grad, "indices": arguments[-1]}
-    return _pool_maxima(graph, reads, {"grad_input": graph.result()}, **_sliding(*arguments))[0]
+    return _return_to_maxima(graph, grad, arguments[-1], **_sliding(*arguments))
 
 
 @rule("adaptive_max_pool2d_backward adaptive_max_pool3d_backward", raw="self")
+def _adaptive_max_pool_backward(graph: Lowering, grad: Value, _: Any, indices: Value) -> Value:
+    return _return_to_maxima(graph, grad, indices, is_adaptive=True)
+
+
 @rule("fractional_max_pool2d_backward fractional_max_pool3d_backward", raw="self output_size")
-def _return_to_maxima(graph: Lowering, grad: Value, *arguments: Any) -> Value:
-    rank, shape = _kind(graph)[1], graph.spec_of().shape
-    require(grad.shape == arguments[-1].shape)
-    lead = math.prod(shape[:-rank])
-    values, places = (graph.view(each, (lead, math.prod(grad.shape[-rank:]))) for each in (grad, arguments[-1]))
-    zeros = graph.compute(graph.declare(grad.dtype, (lead, math.prod(shape[-rank:]))), "0")
-    lookup = {"table": zeros, "values": values, "coordinates": [{"axis": 0}, {"positions": places}]}
-    return graph.view(graph.make("scatter", graph.like(zeros), **lookup, combine="add", label="max_pool"), shape)
+def _fractional_max_pool_backward(graph: Lowering, grad: Value, _: Any, kernel: list[int], *others: Any) -> Value:
+    return _return_to_maxima(graph, grad, others[-1], is_fractional=True, **_by_axis(kernel=kernel))
 
 
 @rule("avg_pool2d avg_pool3d")
 @rule("avg_pool2d_backward avg_pool3d_backward", raw="self")
 def _average_pool(graph: Lowering, source: Value, *arguments: Any) -> Value:
     kernel, stride, padding, _, counts_padding, divisor = arguments[-6:]
-    require(max(*kernel, *stride, 0) <= MOST_WINDOW)
-
-    def fields(pick: Pick) -> dict[str, Any]:
-        windows = {"kernel": pick(kernel, 1), "stride": pick(stride or kernel, 1), "padding": pick(padding, 0)}
-        # Of a volume's two passes, only one divides by a given divisor.
-        return windows | {"counts_padding": counts_padding, "divisor": divisor and pick([divisor], 1)[1]}
-
-    return _filter(graph, "average_pool", source, graph.result(), fields)
+    require(source.dtype in FLOATS and max(*kernel, *stride, 0) <= MOST_WINDOW)
+    windows = _by_axis(kernel=kernel, stride=stride or kernel, padding=padding)
+    counting = {"counts_padding": counts_padding, "divisor": divisor or 0}
+    return _filter(graph, "average_pool", source, graph.result(), **windows, **counting)
 
 
 @rule("_adaptive_avg_pool2d _adaptive_avg_pool3d", raw="output_size")
 @rule("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward", raw="self")
 def _average_adaptively(graph: Lowering, source: Value, _: Any) -> Value:
-    return _filter(graph, "resize", source, graph.result(), lambda _: {"filter": "area"})
+    require(source.dtype in FLOATS)
+    return _filter(graph, "resize", source, graph.result(), filter="area")
 
 
 def _resize_bytes(graph: Lowering, image: Value, result: Value, scales: list[float], *options: bool) -> Value:
@@ -169,9 +156,61 @@ def _interpolate(graph: Lowering, source: Value, *arguments: Any) -> Value:
     mode = "bilinear" if name.endswith("linear") else name.partition("upsample_")[2]
     is_aligned, antialiases = arguments[-rank - 1] is True, "_aa" in graph.op._opname
     options = {"filter": mode + "_aligned" * is_aligned, "antialiases": antialiases}
+    options |= _by_axis(scale=[0] * (rank == 1) + scales)
     has_bytes = source.dtype == "u8" and not is_backward
-    if has_bytes and rank == 2 and "nearest" not in mode:
+    require(has_bytes or source.dtype in FLOATS)
+    if not has_bytes or "nearest" in mode:
+        return _filter(graph, "resize", source, result, **options)
+    if rank == 2:
         return _resize_bytes(graph, source, result, scales, mode == "bicubic", is_aligned, antialiases)
-    wide = (graph.cast(source, "f32"), graph.like(result, "f32")) if has_bytes else (source, result)
-    made = _filter(graph, "resize", *wide, lambda pick: options | {"scale": pick(scales, 0)})
-    return graph.compute(result, "clamp(floor({0} + 0.5), 0, 255)", made) if has_bytes else made
+    made = _filter(graph, "resize", graph.cast(source, "f32"), graph.like(result, "f32"), **options)
+    return graph.compute(result, "clamp(floor({0} + 0.5), 0, 255)", made)
+
+
+@rule(PADDINGS)
+@rule(" ".join(f"{name}_backward" for name in PADDINGS.split()), raw="self")
+def _pad(graph: Lowering, source: Value, *arguments: Any) -> Value:
+    mode = "reflect" if graph.op._opname.startswith("reflection") else "replicate"
+    return _add_pass(graph, "pad", source, graph.result(), mode=mode, before=arguments[-1][-2::-2])
+
+
+def _split_columns(images: Sequence[int], kernel: list[int], *steps: list[int]) -> tuple[int, ...]:
+    """The shape of the columns of these images, as the node has it."""
+    axes = zip(images[-2:], kernel, *steps, strict=True)
+    counts = ((size + 2 * padding - gap * (taps - 1) - 1) // stride + 1 for size, taps, gap, padding, stride in axes)
+    return (*(1, *images)[-4:-2], *kernel, *counts)
+
+
+@rule("im2col")
+def _unfold(graph: Lowering, images: Value, kernel: list[int], *steps: list[int]) -> Value:
+    fields = dict(zip(("dilation", "padding", "stride"), steps, strict=True))
+    batched = images if len(images.shape) == 4 else graph.view(images, (1, *images.shape))
+    columns = graph.declare(images.dtype, _split_columns(images.shape, kernel, *steps))
+    return graph.view(graph.make("unfold", columns, input=batched, **fields), graph.spec_of().shape)
+
+
+@rule("col2im", raw="output_size")
+def _fold(graph: Lowering, columns: Value, _: Any, kernel: list[int], *steps: list[int]) -> Value:
+    fields, shape = dict(zip(("dilation", "padding", "stride"), steps, strict=True)), graph.spec_of().shape
+    windows = graph.view(columns, _split_columns(shape, kernel, *steps))
+    images = graph.declare(columns.dtype, (1, *shape)[-4:])
+    graph.add("unfold_backward", grad_output=windows, grad_input=images, **fields)
+    return graph.view(images, shape)
+
+
+@rule("unfold_backward", raw="input_sizes")
+def _sum_windows(graph: Lowering, grad: Value, _: Any, axis: int, size: int, step: int) -> Value:
+    shape = graph.spec_of().shape
+    require(shape and max(size, step) <= MOST_WINDOW)
+    axis %= len(shape)
+    batch, length, count, channels = (
+        math.prod(shape[:axis]),
+        shape[axis],
+        grad.shape[axis],
+        math.prod(shape[axis + 1 :]),
+    )
+    steps = dense_strides((batch, count, channels, size))
+    windows = graph.view(grad, (batch, channels, size, count), [steps[i] for i in (0, 2, 3, 1)])
+    sums = graph.declare(grad.dtype, (batch, channels, length), (channels * length, 1, channels))
+    _add_pass(graph, "unfold", windows, sums, stride=[step])
+    return graph.view(graph.view(sums, (batch, length, channels), (channels * length, 1, length)), shape)
