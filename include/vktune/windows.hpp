@@ -34,6 +34,19 @@ struct Unfold {
   bool is_backward = false;
 };
 
+/// Resamples one axis of u8 images of [N, C, H, W] in fixed point, as image libraries do. Each result is rounded and
+/// clamped to a byte. It has no backward pass.
+struct FilterBytes {
+  Tensor input{};
+  std::int64_t axis = -1;
+  /// i32 [outputs, 1 + taps]: for each output, its first input and then the weights. Taps beyond the image take its
+  /// edge.
+  Tensor filters{};
+  std::int64_t fraction_bits = 14;  ///< of the weights, from 1 to 30
+  Tensor output{};
+};
+
+extern template struct detail::Entry<FilterBytes>;
 extern template struct detail::Entry<Pad>;
 extern template struct detail::Entry<Unfold>;
 

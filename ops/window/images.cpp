@@ -171,6 +171,7 @@ void register_window(Registry& registry) {
   add_pass_nodes<MaxPool>(registry);
   add_pass_nodes<AveragePool>(registry);
   add_pass_nodes<Resize>(registry);
+  register_byte_filter(registry);
   register_pads_and_patches(registry);
 }
 

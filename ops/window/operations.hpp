@@ -12,6 +12,7 @@ void add_pass_nodes(Registry& registry) {
   registry.nodes.insert(registry.nodes.end(), {node_of<Fields>(), graph::described_node(name + "_backward", backward)});
 }
 
+void register_byte_filter(Registry& registry);
 void register_pads_and_patches(Registry& registry);
 
 }  // namespace vktune

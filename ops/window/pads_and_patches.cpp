@@ -47,6 +47,34 @@ std::vector<PaddedAxis> arrange_axes(const Pad& pad, const WindowViews& views) {
   return axes;
 }
 
+/// In the gradient of a replication, an edge sums all its copies and any other pixel takes one. No config suits both
+/// if the copies are many. This finds the number, among `before`, of the axis whose edges are then best taken apart.
+std::optional<std::size_t> find_heavy_edges(const Pad& pad) {
+  constexpr double kMostEvenTaps = 256;
+  const std::size_t rank = pad.input.shape.size();
+  if (!pad.is_backward || pad.mode != PadMode::replicate || rank != pad.output.shape.size() ||
+      rank < pad.before.size() || overlap(pad.input.data, pad.output.data))
+    return std::nullopt;
+  std::optional<std::size_t> heaviest;
+  std::int64_t widest = 4;
+  double taps = 1;
+  for (std::size_t i = 0; i < pad.before.size(); ++i) {
+    const std::size_t axis = rank - pad.before.size() + i;
+    const std::int64_t added = pad.output.shape[axis] - pad.input.shape[axis];
+    if (pad.before[i] < 0 || pad.before[i] > added) continue;
+    const std::int64_t width = std::max(pad.before[i], added - pad.before[i]);
+    taps *= static_cast<double>(width + 1);
+    if (pad.input.shape[axis] > 2 && width > widest) std::tie(heaviest, widest) = std::pair(i, width);
+  }
+  return taps > kMostEvenTaps ? heaviest : std::nullopt;
+}
+
+void narrow_axis(Tensor& tensor, std::size_t axis, std::int64_t first, std::int64_t end) {
+  tensor.strides = View::of(tensor).strides;
+  tensor.offset += first * tensor.strides[axis];
+  tensor.shape[axis] = end - first;
+}
+
 /// The list's value for an axis.
 std::int64_t along(const char* name, const Sizes& list, std::size_t axis, std::size_t rank, std::int64_t otherwise) {
   if (!list.empty() && list.size() != rank)
@@ -100,6 +128,26 @@ struct Described<Pad> final : OperationOn<Pad> {
     (pad.is_backward ? views.target : views.source).shape = windows.input_shape();
     (pad.is_backward ? views.source : views.target).shape = windows.output_shape();
     return tuned_window_call(windows, std::move(views));
+  }
+
+  void add_to(Submission& submission) const override {
+    const std::optional<std::size_t> heavy = find_heavy_edges(op());
+    if (!heavy) {
+      add_call_to(submission);
+      return;
+    }
+    const std::size_t axis = op().input.shape.size() - op().before.size() + *heavy;
+    const std::int64_t before = op().before[*heavy];
+    const std::int64_t last = op().input.shape[axis] - 1;
+    const Sizes inputs = {0, 1, last, last + 1};
+    const Sizes outputs = {0, before + 1, before + last, op().output.shape[axis]};
+    for (std::size_t i = 0; i < 3; ++i) {
+      Pad part = op();
+      part.before[*heavy] = i == 0 ? before : 0;
+      narrow_axis(part.input, axis, inputs[i], inputs[i + 1]);
+      narrow_axis(part.output, axis, outputs[i], outputs[i + 1]);
+      Described(part).add_to(submission);
+    }
   }
 
   void set_scalars(Scalars& scalars) const override {

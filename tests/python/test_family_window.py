@@ -32,6 +32,7 @@ CASES = {
     "antialiased": ((1, 3, 90, 11), False, partial(F.interpolate, size=(7, 16), mode="bicubic", antialias=True)),
     "reflection": ((2, 3, 5, 6), False, partial(F.pad, pad=(5, 4, -1, 3), mode="reflect")),
     "replication": ((1, 4, 3, 2, 4), True, partial(F.pad, pad=(40, 1, 30, -1, 0, 2), mode="replicate")),
+    "wide replication": ((2, 3, 4, 5), False, partial(F.pad, pad=(20, 17, 0, 30), mode="replicate")),
     "wrap": ((2, 12, 4, 5), True, partial(F.pad, pad=(5, 2, 0, 3), mode="circular")),
     "constant": ((2, 5, 6, 8), False, partial(F.pad, pad=(0, 0, 2, -1, 0, 3), value=-1.5)),
     "unfold": ((3, 7, 9), False, partial(F.unfold, kernel_size=(2, 3), dilation=(3, 1), padding=(2, 1), stride=2)),

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "torch_ops/operators/planes.hpp"
+#include "vktune/windows.hpp"
 
 namespace vk_torch {
 namespace {
@@ -74,9 +75,9 @@ struct AxisFilter {
   bool antialiases;
 };
 
-/// The places and the weights of the taps, both [outputs, taps], and the weights' bits after the point.
-std::tuple<Tensor, Tensor, std::int64_t> byte_filter(std::int64_t inputs, std::int64_t outputs, double scale,
-                                                     bool is_cubic, bool aligns_corners, bool antialiases) {
+/// The filters of a `FilterBytes`, and their bits after the point.
+std::tuple<Tensor, std::int64_t> byte_filter(std::int64_t inputs, std::int64_t outputs, double scale, bool is_cubic,
+                                             bool aligns_corners, bool antialiases) {
   const auto step = at::native::area_pixel_compute_scale<double>(inputs, outputs, aligns_corners, scale);
   const AxisFilter filter{inputs, step, is_cubic, aligns_corners, antialiases};
   std::vector<PixelWeights> pixels;
@@ -88,17 +89,13 @@ std::tuple<Tensor, Tensor, std::int64_t> byte_filter(std::int64_t inputs, std::i
     taps = std::max(taps, std::ssize(pixel.weights));
     while (std::round(std::ldexp(pixel.peak, bits)) >= 0x1p15) --bits;
   }
-  std::vector<int> places;
-  std::vector<int> weights;
-  for (const PixelWeights& pixel : pixels) {
-    for (std::int64_t tap = 0; tap < taps; ++tap) {
-      const double weight = tap < std::ssize(pixel.weights) ? pixel.weights[static_cast<std::size_t>(tap)] : 0;
-      places.push_back(static_cast<int>(std::min(pixel.first + tap, filter.inputs - 1)));
-      weights.push_back(static_cast<int>(std::round(std::ldexp(weight, bits))));
-    }
+  std::vector<int> filters;
+  for (PixelWeights& pixel : pixels) {
+    filters.push_back(static_cast<int>(pixel.first));
+    pixel.weights.resize(static_cast<std::size_t>(taps));
+    for (const double weight : pixel.weights) filters.push_back(static_cast<int>(std::round(std::ldexp(weight, bits))));
   }
-  return {at::tensor(places, at::kInt).view({outputs, taps}), at::tensor(weights, at::kInt).view({outputs, taps}),
-          bits};
+  return {at::tensor(filters, at::kInt).view({outputs, 1 + taps}), bits};
 }
 
 }  // namespace
@@ -108,19 +105,21 @@ void resize_bytes(const Tensor& input, const Tensor& output, vktune::Filter filt
   using vktune::Filter;
   const bool aligns_corners = filter == Filter::bilinear_aligned || filter == Filter::bicubic_aligned;
   const bool is_cubic = filter == Filter::bicubic || filter == Filter::bicubic_aligned;
-  const auto uploaded = [](const Tensor& list) { return fresh(list.sizes(), at::kInt).copy_(list); };
+  if (input.sizes() == output.sizes()) output.copy_(input);
   Tensor images = input;
   for (const std::int64_t axis : {3, 2}) {
     if (input.size(axis) == output.size(axis)) continue;
-    const auto [places, weights, bits] =
+    const auto [table, bits] =
         byte_filter(input.size(axis), output.size(axis), scales.at(static_cast<std::size_t>(axis - 2)), is_cubic,
                     aligns_corners, antialiases);
-    const Tensor taps = images.transpose(axis, -1).index_select(-1, uploaded(places).flatten());
-    const Tensor sums = taps.unflatten(-1, places.sizes()).mul(uploaded(weights)).sum(-1, /*keepdim=*/false, at::kInt);
-    images = computed("(sum, half, bits) clamp(bitwise_right_shift(sum + half, bits), 0, 255)",
-                      {sums.transpose(axis, -1), 1 << (bits - 1), bits}, at::kByte);
+    const Tensor filters = fresh(table.sizes(), at::kInt).copy_(table);
+    const bool is_last = axis == 2 || input.size(2) == output.size(2);
+    const Tensor made =
+        is_last ? output : fresh(with_last_sizes(input, output.size(3)), at::kByte, output.suggest_memory_format());
+    gpu().device.run(vktune::FilterBytes{
+        .input = view(images), .axis = axis, .filters = view(filters), .fraction_bits = bits, .output = view(made)});
+    images = made;
   }
-  output.copy_(images);
 }
 
 TORCH_LIBRARY_FRAGMENT(vktune, library) {

@@ -12,7 +12,8 @@ namespace vk_torch {
 namespace {
 
 bool is_plain_tensor(const Tensor& tensor) {
-  return !at::isTensorSubclassLike(tensor) && !tensor._fw_grad(/*level=*/0).defined();
+  return !at::isTensorSubclassLike(tensor) && !tensor.is_neg() && !tensor._is_zerotensor() &&
+         !tensor._fw_grad(/*level=*/0).defined();
 }
 
 /// The padded tensor, or backward the gradient.

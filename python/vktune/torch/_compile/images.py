@@ -130,18 +130,12 @@ def _average_adaptively(graph: Lowering, source: Value, _: Any) -> Value:
 def _resize_bytes(graph: Lowering, image: Value, result: Value, scales: list[float], *options: bool) -> Value:
     """With the eager operator's weights, in fixed point."""
     for axis in (each for each in (3, 2) if image.shape[each] != result.shape[each]):
-        *lists, bits = torch.ops.vktune.byte_filter(image.shape[axis], result.shape[axis], scales[axis - 2], *options)
-        before, after, (count, taps) = image.shape[:axis], image.shape[axis + 1 :], lists[0].shape
-        blanks = (graph.declare("i32", (count, taps) + (1,) * len(after)) for _ in lists)
-        places, weights = (graph.make("constant", next(blanks), elements=each.flatten().tolist()) for each in lists)
-        coordinates = [{"positions": places} if each == axis else {"axis": each + (each > axis)} for each in range(4)]
-        pixels = graph.declare("u8", (*before, count, taps, *after))
-        graph.make("gather", pixels, table=image, coordinates=coordinates, label="upsample")
-        terms = graph.compute(graph.like(pixels, "i32"), "{0} * {1}", pixels, weights)
-        sums = graph.reduce("sum", terms, [axis + 1], graph.declare("i32", (*before, count, *after)))
-        rounded = "clamp(bitwise_right_shift({0} + {1}, {2}), 0, 255)"
-        image = graph.compute(graph.like(sums, "u8"), rounded, sums, 1 << (bits - 1), bits)
-    return graph.compute(result, "{0}", image)
+        table, bits = torch.ops.vktune.byte_filter(image.shape[axis], result.shape[axis], scales[axis - 2], *options)
+        filters = graph.make("constant", graph.declare("i32", table.shape), elements=table.flatten().tolist())
+        shape = (*image.shape[:axis], *result.shape[axis:])
+        made = result if shape == result.shape else graph.declare("u8", shape)
+        image = graph.make("filter_bytes", made, input=image, axis=axis, filters=filters, fraction_bits=bits)
+    return image if image is result else graph.compute(result, "{0}", image)
 
 
 @rule(" ".join(f"{name} {name}_backward" for name in INTERPOLATIONS.split()))
