@@ -18,7 +18,7 @@ constexpr double kMostTaps = 0x1p34;
 TapCounts adaptive_taps(std::int64_t from, std::int64_t to) {
   const bool is_even = from % to == 0 || to % from == 0;
   const std::int64_t most = std::min(ceil_div(from, to) + (is_even ? 0 : 1), from);
-  return {.usual = most, .most = most};
+  return {.usual = 3 * from <= to ? 1 : most, .most = most};
 }
 
 TapCounts sliding_taps(const Windows& windows, const WindowAxis& axis) {

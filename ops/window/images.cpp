@@ -14,15 +14,16 @@ constexpr std::array kFilterKinds = {WindowKind::nearest,      WindowKind::linea
                                      WindowKind::area,         WindowKind::nearest_exact, WindowKind::cubic,
                                      WindowKind::cubic_aligned};
 
-/// A signal comes as an image of one row, which is no axis to the kernels.
-void drop_lone_row(Windows& windows, WindowViews& views) {
-  const WindowAxis& axis = windows.axes.front();
-  if (windows.kind == WindowKind::fractional_max || std::max({axis.inputs, axis.outputs, axis.kernel}) > 1) return;
-  windows.axes.erase(windows.axes.begin());
-  for (View* view : {&views.source, &views.target, &views.indices}) {
-    if (view->shape.size() < 3) continue;
-    view->shape.erase(view->shape.begin() + 2);
-    view->strides.erase(view->strides.begin() + 2);
+/// A signal comes as an image of one row, and an image may come as one slice. Those are no axes to the kernels.
+void drop_lone_axes(Windows& windows, WindowViews& views) {
+  const auto is_lone = [](const WindowAxis& axis) { return std::max({axis.inputs, axis.outputs, axis.kernel}) == 1; };
+  while (windows.kind != WindowKind::fractional_max && windows.axes.size() > 1 && is_lone(windows.axes.front())) {
+    windows.axes.erase(windows.axes.begin());
+    for (View* view : {&views.source, &views.target, &views.indices}) {
+      if (view->shape.size() < 3) continue;
+      view->shape.erase(view->shape.begin() + 2);
+      view->strides.erase(view->strides.begin() + 2);
+    }
   }
 }
 
@@ -49,7 +50,7 @@ Call image_call(Windows windows, Placement& placement) {
   windows.check(input.dtype);
   WindowViews views = place_windows(windows, placement);
   if (windows.is_backward) views.samples = WindowViews().samples;
-  drop_lone_row(windows, views);
+  drop_lone_axes(windows, views);
   return tuned_window_call(windows, std::move(views));
 }
 

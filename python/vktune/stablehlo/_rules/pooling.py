@@ -1,4 +1,4 @@
-"""Windows of floats on the pooling kernels. These slide over two axes, so more take a pass for each pair."""
+"""Windows of floats on the pooling kernels. A pass slides over up to three neighbouring axes."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from vktune.stablehlo._lowering import Lowering
 from vktune.stablehlo._rules.conversions import convert
 from vktune.stablehlo._tensors import Padding, Tensor
 
-_MOST_STEP = 32767
+_MOST_STEP = 2**28 - 1
 _MOST_ELEMENTS = 2**30 - 1
 
 
@@ -31,42 +31,44 @@ class Windows:
         cover = all(0 <= low < size and (count - 1) * step < n + low for n, count, size, step, (low, _) in axes)
         fit = (
             max(math.prod(self.shape), math.prod(self.counts)) <= _MOST_ELEMENTS
-            and max(self.strides, default=1) <= _MOST_STEP
+            and max([*self.strides, *self.sizes], default=1) <= _MOST_STEP
         )
         return is_float(dtype) and cover and fit and 1 < math.prod(self.sizes) <= most_taps
 
     def passes(self) -> list[tuple[Shape, Shape, dict[str, Any]]]:
-        """The shapes before and after, as [N, H, W, C], and the options. The last axes go first, so that the maximum
-        that is chosen is the first in row-major order."""
+        """The shapes before and after, as [N, D, H, W, C], and the options. The last axes go first, so that the
+        maximum that is chosen is the first in row-major order."""
         rank, shape, found = len(self.shape), list(self.shape), []
         left = [axis for axis in range(rank) if self.sizes[axis] > 1 or self.counts[axis] != shape[axis]]
         while left:
             axes = [left.pop()]
-            if left and left[-1] == axes[0] - 1:
+            while left and left[-1] == axes[0] - 1 and len(axes) < 3:
                 axes.insert(0, left.pop())
-            lone = [1] * (2 - len(axes))
+            lone = [1] * (3 - len(axes))
             before = (math.prod(shape[: axes[0]]), *lone, *(shape[i] for i in axes), math.prod(shape[axes[-1] + 1 :]))
             shape[axes[0] : axes[-1] + 1] = (self.counts[i] for i in axes)
-            options = {
+            lists = {
                 "kernel": lone + [self.sizes[i] for i in axes],
                 "stride": lone + [self.strides[i] for i in axes],
                 "padding": [0] * len(lone) + [self.padding[i][0] for i in axes],
             }
-            found.append((before, (before[0], *lone, *(shape[i] for i in axes), before[3]), options))
+            options: dict[str, Any] = {key: each[1:] for key, each in lists.items()}
+            options |= {f"depth_{key}": each[0] for key, each in lists.items()}
+            found.append((before, (before[0], *lone, *(shape[i] for i in axes), before[4]), options))
         return found
 
 
 def _images(low: Lowering, x: Tensor, shape: Shape) -> Value:
-    return low.value(low.transpose(low.reshape(x, shape), [0, 3, 1, 2]))
+    return low.value(low.transpose(low.reshape(x, shape), [0, 4, 1, 2, 3]))
 
 
 def _declare(low: Lowering, dtype: str, shape: Shape) -> Value:
-    n, h, w, c = shape
-    return low.nodes.declare(dtype, (n, c, h, w), (h * w * c, 1, w * c, c))
+    n, d, h, w, c = shape
+    return low.nodes.declare(dtype, (n, c, d, h, w), (d * h * w * c, 1, h * w * c, w * c, c))
 
 
 def _tensor(low: Lowering, images: Value) -> Tensor:
-    return low.transpose(Tensor(images.dtype, images.shape, images), [0, 2, 3, 1])
+    return low.transpose(Tensor(images.dtype, images.shape, images), [0, 2, 3, 4, 1])
 
 
 def _widened(low: Lowering, x: Tensor, windows: Windows) -> Tensor:

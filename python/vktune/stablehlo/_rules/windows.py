@@ -19,7 +19,7 @@ from vktune.stablehlo._terms import combiner
 
 # The elements of a window that one formula reads.
 _MOST_UNROLLED = 16
-# Those that one thread of a pooling kernel reads. A reduction shares a larger window among threads.
+# Those of a window that the pooling kernels take. A larger one is a reduction, which formulas can fuse with.
 _MOST_POOLED = 128
 
 
