@@ -112,8 +112,8 @@ TapCounts Windows::taps(const WindowAxis& axis) const {
   if (pads()) return padding_taps(*this, axis);
   if (!is_backward) return {.usual = axis.kernel, .most = axis.kernel};
   const std::int64_t room = std::max<std::int64_t>(axis.inputs - axis.kernel, 1);
-  const std::int64_t most =
-      std::min(((axis.kernel + 1 + (2 * margin())) * (axis.outputs - 1) / room) + 1, axis.outputs);
+  const std::int64_t reach = (axis.kernel + 2 + (2 * margin())) * (axis.outputs - 1);
+  const std::int64_t most = std::clamp<std::int64_t>(ceil_div(reach, room), 1, axis.outputs);
   return {.usual = most, .most = most};
 }
 

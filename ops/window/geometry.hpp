@@ -75,7 +75,7 @@ struct Windows {
   /// The product over the axes, of `usual` or of `most`.
   double all_taps(std::int64_t TapCounts::* which) const;
 
-  /// The pixels by which rounding may move a fractional window, beyond the one that its sample may.
+  /// The pixels by which rounding may move a fractional window, beyond what its sample may.
   std::int64_t margin() const;
 
   Sizes input_shape() const;

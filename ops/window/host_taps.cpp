@@ -30,7 +30,7 @@ class HostAxis {
     const std::int64_t start = output * (axis_.inputs - axis_.kernel);
     const std::int64_t margin = windows_->margin();
     return axis_.outputs == 1 || ((pixel - axis_.kernel - margin) * (axis_.outputs - 1) <= start &&
-                                  start <= (pixel + 1 + margin) * (axis_.outputs - 1));
+                                  start < (pixel + 2 + margin) * (axis_.outputs - 1));
   }
 
  private:

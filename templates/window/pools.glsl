@@ -76,10 +76,11 @@ Tap find_tap(const int axis, Index position, Reach reach, Index number) {
 Reach find_reach(const int axis, Index position) {
   const Index room = INPUTS - KERNEL[axis];
 #if BACKWARD
-  // Whatever its sample, a window starts within a pixel of its even share of the room.
+  // Whatever its sample, a window starts at most one pixel after its even share of the room, and under two before.
   const Index divisor = max(room, Index(1)), reciprocal = ALONG(room_reciprocals, axis), gaps = OUTPUTS - 1;
-  const Index earliest = max(position - KERNEL[axis] - args.margin, Index(0)), latest = position + 1 + args.margin;
-  return between(divide(earliest * gaps + divisor - 1, divisor, reciprocal), min(divide(latest * gaps, divisor, reciprocal), gaps));
+  const Index earliest = max(position - KERNEL[axis] - args.margin, Index(0)), end = position + 2 + args.margin;
+  return between(divide(earliest * gaps + divisor - 1, divisor, reciprocal),
+                 min(divide(max(end * gaps - 1, Index(0)), divisor, reciprocal), gaps));
 #else
   const Index place = PLANE(samples_strides, 0) + (RANK == 3 ? axis : 2 - axis) * args.samples_strides[2];
   const Real phase = READ(SAMPLES, args.samples, place), step = ALONG(steps, axis);

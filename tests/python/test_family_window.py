@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from helpers import compiled, new_graphs, on_cpu, steps_of
 from torch.testing import assert_close
 
-SAMPLES = torch.rand(2, 4, 2, generator=torch.Generator().manual_seed(0))
+# PyTorch also takes samples outside 0 to 1, which move a window further.
+SAMPLES = torch.rand(2, 4, 2, generator=torch.Generator().manual_seed(0)) * 8 - 4
 
 
 def fractional(x):
