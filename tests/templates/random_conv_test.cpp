@@ -29,16 +29,23 @@ void add_axes(Dice& dice, ConvShape& shape, std::int64_t rank, bool is_winograd,
   }
 }
 
+/// Strips take rows of taps of any length, in batches, and so get one long axis.
+void lengthen_kernel(Dice& dice, ConvShape& shape) {
+  const auto axis = static_cast<std::size_t>(dice.between(0, std::ssize(shape.kernel) - 1));
+  shape.kernel[axis] = dice.pick({7, 9, 18, 31});
+  shape.padding[axis] = dice.between(0, shape.reach(axis));
+  shape.input[axis] = dice.between(0, 20) + std::max<std::int64_t>(shape.reach(axis) - (2 * shape.padding[axis]), 1);
+}
+
 /// Templates that take only some geometry are given it.
 ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, std::int64_t scale) {
   const bool is_plain = kernel.starts_with("plain") || dice.one_in(6);
   const bool is_winograd = kernel.starts_with("winograd");
-  const bool is_depthwise = kernel.starts_with("direct") && !dice.one_in(3);
+  const bool is_thin = kernel.starts_with("direct") || kernel.starts_with("strips");
+  const bool is_depthwise = is_thin && !dice.one_in(3);
   const std::int64_t unit = kernel == "matrix_relayout" ? 4 : dice.pick({1, 4, 8, 16});
   const auto channels = [&] {
-    return is_depthwise ? 1
-                        : round_up(dice.between(1, kernel.starts_with("direct") ? 5 : 20 * scale),
-                                   kernel.starts_with("direct") ? 1 : unit);
+    return is_depthwise ? 1 : round_up(dice.between(1, is_thin ? 5 : 20 * scale), is_thin ? 1 : unit);
   };
   ConvShape shape{
       .pass = pass, .batch = dice.between(1, 3), .channels_last = kernel != "matrix_relayout" && dice.one_in(2)};
@@ -51,6 +58,7 @@ ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, 
   if (kernel == "split" || kernel == "winograd4") shape.dtype = DType::f32;
   const std::int64_t rank = is_winograd ? 2 : dice.pick({1, 2, 2, 3});
   add_axes(dice, shape, rank, is_winograd, is_plain, scale);
+  if (kernel.starts_with("strips") && dice.one_in(2)) lengthen_kernel(dice, shape);
   return shape;
 }
 
@@ -84,9 +92,11 @@ void for_each_product(const ConvShape& shape, const Visit& visit) {
   }
 }
 
-/// Some kernels take another path for a result that is not finite. It must be just those results.
+/// Some kernels take another path for a result that is not finite, and strips hang over the image's edge. An infinity
+/// must reach just its own results.
 void plant_infinity(Dice& dice, const Template& kernel, TestTensor& source, Values& values) {
-  if (kernel.name != "conv/split" && !kernel.name.starts_with("conv/winograd")) return;
+  const std::string& name = kernel.name;
+  if (name != "conv/split" && !name.starts_with("conv/winograd") && !name.starts_with("conv/strips")) return;
   values[static_cast<std::size_t>(dice.between(0, std::ssize(values) - 1))] = INFINITY;
   source.fill([&](std::size_t i) { return values[i]; });
 }
@@ -164,6 +174,8 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       if (value("TM") * value("TN") > 32 * scale || value("FRAGMENTS_M") * value("FRAGMENTS_N") > 4 * scale ||
           value("SPLIT_K") > most_splits)
         return false;
+      if (kernel.name.starts_with("conv/strips"))
+        return value("TILE") * value("CHANNELS") * value("INPUTS") <= 16 * scale && value("THREADS") <= 128 * scale;
       const std::vector<Dispatch> passes = space.plan(each).dispatches;
       scope = std::ranges::find_if(passes, [](const Dispatch& pass) {
                 return !pass.shader.source->path().starts_with("pointwise");
@@ -190,7 +202,9 @@ TEST_P(RandomConv, MatchesFloat64) {
       (device.kind != DeviceKind::cpu || device.matrices.empty()))
     GTEST_SKIP() << device.identity.name << " has no bf16 matrices";
   Dice dice((10 * name.size()) + static_cast<std::uint64_t>(pass) + static_cast<std::uint64_t>(name.back()));
-  std::uint64_t left = (name == "tiled" || name == "matrix" || name.starts_with("direct") ? 3 : 1) * rounds();
+  const bool is_common =
+      name == "tiled" || name == "matrix" || name.starts_with("direct") || name.starts_with("strips");
+  std::uint64_t left = (is_common ? 3 : 1) * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 10000) << "no problem suits the template";
     const ConvShape shape = random_geometry(dice, name, pass, device.kind == DeviceKind::cpu ? 1 : 2);
@@ -207,11 +221,12 @@ std::string case_name(const testing::TestParamInfo<RandomConv::ParamType>& each)
 std::vector<RandomConv::ParamType> conv_subjects() {
   std::vector<RandomConv::ParamType> subjects;
   for (const std::string& name : template_names("conv")) {
-    if (name != "direct_weights") {
+    if (!name.ends_with("_weights")) {
       subjects.emplace_back(name, ConvPass::forward);
       subjects.emplace_back(name, ConvPass::backward_data);
     }
-    if (name != "direct" && !name.starts_with("winograd")) subjects.emplace_back(name, ConvPass::backward_weight);
+    if (name != "direct" && name != "strips" && !name.starts_with("winograd"))
+      subjects.emplace_back(name, ConvPass::backward_weight);
   }
   return subjects;
 }
