@@ -12,7 +12,7 @@ namespace {
 
 using enum AttentionLayout::Slot;
 
-constexpr std::int64_t kMaxHeadSize = 256;
+constexpr std::int64_t kMaxHeadSize = 512;
 constexpr std::int64_t kMaxRows = std::int64_t{1} << 30;
 
 double real(std::int64_t size) {

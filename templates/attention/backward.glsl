@@ -9,6 +9,7 @@
 Address statistics_at(uint head, uint query) { return advance(args.statistics, query_index(batch, head, query), kStatisticsBytes); }
 
 Statistics fetch_statistics(uint head, uint query) {
+  FIND_QUERY(head, query);
   const uint bytes = kHoldsKeys ? kStatisticsBytes : 8;
   return Statistics(uintBitsToFloat(load_bytes(statistics_at(head, min(query, args.q_len - 1)), bytes, bytes)));
 }
@@ -17,8 +18,8 @@ Statistics fetch_statistics(uint head, uint query) {
 Fragment logsumexps[kRows], deltas[kRows], totals[kRows];
 
 void start() {
-  hold(0, ROWS_OF(q, batch, held_head, args.q_len));
-  hold(1, ROWS_OF(grad_o, batch, held_head, args.q_len));
+  hold(0, QUERY_ROWS_OF(q, batch, held_head));
+  hold(1, QUERY_ROWS_OF(grad_o, batch, held_head));
   const Fragment places = find_places();
   FOR_EACH(i, kRows) {
     logsumexps[i] = deltas[i] = places;
@@ -31,6 +32,9 @@ void start() {
   }
 }
 
+#if SPLITS_KEYS
+void finish() { store_partials(logsumexps, totals); }
+#else
 void correct_rows() {
   const Fragment places = find_places();
   FOR_EACH(i, kRows) {
@@ -50,6 +54,7 @@ void finish() {
   if (CORRECTS_ROWS == 1) correct_rows();
   store_sums(0, ROWS_OF(dq, batch, held_head, args.q_len), HEAD_DIM, args.scale * KEEP_SCALE);
 }
+#endif
 #else
 void start() {
   hold(0, ROWS_OF(k, batch, held_head, args.kv_len));

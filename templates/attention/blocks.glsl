@@ -7,6 +7,7 @@
 //   FOR_DK_DV   K, V               Q, grad_output     dK, dV
 //
 // Of each pair, the first has rows of HEAD_DIM and the second of VALUE_DIM. Both are padded with zeros to WIDTH.
+// With SPLITS_KEYS, the roles that hold queries stream only one split of the keys, and merge.comp joins their sums.
 
 #define SIZE_OF_ROWS(which) ((which) == 0 ? HEAD_DIM : VALUE_DIM)
 #define FOR_EACH(name, count) [[unroll]] for (uint name = 0; name < (count); ++name)
@@ -46,11 +47,29 @@ struct Step {
 
 uint batch, held_head, first_held, slice;
 
-uint held_count() { return kHoldsKeys ? args.kv_len : args.q_len; }
+uint held_count() { return kHoldsKeys ? args.kv_len : QUERY_ROWS; }
 
 // Most block masks are causal, but their config was tuned without one. They take the band that causal problems choose.
 #define BAND_HEADS (HAS_BLOCK_MASK == 1 ? 128 : BAND)
 
+#if SPLITS_KEYS
+uint split;
+
+// The tiles that read the same keys are neighbours.
+void find_work() {
+  const uint id = args.first_group + gl_WorkGroupID.x, tiles = CEIL_DIV(held_count(), BM), kv_heads = args.heads / GROUP;
+  const uint part = id / SLICES / tiles, head = part / args.splits;
+  batch = head / kv_heads;
+  held_head = head % kv_heads * GROUP;
+  split = part % args.splits;
+  first_held = id / SLICES % tiles * BM;
+  slice = id % SLICES;
+}
+
+void store_partial(uint row, uint quad, vec4 values) {
+  if (row < held_count()) Store16(partial_at(batch, held_head, row, split, quad)).at[0] = floatBitsToUint(values);
+}
+#else
 // Within a band of heads, the tiles with the most work under a causal mask start first.
 void find_work() {
   const uint id = args.first_group + gl_WorkGroupID.x;
@@ -63,3 +82,4 @@ void find_work() {
   first_held = (kHoldsKeys ? tile : tiles - 1 - tile) * BM;
   slice = id % SLICES;
 }
+#endif

@@ -6,7 +6,7 @@ const float kSlack = 5.5 * kPerNat;  // weights stay under 256
 Fragment references[kRows], totals[kRows];
 
 void start() {
-  hold(0, ROWS_OF(q, batch, held_head, args.q_len));
+  hold(0, QUERY_ROWS_OF(q, batch, held_head));
   FOR_EACH(i, kRows) {
     references[i] = Fragment(kLowest);
     totals[i] = Fragment(0);
@@ -48,6 +48,9 @@ void take_step(Step step) {
   accumulate(0, 1, step);
 }
 
+#if SPLITS_KEYS
+void finish() { store_partials(references, totals); }
+#else
 void finish() {
   const Fragment places = find_places();
   FOR_EACH(i, kRows) {
@@ -63,3 +66,4 @@ void finish() {
   }
   store_sums(0, ROWS_OF(o, batch, held_head, args.q_len), VALUE_DIM, 1);
 }
+#endif

@@ -21,13 +21,20 @@
     if ((count) % SUBGROUP == 0 || item < (count))
 
 const uint kRows = FRAGMENTS_M, kColumns = FRAGMENTS_N, kTeamRows = FRAGMENTS_M * FM;
-const uint kDepths = WIDTH / FK, kSpans = WIDTH / FN / SLICES;
+const uint kDepths = WIDTH / FK / SHARES, kSpans = WIDTH / FN / SLICES / SHARES;
 const uint kLeftChunks = FM * FK / 8, kLeftTurns = CEIL_DIV(kLeftChunks, SUBGROUP);
 
 Left held[kProducts][kRows][kDepths];
 Fragment scores[kProducts][kRows][kColumns], sums[kSums][kRows][kSpans];
 
+// A depth counts the fragments of a row. OWN_DEPTH places one of the subgroup's among all.
+#if SHARES > 1
+uint first_of_team() { return gl_SubgroupID / SHARES * kTeamRows; }
+#define OWN_DEPTH(depth) (gl_SubgroupID % SHARES * kDepths + (depth))
+#else
 uint first_of_team() { return gl_SubgroupID * kTeamRows; }
+#define OWN_DEPTH(depth) depth
+#endif
 uint strip_floats() { return gl_SubgroupID * STRIP_CHUNKS; }
 uint strip_halves() { return strip_floats() + 2 * kLeftChunks; }
 
@@ -97,6 +104,9 @@ Left make_left(Joined items[kLeftTurns]) {
 #include "attention/exchange.glsl"
 
 void prepare_tiles() {
+#if SHARES > 1
+  slice = slice * SHARES + gl_SubgroupID % SHARES;
+#endif
   prepare_places();
   FOR_EACH(which, kSums) FOR_EACH(i, kRows) FOR_EACH(span, kSpans) sums[which][i][span] = Fragment(0);
 }
@@ -105,26 +115,45 @@ void hold(const uint which, Rows rows) {
   const uint kAcross = FK / 8, size = SIZE_OF_ROWS(which);
   Joined bits[kRows][kDepths][kLeftTurns];
   FOR_EACH(i, kRows) FOR_EACH(depth, kDepths) FOR_EACH_ITEM(item, kLeftChunks) {
-    bits[i][depth][turn] = fetch_joined(rows, first_held + first_of_team() + i * FM + item / kAcross, depth * kAcross + item % kAcross, size);
+    bits[i][depth][turn] = fetch_joined(rows, first_held + first_of_team() + i * FM + item / kAcross, OWN_DEPTH(depth) * kAcross + item % kAcross, size);
   }
   FOR_EACH(i, kRows) FOR_EACH(depth, kDepths) {
     FOR_EACH_ITEM(item, kLeftChunks) {
-      bits[i][depth][turn] = trim_joined(bits[i][depth][turn], depth * kAcross + item % kAcross, size);
+      bits[i][depth][turn] = trim_joined(bits[i][depth][turn], OWN_DEPTH(depth) * kAcross + item % kAcross, size);
     }
     held[which][i][depth] = make_left(bits[i][depth]);
   }
 }
+
+#if SHARES > 1
+uint share_at(uint subgroup, const uint i, const uint j) { return (subgroup * kTeamRows + i * FM) * SHARE_PITCH + j * FN / 4; }
+
+// Each subgroup has summed over its share of the width, and adds what the rest of its team have.
+void add_shares(const uint which) {
+  if (which > 0 || STEPS > 1) barrier();  // or else one has ended the last turn
+  FOR_EACH(i, kRows) FOR_EACH(j, kColumns) coopMatStore(scores[which][i][j], shares, share_at(gl_SubgroupID, i, j), SHARE_PITCH, ROW_MAJOR);
+  barrier();
+  FOR_EACH(other, SHARES - 1) FOR_EACH(i, kRows) FOR_EACH(j, kColumns) {
+    Fragment theirs;
+    coopMatLoad(theirs, shares, share_at(gl_SubgroupID ^ (other + 1), i, j), SHARE_PITCH, ROW_MAJOR);
+    scores[which][i][j] += theirs;
+  }
+}
+#endif
 
 void multiply(const uint which, Step step) {
   FOR_EACH(i, kRows) FOR_EACH(j, kColumns) scores[which][i][j] = Fragment(0);
   FOR_EACH(depth, kDepths) FOR_EACH(j, kColumns) {
     if (depth * FK < SIZE_OF_ROWS(which)) {
       Right right;
-      const uint at = block_at(step.stage, which, step.row + j * FN, depth * FK / 8);
+      const uint at = block_at(step.stage, which, step.row + j * FN, OWN_DEPTH(depth) * FK / 8);
       FOR_EACH(term, TERMS) coopMatLoad(right[term], blocks, at + term * WIDTH / 8, PITCH, gl_CooperativeMatrixLayoutColumnMajor);
       FOR_EACH(i, kRows) add_product(scores[which][i][j], held[which][i][depth], right);
     }
   }
+#if SHARES > 1
+  add_shares(which);
+#endif
 #if DTYPE == F32
   FOR_EACH(i, kRows) FOR_EACH(j, kColumns) FOR_EACH_ELEMENT(e) {
     scores[which][i][j][e] = unscale_score(scores[which][i][j][e]);
@@ -178,3 +207,23 @@ void store_sums(const uint which, Rows rows, const uint size, float factor) {
     sync_strip();
   }
 }
+
+#if SPLITS_KEYS
+void store_partial_sums() {
+  const uint kAcross = FN / 4;
+#if DTYPE == F32
+  const float factor = 1 + unscale_sums(0);
+#else
+  const float factor = 1;
+#endif
+  FOR_EACH(i, kRows) FOR_EACH(span, kSpans) {
+    coopMatStore(sums[0][i][span], strips, strip_floats(), kAcross, ROW_MAJOR);
+    sync_strip();
+    FOR_EACH_ITEM(item, FM * kAcross) {
+      const uint row = first_held + first_of_team() + i * FM + item / kAcross, quad = 2 * first_chunk_of(span) + item % kAcross;
+      if (quad < PARTIAL_QUADS) store_partial(row, quad, uintBitsToFloat(strips[strip_floats() + item]) * factor);
+    }
+    sync_strip();
+  }
+}
+#endif

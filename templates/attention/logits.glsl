@@ -24,6 +24,7 @@ float weigh(float value, float reference) {
 
 // The query and the key may lie past the ends.
 float logit(float product, uint batch, uint head, uint query, uint key) {
+  FIND_QUERY(head, query);
   // Fused with the later subtraction, a huge logit would not cancel against its own maximum.
   precise const float scaled = product * (args.scale * kPerNat);
 #if HAS_MASK
@@ -53,6 +54,7 @@ uint scramble(uint bits) {
 
 // Only the last round depends on both the query and the key.
 bool survives(uint batch, uint head, uint query, uint key) {
+  FIND_QUERY(head, query);
   const uint of_query = scramble(query_index(batch, head, query) ^ args.query_salt);
   const uint of_key = scramble(key + scramble(args.key_salt + batch * args.heads + head));
   return scramble(of_query + of_key) >= args.drop_below;

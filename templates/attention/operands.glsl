@@ -31,6 +31,10 @@ BEGIN_ARGUMENTS {
 #if SPLIT > 1
   Address partials, counters;
 #endif
+#if SPLITS_KEYS
+  Address partials;
+  uint splits, split_length;
+#endif
 #if ROLE == FOR_OUTPUT || ROLE == FOR_STATISTICS
   Address lse;
 #endif
@@ -67,15 +71,35 @@ struct Rows {
   Address first;
   Index stride;
   uint count;
+#if SPLITS_KEYS
+  uint members;  // a constant: the heads whose rows alternate
+  Index member_stride;
+#endif
 };
 
-#define ROWS_OF(name, batch, head, count)                                                                            \
-  Rows(element_at(args.name, Index(batch) * args.name##_strides[0] + Index(head) * args.name##_strides[1], kSize), \
-       args.name##_strides[2], count)
+#define FIRST_ROW(name, batch, head) element_at(args.name, Index(batch) * args.name##_strides[0] + Index(head) * args.name##_strides[1], kSize)
+
+// With SPLITS_KEYS, the held rows are those of a whole group of heads: each query with all of the group's members.
+// `head` is then the group's first, and FIND_QUERY turns it and a row into a head and a query.
+#if SPLITS_KEYS
+#define ROWS_OF(name, batch, head, count) Rows(FIRST_ROW(name, batch, head), args.name##_strides[2], count, 1, 0)
+#define QUERY_ROWS (args.q_len * GROUP)
+#define QUERY_ROWS_OF(name, batch, head) Rows(FIRST_ROW(name, batch, head), args.name##_strides[2], QUERY_ROWS, GROUP, args.name##_strides[1])
+#define FIND_QUERY(head, row) head += row % GROUP, row /= GROUP
+
+Address locate(Rows rows, uint row, uint chunk) {
+  return element_at(rows.first, Index(row / rows.members) * rows.stride + Index(row % rows.members) * rows.member_stride + Index(chunk * CHUNK), kSize);
+}
+#else
+#define ROWS_OF(name, batch, head, count) Rows(FIRST_ROW(name, batch, head), args.name##_strides[2], count)
+#define QUERY_ROWS args.q_len
+#define QUERY_ROWS_OF(name, batch, head) ROWS_OF(name, batch, head, QUERY_ROWS)
+#define FIND_QUERY(head, row)
 
 Address locate(Rows rows, uint row, uint chunk) {
   return element_at(rows.first, Index(row) * rows.stride + Index(chunk * CHUNK), kSize);
 }
+#endif
 
 // Past the end of a row it gives other elements, for `trim` to remove. That comes later, so that nothing waits for the load.
 uvec4 fetch(Rows rows, uint row, uint chunk, const uint size) {
@@ -116,3 +140,10 @@ uint query_index(uint batch, uint head, uint query) { return (batch * args.heads
 #define Statistics vec2
 #endif
 const uint kStatisticsBytes = STATISTICS_BYTES;
+
+#if SPLITS_KEYS
+// What one split of the keys leaves of a row: PARTIAL_QUADS quads of sums, then the reference of its weights and their total.
+Address partial_at(uint batch, uint head, uint row, uint split, uint quad) {
+  return advance(args.partials, ((query_index(batch, head, 0) + row) * args.splits + split) * (PARTIAL_QUADS + 1) + quad, 16);
+}
+#endif

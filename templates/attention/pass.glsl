@@ -58,6 +58,21 @@ void find_logits(Step step) {
 #endif
 }
 
+#if SPLITS_KEYS
+void store_partials(Fragment references[kRows], Fragment totals[kRows]) {
+  const Fragment places = find_places();
+  FOR_EACH(i, kRows) {
+    const Fragment whole = across_rows(totals[i], false);
+    FOR_EACH_ELEMENT(e) {
+      if (all(bvec2(leads_row(places[e]), slice == 0))) {
+        store_partial(first_held + place_of(places[e], i, 0).x, PARTIAL_QUADS, vec4(references[i][e], whole[e], 0, 0));
+      }
+    }
+  }
+  store_partial_sums();
+}
+#endif
+
 #if ROLE == FOR_OUTPUT
 #include "attention/forward.glsl"
 #else

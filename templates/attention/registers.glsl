@@ -61,3 +61,11 @@ void store_sums(const uint which, Rows rows, const uint size, float factor) {
     store(rows, first_held + place_of(0, i, 0).x, own_chunk(c), size, make_chunk(sums[which][i][c] * factor, vec4(0), DTYPE));
   }
 }
+
+#if SPLITS_KEYS
+void store_partial_sums() {
+  FOR_EACH(i, TM) FOR_EACH(c, kChunks) {
+    if (own_chunk(c) < PARTIAL_QUADS) store_partial(first_held + place_of(0, i, 0).x, own_chunk(c), sums[0][i][c]);
+  }
+}
+#endif

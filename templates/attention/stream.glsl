@@ -8,8 +8,13 @@ Joined fetched[2][kRowTurns][kChunkTurns];
 uint turn_row(const uint turn) { return THREAD / ROW_THREADS + turn * kRowsAtOnce; }
 uint turn_chunk(const uint turn) { return THREAD % ROW_THREADS + turn * ROW_THREADS; }
 
+#if SPLITS_KEYS
+uint stream_begin() { return split * args.split_length; }
+uint stream_end() { return min(stream_begin() + args.split_length, args.kv_len); }
+#else
 uint stream_begin() { return kHoldsKeys && CAUSAL == 1 ? first_held : 0; }
 uint stream_end() { return kHoldsKeys ? args.q_len : last_key_of(first_held + BM - 1) + 1; }
+#endif
 
 // A turn takes one block. Keys meet each block of queries once for each member of their group.
 const uint kMembers = kHoldsKeys ? GROUP : 1;
@@ -60,10 +65,14 @@ void stage_block(uint turn) {
 #endif
 }
 
-// Whether any of the team's rows sees any of the step's.
+// Whether any of the team's rows sees any of the step's. With SHARES a step has barriers, so the workgroup decides as one.
 bool is_needed(uint first) {
-  const uint held = first_held + first_of_team();
-  const bool is_in_sight = CAUSAL == 0 || (kHoldsKeys ? first + kStep > held : first < held + kTeamRows);
+#if SHARES > 1
+  const uint held = first_held, kHeldRows = BM;
+#else
+  const uint held = first_held + first_of_team(), kHeldRows = kTeamRows;
+#endif
+  const bool is_in_sight = CAUSAL == 0 || (kHoldsKeys ? first + kStep > held : first < held + kHeldRows);
   return all(bvec3(held < held_count(), first < stream_end(), is_in_sight));
 }
 
@@ -113,7 +122,11 @@ void main() {
   stream(0, edge_turns, true);
   stream(edge_turns, turns, false);
 #else
+#if SPLITS_KEYS
+  const uint inner_turns = (stream_end() - stream_begin()) / BN;
+#else
   const uint inner_turns = (last_key_of(first_held) + 1) / BN;
+#endif
   stream(0, inner_turns, false);
   stream(inner_turns, turns, true);
 #endif

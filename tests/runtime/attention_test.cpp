@@ -151,7 +151,7 @@ TEST_F(AttentionApi, BadInputNamesItsCauseAndChangesNothing) {
   };
   refused(&Attention::query, view(memory, {4, 3, 8}), {"attention", "query", "[4, 3, 8]"});
   refused(&Attention::query, view(memory, {1, 3, 3, 8}), {"3 heads", "the 2 of the keys"});
-  refused(&Attention::query, view(memory, {1, 4, 3, 257}), {"257", "256"});
+  refused(&Attention::query, view(memory, {1, 4, 1, 513}), {"513", "512"});
   refused(&Attention::key, view(memory, {1, 2, 5, 7}), {"key", "[1, 2, 5, 7]", "[1, 2, 5, 8]"});
   refused(&Attention::value, view(memory, {1, 2, 6, 8}), {"value", "[1, 2, 6, 8]", "[1, 2, 5, 8]"});
   refused(&Attention::value, Tensor{.data = memory.data, .dtype = DType::f16, .shape = {1, 2, 5, 8}}, {"f16", "f32"});

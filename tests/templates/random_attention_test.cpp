@@ -15,13 +15,18 @@ struct Subject {
   std::string kernel;
   bool is_backward = false;
   std::uint64_t cases = 0;
+  bool splits_keys = false;   // a few queries against many keys
+  bool shares_width = false;  // among a workgroup's subgroups
 };
 
 std::int64_t random_head_size(Dice& dice, const Subject& subject, bool is_cpu) {
   // Wide heads take a CPU driver long to compile.
   if (subject.kernel == "split") return dice.between(1, is_cpu ? 16 : 128);
+  if (is_cpu && (subject.splits_keys || subject.shares_width)) return dice.between(1, 32);
+  if (subject.shares_width) return dice.between(129, 512);
   if (is_cpu && subject.is_backward && subject.kernel == "matrix" && rounds() == 1) return dice.between(1, 24);
-  if (dice.one_in(is_cpu ? 12 : 3)) return dice.one_in(2) ? dice.pick<std::int64_t>({128, 256}) : dice.between(65, 256);
+  const std::int64_t most = is_cpu ? 256 : 512;
+  if (dice.one_in(is_cpu ? 12 : 3)) return dice.one_in(2) ? dice.pick({most / 2, most}) : dice.between(65, most);
   return dice.one_in(2) ? dice.pick<std::int64_t>({8, 16, 32, 64}) : dice.between(1, 48);
 }
 
@@ -39,6 +44,11 @@ AttentionSetup random_setup(Dice& dice, const Subject& subject, bool is_cpu) {
                        .causal = dice.one_in(is_decode ? 4 : 2),
                        .dtype = dice.pick({DType::f32, DType::f16, DType::bf16})};
   if (subject.kernel == "split") shape.dtype = DType::f32;
+  if (subject.splits_keys) {
+    shape.q_len = dice.pick({1, 2, 5, 11});
+    shape.kv_len = dice.between(300, 600);
+    shape.causal = false;
+  }
   shape.heads = shape.kv_heads * dice.pick({1, 1, 2, 3});
   shape.value_dim = dice.one_in(4) ? head_size() : shape.head_dim;
   AttentionSetup setup{.shape = shape, .query_radius = dice.pick({1.0, 4.0, 16.0}), .is_strided = !dice.one_in(3)};
@@ -78,8 +88,25 @@ class RandomAttention : public TensorTest, public testing::WithParamInterface<Su
     return setup;
   }
 
+  /// A preset that splits the keys as far as it may, or shares the width.
+  Config forced_config(Dice& dice, const Call& call) const {
+    SearchSpace space(library(), engine()->info(), call);
+    Variables forced = {{"FILL", GetParam().splits_keys ? 8 : 0}};
+    if (GetParam().shares_width && is_cpu())
+      forced.insert(forced.end(), {{"SHARES", dice.pick({2, 4})}, {"SLICES", dice.pick({1, 2})}});
+    if (is_cpu()) forced.insert(forced.end(), {{"STEPS", dice.pick({1, 2})}, {"PEEL", dice.one_in(4) ? 1 : 0}});
+    const std::vector<Config> presets = space.presets();
+    space.fix(forced);
+    for (const Config& each : presets) {
+      if (each.kernel == &kernel() && !space.objection(space.with_fixed(each))) return space.with_fixed(each);
+    }
+    ADD_FAILURE() << "no preset of the template is legal";
+    return presets.front();
+  }
+
   /// A preset, or any legal config that does not take long to compile.
   Config choose_config(Dice& dice, const Call& call) const {
+    if (GetParam().splits_keys || GetParam().shares_width) return forced_config(dice, call);
     const SearchSpace space(library(), engine()->info(), call);
     std::vector<Config> presets = space.presets();
     std::erase_if(presets, [&](const Config& each) { return each.kernel != &kernel(); });
@@ -154,7 +181,8 @@ TEST_P(RandomFlexAttention, MatchesFloat64) {
 }
 
 std::string subject_name(const testing::TestParamInfo<Subject>& each) {
-  return each.param.kernel + (each.param.is_backward ? "_backward" : "");
+  return each.param.kernel + (each.param.is_backward ? "_backward" : "") +
+         (each.param.splits_keys ? "_split_keys" : "") + (each.param.shares_width ? "_shared_width" : "");
 }
 
 std::vector<Subject> attention_subjects() {
@@ -163,6 +191,14 @@ std::vector<Subject> attention_subjects() {
 }
 
 INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention, testing::ValuesIn(attention_subjects()), subject_name);
+
+INSTANTIATE_TEST_SUITE_P(
+    LongAndWide, RandomAttention,
+    testing::Values(Subject{.kernel = "tiled", .cases = 1, .splits_keys = true},
+                    Subject{.kernel = "tiled", .is_backward = true, .cases = 1, .splits_keys = true},
+                    Subject{.kernel = "matrix", .cases = 1, .splits_keys = true, .shares_width = true},
+                    Subject{.kernel = "matrix", .is_backward = true, .cases = 1, .shares_width = true}),
+    subject_name);
 
 // tests/python/test_flex_attention.py has more of attention/tiled.
 INSTANTIATE_TEST_SUITE_P(Templates, RandomFlexAttention,

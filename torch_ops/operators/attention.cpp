@@ -34,7 +34,7 @@ Mapping current_mapping() {
 
 /// Under torch.compile the sizes may be symbols. Under vmap, the mapped axis may stand for the batch.
 bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool has_groups) {
-  constexpr std::int64_t kMostHeadSize = 256;
+  constexpr std::int64_t kMostHeadSize = 512;
   const bool lacks_batch = query.dim() == 3 && current_mapping().is_mapped;
   for (const Tensor* each : {&query, &key, &value}) {
     if (each->is_nested() || each->dim() != (lacks_batch ? 3 : 4) || each->sym_numel() == 0 ||
@@ -45,6 +45,19 @@ bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool 
   const bool heads_fit =
       heads == value.sym_size(-3) && (has_groups ? query.sym_size(-3) % heads == 0 : query.sym_size(-3) == heads);
   return heads_fit && (query.scalar_type() == at::kFloat || c10::isReducedFloatingType(query.scalar_type()));
+}
+
+/// The terms of a wide head in f32 fit no kernel on the matrix units, which plain products do use. So those are the
+/// better choice, as long as there are queries enough and the scores that they store take little of the memory.
+bool prefers_products(const Tensor& query, const Tensor& value) {
+  constexpr std::int64_t kMostFastHeadSize = 256;
+  constexpr std::int64_t kFewQueries = 64;
+  constexpr std::uint64_t kMemoryForEachScore = 32 * sizeof(float);
+  if (query.scalar_type() != at::kFloat || query.sym_size(-1).max(value.sym_size(-1)) <= kMostFastHeadSize)
+    return false;
+  const c10::SymInt scores = query.sym_numel() / query.sym_size(-1) * value.sym_size(-2);
+  return query.sym_size(-2) > kFewQueries &&
+         scores <= static_cast<std::int64_t>(gpu().properties.memory_bytes / kMemoryForEachScore);
 }
 
 /// The kernel has no forward derivative, and no dropout that the items of a vmap share.
@@ -62,7 +75,8 @@ std::int64_t choose_back_end(const Tensor& query, const Tensor& key, const Tenso
                           context.userEnabledMemEfficientSDP() || context.userEnabledCuDNNSDP();
   const bool learns_mask = mask && mask->defined() && mask->requires_grad() && at::GradMode::is_enabled();
   const bool fuses = is_allowed && !learns_mask && suits_transforms(dropout) && can_fuse(query, key, value, has_groups);
-  return static_cast<std::int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
+  const bool takes_math = !fuses || (context.userEnabledMathSDP() && prefers_products(query, value));
+  return static_cast<std::int64_t>(takes_math ? at::SDPBackend::math : at::SDPBackend::overrideable);
 }
 
 vktune::Attention forward_pass(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,

@@ -16,7 +16,7 @@ from vktune.torch._compile.reductions import axes_of
 Optional = Value | None
 MATRIX_DTYPES = ("f32", "f16", "bf16")
 PRECISIONS = ("highest", "high", "medium")
-MOST_HEAD_SIZE = 256
+MOST_HEAD_SIZE = 512
 
 
 def _require_alike(*values: Optional, dtypes: tuple[str, ...] = MATRIX_DTYPES) -> None:
