@@ -24,7 +24,7 @@ const int kScale = kIsReversed ? 1 : kStep.x, kDivisor = kIsReversed ? kStep.x :
 // Where in the line a tap of a pixel falls, and whether it falls on one of the source's pixels at all.
 #define DISTANCE(pixel, tap) ((pixel) * kScale + kRemainder + (tap) * (kGap.x / SPACING))
 #define PLACE(pixel, tap) (DISTANCE(pixel, tap) / kDivisor)
-#define MEETS(pixel, tap) (DISTANCE(pixel, tap) % kDivisor == 0)
+#define MEETS(pixel, tap) (kDivisor == 1 ? true : DISTANCE(pixel, tap) % kDivisor == 0)
 
 // The first pixel of a strip, turned. It leaves the rest in `index`.
 ivec3 take_corner(inout int index) {

@@ -22,9 +22,9 @@ BEGIN_ARGUMENTS {
 #include "conv/strip.glsl"
 #include "common/results.glsl"
 
-// The loads for kBatch taps are in flight together.
-const int kBatch = kSize.x < 8 ? kSize.x : 8, kLine = PLACE(PIXELS - 1, kSize.x - 1) + 1;
-#define LINE_END(taps) ((taps) == 0 ? 0 : PLACE(PIXELS - 1, (taps) - 1) + 1)
+// The loads for kBatch taps are in flight together. Each batch needs at most kFresh more of the line than the last.
+const int kBatch = kSize.x < 8 ? kSize.x : 8, kFresh = CEIL_DIV(kBatch * (kGap.x / SPACING), kDivisor);
+const int kHead = PLACE(PIXELS - 1, 0) + 1, kLine = PLACE(PIXELS - 1, kSize.x - 1) + 1;
 
 // With a stride, only every kTapStep-th row of taps reaches a pixel of the input's gradient.
 const ivec2 kTapStep = TURNED(ivec3(TAP_STEP_X, TAP_STEP_Y, TAP_STEP_Z)).yz, kRows = CEIL_DIV(kSize.yz, kTapStep);
@@ -56,17 +56,19 @@ float[CHANNELS] load_weights(int source_channel, ivec2 row, const int tap) {
 }
 
 void add_row(Walk walk, int source_channel, ivec2 row) {
-  uvec4 line[kLine];  // the compiler drops those that no tap falls on
+  uvec4 chunks[kLine];  // the compiler drops those that no tap falls on
+  float line[kLine][LOADED];
+  FOR_EACH(place, kHead) chunks[place] = load_next(walk, true);
   FOR_EACH(batch, CEIL_DIV(kSize.x, kBatch)) {
-    const int first = batch * kBatch;
-    FOR_EACH(place, kLine) {
-      if (place >= LINE_END(first) && place < LINE_END(first + kBatch)) line[place] = load_next(walk, true);
-    }
+    const int first = batch * kBatch, begin = batch == 0 ? kHead : PLACE(PIXELS - 1, first - 1) + 1;
+    const int wanted = PLACE(PIXELS - 1, first + kBatch - 1) + 1, end = wanted < kLine ? wanted : kLine;
+    FOR_EACH(i, kFresh) if (begin + i < end) chunks[begin + i] = load_next(walk, true);
+    if (batch == 0) FOR_EACH(place, kHead) FOR_EACH(c, LOADED) line[place][c] = chunk_element(chunks[place], c, DTYPE);
+    FOR_EACH(i, kFresh) if (begin + i < end) FOR_EACH(c, LOADED) line[begin + i][c] = chunk_element(chunks[begin + i], c, DTYPE);
     FOR_EACH(i, kBatch) if (first + i < kSize.x) {
       const float weights[CHANNELS] = load_weights(source_channel, row, first + i);
       FOR_EACH(pixel, PIXELS) if (MEETS(pixel, first + i)) {
-        const uvec4 chunk = line[PLACE(pixel, first + i)];
-        FOR_EACH(c, CHANNELS) sums[pixel][c] = fma(weights[c], chunk_element(chunk, c % LOADED, DTYPE), sums[pixel][c]);
+        FOR_EACH(c, CHANNELS) sums[pixel][c] = fma(weights[c], line[PLACE(pixel, first + i)][c % LOADED], sums[pixel][c]);
       }
     }
   }
