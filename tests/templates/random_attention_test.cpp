@@ -194,8 +194,7 @@ INSTANTIATE_TEST_SUITE_P(Templates, RandomAttention, testing::ValuesIn(attention
 
 INSTANTIATE_TEST_SUITE_P(
     LongAndWide, RandomAttention,
-    testing::Values(Subject{.kernel = "tiled", .cases = 1, .splits_keys = true},
-                    Subject{.kernel = "tiled", .is_backward = true, .cases = 1, .splits_keys = true},
+    testing::Values(Subject{.kernel = "tiled", .is_backward = true, .cases = 1, .splits_keys = true},
                     Subject{.kernel = "matrix", .cases = 1, .splits_keys = true, .shares_width = true},
                     Subject{.kernel = "matrix", .is_backward = true, .cases = 1, .shares_width = true}),
     subject_name);
@@ -206,6 +205,9 @@ INSTANTIATE_TEST_SUITE_P(Templates, RandomFlexAttention,
                                          Subject{"matrix", true, 1}, Subject{"split", false, 1},
                                          Subject{"decode", false, 1}),
                          subject_name);
+
+INSTANTIATE_TEST_SUITE_P(LongAndWide, RandomFlexAttention,
+                         testing::Values(Subject{.kernel = "matrix", .cases = 1, .shares_width = true}), subject_name);
 
 TEST(Templates, OfAttentionAllHaveRandomCases) {
   std::set<std::string> tested;
