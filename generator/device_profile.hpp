@@ -10,6 +10,19 @@
 
 namespace vktune {
 
+inline constexpr auto kDeviceLimits = std::to_array<std::pair<const char*, std::int64_t DeviceInfo::*>>({
+    {"cores", &DeviceInfo::cores},
+    {"max_threads", &DeviceInfo::max_threads},
+    {"max_groups", &DeviceInfo::max_groups},
+    {"max_shared_bytes", &DeviceInfo::max_shared_bytes},
+    {"subgroup_size", &DeviceInfo::subgroup_size},
+    {"min_subgroup_size", &DeviceInfo::min_subgroup_size},
+    {"max_subgroup_size", &DeviceInfo::max_subgroup_size},
+    {"max_subgroups", &DeviceInfo::max_subgroups},
+    {"tensor_max_size", &DeviceInfo::tensor_max_size},
+    {"tensor_shared_bytes", &DeviceInfo::tensor_shared_bytes},
+});
+
 /// Such as "float16".
 std::vector<std::string> feature_names(const DeviceInfo& device);
 
@@ -18,7 +31,6 @@ std::vector<std::string> shape_names(const std::vector<MatrixShape>& shapes);
 
 Json to_profile(const DeviceInfo& device);
 
-/// Throws InputError.
-DeviceInfo from_profile(const Json& profile);
+
 
 }  // namespace vktune

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "generator/device_profile.hpp"
+#include "benchmarks/replay/recorded_device.hpp"
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"

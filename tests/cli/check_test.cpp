@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "generator/device_profile.hpp"
+#include "benchmarks/replay/recorded_device.hpp"
 #include "tests/helpers/command.hpp"
 #include "tests/helpers/overlay.hpp"
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "db/ceilings.hpp"
-#include "generator/device_profile.hpp"
+#include "benchmarks/replay/recorded_device.hpp"
 #include "support/arithmetic.hpp"
 #include "tests/helpers/scratch.hpp"
 
