@@ -11,10 +11,6 @@
 namespace vktune {
 namespace {
 
-bool is_in_word(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
-         letter == '_';
-}
 
 /// Whether the space before `next` changes the meaning. `directive` is as much as there is of the current one.
 bool needs_space(char last, char next, std::string_view directive) {

@@ -11,28 +11,9 @@
 namespace vktune {
 namespace {
 
-struct Infix {
-  std::string_view sign;
-  std::size_t precedence;
-};
-
-constexpr std::array<Infix, 13> kInfixes = {{{"||", 1},
-                                             {"&&", 2},
-                                             {"==", 3},
-                                             {"!=", 3},
-                                             {"<=", 4},
-                                             {">=", 4},
-                                             {"<", 4},
-                                             {">", 4},
-                                             {"+", 5},
-                                             {"-", 5},
-                                             {"*", 6},
-                                             {"/", 6},
-                                             {"%", 6}}};
-
-bool is_word_letter(unsigned char letter) {
-  return std::isalnum(letter) != 0 || letter == '_';
-}
+/// By precedence, the loosest first. A sign comes before any shorter one that it starts with.
+constexpr std::array<std::array<std::string_view, 4>, 6> kInfixes = {
+    {{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}, {"+", "-"}, {"*", "/", "%"}}};
 
 bool starts_with_digit(std::string_view text) {
   return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) != 0;
@@ -79,7 +60,7 @@ void Parser::expect_end() const {
 
 std::string_view Parser::next_word() const {
   const std::string_view rest = trim(rest_);
-  return {rest.begin(), std::ranges::find_if_not(rest, is_word_letter)};
+  return {rest.begin(), std::ranges::find_if_not(rest, is_in_word)};
 }
 
 std::string_view Parser::name() {
@@ -105,7 +86,7 @@ Syntax Parser::nested(Syntax (Parser::*rule)()) {
 }
 
 Syntax Parser::expression() {
-  Syntax condition = binary(1);
+  Syntax condition = binary(0);
   if (!accept("?")) return condition;
   Syntax when_true = nested(&Parser::expression);
   expect(":");
@@ -113,13 +94,15 @@ Syntax Parser::expression() {
 }
 
 Syntax Parser::binary(std::size_t lowest) {
+  const auto comes_next = [this](std::string_view sign) { return !sign.empty() && accept(sign); };
   Syntax left = unary();
-  while (true) {
-    const auto* const infix = std::ranges::find_if(
-        kInfixes, [&](const Infix& each) { return each.precedence >= lowest && accept(each.sign); });
-    if (infix == kInfixes.end()) return left;
-    left = operation(infix->sign, std::move(left), binary(infix->precedence + 1));
+  for (std::size_t level = kInfixes.size(); level-- > lowest;) {
+    const auto& signs = kInfixes.at(level);
+    const auto next_sign = [&] { return std::ranges::find_if(signs, comes_next); };
+    for (const auto* sign = next_sign(); sign != signs.end(); sign = next_sign())
+      left = operation(*sign, std::move(left), binary(level + 1));
   }
+  return left;
 }
 
 Syntax Parser::unary() {
@@ -140,7 +123,7 @@ Syntax Parser::unary() {
 Syntax Parser::number() {
   const auto read = [&](auto value) {
     const auto [stop, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-    if (error != std::errc() || (stop != rest_.end() && is_word_letter(static_cast<unsigned char>(*stop)))) {
+    if (error != std::errc() || (stop != rest_.end() && is_in_word(*stop))) {
       reject("a 64-bit decimal number");
     }
     rest_ = {stop, rest_.end()};

@@ -15,6 +15,12 @@ std::string lowercase(std::string_view text);
 std::string uppercase(std::string_view text);
 std::string_view trim(std::string_view text);
 
+/// Whether it may be in an identifier.
+constexpr bool is_in_word(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
+         letter == '_';
+}
+
 /// The trimmed pieces between separators. Blank text has none.
 std::vector<std::string> split(std::string_view text, char separator);
 
