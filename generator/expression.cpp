@@ -239,6 +239,12 @@ std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
   }
 }
 
+std::optional<std::int64_t> Expression::try_evaluate(const Scope& scope) const try {
+  return evaluate(scope);
+} catch (const ArithmeticError&) {
+  return std::nullopt;
+}
+
 std::int64_t Expression::apply(Operation operation, std::int64_t left, std::int64_t right) const {
   const auto check = [&](bool overflowed) {
     if (overflowed) fail<ArithmeticError>("{} overflows", quote(text_));

@@ -97,6 +97,8 @@ class Expression {
 
   std::int64_t evaluate(const Scope& scope) const { return evaluate(root_, scope); }
   bool holds(const Scope& scope) const { return evaluate(scope) != 0; }
+  /// Nothing if it overflows or divides by zero.
+  std::optional<std::int64_t> try_evaluate(const Scope& scope) const;
   const std::string& text() const { return text_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   std::size_t root() const { return root_; }

@@ -10,18 +10,10 @@
 namespace vktune {
 namespace {
 
-/// Nothing if it overflows or divides by zero.
-std::optional<std::int64_t> value_of(const Expression& expression, const Scope& scope) {
-  try {
-    return expression.evaluate(scope);
-  } catch (const ArithmeticError&) {
-    return std::nullopt;
-  }
-}
 
 const Expression* first_false(const std::vector<Expression>& conditions, const Scope& scope) {
   for (const Expression& condition : conditions) {
-    if (value_of(condition, scope).value_or(0) == 0) return &condition;
+    if (condition.try_evaluate(scope).value_or(0) == 0) return &condition;
   }
   return nullptr;
 }
@@ -29,7 +21,7 @@ const Expression* first_false(const std::vector<Expression>& conditions, const S
 /// Adds a stage's values to the scope. Returns the expression that failed, if one did.
 const Expression* enter(const Stage& stage, Admit admit, Scope& scope) {
   for (const Definition& value : stage.values) {
-    const std::optional<std::int64_t> result = value_of(value.expression, scope);
+    const std::optional<std::int64_t> result = value.expression.try_evaluate(scope);
     if (!result) return &value.expression;
     scope.set(value.symbol, *result);
   }
@@ -154,7 +146,7 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
   for (std::size_t i = 0; i < templates_.size(); ++i) {
     if (enter(templates_[i]->stages.front(), Admit::legal, scopes[i]) != nullptr) continue;
     for (const Preset& preset : templates_[i]->presets) {
-      if (const std::int64_t rank = value_of(preset.rank, scopes[i]).value_or(0); rank > 0)
+      if (const std::int64_t rank = preset.rank.try_evaluate(scopes[i]).value_or(0); rank > 0)
         ranked.emplace(rank + scopes[i].find(kRankOffset).value_or(0), std::pair(i, &preset));
     }
   }

@@ -49,15 +49,13 @@ class TemplateLibrary {
   bool has_parameter_value(std::string_view name, std::int64_t value) const;
 
   /// Parameters that are left out take their defaults. Throws InputError.
-  Config parse_config(std::string_view text) const;
+  Config parse_config(std::string_view text, bool drop_unknown = false) const;
 
   /// For a stored config, which may be of an older template: parameters that are gone are dropped.
   /// Nothing if the manifest does not allow it.
   std::optional<Config> adapt_config(std::string_view text) const;
 
  private:
-  Config parse_config(std::string_view text, bool drop_unknown) const;
-
   std::map<std::string, Template, std::less<>> templates_;
   std::map<std::string, OwnKernel, std::less<>> own_kernels_;
   std::vector<Family> own_families_;

@@ -21,7 +21,7 @@ void add_problem(Workload& workload, const FieldReader& fields, const std::strin
   const Family& family = find_family(fields.text("op"), own);
   std::vector<std::string> keys = family.keys;
   keys.insert(keys.end(), {"op", "dtype", "count"});
-  if (family.fuses) std::ranges::copy(fusion_keys(), std::back_inserter(keys));
+  if (family.fuses) keys.insert(keys.end(), kFusionKeys.begin(), kFusionKeys.end());
   fields.allow_only(keys);
   if (fields.find("dtype") != nullptr) dtypes = {parse_dtype(fields.text("dtype"))};
   const std::int64_t count = fields.integer("count", 0, 1);

@@ -59,18 +59,14 @@ std::string read_code(const FieldReader& fields) {
   return given;
 }
 
-Code require_code(const std::string& hash) {
-  std::optional<Code> code = find_code(hash);
+
+std::vector<Field> code_fields(const std::string& hash) {
+  const std::optional<Code> code = find_code(hash);
   if (!code) {
     fail<InputError>("{} is only the hash of an expression; give the workload file that has its formula and operands",
                      hash);
   }
-  return *std::move(code);
-}
-
-std::vector<Field> code_fields(const std::string& hash) {
-  const Code code = require_code(hash);
-  return {{.name = "formula", .value = code.formula.text()}, {.name = "operands", .value = code.operands}};
+  return {{.name = "formula", .value = code->formula.text()}, {.name = "operands", .value = code->operands}};
 }
 
 }  // namespace vktune

@@ -29,7 +29,6 @@ std::string read_code(const FieldReader& fields);
 /// Those two fields. Throws InputError if the hash is unknown.
 std::vector<Field> code_fields(const std::string& hash);
 
-/// Throws InputError likewise.
-Code require_code(const std::string& hash);
+
 
 }  // namespace vktune

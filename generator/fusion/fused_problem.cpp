@@ -138,9 +138,6 @@ ProblemPtr fused_problem(ProblemPtr unfused, const Fusion& fusion) {
   return std::make_shared<FusedProblem>(std::move(unfused), hash, std::move(walk));
 }
 
-std::vector<std::string> fusion_keys() {
-  return {"expression", "formula", "operands", "walk"};
-}
 
 ProblemPtr parse_fusion(ProblemPtr unfused, const FieldReader& fields) {
   const std::string hash = read_code(fields);

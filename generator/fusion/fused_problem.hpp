@@ -9,7 +9,7 @@ namespace vktune {
 ProblemPtr fused_problem(ProblemPtr unfused, const Fusion& fusion);
 
 /// Those that a workload's entry may have besides its family's.
-std::vector<std::string> fusion_keys();
+inline constexpr std::array kFusionKeys = {"expression", "formula", "operands", "walk"};
 
 /// The problem itself if the fields name no expression. Throws InputError.
 ProblemPtr parse_fusion(ProblemPtr unfused, const FieldReader& fields);

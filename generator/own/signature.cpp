@@ -14,20 +14,13 @@ namespace vktune {
 namespace {
 
 /// Hands out each name once. They share one scope with the device's variables, and become members of a GLSL block.
-class Names {
- public:
-  std::string claim(const std::string& name) {
-    require_identifier(name, LetterCase::lower);
-    if (!taken_.insert(name).second || Scope(DeviceInfo()).find(Symbol(name)))
-      fail<InputError>("the name {} is taken: by another argument, by vktune or by GLSL", quote(name));
-    return name;
-  }
-
- private:
-  std::set<std::string> taken_ = {"op",     "dtype",  "count",  "counters", "zeros",    "first_group", "in",
-                                  "out",    "input",  "output", "filter",   "buffer",   "sample",      "length",
-                                  "shared", "common", "active", "half",     "partition"};
-};
+std::string claim_name(const std::string& name, std::set<std::string>& taken) {
+  const std::set<std::string_view> reserved = {"op", "dtype", "count", "counters", "zeros", "first_group", "in", "out", "input", "output", "filter", "buffer", "sample", "length", "shared", "common", "active", "half", "partition"};
+  require_identifier(name, LetterCase::lower);
+  if (!taken.insert(name).second || reserved.contains(name) || Scope(DeviceInfo()).find(Symbol(name)))
+    fail<InputError>("the name {} is taken: by another argument, by vktune or by GLSL", quote(name));
+  return name;
+}
 
 Expression over_sizes(const Json& value, const Signature& signature) {
   Expression expression = parse_expression(value, signature.vocabulary);
@@ -116,11 +109,11 @@ VktuneArguments vktune_args = VktuneArguments({});
 Signature parse_signature(const FieldReader& manifest, const std::string& default_name) {
   Signature signature{.name = manifest.text("name", default_name), .vocabulary = parse_vocabulary(manifest)};
   with_context("'name'", [&] { require_identifier(signature.name, LetterCase::lower); });
-  Names names;
+  std::set<std::string> names;
   const auto for_each_in = [&](const char* key, const Json& object, const auto& visit) {
     for (const auto& item : object.items())
       with_context(fmt::format("'{}': {}", key, quote(item.key())),
-                   [&] { visit(names.claim(item.key()), item.value()); });
+                   [&] { visit(claim_name(item.key(), names), item.value()); });
   };
   for_each_in("sizes", manifest.object("sizes"), [&](const std::string& name, const Json&) {
     signature.sizes.emplace_back(name, FieldReader(manifest.object("sizes")).integer(name, 1));

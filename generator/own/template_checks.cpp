@@ -21,13 +21,6 @@ DeviceInfo usual_device() {
   return device;
 }
 
-std::int64_t value_or_one(const Expression& expression, const Scope& scope) {
-  try {
-    return expression.evaluate(scope);
-  } catch (const ArithmeticError&) {
-    return 1;
-  }
-}
 
 /// With the parameters' defaults, whether or not those are legal.
 Scope scope_of(const Template& kernel, const Call& call, const DeviceInfo& device) {
@@ -45,10 +38,10 @@ Scope scope_of(const Template& kernel, const Call& call, const DeviceInfo& devic
   for (const Operand& operand : call.operands) define(Symbol(operand.name), 1);
   for (const Definition& workspace : kernel.workspaces) define(workspace.symbol, 1);
   kernel.require_inputs(scope);
-  for (const Expression& requirement : kernel.requirements) value_or_one(requirement, scope);  // it sees no parameter
+  for (const Expression& requirement : kernel.requirements) requirement.try_evaluate(scope);  // it sees no parameter
   for (const Parameter& parameter : kernel.parameters) define(parameter.symbol, parameter.default_value);
   for (const Stage& stage : kernel.stages) {
-    for (const Definition& value : stage.values) define(value.symbol, value_or_one(value.expression, scope));
+    for (const Definition& value : stage.values) define(value.symbol, value.expression.try_evaluate(scope).value_or(1));
   }
   return scope;
 }
@@ -79,7 +72,7 @@ void check_own_template(const Template& kernel, const Call& call) {
   const Scope shared = scope_of(kernel, call, device);
   for (const Pass& pass : kernel.passes) {
     Scope scope = shared;
-    for (const Definition& value : pass.values) scope.set(value.symbol, value_or_one(value.expression, scope));
+    for (const Definition& value : pass.values) scope.set(value.symbol, value.expression.try_evaluate(scope).value_or(1));
     if (pass.shader) with_context(printable(pass.shader->path()), [&] { check_interface(pass, call, scope); });
   }
 }
