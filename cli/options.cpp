@@ -53,26 +53,6 @@ std::optional<int> parse_device(const std::string& text) {
   return index;
 }
 
-/// Where there is a GPU, "all" leaves the CPU drivers out.
-std::vector<Team> form_teams(const Instance& instance, std::optional<int> only) {
-  const auto is_cpu = [&](int index) { return instance.device(index).info().kind == DeviceKind::cpu; };
-  const bool has_gpu = !is_cpu(0);
-  std::vector<Team> teams;
-  for (int index = only.value_or(0); only ? teams.empty() : index < std::ssize(instance.devices()); ++index) {
-    const DeviceInfo& device = instance.device(index).info();
-    if (!only && has_gpu && is_cpu(index)) continue;
-    const auto like =
-        std::ranges::find(teams, device.identity.key(), [](const Team& each) { return each.device.identity.key(); });
-    (like == teams.end() ? teams.emplace_back(Team{.device = device, .indices = {}, .workloads = {}}) : *like)
-        .indices.push_back(index);
-  }
-  if (const DeviceInfo& first = teams.front().device; first.kind == DeviceKind::cpu) {
-    const std::string& name = first.identity.name;
-    tell("vktune: {}running on {}{}, a CPU driver. Results are right, but times say nothing about a GPU.\n",
-         has_gpu ? "" : "no GPU found: ", name.starts_with("llvmpipe") ? "lavapipe, " : "", name);
-  }
-  return teams;
-}
 
 }  // namespace
 
@@ -94,9 +74,27 @@ std::vector<WorkloadEntry> entries_of(const Team& team) {
   return all;
 }
 
+/// Where there is a GPU, "all" leaves the CPU drivers out.
 std::vector<Team> resolve_devices(const Options& options) {
   const std::optional<int> only = parse_device(options.device);
-  return form_teams(Instance(), only);
+  const Instance instance;
+  const auto is_cpu = [&](int index) { return instance.device(index).info().kind == DeviceKind::cpu; };
+  const bool has_gpu = !is_cpu(0);
+  std::vector<Team> teams;
+  for (int index = only.value_or(0); only ? teams.empty() : index < std::ssize(instance.devices()); ++index) {
+    const DeviceInfo& device = instance.device(index).info();
+    if (!only && has_gpu && is_cpu(index)) continue;
+    const auto like =
+        std::ranges::find(teams, device.identity.key(), [](const Team& each) { return each.device.identity.key(); });
+    (like == teams.end() ? teams.emplace_back(Team{.device = device, .indices = {}, .workloads = {}}) : *like)
+        .indices.push_back(index);
+  }
+  if (const DeviceInfo& first = teams.front().device; first.kind == DeviceKind::cpu) {
+    const std::string& name = first.identity.name;
+    tell("vktune: {}running on {}{}, a CPU driver. Results are right, but times say nothing about a GPU.\n",
+         has_gpu ? "" : "no GPU found: ", name.starts_with("llvmpipe") ? "lavapipe, " : "", name);
+  }
+  return teams;
 }
 
 std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& library) {

@@ -36,7 +36,7 @@ std::optional<fs::path> default_database_path() {
 }
 
 std::vector<fs::path> shipped_databases() {
-  const fs::path folder = environment("VKTUNE_SHIPPED").value_or(shipped_database_folder());
+  const fs::path folder = environment("VKTUNE_SHIPPED").value_or(installed_path("shipped"));
   std::error_code missing;
   std::vector<fs::path> paths(fs::directory_iterator(folder, missing), {});
   std::erase_if(paths, [](const fs::path& path) { return path.extension() != ".db"; });

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "generator/shader_source.hpp"
 #include "generator/spirv_cross.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "support/number.hpp"
 
@@ -20,10 +21,8 @@ void count_uses(const NodeList& graph, std::vector<Facts>& facts) {
   for (const Node& node : graph.nodes | std::views::reverse) {
     std::int64_t uses = 0;
     for (const ValueId output : node.outputs) uses += output == kNone ? 0 : facts[output].uses;
-    std::vector<ValueId> inputs = node.inputs;
-    std::ranges::sort(inputs);
-    inputs.erase(std::ranges::unique(inputs).begin(), inputs.end());
-    std::erase(inputs, kNone);
+    std::set<ValueId> inputs(node.inputs.begin(), node.inputs.end());
+    inputs.erase(kNone);
     for (const ValueId input : inputs)
       facts[input].uses += node.as<Viewed>() != nullptr ? uses : std::min<std::int64_t>(uses, 1);
   }

@@ -40,9 +40,6 @@ Place Lowering::new_place(const View& view, Home home, std::size_t index) {
   return {.buffer = list_.buffers.size() - 1, .dtype = view.dtype, .layout = Layout::of(view)};
 }
 
-Place Lowering::scratch(const View& view) {
-  return new_place(view, Home::scratch, 0);
-}
 
 Place Lowering::place_of(ValueId value) {
   const std::size_t node = graph_->producers[value];

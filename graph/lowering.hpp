@@ -27,7 +27,7 @@ class Lowering {
   /// A dense copy of what a place gives.
   Place gathered(const Place& place);
 
-  Place scratch(const View& view);
+  Place scratch(const View& view) { return new_place(view, Storage::Home::scratch, 0); }
 
   /// What a formula must compute in to give a value, whether it computes it or reads it.
   DType compute_for(ValueId value) const;

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <limits>
-#include <span>
 #include <string>
 #include <vector>
 

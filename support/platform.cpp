@@ -36,16 +36,7 @@ std::optional<fs::path> xdg_folder(const char* variable, const char* under_home)
   return std::nullopt;
 }
 
-fs::path library_folder() {
-  Dl_info info{};
-  dladdr(&fork_generation, &info);
-  return fs::weakly_canonical(info.dli_fname).parent_path();
-}
 
-unsigned watch_forks() {
-  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
-  return fork_generation;
-}
 
 }  // namespace
 
@@ -68,13 +59,12 @@ std::optional<fs::path> cache_folder() {
   return xdg_folder("XDG_CACHE_HOME", ".cache");
 }
 
-fs::path worker_program() {
-  return library_folder() / "vktune" / "vktune-worker";
+fs::path installed_path(const char* name) {
+  Dl_info info{};
+  dladdr(&fork_generation, &info);
+  return fs::weakly_canonical(info.dli_fname).parent_path() / "vktune" / name;
 }
 
-fs::path shipped_database_folder() {
-  return library_folder() / "vktune" / "shipped";
-}
 
 std::error_code find_write_error(const std::filesystem::path& folder) {
   return {eaccess(folder.c_str(), W_OK) == 0 ? 0 : errno, std::generic_category()};
@@ -146,7 +136,9 @@ Descriptor Descriptor::copy_of(int number) {
   return copy;
 }
 
-ForkGuard::ForkGuard() : generation_(watch_forks()) {}
+ForkGuard::ForkGuard() : generation_(fork_generation) {
+  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
+}
 
 bool ForkGuard::forked() const {
   return fork_generation.load(std::memory_order_relaxed) != generation_;

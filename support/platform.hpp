@@ -21,9 +21,8 @@ bool environment_flag(const char* name);
 std::optional<std::filesystem::path> data_folder();
 std::optional<std::filesystem::path> cache_folder();
 
-/// Installed files, found relative to the library so that an installation can move.
-std::filesystem::path worker_program();
-std::filesystem::path shipped_database_folder();
+/// An installed file or folder, found relative to the library so that an installation can move.
+std::filesystem::path installed_path(const char* name);
 
 /// Why this process may not make files in a folder, if it may not.
 std::error_code find_write_error(const std::filesystem::path& folder);

@@ -43,9 +43,6 @@ bool is_faulty(const Trial& trial) {
   return trial.outcome != Outcome::ok && trial.outcome != Outcome::out_of_memory;
 }
 
-bool is_of(const Winner& winner, const DeviceIdentity& device) {
-  return winner.device.key() == device.key();
-}
 
 std::string describe_failure(const Measurement& measurement) {
   return fmt::format("{} ({}: {})", measurement.config, to_string(measurement.trial.outcome),
@@ -88,7 +85,7 @@ std::optional<Config> ProblemTuner::current_config(const std::string& text, cons
 std::optional<Winner> ProblemTuner::stored_winner() const {
   for (Winner winner : context_->store.winners(key_)) {
     const std::optional<Config> config = current_config(winner.config, winner.template_hash);
-    if (!config || !is_of(winner, context_->device.identity)) continue;
+    if (!config || winner.device.key() != context_->device.identity.key()) continue;
     winner.config = config->text();  // the manifest may have had its parameters in another order
     return winner;
   }
@@ -113,7 +110,7 @@ void ProblemTuner::drop_refuted_winner() {
     return known != latest_.end() && is_faulty(known->second.measurement.trial);
   };
   for (const Winner& winner : context_->store.winners(key_)) {
-    if (!is_of(winner, context_->device.identity) || !has_failed(winner)) continue;
+    if (winner.device.key() != context_->device.identity.key() || !has_failed(winner)) continue;
     context_->store.remove_winner(context_->run, winner);
     warn(fmt::format("{}: the stored winner {} has failed, and is dropped", key_, winner.config));
   }
@@ -274,13 +271,12 @@ void ProblemTuner::settle() {
       const double time_ns = latest_.at(default_.text()).measurement.trial.time_ns;
       crown(default_, time_ns, time_ns);
     } else {
-      hold_final();
-    }
+      hold_final(configs);
+}
   }
 }
 
-void ProblemTuner::hold_final() {
-  const std::vector<Config> configs = finalists();
+void ProblemTuner::hold_final(const std::vector<Config>& configs) {
   Contest contest{.problem = key_, .configs = {}, .seconds = kFinalSeconds, .expected_ns = expected_ns()};
   for (const Config& config : configs) contest.configs.push_back(config.text());
   const std::optional<std::vector<Trial>> answer = context_->measurer.measure(contest, context_->deadline);

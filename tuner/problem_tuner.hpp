@@ -95,7 +95,7 @@ class ProblemTuner {
   bool needs_final() const;
   double expected_ns() const;
   void record(const Config& config, bool is_final, const Trial& trial, double scale);
-  void hold_final();
+  void hold_final(const std::vector<Config>& configs);
   std::optional<std::size_t> judge(const std::vector<Config>& configs, const std::vector<Trial>& trials) const;
   bool is_winner(const Config& config) const { return winner_ && winner_->config == config.text(); }
   void crown(const Config& config, double time_ns, double default_time_ns);

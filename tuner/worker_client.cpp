@@ -18,7 +18,7 @@ struct WorkerClient::Attempt {
 
 void WorkerClient::start() {
   if (worker_) return;
-  worker_ = std::make_unique<ChildProcess>(worker_program());
+  worker_ = std::make_unique<ChildProcess>(installed_path("vktune-worker"));
   Json code = Json::array();
   for (const auto& [formula, operands] : remembered_code()) code.push_back({formula.text(), operands});
   worker_->channel().send(

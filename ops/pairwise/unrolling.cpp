@@ -42,9 +42,6 @@ std::optional<std::string_view> integer_comparison(const Node& node) {
   return steps[2].primitive->is_predicate && name.size() == 2 ? std::optional(name) : std::nullopt;
 }
 
-DType working_type(DType dtype) {
-  return dtype == DType::f64 ? dtype : DType::f32;
-}
 
 class Unroller {
  public:
@@ -155,7 +152,7 @@ class Unroller {
       terms.push_back(view(node.inputs[0], old_.values[node.outputs[0]].shape, Layout::of(kept, strides, offset)));
     const std::map<std::string, std::string> combines = {
         {"sum", "plus"}, {"mean", "plus"}, {"prod", "mul"}, {"min", "minimum"}, {"max", "maximum"}};
-    const DType type = working_type(input.dtype);
+    const DType type = input.dtype == DType::f64 ? DType::f64 : DType::f32;
     const ValueId total = fold(fmt::format("(a, b) {}(a, b)", combines.at(reduced.kind)), type, terms);
     compute(reduced.kind == "mean" ? fmt::format("(a) a / {}", terms.size()) : "(a) a", type, {total}, node.outputs[0]);
   }

@@ -25,14 +25,10 @@ def _map_autograd_profiler() -> None:
     kind.__init__ = construct
 
 
-def _doing_nothing(result: int | None) -> Any:
-    return lambda *_, **__: result
-
-
 def map_profiler() -> None:
     translate_in_constructor(profiler.profile, "activities", _activities)
     _map_autograd_profiler()
     for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
-        setattr(torch.cuda.nvtx, name, _doing_nothing(0))
+        setattr(torch.cuda.nvtx, name, lambda *_, **__: 0)
     for name in ("start", "stop"):
-        setattr(torch.cuda.profiler, name, _doing_nothing(None))
+        setattr(torch.cuda.profiler, name, lambda *_, **__: None)
