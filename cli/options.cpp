@@ -53,7 +53,6 @@ std::optional<int> parse_device(const std::string& text) {
   return index;
 }
 
-
 }  // namespace
 
 TemplateLibrary load_library(const Options& options) {

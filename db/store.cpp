@@ -192,7 +192,7 @@ Store::Run Store::begin_run(const DeviceInfo& device, const std::vector<Workload
 
 void Store::end_run(const Run& run, const std::string& status) {
   connection_.run("UPDATE runs SET status = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') WHERE id = ?",
-                    {status, run.id});
+                  {status, run.id});
 }
 
 std::vector<Measurement> Store::measurements(const Run& run, const std::string& problem) {

@@ -42,5 +42,4 @@ Json to_profile(const DeviceInfo& device) {
   return profile;
 }
 
-
 }  // namespace vktune

@@ -31,6 +31,4 @@ std::vector<std::string> shape_names(const std::vector<MatrixShape>& shapes);
 
 Json to_profile(const DeviceInfo& device);
 
-
-
 }  // namespace vktune

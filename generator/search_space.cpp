@@ -10,7 +10,6 @@
 namespace vktune {
 namespace {
 
-
 const Expression* first_false(const std::vector<Expression>& conditions, const Scope& scope) {
   for (const Expression& condition : conditions) {
     if (condition.try_evaluate(scope).value_or(0) == 0) return &condition;

@@ -11,7 +11,6 @@
 namespace vktune {
 namespace {
 
-
 /// Whether the space before `next` changes the meaning. `directive` is as much as there is of the current one.
 bool needs_space(char last, char next, std::string_view directive) {
   constexpr std::string_view kDefine = "#define ";

@@ -148,7 +148,6 @@ bool TemplateLibrary::has_parameter_value(std::string_view name, std::int64_t va
   return false;
 }
 
-
 std::optional<Config> TemplateLibrary::adapt_config(std::string_view text) const {
   try {
     return parse_config(text, /*drop_unknown=*/true);

@@ -40,7 +40,6 @@ Place Lowering::new_place(const View& view, Home home, std::size_t index) {
   return {.buffer = list_.buffers.size() - 1, .dtype = view.dtype, .layout = Layout::of(view)};
 }
 
-
 Place Lowering::place_of(ValueId value) {
   const std::size_t node = graph_->producers[value];
   if (!is_ordered_[node]) orders_.push_back({.node = node, .fill = [this, node] { lower_node(graph_->nodes[node]); }});

@@ -36,8 +36,6 @@ std::optional<fs::path> xdg_folder(const char* variable, const char* under_home)
   return std::nullopt;
 }
 
-
-
 }  // namespace
 
 std::optional<std::string> environment(const char* name) {
@@ -64,7 +62,6 @@ fs::path installed_path(const char* name) {
   dladdr(&fork_generation, &info);
   return fs::weakly_canonical(info.dli_fname).parent_path() / "vktune" / name;
 }
-
 
 std::error_code find_write_error(const std::filesystem::path& folder) {
   return {eaccess(folder.c_str(), W_OK) == 0 ? 0 : errno, std::generic_category()};

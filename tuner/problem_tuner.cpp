@@ -43,7 +43,6 @@ bool is_faulty(const Trial& trial) {
   return trial.outcome != Outcome::ok && trial.outcome != Outcome::out_of_memory;
 }
 
-
 std::string describe_failure(const Measurement& measurement) {
   return fmt::format("{} ({}: {})", measurement.config, to_string(measurement.trial.outcome),
                      measurement.trial.message);
@@ -272,7 +271,7 @@ void ProblemTuner::settle() {
       crown(default_, time_ns, time_ns);
     } else {
       hold_final(configs);
-}
+    }
   }
 }
 

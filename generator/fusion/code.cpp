@@ -59,7 +59,6 @@ std::string read_code(const FieldReader& fields) {
   return given;
 }
 
-
 std::vector<Field> code_fields(const std::string& hash) {
   const std::optional<Code> code = find_code(hash);
   if (!code) {

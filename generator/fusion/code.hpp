@@ -29,6 +29,4 @@ std::string read_code(const FieldReader& fields);
 /// Those two fields. Throws InputError if the hash is unknown.
 std::vector<Field> code_fields(const std::string& hash);
 
-
-
 }  // namespace vktune

@@ -138,7 +138,6 @@ ProblemPtr fused_problem(ProblemPtr unfused, const Fusion& fusion) {
   return std::make_shared<FusedProblem>(std::move(unfused), hash, std::move(walk));
 }
 
-
 ProblemPtr parse_fusion(ProblemPtr unfused, const FieldReader& fields) {
   const std::string hash = read_code(fields);
   if (hash.empty() && fields.find("walk") != nullptr) fail<InputError>("'walk' needs a formula and operands");

@@ -15,7 +15,9 @@ namespace {
 
 /// Hands out each name once. They share one scope with the device's variables, and become members of a GLSL block.
 std::string claim_name(const std::string& name, std::set<std::string>& taken) {
-  const std::set<std::string_view> reserved = {"op", "dtype", "count", "counters", "zeros", "first_group", "in", "out", "input", "output", "filter", "buffer", "sample", "length", "shared", "common", "active", "half", "partition"};
+  const std::set<std::string_view> reserved = {
+      "op",     "dtype",  "count",  "counters", "zeros",  "first_group", "in",     "out",  "input",    "output",
+      "filter", "buffer", "sample", "length",   "shared", "common",      "active", "half", "partition"};
   require_identifier(name, LetterCase::lower);
   if (!taken.insert(name).second || reserved.contains(name) || Scope(DeviceInfo()).find(Symbol(name)))
     fail<InputError>("the name {} is taken: by another argument, by vktune or by GLSL", quote(name));

@@ -21,7 +21,6 @@ DeviceInfo usual_device() {
   return device;
 }
 
-
 /// With the parameters' defaults, whether or not those are legal.
 Scope scope_of(const Template& kernel, const Call& call, const DeviceInfo& device) {
   Scope taken(device);
@@ -72,7 +71,8 @@ void check_own_template(const Template& kernel, const Call& call) {
   const Scope shared = scope_of(kernel, call, device);
   for (const Pass& pass : kernel.passes) {
     Scope scope = shared;
-    for (const Definition& value : pass.values) scope.set(value.symbol, value.expression.try_evaluate(scope).value_or(1));
+    for (const Definition& value : pass.values)
+      scope.set(value.symbol, value.expression.try_evaluate(scope).value_or(1));
     if (pass.shader) with_context(printable(pass.shader->path()), [&] { check_interface(pass, call, scope); });
   }
 }

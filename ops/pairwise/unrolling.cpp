@@ -42,7 +42,6 @@ std::optional<std::string_view> integer_comparison(const Node& node) {
   return steps[2].primitive->is_predicate && name.size() == 2 ? std::optional(name) : std::nullopt;
 }
 
-
 class Unroller {
  public:
   explicit Unroller(NodeList graph)

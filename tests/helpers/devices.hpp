@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "db/ceilings.hpp"
 #include "benchmarks/replay/recorded_device.hpp"
+#include "db/ceilings.hpp"
 #include "support/arithmetic.hpp"
 #include "tests/helpers/scratch.hpp"
 
