@@ -96,6 +96,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Compiles without holding up other threads.
   std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config,
                                             std::shared_ptr<CallCounter> calls = nullptr);
+  /// The same for a template that is not tuned, by its name.
+  std::shared_ptr<const Executable> prepare_fixed(const TemplateLibrary& library, std::string_view kernel, Call call) {
+    return prepare(SearchSpace(library, info(), std::move(call)), Config::with_defaults(library.find(kernel)));
+  }
 
   /// The pipeline of one pass, for its statistics.
   std::shared_ptr<const Pipeline> compile(const ShaderVariant& variant) { return pipelines_.get(variant); }

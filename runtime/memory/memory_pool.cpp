@@ -93,12 +93,7 @@ std::uint64_t MemoryPool::acquire_shared(std::uint64_t bytes, std::optional<int>
     idle_.erase(kNoSize);
   }
   const auto make = [&] { return adopt(std::make_unique<Allocation>(*context_, block_size(bytes), descriptor)); };
-  try {
-    return make();
-  } catch (const OutOfMemoryError&) {
-    free_idle_blocks();
-    return make();
-  }
+  return with_room(make, [&] { free_idle_blocks(); });
 }
 
 std::uint64_t MemoryPool::adopt(std::unique_ptr<Allocation> block) {

@@ -9,8 +9,21 @@
 
 #include "runtime/vulkan/allocation.hpp"
 #include "support/clock.hpp"
+#include "vktune/error.hpp"
 
 namespace vktune {
+
+/// Where the host and the device share their memory, the pool's idle blocks may be what leaves no room for another
+/// kind. `allocate` must not submit: a failed submit loses its batch, which a second try would hide.
+template <typename Allocate, typename Free>
+auto with_room(const Allocate& allocate, const Free& free_idle_blocks) {
+  try {
+    return allocate();
+  } catch (const OutOfMemoryError&) {
+    free_idle_blocks();
+    return allocate();
+  }
+}
 
 /// Device memory that is reused in stream order: a released block is handed out again at once, and the hazard
 /// tracker orders its old and new uses. Not thread-safe.

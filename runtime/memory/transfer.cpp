@@ -17,18 +17,6 @@ namespace {
 // Up to this size, an upload travels with the batch's arguments and needs no allocation.
 constexpr std::uint64_t kSmallUploadBytes = 16 * kKiB;
 
-/// Where the host and the device share their memory, the pool's idle blocks may be what leaves no room for staging.
-/// `allocate` must not submit: a failed submit loses its batch, which a second try would hide.
-template <typename Allocate, typename Free>
-auto with_room(const Allocate& allocate, const Free& free_idle_blocks) {
-  try {
-    return allocate();
-  } catch (const OutOfMemoryError&) {
-    free_idle_blocks();
-    return allocate();
-  }
-}
-
 /// A large transfer goes in pieces, so that the host copies one while the device copies another. Only the first or the
 /// last has nothing to overlap with, so there are at least four where that is worth their submits.
 std::uint64_t piece_bytes(std::uint64_t bytes) {

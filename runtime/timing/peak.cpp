@@ -108,8 +108,7 @@ class PeakMeter {
   double round_trip_us() const {
     const Buffer target = engine_->allocate(4);
     Probe probe = prepare("word", {{"groups", 1}}, {}, target);
-    const auto courier = engine_->prepare(SearchSpace(*library_, engine_->info(), Engine::mail_call()),
-                                          Config::with_defaults(library_->find("host/mail")));
+    const auto courier = engine_->prepare_fixed(*library_, "host/mail", Engine::mail_call());
     std::vector<double> times;
     for (probe.scalar = 1; probe.scalar <= 201; ++probe.scalar) {
       const Clock::time_point start = Clock::now();
@@ -194,9 +193,7 @@ class PeakMeter {
                     .operands = {{.name = "source", .bytes = source.size()},
                                  {.name = "target", .bytes = target.size(), .is_output = true}},
                     .scalars = {{kernel == "word" ? "word" : "turns", 1}}};
-    return {.executable = engine_->prepare(SearchSpace(*library_, engine_->info(), call),
-                                           Config::with_defaults(library_->find("peak/" + kernel))),
-            .spans = {source, target}};
+    return {.executable = engine_->prepare_fixed(*library_, "peak/" + kernel, call), .spans = {source, target}};
   }
 
   Probe prepare_arithmetic(Span source, Span target) const {

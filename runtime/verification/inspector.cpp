@@ -87,8 +87,7 @@ void Inspector::run(const Job& job) {
                    {"expected", "random_inputs", "seed_words"});
     declare_types(call, arithmetic_type(job.dtype));
     declare_operand(call, call.operands[0]);
-    const auto executable = engine_->prepare(SearchSpace(*library_, engine_->info(), call),
-                                             Config::with_defaults(library_->find(job.kernel)));
+    const auto executable = engine_->prepare_fixed(*library_, job.kernel, call);
     engine_->run(*executable, spans, executable->default_scalars());
   }
 }

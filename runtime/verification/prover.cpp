@@ -66,8 +66,7 @@ Verdict prove_again(Dispatcher& dispatcher, const Proof& proof, const Verdict& e
   std::vector<Config> configs = SearchSpace(*library, device, proof.sample->dense_call()).presets();
   std::erase_if(configs, [&](const Config& each) { return each.kernel->name != proof.subject; });
   const std::size_t most_presets = device.kind == DeviceKind::cpu ? 1 : 3;  // a CPU driver compiles slowly
-  if (configs.size() > most_presets)
-    configs.erase(configs.begin() + static_cast<std::ptrdiff_t>(most_presets), configs.end());
+  configs.resize(std::min(configs.size(), most_presets));
   if (const auto failed = library->adapt_config(earlier.config)) configs.insert(configs.begin(), *failed);
   if (configs.empty()) return prove(dispatcher, proof);
   for (const Config& config : configs) {

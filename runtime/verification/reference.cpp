@@ -15,12 +15,6 @@ namespace {
 
 constexpr std::uint64_t kPieceBytes = 16 * kMiB;
 
-std::shared_ptr<const Executable> prepare_stage(Engine& engine, const TemplateLibrary& library,
-                                                const ReferenceStage& stage) {
-  return engine.prepare(SearchSpace(library, engine.info(), stage.call),
-                        Config::with_defaults(library.find(stage.kernel)));
-}
-
 std::vector<std::byte> download_piece(Engine& engine, Span whole, std::uint64_t offset) {
   std::vector<std::byte> bytes(std::min(whole.size() - offset, kPieceBytes));
   engine.download(bytes.data(), whole.subspan(offset), bytes.size());
@@ -30,7 +24,8 @@ std::vector<std::byte> download_piece(Engine& engine, Span whole, std::uint64_t 
 }  // namespace
 
 void prepare_references(Engine& engine, const TemplateLibrary& library, const Problem& problem) {
-  for (const ReferenceStage& stage : problem.reference_stages()) prepare_stage(engine, library, stage);
+  for (const ReferenceStage& stage : problem.reference_stages())
+    engine.prepare_fixed(library, stage.kernel, stage.call);
   if (const ProblemPtr miniature = problem.miniature()) prepare_references(engine, library, *miniature);
 }
 
@@ -43,7 +38,7 @@ void run_reference(Engine& engine, const TemplateLibrary& library, const Problem
       if (!operand && between.size() == 0) between = engine.allocate(stage.call.operands[own.size()].bytes);
       own.push_back(operand ? spans[*operand] : between);
     }
-    const auto executable = prepare_stage(engine, library, stage);
+    const auto executable = engine.prepare_fixed(library, stage.kernel, stage.call);
     engine.run(*executable, own, executable->default_scalars());
   }
 }
