@@ -43,10 +43,6 @@ Range truth(bool is_sure, bool is_possible) {
   return {is_sure ? 1 : 0, is_possible ? 1 : 0};
 }
 
-bool has_zero(Range range) {
-  return range.low <= 0 && range.high >= 0;
-}
-
 Range negated(Range condition) {
   return {1 - condition.high, 1 - condition.low};
 }
@@ -77,9 +73,9 @@ Range remainder_of(Range left, Range right) {
 Range bounds_at(const std::vector<Expression::Node>& nodes, std::size_t index, const RangeOfName& names) {
   static const std::map<Operation, Range (*)(Range, Range)> kRules = {
       {Operation::either,
-       [](Range a, Range b) { return truth(!has_zero(a) || !has_zero(b), !a.is_zero() || !b.is_zero()); }},
+       [](Range a, Range b) { return truth(!a.has_zero() || !b.has_zero(), !a.is_zero() || !b.is_zero()); }},
       {Operation::both,
-       [](Range a, Range b) { return truth(!has_zero(a) && !has_zero(b), !a.is_zero() && !b.is_zero()); }},
+       [](Range a, Range b) { return truth(!a.has_zero() && !b.has_zero(), !a.is_zero() && !b.is_zero()); }},
       {Operation::equal, equal},
       {Operation::unequal, [](Range a, Range b) { return negated(equal(a, b)); }},
       {Operation::less, less},
@@ -102,7 +98,7 @@ Range bounds_at(const std::vector<Expression::Node>& nodes, std::size_t index, c
   if (node.operation == Operation::choose) {
     const Range test = operand(0);
     const Range one = operand(test.is_zero() ? 2 : 1);
-    const Range other = test.is_zero() || !has_zero(test) ? one : operand(2);
+    const Range other = test.is_zero() || !test.has_zero() ? one : operand(2);
     return {std::min(one.low, other.low), std::max(one.high, other.high)};
   }
   const auto rule = kRules.find(node.operation);

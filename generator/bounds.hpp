@@ -14,6 +14,7 @@ struct Range {
   std::int64_t high = std::numeric_limits<std::int64_t>::max();
 
   bool is_zero() const { return low == 0 && high == 0; }
+  bool has_zero() const { return low <= 0 && high >= 0; }
 };
 
 using RangeOfName = std::function<Range(Symbol)>;

@@ -1,15 +1,9 @@
 #include "generator/family.hpp"
 
-#include <algorithm>
-
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace vktune {
-
-bool is_built_in_family(std::string_view name) {
-  return std::ranges::count(built_in_families(), name, &Family::name) > 0;
-}
 
 const Family& find_family(std::string_view name, OwnFamilies own) {
   const std::string wanted = lowercase(trim(name));

@@ -25,8 +25,6 @@ using OwnFamilies = std::span<const Family>;
 /// Those that the folders of ops/ register.
 std::span<const Family> built_in_families();
 
-bool is_built_in_family(std::string_view name);
-
 /// In any letter case. Throws InputError.
 const Family& find_family(std::string_view name, OwnFamilies own = {});
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <set>
 
 #include "generator/fusion/fusion.hpp"
 #include "graph/facts.hpp"
@@ -82,19 +83,17 @@ class Merger {
 
   /// Those that write what it reads, and recent formulas that read the same. The latest come first, as a detour is
   /// least likely from there.
-  std::vector<std::size_t> partners_of(std::size_t kernel) {
-    std::vector<std::size_t> all;
+  std::set<std::size_t, std::greater<>> partners_of(std::size_t kernel) {
+    std::set<std::size_t, std::greater<>> all;
     for (const BufferId buffer : list_->kernels[kernel].reads()) {
-      if (links_.writers[buffer].size() == 1) all.push_back(find(links_.writers[buffer][0]));
+      if (links_.writers[buffer].size() == 1) all.insert(find(links_.writers[buffer][0]));
       const std::optional<Terms>& formula = list_->kernels[kernel].formula;
       if (pass_ != Pass::siblings || !formula || std::cmp_less(list_->buffers[buffer].bytes, formula->count()))
         continue;
       const std::vector<std::size_t>& readers = links_.readers[buffer];
       for (auto each = std::ranges::lower_bound(readers, kernel - std::min(kernel, kRecent)); *each < kernel; ++each)
-        all.push_back(find(*each));
+        all.insert(find(*each));
     }
-    std::ranges::sort(all, std::greater<>());
-    all.erase(std::ranges::unique(all).begin(), all.end());
     return all;
   }
 

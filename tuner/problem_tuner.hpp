@@ -38,7 +38,6 @@ class ProblemTuner {
   ProblemTuner(TuningContext& context, const ProblemPtr& problem, const SearchOptions& options);
   ProblemTuner(const ProblemTuner&) = delete;
   ProblemTuner& operator=(const ProblemTuner&) = delete;
-  ~ProblemTuner() = default;
 
   const Problem& problem() const { return *space_.call().problem; }
   const std::string& key() const { return key_; }

@@ -30,7 +30,6 @@ class Search {
   Search(const SearchSpace& space, const SearchOptions& options, std::uint64_t seed);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
-  ~Search() = default;
 
   /// A result, for a config that was proposed or not. It has no score if it failed.
   void observe(const Config& config, std::optional<double> score_ns);

@@ -194,11 +194,4 @@ std::vector<Scalar> Formula::evaluate(DType compute, std::span<const Scalar> inp
   return results;
 }
 
-std::vector<std::string> operator_names() {
-  std::vector<std::string> names;
-  for (const Operator& each : defined_operators()) names.emplace_back(each.name);
-  for (const Primitive& each : primitives()) names.emplace_back(each.name);
-  return names;
-}
-
 }  // namespace vktune

@@ -3,10 +3,16 @@
 #include <algorithm>
 #include <array>
 
-#include "generator/formula/primitives.hpp"
+#include "generator/formula/formula.hpp"
 
 namespace vktune {
 namespace {
+
+/// One that is defined by a formula. The primitives are operators too.
+struct Operator {
+  std::string_view name;
+  std::string_view definition;
+};
 
 /// Names and the order of arguments are ATen's. A new row needs a case in tools/record_operators.py.
 constexpr auto kOperators = std::to_array<Operator>({
@@ -130,8 +136,11 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> defined_operators() {
-  return kOperators;
+std::vector<std::string> operator_names() {
+  std::vector<std::string> names;
+  for (const Operator& each : kOperators) names.emplace_back(each.name);
+  for (const Primitive& each : primitives()) names.emplace_back(each.name);
+  return names;
 }
 
 std::optional<std::string> find_definition(std::string_view name) {

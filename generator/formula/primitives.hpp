@@ -43,14 +43,6 @@ std::vector<Primitive> special_primitives();
 /// Null if there is none.
 const Primitive* find_primitive(std::string_view name);
 
-struct Operator {
-  std::string_view name;
-  std::string_view definition;
-};
-
-/// The operators that are defined by a formula. The primitives are operators too.
-std::span<const Operator> defined_operators();
-
 /// The definition of a primitive or of a defined operator.
 std::optional<std::string> find_definition(std::string_view name);
 

@@ -83,8 +83,8 @@ std::string hash_of(const OwnKernel& kernel) {
   }
   for (const auto& [name, value] : signature.scalars) facts.insert(fmt::format("{}={}", name, to_double(value)));
   // What was wrong may be right against another reference.
-  for (const auto& [name, value] : Config::with_defaults(kernel.reference).parameters())
-    facts.insert(fmt::format("{}={}", name, value));
+  for (const Parameter& each : kernel.reference.parameters)
+    facts.insert(fmt::format("{}={}", each.name, each.default_value));
   return digest(fmt::format("{} {} {} {} {}", kernel.tuned.hash, kernel.reference.hash, signature.tolerance.absolute,
                             signature.tolerance.relative, fmt::join(facts, "\n")))
       .substr(0, kernel.tuned.hash.size());
@@ -108,7 +108,8 @@ OwnKernel read_kernel(const fs::path& path) {
   std::string stem = lowercase(path.stem().string());
   std::ranges::replace(stem, '-', '_');
   const auto signature = std::make_shared<const Signature>(parse_signature(fields, stem));
-  if (is_built_in_family(signature->name) || signature->name.starts_with("sqlite"))
+  if (std::ranges::count(built_in_families(), signature->name, &Family::name) > 0 ||
+      signature->name.starts_with("sqlite"))
     fail<InputError>("the name {} is taken; give another 'name'", quote(signature->name));
   std::vector<fs::path> files = {fs::absolute(path)};
   const FileReader read = [&](const std::string& name) {

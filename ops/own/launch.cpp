@@ -107,20 +107,6 @@ class KernelLaunch final : public OperationOn<Launch> {
   const OwnKernel* kernel_;
 };
 
-std::vector<Tensor> missing_outputs_of(const TemplateLibrary& library, const Launch& operation) {
-  const Signature& signature = *library.own_kernel(operation.kernel).signature;
-  if (operation.tensors.size() > signature.tensors.size()) refuse_count(signature, operation);
-  check_values(signature, operation);
-  const Variables sizes = find_sizes(signature, operation);
-  std::vector<Tensor> outputs;
-  for (const TensorArgument& tensor : std::span(signature.tensors).subspan(operation.tensors.size())) {
-    if (!tensor.is_output) refuse_count(signature, operation);
-    outputs.push_back({.dtype = tensor.dtype.value_or(problem_dtype(signature, operation)),
-                       .shape = evaluate_at(tensor.shape, sizes)});
-  }
-  return outputs;
-}
-
 }  // namespace
 
 void Device::launch(const Launch& operation) const {
@@ -135,8 +121,20 @@ Selection Device::explain(const Launch& operation) const {
 }
 
 std::vector<Tensor> Device::missing_outputs(const Launch& operation) const {
-  return with_context(printable(operation.kernel),
-                      [&] { return missing_outputs_of(*dispatcher().library(), operation); });
+  return with_context(printable(operation.kernel), [&] {
+    const std::shared_ptr<const TemplateLibrary> library = dispatcher().library();
+    const Signature& signature = *library->own_kernel(operation.kernel).signature;
+    if (operation.tensors.size() > signature.tensors.size()) refuse_count(signature, operation);
+    check_values(signature, operation);
+    const Variables sizes = find_sizes(signature, operation);
+    std::vector<Tensor> outputs;
+    for (const TensorArgument& tensor : std::span(signature.tensors).subspan(operation.tensors.size())) {
+      if (!tensor.is_output) refuse_count(signature, operation);
+      outputs.push_back({.dtype = tensor.dtype.value_or(problem_dtype(signature, operation)),
+                         .shape = evaluate_at(tensor.shape, sizes)});
+    }
+    return outputs;
+  });
 }
 
 /// Its families come and go with the kernels that a device loads.
