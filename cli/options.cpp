@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "db/locations.hpp"
-#include "generator/shard.hpp"
 #include "runtime/timing/traits.hpp"
 #include "runtime/vulkan/instance.hpp"
 #include "support/fail.hpp"

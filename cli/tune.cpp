@@ -5,7 +5,6 @@
 #include "cli/progress_bar.hpp"
 #include "cli/table.hpp"
 #include "db/locations.hpp"
-#include "generator/shard.hpp"
 #include "support/arithmetic.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"

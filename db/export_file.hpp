@@ -20,9 +20,6 @@ bool is_export(const Json& document);
 /// Throws InputError.
 Contents parse_export(const Json& document);
 
-/// From the keys that exports and results share. They differ in that of the name.
-std::pair<DeviceIdentity, DeviceSize> parse_device(const FieldReader& fields, const std::string& name_key);
-
 /// Results are the JSON of `vktune bench --json`, which `python -m vktune.versus` extends with a baseline's times.
 bool has_baselines(const Json& document);
 

@@ -1,11 +1,10 @@
-#include "generator/shard.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "generator/device_info.hpp"
+#include "generator/workload.hpp"
 
 namespace vktune {
 namespace {

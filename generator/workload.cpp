@@ -59,6 +59,18 @@ Workload parse_specs(const std::vector<std::string>& specs, const std::vector<DT
 
 }  // namespace
 
+const Family& find_family(std::string_view name, OwnFamilies own) {
+  const std::string wanted = lowercase(trim(name));
+  std::vector<std::string> names;
+  for (const std::span<const Family> families : {built_in_families(), own}) {
+    for (const Family& family : families) {
+      if (family.name == wanted) return family;
+      names.push_back(family.name);
+    }
+  }
+  fail<InputError>("unknown op {}; vktune tunes {}, and the kernel of each --template", quote(name), join(names, ", "));
+}
+
 Workload parse_workload(std::string_view bytes, const std::string& origin, const std::vector<DType>& dtypes,
                         OwnFamilies own) {
   Workload parsed = with_context(origin, [&] {

@@ -43,4 +43,10 @@ ProblemPtr parse_problem(const std::string& spec, OwnFamilies own = {});
 /// The same for a key from a database. Null if it is of a family that this version lacks.
 ProblemPtr parse_stored_problem(const std::string& key, OwnFamilies own = {});
 
+/// The entries that fall to one of `count` shards, from 0. Each problem is in exactly one, on every machine the same,
+/// and the shards deserve about the same time of tuning.
+std::vector<Workload> shard(std::vector<Workload> workloads, std::size_t index, std::size_t count);
+
+std::size_t count_distinct_problems(const std::vector<Workload>& workloads);
+
 }  // namespace vktune

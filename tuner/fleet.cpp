@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "db/rescue.hpp"
-#include "generator/shard.hpp"
 #include "tuner/tuner.hpp"
 #include "tuner/worker_client.hpp"
 

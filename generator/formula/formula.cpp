@@ -1,6 +1,7 @@
 #include "generator/formula/formula.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "generator/formula/glsl.hpp"
@@ -85,6 +86,15 @@ bool only_stores_scalars(const Formula& formula, std::span<const DType> outputs)
 }
 
 }  // namespace
+
+StepId FormulaSteps::add(FormulaStep step) {
+  const auto bits = std::visit([](auto value) { return std::bit_cast<std::uint64_t>(value); }, step.literal);
+  const Key key(step.kind, step.number + step.literal.index(), bits, step.primitive, step.operands);
+  const auto [known, is_new] = ids_.try_emplace(key, steps_.size());
+  if (is_new && step.primitive != nullptr) cost_ += step.primitive->cost;
+  if (is_new) steps_.push_back(std::move(step));
+  return known->second;
+}
 
 std::vector<Scalar> Formula::complete_scalars(std::span<const Scalar> given) const {
   if (given.size() > scalars().size())

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "generator/shard.hpp"
 #include "generator/workload.hpp"
 #include "tests/helpers/devices.hpp"
 
