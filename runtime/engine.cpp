@@ -38,7 +38,7 @@ Engine::Engine(int index, const EngineOptions& options)
       context_(index),
       info_(context_.info()),
       pipelines_(context_),
-      mailbox_(context_, 8 * kMailWords, MemoryUse::download),
+      mailbox_(context_, 8 * kMailWords, MemoryUse::staging),
       faults_(context_),
       pool_(context_, [this] { drain(); }),
       stream_(context_, options.stream) {

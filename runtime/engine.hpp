@@ -177,7 +177,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   Engine(int index, const EngineOptions& options);
 
-  std::shared_ptr<Allocation> allocate_staging(std::uint64_t bytes, MemoryUse use);
+  std::shared_ptr<Allocation> allocate_staging(std::uint64_t bytes);
 
   // These must not hold the lock, and the caller may interrupt them.
   void wait(Stream::Ticket ticket) const;

@@ -32,7 +32,7 @@ thread_local bool has_unawaited_download = false;
 
 }  // namespace
 
-FaultLog::FaultLog(const Context& context) : memory_(context, (kSlots + 1) * sizeof(FaultSlot), MemoryUse::download) {
+FaultLog::FaultLog(const Context& context) : memory_(context, (kSlots + 1) * sizeof(FaultSlot), MemoryUse::staging) {
   std::fill_n(static_cast<FaultSlot*>(memory_.mapped()), kSlots + 1, FaultSlot{});
 }
 

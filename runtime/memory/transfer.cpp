@@ -67,8 +67,8 @@ std::uint64_t HostBuffer::size() const {
   return state_ ? state_->memory->size() : 0;
 }
 
-std::shared_ptr<Allocation> Engine::allocate_staging(std::uint64_t bytes, MemoryUse use) {
-  return with_room([&] { return std::make_shared<Allocation>(context_, bytes, use); }, [&] { empty_cache(); });
+std::shared_ptr<Allocation> Engine::allocate_staging(std::uint64_t bytes) {
+  return with_room([&] { return std::make_shared<Allocation>(context_, bytes, MemoryUse::staging); }, [&] { empty_cache(); });
 }
 
 HostBuffer Engine::allocate_host(std::uint64_t bytes) {
@@ -78,7 +78,7 @@ HostBuffer Engine::allocate_host(std::uint64_t bytes) {
   if (bytes > info().max_buffer_bytes)
     fail<OutOfMemoryError>("cannot pin {} bytes; a buffer holds at most {}", bytes, info().max_buffer_bytes);
   buffer.state_ = share_until_fork(new const HostBuffer::State{.engine = shared_from_this(),
-                                                               .memory = allocate_staging(bytes, MemoryUse::download)});
+                                                               .memory = allocate_staging(bytes)});
   return buffer;
 }
 
@@ -115,7 +115,7 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
     const std::uint64_t size = std::min(piece, bytes - done);
     wait_for_room();
     // The mailbox keeps a block of this kind of memory pinned and mapped, so a few pieces cost the driver nothing.
-    const auto staging = allocate_staging(size, MemoryUse::download);
+    const auto staging = allocate_staging(size);
     copy_on_host(staging->mapped(), static_cast<const std::byte*>(source) + done, size);
     const auto held = lock();
     stream_.copy(region(target, done), {.allocation = staging.get()}, size);
@@ -208,7 +208,7 @@ void Engine::download(void* target, Span source, std::uint64_t bytes) {
   if (bytes == 0) return;
   const std::uint64_t piece = piece_bytes(bytes);
   // The device fills one half while the host empties the other.
-  const auto staging = allocate_staging(std::min(2 * piece, bytes), MemoryUse::download);
+  const auto staging = allocate_staging(std::min(2 * piece, bytes));
   std::shared_ptr<FaultLog::Reading> reading;
   const auto request = [&](std::uint64_t first) {
     const auto held = lock();

@@ -54,8 +54,8 @@ Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse us
                 .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
                 .preferredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
     }
-  } else if (use != MemoryUse::download) {
-    if (use == MemoryUse::arguments) memory.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
+  } else if (use == MemoryUse::arguments) {
+    memory.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
   } else {
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT;

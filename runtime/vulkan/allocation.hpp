@@ -12,8 +12,8 @@ struct VmaAllocation_T;
 
 namespace vktune {
 
-/// `arguments` are written by the host and read by shaders.
-enum class MemoryUse : std::uint8_t { device, upload, download, arguments };
+/// `staging` is cached host memory. `arguments` are written by the host and read by shaders.
+enum class MemoryUse : std::uint8_t { device, staging, arguments };
 
 /// Owns a VkBuffer and its memory. Destroy it only when the device has finished with it.
 class Allocation {

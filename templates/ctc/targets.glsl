@@ -16,7 +16,7 @@ BEGIN_ARGUMENTS {
 } END_ARGUMENTS;
 
 #if REPORTS
-#include "ctc/faults.glsl"
+#include "common/faults.glsl"
 #endif
 
 int read_int(Address first, Index offset) { return int(Load4(element_at(first, offset, 4)).at[0]); }

@@ -1,14 +1,8 @@
 // Reports a position that is out of range. The arguments need `faults`, and a `code` that picks a slot there, or is 0.
 // A thread only notes such a position, and reports it as it ends, so that no branch comes between its loads.
 
+#include "common/faults.glsl"
 #include "index/positions.glsl"
-
-// As runtime/faults/fault_log.cpp lays them out: a header of the size of a slot, and then the slots.
-layout(buffer_reference, buffer_reference_align = 8) coherent readonly buffer FaultHeader { uint first_of_replay; };
-layout(buffer_reference, buffer_reference_align = 8) coherent buffer Fault {
-  uint is_claimed;
-  uvec2 position, size;
-};
 
 uvec2 bad_position = uvec2(0);
 Index bad_size = -1;
@@ -22,13 +16,5 @@ bool check_position(uvec2 words, Index position, Index size) {
 }
 
 void report_faults() {
-  if (bad_size < 0 || args.code == 0) return;
-  const uint kCodeOfReplay = 1u << 30, kSlotBytes = 24;
-  const uint slot = (args.code - 1 + (args.code > kCodeOfReplay ? FaultHeader(args.faults).first_of_replay : 0)) % FAULT_SLOTS;
-  Fault fault = Fault(advance(args.faults, slot + 1, kSlotBytes));
-  // The plain read spares most threads an atomic on the host's memory.
-  if (fault.is_claimed != 0 || atomicExchange(fault.is_claimed, 1) != 0) return;
-  fault.position = bad_position;
-  fault.size = words_of(bad_size);
-  memoryBarrierBuffer();
+  if (bad_size >= 0 && args.code != 0) report(bad_position, bad_size);
 }
