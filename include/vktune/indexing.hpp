@@ -33,7 +33,7 @@ struct Sort {
   std::int64_t axis = -1;
   bool descending = false;
   Tensor output{};
-  Tensor indices{};  ///< i64: where on the axis each result came from
+  Tensor indices{};  ///< i64 or i32: where on the axis each result came from
 };
 
 }  // namespace vktune

@@ -68,7 +68,8 @@ std::uint64_t HostBuffer::size() const {
 }
 
 std::shared_ptr<Allocation> Engine::allocate_staging(std::uint64_t bytes) {
-  return with_room([&] { return std::make_shared<Allocation>(context_, bytes, MemoryUse::staging); }, [&] { empty_cache(); });
+  return with_room([&] { return std::make_shared<Allocation>(context_, bytes, MemoryUse::staging); },
+                   [&] { empty_cache(); });
 }
 
 HostBuffer Engine::allocate_host(std::uint64_t bytes) {
@@ -77,8 +78,8 @@ HostBuffer Engine::allocate_host(std::uint64_t bytes) {
   if (bytes == 0) return buffer;
   if (bytes > info().max_buffer_bytes)
     fail<OutOfMemoryError>("cannot pin {} bytes; a buffer holds at most {}", bytes, info().max_buffer_bytes);
-  buffer.state_ = share_until_fork(new const HostBuffer::State{.engine = shared_from_this(),
-                                                               .memory = allocate_staging(bytes)});
+  buffer.state_ =
+      share_until_fork(new const HostBuffer::State{.engine = shared_from_this(), .memory = allocate_staging(bytes)});
   return buffer;
 }
 

@@ -46,6 +46,22 @@ INSTANTIATE_TEST_SUITE_P(
                     Sample{"pairwise", "pairwise:m=40,n=90,formula=mul,operands=f32[0] f32[1] -> f32 -> f32"}),
     [](const auto& each) { return each.param.family; });
 
+INSTANTIATE_TEST_SUITE_P(
+    LongTail, Families,
+    testing::Values(Sample{"compact", "compact:kind=runs,n=900"}, Sample{"search", "search:length=70,n=300"},
+                    Sample{"histogram", "histogram:n=900,bins=50"}, Sample{"sort", "sort:rows=5,length=37"},
+                    Sample{"select", "select:rows=5,length=37,k=3"},
+                    Sample{"concat", "concat:tensors=3,rows=19,length=58"},
+                    Sample{"list_reduce", "list_reduce:tensors=3,length=2503"},
+                    Sample{"random", "random:law=normal,elements=5003"},
+                    Sample{"scatter", "scatter:entries=300,places=9,columns=3"},
+                    Sample{"segment", "segment:entries=300,segments=7,columns=12,rows=19"},
+                    Sample{"recurrence", "recurrence:cell=gru,steps=3,batch=5,hidden=19,directions=2"},
+                    Sample{"sample", "sample:channels=5,input=6x7,output=5x9"},
+                    Sample{"region", "region:channels=5,input=9x11,regions=7,bins=2x3"},
+                    Sample{"window", "window:kind=max,channels=8,input=9x9,output=4x4,kernel=3,stride=2"}),
+    [](const auto& each) { return each.param.family; });
+
 TEST(Commands, OpKeepsOneFamilyOfAWorkload) {
   const Json report = Json::parse(vktune({"explain", "--json", "--workload", "gpt2-decode", "--op", "attention"}).out);
   ASSERT_EQ(report["problems"].size(), 1U);

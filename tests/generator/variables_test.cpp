@@ -42,6 +42,20 @@ TEST(Docs, ListEveryVariable) {
            {"templates.md", "product:m=9,n=9,k=9"},
            {"convolution.md", "conv:in_channels=4,out_channels=4,input=8x8,kernel=1"},
            {"attention.md", "attention:heads=4,q_len=8,head_dim=8,pass=backward"},
+           {"compaction.md", "compact:kind=runs,n=900"},
+           {"compaction.md", "search:length=70,n=300"},
+           {"compaction.md", "histogram:n=900,bins=50"},
+           {"sorting.md", "sort:rows=5,length=37"},
+           {"sorting.md", "select:rows=5,length=37,k=3"},
+           {"lists.md", "concat:tensors=3,rows=19,length=58"},
+           {"lists.md", "list_reduce:tensors=3,length=2503"},
+           {"random.md", "random:law=normal,elements=5003"},
+           {"indexing.md", "scatter:entries=300,places=9,columns=3"},
+           {"indexing.md", "segment:entries=300,segments=7,columns=12,rows=19"},
+           {"recurrences.md", "recurrence:cell=gru,steps=3,batch=5,hidden=19,directions=2"},
+           {"sampling.md", "sample:channels=5,input=6x7,output=5x9"},
+           {"sampling.md", "region:channels=5,input=9x11,regions=7,bins=2x3"},
+           {"windows.md", "window:kind=max,channels=8,input=9x9,output=4x4,kernel=3,stride=2"},
            {"reductions.md", "reduce:kind=layer_norm,pass=backward,shape=8x8"}}) {
     std::set<std::string> listed = listed_in(page);
     listed.insert(shared.begin(), shared.end());
