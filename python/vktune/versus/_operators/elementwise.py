@@ -98,6 +98,7 @@ LISTS = [
     *_rows_of(_foreach("add clamp_max clamp_min copy_ div maximum minimum mul pow sub"), _lists(2), *MODELS),
     *_rows_of(_foreach("addcdiv addcmul"), _lists(3, 0.1), *MODELS),
     *_rows_of(_foreach("lerp"), _lists(2, 0.1), *MODELS),
+    *_rows_of(_foreach("powsum"), _lists(1, 2), *MODELS),
     Row("clip_grad_norm_", lambda t, *s: call(torch.nn.utils.clip_grad_norm_, _with_gradients(t, *s), 1), *MODELS),
     Row("_amp_foreach_non_finite_check_and_unscale_", _unscale, *MODELS),
     Row("_fused_adagrad_", _optimizer(torch.optim.Adagrad), *MODELS),
@@ -122,6 +123,18 @@ LINES = ((30_000_000,), (500_000,))
 COPIES = [
     Row("cat", _joining(torch.cat), (2, 1, 16, 320, 64, 64), (64, 0, 100, 256), (12, 1, 2048, 65)),
     Row("stack", _joining(torch.stack), (3, -1, 1024, 2048), (200, 0, 32, 512)),
+    Row(
+        "block_diag",
+        lambda t, n, side: call(torch.block_diag, *(t.x(side, side) for _ in range(n))),
+        (8, 512),
+        (60, 20),
+    ),
+    Row("_chunk_cat", lambda t, *s: call(torch._chunk_cat, _parameters(t, *s), 0, 8), (1, 2048), (10, 96)),
+    Row(
+        "split_with_sizes_copy",
+        lambda t, n, rows, width: call(torch.split_with_sizes_copy, t.x(rows, n * width), [width] * n, 1),
+        *((3, 8192, 1024), (50, 8, 20000)),
+    ),
     Row("_copy_from, transposed", lambda t, *s: t.fixed(*s).transpose(1, 2).contiguous, (64, 197, 768), (8, 4096, 3)),
     Row("_copy_from, cast", lambda t, *s: call(t.fixed(*s).to, torch.int32), *MAPS),
     Row("_copy_from, upload", _upload, (64_000_000, False), (1_000_000, False), (64_000_000, True), dtypes="f32"),

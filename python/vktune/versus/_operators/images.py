@@ -103,6 +103,11 @@ WINDOWS = [
         *((400, 160, 32, 160_000), (3, 1, 4096, 1024)),
     ),
     Row(
+        "affine_grid_generator",
+        lambda t, n, *sides: call(functional.affine_grid, t.x(n, len(sides), len(sides) + 1), [n, 1, *sides], False),
+        *((64, 224, 224), (2, 96, 96, 96)),
+    ),
+    Row(
         "grid_sampler_2d",
         _grid_sample,
         ("bilinear", "zeros", 8, 64, 128, 128),

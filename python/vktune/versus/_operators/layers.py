@@ -233,6 +233,7 @@ RECURRENCES = [
     _recurrent("lstm", nn.LSTM),
     _recurrent("gru", nn.GRU),
     _recurrent("rnn_tanh", nn.RNN),
+    _recurrent("rnn_relu", call(nn.RNN, nonlinearity="relu")),
     _cell("_thnn_fused_lstm_cell", nn.LSTMCell),
     _cell("_thnn_fused_gru_cell", nn.GRUCell),
     Row("ctc_loss", _ctc, (500, 32, 32, 120), (150, 64, 5000, 25), dtypes="f32", serves="_ctc_loss"),
