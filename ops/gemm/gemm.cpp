@@ -23,11 +23,11 @@ template <>
 struct Described<Gemm> final : OperationOn<Gemm> {
   static constexpr const char* kName = "gemm";
 
-  explicit Described(const Gemm& gemm)
-      : OperationOn(gemm),
-        a_{gemm.a, gemm.dtype},
-        b_{gemm.b, gemm.dtype_b.value_or(gemm.dtype)},
-        c_{gemm.c, gemm.dtype_c.value_or(gemm.dtype)} {
+  /// Field by field, as GCC clears a whole `Tensor{...}` first, with a slow instruction.
+  explicit Described(const Gemm& gemm) : OperationOn(gemm) {
+    std::tie(a_.data, b_.data, c_.data) = std::tie(gemm.a, gemm.b, gemm.c);
+    std::tie(a_.dtype, b_.dtype, c_.dtype) =
+        std::tuple(gemm.dtype, gemm.dtype_b.value_or(gemm.dtype), gemm.dtype_c.value_or(gemm.dtype));
     if (gemm.bias) bias_ = Tensor{*gemm.bias, c_.dtype};
   }
 

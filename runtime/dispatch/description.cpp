@@ -4,7 +4,6 @@
 #include <typeinfo>
 
 #include "runtime/dispatch/operation.hpp"
-#include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -13,8 +12,7 @@ std::string TensorSlot::label() const {
   return number < 0 ? name : fmt::format("{} {}", name, number);
 }
 
-Description::Description(const Operation& operation, std::pmr::memory_resource* memory)
-    : key_(64, memory), slots_(memory) {
+Description::Description(const Operation& operation, std::pmr::memory_resource* memory) : slots_(memory) {
   slots_.reserve(12);
   include(operation);
 }
@@ -24,7 +22,7 @@ Description::Description(const Operation& operation) : is_full_(true) {
 }
 
 void Description::include(const Operation& operation) {
-  add_word(reinterpret_cast<std::intptr_t>(&typeid(operation)));
+  depends_on(reinterpret_cast<std::intptr_t>(&typeid(operation)));
   operation.describe(*this);
 }
 
@@ -32,35 +30,26 @@ void Description::refuse_choice(const char* name) {
   fail<InputError>("{} is not one of its enum's values", name);
 }
 
-void Description::add(const Role& role, Use use, const Tensor& tensor) {
-  slots_.push_back({role, use, &tensor});
+void Description::add_layout(const Tensor& tensor) {
   // Of an address, only the alignment matters to a plan.
   const std::uint64_t start = (16 * static_cast<std::uint64_t>(tensor.dtype)) + (first_address(tensor) % 16);
-  add_word(static_cast<std::int64_t>(start | (tensor.shape.size() << 16U) | (tensor.strides.size() << 40U)));
-  add_words(tensor.shape);
-  add_words(tensor.strides);
-}
-
-void Description::add(const Role& role, Use use, const std::optional<Tensor>& tensor) {
-  if (tensor) {
-    add(role, use, *tensor);
-  } else {
-    slots_.push_back({role, use});
-    add_word(-1);
-  }
-  slots_.back().holder = &tensor;
+  std::int64_t* const words = extend_key(1 + tensor.shape.size() + tensor.strides.size());
+  *words = static_cast<std::int64_t>(start | (tensor.shape.size() << 16U) | (tensor.strides.size() << 40U));
+  std::ranges::copy(tensor.strides, std::ranges::copy(tensor.shape, words + 1).out);
 }
 
 void Description::add_text(std::string_view text) {
-  add_word(std::ssize(text));
-  const std::size_t words = ceil_div(text.size(), sizeof(std::int64_t));
-  if (key_size_ + words > key_.size()) grow_key(words);
-  std::ranges::copy(std::as_bytes(std::span(text)), std::as_writable_bytes(std::span(key_).subspan(key_size_)).begin());
-  key_size_ += words;  // the rest of the last one is still zero
+  depends_on(text.size());
+  const std::size_t count = 1 + (text.size() / sizeof(std::int64_t));
+  const std::span words(extend_key(count), count);
+  words.back() = 0;
+  std::ranges::copy(std::as_bytes(std::span(text)), std::as_writable_bytes(words).begin());
 }
 
-void Description::grow_key(std::size_t more) {
-  key_.resize(2 * (key_size_ + more));
+std::int64_t* Description::extend_long_key(std::size_t first) {
+  if (long_key_.empty()) long_key_.assign(short_key_.begin(), short_key_.begin() + static_cast<std::ptrdiff_t>(first));
+  if (long_key_.size() < key_size_) long_key_.resize(2 * std::size_t{key_size_});
+  return &long_key_[first];
 }
 
 }  // namespace vktune

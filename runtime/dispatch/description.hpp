@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -107,11 +108,7 @@ class Description {
   /// Whatever else changes the plan.
   template <typename... Values>
   void depends_on(const Values&... values) {
-    if constexpr ((kIsWord<Values> && ...)) {
-      add_words(std::array<std::int64_t, sizeof...(values)>{static_cast<std::int64_t>(values)...});
-    } else {
-      (add_to_key(values), ...);
-    }
+    (add_to_key(values), ...);
   }
 
   void draws(const DrawSlot& draw) {
@@ -121,51 +118,60 @@ class Description {
   /// Skips the search for overlapping tensors, which takes the square of their number.
   void trust_overlaps() { trusts_overlaps_ = true; }
 
-  std::span<const std::int64_t> key() const { return std::span(key_).first(key_size_); }
+  std::span<const std::int64_t> key() const {
+    return {long_key_.empty() ? short_key_.data() : long_key_.data(), key_size_};
+  }
   std::span<const TensorSlot> slots() const { return slots_; }
   const std::vector<Setting>& settings() const { return settings_; }
   const std::vector<DrawSlot>& draws() const { return draws_; }
   bool trusts_overlaps() const { return trusts_overlaps_; }
 
  private:
-  template <typename Value>
-  static constexpr bool kIsWord = std::is_integral_v<Value> || std::is_enum_v<Value>;
-
   [[noreturn]] static void refuse_choice(const char* name);
 
-  void add(const Role& role, Use use, const Tensor& tensor);
-  void add(const Role& role, Use use, const std::optional<Tensor>& tensor);
+  // Every call builds a description. Out of line, or with a `push_back` for each word, that is most of a dispatch.
+
+  [[gnu::always_inline]] std::int64_t* extend_key(std::size_t words) {
+    const std::uint32_t first = std::exchange(key_size_, key_size_ + static_cast<std::uint32_t>(words));
+    return key_size_ <= short_key_.size() ? short_key_.data() + first : extend_long_key(first);
+  }
+
+  [[gnu::always_inline]] void add(const Role& role, Use use, const Tensor& tensor) {
+    slots_.push_back({role, use, &tensor});
+    add_layout(tensor);
+  }
+
+  [[gnu::always_inline]] void add(const Role& role, Use use, const std::optional<Tensor>& tensor) {
+    slots_.push_back({role, use, tensor ? &*tensor : nullptr, &tensor});
+    tensor ? add_layout(*tensor) : depends_on(-1);
+  }
+
+  std::int64_t* extend_long_key(std::size_t first);
+  void add_layout(const Tensor& tensor);
   void add_text(std::string_view text);
 
-  /// Every call builds a key, and `push_back` for each word would be much of its time.
-  void add_words(std::span<const std::int64_t> words) {
-    if (key_size_ + words.size() > key_.size()) grow_key(words.size());
-    for (const std::int64_t word : words) key_[key_size_++] = word;
-  }
-  void add_word(std::int64_t word) { add_words({&word, 1}); }
-  void grow_key(std::size_t more);
-
   template <typename Value>
-  void add_to_key(const Value& value) {
+  [[gnu::always_inline]] void add_to_key(const Value& value) {
     if constexpr (std::is_convertible_v<Value, std::string_view>) {
       add_text(value);
     } else if constexpr (std::ranges::range<Value>) {
-      add_word(std::ssize(value));
+      *extend_key(1) = std::ssize(value);
       for (const auto each : value) add_to_key(each);
     } else if constexpr (requires { value.has_value(); }) {
-      add_word(value.has_value());
+      *extend_key(1) = value.has_value();
       if (value) add_to_key(*value);
     } else if constexpr (std::is_floating_point_v<Value>) {
-      add_word(std::bit_cast<std::int64_t>(value));
+      *extend_key(1) = std::bit_cast<std::int64_t>(value);
     } else {
-      add_word(static_cast<std::int64_t>(value));
+      *extend_key(1) = static_cast<std::int64_t>(value);
     }
   }
 
   bool is_full_ = false;
   bool trusts_overlaps_ = false;
-  std::pmr::vector<std::int64_t> key_;  // with room for more
-  std::size_t key_size_ = 0;
+  std::uint32_t key_size_ = 0;
+  std::array<std::int64_t, 128> short_key_;
+  std::vector<std::int64_t> long_key_;  // once the other is too short
   std::pmr::vector<TensorSlot> slots_;
   std::vector<Setting> settings_;
   std::vector<DrawSlot> draws_;
