@@ -107,10 +107,12 @@ void add_body(const std::string& name, Body body, Otherwise otherwise) {
   if (find_schema(name) == nullptr) return;
   // Another library's operator has its namespace in its name.
   const std::size_t colons = name.find("::");
-  torch::Library& library =
-      colons == std::string::npos ? aten : new_library(name.substr(0, colons).c_str(), c10::DispatchKey::PrivateUse1);
-  library.impl(name.c_str(),
-               torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise)));
+  auto kernel = torch::CppFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(std::move(body), otherwise));
+  if (colons == std::string::npos) {
+    aten.impl(name.c_str(), std::move(kernel));
+  } else {
+    new_library(name.substr(0, colons).c_str(), c10::DispatchKey::PrivateUse1).impl(name.c_str(), std::move(kernel));
+  }
 }
 
 void add_alias(const std::string& name, const std::string& other) {

@@ -69,6 +69,15 @@ std::int64_t dense_elements(const Tensor& tensor) {
   return is_row_major || View::of(tensor).is_dense() ? elements : 0;
 }
 
+std::optional<Access> access_within_span(const Tensor& tensor, std::int64_t elements, bool is_write) {
+  const std::uint64_t size = size_of(tensor.dtype);
+  if (tensor.offset < 0 || std::cmp_greater(tensor.offset, tensor.data.size() / size)) return std::nullopt;
+  const std::uint64_t begin = first_address(tensor);
+  const std::uint64_t end = begin + (static_cast<std::uint64_t>(elements) * size);
+  if (end > tensor.data.address() + tensor.data.size()) return std::nullopt;
+  return Access{.begin = begin, .end = end, .is_write = is_write};
+}
+
 /// Finds the bytes that an item reads and writes. Returns whether it can be in a ListLaunch.
 bool find_accesses(const Pointwise& item, std::vector<Access>& accesses) {
   accesses.clear();
@@ -82,15 +91,9 @@ bool find_accesses(const Pointwise& item, std::vector<Access>& accesses) {
       const bool is_spelt_alike = tensor.shape == model.shape && tensor.strides == model.strides;
       const bool is_single = !is_write && tensor.shape.empty();
       if (!is_spelt_alike && !is_single && !View::of(tensor).has_layout_of(View::of(model))) return false;
-      const std::uint64_t size = size_of(tensor.dtype);
-      const auto bytes = static_cast<std::uint64_t>(is_single ? 1 : elements) * size;
-      const std::uint64_t room = tensor.data.size() / size;
-      if (std::cmp_greater(tensor.offset, room) || tensor.offset < 0) return false;
-      const std::uint64_t begin = first_address(tensor);
-      const Access access{.begin = begin, .end = begin + bytes, .is_write = is_write};
-      if (access.end > tensor.data.address() + tensor.data.size()) return false;
-      if (is_write && clashes(access, accesses, item, elements)) return false;
-      accesses.push_back(access);
+      const std::optional<Access> access = access_within_span(tensor, is_single ? 1 : elements, is_write);
+      if (!access || (is_write && clashes(*access, accesses, item, elements))) return false;
+      accesses.push_back(*access);
     }
   }
   return true;

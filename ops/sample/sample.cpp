@@ -78,8 +78,6 @@ Call gradient_call(SampleShape shape, Placement& placement) {
   return tuned_sample_call(shape, place_samples(shape, placement));
 }
 
-}  // namespace
-
 template <typename Fields>
 struct SamplingForward : OperationOn<Fields> {
   using OperationOn<Fields>::OperationOn;
@@ -94,6 +92,8 @@ struct SamplingForward : OperationOn<Fields> {
     return tuned_sample_call(shape, place_samples(shape, placement));
   }
 };
+
+}  // namespace
 
 template <>
 struct Described<GridSample> final : SamplingForward<GridSample> {

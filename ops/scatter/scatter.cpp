@@ -32,7 +32,10 @@ struct Survey {
       covers_table = covers_table && !is_followed[axis] && shape[axis] == lookup.table.shape[i];
       is_followed[axis] = true;
     }
-    for (std::size_t i = shape.size(); count > 0 && i-- > 0 && (is_column(i) || shape[i] == 1);) row *= shape[i];
+    for (std::size_t i = count > 0 ? shape.size() : 0; i-- > 0;) {
+      if (!is_column(i) && shape[i] != 1) break;
+      row *= shape[i];
+    }
   }
 
   /// Whether the place in the table is all that changes along an axis of the values.

@@ -60,7 +60,7 @@ TEST_F(ListFamilies, PiecesOfAnyLayoutComeBackFromTheirWhole) {
     returned.push_back(owners.emplace_back(engine(), random_view(dice, DType::f32, {5, length, 8})));
   }
   EXPECT_EQ(run(Concatenation{.pieces = given, .axis = 1, .output = whole}), 1U);
-  EXPECT_EQ(whole.read().at((12 + 3) * 8), owners[4].read().at(8 * 8));
+  EXPECT_EQ(whole.read().at((12UL + 3) * 8), owners[4].read().at(8UL * 8));
   EXPECT_EQ(run(Split{.input = whole, .axis = -2, .pieces = returned}), 1U);
   for (std::size_t i = 0; i < owners.size(); i += 2) EXPECT_EQ(owners[i + 1].read(), owners[i].read());
 }

@@ -85,7 +85,7 @@ TEST_F(Scatters, SegmentsOfRaggedLengthsTakeChunksAndBundles) {
   Dice dice(3);
   for (std::uint64_t round = 0; round < 3 * rounds(); ++round) {
     const Reducing kind = std::array{Reducing::sum, Reducing::first_maximum, Reducing::mean}.at(round % 3);
-    const std::int64_t columns = dice.pick<std::int64_t>({1, 3, 4});
+    const auto columns = dice.pick<std::int64_t>({1, 3, 4});
     Values ends = {0};
     for (const std::int64_t most : {0, 3, 40, 5000, 0, 300, 2000, 9})
       ends.push_back(ends.back() + static_cast<double>(dice.between(most / 2, most)));

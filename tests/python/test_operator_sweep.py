@@ -7,7 +7,7 @@ import torch
 
 from vktune.versus._operators.process import passes
 from vktune.versus._operators.rows import DTYPES, Inputs
-from vktune.versus._operators.sweep import choose_rows, distance
+from vktune.versus._operators.sweep import Share, choose_rows, distance, pair_results
 from vktune.versus._operators.table import GROUPS, UNTIMED
 
 ROWS = [row for rows in GROUPS.values() for row in rows]
@@ -61,3 +61,8 @@ def test_the_distance_of_two_sides():
     assert distance([[3, 4, nan], [0]], [[3, 4, nan], [0]]) == 0
     assert distance([[3, 4.5]], [[3, 4]]) == pytest.approx(0.1)
     assert distance([[nan]], [[1]]) == distance([[1]], [[1, 1]]) == 1
+
+
+def test_rows_that_neither_side_reached_are_failures(tmp_path):
+    sides = (Share(device, ["sort"], ["f32"], str(tmp_path / device)) for device in ("vk", "cpu"))
+    assert [(each["name"], each["error"]) for each in pair_results(*sides)] == [("sort", "its process failed")]

@@ -112,7 +112,7 @@ void add_foreach(const std::string& name, const Formula& formula, bool takes_int
 
 /// The elements of a vector, each as a tensor in its storage. `unbind` takes several times as long.
 c10::List<Tensor> elements_of(const Tensor& vector) {
-  c10::List<Tensor> elements;
+  const c10::List<Tensor> elements;
   elements.reserve(static_cast<std::size_t>(vector.numel()));
   for (std::int64_t i = 0; i < vector.numel(); ++i) {
     Tensor element =

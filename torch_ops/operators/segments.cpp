@@ -64,9 +64,9 @@ class Segments {
   }
 
   /// Gives each element its segment's value, or 0 if it is in none.
-  Tensor spread(const Tensor& values) {
-    Tensor elements = fresh(shape_, values.scalar_type());
-    vktune::Lookup lookup = lookup_along(kSegmentLabel, values, 1, owners(), elements);
+  Tensor spread(const Tensor& table) {
+    Tensor elements = fresh(shape_, table.scalar_type());
+    vktune::Lookup lookup = lookup_along(kSegmentLabel, table, 1, owners(), elements);
     lookup.skips = true;
     gpu().device.gather(lookup);
     return elements;

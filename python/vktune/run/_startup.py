@@ -30,10 +30,14 @@ def _follow_spawned_processes(spawn: Any) -> None:
     spawn.get_preparation_data = prepare
 
 
+def _add_vk(_: object) -> None:
+    importlib.import_module("vktune.torch")
+
+
 def start() -> None:
     ctypes.CDLL(str(find_installation().binaries / "lib" / "vktune" / "libcuda-as-vk.so"), os.RTLD_GLOBAL)
     refuse_cuda_code()
     when_imported("multiprocessing.spawn", _follow_spawned_processes)
     # In two steps, because the program may import either first.
     when_imported("vktune.torch", lambda _: importlib.import_module("vktune.run._mapping").map_cuda_to_vk())
-    when_imported("torch", lambda _: importlib.import_module("vktune.torch"))
+    when_imported("torch", _add_vk)

@@ -187,7 +187,8 @@ def _index_reduce(
 @rule("index_add")
 def _index_add(graph: Lowering, base: Value, axis: int, positions: Value, values: Value, alpha: Number) -> Value:
     require(alpha == 1)
-    return _index_reduce(graph, base, axis, positions, values, "sum", True)
+    result: Value = _index_reduce(graph, base, axis, positions, values, "sum", True)
+    return result
 
 
 @rule("index_put")

@@ -78,7 +78,9 @@ def _sort(graph: Lowering, value: Value, *arguments: Any) -> tuple[Value, Value]
 def _order_statistic(graph: Lowering, value: Value, *arguments: Any) -> tuple[Value, Value]:
     require(arguments)  # the median of a whole tensor has none
     axis = axes_of(value, arguments[-2])[0]
-    options = {"kind": "kth", "k": arguments[0]} if name_of(graph) == "kthvalue" else {"kind": name_of(graph)}
+    options: dict[str, Any] = (
+        {"kind": "kth", "k": arguments[0]} if name_of(graph) == "kthvalue" else {"kind": name_of(graph)}
+    )
     require(1 <= options.get("k", 1) <= value.shape[axis])
     output, indices = graph.result(0, row_major=True), graph.result(1, row_major=True)
     graph.add("order_statistic", input=value, axis=axis, output=output, indices=indices, **options)

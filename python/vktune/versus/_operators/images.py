@@ -22,7 +22,7 @@ def _on_images(name: str, axes: int, function: Callable[..., Any], *more: Any, *
 def _fractional(axes: int) -> Callable[..., Any]:
     pool = getattr(functional, f"fractional_max_pool{axes}d")
     return lambda t, *s: call(
-        pool, t.image(*s), 2, output_ratio=0.7, _random_samples=t.fixed(*s[1:3], axes, low=0, high=0.9)
+        pool, t.image(*s), 2, output_ratio=[0.7] * axes, _random_samples=t.fixed(*s[1:3], axes, low=0, high=0.9)
     )
 
 
@@ -50,7 +50,7 @@ def _pooling(axes: int) -> list[Row]:
     ]
 
 
-def _resizing(name: str, axes: int, mode: str, scale: float, **options: bool) -> Row:
+def _resizing(name: str, axes: int, mode: str, scale: float, **options: Any) -> Row:
     return _on_images(name, axes, call(functional.interpolate, scale_factor=scale, mode=mode, **options))
 
 

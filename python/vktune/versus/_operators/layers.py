@@ -126,8 +126,8 @@ CONVOLUTIONS = [
 
 def _attention(name: str, *sizes: Size) -> Row:
     def make(t: Inputs, batch: int, heads: int, queries: int, keys: int, width: int) -> Callable[[], Any]:
-        operands = (t.x(batch, heads, length, width, low=-1, high=1) for length in (queries, keys, keys))
-        return call(functional.scaled_dot_product_attention, *operands)
+        q, k, v = (t.x(batch, heads, length, width, low=-1, high=1) for length in (queries, keys, keys))
+        return call(functional.scaled_dot_product_attention, q, k, v)
 
     return Row(name, make, *sizes, serves="_scaled_dot_product_fused_attention_overrideable")
 
@@ -170,8 +170,8 @@ def _batch_norm_steps(t: Inputs, layout: str, *shape: int) -> Callable[[], Any]:
     running = weight.clone(), weight.abs()
 
     def run() -> Any:
-        own = (each[None] for each in torch.batch_norm_stats(x, 1e-5))
-        moments = torch.batch_norm_gather_stats_with_counts(x, *own, *running, 0.1, 1e-5, count.float())  # type: ignore[call-arg]
+        mean, scale = (each[None] for each in torch.batch_norm_stats(x, 1e-5))
+        moments = torch.batch_norm_gather_stats_with_counts(x, mean, scale, *running, 0.1, 1e-5, count.float())
         y = torch.batch_norm_elemt(x, weight, weight, *moments, 1e-5)
         sums = torch.batch_norm_backward_reduce(gradient, x, *moments, weight, True, True, True)[:2]
         return y, torch.batch_norm_backward_elemt(gradient, x, *moments, weight, *sums, count)
@@ -226,7 +226,7 @@ def _cell(name: str, kind: Callable[..., nn.Module]) -> Row:
 def _ctc(t: Inputs, steps: int, batch: int, letters: int, length: int) -> Callable[[], Any]:
     scores = t.leaf(t.fixed(steps, batch, letters).log_softmax(2))
     targets = t.index(letters - 1, batch, length) + 1
-    return call(functional.ctc_loss, scores, targets, [steps] * batch, [length] * batch)
+    return call(functional.ctc_loss, scores, targets, torch.full([batch], steps), torch.full([batch], length))
 
 
 RECURRENCES = [

@@ -85,7 +85,7 @@ def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
                     if not is_timed:
                         action()  # an optimiser's second step has other kernels
                     yield case | {"values": values, "time_us": time_us(action, device) if is_timed else None}
-            except (RuntimeError, ImportError) as error:
+            except (RuntimeError, ImportError, TypeError, ValueError, IndexError) as error:
                 yield case | {"time_us": None, "error": f"{type(error).__name__}: {error}".splitlines()[0]}
 
 

@@ -11,6 +11,8 @@ from typing import Any
 
 from vktune.versus._turns import run_in_turns
 
+CASE_KEYS = ("group", "name", "size", "dtype", "pass")
+
 Result = dict[str, Any]
 
 
@@ -54,7 +56,7 @@ def read_results(share: Share) -> tuple[dict[tuple[str, ...], Result], bool]:
     """Also whether the process came to its end, where it writes an empty line."""
     lines = Path(share.file).read_text().split("\n")[:-1] if Path(share.file).exists() else []
     results = map(json.loads, filter(None, lines))
-    return {tuple(each[key] for key in ("name", "size", "dtype", "pass")): each for each in results}, lines[-1:] == [""]
+    return {tuple(each[key] for key in CASE_KEYS): each for each in results}, lines[-1:] == [""]
 
 
 def pair_results(own: Share, other: Share) -> list[Result]:
@@ -62,7 +64,7 @@ def pair_results(own: Share, other: Share) -> list[Result]:
     lost = {"time_us": None, "error": "its process failed" if not is_whole else "its forward pass failed"}
     paired = []
     for key, first in (ours | theirs).items():
-        case = {name: first[name] for name in ("group", "name", "size", "dtype", "pass")}
+        case = {name: first[name] for name in CASE_KEYS}
         result, baseline = ours.get(key, lost), theirs.get(key, lost)
         case |= {"time_us": result["time_us"], "baseline_us": baseline["time_us"]}
         if "error" in baseline:
@@ -72,7 +74,8 @@ def pair_results(own: Share, other: Share) -> list[Result]:
         else:
             case["distance"] = distance(result["values"], baseline["values"])
         paired.append(case)
-    return paired
+    unreached = [name for name in own.rows if not any(each["name"] == name for each in paired)]
+    return paired + [dict.fromkeys(CASE_KEYS, "") | lost | {"name": name} for name in unreached]
 
 
 def measure_operators(rows: list[str], dtypes: list[str], devices: tuple[str, str], jobs: int) -> list[Result]:
