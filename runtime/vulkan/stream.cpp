@@ -120,7 +120,9 @@ bool Stream::should_submit(double seconds) const {
   if (!options_.submit_early) return false;
   if (batch_commands_ >= growth_ * kFirstBatchCommands || batch_seconds_ >= growth_ * kFirstBatchSeconds) return true;
   // Where the host is the slower, the GPU must not run out of work while a long batch fills.
-  const bool has_enough = batch_commands_ % kIdleCheckCommands == 0 || batch_seconds_ >= kIdleCheckSeconds;
+  // A CPU driver gains nothing from an early start, as it works on the host's cores.
+  const bool is_weighty = batch_seconds_ >= kIdleCheckSeconds && context_->info().kind != DeviceKind::cpu;
+  const bool has_enough = is_weighty || batch_commands_ % kIdleCheckCommands == 0;
   const bool is_due = seconds >= kFirstBatchSeconds || (has_enough && Clock::now() - submitted_at_ >= kLeastSubmitGap);
   return is_due && finished_ticket() + 1 >= last_ticket_;
 }

@@ -51,6 +51,9 @@ inline DeviceInfo hopper_device() {
   }
   device.matrices.push_back({.dtype = DType::f16, .m = 16, .n = 8, .k = 16});
   device.matrices.push_back({.dtype = DType::f16, .m = 16, .n = 8, .k = 8});
+  for (const DType dtype : {DType::i8, DType::u8})
+    device.matrices.push_back({.dtype = dtype, .m = 16, .n = 16, .k = 32});
+  device.features.integer_dot_product = true;
   device.traits = kHopperCeilings.traits();
   device.traits.rounds_to_bf16 = true;
   return device;
