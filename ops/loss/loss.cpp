@@ -1,5 +1,9 @@
 #include "ops/loss/loss.hpp"
 
+#include <algorithm>
+
+#include "vktune/hinges.hpp"
+
 namespace vktune {
 namespace {
 
@@ -45,6 +49,23 @@ void test_formula_sum(TestBench& bench) {
   bench.expect(operation.output, [&](std::int64_t) { return 2 * sum; });
 }
 
+void test_hinges(TestBench& bench) {
+  constexpr std::int64_t kRows = 3;
+  constexpr std::int64_t kColumns = 77;
+  const auto entries = [](std::int64_t place) { return place % kColumns == 0 ? 2.0 : -1.0; };
+  const Hinges operation{.scores = bench.tensor(DType::f32, {kRows, kColumns}),
+                         .classes = bench.tensor(DType::i64, {kRows, kColumns}, entries),
+                         .is_own = bench.tensor(DType::f32, {kRows, kColumns}),
+                         .output = bench.tensor(DType::f32, {kRows})};
+  detail::Entry<Hinges>::run(bench.dispatcher(), operation);
+  bench.expect(operation.output, [](std::int64_t row) {
+    const auto score = [&](std::int64_t column) { return TestBench::scrambled((row * kColumns) + column); };
+    double sum = 0;
+    for (std::int64_t i = 0; i < kColumns; ++i) sum += i == 2 ? 0 : std::max(1 - score(2) + score(i), 0.0);
+    return sum;
+  });
+}
+
 }  // namespace
 
 void require_single(const Placed& placed) {
@@ -56,7 +77,8 @@ void register_loss(Registry& registry) {
   register_likelihood(registry);
   registry.tests.insert(registry.tests.end(), {{"loss/likelihood_each", test_likelihood_each},
                                                {"loss/likelihood_sum", test_likelihood_sum},
-                                               {"loss/formula_sum", test_formula_sum}});
+                                               {"loss/formula_sum", test_formula_sum},
+                                               {"loss/hinges", test_hinges}});
 }
 
 }  // namespace vktune
