@@ -17,7 +17,8 @@ class ListLaunch final : public Operation {
 
   void describe(Description& description) const override {
     description.depends_on(items_.size());
-    for (const Pointwise& item : items_) Described<Pointwise>(item).describe(description);
+    Described<Pointwise>(items_.front()).describe(description);
+    for (const Pointwise& item : items_.subspan(1)) describe_tensors(description, item);
     description.trust_overlaps();
   }
 
@@ -99,11 +100,32 @@ bool find_accesses(const Pointwise& item, std::vector<Access>& accesses) {
   return true;
 }
 
+/// Appends those of an item, but for the reads of what it writes in place.
+void append_distinct(std::vector<Access>& all, std::span<const Access> accesses, std::size_t outputs) {
+  for (const Access& access : accesses) {
+    const auto writes = accesses.last(outputs);
+    if (access.is_write || std::ranges::find(writes, access.begin, &Access::begin) == writes.end())
+      all.push_back(access);
+  }
+}
+
+/// Whether a write overlaps any other access. It sorts them.
+bool has_hazard(std::span<Access> accesses) {
+  std::ranges::sort(accesses, {}, &Access::begin);
+  std::uint64_t end = 0;
+  std::uint64_t written_end = 0;
+  for (const Access& access : accesses) {
+    if (access.begin < (access.is_write ? end : written_end)) return true;
+    end = std::max(end, access.end);
+    if (access.is_write) written_end = access.end;
+  }
+  return false;
+}
+
 }  // namespace
 
 void add_list(Submission& submission, std::span<const Pointwise> items, const Formula* formula) {
   std::size_t first = 0;  // of those that are gathered for the next launch
-  HazardTracker hazards;
   const auto launch_up_to = [&](std::size_t end) {
     with_lazy_context([&] { return fmt::format("item {}", first); },
                       [&] {
@@ -111,7 +133,19 @@ void add_list(Submission& submission, std::span<const Pointwise> items, const Fo
                         if (end > first + 1) ListLaunch(items.subspan(first, end - first), formula).add_to(submission);
                       });
     first = end;
-    hazards.clear();
+  };
+  std::vector<Access> gathered;
+  // Items seldom depend on each other, and one sort shows that sooner than tracking them does.
+  const auto launch_gathered = [&](std::size_t end) {
+    if (has_hazard(gathered)) {
+      HazardTracker hazards;
+      for (std::size_t i = first; i < end; ++i) {
+        find_accesses(items[i], gathered);
+        if (hazards.add(gathered)) launch_up_to(i);
+      }
+    }
+    launch_up_to(end);
+    gathered.clear();
   };
   std::vector<Access> accesses;
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -121,15 +155,14 @@ void add_list(Submission& submission, std::span<const Pointwise> items, const Fo
     } catch (const InputError&) {
       is_listed = false;  // alone, it is refused with the name of the tensor
     }
-    if (!is_listed || i == first + kListCapacity || !is_like(items[first], items[i])) launch_up_to(i);
-    if (!is_listed) {
+    if (!is_listed || i == first + kListCapacity || !is_like(items[first], items[i])) launch_gathered(i);
+    if (is_listed) {
+      append_distinct(gathered, accesses, items[i].outputs.size());
+    } else {
       launch_up_to(i + 1);
-    } else if (hazards.add(accesses)) {
-      launch_up_to(i);
-      hazards.add(accesses);
     }
   }
-  launch_up_to(items.size());
+  launch_gathered(items.size());
 }
 
 template <>

@@ -4,14 +4,18 @@
 
 namespace vktune {
 
+void describe_tensors(Description& description, const Pointwise& operation) {
+  for (int i = 0; const Tensor& input : operation.inputs)
+    description.reads({.name = "input", .operand = "inputs", .number = i++}, input);
+  for (int i = 0; const Tensor& output : operation.outputs)
+    description.writes({.name = "output", .operand = "outputs", .number = i++}, output);
+}
+
 void Described<Pointwise>::describe(Description& description) const {
   description.depends_on(op().formula, op().scalars.size());
   for (const Scalar& scalar : op().scalars) description.depends_on(scalar.index());
   description.depends_on(op().inputs.size());
-  for (int i = 0; const Tensor& input : op().inputs)
-    description.reads({.name = "input", .operand = "inputs", .number = i++}, input);
-  for (int i = 0; const Tensor& output : op().outputs)
-    description.writes({.name = "output", .operand = "outputs", .number = i++}, output);
+  describe_tensors(description, op());
 }
 
 Call Described<Pointwise>::call(Placement& placement) const {

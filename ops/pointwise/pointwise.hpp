@@ -23,6 +23,8 @@ struct Described<Pointwise> final : OperationOn<Pointwise> {
   const Formula* formula_;
 };
 
+void describe_tensors(Description& description, const Pointwise& operation);
+
 /// As if one after the other. Neighbours that are alike share a launch. `formula` is that of all, or null.
 void add_list(Submission& submission, std::span<const Pointwise> items, const Formula* formula);
 

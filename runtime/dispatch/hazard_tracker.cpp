@@ -1,8 +1,26 @@
 #include "runtime/dispatch/hazard_tracker.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 namespace vktune {
+namespace {
+
+/// One range around all that is read, and one around all that is written.
+std::array<Access, 2> hulls_of(std::span<const Access> accesses) {
+  constexpr std::uint64_t kLast = std::numeric_limits<std::uint64_t>::max();
+  std::array hulls = {Access{.begin = kLast}, Access{.begin = kLast, .is_write = true}};
+  for (const Access& access : accesses) {
+    if (access.begin >= access.end) continue;
+    Access& hull = access.is_write ? hulls[1] : hulls[0];
+    hull.begin = std::min(hull.begin, access.begin);
+    hull.end = std::max(hull.end, access.end);
+  }
+  return hulls;
+}
+
+}  // namespace
 
 bool HazardTracker::RangeSet::overlaps(const Access& access) const {
   const auto first = std::ranges::upper_bound(ranges_, access.begin, {}, &Access::end);
@@ -24,6 +42,12 @@ bool HazardTracker::add(std::span<const Access> accesses) {
   if (accesses.empty()) return false;
   // Past this many ranges, a barrier costs less than the bookkeeping.
   constexpr std::size_t kMostRanges = 4096;
+  constexpr std::size_t kMostOfOneCommand = 64;
+  std::array<Access, 2> hulls;
+  if (accesses.size() > kMostOfOneCommand) {
+    hulls = hulls_of(accesses);
+    accesses = hulls;
+  }
   const auto conflicts = [&](const Access& access) {
     return access.begin < access.end && (writes_.overlaps(access) || (access.is_write && reads_.overlaps(access)));
   };

@@ -41,6 +41,20 @@ TEST(HazardTracker, PlacesExactlyTheBarriersThatBruteForceDoes) {
   EXPECT_LT(barriers, commands / 2);
 }
 
+TEST(HazardTracker, MissesNoConflictOfACommandWithManyRanges) {
+  std::vector<Access> many = {{}};
+  for (std::uint64_t i = 1; i < 200; ++i)
+    many.push_back({.begin = 10 * i, .end = (10 * i) + 5, .is_write = i % 3 == 0});
+  for (const Access& each : std::span(many).subspan(1)) {
+    const std::array other = {Access{.begin = each.end - 1, .end = each.end, .is_write = !each.is_write}};
+    HazardTracker tracker;
+    ASSERT_FALSE(tracker.add(many));
+    ASSERT_FALSE(tracker.add(std::array{Access{.begin = 0, .end = 10, .is_write = true}}));
+    ASSERT_TRUE(tracker.add(other));
+    ASSERT_TRUE(tracker.add(many));
+  }
+}
+
 TEST(HazardTracker, StaysBoundedWithoutConflicts) {
   HazardTracker tracker;
   int barriers = 0;

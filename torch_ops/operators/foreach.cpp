@@ -96,6 +96,20 @@ void copy_lists(const IValue& targets, const IValue& sources) {
   bump_versions(models);
 }
 
+void zero_list(const IValue& targets) {
+  const c10::Device device(kVk, current_device());
+  const IValue zero = 0;
+  if (targets.toListRef().empty()) throw Unsupported();
+  PointwiseList operations;
+  for (const IValue& each : targets.toListRef()) {
+    const Tensor& target = each.toTensor();
+    if (target.device() != device || !target.is_non_overlapping_and_dense()) throw Unsupported();
+    operations.add(std::array{&zero}, std::array{&target}, [] { return vktune::Pointwise{.formula = "fill"}; });
+  }
+  operations.run();
+  bump_versions(targets.toListRef());
+}
+
 void add_foreach(const std::string& name, const Formula& formula, bool takes_integers) {
   for (const bool is_in_place : {false, true}) {
     for (const std::string& overload : overloads_of("_foreach_" + name + (is_in_place ? "_" : ""))) {
@@ -161,7 +175,7 @@ const AtStart kForeach([] {
         "asin",  "acos", "atan", "sinh",    "cosh",    "tanh",       "erf",   "erfc",  "lgamma", "sigmoid"}) {
     add_foreach(name, name, /*takes_integers=*/false);
   }
-  add_foreach("zero", "(unused) 0", /*takes_integers=*/true);
+  add_body("_foreach_zero_", boxed(zero_list), Otherwise::composite);
   add_body("_foreach_copy_", boxed(copy_lists), Otherwise::composite);
   add_body("_foreach_norm.Scalar", boxed(sum_powers<vktune::Summary::norm>), Otherwise::composite);
   add_body("_foreach_powsum.Scalar", boxed(sum_powers<vktune::Summary::power_sum>), Otherwise::composite);

@@ -79,16 +79,18 @@ void step_sgd(TensorList parameters, TensorList grads, TensorList velocities, do
   const bool has_momentum = !velocities.empty();
   require_lengths(parameters, {grads, has_momentum ? velocities : parameters});
   const bool is_scaled = single(scale, 1).isTensor();
-  std::string definition = "(param, grad, velocity, rate, scale, skips, decay, momentum, dampening, direction)";
+  std::string definition =
+      "(param, grad, velocity, rate, scale, skips, decay, momentum, dampening, direction, is_first)";
   definition += is_scaled ? "unscaled = grad / scale;" : "unscaled = grad;";
   definition += "g = direction * unscaled + decay * param;";
-  definition += is_first_step || !has_momentum ? "v = g;" : "v = momentum * velocity + (1 - dampening) * g;";
+  definition += has_momentum ? "v = is_first ? g : momentum * velocity + (1 - dampening) * g;" : "v = g;";
   definition += is_nesterov ? "skips ? param : param - rate * (g + momentum * v)" : "skips ? param : param - rate * v";
   // The first step's buffers are uninitialised, and a skipped step must not leave them so.
-  if (has_momentum) definition += is_first_step ? ", skips ? 0 : v" : ", skips ? velocity : v";
+  if (has_momentum) definition += ", skips ? (is_first ? 0 : velocity) : v";
   if (is_scaled) definition += ", skips ? grad : unscaled";
   step_each(definition, {parameters, grads, velocities},
-            {single(rate, 0), single(scale, 1), single(found_inf, 0), decay, momentum, dampening, maximizes ? -1 : 1},
+            {single(rate, 0), single(scale, 1), single(found_inf, 0), decay, momentum, dampening, maximizes ? -1 : 1,
+             is_first_step ? 1 : 0},
             {parameters, velocities, is_scaled ? grads : TensorList()});
 }
 
