@@ -186,3 +186,55 @@ def test_a_half_mean_divides_by_more_than_a_half_holds():
 )
 def test_losses_that_are_summed_in_their_kernel(loss):
     assert_matches_cpu(loss, torch.rand(131, 77), torch.rand(131, 77))
+
+
+def test_the_indices_of_triangles():
+    sizes = [(0, 3), (3, 0), (4, 9), (9, 4)]
+    cases = [(*size, offset) for size in sizes for offset in (-20, -6, 0, 2, 20)]
+    for case in [*cases, (700, 600, 3), (2**33, 3, 5 - 2**33), (3, 2**33, 2**33 - 5)]:
+        for function in torch.tril_indices, torch.triu_indices:
+            if max(case) < 1000 or (function is torch.tril_indices) == (case[2] < 0):
+                assert torch.equal(function(*case, device="vk").cpu(), function(*case)), (function, case)
+    assert torch.tril_indices(2, 2, dtype=torch.int, device="vk").dtype == torch.int
+
+
+def test_a_list_of_any_dtypes_is_zeroed():
+    wholes = [torch.ones(7, dtype=dtype, device="vk") for dtype in (torch.half, torch.half, torch.bool, torch.long)]
+    torch._foreach_zero_([each[1:-1] for each in wholes])
+    assert [each.tolist() for each in wholes] == [[1, 0, 0, 0, 0, 0, 1]] * 4
+
+
+def test_items_of_a_list_that_overlap_take_turns():
+    def add_to_windows(x):
+        x = x.clone()
+        torch._foreach_add_([x[start : start + 5] for start in (20, 0, 3, 30, 20, 7)], 1)
+        torch._foreach_add_([x[:8], x[8:16], x[16:24]], [x[32:], x[:8], x[8:16]])
+        return x
+
+    assert_same(add_to_windows, counting(40))
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_margins_of_strided_scores_and_of_one_sample(reduction):
+    def margins(x, lists):
+        batches = (x.T, lists), (x[:, 1], lists[1]), (x.T[:0], lists[:0])
+        return [
+            (
+                F.multilabel_margin_loss(scores, labels, reduction=reduction),
+                F.multi_margin_loss(scores, labels[..., 0].abs(), margin=0.3, reduction=reduction),
+            )
+            for scores, labels in batches[: 3 if reduction == "none" else 2]
+        ]
+
+    assert_matches_cpu(margins, torch.randn(45, 6), torch.randint(-1, 9, (6, 45)))
+
+
+def test_margins_of_a_few_among_many_classes():
+    lists = torch.full((2, 9000), -1)
+    lists[0, :300], lists[1, :3] = torch.randint(9000, (300,)), 5
+    assert_matches_cpu(F.multilabel_margin_loss, torch.randn(2, 9000).double(), lists, tolerance=1e-9)
+
+
+def test_cross_products_broadcast_along_any_axis():
+    assert_matches_cpu(lambda a, b: torch.linalg.cross(a, b, dim=-2), torch.randn(4, 3, 1), torch.randn(1, 3, 5))
+    assert torch.linalg.cross(*torch.ones(2, 0, 3, device="vk")).shape == (0, 3)

@@ -2,6 +2,7 @@
 
 #include <ATen/native/Resize.h>
 
+#include <algorithm>
 #include <cmath>
 #include <vktune/triangle.hpp>
 
@@ -80,26 +81,43 @@ void make_identity(std::int64_t rows, std::int64_t columns, const Tensor& output
 }
 
 template <bool IsLower>
-Tensor triangle_mask(std::int64_t rows, std::int64_t columns, std::int64_t diagonal) {
-  Tensor is_kept = fresh({rows, columns}, at::kBool);
-  compute(
-      IsLower ? "(row, column, diagonal) column - row <= diagonal" : "(row, column, diagonal) column - row >= diagonal",
-      {positions(rows).unsqueeze(1), positions(columns), diagonal}, is_kept);
-  return is_kept;
-}
-
-template <bool IsLower>
 void keep_triangle(Outputs outputs, const Tensor& self, std::int64_t diagonal) {
   gpu().device.run(
       vktune::Triangle{.input = view(self), .is_lower = IsLower, .diagonal = diagonal, .output = view(outputs[0])});
 }
 
+/// A lower triangle is a trapezoid, whose rows grow by one, above a rectangle. An upper one is a lower one, turned
+/// round.
 template <bool IsLower>
 Tensor list_triangle(std::int64_t rows, std::int64_t columns, std::int64_t diagonal, std::optional<at::ScalarType> type,
                      const IValue& /*layout*/, std::optional<c10::Device> device) {
   TORCH_CHECK(rows >= 0 && columns >= 0, "row and col must be non-negative, got ", rows, " and ", columns);
   const c10::OptionalDeviceGuard guard(device);
-  return triangle_mask<IsLower>(rows, columns, diagonal).nonzero().t().contiguous().to(type.value_or(at::kLong));
+  const std::int64_t near = std::clamp(diagonal, -rows, columns);
+  const std::int64_t offset = IsLower ? near : columns - rows - near;
+  const std::int64_t top = std::max<std::int64_t>(-offset, 0);  // the first row that has an element
+  const std::int64_t shortest = std::min(std::max<std::int64_t>(offset, 0) + 1, columns);
+  const std::int64_t growing = std::min(rows - top, columns - shortest);
+  TORCH_CHECK(static_cast<double>(rows - top) * static_cast<double>(shortest + growing) < 0x1p60,
+              "invalid size, possible overflow?");
+  const std::int64_t trapezoid = (growing * shortest) + (growing * (growing - 1) / 2);
+  const std::int64_t count = trapezoid + ((rows - top - growing) * columns);
+  const at::ScalarType working = std::max({count, rows, columns}) < (1 << 28) ? at::kInt : at::kLong;
+  Tensor output = fresh({2, count}, type == at::kInt ? at::kInt : at::kLong);
+  const Tensor places = fresh({count}, working);
+  gpu().device.sequence(
+      {.output = view(places), .start = IsLower ? std::int64_t{0} : count - 1, .step = std::int64_t{IsLower ? 1 : -1}});
+  // The root gives the row within the trapezoid, or the next one. Integers then decide.
+  const Tensor guesses = computed("(at, b) floor(2.0 * at / (b + sqrt(b * b + 2.0 * at)) + 0.5)",
+                                  {places, static_cast<double>(shortest) - 0.5});
+  const std::string definition = c10::str(
+      "(at, guess, shortest, trapezoid, growing, top, rows, columns)",
+      "rest = at - guess * shortest - bitwise_right_shift(guess * (guess - 1), 1); is_below = at >= trapezoid;"
+      "whole = div_trunc(at - trapezoid, columns); row = top + (is_below ? growing + whole : guess - (rest < 0));"
+      "column = is_below ? at - trapezoid - whole * columns : rest < 0 ? rest + shortest + guess - 1 : rest;",
+      IsLower ? "row, column" : "rows - 1 - row, columns - 1 - column");
+  compute(definition, {places, guesses, shortest, trapezoid, growing, top, rows, columns}, {output[0], output[1]});
+  return output.to(type.value_or(at::kLong));
 }
 
 Tensor shuffle_channels(const Tensor& self, std::int64_t groups) {

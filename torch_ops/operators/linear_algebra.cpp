@@ -8,12 +8,20 @@
 namespace vk_torch {
 namespace {
 
+/// Appends the three slices along the axis. `unbind` takes several times as long.
+void add_coordinates(std::vector<vktune::Tensor>& slices, const Tensor& vectors, std::int64_t axis) {
+  vktune::Tensor slice = view(vectors);
+  slice.shape[static_cast<std::size_t>(c10::maybe_wrap_dim(axis, vectors.dim()))] = 1;
+  for (int i = 0; i < 3; ++i, slice.offset += vectors.stride(axis)) slices.push_back(slice);
+}
+
 void cross_product(Outputs outputs, const Tensor& self, const Tensor& other, std::int64_t axis) {
   require_scalar_type(other, self.scalar_type());
-  const std::vector<Tensor> a = self.unbind(axis);
-  const std::vector<Tensor> b = other.unbind(axis);
-  compute("(x, y, z, u, v, w) y * w - z * v, z * u - x * w, x * v - y * u", {a[0], a[1], a[2], b[0], b[1], b[2]},
-          outputs[0].unbind(axis));
+  vktune::Pointwise operation{.formula = "(x, y, z, u, v, w) y * w - z * v, z * u - x * w, x * v - y * u"};
+  add_coordinates(operation.inputs, self, axis);
+  add_coordinates(operation.inputs, other, axis);
+  add_coordinates(operation.outputs, outputs[0], axis);
+  gpu().device.pointwise(operation);
 }
 
 Tensor sum_diagonal(const Tensor& self) {
