@@ -7,6 +7,7 @@
 #include "vktune/error.hpp"
 #include "vktune/flex_attention.hpp"
 #include "vktune/graph.hpp"
+#include "vktune/hinges.hpp"
 #include "vktune/histogram.hpp"
 #include "vktune/lists.hpp"
 #include "vktune/loss.hpp"

@@ -29,13 +29,7 @@ inline Tensor count_boundaries(const char* label, const Tensor& boundaries, std:
   return marks.narrow(1, 0, length).cumsum(1);
 }
 
-/// The losses, their mean or their sum, rounded to `type`.
-inline Tensor reduced_loss(const Tensor& losses, std::int64_t reduction, at::ScalarType type) {
-  if (reduction == at::Reduction::None) return losses.to(type);
-  return (reduction == at::Reduction::Mean ? losses.mean() : losses.sum()).to(type);
-}
-
-/// The derivative of `reduced_loss` by each of so many losses.
+/// The derivative of the losses, their mean or their sum, by each of so many losses.
 inline double share_of_loss(std::int64_t reduction, std::int64_t count) {
   return reduction == at::Reduction::Mean ? 1 / static_cast<double>(count) : 1;
 }
