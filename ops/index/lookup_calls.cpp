@@ -47,6 +47,23 @@ bool is_indexed(const Axis& axis) {
   return std::ranges::any_of(std::span(axis.strides).subspan(kFirstIndex), [](std::int64_t step) { return step != 0; });
 }
 
+/// Where the values do not tell the order, as when they repeat one number, the table does. An axis that only changes
+/// positions counts as the table's axis for those.
+void sort_lookup_axes(Axes& axes, const Sizes& steps) {
+  for (Axis& axis : axes) {
+    const std::int64_t own = axis.strides[kTable];
+    for (std::size_t i = 0; i < steps.size() && own == 0; ++i) {
+      if (axis.strides[kFirstIndex + i] != 0) axis.strides[kTable] = steps[i];
+    }
+    axis.strides.push_back(own);
+  }
+  sort_axes(axes);
+  for (Axis& axis : axes) {
+    axis.strides[kTable] = axis.strides.back();
+    axis.strides.pop_back();
+  }
+}
+
 /// Makes the innermost axis step by several elements where the table holds them in a row, and the values do too or
 /// repeat one. Returns their bytes.
 std::int64_t widen(Axes& axes, const Sizes& steps, std::span<const View> views) {
@@ -130,7 +147,7 @@ Call lookup_call(Placement& placement, std::string_view kernel, const Lookup& lo
     sizes.push_back(table.shape[i]);
     steps.push_back(table.strides[i]);
   }
-  sort_axes(axes);
+  sort_lookup_axes(axes, steps);
   axes = collapse(axes, kFirstIndex + sizes.size());
   const std::int64_t bytes = kernel == "index/places" ? 0 : widen(axes, steps, views);
   StrideCode code;

@@ -9,8 +9,8 @@
 namespace vk_torch {
 namespace {
 
-/// A tensor of positions, or an undefined one, for each axis.
-std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices) {
+/// A tensor of positions, or an undefined one, for each axis. `marks` is the count of a mask, if that is known.
+std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices, std::optional<std::int64_t> marks) {
   std::vector<Tensor> by_axis;
   for (const IValue& each : indices) {
     const Tensor& given = tensor_or_undefined(each);
@@ -25,7 +25,9 @@ std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices) {
                       self.sizes().slice(by_axis.size(), index.sizes().size()) == index.sizes();
     TORCH_CHECK_INDEX(fits, "The shape of the mask ", index.sizes(), " does not match the shape of the indexed tensor ",
                       self.sizes(), " at index ", by_axis.size());
-    for (const Tensor& column : find_nonzero(index).unbind(1)) by_axis.push_back(column);
+    // A mark that is missing is reported as out of range.
+    const Tensor coordinates = marks ? index.nonzero_static(*marks, index.numel()) : find_nonzero(index);
+    for (const Tensor& column : coordinates.unbind(1)) by_axis.push_back(column);
   }
   TORCH_CHECK_INDEX(by_axis.size() <= self.sizes().size(), "too many indices for tensor of dimension ", self.dim(),
                     " (got ", by_axis.size(), ")");
@@ -35,8 +37,8 @@ std::vector<Tensor> positions_by_axis(const Tensor& self, Arguments indices) {
 
 /// A lookup that lacks only its values.
 struct Selection {
-  Selection(const char* label, const Tensor& self, Arguments indices)
-      : by_axis(positions_by_axis(self, indices)), lookup{.table = view(self), .wraps = true, .label = label} {
+  Selection(const char* label, const Tensor& self, Arguments indices, std::optional<std::int64_t> marks = std::nullopt)
+      : by_axis(positions_by_axis(self, indices, marks)), lookup{.table = view(self), .wraps = true, .label = label} {
     at::DimVector common;
     for (const Tensor& index : by_axis) {
       if (!index.defined()) continue;
@@ -80,12 +82,33 @@ Tensor read_selection(const Tensor& self, const IValue& indices) {
   return output;
 }
 
-void write_selection(const Tensor& self, const IValue& list, const Tensor& given, bool adds) {
+/// The count of the only index's marks, if that is a mask and the shape of the values tells.
+std::optional<std::int64_t> marks_implied(const Tensor& self, Arguments indices, const Tensor& values) {
+  const auto is_given = [](const IValue& each) { return tensor_or_undefined(each).defined(); };
+  if (std::ranges::count_if(indices, is_given) != 1) return std::nullopt;
+  const std::int64_t axis = std::ranges::find_if(indices, is_given) - indices.begin();
+  const Tensor& mask = indices[static_cast<std::size_t>(axis)].toTensor();
+  const bool tells = is_mask(mask) && mask.dim() > 0 && values.dim() == self.dim() - mask.dim() + 1 &&
+                     axis < values.dim() && values.size(axis) > 1;
+  return tells ? std::optional(values.size(axis)) : std::nullopt;
+}
+
+/// The gradient of `x[mask]` is unchecked, as its values are known to fit. It thus need not wait for the count.
+void write_selection(const Tensor& self, const IValue& list, const Tensor& given, bool adds, bool is_unchecked) {
   const Arguments indices = list.toListRef();
   TORCH_CHECK(given.dtype() == self.dtype(), "Index put requires the source and destination dtypes match, got ",
               self.dtype(), " for the destination and ", given.dtype(), " for the source.");
+  const std::optional<std::int64_t> marks = is_unchecked ? marks_implied(self, indices, given) : std::nullopt;
+  if (marks && given.dim() == 1) {
+    const Tensor& mask = indices[0].toTensor();
+    if (mask.sizes() == self.sizes() && mask.device() == self.device()) {
+      gpu().device.run(vktune::Expansion{
+          .mask = view(mask), .input = view(self), .source = view(given), .output = view(self), .adds = adds});
+      return;
+    }
+  }
   if (write_through_mask(self, indices, given, adds)) return;
-  Selection selection("index_put", self, indices);
+  Selection selection("index_put", self, indices, marks);
   TORCH_CHECK(at::is_expandable_to(given.sizes(), selection.shape), "shape mismatch: value tensor of shape ",
               given.sizes(), " cannot be broadcast to indexing result of shape ", IntArrayRef(selection.shape));
   const Tensor values = (given.dim() == 0 ? given.to(self.device()) : given).expand(selection.shape);
