@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bitset>
 
+#include "generator/shader_types.hpp"
 #include "ops/index/lookup.hpp"
 #include "ops/index/lookup_calls.hpp"
 #include "ops/pointwise/pointwise.hpp"
@@ -67,7 +68,6 @@ bool suits_accumulators(const Survey& survey, Reducing kind, DType dtype, const 
   if (!has_accumulators(kind, dtype) || survey.tensors == 0 || survey.cells == 0) return false;
   constexpr std::int64_t kCellBytes = 16;  // the most that an accumulator takes
   constexpr std::int64_t kWideRow = 16;    // from here on, sorting its position costs less than a row's atomics
-  constexpr std::int64_t kSparse = 16;     // cells for each value, past which visiting them all costs more than a sort
   constexpr std::int64_t kMostEntries = std::int64_t{1} << 31;  // that an accumulator can count
   // Below this, the launches of a sort cost more than the atomics. An extreme takes one pass, and a sum two dearer
   // ones.
@@ -75,7 +75,10 @@ bool suits_accumulators(const Survey& survey, Reducing kind, DType dtype, const 
   const std::int64_t small = 32768 * static_cast<std::int64_t>(device.cores);
   if ((survey.count / (is_extreme ? 8 : 1)) + survey.cells <= small) return true;
   const std::int64_t entries = survey.count / (survey.cells / survey.places);
-  if (survey.row >= kWideRow || survey.cells / kSparse > survey.count || entries >= kMostEntries) return false;
+  // The cells for each value past which visiting them all costs more than a sort. Bins make a visit cheaper.
+  const bool suits_bins = size_of(arithmetic_type(dtype)) == 4 && survey.cells <= std::int64_t{1} << 26;
+  const std::int64_t sparse = suits_bins ? 64 : 16;
+  if (survey.row >= kWideRow || survey.cells / sparse > survey.count || entries >= kMostEntries) return false;
   const bool fits_tile = std::cmp_less_equal(2 * kCellBytes * survey.places, device.max_shared_bytes);
   const bool fits_workspace = std::cmp_less_equal(
       survey.cells, std::min<std::uint64_t>(device.max_buffer_bytes, device.memory_bytes / 16) / kCellBytes);

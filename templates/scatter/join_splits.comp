@@ -22,5 +22,5 @@ void main() {
     barrier();
     if (sharer < left) total = join(total, totals[thread + left * JOINED_CELLS]);
   }
-  if (sharer == 0 && cell < args.cells) store_numbered_cell(cell, args.places_reciprocal, total);
+  if (sharer == 0 && cell < args.cells) store_result(numbered_result(cell, args.places_reciprocal, total));
 }

@@ -28,6 +28,10 @@ BEGIN_ARGUMENTS {
 
 const int kIndices = 3;
 
+// For a kernel in which a thread has ITEMS.
+#define FOR_EACH_ITEM(i) [[unroll]] for (int i = 0; i < ITEMS; ++i)
+#define ITEM(i) ((OWN_GROUP * ITEMS + (i)) * THREADS + int(gl_LocalInvocationID.x))
+
 #if HAS_COLUMNS
 #define COLUMN_COUNT args.columns
 #define PEEL_COLUMN(index) peel(index, args.columns, args.columns_reciprocal)
@@ -74,24 +78,43 @@ Total join(Total a, Total b) { return Total(combine(a.value, b.value), a.count +
 layout(buffer_reference, buffer_reference_align = REAL_SIZE, std430) buffer StoredTotal { Total total; };
 #define TOTAL_AT(first, offset) StoredTotal(element_at(first, offset, 2 * REAL_SIZE)).total
 
-void store_cell(Index slab, Index index, Index column, Total total) {
+// Finding several of these before storing any lets the loads of their starts overlap.
+struct Result {
+  Total total;
+  Real start;
+  Index offset;
+};
+
+Result result_of(Index slab, Index index, Index column, Total total) {
   Offsets offsets = line_offsets(slab, column);
   WALK_PLACES
+  Real start = Real(0);
 #if IS_IN_PLACE
-  if (total.count == 0) return;
-  const Real start = READ(TABLE, args.table, offsets[kTable]);
+  if (total.count != 0) start = READ(TABLE, args.table, offsets[kTable]);
 #elif HAS_BASE
-  const Real start = READ(BASE, args.base, offsets[kBase]);
-#else
-  const Real start = Real(0);
+  start = READ(BASE, args.base, offsets[kBase]);
 #endif
-  WRITE(TABLE, args.table, offsets[kTable], conclude(total.value, Index(total.count), start))
+  return Result(total, start, offsets[kTable]);
+}
+
+void store_result(Result result) {
+  if (IS_IN_PLACE == 1 && result.total.count == 0) return;
+  WRITE(TABLE, args.table, result.offset, conclude(result.total.value, Index(result.total.count), result.start))
 }
 
 // Cells are numbered in row-major order.
 Index cell_number(Index slab, Index place, Index column) { return (slab * args.places + place) * COLUMN_COUNT + column; }
 
-void store_numbered_cell(Index cell, Index places_reciprocal, Total total) {
+Result numbered_result(Index cell, Index places_reciprocal, Total total) {
   const Index column = PEEL_COLUMN(cell), place = peel(cell, args.places, places_reciprocal);
-  store_cell(cell, place, column, total);
+  return result_of(cell, place, column, total);
+}
+
+// Entries are numbered likewise. It gives the number of the cell, or -1 for an entry that is left out or past `count`.
+Index load_numbered_entry(Index number, Index count, Index entries_reciprocal, out Real value) {
+  Index slab = min(number, count - 1);
+  const Index column = PEEL_COLUMN(slab), entry = peel(slab, args.entries, entries_reciprocal);
+  const Entry loaded = load_entry(slab, entry, column);
+  value = loaded.value;
+  return number < count && loaded.place >= 0 ? cell_number(slab, loaded.place, column) : -1;
 }

@@ -24,6 +24,6 @@ void main() {
   TOTAL_AT(args.partials, item) = total;
 #else
   for (Index list = 0; list < args.lists; ++list) total = join(total, TOTAL_AT(args.partials, item * args.lists + list));
-  store_numbered_cell(item, args.places_reciprocal, total);
+  store_result(numbered_result(item, args.places_reciprocal, total));
 #endif
 }

@@ -11,14 +11,11 @@
 #endif
 #include "scatter/operands.glsl"
 
-shared uint words[WORDS * CELLS];
-#define WORD(plane, cell) words[(plane) * CELLS + int(cell)]
-#include "scatter/accumulators.glsl"
+#include "scatter/tile.glsl"
 
 const int kRows = THREADS / WIDTH;
 #define OWN_ROW int(gl_LocalInvocationID.x / WIDTH)
 #define OWN_LANE int(gl_LocalInvocationID.x % WIDTH)
-#define FOR_EACH_ITEM(i) [[unroll]] for (int i = 0; i < ITEMS; ++i)
 
 Index first_slab, first_place = 0, first_entry = 0, split = 0, column = 0;
 int own_slabs = 1, own_entries, own_places;
@@ -50,9 +47,6 @@ void find_tile() {
 #endif
 }
 
-Real values[ITEMS];
-int cells[ITEMS];  // -1 for an entry that does not reach the tile
-
 void load_batch(int batch) {
   const int rows = own_slabs * own_entries;
   FOR_EACH_ITEM(i) {
@@ -71,42 +65,31 @@ void load_batch(int batch) {
 
 void store_tile() {
   if (column >= COLUMN_COUNT) return;
-  for (int row = OWN_ROW; row < own_slabs * own_places; row += kRows) {
-    Index slab = 0, place = row;
-#if HAS_SLAB_SPAN
-    slab = place;
-    place = peel(slab, args.place_span, args.place_span_reciprocal);
-#endif
-    const Total total = total_of(row * WIDTH + OWN_LANE);
+  const int rows = own_slabs * own_places;
 #if IS_SPLIT
-    TOTAL_AT(args.partials, split * args.cells + cell_number(first_slab, first_place + place, column)) = total;
-#else
-    store_cell(first_slab + slab, first_place + place, column, total);
-#endif
+  for (int row = OWN_ROW; row < rows; row += kRows) {
+    TOTAL_AT(args.partials, split * args.cells + cell_number(first_slab, first_place + row, column)) = total_of(row * WIDTH + OWN_LANE);
   }
+#else
+  for (int first = OWN_ROW; first < rows; first += kStores * kRows) {
+    Result results[kStores];
+    FOR_EACH_STORE(i) {
+      const int row = min(first + i * kRows, rows - 1);
+      Index slab = 0, place = row;
+#if HAS_SLAB_SPAN
+      slab = place;
+      place = peel(slab, args.place_span, args.place_span_reciprocal);
+#endif
+      results[i] = result_of(first_slab + slab, first_place + place, column, total_of(row * WIDTH + OWN_LANE));
+    }
+    FOR_EACH_STORE(i) if (first + i * kRows < rows) store_result(results[i]);
+  }
+#endif
 }
 
 void main() {
   find_tile();
-  const int batches = CEIL_DIV(own_slabs * own_entries, kRows * ITEMS);
-  load_batch(SCALES == 1 ? batches - 1 : 0);
-  for (int cell = int(gl_LocalInvocationID.x); cell < own_slabs * own_places * WIDTH; cell += THREADS) {
-    [[unroll]] for (int plane = 0; plane < WORDS; ++plane) WORD(plane, cell) = 0;
-  }
-  barrier();
-#if SCALES
-  // Backwards, so that the first batch is still in registers for the sums, and the next ones in the cache.
-  for (int batch = batches - 1; batch >= 0; --batch) {
-    FOR_EACH_ITEM(i) if (cells[i] >= 0) measure(cells[i], values[i]);
-    if (batch > 0) load_batch(batch - 1);
-  }
-  barrier();
-#endif
-  for (int batch = 1; batch <= batches; ++batch) {
-    FOR_EACH_ITEM(i) if (cells[i] >= 0) accumulate(cells[i], values[i]);
-    if (batch < batches) load_batch(batch);
-  }
-  barrier();
+  accumulate_tile(own_slabs * own_places * WIDTH, CEIL_DIV(own_slabs * own_entries, kRows * ITEMS));
   store_tile();
   report_faults();
 }

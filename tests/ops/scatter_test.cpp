@@ -31,6 +31,8 @@ TEST_F(Scatters, RandomConfigsMatchTheReference) {
            {"scatter:kind=mean,slabs=41,entries=7,places=5,columns=3,per_element=1", "scatter/tiles"},
            {"scatter:kind=minimum,slabs=2,entries=300,places=9,columns=37,dtype=i16", "scatter/tiles"},
            {"scatter:kind=mean,slabs=3,entries=301,places=47,columns=5,dtype=f16", "scatter/atomic"},
+           {"scatter:kind=mean,slabs=2,entries=3001,places=9001,columns=3,per_element=1", "scatter/bins"},
+           {"scatter:kind=maximum,entries=40001,places=300,dtype=i16", "scatter/bins"},
            {"segment:entries=20011,segments=3,columns=6,rows=50,weighted=1", "segment/teams"},
            {"segment:kind=product,entries=1003,segments=90,columns=40,dtype=f16", "segment/teams"}}) {
     const ProblemPtr problem = parse_problem(spec);

@@ -1,4 +1,4 @@
-"""Scatters, bags and segments against the CPU, at sizes that reach tiles, whole-table atomics and the sort."""
+"""Scatters, bags and segments against the CPU, at sizes that reach tiles, bins, whole-table atomics and the sort."""
 
 from math import inf, nan
 
@@ -30,11 +30,12 @@ def assert_same(function, *inputs, tolerance=0.0):
 ELEMENTS = {
     "split tiles": ((5,), 0, (20_000,)),
     "windows": ((5000,), 0, (9000,)),
-    "atomics": ((20_000,), 0, (70_000,)),
+    "atomics": ((20_000,), 0, (3000,)),
+    "bins, one of them crowded": ((300_000,), 0, (90_000,)),
     "many short rows": ((700, 6), 1, (700, 5)),
     "columns": ((3, 40, 13), 1, (3, 90, 13)),
     "a part of the table": ((4, 9, 7), 1, (3, 20, 5)),
-    "a sparse table": ((40, 3000), 1, (40, 3)),
+    "a sparse table": ((40, 9000), 1, (40, 3)),
 }
 
 
@@ -74,14 +75,17 @@ def test_each_kind_and_dtype(dtype, kind, includes):
     assert_same(combine, *inputs, tolerance=tolerance)
 
 
-def test_a_sum_rests_on_its_own_values_alone():
+@pytest.mark.parametrize("size", [12, 20_000, 500_000], ids=["tiles", "atomics", "bins"])
+def test_a_sum_rests_on_its_own_values_alone(size):
     groups = [[1e30, 1e30], [1e-30, 3e-30], [inf, 1], [inf, -inf], [nan, 1], [-inf, -inf], [3e38, 3e38], [2**24, 2, 2]]
-    groups.append([0.75] * 5000)
-    places = tensor([place for place, group in enumerate(groups) for _ in group])
+    groups += [[3e38, 3e38, -3e38], [2.0**-127] * 4, [1.5, -1.5] * 500 + [2.0**-20], [-0.75] * max(size // 5, 5000)]
+    wanted = tensor([2e30, 4e-30, inf, nan, nan, -inf, inf, 2**24 + 4, 3e38, 2.0**-125, 2.0**-20, sum(groups[-1])])
     values = tensor([value for group in groups for value in group])
-    sums = zeros(len(groups), device="vk").index_add_(0, places.to("vk"), values.to("vk"))
-    wanted = tensor([2e30, 4e-30, inf, nan, nan, -inf, inf, 2**24 + 4, 3750])
-    torch.testing.assert_close(sums.cpu(), wanted, atol=0, rtol=1.2e-7, equal_nan=True)
+    for step in 1, size // len(groups):  # next to the crowded place, and far from it
+        places = tensor([place * step for place, group in enumerate(groups) for _ in group])
+        sums = zeros(size, device="vk").index_add_(0, places.to("vk"), values.to("vk")).cpu()
+        all_wanted = zeros(size).index_copy(0, places.unique(), wanted)
+        torch.testing.assert_close(sums, all_wanted, atol=0, rtol=1.2e-7, equal_nan=True)
 
 
 def test_a_nan_wins_an_extreme():
@@ -135,6 +139,28 @@ def test_segments_of_every_length_in_a_batch():
 def test_large_moves(dtype):
     table, rows = randint(100, (900, 48)).to(dtype), torch.randperm(900)[:700]
     assert_same(lambda x, i: x.index_fill(0, i, 7)[i.flip(0) // 2].T.index_select(1, i % 700), table, rows)
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_one_number_is_scattered_along_any_axis(axis):
+    def fill(x, i, j):
+        return x.index_fill(axis, i, 7).scatter(axis, j, -1.0)
+
+    assert_same(fill, randn(9, 12, 8).transpose(0, 1), tensor([5, 0, 3]), randint(8, (4, 3, 5)))
+
+
+@pytest.mark.parametrize("axes", [slice(0, 1), slice(1, 3), slice(0, 3)], ids=["rows", "last", "all"])
+def test_the_gradient_through_a_mask(axes):
+    shape = (9, 6, 20)
+    for share in 0, 0.6:
+        mask = torch.rand(shape[axes]) < share
+        assert_matches_cpu(lambda x, m: x[(*[slice(None)] * axes.start, m)], randn(shape), mask)
+
+
+def test_a_binned_scatter_reports_a_bad_index():
+    places = torch.arange(0, 500_001, 5, device="vk")
+    with pytest.raises(IndexError, match="index_add: index 500000 is out of bounds for size 500000"):
+        zeros(500_000, device="vk").index_add_(0, places, torch.ones(100_001, device="vk")).cpu()
 
 
 def test_a_sorted_scatter_reports_a_bad_index():
