@@ -133,9 +133,16 @@ void add_shares(const uint which) {
   if (which > 0 || STEPS > 1) barrier();  // or else one has ended the last turn
   FOR_EACH(i, kRows) FOR_EACH(j, kColumns) coopMatStore(scores[which][i][j], shares, share_at(gl_SubgroupID, i, j), SHARE_PITCH, ROW_MAJOR);
   barrier();
+#if SPLITS_KEYS && ROLE == FOR_OUTPUT && SHARES > 2
+  // The team stores one reference for all its sums, so its members must round alike, and add in one order.
+  const uint leader = gl_SubgroupID / SHARES * SHARES;
+  FOR_EACH(i, kRows) FOR_EACH(j, kColumns) coopMatLoad(scores[which][i][j], shares, share_at(leader, i, j), SHARE_PITCH, ROW_MAJOR);
+#else
+  const uint leader = gl_SubgroupID;
+#endif
   FOR_EACH(other, SHARES - 1) FOR_EACH(i, kRows) FOR_EACH(j, kColumns) {
     Fragment theirs;
-    coopMatLoad(theirs, shares, share_at(gl_SubgroupID ^ (other + 1), i, j), SHARE_PITCH, ROW_MAJOR);
+    coopMatLoad(theirs, shares, share_at(leader ^ (other + 1), i, j), SHARE_PITCH, ROW_MAJOR);
     scores[which][i][j] += theirs;
   }
 }

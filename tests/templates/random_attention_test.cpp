@@ -1,5 +1,6 @@
 // Each attention template on seeded random geometry, strides, masks, dropout, mods and legal configs, against float64.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -165,6 +166,32 @@ TEST_P(RandomAttention, MatchesFloat64) {
     AttentionCase test(engine(), dice, runnable_setup(dice));
     expect_pass_right(dice, test, test);
   }
+}
+
+class SharedWidth : public TensorTest {};
+
+// Two shares of each score cancel, so the order of adding them matters. Whatever the weights, a mean of ones is 1.
+TEST_F(SharedWidth, AllSharesWeighASplitOfTheKeysAlike) {
+  const DeviceInfo& device = engine()->info();
+  const auto unit = std::ranges::find(device.matrices, DType::f16, &MatrixShape::dtype);
+  if (unit == device.matrices.end()) GTEST_SKIP() << "the device lacks the cooperative matrices";
+  const std::int64_t width = 4 * unit->k;
+  const AttentionShape shape{.q_len = 1, .kv_len = 300, .head_dim = width, .value_dim = width, .dtype = DType::f16};
+  Dice dice(1);
+  AttentionCase test(engine(), dice, {.shape = shape, .scale = 1});
+  const auto share_of = [&](std::size_t i) { return i / static_cast<std::size_t>(unit->k) % 4; };
+  test.tensor(AttentionLayout::query).fill([&](std::size_t i) { return share_of(i) < 2 ? 4096.0 : 1.0; });
+  test.tensor(AttentionLayout::key).fill([&](std::size_t i) {
+    if (share_of(i) >= 2) return dice.uniform(0, 0.5);
+    return share_of(i) == 0 ? 4096.0 : -4096.0;
+  });
+  test.tensor(AttentionLayout::value).fill([](std::size_t) { return 1.0; });
+  run(test.forward(),
+      fmt::format("attention/matrix:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_N={},SHARES=4,FILL=8,DIRECT={:d}",
+                  device.subgroup_size, unit->m, unit->n, unit->k, unit->k / unit->n,
+                  device.features.cooperative_matrix2));
+  EXPECT_TRUE(are_close(test.tensor(AttentionLayout::output).read(), Values(static_cast<std::size_t>(width), 1),
+                        {.absolute = 4e-3}));
 }
 
 class RandomFlexAttention : public RandomAttention {};
