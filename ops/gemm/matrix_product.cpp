@@ -57,13 +57,15 @@ Call MatrixProduct::call(Placement& placement) const {
   const View& a = as_matrix(placement.at("a"));
   const View& b = as_matrix(placement.at("b"));
   const bool is_batch = a.shape.size() == 3;
+  // A dot product gets wide loads only if both vectors count as lying along K.
+  const bool is_dot = a.shape[a.shape.size() - 2] == 1 && b.shape.back() == 1 && leading_of(b, true);
   Gemm gemm{.m = a.shape[a.shape.size() - 2],
             .n = b.shape.back(),
             .k = a.shape.back(),
             .batch = is_batch ? a.shape[0] : 1,
             .dtype = a.dtype,
             .trans_a = !leading_of(a, false),
-            .trans_b = !leading_of(b, false),
+            .trans_b = is_dot || !leading_of(b, false),
             .stride_a = is_batch ? a.strides[0] : 0,
             .stride_b = is_batch ? b.strides[0] : 0,
             .precision = precision_,

@@ -241,6 +241,16 @@ def test_mistakes_get_pytorchs_errors():
             call()
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_long_dot_products(dtype):
+    a, b = torch.randint(-1, 2, (2, 80_003)).float()
+    left, right = a.to("vk", dtype), b.to("vk", dtype)
+    for part in (slice(None), slice(1, None), slice(None, None, 2)):
+        assert torch.dot(left[part], right[part]).item() == torch.dot(a[part], b[part]).to(dtype).item()
+    rows, columns = (lambda x: x[3:].view(4, 1, -1)), (lambda x: x[3:].view(4, -1, 1))
+    assert torch.equal((rows(left) @ columns(right)).cpu(), (rows(a) @ columns(b)).to(dtype))
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_a_product_of_halves_can_keep_its_sums(dtype):
     a, b, c = (torch.randint(-100, 100, shape).float() for shape in [(2, 9, 40), (2, 40, 7), (7,)])

@@ -21,9 +21,10 @@ vktune::Span bytes_from(const Tensor& tensor) {
 }
 
 struct Factor {
-  explicit Factor(const Tensor& given)
+  /// A single column may be read either way, and `prefers_transposed` then decides.
+  explicit Factor(const Tensor& given, bool prefers_transposed = false)
       : tensor(leading_of(given, false) || leading_of(given, true) ? given : given.contiguous()),
-        is_transposed(!leading_of(tensor, false)),
+        is_transposed(!leading_of(tensor, false) || (prefers_transposed && leading_of(tensor, true))),
         leading(leading_of(tensor, is_transposed)) {}
 
   Tensor tensor;
@@ -82,7 +83,8 @@ void multiply(const Tensor& output, const Tensor& left, const Tensor& right, con
                        added.size(0) == output.size(-1) && added.is_contiguous();
   if (adds && !is_bias && !output.is_same(added)) output.copy_(added);
   const Factor a(left);
-  const Factor b(right);
+  // A dot product gets wide loads only if both vectors count as lying along K.
+  const Factor b(right, output.size(-2) == 1 && output.size(-1) == 1);
   gpu().device.gemm({.m = output.size(-2),
                      .n = output.size(-1),
                      .k = left.size(-1),
