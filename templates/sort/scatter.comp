@@ -1,5 +1,5 @@
-// Moves the records of a chunk to their places by one digit, a tile at a time. A tile is first put in order in shared
-// memory, so that neighbouring threads write neighbouring places.
+// Moves the records of a tile to their places by one digit. They are first put in order in shared memory, so that
+// neighbouring threads write neighbouring places. Neighbouring workgroups then complete each other's cache lines.
 //
 // Each team of up to 16 lanes ranks a stretch of the tile. It has a word for each digit, whose high half counts the
 // records so far, and in whose low half the lanes that have the digit mark themselves.
@@ -21,29 +21,37 @@
 const int kOwn = CEIL_DIV(DIGITS, THREADS);  // the neighbouring digits that a thread looks after
 const int kTeamPitch = DIGITS + 1;
 
-shared uint shifts[DIGITS];  // from a record's slot in the ordered tile to its place in the row
+// First the row's count of each digit. Then the way from a record's slot in the ordered tile to its place in the row.
+shared uint by_digit[DIGITS];
 
 int thread;
-uint next_places[kOwn];
+uint first_places[kOwn];
 
-void find_first_places(Index row, Index chunk) {
-  const int parts = int(IS_BATCHED == 1 ? batches() : args.chunks), own_part = int(IS_BATCHED == 1 ? chunk / BATCH : chunk);
+void find_first_places(Index row, Index tile) {
+  const Index chunk = IS_CHUNKED == 1 ? tile / args.chunk_tiles : tile;
   uint smaller = 0;
   [[unroll]] for (int i = 0; i < kOwn; ++i) {
     const int digit = thread * kOwn + i;
     if (digit >= DIGITS) continue;
-    next_places[i] = smaller + (IS_BATCHED == 1 ? Load4(counts_at(row, chunk)).at[digit] : 0);
-    [[dont_unroll]] for (int first = 0; first < parts; first += 8) {
+    first_places[i] = smaller + (IS_CHUNKED == 1 ? Load4(tile_counts_at(row, tile)).at[digit] : 0);
+#if HAS_OFFSETS
+    first_places[i] += Load4(counts_at(row, chunk)).at[digit];
+    const uint total = Load4(totals_at(row)).at[digit];
+#else
+    uint total = 0;
+    [[dont_unroll]] for (Index first = 0; first < args.chunks; first += 8) {
       [[unroll]] for (int j = 0; j < 8; ++j) {
-        const int part = min(first + j, parts - 1);
-        const uint count = Load4(IS_BATCHED == 1 ? totals_at(row, part) : counts_at(row, part)).at[digit];
-        next_places[i] += first + j < own_part ? count : 0;
-        smaller += first + j < parts ? count : 0;
+        const uint count = Load4(counts_at(row, min(first + j, args.chunks - 1))).at[digit];
+        first_places[i] += first + j < chunk ? count : 0;
+        total += first + j < args.chunks ? count : 0;
       }
     }
+#endif
+    by_digit[digit] = total;
+    smaller += total;
   }
   const uint before = sum_before(thread, smaller);
-  [[unroll]] for (int i = 0; i < kOwn; ++i) next_places[i] += before;
+  [[unroll]] for (int i = 0; i < kOwn; ++i) first_places[i] += before;
 }
 
 // Among the team's records with this word's digit.
@@ -68,47 +76,51 @@ void find_slots() {
   if (thread * kOwn >= DIGITS) return;
   [[unroll]] for (int i = 0; i < kOwn; ++i) {
     const int digit = thread * kOwn + i;
-    const uint shift = next_places[i] - slot;
+    by_digit[digit] = first_places[i] - slot;
     [[unroll]] for (int team = 0; team < TEAMS; ++team) {
       const uint count = pool[team * kTeamPitch + digit] >> 16;
       pool[team * kTeamPitch + digit] = slot;
       slot += count;
     }
-    shifts[digit] = shift;
-    next_places[i] = shift + slot;
   }
 }
 
 void main() {
   thread = OWN_THREAD;
   const int team = int(uint(thread) / LANES), lane = int(uint(thread) % LANES), own = team * LANES * ITEMS + lane;
-  Index row, chunk;
-  find_chunk(args.chunks, row, chunk);
-  find_first_places(row, chunk);
-  const Index end = min((chunk + 1) * args.chunk_length, args.row_length);
-  [[dont_unroll]] for (Index start = chunk * args.chunk_length; start < end; start += PLANE) {
-    const int size = int(min(end - start, Index(PLANE)));
-    Record records[ITEMS];
-    uint slots[ITEMS];
-    [[unroll]] for (int i = 0; i < ITEMS; ++i) records[i] = read_record(row, start + min(own + i * LANES, size - 1));
-    for (int i = thread; i < TEAMS * kTeamPitch; i += THREADS) pool[i] = 0;
-    barrier();
-    // What lies past the row takes the last digit, and so the last slots.
-#define OWN_WORD(i) (team * kTeamPitch + (own + (i) * LANES < size ? digit_of(records[i]) : DIGITS - 1))
-    [[unroll]] for (int i = 0; i < ITEMS; ++i) slots[i] = rank_in_team(OWN_WORD(i), lane);
-    barrier();
-    find_slots();
-    barrier();
-    [[unroll]] for (int i = 0; i < ITEMS; ++i) slots[i] += pool[OWN_WORD(i)];
-    barrier();
-    [[unroll]] for (int i = 0; i < ITEMS; ++i) hold(int(slots[i]), records[i]);
-    barrier();
+  Index row, tile;
+  find_chunk(args.tiles, row, tile);
+  const Index start = tile * PLANE;
+  const int size = int(min(args.row_length - start, Index(PLANE)));
+  const uint first_kept = TO_RECORDS == 1 ? 0 : args.first_rank;
+  Record records[ITEMS];
+  [[unroll]] for (int i = 0; i < ITEMS; ++i) records[i] = read_record(row, start + min(own + i * LANES, size - 1));
+  for (int i = thread; i < TEAMS * kTeamPitch; i += THREADS) pool[i] = 0;
+  find_first_places(row, tile);
+
+  // A digit that the whole row shares, as the high ones of small integers are, leaves the order as it is.
+  if (by_digit[digit_of(records[0])] == uint(args.row_length)) {
     [[unroll]] for (int i = 0; i < ITEMS; ++i) {
-      const int slot = thread + i * THREADS;
-      const Record record = held(slot);
-      const uint place = shifts[digit_of(record)] + slot - (TO_RECORDS == 1 ? 0 : args.first_rank);
-      if (slot < size) write_record(row, place, record);
+      if (own + i * LANES < size) write_record(row, uint(start + own + i * LANES) - first_kept, records[i]);
     }
-    barrier();
+    return;
+  }
+
+  // What lies past the row takes the last digit, and so the last slots.
+#define OWN_WORD(i) (team * kTeamPitch + (own + (i) * LANES < size ? digit_of(records[i]) : DIGITS - 1))
+  uint slots[ITEMS];
+  [[unroll]] for (int i = 0; i < ITEMS; ++i) slots[i] = rank_in_team(OWN_WORD(i), lane);
+  barrier();
+  find_slots();
+  barrier();
+  [[unroll]] for (int i = 0; i < ITEMS; ++i) slots[i] += pool[OWN_WORD(i)];
+  barrier();
+  [[unroll]] for (int i = 0; i < ITEMS; ++i) hold(int(slots[i]), records[i]);
+  barrier();
+  [[unroll]] for (int i = 0; i < ITEMS; ++i) {
+    const int slot = thread + i * THREADS;
+    const Record record = held(slot);
+    const uint place = by_digit[digit_of(record)] + slot - first_kept;
+    if (slot < size) write_record(row, place, record);
   }
 }

@@ -109,6 +109,8 @@ TEST_P(RandomOrder, MatchesAStableSort) {
 INSTANTIATE_TEST_SUITE_P(Templates, RandomOrder,
                          testing::Values(OrderCase{"sort/merge", DType::f32, {5, 7, 37}, {}, 37},
                                          OrderCase{"sort/merge", DType::f64, {3, 3001}, {}, 3001},
+                                         OrderCase{"sort/pairs", DType::f32, {3, 611}, {}, 611},
+                                         OrderCase{"sort/pairs", DType::i64, {2, 131}, {}, 131},
                                          OrderCase{"sort/radix", DType::bf16, {3, 5003}, {}, 5003},
                                          OrderCase{"sort/radix", DType::i64, {2, 2503}, {}, 2503},
                                          OrderCase{"select/merge", DType::i8, {33, 67}, {}, 6},
@@ -154,6 +156,20 @@ TEST_F(Orders, AGroupingOfAFewThousandEntriesIsOneLaunch) {
   }
 }
 
+TEST_F(Orders, ARadixSortAddsUpBatchesOfChunksOfTiles) {
+  constexpr std::int64_t kLength = 17'011;
+  Dice dice(2);
+  Values keys(kLength);
+  for (double& key : keys) key = static_cast<double>(256 * dice.between(0, 255));  // all share the other digits
+  const TestTensor input = make(DType::i32, {kLength}, keys);
+  const TestTensor sorted = make(DType::i32, {kLength});
+  const TestTensor order = make(DType::i64, {kLength});
+  const Sort sort{.input = input, .output = sorted, .indices = order};
+  run(sort, call_of(sort), "sort/radix:THREADS=64,ITEMS=4,TILES=2,SUBGROUP=0");
+  const std::vector<std::size_t> wanted = stable_order(keys, /*descending=*/false);
+  EXPECT_EQ(order.read(), Values(wanted.begin(), wanted.end()));
+}
+
 TEST_F(Orders, BadShapesAreRefused) {
   const TestTensor row = make(DType::f32, {3});
   const TestTensor one = make(DType::f32, {1});
@@ -172,10 +188,11 @@ TEST_F(Orders, UsualProblemsTakeFewLaunches) {
   for (const auto& [spec, kernel, launches] : std::vector<std::tuple<std::string, std::string, std::size_t>>{
            {"sort:rows=100000,length=32", "sort/merge", 1},
            {"sort:rows=4096,length=4096", "sort/merge", 1},
+           {"sort:length=5000", "sort/pairs", 1},
            {"sort:length=32000", "sort/merge", 2},
            {"sort:length=8192,bits=16,index=i32,dtype=i64", "sort/merge", 1},
            {"sort:length=10000000", "sort/radix", 12},
-           {"sort:rows=64,length=150000,dtype=bf16", "sort/radix", 4},
+           {"sort:rows=64,length=150000,dtype=bf16", "sort/radix", 6},
            {"select:rows=16384,length=128,k=8", "select/merge", 1},
            {"select:length=150000,k=50", "select/groups", 2},
            {"select:rows=64,length=150000,k=1000", "select/groups", 2},

@@ -27,6 +27,16 @@ CASES = {
         MASK,
     ),
     "select": (lambda x, m: (x[m], x.T[m.T], x.masked_select(m[0]), x[m & ~m], x[m[:, 0]]), X, MASK),
+    "select with broadcasts": (
+        lambda x, m: (
+            x[0].masked_select(m),
+            x.T.masked_select(m.T),
+            x.masked_select(m & ~m),
+            x[:0].masked_select(m[0]),
+        ),
+        X,
+        MASK,
+    ),
     "scatter": (
         lambda x, m: (x.masked_scatter(m, x * 2), x[0].masked_scatter(m, x[:20]), x.T.clone().masked_scatter_(m.T, x)),
         X,
@@ -44,6 +54,13 @@ CASES = {
     ),
     "unique": (
         lambda i: (i.unique(return_inverse=True, return_counts=True), i[:0].unique(return_counts=True)),
+        INTEGERS,
+    ),
+    "unique slices": (
+        lambda i: [
+            each.unique(dim=axis, return_inverse=True, return_counts=True)
+            for each, axis in ((i[:9] // 200, 1), (i[:, :3] // 99, 0), ((i // 299).repeat(2, 1) / -2, 0), (i[:1], 0))
+        ],
         INTEGERS,
     ),
     "runs": (lambda i: (i // 150).unique_consecutive(return_inverse=True, return_counts=True), INTEGERS),
@@ -85,6 +102,14 @@ def test_matches_cpu(name):
 
 def test_equal_values_far_from_zero_fill_the_middle_bin():
     assert torch.full((5,), 1e30, device="vk").histc(3).tolist() == [0, 5, 0]
+
+
+def test_the_gradient_of_a_selection_is_differentiable():
+    def slope(x, m):
+        x = x.requires_grad_()
+        return torch.autograd.grad(x.T.masked_select(m.T).pow(3).sum(), x, create_graph=True)
+
+    assert_matches_cpu(slope, X, MASK)
 
 
 def test_too_few_values_change_nothing():

@@ -4,6 +4,11 @@
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/masked_select_backward_native.h>
+#include <ATen/ops/masked_select_backward_ops.h>
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/registry.hpp"
@@ -95,6 +100,27 @@ Tensor scatter_masked_backward(const Tensor& grad, const Tensor& mask, IntArrayR
   return output;
 }
 
+/// The gradient has an element for each mark, so nothing waits to check its length.
+Tensor select_masked_backward(const Tensor& grad, const Tensor& self, const Tensor& mask) {
+  TORCH_CHECK(mask.scalar_type() == at::kBool, "masked_select: expected BoolTensor for mask");
+  const auto [flags, whole] = at::expand_outplace(mask, self);
+  const Tensor values = grad.contiguous();
+  const Tensor zeros = fresh({}, self.scalar_type()).zero_().expand(whole->sizes());
+  Tensor output = at::empty_like(*whole);
+  gpu().device.run(vktune::Expansion{
+      .mask = view(*flags), .input = view(zeros), .source = view_flat(values), .output = view(output)});
+  return output;
+}
+
+/// PyTorch's composition serves the calls that are differentiated or traced.
+Tensor route_select_backward(c10::DispatchKeySet keys, const Tensor& grad, const Tensor& self, const Tensor& mask) {
+  const bool is_recorded = (at::GradMode::is_enabled() && grad.requires_grad()) || grad._fw_grad(/*level=*/0).defined();
+  if (is_recorded || at::areAnyTensorSubclassLike({grad, self, mask}))
+    return at::native::masked_select_backward(grad, self, mask);
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  return at::_ops::masked_select_backward::redispatch(keys & c10::after_autograd_keyset, grad, self, mask);
+}
+
 /// The only index if that is a mask on the device that fits, with size 1 on the other axes. Otherwise it is undefined.
 Tensor lone_mask(const Tensor& self, Arguments indices) {
   const auto is_given = [](const IValue& each) { return tensor_or_undefined(each).defined(); };
@@ -121,6 +147,8 @@ const AtStart kMasks([] {
   add("nonzero", find_nonzero);
   add("nonzero_static", find_nonzero_up_to);
   add("masked_select", select_masked, Overlap::refused);
+  add("masked_select_backward", select_masked_backward);
+  new_library("aten", c10::DispatchKey::AutogradPrivateUse1).impl("masked_select_backward", route_select_backward);
   add("masked_scatter", scatter_masked);
   add("masked_scatter_", [](const Tensor& self, const Tensor& mask, const Tensor& source) {
     at::assert_no_internal_overlap(self);

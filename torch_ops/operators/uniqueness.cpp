@@ -1,5 +1,10 @@
 // The number of results costs a wait for the device.
 
+#include <ATen/ops/arange.h>
+
+#include <algorithm>
+#include <bit>
+
 #include "torch_ops/operators/masks.hpp"
 #include "torch_ops/registry.hpp"
 
@@ -32,11 +37,33 @@ Distinct distinct_elements(const Tensor& self, bool sorts, bool wants_inverse, b
           wants_counts ? starts.squeeze(1).diff() : fresh({0}, at::kLong)};
 }
 
-/// By stable sorts, from the last column to the first.
+/// One key for each column of `digits`, which sorts as the column does from its top down. A round ranks the elements
+/// of every row at once, and packs the ranks of neighbouring rows into one number.
+Tensor packed_keys(Tensor digits) {
+  const std::int64_t count = digits.size(1);
+  const auto bits = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(count)));
+  while (digits.size(0) > 1) {
+    const std::int64_t width = std::min(63 / bits, digits.size(0));
+    const auto [ordered, order] = digits.contiguous().sort(1);
+    const Tensor ranks = fresh({(digits.size(0) + width - 1) / width, width, count}, at::kLong).zero_();
+    ranks.view({-1, count}).scatter_(1, order, ordered.ne(ordered.roll(1, 1)).cumsum(1));
+    digits = ranks.bitwise_left_shift_(at::arange((width - 1) * bits, -1, -bits, ranks.options()).unsqueeze(1)).sum(1);
+  }
+  return digits[0];
+}
+
+/// By stable sorts, from the last columns to the first. Short columns go many at a time, to save launches.
 Tensor lexical_order(const Tensor& rows) {
-  Tensor order = positions(rows.size(0));
-  for (std::int64_t column = rows.size(1) - 1; column >= 0; --column)
-    order = order.index_select(0, rows.select(1, column).index_select(0, order).argsort(/*stable=*/true, 0));
+  constexpr std::int64_t kMostPacked = std::int64_t{1} << 21;  // elements
+  constexpr std::int64_t kFewestPacked = 6;                    // columns
+  const std::int64_t fitting = std::min(kMostPacked / rows.size(0), rows.size(1));
+  const std::int64_t step = fitting < kFewestPacked ? 1 : fitting;
+  Tensor order;
+  for (std::int64_t end = rows.size(1); end > 0; end -= step) {
+    const Tensor keys = packed_keys(rows.slice(1, std::max<std::int64_t>(end - step, 0), end).t());
+    order = order.defined() ? order.index_select(0, keys.index_select(0, order).argsort(/*stable=*/true, 0))
+                            : keys.argsort(/*stable=*/true, 0);
+  }
   return order;
 }
 
