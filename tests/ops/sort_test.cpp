@@ -57,7 +57,10 @@ class RandomOrder : public TensorTest, public testing::WithParamInterface<OrderC
   template <typename Fields>
   void run_at_random(Dice& dice, const Fields& operation) {
     const Call call = call_of(operation);
-    config_ = random_config(dice, call, GetParam().kernel).text();
+    const Config config = random_config(dice, call, GetParam().kernel);
+    config_ = config.text();
+    // It throws, where a run would take the default in place of a config that does not compile.
+    engine()->prepare(SearchSpace(library(), engine()->info(), call), config);
     run(operation, call, config_);
   }
 
