@@ -1,5 +1,6 @@
 // Pooling the bins of regions, and its gradient.
 
+#include "ops/index/lookup.hpp"
 #include "ops/region/region_call.hpp"
 
 namespace vktune {
@@ -12,6 +13,7 @@ void describe_regions(Description& description, const RegionPool& pool) {
   description.option("is_position_sensitive", pool.is_position_sensitive);
   description.option("ends_are_sizes", pool.regions.ends_are_sizes);
   description.argument("scale", pool.regions.scale);
+  description.depends_on(pool.regions.scale);
   description.reads({"images"}, pool.regions.images);
   description.reads({"starts"}, pool.regions.starts);
   description.reads({"ends"}, pool.regions.ends);
@@ -57,45 +59,73 @@ Call placed_region_call(Placement& placement, const RegionPool& pool, RegionPass
                                   .ends = placement.at("ends").view,
                                   .values = values.view,
                                   .indices = view_or_absent(placement, "indices"),
-                                  .ends_are_sizes = ends_are_sizes});
+                                  .faults = view_or_absent(placement, "faults"),
+                                  .ends_are_sizes = ends_are_sizes,
+                                  .scale = scale});
   call.problem = region_problem(shape);
   return call;
 }
 
 }  // namespace
 
+/// An operation that reports the regions whose image does not exist.
+template <typename Fields>
+class OnRegions : public OperationOn<Fields> {
+ public:
+  /// Only one that is about to run has a reporter.
+  explicit OnRegions(const Fields& fields, const Reporter* reporter = nullptr)
+      : OperationOn<Fields>(fields), reporter_(reporter) {}
+
+  void set_scalars(Scalars& scalars) const override {
+    if (reporter_ != nullptr) reporter_->set_scalars(scalars);
+  }
+
+  void add_to(Submission& submission) const override {
+    const Reporter reporter(submission, "the image of a region", /*makes_values=*/true);
+    Described<Fields>(this->op(), &reporter).add_call_to(submission);
+  }
+
+ protected:
+  void describe_faults(Description& description) const {
+    if (reporter_ != nullptr) reporter_->describe(description);
+  }
+
+ private:
+  const Reporter* reporter_;
+};
+
 template <>
-struct Described<RegionPool> final : OperationOn<RegionPool> {
+struct Described<RegionPool> final : OnRegions<RegionPool> {
   static constexpr const char* kName = "region_pool";
-  using OperationOn::OperationOn;
+  using OnRegions::OnRegions;
 
   void describe(Description& description) const override {
     description.reads({"input", "image"}, op().input);
     describe_regions(description, op());
     description.writes({"output", "values"}, op().output);
     description.writes({"indices"}, op().indices);
+    describe_faults(description);
   }
 
   Call call(Placement& placement) const override { return placed_region_call(placement, op(), RegionPass::forward); }
-  void set_scalars(Scalars& scalars) const override { scalars.add("scale", op().regions.scale); }
 };
 
 template <>
-struct Described<RegionPoolBackward> final : OperationOn<RegionPoolBackward> {
+struct Described<RegionPoolBackward> final : OnRegions<RegionPoolBackward> {
   static constexpr const char* kName = "region_pool_backward";
-  using OperationOn::OperationOn;
+  using OnRegions::OnRegions;
 
   void describe(Description& description) const override {
     describe_regions(description, op().forward);
     description.reads({"grad_output", "values"}, op().grad_output);
     description.reads({"indices"}, op().forward.indices);
     description.writes({"grad_input", "image"}, op().grad_input);
+    describe_faults(description);
   }
 
   Call call(Placement& placement) const override {
     return placed_region_call(placement, op().forward, RegionPass::backward);
   }
-  void set_scalars(Scalars& scalars) const override { scalars.add("scale", op().forward.regions.scale); }
 };
 
 template struct detail::Entry<RegionPool>;

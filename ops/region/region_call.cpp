@@ -4,6 +4,7 @@
 
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
+#include "ops/index/lookup.hpp"
 #include "support/arithmetic.hpp"
 #include "support/number.hpp"
 
@@ -46,10 +47,10 @@ void RegionShape::check() const {
 }
 
 Call region_call(const RegionShape& shape, const RegionViews& views) {
-  const auto& [image, images, starts, ends, values, indices, ends_are_sizes] = views;
+  const auto& [image, images, starts, ends, values, indices, faults, ends_are_sizes, scale] = views;
   const bool is_forward = shape.pass == RegionPass::forward;
   const std::int64_t channel_step = step_of(image, 1);
-  Call call{.scalars = {{"scale", 1.0}}, .watchdog_flops = most_region_flops(shape)};
+  Call call{.watchdog_flops = most_region_flops(shape)};
   add_chunked_tensor(call, "image", image,
                      {step_of(image, 0), shape.channels > 1 ? channel_step * shape.own_bins() : 0, step_of(image, 3),
                       step_of(image, 2), shape.is_sensitive ? channel_step : 0},
@@ -61,11 +62,15 @@ Call region_call(const RegionShape& shape, const RegionViews& views) {
                      {step_of(values, 0), step_of(values, 1), step_of(values, 3), step_of(values, 2)}, shape.channels,
                      is_forward);
   add_tensor(call, indices.operand("indices", is_forward));
-  call.arrays.insert({{"starts_strides", {step_of(starts, 0), step_of(starts, 1)}},
-                      {"ends_strides", {step_of(ends, 0), step_of(ends, 1)}},
-                      {"sizes", {shape.input[1], shape.input[0]}},
-                      {"bins", {shape.bins[1], shape.bins[0]}},
-                      {"bin_reciprocals", {division_multiplier(shape.bins[1]), division_multiplier(shape.bins[0])}}});
+  declare_faults(call, faults);
+  const std::uint64_t scale_bits = to_bits(arithmetic_type(shape.dtype), scale);
+  call.arrays.insert(
+      {{"scale", {static_cast<std::uint32_t>(scale_bits), static_cast<std::uint32_t>(scale_bits >> 32U)}},
+       {"starts_strides", {step_of(starts, 0), step_of(starts, 1)}},
+       {"ends_strides", {step_of(ends, 0), step_of(ends, 1)}},
+       {"sizes", {shape.input[1], shape.input[0]}},
+       {"bins", {shape.bins[1], shape.bins[0]}},
+       {"bin_reciprocals", {division_multiplier(shape.bins[1]), division_multiplier(shape.bins[0])}}});
   call.variables.insert(call.variables.end(),
                         {{"batch", shape.batch},
                          {"height", shape.input[0]},

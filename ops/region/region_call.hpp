@@ -44,7 +44,9 @@ struct RegionViews {
   View ends;
   View values;
   View indices = absent_view();
+  View faults = absent_view();
   bool ends_are_sizes = false;
+  double scale = 1;
 };
 
 /// All of a call but its problem.

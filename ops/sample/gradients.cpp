@@ -46,9 +46,10 @@ struct GradientKernel final : Operation {
   Call call(Placement& placement) const override {
     if (step == GradientStep::points) return tuned_sample_call(shape, place_samples(shape, placement));
     SampleViews views = place_samples(shape, placement);
-    // A pixel's points lie anywhere, so it pays to put the channels of each together.
+    // A pixel's points lie anywhere, so it pays to put the channels of each together, unless each is read only once.
     constexpr std::int64_t kManyChannels = 8;
-    if (step == GradientStep::spread && shape.channels / shape.groups >= kManyChannels)
+    if (step == GradientStep::spread && shape.channels / shape.groups >= kManyChannels &&
+        shape.interpolation != Interpolation::nearest)
       views.values = placement.at("values").require(channels_last_view(views.values.dtype, views.values.shape).strides);
     Call call = sample_call(shape, views);
     call.kernel = step == GradientStep::cells ? "sample/cells" : "sample/spread";

@@ -100,6 +100,7 @@ void declare_window_constants(Call& call, const Windows& windows) {
 void declare_window_axes(Call& call, const Windows& windows) {
   std::vector<TapCounts> taps(3 - windows.axes.size());
   std::int64_t longest = 1;
+  double widest_step = 0;
   for (const WindowAxis& axis : windows.axes) {
     call.arrays["input_size"].push_back(axis.inputs);
     call.arrays["output_size"].push_back(axis.outputs);
@@ -111,14 +112,17 @@ void declare_window_axes(Call& call, const Windows& windows) {
     call.scalars.emplace_back("steps", windows.step(axis));
     taps.push_back(windows.taps(axis));
     longest = std::max(longest, axis.outputs);
+    widest_step = std::max(widest_step, windows.step(axis));
   }
   for (std::size_t i = 0; const std::string name : {"z", "y", "x"}) {
     const auto [usual, most, is_bound] = taps[i++];
     call.variables.insert(call.variables.end(),
                           {{"usual_" + name, usual}, {"most_" + name, most}, {"bounds_" + name, is_bound}});
   }
-  call.variables.insert(call.variables.end(),
-                        {{"RANK", std::ssize(windows.axes)}, {"longest", longest}, {"margin", windows.margin()}});
+  call.variables.insert(call.variables.end(), {{"RANK", std::ssize(windows.axes)},
+                                               {"longest", longest},
+                                               {"widest_step", static_cast<std::int64_t>(widest_step)},
+                                               {"margin", windows.margin()}});
 }
 
 void declare_window_layout(Call& call, const Windows& windows, WindowViews views) {

@@ -8,10 +8,10 @@
   Address image, values, indices, reaches, partials; \
   Index regions_reciprocal, pieces, slabs, own_windows, tiles_x, tiles_y, split_pieces, split_groups
 #include "region/pieces.glsl"
+#include "region/marks.glsl"
 
-const int kTileY = THREADS / TILE_X, kLines = TILE_X + kTileY, kSlots = THREADS / kLines, kWords = 32;
+const int kTileY = THREADS / TILE_X, kLines = TILE_X + kTileY, kSlots = THREADS / kLines;
 
-shared uint marks[kWords];
 shared Real shares[WINDOW][THREADS];  // of a line of a slot, in each bin of the window
 shared uint takers[THREADS];          // a bit for each bin that takes that line
 shared Index slot_regions[kSlots];
@@ -21,20 +21,6 @@ int thread, image;
 ivec2 corner, pixel;
 Index first_chunk;
 Real4 sums[CHUNKS];
-
-void mark_pieces(Index first, Index end) {
-  const ivec2 low = corner + ivec2(0, image * args.sizes[1]);
-  const ivec2 high = low + min(ivec2(TILE_X, kTileY), ivec2(args.sizes[0], args.sizes[1]) - corner);
-  barrier();
-  if (thread < kWords) marks[thread] = 0;
-  barrier();
-  [[unroll]] for (int i = 0; i < 32 * kWords / THREADS; ++i) {
-    const int bit = i * THREADS + thread;
-    const ivec4 box = REACH_OF(min(first + bit, end - 1));
-    if (first + bit < end && all(lessThan(max(box.xz, low), min(box.yw, high)))) atomicOr(marks[bit / 32], 1u << bit % 32);
-  }
-  barrier();
-}
 
 void fill_line(Index piece) {
   const int line = thread % kLines, axis = int(line >= TILE_X), position = axis == 0 ? corner.x + line : corner.y + line - TILE_X;
@@ -116,7 +102,7 @@ void main() {
   [[unroll]] for (int i = 0; i < CHUNKS; ++i) sums[i] = Real4(0);
   const Index start = window * args.pieces + split * args.split_pieces, end = min(start + args.split_pieces, (window + 1) * args.pieces);
   for (Index first = start; first < end; first += 32 * kWords) {
-    mark_pieces(first, end);
+    mark_pieces(first, end, image, corner, ivec2(TILE_X, kTileY));
     add_marked(first);
   }
 

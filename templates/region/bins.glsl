@@ -6,7 +6,7 @@
 BEGIN_ARGUMENTS {
   Address images, starts, ends;
   OWN_ARGUMENTS;
-  Real scale;
+  uint scale[2];  // the bits of a Real, as the only scalar is the code of a fault
   Index count, channels, regions, images_stride, starts_strides[2], ends_strides[2];
   Index image_strides[5];   // for images, channels, x and y; and for bins, if each has channels of its own
   Index values_strides[4];  // for regions, channels, x and y
@@ -38,8 +38,9 @@ Extent extent_of(Index region, int axis) {
   const Real given_start = READ(STARTS, args.starts, region * args.starts_strides[0] + axis * args.starts_strides[1]);
   const Real given_end = READ(ENDS, args.ends, region * args.ends_strides[0] + axis * args.ends_strides[1]);
   const Real shift = IS_ALIGNED == 1 ? 0.5 : 0, bins = Real(axis == 0 ? args.bins[0] : args.bins[1]);
-  precise Real start = given_start * args.scale - shift;
-  precise Real end = (ENDS_ARE_SIZES == 1 ? given_start + given_end : given_end) * args.scale - shift;
+  const Real scale = FROM_REAL(uvec4(args.scale[0], args.scale[1], 0, 0), 0);
+  precise Real start = given_start * scale - shift;
+  precise Real end = (ENDS_ARE_SIZES == 1 ? given_start + given_end : given_end) * scale - shift;
 #if POOLING == INTERPOLATED
   precise Real size = end - start;
   const Real bin_size = math_div(IS_ALIGNED == 0 && size < 1 ? 1 : size, bins);

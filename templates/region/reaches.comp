@@ -1,7 +1,8 @@
 // A thread for each piece finds the pixels that it may reach.
 
-#define OWN_ARGUMENTS Address reaches; Index regions_reciprocal
+#define OWN_ARGUMENTS Address reaches, faults; Index regions_reciprocal; uint code
 #include "region/pieces.glsl"
+#include "region/faults.glsl"
 
 void main() {
   if (OWN_ITEM >= args.count) return;
@@ -12,4 +13,5 @@ void main() {
   const ivec2 columns = pixels_of(extent_of(region, 0), first.x, end.x, args.sizes[0]);
   const ivec2 rows = pixels_of(extent_of(region, 1), first.y, end.y, args.sizes[1]);
   REACH_OF(OWN_ITEM) = image < 0 ? ivec4(0) : ivec4(columns, rows + image * args.sizes[1]);
+  if (image < 0) report_image_of(region);
 }

@@ -35,18 +35,21 @@ Float weight_at(const int axis, Index position, Index pixel) {
   return IS_CUBIC ? (x < 1 ? inner_lobe(x) : outer_lobe(min(x, 2))) : max(1 - x, 0);
 }
 
-Float find_total(const int axis, Index position) {
+// The part of an output's weights that one of several lanes adds.
+Float sum_weights(const int axis, Index position, int lane, int lanes) {
   Float total = 0;
   const Index end = edge_of(axis, position, true);
-  for (Index pixel = edge_of(axis, position, false); pixel < end; ++pixel) total += weight_at(axis, position, pixel);
-  return total == 0 ? Float(1) : total;
+  for (Index pixel = edge_of(axis, position, false) + lane; pixel < end; pixel += lanes) total += weight_at(axis, position, pixel);
+  return total;
 }
+
+Float as_divisor(Float total) { return total == 0 ? Float(1) : total; }
 
 #if HAS_GAINS
 Address gain_at(const int axis, Index position) { return advance(element_at(args.gains, SLOT(axis), REAL_SIZE), uint(position), RANK * REAL_SIZE); }
 Float total_of(const int axis, Index position) { return FROM_REAL(load_bytes(gain_at(axis, position), REAL_SIZE, REAL_SIZE), 0); }
 #else
-#define total_of find_total
+Float total_of(const int axis, Index position) { return as_divisor(sum_weights(axis, position, 0, 1)); }
 #endif
 
 #if BACKWARD

@@ -58,7 +58,7 @@ void take(Tap z, Tap y, Tap x) {
       const Real value = Real(FROM_SOURCE(chunk, element));
 #if FORM == PEAK
       // A tap that does not exist repeats one that does, which changes no maximum.
-      combine(i, value, place, LOOPS_X == 0 && LANES * SPLIT == 1);
+      combine(i, value, place, LOOPS_X == 0);
 #elif FORM == MATCH
       values[i] = mix(values[i], values[i] + value, all(bvec2(exists, chose[element])));
 #else

@@ -39,10 +39,12 @@ def deforming(**options):
     return lambda x, offsets, weight, bias, mask=None: ops.deform_conv2d(x, offsets, weight, bias, mask=mask, **options)
 
 
+LARGE = torch.tensor([[0, -5, 1, 420, 399], [0, 3, 3, 20, 30], [0, -300, 7, 350, 330.0]])
+
 CASES = {
     "many channels": (sampling(), channels_last(2, 24, 9, 7), 1.2 * rand(2, 2, 11, 13).permute(0, 2, 3, 1) - 0.1),
     "crowded borders": (sampling("bicubic", "border"), randn(2, 5, 4, 3), 3 * randn(2, 30, 31, 2)),
-    "a crowded volume": (sampling("nearest", "reflection", True), randn(1, 2, 2, 3, 2), randn(1, 9, 10, 11, 3)),
+    "a crowded volume": (sampling("nearest", "reflection", True), randn(1, 9, 2, 3, 2), randn(1, 9, 10, 11, 3)),
     "affine grids": (
         lambda flat, deep: [F.affine_grid(flat, (2, 1, 5, 1), False), F.affine_grid(deep.mT, (1, 3, 2, 4, 3), True)],
         randn(2, 2, 3),
@@ -51,6 +53,9 @@ CASES = {
     "many small regions": (pooling(ops.roi_align, regions(600, 2, 20, 6), (3, 10), 0.9, 2, True), randn(2, 5, 19, 21)),
     "regions beyond the image": (pooling(ops.roi_align, regions(9, 2, 20, 90), (2, 3)), channels_last(2, 8, 19, 21)),
     "maxima": (pooling(ops.roi_pool, regions(30, 2, 40, 30).round(), (3, 7), 0.5), randn(2, 5, 19, 21)),
+    "maxima that bins share": (pooling(ops.roi_pool, regions(1100, 2, 35, 9).round(), (9, 10)), randn(2, 5, 35, 37)),
+    "large bins": (pooling(ops.roi_align, LARGE, (1, 2)), randn(1, 5, 400, 410)),
+    "their equal maxima": (pooling(ops.roi_pool, LARGE, (1, 2)), randn(1, 5, 400, 410).round()),
     "bins with their own channels": (pooling(ops.ps_roi_align, regions(30, 2, 20, 15), (2, 3)), randn(2, 30, 19, 21)),
     "their averages": (pooling(ops.ps_roi_pool, regions(30, 2, 20, 15), (2, 3)), randn(2, 30, 19, 21)),
     "groups of weights and of offsets": (
@@ -88,20 +93,25 @@ def test_nothing_to_sample_gives_zero_gradients():
 
 
 def test_wild_regions_harm_no_others():
-    wild = [
-        [0, nan, 0, 4, nan],
-        [0, -inf, -inf, inf, inf],
-        [0, -1e30, 0, 1e30, 1e9],
-        [7, 0, 0, 4, 4],
-        [nan, 0, 0, 4, 4],
-    ]
-    table, image = torch.cat([regions(1, 2, 9, 9), torch.tensor(wild)]), randn(2, 5, 19, 21)
+    wild = [[0, nan, 0, 4, nan], [0, -inf, -inf, inf, inf], [0, -1e30, 0, 1e30, 1e9]]
+    table, image = torch.tensor([[1, 2, 1, 9, 7], *wild]), randn(2, 5, 19, 21)
     for operator in ops.roi_align, ops.roi_pool:
         on_device = image.to("vk").requires_grad_()
         pooled = operator(on_device, table.to("vk"), 2)
         assert_close(pooled[:1].cpu(), operator(image, table[:1], 2))
-        assert pooled[-2:].isnan().all()
-        assert not torch.autograd.grad(pooled[-2:].sum(), on_device)[0].any()
+        assert_close(torch.autograd.grad(pooled[:1].sum(), on_device)[0].sum().item(), 20.0, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("number", [2, -1, nan])
+def test_a_region_of_no_image_is_an_index_error(number):
+    table, image = torch.tensor([[1, 0, 0, 4, 4], [number, 0, 0, 4, 4.0]]).to("vk"), randn(2, 5, 19, 21).to("vk")
+    message = r"the image of a region: index -?\d+ is out of bounds for size 2"
+    with pytest.raises(IndexError, match=message):
+        ops.roi_align(image, table, 2).cpu()
+    grad = torch.ones(2, 5, 2, 2, device="vk")
+    with pytest.raises(IndexError, match=message):
+        torch.ops.torchvision._roi_pool_backward(grad, table, grad.int(), 1, 2, 2, *image.shape).cpu()
+    assert_close(ops.roi_align(image, table[:1], 2).cpu(), ops.roi_align(image.cpu(), table[:1].cpu(), 2))
 
 
 @pytest.mark.parametrize(

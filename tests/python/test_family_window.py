@@ -25,6 +25,8 @@ CASES = {
     "max": ((2, 8, 13, 10), True, partial(F.max_pool2d, kernel_size=3, stride=2, padding=1, ceil_mode=True)),
     "max shared by workgroups": ((1, 2, 150, 130), False, partial(F.adaptive_max_pool2d, output_size=1)),
     "fractional": ((2, 4, 41, 37), False, fractional),
+    "padded average": ((2, 8, 7, 9), True, partial(F.avg_pool2d, kernel_size=3, stride=1, padding=1)),
+    "a wide filter": ((1, 1, 3, 140_000), False, partial(F.interpolate, size=(2, 2), mode="bilinear", antialias=True)),
     "average of a volume": ((2, 4, 5, 7, 6), True, lambda x: F.avg_pool3d(x, (2, 3, 3), 2, 1, True, False)),
     "average of a long signal": ((1, 2, 40_001), False, partial(F.avg_pool1d, kernel_size=40_000, stride=1)),
     "area": ((2, 12, 23, 9), True, partial(F.adaptive_avg_pool2d, output_size=(3, 14))),
