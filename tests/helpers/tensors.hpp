@@ -66,7 +66,9 @@ class TensorTest : public testing::Test {
   std::uint64_t run(const Fields& operation, const Call& call, const std::string& config) const {
     std::vector<Winner> winners;
     if (!config.empty()) {
-      SearchSpace(library_, engine_->info(), call).require_legal(library_.parse_config(config));
+      const SearchSpace space(library_, engine_->info(), call);
+      space.require_legal(library_.parse_config(config));
+      engine_->prepare(space, library_.parse_config(config));  // dispatch would take the default if it did not compile
       winners.push_back({.device = engine_->info().identity, .problem = call.problem->key(), .config = config});
     }
     Dispatcher dispatcher(engine_, {.winners = winners});
