@@ -30,17 +30,10 @@ void add_record(ivec4 pixels, Real4 sums) {
   }
 }
 
-// Every thread walks all the marks, so all take the same turns.
 void add_marked(Index first) {
-  int word = 0;
-  uint bits = marks[0];
-  while (bits != 0 || word < kWords - 1) {
+  while (has_marks()) {
     Index records[BATCH];
-    [[unroll]] for (int i = 0; i < BATCH; ++i) {
-      while (bits == 0 && word < kWords - 1) bits = marks[++word];
-      records[i] = bits == 0 ? Index(-1) : record_of(first + 32 * word + findLSB(bits));
-      bits &= bits - 1;
-    }
+    [[unroll]] for (int i = 0; i < BATCH; ++i) records[i] = has_marks() ? record_of(first + next_mark()) : Index(-1);
     ivec4 pixels[BATCH];
     Real4 sums[BATCH];
     [[unroll]] for (int i = 0; i < BATCH; ++i) {

@@ -67,21 +67,13 @@ void add_slot(int slot) {
   }
 }
 
-// Every thread walks all the marks, so all take the same turns.
 void add_marked(Index first) {
-  int word = 0;
-  uint bits = marks[0];
-  while (true) {
+  while (has_marks()) {
     int filled = 0, own = -1;
-    while (filled < kSlots && (bits != 0 || word < kWords - 1)) {
-      if (bits == 0) {
-        bits = marks[++word];
-      } else {
-        if (filled++ == thread / kLines) own = 32 * word + findLSB(bits);
-        bits &= bits - 1;
-      }
+    while (filled < kSlots && has_marks()) {
+      const int mark = next_mark();
+      if (filled++ == thread / kLines) own = mark;
     }
-    if (filled == 0) break;
     if (own >= 0) fill_line(first + own);
     barrier();
     for (int slot = 0; slot < filled; ++slot) add_slot(slot);

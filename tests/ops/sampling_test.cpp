@@ -20,6 +20,7 @@ constexpr auto kSamplingProblems = std::to_array<const char*>({
     "sample:pass=backward_points,batch=2,channels=24,input=9x8,output=4x7,kernel=2x3,groups=2,mask=1,channels_last=1",
     "region:batch=2,channels=12,input=13x17,regions=9,bins=2x3,samples=3,aligned=1,channels_last=1,dtype=f16",
     "region:pooling=average,channels=5,input=13x17,regions=9,bins=2x3,sensitive=1",
+    "region:channels=5,input=13x17,regions=3,bins=2x1,samples=95",
     "region:pass=backward,batch=2,channels=6,input=13x17,regions=40,bins=9x2,samples=2,dtype=bf16",
     "region:pass=backward,channels=5,input=9x17,regions=40,bins=2x3,aligned=1,sensitive=1",
     "region:pass=backward,pooling=maximum,channels=5,input=5x6,regions=1100,bins=2x2",
