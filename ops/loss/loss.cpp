@@ -20,10 +20,9 @@ double loss_of(std::int64_t sample) {
 
 Tensor run_likelihood(TestBench& bench, LossReduction reduction, const Sizes& shape) {
   const auto classes = [](std::int64_t sample) { return static_cast<double>(class_of(sample)); };
-  const NegativeLogLikelihood loss{.input = bench.tensor(DType::f32, {kSamples, kClasses}),
-                                   .labels = {.classes = bench.tensor(DType::i32, {kSamples}, classes)},
-                                   .reduction = reduction,
-                                   .output = bench.tensor(DType::f32, shape)};
+  NegativeLogLikelihood loss{.input = bench.tensor(DType::f32, {kSamples, kClasses}), .reduction = reduction};
+  loss.labels.classes = bench.tensor(DType::i32, {kSamples}, classes);
+  loss.output = bench.tensor(DType::f32, shape);
   detail::Entry<NegativeLogLikelihood>::run(bench.dispatcher(), loss);
   return loss.output;
 }

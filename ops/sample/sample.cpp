@@ -78,7 +78,10 @@ Call gradient_call(SampleShape shape, Placement& placement) {
   return tuned_sample_call(shape, place_samples(shape, placement));
 }
 
+}  // namespace
+
 template <typename Fields>
+// NOLINTNEXTLINE(misc-use-internal-linkage): GCC wants a base to have the linkage of what derives from it
 struct SamplingForward : OperationOn<Fields> {
   using OperationOn<Fields>::OperationOn;
 
@@ -92,8 +95,6 @@ struct SamplingForward : OperationOn<Fields> {
     return tuned_sample_call(shape, place_samples(shape, placement));
   }
 };
-
-}  // namespace
 
 template <>
 struct Described<GridSample> final : SamplingForward<GridSample> {
