@@ -9,7 +9,7 @@ namespace vktune {
 struct WindowViews {
   View source{};
   View target{};
-  View indices = View::dense(DType::i64, {0});
+  View indices = View::dense(DType::i32, {0});  // if absent, of a dtype that every device has
   View samples = View::dense(DType::f32, {0});
 };
 
