@@ -14,9 +14,9 @@ enum class BinPooling : std::uint8_t { interpolated, maximum, average };
 
 /// Boxes in a batch of images. The tensors hold floats, and may be views of one [regions, 5] table.
 struct Regions {
-  Tensor images{};  ///< [regions]: the number of each one's image. A region of no image is an `IndexError`.
-  Tensor starts{};  ///< [regions, 2]: x and y of the top left corner
-  Tensor ends{};    ///< [regions, 2]: of the bottom right corner
+  Tensor images{};              ///< [regions]: the number of each one's image. A region of no image is an `IndexError`.
+  Tensor starts{};              ///< [regions, 2]: x and y of the top left corner
+  Tensor ends{};                ///< [regions, 2]: of the bottom right corner
   bool ends_are_sizes = false;  ///< whether `ends` has widths and heights instead
   double scale = 1;             ///< pixels for each unit of the coordinates
 };

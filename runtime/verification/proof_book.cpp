@@ -46,6 +46,8 @@ const std::vector<Proof>& ProofBook::samples_of(const Template& kernel, DType dt
   for (const WorkloadEntry& entry : samples.entries) {
     if (entry.problem->family() != kernel.family)
       fail<InputError>("{}: the sample {} is not of its family", kernel.name, entry.problem->key());
+    // It may need a feature that calls like it do not, such as 64-bit integers for its indices.
+    if (SearchSpace(*library_, *device_, entry.problem->dense_call()).templates().empty()) continue;
     proofs.push_back({.subject = kernel.name,
                       .variant = entry.problem->key(),
                       .hash = kernel.hash,
@@ -82,7 +84,9 @@ std::optional<Proof> ProofBook::proof_of(const Template& kernel, const Call& cal
   if (kernel.samples.empty()) return std::nullopt;
   const Problem& problem = call.problem->unfused();
   const DType dtype = computes_in_f32(problem.dtype()) ? problem.dtype() : DType::f32;
-  return std::ranges::min(samples_of(kernel, dtype), {}, [&](const Proof& each) {
+  const std::vector<Proof>& samples = samples_of(kernel, dtype);
+  if (samples.empty()) return std::nullopt;
+  return std::ranges::min(samples, {}, [&](const Proof& each) {
     return problem.distance(*each.sample).value_or(std::numeric_limits<double>::max());
   });
 }
