@@ -70,6 +70,7 @@ Call placed_region_call(Placement& placement, const RegionPool& pool, RegionPass
 
 /// An operation that reports the regions whose image does not exist.
 template <typename Fields>
+// NOLINTNEXTLINE(misc-use-internal-linkage): GCC wants a base to have the linkage of what derives from it
 class OnRegions : public OperationOn<Fields> {
  public:
   /// Only one that is about to run has a reporter.
