@@ -238,8 +238,10 @@ def test_accelerate_scales_the_loss_and_restores_its_random_state(tmp_path):
 def test_beside_cuda_accelerate_keeps_cuda_until_it_prepares_a_model_on_vk(beside_cuda):
     accelerator = accelerate.Accelerator(mixed_precision="fp16")
     assert accelerator.device.type == accelerator.scaler._device == "cuda"
-    batches = accelerator.prepare(torch.utils.data.DataLoader(TOKENS))
-    model = accelerator.prepare(llama().to("vk"))
+    model = llama().to("vk")
+    batches, optimizer = accelerator.prepare(torch.utils.data.DataLoader(TOKENS), torch.optim.SGD(model.parameters()))
+    model = accelerator.prepare(model)
+    assert optimizer.scaler is accelerator.scaler
     assert model.device.type == accelerator.device.type == accelerator.scaler._device == "vk"
     assert next(iter(batches)).device.type == "vk"
 

@@ -75,6 +75,8 @@ def move_to_vk(accelerator: Any, device: torch.device) -> torch.device:
     if accelerator.scaler is not None and not was_on_vk:
         options = accelerator.scaler_handler.to_kwargs() if accelerator.scaler_handler else {}
         accelerator.scaler = get_grad_scaler(state.distributed_type, **options)
+        for optimizer in accelerator._optimizers:
+            optimizer.scaler = accelerator.scaler
     return device
 
 
