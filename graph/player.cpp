@@ -32,18 +32,31 @@ Player::Player(Dispatcher& dispatcher, KernelList list, std::size_t draws)
   seal(list_);
   for (const std::vector<std::byte>& bytes : std::exchange(list_.constants, {}))
     engine.upload(constants_.emplace_back(engine.allocate(bytes.size())), bytes.data(), bytes.size());
-  // A rehearsal, on addresses that no buffer has. It queues nothing.
+  for (const Kernel& kernel : list_.kernels) descriptions_.emplace_back(*kernel.called.operation);
+  rehearse(std::vector<Draw>(draws));
+}
+
+/// Builds all kernels at once, on addresses that no buffer has. It queues nothing.
+void Player::rehearse(Draws draws) {
+  const std::uint64_t generation = dispatcher_->generation();
+  scripts_.clear();
+  spans_.clear();
   std::uint64_t address = std::uint64_t{1} << 60U;
   for (const Storage& buffer : list_.buffers) {
-    spans_.push_back(engine.span_at(address, buffer.bytes));
+    spans_.push_back(dispatcher_->engine().span_at(address, buffer.bytes));
     address += round_up(buffer.bytes, kBufferAlignment);
   }
-  const std::vector<Draw> none(draws);
-  for (const Kernel& kernel : list_.kernels) descriptions_.emplace_back(*kernel.called.operation);
-  for (std::size_t kernel = 0; kernel < list_.kernels.size(); ++kernel) {
-    Submission submission(dispatcher);
-    gather(submission, kernel, none);
-  }
+  const auto gather_all = [&] {
+    workspace_bytes_ = 0;
+    for (std::size_t kernel = 0; kernel < list_.kernels.size(); ++kernel) {
+      Submission submission(*dispatcher_);
+      gather(submission, kernel, draws);
+    }
+  };
+  gather_all();
+  dispatcher_->await_promises();
+  gather_all();  // for their errors, and the workspaces of their final configs
+  generation_ = generation;
 }
 
 std::uint64_t Player::scratch_bytes() const {
@@ -109,7 +122,7 @@ std::vector<std::uint64_t> Player::place_buffers(std::span<const Span> inputs, s
 
 void Player::run(std::span<const Span> inputs, std::span<const Span> outputs, Draws draws) {
   Engine& engine = dispatcher_->engine();
-  if (std::exchange(generation_, dispatcher_->generation()) != generation_) scripts_.clear();
+  if (generation_ != dispatcher_->generation()) rehearse(draws);
   const Buffer workspace = engine.allocate(workspace_bytes_);
   std::vector<Buffer> slots;
   for (const std::uint64_t bytes : slots_) slots.push_back(engine.allocate(bytes));

@@ -35,6 +35,7 @@ class Player {
     std::vector<Piece> pieces{};  // empty until it has been recorded
   };
 
+  void rehearse(Draws draws);
   /// Sets the spans, and returns their addresses.
   std::vector<std::uint64_t> place_buffers(std::span<const Span> inputs, std::span<const Span> outputs,
                                            const std::vector<Buffer>& slots);

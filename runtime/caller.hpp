@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <future>
 
 #include "vktune/caller.hpp"
 
@@ -25,6 +26,12 @@ class Uncaptured {
 
 /// Calls `wait_up_to` until it returns true, and gives the caller a turn in between.
 void wait_interruptibly(const std::function<bool(std::chrono::nanoseconds)>& wait_up_to);
+
+template <typename Result>
+Result await(const std::shared_future<Result>& result) {
+  wait_interruptibly([&](auto limit) { return result.wait_for(limit) == std::future_status::ready; });
+  return result.get();
+}
 
 /// Whether the caller ended this thread's last wait.
 bool was_wait_interrupted();

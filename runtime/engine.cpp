@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
-#include <thread>
 
 #include "runtime/dispatch/tape.hpp"
 #include "support/clock.hpp"
@@ -16,6 +14,18 @@ namespace {
 constexpr std::uint64_t kGuardTag = std::uint64_t{1} << 55U;
 
 constexpr double kPollSeconds = 2e-3;
+
+/// Gives up a lock while it lives.
+class Unlocked {
+ public:
+  explicit Unlocked(std::mutex& mutex) : mutex_(&mutex) { mutex_->unlock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() { mutex_->lock(); }
+
+ private:
+  std::mutex* mutex_;
+};
 
 }  // namespace
 
@@ -30,18 +40,26 @@ EngineOptions EngineOptions::from_environment() {
 }
 
 std::shared_ptr<Engine> Engine::open(int index, const EngineOptions& options) {
-  return share_until_fork(new Engine(index, options));
+  return share_until_fork(new Engine(std::make_shared<Shared>(index), options));
 }
 
-Engine::Engine(int index, const EngineOptions& options)
+std::shared_ptr<Engine> Engine::open_aside() const {
+  auto aside =
+      share_until_fork(new Engine(shared_, {.stream = stream_.options(), .guard_addresses = address_tag_ != 0}));
+  aside->info_ = info_;
+  aside->is_aside_ = true;
+  return aside;
+}
+
+Engine::Engine(std::shared_ptr<Shared> shared, const EngineOptions& options)
     : address_tag_(options.guard_addresses ? kGuardTag : 0),
-      context_(index),
-      info_(context_.info()),
-      pipelines_(context_),
-      mailbox_(context_, 8 * kMailWords, MemoryUse::staging),
-      faults_(context_),
-      pool_(context_, [this] { drain(); }),
-      stream_(context_, options.stream) {
+      shared_(std::move(shared)),
+      info_(context().info()),
+      mailbox_(context(), 8 * kMailWords, MemoryUse::staging),
+      faults_(context()),
+      pool_(context(), [this] { drain(); }),
+      backlog_(context(), stream_),
+      stream_(context(), options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
   arrival_counters_ = Span(this, pool_.acquire(kBytes) ^ address_tag_, kBytes);
   fill(arrival_counters_, 0);
@@ -69,6 +87,7 @@ void Engine::wait(Stream::Ticket ticket) const {
 
 void Engine::wait_for_room() {
   check_not_forked();
+  if (backlog_.is_full()) submit_all();
   const Stream::Ticket ticket = stream_.excess_ticket();
   if (ticket == 0) return;
   wait(ticket);
@@ -76,14 +95,31 @@ void Engine::wait_for_room() {
   stream_.retire_finished_batches();
 }
 
+void Engine::report_failure() {
+  auto held = lock();
+  clear_backlog();
+  if (!backlog_.take_failure()) return;
+  held.unlock();
+  synchronize(Report::all);
+}
+
+void Engine::clear_backlog() {
+  for (backlog_.play(); !backlog_.empty(); backlog_.play()) {
+    const Executable::Future awaited = backlog_.awaited();
+    const Unlocked unlocked(mutex_);
+    compile_notice_.wait([&](auto limit) { return is_done(awaited, limit); });
+  }
+}
+
 void Engine::drain() {
+  clear_backlog();
   const Stream::Ticket ticket = stream_.submit_to_wait();
   {
-    mutex_.unlock();
-    const std::unique_ptr<std::mutex, void (*)(std::mutex*)> relock(&mutex_, [](std::mutex* own) { own->lock(); });
+    const Unlocked unlocked(mutex_);
     wait(ticket);
   }
-  stream_.drain();  // other threads may have queued more
+  clear_backlog();  // other threads may have queued more
+  stream_.drain();
 }
 
 Buffer Engine::allocate(std::uint64_t bytes) {
@@ -127,7 +163,7 @@ MemoryUsage Engine::memory() {
   const std::uint64_t unreserved = info().memory_bytes - std::min(reserved, info().memory_bytes);
   return {.reserved_bytes = reserved,
           .peak_reserved_bytes = pool_.peak_reserved_bytes(),
-          .free_bytes = std::min(context_.physical().free_memory_bytes().value_or(unreserved), unreserved)};
+          .free_bytes = std::min(context().physical().free_memory_bytes().value_or(unreserved), unreserved)};
 }
 
 void Engine::reset_peak_memory() {
@@ -140,12 +176,16 @@ void Engine::empty_cache() {
   pool_.free_idle_blocks();
 }
 
+void Engine::queue_copy(Region target, Region source, std::uint64_t bytes) {
+  backlog_.in_turn([=, this] { stream_.copy(target, source, bytes); });
+}
+
 void Engine::copy(Span target, Span source) {
   check_span(source, source.size(), "copy: the source");
   check_span(target, source.size(), "copy: the target");
   const auto held = lock();
   if (source.size() == 0) return;
-  stream_.copy(region(target), region(source), source.size());
+  queue_copy(region(target), region(source), source.size());
   note_command(std::array{access(source, source.size()), access(target, source.size(), /*is_write=*/true)});
 }
 
@@ -153,36 +193,23 @@ void Engine::fill(Span target, std::uint32_t word) {
   check_span(target, target.size(), "fill: the target");
   const auto held = lock();
   if (target.size() == 0) return;
-  stream_.fill(region(target), target.size(), word);
+  backlog_.in_turn([=, this, place = region(target)] { stream_.fill(place, target.size(), word); });
   note_command(std::array{access(target, target.size(), /*is_write=*/true)});
 }
 
-std::shared_ptr<const Executable> Engine::prepare(const SearchSpace& space, const Config& config,
+std::shared_ptr<const Executable> Engine::prepare(const Plan& plan, const Call& call, const Config& config,
                                                   std::shared_ptr<CallCounter> calls) {
   check_not_forked();
-  const ProblemPtr& problem = space.call().problem;
-  const Executable::Origin origin{
-      .kernel = config.kernel->name, .problem = problem ? problem->key() : "", .calls = std::move(calls)};
-  const auto is_busy = [&] {
+  auto executable =
+      std::make_shared<const Executable>(plan, call, info(), pipelines(),
+                                         Executable::Origin{.kernel = config.kernel->name,
+                                                            .problem = call.problem ? call.problem->key() : "",
+                                                            .calls = std::move(calls)});
+  if (is_aside_) {
     const auto held = lock();
-    return stream_.finished_ticket() < stream_.current_ticket();
-  };
-  if (info().kind != DeviceKind::cpu || !is_busy())
-    return std::make_shared<Executable>(space.plan(config), space.call(), info(), pipelines_, origin);
-
-  // Lavapipe makes no pipeline while a kernel runs. That wait cannot be interrupted, so another thread does it.
-  std::packaged_task make([this, plan = space.plan(config), call = space.call(), origin] {
-    return std::make_shared<Executable>(plan, call, info(), pipelines_, origin);
-  });
-  auto made = make.get_future();
-  std::jthread maker(std::move(make));
-  try {
-    wait_interruptibly([&](auto limit) { return made.wait_for(limit) == std::future_status::ready; });
-  } catch (...) {
-    std::thread([self = shared_from_this(), left = std::move(maker)]() mutable { left.join(); }).detach();
-    throw;
+    prepared_aside_.push_back(executable);
   }
-  return made.get();
+  return executable;
 }
 
 void Engine::gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace) {
@@ -234,12 +261,22 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
   const std::int64_t label = label_of(operands, scalars);
   const auto held = lock();
   if (label != 0) make_fault_slots(1);
+  const bool is_traced = trace_ && !Backstage::is_entered() && !executable.is_promise();
+  if (is_traced) clear_backlog();
   gather_addresses(executable, operands, workspace);
-  executable.count_call();
-  const bool is_traced = trace_ && !Backstage::is_entered();
-  const Stamp start = is_traced ? stamp() : Stamp();
   const std::array<Scalar, 1> code = {faults_.next_code()};
-  executable.record(stream_, addresses_, label != 0 ? code : scalars, scratch_);
+  if (label != 0) scalars = code;
+  if (backlog_.must_take(executable)) [[unlikely]] {
+    auto failure = backlog_.add(executable, addresses_, scalars);
+    scratch_.accesses.clear();
+    append_accesses(scratch_.accesses, executable, operands);
+    faults_.note_held_launch(scratch_.accesses, label, stream_.current_ticket(), std::move(failure));
+    backlog_.play();
+    return;
+  }
+  executable.count_call();
+  const Stamp start = is_traced ? stamp() : Stamp();
+  executable.record(stream_, addresses_, scalars, scratch_);
   if (label != 0 || faults_.is_watching()) {
     scratch_.accesses.clear();
     append_accesses(scratch_.accesses, executable, operands);
@@ -249,7 +286,7 @@ void Engine::run(const Executable& executable, std::span<const Span> operands, s
 }
 
 std::shared_ptr<Replay> Engine::start_replay() const {
-  return std::make_shared<Replay>(Replay{.commands = {context_, stream_.options().always_barrier}});
+  return std::make_shared<Replay>(Replay{.commands = {context(), stream_.options().always_barrier}});
 }
 
 void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> executable, std::span<const Span> operands,
@@ -269,7 +306,14 @@ void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> exe
 }
 
 void Engine::run(const std::shared_ptr<const Replay>& replay) {
-  const auto held = lock();
+  auto held = lock();
+  clear_backlog();
+  if (backlog_.has_failed()) {
+    held.unlock();
+    report_failure();
+    held.lock();
+    clear_backlog();
+  }
   if (replay->footprint.lookups > 0) {
     make_fault_slots(replay->footprint.lookups);
     stream_.fill({.allocation = &faults_.memory()}, sizeof(std::uint32_t), faults_.next_slot());
@@ -287,16 +331,24 @@ bool Engine::is_tracing() {
 
 void Engine::timestamp(Timestamps& timestamps) {
   const auto held = lock();
+  clear_backlog();
   stream_.timestamp(timestamps);
 }
 
 void Engine::flush() {
   const auto held = lock();
+  backlog_.play();
   stream_.submit();
+}
+
+void Engine::submit_all() {
+  const auto held = lock();
+  clear_backlog();
 }
 
 void Engine::synchronize(Report report) {
   auto held = lock();
+  clear_backlog();
   const Stream::Ticket ticket = stream_.submit_to_wait();
   const FaultLog::Point point = faults_.now();
   held.unlock();
@@ -308,7 +360,7 @@ void Engine::synchronize(Report report) {
 void Engine::trim_pipelines(std::size_t limit) {
   const auto held = lock();
   drain();
-  pipelines_.trim(limit);
+  pipelines().trim(limit);
 }
 
 StreamCounters Engine::counters() {

@@ -9,6 +9,8 @@
 
 #include "generator/search_space.hpp"
 #include "runtime/caller.hpp"
+#include "runtime/dispatch/backlog.hpp"
+#include "runtime/dispatch/compile_notice.hpp"
 #include "runtime/dispatch/executable.hpp"
 #include "runtime/dispatch/pipeline_store.hpp"
 #include "runtime/faults/fault_log.hpp"
@@ -62,7 +64,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
  public:
   static std::shared_ptr<Engine> open(int index, const EngineOptions& options = EngineOptions::from_environment());
 
-  const Context& context() const { return context_; }
+  /// Another on the same device and pipelines, whose work waits for none of this one's backlog.
+  std::shared_ptr<Engine> open_aside() const;
+
+  const Context& context() const { return shared_->context; }
   const DeviceInfo& info() const { return info_; }
 
   /// Before anything else uses the engine.
@@ -94,23 +99,30 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void fill(Span target, std::uint32_t word);
 
   /// Compiles without holding up other threads.
-  std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config,
+  std::shared_ptr<const Executable> prepare(const Plan& plan, const Call& call, const Config& config,
                                             std::shared_ptr<CallCounter> calls = nullptr);
+  std::shared_ptr<const Executable> prepare(const SearchSpace& space, const Config& config) {
+    return prepare(space.plan(config), space.call(), config);
+  }
   /// The same for a template that is not tuned, by its name.
   std::shared_ptr<const Executable> prepare_fixed(const TemplateLibrary& library, std::string_view kernel, Call call) {
     return prepare(SearchSpace(library, info(), std::move(call)), Config::with_defaults(library.find(kernel)));
   }
 
   /// The pipeline of one pass, for its statistics.
-  std::shared_ptr<const Pipeline> compile(const ShaderVariant& variant) { return pipelines_.get(variant); }
+  std::shared_ptr<const Pipeline> compile(const ShaderVariant& variant) { return pipelines().get(variant); }
+  PipelineStore& pipelines() const { return shared_->pipelines; }
+  CompileNotice& compile_notice() { return compile_notice_; }
 
   /// Throws InputError for a span that is too short or of another device.
   void check_span(Span span, std::uint64_t bytes, std::string_view name) const;
 
   /// Waits while too much work is queued. An operation does so before it starts, so that it is queued whole or not at
   /// all. A deputy does not wait: nothing could interrupt it, and the thread that it works for soon will.
+  /// Throws Error if a launch of the backlog has failed, and nobody has heard of it.
   void make_room() {
-    if (stream_.excess_ticket() != 0 && !is_deputy()) wait_for_room();
+    if (backlog_.has_failed()) report_failure();
+    if ((stream_.excess_ticket() != 0 || backlog_.is_full()) && !is_deputy()) wait_for_room();
   }
 
   /// Queues the work, on spans that are known to fit. An empty `workspace` means one from the pool.
@@ -148,12 +160,18 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::vector<TracedLaunch> stop_trace();
 
   void timestamp(Timestamps& timestamps);
+
+  /// Submits what is ready.
   void flush();
+
+  /// Waits for the compiler, but not for the device.
+  void submit_all();
+
   void synchronize(Report report = Report::own);
 
   /// Waits, then destroys unused pipelines if there are more than `limit`.
   void trim_pipelines(std::size_t limit);
-  std::size_t pipeline_count() { return pipelines_.size(); }
+  std::size_t pipeline_count() { return pipelines().size(); }
 
   StreamCounters counters();
 
@@ -175,16 +193,26 @@ class Engine : public std::enable_shared_from_this<Engine> {
     std::vector<Entry> launches;
   };
 
-  Engine(int index, const EngineOptions& options);
+  struct Shared {
+    explicit Shared(int index) : context(index), pipelines(context) {}
+
+    Context context;
+    PipelineStore pipelines;
+  };
+
+  Engine(std::shared_ptr<Shared> shared, const EngineOptions& options);
 
   std::shared_ptr<Allocation> allocate_staging(std::uint64_t bytes);
 
   // These must not hold the lock, and the caller may interrupt them.
   void wait(Stream::Ticket ticket) const;
   void wait_for_room();
+  void report_failure();
   void receive_mail(void* target, Span source, std::uint64_t bytes);
 
-  // These need the lock. The first three may give it up for a while.
+  // These need the lock. The first five may give it up for a while.
+  void clear_backlog();
+  Stamp stamp();
   void drain();
   void make_fault_slots(std::uint32_t lookups);
   void gather_addresses(const Executable& executable, std::span<const Span> operands, Span workspace);
@@ -193,7 +221,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void note_command(std::span<const Access> accesses, std::int64_t label = 0);
   void shorten_fault_log();
   void note_work();
-  Stamp stamp();
+  void queue_copy(Region target, Region source, std::uint64_t bytes);
   void trace(const Executable& executable, const Stamp& start);
 
   std::int64_t label_of(std::span<const Span> operands, std::span<const Scalar> scalars) const;
@@ -211,9 +239,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   ForkGuard fork_guard_;
   std::uint64_t address_tag_;
-  Context context_;
+  std::shared_ptr<Shared> shared_;
   DeviceInfo info_;
-  PipelineStore pipelines_;
+  CompileNotice compile_notice_{pipelines()};
+  bool is_aside_ = false;
   std::atomic_flag is_mailbox_taken_;  // only its taker changes the next three
   Allocation mailbox_;
   bool is_mail_due_ = false;
@@ -229,6 +258,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Span arrival_counters_;
   std::vector<std::uint64_t> addresses_;
   Executable::Scratch scratch_;
+  std::vector<std::shared_ptr<const Executable>> prepared_aside_;  // or the main engine might trim their pipelines
+  Backlog backlog_;
   Stream stream_;  // last, so that it waits for the device before anything else is destroyed
 };
 

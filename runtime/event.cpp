@@ -30,7 +30,8 @@ double Event::seconds_since(const Event& start) const {
 
 Stamp Engine::stamp() {
   constexpr std::uint32_t kPoolSize = 256;
-  if (!stamps_ || stamps_->written() == kPoolSize) stamps_ = std::make_shared<Timestamps>(context_, kPoolSize);
+  clear_backlog();
+  if (!stamps_ || stamps_->written() == kPoolSize) stamps_ = std::make_shared<Timestamps>(context(), kPoolSize);
   stream_.timestamp(*stamps_);
   stream_.retain(stamps_, 0);
   return {.pool = stamps_, .index = stamps_->written() - 1};
@@ -45,6 +46,7 @@ Event Engine::record(bool is_timed) {
 
 bool Engine::has_reached(Stream::Ticket ticket, const FaultLog::Point& point) {
   const auto held = lock();
+  backlog_.play();
   if (ticket == stream_.current_ticket()) stream_.submit();
   if (stream_.finished_ticket() < ticket) return false;
   faults_.check_unawaited_downloads(point);
@@ -53,6 +55,7 @@ bool Engine::has_reached(Stream::Ticket ticket, const FaultLog::Point& point) {
 
 void Engine::wait_for(Stream::Ticket ticket, const FaultLog::Point& point, Report report) {
   auto held = lock();
+  if (ticket == stream_.current_ticket()) clear_backlog();
   if (ticket == stream_.current_ticket()) stream_.submit_to_wait();
   held.unlock();
   wait(ticket);

@@ -89,7 +89,38 @@ bool is_main_thread() {
   return gettid() == getpid();
 }
 
+namespace {
+
+std::atomic<void (*)()> first_at_exit = nullptr;
+
+void run_first_at_exit() {
+  if (const auto action = first_at_exit.exchange(nullptr)) action();
+}
+
+/// `exit` destroys its own thread's objects before all else.
+struct ExitWatch {
+  ExitWatch() = default;
+  ExitWatch(const ExitWatch&) = delete;
+  ExitWatch& operator=(const ExitWatch&) = delete;
+  ~ExitWatch() {
+    if (is_main_thread()) run_first_at_exit();
+  }
+};
+
+[[gnu::constructor]] void watch_for_exit() {
+  [[maybe_unused]] thread_local const ExitWatch kWatch;
+}
+
+}  // namespace
+
+void before_exit_handlers(void (*action)()) {
+  first_at_exit = action;
+  watch_for_exit();
+  std::atexit(run_first_at_exit);  // for an exit from another thread
+}
+
 void skip_exit_handlers() {
+  first_at_exit = nullptr;
   on_exit(
       [](int status, void* /*unused*/) {
         std::fflush(nullptr);

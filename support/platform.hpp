@@ -35,7 +35,11 @@ bool has_address_space(std::size_t bytes);
 
 bool is_main_thread();
 
-/// Makes `exit` flush the C streams and end the process, without the handlers that have been registered so far.
+/// Makes `exit` call it first, even before the handlers and destructors that are registered later. There is room for
+/// one.
+void before_exit_handlers(void (*action)());
+
+/// Makes `exit` flush the C streams and end the process, without that or the handlers that have been registered so far.
 void skip_exit_handlers();
 
 /// The cores that this process may run on.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <concepts>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -13,6 +14,7 @@
 #include "runtime/engine.hpp"
 #include "runtime/selection/selector.hpp"
 #include "runtime/verification/checker.hpp"
+#include "runtime/verification/proof_queue.hpp"
 
 namespace vktune {
 
@@ -49,14 +51,22 @@ class Dispatcher {
   /// Selects a config and compiles it. What this driver has not yet proved is proved first.
   std::shared_ptr<const Executable> build(Call call, const CheckInputs& inputs = {});
 
-  /// `plan` gives a CachedCall. It runs only the first time that a key is seen.
+  /// As `build`, but what would have to wait is built in the background, and a promise stands for it. A user's shader
+  /// is built at once, and so is everything after a promise has failed.
+  std::shared_ptr<const Executable> promise(Call call, const CheckInputs& inputs = {});
+
+  void await_promises();
+
+  /// `plan` gives a CachedCall. It runs only the first time that a key is seen, and after its promise has failed.
   template <std::invocable Plan>
   std::shared_ptr<const CachedCall> find_or_plan(CallKey key, const Plan& plan) {
     engine_->check_not_forked();
-    if (auto known = plans_.find(key)) return known;
-    auto planned = std::make_shared<const CachedCall>(plan());
-    plans_.insert(key, planned);
-    return planned;
+    for (std::shared_ptr<const CachedCall> call = plans_.find(key);; plans_.insert(key, call)) {
+      if (call && call->executable->is_promise()) [[unlikely]]
+        call = redeem(key, std::move(call));
+      if (call) return call;
+      call = std::make_shared<const CachedCall>(plan());
+    }
   }
 
  private:
@@ -69,7 +79,27 @@ class Dispatcher {
     Selector selector;
   };
 
-  bool prove_first(const Catalogue& current, const SearchSpace& space, const Config& config);
+  /// A call, and what its config is chosen from.
+  struct Order;
+
+  /// Gives the engine on which a config is checked.
+  using CheckSite = std::function<std::shared_ptr<Engine>()>;
+
+  /// For a proof.
+  Dispatcher(std::shared_ptr<const Catalogue> catalogue, std::shared_ptr<Engine> engine)
+      : engine_(std::move(engine)),
+        catalogue_(std::move(catalogue)),
+        spare_pipelines_(SIZE_MAX),
+        plans_(CacheLimits().plans) {}
+
+  std::shared_ptr<const Executable> begin(Call call, const CheckInputs& inputs, bool may_promise);
+  bool request(const Order& order, const Choice& choice, const Plan& plan, PipelineStore::Place place);
+  std::shared_future<Verdict> request_proof(const Order& order, const Proof& proof, const Config& config);
+  bool is_still_right(const Order& order, const Choice& choice);
+  std::shared_ptr<const Executable> finish(const Order& order, Choice choice, const CheckSite& site,
+                                           const CheckInputs& inputs);
+  std::shared_ptr<const Executable> accept(const Order& order, const Choice& choice, const Plan& plan);
+  std::shared_ptr<const CachedCall> redeem(CallKey key, std::shared_ptr<const CachedCall> call);
   void warn_once(const std::string& subject, const std::string& message);
   void warn_of_refusals(const Choice& choice);
   void drop_spare_pipelines();
@@ -87,6 +117,9 @@ class Dispatcher {
   std::size_t spare_pipelines_;
   std::atomic<std::size_t> kept_pipelines_ = 0;  // at the last drop
   PlanCache plans_;
+  std::atomic<bool> has_broken_promise_ = false;
+  ProofQueue provers_;  // these two last, as their tasks use all else
+  BackgroundQueue builders_{4};
 };
 
 }  // namespace vktune

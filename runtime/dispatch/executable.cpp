@@ -42,10 +42,15 @@ std::optional<std::int64_t> turns_of(const ShaderArgument& argument, const Dispa
 
 }  // namespace
 
+Executable::Executable(const Call& call, std::uint64_t workspace_bytes, Future future)
+    : operands_(call.operands), workspace_bytes_(workspace_bytes), future_(std::move(future)) {
+  for (const auto& [name, value] : call.scalars) default_scalars_.push_back(value);
+}
+
 Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
                        Origin origin)
-    : operands_(call.operands), workspace_bytes_(plan.workspace_bytes), origin_(std::move(origin)) {
-  for (const auto& [name, value] : call.scalars) default_scalars_.push_back(value);
+    : Executable(call, plan.workspace_bytes, {}) {
+  origin_ = std::move(origin);
   for (const Dispatch& dispatch : plan.dispatches) {
     const std::string& name = dispatch.shader.source->path();
     Step step{.pipeline = pipelines.get(dispatch.shader), .groups = dispatch.groups};

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,8 +16,10 @@
 namespace vktune {
 
 /// A plan made ready to record: pipelines, and push constants in which only addresses and scalars are left open.
-class Executable {
+class Executable : public std::enable_shared_from_this<Executable> {
  public:
+  using Future = std::shared_future<std::shared_ptr<const Executable>>;
+
   /// What `record` works in, kept between calls so that it allocates nothing.
   struct Scratch {
     std::vector<std::byte> arguments;
@@ -33,6 +36,12 @@ class Executable {
   /// Compiles what the store lacks. Throws CompileError.
   Executable(const Plan& plan, const Call& call, const DeviceInfo& device, PipelineStore& pipelines,
              Origin origin = {});
+
+  /// A promise, which stands for one that is being built. It can be launched, but not recorded.
+  Executable(const Call& call, std::uint64_t workspace_bytes, Future future);
+
+  bool is_promise() const { return future_.valid(); }
+  const Future& future() const { return future_; }
 
   const Origin& origin() const { return origin_; }
   const std::vector<Operand>& operands() const { return operands_; }
@@ -83,6 +92,7 @@ class Executable {
   std::vector<Operand> operands_;
   std::vector<Scalar> default_scalars_;
   std::uint64_t workspace_bytes_;
+  Future future_;
   Origin origin_;
 };
 

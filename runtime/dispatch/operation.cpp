@@ -97,7 +97,7 @@ CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const D
       return copy_integers(copies, description.slots(), cached);
     };
   }
-  cached.executable = dispatcher.build(std::move(call), inputs);
+  cached.executable = dispatcher.promise(std::move(call), inputs);
   return cached;
 }
 

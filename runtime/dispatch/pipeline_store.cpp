@@ -1,19 +1,26 @@
 #include "runtime/dispatch/pipeline_store.hpp"
 
+#include "runtime/caller.hpp"
+
 namespace vktune {
 
-std::shared_ptr<PipelineStore::Entry> PipelineStore::entry_of(const std::string& key) {
+/// A failure is not kept, as its cause may pass, like a lack of memory.
+PipelineStore::Entry PipelineStore::entry_of(const ShaderVariant& variant, Place place) {
+  const std::string key = variant.key();
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<Entry>& entry = entries_[key];
-  if (!entry) entry = std::make_shared<Entry>();
-  return entry;
+  const auto known = entries_.find(key);
+  if (known != entries_.end() && (!is_done(known->second) || result_if_any(known->second))) return known->second;
+  Entry entry =
+      compilers_.submit([this, variant] { return std::make_shared<const Pipeline>(*context_, variant); }, place);
+  return entries_[key] = std::move(entry);
+}
+
+std::shared_ptr<const Pipeline> PipelineStore::request(const ShaderVariant& variant, Place place) {
+  return result_if_any(entry_of(variant, place));
 }
 
 std::shared_ptr<const Pipeline> PipelineStore::get(const ShaderVariant& variant) {
-  const std::shared_ptr<Entry> entry = entry_of(variant.key());
-  const std::scoped_lock lock(entry->compiling);
-  const Pipeline& pipeline = entry->pipeline ? *entry->pipeline : entry->pipeline.emplace(*context_, variant);
-  return {entry, &pipeline};
+  return await(entry_of(variant, Place::next));
 }
 
 std::size_t PipelineStore::size() {
@@ -23,7 +30,11 @@ std::size_t PipelineStore::size() {
 
 void PipelineStore::trim(std::size_t limit) {
   const std::scoped_lock lock(mutex_);
-  if (entries_.size() > limit) std::erase_if(entries_, [](const auto& each) { return each.second.use_count() == 1; });
+  if (entries_.size() <= limit) return;
+  static constexpr int kEntryAndCopy = 2;
+  std::erase_if(entries_, [](const auto& each) {
+    return is_done(each.second) && result_if_any(each.second).use_count() <= kEntryAndCopy;
+  });
 }
 
 }  // namespace vktune

@@ -40,7 +40,7 @@ void PlanCache::clear() {
 
 void PlanCache::add(std::string_view key, std::shared_ptr<const CachedCall> call) {
   if (young_.size() >= generation_size_) old_ = std::exchange(young_, {});
-  young_.emplace(key, std::move(call));
+  young_.insert_or_assign(std::string(key), std::move(call));
 }
 
 }  // namespace vktune

@@ -59,6 +59,7 @@ std::uint64_t Submission::workspace_bytes() const {
 
 bool Submission::add_to(Replay& replay, Span workspace) const {
   if (!temporaries_.empty() || workspace_bytes() > workspace.size()) return false;
+  if (std::ranges::any_of(launches_, [](const Launch& each) { return each.executable->is_promise(); })) return false;
   for (const Launch& launch : launches_)
     dispatcher_->engine().add_to_replay(replay, launch.executable, launch.spans, launch.scalars, workspace);
   return true;

@@ -29,7 +29,7 @@ struct DrawnScalar {
   Scalar (*derive)(const Draw&) = nullptr;
 };
 
-/// The launches of one call. All are checked and compiled before the first is queued, so an error changes nothing.
+/// The launches of one call. All are checked and planned before the first is queued, so an error changes nothing.
 class Submission {
  public:
   struct Launch {
@@ -61,7 +61,8 @@ class Submission {
   /// The most that a launch needs.
   std::uint64_t workspace_bytes() const;
 
-  /// Adds the launches to a replay instead. Returns false, and adds none, if they need memory beside the workspace.
+  /// Adds the launches to a replay instead. Returns false, and adds none, if they need memory beside the workspace, or
+  /// are still being built.
   bool add_to(Replay& replay, Span workspace) const;
 
  private:

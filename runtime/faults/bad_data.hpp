@@ -13,12 +13,14 @@ namespace vktune {
 struct Fault;
 using FaultList = std::vector<std::shared_ptr<Fault>>;
 
-/// A lookup that met a position out of range, or a download of its results that did not wait.
+/// A lookup that met a position out of range, a launch that did not run, or a download of their results that did not
+/// wait.
 struct Fault {
   std::string message;
   std::uint64_t position = 0;  // in the fault log's journal
   std::uint64_t thread = 0;    // that queued it; 0 for a deputy
   FaultList copies{};          // those whose bad data the download took
+  bool is_of_index = true;
   bool is_reported = false;
 
   bool is_on_host() const { return !copies.empty(); }

@@ -67,6 +67,14 @@ void FaultLog::note_command(std::span<const Access> accesses, std::int64_t label
   }
 }
 
+void FaultLog::note_held_launch(std::span<const Access> accesses, std::int64_t label, std::uint64_t ticket,
+                                std::shared_ptr<const std::string> failure) {
+  append({.command = {.label = label}, .ticket = ticket, .thread = queuing_thread(), .failure = std::move(failure)},
+         accesses);
+  if (label != 0) ++unchecked_;
+  ++held_launches_;
+}
+
 void FaultLog::note_replay(std::shared_ptr<const Footprint> replay, std::uint64_t ticket) {
   const std::uint32_t lookups = replay->lookups;
   if (lookups == 0 && !is_watching()) return;
@@ -112,6 +120,7 @@ void FaultLog::follow_entry(const Entry& entry, std::span<const Access> accesses
   switch (entry.kind) {
     case Entry::Kind::command:
       follow_command(accesses, entry.command.label, entry.thread);
+      if (entry.failure) follow_held_launch(entry, accesses);
       break;
     case Entry::Kind::replay:
       for (std::size_t first = 0; const auto& [count, label] : entry.replay->commands) {
@@ -151,13 +160,30 @@ void FaultLog::follow_command(std::span<const Access> accesses, std::int64_t lab
   if (own.fault || !bad_.empty()) bad_.follow(accesses, own);
 }
 
+/// Those of a thread that one failure kept from running share a fault, so that one error stands for them all.
+void FaultLog::follow_held_launch(const Entry& entry, std::span<const Access> accesses) {
+  --held_launches_;
+  if (entry.failure->empty()) return;
+  auto known = std::ranges::find_if(
+      due_, [&](const auto& fault) { return fault->thread == entry.thread && fault->message == *entry.failure; });
+  if (known == due_.end()) {
+    const Fault fault{
+        .message = *entry.failure, .position = first_position_, .thread = entry.thread, .is_of_index = false};
+    known = due_.insert(known, std::make_shared<Fault>(fault));
+  }
+  bad_.follow(accesses, {.fault = *known, .is_lasting = true});
+}
+
 /// Nothing sees the host read its copy, so the wait for it must throw.
 void FaultLog::follow_unawaited_download(const Access& source, std::uint64_t thread) {
   const FaultList faults = bad_.faults_in(source);
   if (faults.empty()) return;
   std::erase_if(due_, [&](const auto& fault) { return std::ranges::count(faults, fault) > 0; });
-  due_.push_back(std::make_shared<Fault>(
-      Fault{.message = faults.front()->message, .position = first_position_, .thread = thread, .copies = faults}));
+  due_.push_back(std::make_shared<Fault>(Fault{.message = faults.front()->message,
+                                               .position = first_position_,
+                                               .thread = thread,
+                                               .copies = faults,
+                                               .is_of_index = faults.front()->is_of_index}));
 }
 
 template <typename Predicate>
@@ -181,7 +207,8 @@ void FaultLog::raise(const FaultList& faults, const Point& point, bool is_read) 
       return true;
     return fault->is_reported && (is_read || fault->thread == 0);
   });
-  throw IndexError(first.message);
+  if (first.is_of_index) throw IndexError(first.message);
+  throw Error(first.message);
 }
 
 void FaultLog::check_download(const Reading& reading) {

@@ -26,7 +26,7 @@ struct Footprint {
   std::uint32_t lookups = 0;
 };
 
-/// Brings a lookup's IndexError to whoever reads its results.
+/// Brings a lookup's IndexError to whoever reads its results, and likewise the Error of a launch that did not run.
 ///
 /// Each lookup gets the next slot of a ring in host memory, and reports a bad position there; see
 /// templates/index/lookup.glsl. Until it has run, later commands go into a journal. That is thrown away if the slot
@@ -61,10 +61,12 @@ class FaultLog {
   bool has_slots_for(std::uint32_t lookups) const { return unchecked_ + lookups <= kSlots / 4 * 3; }
 
   /// If not, only a lookup need be noted.
-  bool is_watching() const { return unchecked_ > 0 || !bad_.empty(); }
+  bool is_watching() const { return unchecked_ > 0 || held_launches_ > 0 || !bad_.empty(); }
 
   /// These note what has just been queued. A ticket is that of its submit.
   void note_command(std::span<const Access> accesses, std::int64_t label = 0, std::uint64_t ticket = 0);
+  void note_held_launch(std::span<const Access> accesses, std::int64_t label, std::uint64_t ticket,
+                        std::shared_ptr<const std::string> failure);
   void note_replay(std::shared_ptr<const Footprint> replay, std::uint64_t ticket);
   void note_release(const Access& block);
   void note_unawaited_download(const Access& source);
@@ -77,7 +79,7 @@ class FaultLog {
   bool is_long() const { return journal_.size() >= long_size_; }
   void catch_up(std::uint64_t finished_ticket) { follow(0, finished_ticket); }
 
-  /// These throw IndexError. The commands before the point must have run.
+  /// These throw IndexError or Error. The commands before the point must have run.
   void check_download(const Reading& reading);
   void check_wait(const Point& point, Report report);
   void check_unawaited_downloads(const Point& point);
@@ -87,16 +89,18 @@ class FaultLog {
     enum class Kind : std::uint8_t { command, replay, release, download, unawaited_download };
     Kind kind = Kind::command;
     Footprint::Command command{};
-    std::uint64_t ticket = 0;  // 0 unless it has lookups
+    std::uint64_t ticket = 0;  // 0 unless it has lookups, or was held
     std::uint64_t thread = 0;
     std::shared_ptr<const Footprint> replay{};
     std::shared_ptr<Reading> reading{};
+    std::shared_ptr<const std::string> failure{};  // as Backlog::add gives it
   };
 
   void append(Entry entry, std::span<const Access> accesses);
   void follow(std::uint64_t finished_position, std::uint64_t finished_ticket);
   void follow_entry(const Entry& entry, std::span<const Access> accesses);
   void follow_command(std::span<const Access> accesses, std::int64_t label, std::uint64_t thread);
+  void follow_held_launch(const Entry& entry, std::span<const Access> accesses);
   void follow_unawaited_download(const Access& source, std::uint64_t thread);
 
   template <typename Predicate>
@@ -109,6 +113,7 @@ class FaultLog {
 
   std::uint32_t first_slot_ = 0;
   std::uint32_t unchecked_ = 0;  // the lookups in the journal
+  std::size_t held_launches_ = 0;
   std::vector<Entry> journal_;
   std::vector<Access> accesses_;  // of its entries
   std::uint64_t first_position_ = 0;

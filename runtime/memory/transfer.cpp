@@ -68,7 +68,7 @@ std::uint64_t HostBuffer::size() const {
 }
 
 std::shared_ptr<Allocation> Engine::allocate_staging(std::uint64_t bytes) {
-  return with_room([&] { return std::make_shared<Allocation>(context_, bytes, MemoryUse::staging); },
+  return with_room([&] { return std::make_shared<Allocation>(context(), bytes, MemoryUse::staging); },
                    [&] { empty_cache(); });
 }
 
@@ -92,10 +92,11 @@ void Engine::transfer(Span span, const HostBuffer& host, std::uint64_t offset, b
   const Region own{.allocation = host.state_->memory.get(), .offset = offset};
   make_room();
   const auto held = lock();
-  stream_.retain(host.state_->memory, 0);
-  stream_.copy(is_upload ? region(span) : own, is_upload ? own : region(span), span.size());
+  backlog_.in_turn([this, memory = host.state_->memory] { stream_.retain(memory, 0); });
+  queue_copy(is_upload ? region(span) : own, is_upload ? own : region(span), span.size());
   if (is_upload) note_command(std::array{access(span, span.size(), /*is_write=*/true)});
   if (!is_upload) faults_.note_unawaited_download(access(span, span.size()));
+  backlog_.play();
   stream_.submit();  // so that it overlaps what the host does next
 }
 
@@ -105,11 +106,13 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
   if (bytes > 0 && bytes <= kSmallUploadBytes) {
     make_room();
     const auto held = lock();
-    const Region place = region(target);
-    const auto stash = [&] { return stream_.stash({static_cast<const std::byte*>(source), bytes}); };
-    stream_.copy(place, with_room(stash, [&] { pool_.free_idle_blocks(); }), bytes);
-    note_command(std::array{access(target, bytes, /*is_write=*/true)});
-    return;
+    if (backlog_.empty()) {
+      const Region place = region(target);
+      const auto stash = [&] { return stream_.stash({static_cast<const std::byte*>(source), bytes}); };
+      stream_.copy(place, with_room(stash, [&] { pool_.free_idle_blocks(); }), bytes);
+      note_command(std::array{access(target, bytes, /*is_write=*/true)});
+      return;
+    }
   }
   const std::uint64_t piece = piece_bytes(bytes);
   for (std::uint64_t done = 0; done < bytes; done += piece) {
@@ -119,9 +122,10 @@ void Engine::upload(Span target, const void* source, std::uint64_t bytes) {
     const auto staging = allocate_staging(size);
     copy_on_host(staging->mapped(), static_cast<const std::byte*>(source) + done, size);
     const auto held = lock();
-    stream_.copy(region(target, done), {.allocation = staging.get()}, size);
-    stream_.retain(staging, size);
+    queue_copy(region(target, done), {.allocation = staging.get()}, size);
+    backlog_.in_turn([=, this] { stream_.retain(staging, size); }, size);
     note_command(std::array{access(target.subspan(done), size, /*is_write=*/true)});
+    backlog_.play();
     if (piece >= bytes) return;
     stream_.submit();
     stream_.retire_finished_batches();  // so that the next piece takes the memory of an earlier one
@@ -162,6 +166,7 @@ void Engine::download_small(const Executable& courier, void* target, Span source
   if (is_mail_due_) wait(mail_ticket_);  // its reader was interrupted, and it must not pass for this one
   is_mail_due_ = false;
   auto held = lock();
+  clear_backlog();
   const auto reading = faults_.note_download(access(source, bytes));
   if (!read_in_place(target, source, bytes)) {
     send_mail(courier, source, bytes);
@@ -213,6 +218,7 @@ void Engine::download(void* target, Span source, std::uint64_t bytes) {
   std::shared_ptr<FaultLog::Reading> reading;
   const auto request = [&](std::uint64_t first) {
     const auto held = lock();
+    clear_backlog();
     stream_.copy({.allocation = staging.get(), .offset = first % (2 * piece)}, region(source, first),
                  std::min(piece, bytes - first));
     stream_.retain(staging, 0);  // the wait may be interrupted

@@ -28,7 +28,8 @@ Verdict prove_template(Dispatcher& dispatcher, const Proof& proof, const std::op
   const SearchSpace space(*library, engine.info(), proof.sample->dense_call());
   const std::optional<Config> config = config_for(space, *proof.kernel, pick);
   if (!config) return {.kind = Kind::skipped};
-  const auto compilers = compile_ahead(engine, space.plan(*config));
+  for (const Dispatch& pass : space.plan(*config).dispatches)
+    engine.pipelines().request(pass.shader, PipelineStore::Place::next);  // they compile beside the reference
   Fixture fixture(engine.shared_from_this(), *library, *proof.sample, {.is_timed = false});
   std::shared_ptr<const Executable> executable;
   try {
@@ -73,20 +74,6 @@ Verdict prove_again(Dispatcher& dispatcher, const Proof& proof, const Verdict& e
     if (Verdict verdict = prove(dispatcher, proof, config); verdict.kind != Kind::right) return verdict;
   }
   return {};
-}
-
-std::vector<std::jthread> compile_ahead(Engine& engine, const Plan& plan) {
-  std::vector<std::jthread> compilers;
-  for (const Dispatch& pass : plan.dispatches) {
-    compilers.emplace_back([&engine, shader = pass.shader] {
-      try {
-        engine.compile(shader);
-      } catch (const std::exception&) {
-        return;
-      }
-    });
-  }
-  return compilers;
 }
 
 }  // namespace vktune

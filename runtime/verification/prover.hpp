@@ -1,13 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <thread>
 
 #include "runtime/verification/proof_book.hpp"
 
 namespace vktune {
-
-class Engine;
 
 /// Runs a proof in this process. A template runs as `pick` if that is legal for the sample.
 /// Throws Error if a reference kernel is wrong too, since nothing can then be told.
@@ -18,8 +15,5 @@ Verdict prove_again(Dispatcher& dispatcher, const Proof& proof, const Verdict& e
 
 /// Against float64 on the host.
 Verdict prove_function(TestBench& bench, const Primitive& function, DType dtype);
-
-/// Fills the engine's store of pipelines while the caller does something else. Errors wait for those who ask again.
-std::vector<std::jthread> compile_ahead(Engine& engine, const Plan& plan);
 
 }  // namespace vktune

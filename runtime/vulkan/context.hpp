@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "runtime/vulkan/handle.hpp"
 #include "runtime/vulkan/instance.hpp"
@@ -24,6 +25,9 @@ class Context {
   VmaAllocator_T* allocator() const { return allocator_.get(); }
   VkPipelineLayout pipeline_layout() const { return pipeline_layout_.get(); }
 
+  /// Streams share the one queue, and take turns with it.
+  std::unique_lock<std::mutex> lock_queue() const { return std::unique_lock(queue_mutex_); }
+
   /// Whether so much more fits in what the driver says is free, and in what the allocator holds unused.
   bool is_within_budget(std::uint64_t bytes) const;
 
@@ -33,6 +37,7 @@ class Context {
   std::unique_ptr<VkDevice_T, void (*)(VkDevice)> device_;
   std::unique_ptr<VmaAllocator_T, void (*)(VmaAllocator_T*)> allocator_;
   Handle<VkPipelineLayout, vkDestroyPipelineLayout> pipeline_layout_;
+  mutable std::mutex queue_mutex_;
 };
 
 }  // namespace vktune

@@ -28,6 +28,13 @@ Access access(Region region, std::uint64_t bytes, bool is_write) {
   return {.begin = region.address(), .end = region.address() + bytes, .is_write = is_write};
 }
 
+VkSemaphoreWaitInfo wait_info(const VkSemaphore& timeline, const Stream::Ticket& ticket) {
+  return {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+          .semaphoreCount = 1,
+          .pSemaphores = &timeline,
+          .pValues = &ticket};
+}
+
 }  // namespace
 
 Stream::Stream(const Context& context, StreamOptions options)
@@ -40,6 +47,11 @@ Stream::Stream(const Context& context, StreamOptions options)
 }
 
 Stream::~Stream() {
+  // Other streams may keep the queue busy, and need it meanwhile.
+  VkSemaphore timeline = timeline_.get();
+  const VkSemaphoreWaitInfo info = wait_info(timeline, last_ticket_);
+  if (!is_ticket_held_ && vkWaitSemaphores(context_->device(), &info, UINT64_MAX) == VK_SUCCESS) return;
+  const auto turn = context_->lock_queue();
   vkQueueWaitIdle(queue_);
 }
 
@@ -153,7 +165,7 @@ void Stream::retire_finished_batches() {
 }
 
 void Stream::find_excess() {
-  const bool is_full = in_flight_.size() >= kMaxBatchesInFlight;
+  const bool is_full = !is_ticket_held_ && in_flight_.size() >= kMaxBatchesInFlight;
   excess_ticket_.store(is_full ? in_flight_[in_flight_.size() - kMaxBatchesInFlight]->ticket : 0,
                        std::memory_order_relaxed);
 }
@@ -177,22 +189,35 @@ Stream::Ticket Stream::submit() {
                           VK_PIPELINE_STAGE_HOST_BIT);
   batch->commands.end();
   VkCommandBuffer handle = batch->commands.handle();
+  const std::uint32_t signals = is_ticket_held_ ? 0 : 1;
   const VkTimelineSemaphoreSubmitInfo signal{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                             .signalSemaphoreValueCount = 1,
+                                             .signalSemaphoreValueCount = signals,
                                              .pSignalSemaphoreValues = &batch->ticket};
   VkSemaphore timeline = timeline_.get();
   const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                           .pNext = &signal,
                           .commandBufferCount = 1,
                           .pCommandBuffers = &handle,
-                          .signalSemaphoreCount = 1,
+                          .signalSemaphoreCount = signals,
                           .pSignalSemaphores = &timeline};
+  const auto turn = context_->lock_queue();
   check(vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
   ++counters_.submits;
   submitted_at_ = Clock::now();
   in_flight_.push_back(std::move(batch));
   find_excess();
-  return ++last_ticket_;
+  return last_ticket_ += signals;
+}
+
+void Stream::hold_ticket() {
+  submit();
+  is_ticket_held_ = true;
+}
+
+void Stream::release_ticket() {
+  is_ticket_held_ = false;
+  commands();  // even an empty batch signals
+  submit();
 }
 
 Stream::Ticket Stream::submit_to_wait() {
@@ -207,10 +232,7 @@ void Stream::drain() {
 
 bool Stream::wait(Ticket ticket, std::chrono::nanoseconds limit) const {
   VkSemaphore timeline = timeline_.get();
-  const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                 .semaphoreCount = 1,
-                                 .pSemaphores = &timeline,
-                                 .pValues = &ticket};
+  const VkSemaphoreWaitInfo info = wait_info(timeline, ticket);
   const VkResult result = vkWaitSemaphores(context_->device(), &info, static_cast<std::uint64_t>(limit.count()));
   check(result, "vkWaitSemaphores");
   return result != VK_TIMEOUT;

@@ -29,7 +29,7 @@ struct StreamCounters {
   std::uint64_t submits = 0;
 };
 
-/// Commands that take effect in order. It owns the queue and the command buffers, and is not thread-safe, but for
+/// Commands that take effect in order. It owns the command buffers, and is not thread-safe, but for
 /// `wait`, `finished_ticket` and `excess_ticket`.
 class Stream final : public DispatchSink {
  public:
@@ -61,7 +61,7 @@ class Stream final : public DispatchSink {
   void retain(std::shared_ptr<const void> object, std::uint64_t bytes);
 
   /// The submit that holds, or will hold, the last command.
-  Ticket current_ticket() const { return last_ticket_ + (recording_ ? 1 : 0); }
+  Ticket current_ticket() const { return last_ticket_ + (recording_ || is_ticket_held_ ? 1 : 0); }
   Ticket finished_ticket() const;
 
   /// What a batch has written is visible to the host once it has finished.
@@ -69,6 +69,11 @@ class Stream final : public DispatchSink {
 
   /// As `submit`, for a caller who will wait: the GPU is about to run dry, so the next batches start small.
   Ticket submit_to_wait();
+
+  /// All commands between these two share a ticket, whatever submits they take, so that it can name those yet to come.
+  /// Nothing may wait for it in between.
+  void hold_ticket();
+  void release_ticket();
 
   /// Returns whether it has finished.
   bool wait(Ticket ticket, std::chrono::nanoseconds limit) const;
@@ -106,6 +111,7 @@ class Stream final : public DispatchSink {
   VkQueue queue_ = VK_NULL_HANDLE;
   Handle<VkSemaphore, vkDestroySemaphore> timeline_;
   Ticket last_ticket_ = 0;
+  bool is_ticket_held_ = false;
   std::atomic<Ticket> excess_ticket_ = 0;
   std::unique_ptr<Batch> recording_;
   std::deque<std::unique_ptr<Batch>> in_flight_;

@@ -5,6 +5,7 @@
 // - With VKTUNE_TEST_GPU, every device claims to be a discrete GPU of that name.
 // - The folder VKTUNE_TEST_DISK has no room while it holds a file named "full".
 // - With VKTUNE_TEST_IDLE, no kernel runs.
+// - The driver's compiler obeys the files "hold" and "refuse" in the folder VKTUNE_TEST_COMPILER.
 // - VKTUNE_TEST_FILE_SYSTEM is the type that every file system claims to have, such as 0x6969 for NFS.
 
 #include <dlfcn.h>
@@ -61,6 +62,19 @@ void vkCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
   is_lost = is_lost || x == 118;
   if (x == 119 && ++late_crash_runs > 1) std::abort();
   original<PFN_vkCmdDispatch>("vkCmdDispatch")(commands, x, y, z);
+}
+
+VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+                                  const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks* callbacks,
+                                  VkPipeline* pipelines) {
+  if (const char* const name = std::getenv("VKTUNE_TEST_COMPILER")) {
+    const std::filesystem::path orders(name);
+    for (; std::filesystem::exists(orders / "hold"); usleep(10000))
+      std::ofstream(orders / ("held-" + std::to_string(gettid()))).close();
+    if (std::filesystem::exists(orders / "refuse")) return VK_ERROR_UNKNOWN;
+  }
+  return original<PFN_vkCreateComputePipelines>("vkCreateComputePipelines")(device, cache, count, infos, callbacks,
+                                                                            pipelines);
 }
 
 VkResult vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {

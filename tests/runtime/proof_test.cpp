@@ -26,6 +26,7 @@ class FirstUse : public testing::Test {
       const GemmCase test(engine, {.m = 1, .n = 64, .k = k, .trans_b = true});
       const std::size_t before = engine->pipeline_count();
       detail::Entry<Gemm>::run(dispatcher, test.gemm());
+      dispatcher.await_promises();
       pipelines += engine->pipeline_count() - before;
       EXPECT_TRUE(test.check());
     }
