@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "support/arithmetic.hpp"
+#include "support/cache_tally.hpp"
+#include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/platform.hpp"
 #include "support/text.hpp"
@@ -43,12 +45,14 @@ std::optional<std::string> DiskCache::load(std::string_view key) const {
 
 void DiskCache::store(std::string_view key, std::string_view bytes) const {
   if (!folder_) return;
-  std::error_code ignored;
-  fs::create_directories(*folder_, ignored);
+  std::error_code error;
+  fs::create_directories(*folder_, error);
   try {
+    if (error) fail("cannot make {}: {}", printable(folder_->string()), error.message());
     write_file(*folder_ / digest(key), digest(bytes).append(bytes));
-  } catch (const Error&) {
-    return;  // it is compiled again next time
+    tally_stored_entry(folder_->filename().string());
+  } catch (const Error& failure) {
+    tally_lost_entry(failure.what());  // it is compiled again next time
   }
 }
 
