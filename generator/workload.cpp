@@ -37,6 +37,12 @@ void require_code(const Workload& workload) {
   for (const WorkloadEntry& entry : workload.entries) with_context(entry.origin, [&] { entry.problem->code(); });
 }
 
+std::vector<std::string> read_calls(const Json& list) {
+  if (!std::ranges::all_of(list, &Json::is_string))
+    fail<InputError>("'calls' must hold the texts that `record` wrote, or be left out");
+  return list.get<std::vector<std::string>>();
+}
+
 Json spec_to_json(std::string_view spec) {
   const std::size_t colon = spec.find(':');
   if (colon == std::string_view::npos) fail<InputError>("expected OP:KEY=VALUE,..., such as gemm:m=64,n=64,k=64");
@@ -76,7 +82,7 @@ Workload parse_workload(std::string_view bytes, const std::string& origin, const
   Workload parsed = with_context(origin, [&] {
     const Json document = parse_json(bytes);
     const FieldReader top(document);
-    top.allow_only({"name", "problems"});
+    top.allow_only({"name", "problems", "calls"});
     Workload workload{.name = top.text("name", fs::path(origin).stem().string())};
     const Json& problems = top.list("problems");
     if (problems.empty()) fail<InputError>("'problems' is empty");
@@ -86,6 +92,7 @@ Workload parse_workload(std::string_view bytes, const std::string& origin, const
         add_problem(workload, FieldReader(problems[i]), fmt::format("{}: {}", origin, place), dtypes, own);
       });
     }
+    if (top.find("calls") != nullptr) workload.calls = read_calls(top.list("calls"));
     return workload;
   });
   require_code(parsed);

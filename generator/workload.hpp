@@ -18,6 +18,7 @@ struct WorkloadEntry {
 struct Workload {
   std::string name;
   std::vector<WorkloadEntry> entries{};
+  std::vector<std::string> calls{};  // of the program that recorded it, for `parse_recorded_call`
 };
 
 /// A problem with no dtype of its own appears once for each of `dtypes`. `origin` opens every error message.

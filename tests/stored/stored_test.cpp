@@ -97,6 +97,13 @@ TEST_F(StoredData, AWorkloadsProblemsHaveTheKeysThatTheirWinnersWereStoredUnder)
   EXPECT_EQ(workload.entries.at(1).count, 12);
 }
 
+TEST_F(StoredData, ARecordingKeepsItsProblemsAndItsCalls) {
+  const Workload workload = load_workload(folder / "v2/workload.json", {DType::f32});
+  ASSERT_EQ(workload.entries.size(), 1);
+  EXPECT_EQ(workload.entries.front().problem->key(), "gemm:m=4,n=8,k=16,trans_b=1,dtype=f32");
+  EXPECT_EQ(workload.calls.size(), 1);
+}
+
 TEST_F(StoredData, AManifestRunsWithItsStoredWinner) {
   if (cpu_device() < 0) GTEST_SKIP() << "the winner is lavapipe's";
   const Device device(cpu_device(), {.database = copy_of_database(1)});
