@@ -2,7 +2,7 @@
 
 python -m vktune.versus --model benchmarks/models.py:convnext --dtype bf16
 
-The training steps take their precision from `--dtype`. The others hold their weights in halves, and run with `--dtype f32`.
+The training steps take their precision from `--dtype`. The others hold halves, and run with `--dtype f32`.
 """
 
 import functools

@@ -10,6 +10,7 @@
 #include "ops/pairwise/pairwise_call.hpp"
 #include "ops/pairwise/passes.hpp"
 #include "runtime/caller.hpp"
+#include "runtime/dispatch/call_log.hpp"
 #include "support/json.hpp"
 #include "support/platform.hpp"
 #include "vktune/caller.hpp"
@@ -191,6 +192,10 @@ Status vktune_reload_winners(const Device* device) {
 
 Status vktune_usage(const Device* device) {
   return answer([&] { return describe_usage(*device); });
+}
+
+Status vktune_logged_calls() {
+  return answer(vktune::logged_calls);
 }
 
 Status vktune_memory(const Device* device) {

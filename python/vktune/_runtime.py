@@ -20,6 +20,7 @@ _ERRORS = {1: RuntimeError, 2: ValueError, 3: MemoryError, 4: IndexError}
 _OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "start_trace", "stop_trace", "report")
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
+    "logged_calls": [],
     "expansion_limits": [],
     "grow": [c_char_p, *[ctypes.c_double] * 3, ctypes.c_int64],
     "describe_kernel": [c_char_p],
@@ -144,6 +145,11 @@ _opening = threading.Lock()
 
 def device_names() -> list[str]:
     return list(_ask("device_names"))
+
+
+def logged_calls() -> list[str]:
+    """The items of a workload's `calls`: all that this process has made so far."""
+    return list(_ask("logged_calls"))
 
 
 def finish(devices: Sequence[Device]) -> None:

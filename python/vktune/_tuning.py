@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vktune._files import find_clash, replace_file
 from vktune._native import find_installation
-from vktune._runtime import Choice, Device
+from vktune._runtime import Choice, Device, logged_calls
 
 
 class Explanation(list[Choice]):
@@ -32,15 +32,19 @@ def count_calls(opened: Opened) -> Calls:
     return Counter({(device, each.problem): each.calls for device in opened() for each in device.choices()})
 
 
-def _write_workload(path: Path, calls: Calls) -> None:
+def _one_a_line(items: Iterable[object]) -> str:
+    return "[\n" + ",\n".join(" " + json.dumps(each) for each in items) + "\n]"
+
+
+def _write_workload(path: Path, calls: Calls, logged: Sequence[str] = ()) -> None:
     counts: Counter[str] = Counter()
     for (_, problem), count in calls.items():
         counts[problem] += count
     entries: dict[str, str] = {}
     for device in {device for device, _ in calls}:
         entries |= device.workload_entries()
-    lines = [" " + json.dumps(json.loads(entries[problem]) | {"count": count}) for problem, count in counts.items()]
-    replace_file(path, f'{{"name": {json.dumps(path.stem)}, "problems": [\n' + ",\n".join(lines) + "\n]}\n")
+    problems = _one_a_line(json.loads(entries[problem]) | {"count": count} for problem, count in counts.items())
+    replace_file(path, f'{{"name": {json.dumps(path.stem)}, "problems": {problems}, "calls": {_one_a_line(logged)}}}\n')
 
 
 def _refuse_clash(target: Path, sources: Iterable[Path]) -> None:
@@ -59,7 +63,8 @@ def record_problems(
     before = count_calls(opened)
     yield
     _refuse_clash(target, sources())  # the block may have loaded a kernel, or made the database
-    _write_workload(target, count_calls(opened) - before)
+    # With the calls before the block too: a program's set-up and first step make some that no later step does.
+    _write_workload(target, count_calls(opened) - before, logged_calls())
 
 
 def tune_problems(

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "generator/fusion/formula_call.hpp"
+#include "runtime/dispatch/call_log.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
@@ -97,7 +98,8 @@ CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const D
       return copy_integers(copies, description.slots(), cached);
     };
   }
-  cached.executable = dispatcher.promise(std::move(call), inputs);
+  cached.executable = dispatcher.promise(call, inputs);
+  if (!Backstage::is_entered()) log_call(call);
   return cached;
 }
 
