@@ -7,6 +7,7 @@ namespace vktune::cli {
 // Each prints its results on stdout and returns the exit status.
 int run_tune(const Options& options);
 int run_bench(const Options& options);
+int run_warm(const Options& options);
 int run_check(const Options& options);
 int run_devices(const Options& options);
 int run_explain(const Options& options);

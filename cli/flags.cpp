@@ -25,7 +25,7 @@ void add_source_flags(CLI::App& command, Options& options) {
 void add_device_flag(CLI::App& command, Options& options) {
   command
       .add_option("--device", options.device,
-                  "The device's number in `vktune devices` (default 0); for `tune` and `peak` also all")
+                  "The device's number in `vktune devices` (default 0); for `tune`, `warm` and `peak` also all")
       ->type_name("N");
 }
 

@@ -105,6 +105,8 @@ int run(int argc, char** argv) {
   add_selection_flags(bench, options);
   add_time_flags(bench, options, "The time for timing, over all problems (default 0.3s each)");
   add_config_flag(bench, options);
+  CLI::App& warm = *app.add_subcommand("warm", "Compile and prove ahead of time, so that a program starts at once");
+  add_selection_flags(warm, options);
   CLI::App& devices = *app.add_subcommand("devices", "List the Vulkan devices and what they offer");
   CLI::App& explain = *app.add_subcommand("explain", "Say which config dispatch picks, and why");
   add_selection_flags(explain, options);
@@ -129,8 +131,12 @@ int run(int argc, char** argv) {
 
   std::map<CLI::App*, Command> commands = add_result_commands(app, options);
   commands.merge(add_database_commands(app, options));
-  commands.insert(
-      {{&bench, run_bench}, {&check, run_check}, {&devices, run_devices}, {&explain, run_explain}, {&emit, run_emit}});
+  commands.insert({{&bench, run_bench},
+                   {&warm, run_warm},
+                   {&check, run_check},
+                   {&devices, run_devices},
+                   {&explain, run_explain},
+                   {&emit, run_emit}});
   if (const std::optional<int> status = parse_flags(app, argc, argv)) return *status;
   for (const auto& [command, function] : commands) {
     if (command->parsed()) return function(options);

@@ -112,7 +112,7 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
 }
 
 Team resolve_target(const Options& options, const TemplateLibrary& library) {
-  if (!parse_device(options.device)) fail<InputError>("only `tune` and `peak` take --device all");
+  if (!parse_device(options.device)) fail<InputError>("only `tune`, `warm` and `peak` take --device all");
   return resolve_teams(options, library).front();
 }
 
