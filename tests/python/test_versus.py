@@ -19,6 +19,8 @@ PROBLEMS = [
     "pointwise:kind=add,shape=4096",
 ]
 MODELS = """
+import itertools, json, os, time
+from pathlib import Path
 import torch
 
 def linear(device):
@@ -29,6 +31,25 @@ def linear(device):
 def chain(device):
     x = torch.randn(64, device=device)
     return lambda: (x.exp() + x).tanh()
+
+def watched(device):
+    # Its first step is slow, and needs much memory. It notes when it ran, and with which settings.
+    x, steps = torch.ones(64).to(device), itertools.count()
+
+    def step():
+        number = next(steps)
+        if number == 0:
+            start = time.time()
+            torch.empty(2**24, device=device)
+            (x * x).cpu()
+            time.sleep(0.3)
+            pipelines = len(list(Path(os.environ["VKTUNE_CACHE"]).glob("pipelines/*")))
+            seen = [device.type, start, time.time(), pipelines, os.environ.get("MESA_SHADER_CACHE_DISABLE")]
+            with open(__file__ + ".log", "a") as log:
+                print(json.dumps([*seen, torch.backends.cudnn.benchmark]), file=log)
+        assert number < 3 or (torch.backends.cudnn.benchmark and not torch.backends.cudnn.allow_tf32)
+
+    return step
 
 def needs_the_cpu(device):
     x = torch.eye(3).to(device)
@@ -57,6 +78,7 @@ def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
         assert f"| {each['baseline_us'] / each['time_us']:.2f} |" in finished.stdout
     assert len(results["problems"]) == len(PROBLEMS)
     assert results["models"][0]["from_baseline"]["output"] < 1e-6
+    assert not results["models"][0]["is_cold"] and "| as found |" in finished.stdout
     assert versus("--show", out).stdout == finished.stdout
     assert "6 same" in vktune("compare", out, out)
 
@@ -65,6 +87,25 @@ def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
     assert all(each["vs_baseline"] for each in device["problems"])
     stored = {each["problem"]: each["baseline_us"] for each in device["problems"]}
     assert stored == pytest.approx({each["problem"]: each["baseline_us"] for each in results["problems"]}, rel=1e-3)
+
+
+def test_first_steps_run_alone_and_can_have_empty_caches(tmp_path):
+    (tmp_path / "models.py").write_text(MODELS)
+    model = f"--model={tmp_path}/models.py:watched"
+    finished = versus(model, model, "--jobs=2", "--cold", f"--out={tmp_path / 'run.json'}")
+    assert finished.returncode == 0, finished.stderr
+    assert "compiling the layer" not in finished.stderr
+    for each in json.loads((tmp_path / "run.json").read_text())["models"]:
+        assert each["is_cold"] and min(each["first_step_seconds"], each["baseline_first_step_seconds"]) >= 0.3
+        assert each["peak_reserved_bytes"] >= 2**26
+        seconds = f"{each['first_step_seconds']:.2f} | {each['baseline_first_step_seconds']:.2f}"
+        assert f"| empty | {seconds} | {each['peak_reserved_bytes'] / 2**20:.0f} |" in finished.stdout
+
+    steps = [json.loads(line) for line in (tmp_path / "models.py.log").read_text().splitlines()]
+    sides, starts, ends, pipelines, mesa, searches = zip(*steps, strict=True)
+    assert all(end <= start for end, start in zip(ends, starts[1:], strict=False))
+    assert sides[:2] == ("vk", "vk") and 0 < pipelines[0] == pipelines[1] < 10
+    assert set(mesa) == {"true"} and not any(searches[2:])
 
 
 def test_compile_adds_a_row_and_the_launches(tmp_path):
@@ -109,6 +150,7 @@ def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):
         ("--model=alexnet", "alexnet"),
         ("--operators=sorts", "sorts"),
         ("--workload=nothing", "nothing"),
+        ("--cold", "--model"),
         ("--show=/", "/"),
         ("--out=/no/file", "/no/file"),
     ],

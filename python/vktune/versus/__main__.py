@@ -16,7 +16,7 @@ from typing import Any
 
 from vktune._files import find_clash, replace_file
 from vktune._native import find_installation
-from vktune.versus._models import MODELS, SMALL_CALLS, measure_models
+from vktune.versus._models import MODELS, SMALL_CALLS, Method, measure_models
 from vktune.versus._operators.sweep import choose_rows, measure_operators
 from vktune.versus._tables import to_markdown
 
@@ -39,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--model", action="append", default=[], metavar="NAME", help=f"{', '.join(MODELS)}, all, or FILE.py:FUNCTION")
     add("--accuracy", action="store_true", help="also measure how far the models' results are from the baseline's")
     add("--compile", action="store_true", help="also time vktune's side under torch.compile, and count launches")
+    add("--cold", action="store_true", help="time the models' first steps with empty caches, the drivers' too")
     add("--operators", nargs="*", metavar="NAME", help="time single operators: all, or those of these names or groups")
     add("--calls", action="store_true", help="time small calls, which shows the host's overhead")
     add("--jobs", type=int, default=1, metavar="N", help="processes that set up at once, and share the GPU's memory")
@@ -58,6 +59,8 @@ def parse_arguments() -> argparse.Namespace:
         arguments.rows = [] if arguments.operators is None else choose_rows(arguments.operators)
     except ValueError as error:
         parser.error(f"--operators: {error}")
+    if arguments.cold and not arguments.model:
+        parser.error("--cold is for the first step of a --model")
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
     if arguments.out and (arguments.out.is_dir() or not arguments.out.absolute().parent.is_dir()):
@@ -131,8 +134,9 @@ def main() -> int:
     results, baseline_device = measure_problems(arguments, vktune)
     devices = (f"vk:{arguments.device}", baseline_device)
     cases = [(model, precision) for precision in arguments.precisions for model in arguments.model]
-    results["models"] = measure_models(cases, devices, arguments.jobs, arguments.accuracy, arguments.compile)
-    results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, 1)
+    method = Method(arguments.jobs, arguments.accuracy, arguments.compile, arguments.cold)
+    results["models"] = measure_models(cases, devices, method)
+    results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, Method())
     dtypes = arguments.precisions if arguments.dtype else list(PRECISIONS)
     results["operators"] = measure_operators(arguments.rows, dtypes, devices, arguments.jobs) if arguments.rows else []
 

@@ -9,16 +9,23 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch.profiler import DeviceType, ProfilerActivity, profile
 
+from vktune.versus._cold import turn_off_driver_caches, use_cold_cache
 from vktune.versus._models import SMALL_CALLS, Job
-from vktune.versus._steps import keep_f32_accuracy, prepare, small_calls
+from vktune.versus._steps import Step, cudnn_search_put_off, keep_f32_accuracy, prepare, small_calls
 from vktune.versus._turns import Turn
 
 WARM_UP_SECONDS = 0.7  # a GPU that has waited for its turn has lowered its clock
 SAMPLES = 7
+STEPS_FOR_THE_PEAK = 3  # an optimiser's state comes with the first, and the allocator settles in the next
+
+
+def synchronize(device: torch.device) -> None:
+    torch.get_device_module(device.type).synchronize(device)
 
 
 def time_calls(action: Callable[[], object], calls: int, device: torch.device) -> dict[str, float]:
@@ -26,7 +33,7 @@ def time_calls(action: Callable[[], object], calls: int, device: torch.device) -
         start = time.perf_counter()
         for _ in range(calls):
             action()
-        torch.get_device_module(device.type).synchronize(device)
+        synchronize(device)
         return round(1e6 * (time.perf_counter() - start) / calls, 3)
 
     once()
@@ -43,28 +50,57 @@ def count_launches(step: Callable[[], object]) -> int:
     return sum(each.device_type != DeviceType.CPU for each in trace.events() or ())
 
 
+def time_first_step(step: Step, device: torch.device) -> float:
+    synchronize(device)
+    start = time.perf_counter()
+    step()
+    synchronize(device)
+    return round(time.perf_counter() - start, 6)
+
+
+def peak_reserved_bytes(device: torch.device) -> int | None:
+    return None if device.type == "cpu" else int(torch.get_device_module(device.type).max_memory_reserved(device))
+
+
+def measure_model(job: Job, step: Step, device: torch.device) -> dict[str, Any]:
+    figures: dict[str, Any] = {"is_cold": job.cold_cache is not None}
+    if job.is_ours:
+        figures["first_step_seconds"] = time_first_step(step, device)
+        figures |= time_calls(step, 2, device)
+        figures["peak_reserved_bytes"] = peak_reserved_bytes(device)
+        # Afterwards, because a compiled model may plan again in its second step.
+        return figures | ({"launches": count_launches(step)} if job.counts_launches else {})
+    with cudnn_search_put_off():
+        figures["first_step_seconds"] = time_first_step(step, device)
+        for _ in range(STEPS_FOR_THE_PEAK - 1):
+            step()
+    figures["peak_reserved_bytes"] = peak_reserved_bytes(device)
+    return figures | time_calls(step, 2, device)
+
+
 def main() -> None:
     job, turn = Job(**json.loads(sys.argv[1])), Turn()
-    is_ours = job.device.startswith("vk")
-    if is_ours:
+    if job.cold_cache:
+        turn_off_driver_caches()
+    if job.is_ours:
         os.environ["VKTUNE_FALLBACK"] = "error"
         import vktune.torch  # noqa: F401
+    if job.cold_cache:
+        use_cold_cache(job.cold_cache)  # only now, because the PyTorch layer is in the usual one
     keep_f32_accuracy()
     device = torch.device(job.device)
     make_step = None if job.model == SMALL_CALLS else prepare(job.model, job.precision, job.is_timed, job.is_compiled)
-    # Shaders compile beside the other processes. cuDNN times its algorithms in its first step, and so must wait.
-    step = make_step(device) if make_step and is_ours else None
-    if step and job.is_timed:
-        step()
-        torch.get_device_module(device.type).synchronize(device)
+    step = None
+    if make_step and job.sets_up_early:
+        step = make_step(device)
+        synchronize(device)
     if not turn.wait():
         return
+    result: dict[str, Any]
     if make_step is None:
         result = {name: time_calls(action, 2000, device) for name, action in small_calls(device).items()}
     elif job.is_timed:
-        times = time_calls(step or make_step(device), 2, device)
-        # Afterwards, because a compiled model may plan again in its second step.
-        result = {job.model: times | ({"launches": count_launches(step)} if step and job.counts_launches else {})}
+        result = {job.model: measure_model(job, step or make_step(device), device)}
     else:
         tensors = (step or make_step(device))()
         torch.save({key: value.detach().cpu() for key, value in tensors.items()}, job.file)

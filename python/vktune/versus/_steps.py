@@ -1,7 +1,8 @@
 """One step of each model, at the sizes of the built-in workloads."""
 
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -19,6 +20,19 @@ def keep_f32_accuracy() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
+
+
+@contextmanager
+def cudnn_search_put_off() -> Iterator[None]:
+    """The search for algorithms, which is off by default, would swell the first step and the peak memory.
+
+    PyTorch remembers the algorithms for each setting of TF32. With the other one here, the search still runs later.
+    """
+    cudnn = torch.backends.cudnn
+    searches, allows_tf32 = cudnn.benchmark, cudnn.allow_tf32
+    cudnn.benchmark, cudnn.allow_tf32 = False, not allows_tf32
+    yield
+    cudnn.benchmark, cudnn.allow_tf32 = searches, allows_tf32
 
 
 def make_model(name: str, dropout: float) -> tuple[Any, dict[str, Tensor]]:

@@ -8,6 +8,7 @@ from typing import Any
 from vktune.versus._models import GENERATED_TOKENS
 
 LONG_CASE_US = 20  # below it, the baseline's time is mostly the host's
+SIDES = ("", "baseline_")  # how their keys begin
 
 Result = dict[str, Any]
 
@@ -72,6 +73,21 @@ def model_row(model: Result, has_launches: bool) -> list[str]:
     return [name, *time_cells(model, 1e3), *[str(model.get("launches", ""))] * has_launches]
 
 
+def start_row(model: Result) -> list[str]:
+    seconds = [f"{model[side + 'first_step_seconds']:.2f}" for side in SIDES]
+    ours, theirs = (model[side + "peak_reserved_bytes"] for side in SIDES)
+    memory = ["" if each is None else f"{each / 2**20:.0f}" for each in (ours, theirs)]
+    caches = "empty" if model["is_cold"] else "as found"
+    return [text(model["name"]), caches, *seconds, *memory, f"{ours / theirs:.2f}" if theirs else ""]
+
+
+def start_table(models: list[Result]) -> list[str]:
+    seconds = ["vktune's first step, s", "baseline's, s"]
+    memory = ["vktune's peak memory, MiB", "baseline's, MiB", "memory × baseline"]
+    rows = [start_row(each) for each in models if "first_step_seconds" in each]
+    return table(["model", "caches", *seconds, *memory], rows, 2)
+
+
 def distance_rows(model: Result) -> list[list[str]]:
     return [
         [
@@ -123,6 +139,7 @@ def to_markdown(results: Result) -> str:
     has_launches = any("launches" in each for each in results["models"])
     headings = ["model", "vktune, ms", "baseline, ms", "× baseline", *["vktune's launches"] * has_launches]
     lines += table(headings, [model_row(each, has_launches) for each in results["models"]])
+    lines += start_table(results["models"])
     lines += table(["model", "distance", "outputs", "gradients"], sum(map(distance_rows, results["models"]), []), 2)
     lines += table(["call", *sides], [[text(each["name"]), *time_cells(each)] for each in results["calls"]])
     return "\n".join(lines + operator_tables(results.get("operators", []), sides))
