@@ -15,6 +15,7 @@ Function = Callable[[Any], Any]
 FOLDER = Path(__file__).resolve().parent.parent / "templates/math"
 HEADER = "// Minimax polynomials. tools/fit_polynomials.py writes this file, and has their intervals.\n\n"
 SAMPLES = 400
+INNER_BITS = 34  # of the special functions, where they give an f32
 mp.mp.dps = 70
 
 
@@ -233,6 +234,59 @@ def bessel_fits(name: str, order: Any) -> list[Fit]:
     ]
 
 
+def series_fits(name: str, order: int) -> list[Fit]:
+    """Near 0, in z = x^2. A polynomial that follows a 1 leaves the value at 0 exact."""
+    regular = "x / 2 (1 + x^2 P(x^2))" if order else "1 + x^2 P(x^2)"
+
+    def series(side: int, z: Any) -> Any:
+        return mp.hyp0f1(order + 1, side * z / 4)
+
+    def rest(side: int, z: Any) -> Any:
+        terms = ((side * z / 4) ** k / mp.fac(k) / mp.fac(k + order) for k in range(len(offsets)))
+        return mp.fdot(terms, offsets) / 2**order
+
+    offsets = [-mp.log(2) - (mp.digamma(k + 1) + mp.digamma(k + order + 1)) / 2 for k in range(40)]
+    singular = "log(x) {}(x) {} 1 / x + x P(x^2)" if order else "log(x) {}(x) + P(x^2)"
+    k = f"{'' if order else '-'}K(x) = {singular.format('I', '+')}"
+    y = f"pi / 2 Y(x) = {singular.format('J', '-')}"
+    parts: list[tuple[str, str, Function, float, Function]] = [
+        ("near_i", f"I(x) = {regular}", lambda z: (series(1, z) - 1) / z, 64, lambda z: (z + 0.1) / series(1, z)),
+        ("small_i", f"I(x) = {regular}", lambda z: (series(1, z) - 1) / z, 2.25, lambda z: z + 0.1),
+        ("near_j", f"J(x) = {regular}", lambda z: (series(-1, z) - 1) / z, 16, lambda z: 2 * z + 0.1),
+        ("near_k", k, partial(rest, 1), 2.25, lambda _: 4),
+        ("near_y", y, partial(rest, -1), 16, lambda _: 4),
+    ]
+    return [
+        Fit(f"{kind}{name}", f"Of order {order}: {meaning}", function, 0, high, weight)
+        for kind, meaning, function, high, weight in parts
+    ]
+
+
+def airy_fit(name: str, meaning: str, thirds: int) -> Fit:
+    def series(cube: Any) -> Any:
+        return (mp.hyp0f1(mp.mpf(thirds) / 3, cube / 9) - 1) / cube
+
+    return Fit(name, meaning, series, -36.1, 5.1, lambda cube: (abs(cube) + 0.1) * (8 if cube > 0 else 2))
+
+
+def special_fits() -> list[Fit]:
+    orders = {"0": mp.mpf(0), "1": mp.mpf(1), "_third": mp.mpf(1) / 3}
+    return [
+        *(fit for order in (0, 1) for fit in series_fits(str(order), order)),
+        airy_fit("airy_even", "Ai(x) = Ai(0) (1 + x^3 P(x^3)) + ...", 2),
+        airy_fit("airy_odd", "Ai(x) = ... + Ai'(0) x (1 + x^3 P(x^3))", 4),
+        *(fit for name, order in orders.items() for fit in bessel_fits(name, order)),
+    ]
+
+
+def inner_fits() -> list[Fit]:
+    """A power magnifies the logarithm's error by up to 2^7."""
+    return [
+        Fit("inner_exp", "2^x = 1 + x P(x)", lambda x: (2**x - 1) / x, -0.5, 0.5, lambda x: (abs(x) + 0.02) / 2),
+        Fit("inner_log", "2 atanh(x) = 2 x + x^3 P(x^2)", lambda z: 2 * odd_tail(mp.atanh)(z), 0, 0.0295, lambda z: 64 * z),
+    ]
+
+
 def wrapped(text: str) -> str:
     """It breaks at spaces, but not at a ~, which stands for one."""
     lines = textwrap.fill(
@@ -242,16 +296,10 @@ def wrapped(text: str) -> str:
 
 
 def glsl(fit: Fit, kind: str, bits: int) -> str:
-    literal = {"float": "{:.8e}", "double": "{:.16e}lf"}[kind]
+    literal = {"float": "{:.8e}", "double": "{:.16e}lf", "Float": "Float({!r}lf)"}[kind]
     first, *rest = (literal.format(float(each)) for each in reversed(shortest(fit, bits)))
     body = f"return~{'fma( ' * len(rest)}{first}, " + ", ".join(f"x,~{each})" for each in rest) + ";"
     return f"// {fit.meaning}\nprecise {kind} math_{fit.name}_polynomial({kind} x) {{\n{wrapped(body)}\n}}\n"
-
-
-def table(fit: Fit) -> str:
-    """For either type. The argument is at most 1, so digits below 1e-18 do not count."""
-    terms = ", ".join(f"Float({round(float(each), 18)!r}lf)" for each in reversed(shortest(fit, 53)))
-    return f"// {fit.meaning}\n" + wrapped(f"MATH_POLYNOMIAL(math_{fit.name}_polynomial, Float[]({terms}))")[2:] + "\n"
 
 
 def gauss_legendre(count: int) -> str:
@@ -272,9 +320,11 @@ def write_ndtr() -> None:
 
 
 def write_special() -> None:
-    orders = {"0": mp.mpf(0), "1": mp.mpf(1), "_third": mp.mpf(1) / 3}
-    functions = "".join(table(fit) for name, order in orders.items() for fit in bessel_fits(name, order))
-    (FOLDER / "special/polynomials.glsl").write_text(HEADER + functions + gauss_legendre(36))
+    def part(table: list[Fit], bits: int, nodes: int) -> str:
+        return "".join(glsl(fit, "Float", bits) for fit in table) + gauss_legendre(nodes)
+
+    long, short = part(special_fits(), 53, 36), part(special_fits() + inner_fits(), INNER_BITS, 24)
+    (FOLDER / "special/polynomials.glsl").write_text(f"{HEADER}#if REAL == F64\n{long}#else\n{short}#endif\n")
 
 
 if __name__ == "__main__":

@@ -151,7 +151,7 @@ std::vector<Primitive> exact_primitives() {
       {.name = "round_bf16",
        .cost = 6,
        .real = [](Reals x) { return to_double(cast(DType::bf16, cast(DType::f32, x.a))); },
-       .glsl = "Real(uintBitsToFloat(encode_bf16(float({})) << 16))"},
+       .glsl = "Real(uintBitsToFloat(encode_bf16(float({})) & 0xffff0000u))"},
       {"copysign", 2, 1, [](Reals x) { return std::copysign(x.a, x.b); }},
       bitwise("bitwise_and", 2, "{} & {}", [](Integers x) { return x.a & x.b; }),
       bitwise("bitwise_or", 2, "{} | {}", [](Integers x) { return x.a | x.b; }),

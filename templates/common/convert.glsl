@@ -3,9 +3,10 @@
 #ifndef COMMON_CONVERT
 #define COMMON_CONVERT
 
+// The result is the high half. Where that is odd, a 1 in the low half tips a tie upwards.
 uint encode_bf16(float value) {
   const uint bits = floatBitsToUint(value);
-  return (bits & 0x7fffffffu) > 0x7f800000u ? bits >> 16 & 0x8000u | 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
+  return mix((bits | bits >> 16 & 1u) + 0x7fffu, bits & 0x80000000u | 0x7fc00000u, bits + bits > 0xff000000u);
 }
 
 #if HAS_FLOAT16_RTE
@@ -32,7 +33,7 @@ float round_to_f16(float value) {
 }
 
 uint encode_pair(vec2 pair, const uint dtype) {
-  return dtype == F16 ? encode_f16_pair(pair) : encode_bf16(pair.x) | encode_bf16(pair.y) << 16;
+  return dtype == F16 ? encode_f16_pair(pair) : encode_bf16(pair.x) >> 16 | encode_bf16(pair.y) & 0xffff0000u;
 }
 
 vec2 decode_pair(uint bits, const uint dtype) {

@@ -1,4 +1,4 @@
-// Signs, rounding, exponents, and exact sums and products. There a Float2 is a value and its rounding error.
+// Signs, rounding, exponents, and exact products. There a Float2 is a value and its rounding error.
 
 bool math_is_negative(Float x) { return math_high_word(x) >= MATH_SIGN_BIT; }
 bool math_is_finite(Float x) { return abs(x) < MATH_INFINITY; }
@@ -79,12 +79,6 @@ void math_magnify(inout Float a, inout Float b) {
 // x 2^n, for |n| up to 2 (MATH_BIAS - 1). Unlike GLSL's ldexp, it overflows and underflows as a product does.
 precise Float math_scale(Float x, int n) { return x * MATH_TWO_TO(n >> 1) * MATH_TWO_TO(n - (n >> 1)); }
 
-// For |large| >= |small|, or large = 0.
-precise Float2 math_exact_sum(Float large, Float small) {
-  const Float sum = large + small;
-  return Float2(sum, (large - sum) + small);
-}
-
 // c - a b, for an `a` of half the bits, and a product near c. Both products are exact, so fma need not be fused.
 precise Float math_short_residual(Float c, Float a, Float b) {
   const Float high = math_high_half(b);
@@ -100,9 +94,4 @@ precise Float math_residual(Float c, Float a, Float b) {
 precise Float2 math_exact_product(Float a, Float b) {
   const Float product = a * b;
   return Float2(product, -math_residual(product, a, b));
-}
-
-precise Float2 math_long_product(Float2 a, Float2 b) {
-  const Float2 product = math_exact_product(a.x, b.x);
-  return Float2(product.x, fma(a.x, b.y, fma(a.y, b.x, product.y)));
 }

@@ -28,8 +28,8 @@ precise Float math_erf(Float x) {
   return math_copysign(abs(x) < 1 ? near_zero : near_one, x);
 }
 
-precise Float math_erfinv(Float x) {
-  const Float w = -math_log((1 - x) * (1 + x));
+// erfinv(x) / x, where w = -log(1 - x^2).
+precise Float math_erfinv_factor(Float w) {
   Float factor = math_erfinv_polynomial(w - 2);
   if (w > 4) {
     const Float root = math_sqrt(w);
@@ -38,6 +38,11 @@ precise Float math_erfinv(Float x) {
     if (w > 16) factor = math_erfinv_end_polynomial(root - 5);
 #endif
   }
+  return factor;
+}
+
+precise Float math_erfinv(Float x) {
+  const Float factor = math_erfinv_factor(-math_log((1 - x) * (1 + x)));
   return x * (abs(x) == 1 ? MATH_INFINITY : factor);
 }
 

@@ -6,12 +6,19 @@ const int kMathHermiteH = 4, kMathHermiteHe = 5, kMathLaguerre = 6, kMathLegendr
 // A longer recurrence could outlast a GPU's watchdog, so it gives NaN.
 const int kMathHighestDegree = 65536;
 
+// Up to this degree the recurrence is quicker than the closed form. It is also exact for small degrees at short x.
+#if MATH_HAS_SPARE_BITS
+const int kMathLongestChebyshev = 48;
+#else
+const int kMathLongestChebyshev = 8;
+#endif
+
 // The polynomial of degree k + 1, from those of degree k and k - 1.
 precise Float math_next_polynomial(const int family, Float x, Float k, Float p, Float before) {
   if (family == kMathHermiteH) return 2 * x * p - 2 * k * before;
   if (family == kMathHermiteHe) return x * p - k * before;
-  if (family == kMathLaguerre) return math_div((2 * k + (1 - x)) * p - k * before, k + 1);
-  if (family == kMathLegendre) return math_div((2 * k + 1) * x * p - k * before, k + 1);
+  if (family == kMathLaguerre) return math_inner_div((2 * k + (1 - x)) * p - k * before, k + 1);
+  if (family == kMathLegendre) return math_inner_div((2 * k + 1) * x * p - k * before, k + 1);
   return 2 * x * p - before;
 }
 
@@ -21,6 +28,16 @@ precise Float math_recurrence(const int family, Float x, Float n) {
   if (family == kMathChebyshevV || family == kMathChebyshevW) p = 2 * x + (family == kMathChebyshevV ? -1 : 1);
   const Float last = n > kMathHighestDegree ? 1 : n;
   Float before = 1, k = 1;
+#if MATH_HAS_SPARE_BITS
+  // Unrolled, the usual degrees have constant coefficients and need no division.
+  [[unroll]] for (int known = 1; known < 12; ++known) {
+    if (known >= int(last)) break;
+    const Float next = math_next_polynomial(family, x, Float(known), p, before);
+    before = p;
+    p = next;
+  }
+  k = min(last, 12);
+#endif
   while (k < last && !isnan(p)) {
     [[unroll]] for (int step = 0; step < 4; ++step) {
       const Float next = math_next_polynomial(family, x, k, p, before);
@@ -47,8 +64,7 @@ precise Float math_orthogonal(const int family, Float x, Float degree) {
   if (n <= 0) return Float(n == 0);
   if ((family == kMathHermiteH || family == kMathHermiteHe) && n > (REAL == F64 ? 512 : 128)) return MATH_NAN;
   if (family == kMathLaguerre && x == 0 || family == kMathLegendre && abs(x) == 1) return parity;
-  // The recurrence is exact for small degrees at short x.
-  if (family <= kMathChebyshevW && n > 8 && abs(x) <= 1) return parity * math_closed_chebyshev(family, x, n);
+  if (family <= kMathChebyshevW && n > kMathLongestChebyshev && abs(x) <= 1) return parity * math_closed_chebyshev(family, x, n);
   return math_recurrence(family, x, n);
 }
 

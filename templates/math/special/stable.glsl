@@ -19,24 +19,33 @@ precise Float math_erfcx(Float x) {
 }
 
 precise Float math_ndtri(Float p) {
-  const Float tail = p > 0.5 ? 1 - p : p, target = math_log(tail);
-  Float x = tail > 1e-4 ? MATH_SQRT2 * math_erfinv(1 - 2 * tail) : math_sqrt(-2 * target - math_log(-4 * MATH_PI * target));
-  // 1 - 2 tail loses a small tail's digits, so Newton's method solves for its logarithm.
-  for (int step = 0; step < 3 && tail < 0.25; ++step) {
-    const Float scaled = 0.5 * math_positive_erfcx(x * (MATH_SQRT2 / 2));
-    x += (math_log(scaled) - fma(0.5 * x, x, target)) * scaled * Float(2.5066282746310002lf);  // sqrt(2 pi)
+  const Float tail = p > 0.5 ? 1 - p : p;
+  Float x;
+  [[dont_flatten]] if (tail > 1e-7) {
+    // 1 - 2 tail loses a small tail's digits, so the logarithm is taken of the tail itself.
+    x = MATH_SQRT2 * (1 - 2 * tail) * math_erfinv_factor(-math_log(4 * tail * (1 - tail)));
+  } else {
+    const Float target = math_log(tail);
+    x = math_sqrt(-2 * target - math_log(-4 * MATH_PI * target));
+    [[dont_unroll]] for (int step = 0; step < 3; ++step) {  // of Newton's method
+      const Float scaled = 0.5 * math_positive_erfcx(x * (MATH_SQRT2 / 2));
+      x += (math_log(scaled) - fma(0.5 * x, x, target)) * scaled * Float(2.5066282746310002lf);  // sqrt(2 pi)
+    }
+    if (math_is_zero(tail)) x = MATH_INFINITY;
   }
-  return (math_is_zero(tail) ? MATH_INFINITY : x) * (p < 0.5 ? -1 : 1);
+  return p < 0.5 ? -x : x;
 }
 
 precise Float math_trigamma(Float x) {
-  const Float start = x < 0 ? 1 - x : x;
-  const Float reciprocal = math_div(Float(1), start + 9);
+  const int kTerms = MATH_BY_TYPE(4, 9);
+  const Float start = x < 0 ? 1 - x : x, reciprocal = math_quick_reciprocal(start + kTerms);
   Float sum = 0;
   [[unroll]] for (int k = MATH_BY_TYPE(3, 9); k >= 0; --k) sum = fma(sum, reciprocal * reciprocal, MATH_BERNOULLI[k]);
   sum = fma(reciprocal * reciprocal, fma(reciprocal, sum, 0.5), reciprocal);
-  for (int k = 8; k >= 0; --k) sum += math_div(Float(1), (start + k) * (start + k));
-  if (x < 0) {
+  [[unroll]] for (int k = kTerms - 1; k >= 0; --k) sum += math_quick_reciprocal((start + k) * (start + k));
+  // Beyond the range of those quotients, one term is all that counts.
+  [[dont_flatten]] if (!(start > MATH_TWO_TO(-60) && start < MATH_TWO_TO(60))) sum = math_div(Float(1), start < 1 ? start * start : start);
+  [[dont_flatten]] if (x < 0) {
     const Float cosecant = math_div(MATH_PI, math_sin_cos_pi(x).x);
     sum = cosecant * cosecant - sum;
   }

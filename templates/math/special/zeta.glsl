@@ -1,17 +1,18 @@
 // Hurwitz's zeta function, which is the sum of (q + k)^-x, and the derivatives of digamma.
 
-// Nine terms, and the rest by Euler and Maclaurin's formula.
+// The first terms one by one, and the rest by Euler and Maclaurin's formula.
 precise Float math_positive_zeta(Float x, Float q) {
-  const Float w = q + 9, reciprocal = math_div(Float(1), w);
+  const int kTerms = REAL == F64 ? 9 : 4, kCorrections = REAL == F64 ? 10 : 7;
+  const Float w = q + kTerms, reciprocal = math_inner_div(Float(1), w), ratio = x * reciprocal;
   Float series = 0, sum = 0;
-  [[unroll]] for (int k = 9; k >= 0; --k) {
-    const Float growth = (x + 2 * k + 1) * reciprocal * ((x + 2 * k + 2) * reciprocal);
-    series = (MATH_BERNOULLI[k] + growth * series) * math_quick_reciprocal(Float((2 * k + 1) * (2 * k + 2)));
+  [[unroll]] for (int k = kCorrections - 1; k >= 0; --k) {
+    const Float growth = fma(reciprocal, 2 * k + 1, ratio) * fma(reciprocal, 2 * k + 2, ratio);
+    series = fma(growth, series, MATH_BERNOULLI[k]) * math_quick_reciprocal(Float((2 * k + 1) * (2 * k + 2)));
   }
-  const Float rest = math_div(w, x - 1) + 0.5 + x * reciprocal * series;
-  for (int k = 9; k >= 0; --k) {
-    const Float term = math_general_pow(q + k, -x);
-    sum += k == 9 && term != 0 ? term * rest : term;
+  const Float rest = math_inner_div(w, x - 1) + 0.5 + ratio * series;
+  [[dont_unroll]] for (Float k = kTerms; k >= 0; --k) {
+    const Float term = math_inner_pow(q + k, -x);
+    sum += k == kTerms && term != 0 ? term * rest : term;
   }
   return sum;
 }
