@@ -1,6 +1,7 @@
 #include "ops/reduce/host_rows.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -43,6 +44,12 @@ double norm(const HostRow& row, double p) {
   if (std::isinf(p))
     return std::abs(std::ranges::max(row.x, {}, [&](double x) { return p > 0 ? std::abs(x) : -std::abs(x); }));
   return std::pow(total(row, [&](std::size_t i) { return std::pow(std::abs(row.x[i]), p); }), 1 / p);
+}
+
+double exclusive_or(const HostRow& row) {
+  std::int64_t bits = 0;
+  for (const double x : row.x) bits ^= row.has_floats ? std::bit_cast<std::int64_t>(x) : static_cast<std::int64_t>(x);
+  return static_cast<double>(bits);
 }
 
 double logsumexp(const HostRow& row) {

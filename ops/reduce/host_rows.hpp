@@ -11,6 +11,7 @@ double mean(const HostRow& row);
 double variance(const HostRow& row, double correction);
 double norm(const HostRow& row, double p);
 double logsumexp(const HostRow& row);
+double exclusive_or(const HostRow& row);
 
 /// The position and the value of the largest of `sign` times x: the first such, or the last.
 HostResults extreme(const HostRow& row, double sign, bool last = false);

@@ -176,6 +176,8 @@ constexpr std::array kKinds = std::to_array<Kind>({
   {.name = "min_max", .accumulator = kExtremes, .first = "a.x", .second = "a.y", .integers = Integers::keep,
    .needs_elements = true, .sample = Sample::nearly_all_zero,
    .host = [](Row row) { return Results{std::ranges::min(row.x), std::ranges::max(row.x)}; }},
+  {.name = "xor", .accumulator = {"Real", "0", "x", "a ^ b"}, .first = "a", .integers = Integers::bits,
+   .host = [](Row row) { return Results{host::exclusive_or(row)}; }},
 });
 // clang-format on
 

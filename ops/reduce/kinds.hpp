@@ -17,6 +17,7 @@ enum class Integers : std::uint8_t {
   keep,
   widen,  // to i64, as sums do
   test,   // against zero, for a boolean result
+  bits,   // to i64; and a float becomes the i64 that has its bits as an f64
 };
 
 /// The axes that weight and bias follow.
@@ -47,6 +48,7 @@ struct HostRow {
   double rstd = 1;
   double parameter = 0;
   std::size_t at = 0;  // the element that is asked for
+  bool has_floats = true;
 };
 
 struct HostResults {

@@ -41,6 +41,7 @@ DType compute_type(const ReduceLayout& layout) {
   const Integers integers = layout.kind->integers;
   const DType input = layout.operands[kX]->dtype;
   if (integers == Integers::keep || integers == Integers::test) return arithmetic_type(input);
+  if (integers == Integers::bits) return DType::i64;
   const Slot of_row = layout.operands[kFirst] ? kFirst : kSecond;
   const DType output = layout.operands[layout.operands[kY] ? kY : of_row]->dtype;
   if (input == DType::f64 || output == DType::f64) return DType::f64;
@@ -55,6 +56,11 @@ void declare_operands(Call& call, const ReduceLayout& layout) {
     View view{.dtype = start ? start->dtype : DType::f32, .shape = layout.shape, .strides = layout.strides};
     if (!start || extent != Extent::element) view = View::dense(view.dtype, {start ? layout.count(extent) : 0});
     declare_operand(call, call.operands.emplace_back(view.operand(kSlotNames.at(i), i >= kY)));
+  }
+  if (layout.kind->integers == Integers::bits && is_floating(layout.operands[kX]->dtype)) {
+    auto& [name, read] = *std::ranges::find(call.macros, "FROM_X", &decltype(call.macros)::value_type::first);
+    name += "(chunk, i)";
+    read = fmt::format("packUint2x32(unpackDouble2x32(double({}(chunk, i))))", read);
   }
   Operand side = call.operands[layout.operands[kWeight] ? kWeight : kBias];
   side.name = "side";

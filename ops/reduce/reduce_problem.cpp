@@ -40,7 +40,7 @@ DType usual_dtype(const Kind& kind, Slot slot, DType input) {
   }
   if ((slot == kSecond ? kind.second : kind.first) == "a.at") return DType::i64;
   if (kind.integers == Integers::test) return DType::boolean;
-  if (kind.integers == Integers::widen && !is_floating(input)) return DType::i64;
+  if (kind.integers == Integers::bits || (kind.integers == Integers::widen && !is_floating(input))) return DType::i64;
   return kind.integers == Integers::keep ? input : real;
 }
 
@@ -124,7 +124,8 @@ class ReduceProblem final : public Problem {
     HostRow values{.mean = read(input, kMean, row, 0),
                    .rstd = read(input, kRstd, row, 1),
                    .parameter = kind().parameter,
-                   .at = static_cast<std::size_t>(at)};
+                   .at = static_cast<std::size_t>(at),
+                   .has_floats = is_floating(dtype())};
     for (std::int64_t i = 0; i < (kind().form == Form::scan ? at + 1 : count()); ++i) {
       const std::int64_t position = element_at(layout_.reduced, i, row);
       values.x.push_back(read(input, kX, position, 0));

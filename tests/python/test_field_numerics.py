@@ -130,3 +130,23 @@ def test_ldexp_takes_integers_whose_power_alone_would_overflow(dtype):
     wanted = torch.ldexp(x.repeat(2, 1), exponents)
     assert torch.ldexp(x.to("vk"), exponents.to("vk")).tolist() == wanted.tolist()
     assert x.repeat(2, 1).to("vk").ldexp_(exponents.to("vk")).tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64, torch.int8, torch.int64])
+def test_hashes_are_the_cpus(dtype):
+    x = (torch.randn(3, 7001, dtype=torch.float64, generator=torch.Generator().manual_seed(0)) * 30).to(dtype)
+    if dtype.is_floating_point:
+        x[1, :3] = torch.tensor([-0.0, math.inf, torch.finfo(dtype).max], dtype=dtype)
+    for axes in [], [0], [1]:
+        found = torch.hash_tensor(x.to("vk"), axes).cpu()
+        assert found.view(torch.int64).tolist() == torch.hash_tensor(x, axes).view(torch.int64).tolist()
+
+
+def test_bf16_is_rounded_to_the_nearest_even():
+    highs = torch.arange(-(2**15), 2**15, dtype=torch.int32) << 16
+    x = (highs + torch.tensor([[0], [1], [0x7FFF], [0x8000], [0x8001], [0xFFFF]], dtype=torch.int32)).view(
+        torch.float32
+    )
+    found = x.to("vk").bfloat16().cpu()
+    assert torch.equal(found.isnan(), x.isnan())
+    assert torch.equal(found.view(torch.int16)[~x.isnan()], x.bfloat16().view(torch.int16)[~x.isnan()])

@@ -106,6 +106,7 @@ class Case : public Operation {
     if (kind_->form == Form::normalize) return extent == Extent::row ? arithmetic_type(dtype_) : dtype_;
     if ((slot == kSecond ? kind_->second : kind_->first) == "a.at") return DType::i64;
     if (kind_->integers == Integers::test) return DType::boolean;
+    if (kind_->integers == Integers::bits) return DType::i64;
     return kind_->integers == Integers::widen && !is_floating(dtype_) ? DType::i64 : dtype_;
   }
 
@@ -154,7 +155,10 @@ class Case : public Operation {
       if (wanted.contains(slot)) wanted[slot][index] += value;
     };
     for (std::size_t row = 0; row < members.size(); ++row) {
-      HostRow host{.mean = input(kMean, row, 0), .rstd = input(kRstd, row, 1), .parameter = kind_->parameter};
+      HostRow host{.mean = input(kMean, row, 0),
+                   .rstd = input(kRstd, row, 1),
+                   .parameter = kind_->parameter,
+                   .has_floats = is_floating(dtype_)};
       for (const std::size_t i : members[row]) {
         const std::size_t parameter = broadcast_index(i, split_, parameters_);
         host.x.push_back(input(kX, i, 0));

@@ -1,7 +1,6 @@
 // Operators on the bits of numbers.
 
 #include <ATen/Dispatch.h>
-#include <ATen/WrapDimUtilsMulti.h>
 
 #include "torch_ops/structured.hpp"
 
@@ -34,12 +33,13 @@ void next_after(Arguments arguments, OutputSet& outputs) {
   const Tensor from = arguments[0].toTensor().to(output.device(), shaper.common_dtype()).expand(output.sizes());
   const Tensor toward = arguments[1].toTensor().to(from.options());
   const Fields fields(from);
-  const Tensor bits = computed(
+  const Tensor result = output.dtype() == from.dtype() ? output : fresh_like(from);
+  compute(
       "(a, b, mask, infinity) own = bitwise_and(a, mask); other = bitwise_and(b, mask);"
       "own > infinity ? a : other > infinity || a == b || bitwise_or(own, other) == 0 ? b :"
       "own == 0 ? b - other + 1 : (a < 0) != (b < 0) || own > other ? a - 1 : a + 1",
-      {bits_of(from), bits_of(toward), fields.magnitude, fields.infinity});
-  output.copy_(bits.view(from.scalar_type()));
+      {bits_of(from), bits_of(toward), fields.magnitude, fields.infinity}, bits_of(result));
+  if (!result.is_same(output)) output.copy_(result);
 }
 
 std::tuple<Tensor, Tensor> split_exponent(const Tensor& self) {
@@ -72,20 +72,12 @@ void split_exponent_into(const Tensor& self, const Tensor& fraction, const Tenso
   store_in_out(exponent, new_exponent);
 }
 
-/// The exclusive or of the elements' 64 bits, as f64 or i64. Each step folds the rows in half.
 void hash_elements(Outputs outputs, const Tensor& self, IntArrayRef axes) {
   if (self.is_complex()) throw Unsupported(self.scalar_type());
-  const Tensor hashes = outputs[0].view(at::kLong).zero_();
-  if (self.numel() == 0) return;
-  const auto is_hashed = at::dim_list_to_bitset(axes, self.sizes().size());
-  Tensor rows = self.is_floating_point() ? bits_of(in_doubles(self)) : self.to(at::kLong);
-  for (std::int64_t axis = self.dim() - 1; axis >= 0; --axis) {
-    if (axes.empty() || is_hashed[static_cast<std::size_t>(axis)]) rows = rows.movedim(axis, -1);
-  }
-  rows = rows.reshape({hashes.numel(), -1}).clone();
-  for (std::int64_t left = rows.size(1); left > 1; left -= left / 2)
-    rows.narrow(1, 0, left / 2).bitwise_xor_(rows.narrow(1, left - (left / 2), left / 2));
-  hashes.copy_(rows.select(1, 0).view(hashes.sizes()));
+  if (self.is_floating_point()) require_dtype(at::kDouble);
+  const Tensor elements = self.is_floating_point() || find_dtype(self.scalar_type()) ? self : self.to(at::kLong);
+  gpu().device.reduce(
+      {.kind = "xor", .input = view(elements), .axes = axes.vec(), .output = view(outputs[0].view(at::kLong))});
 }
 
 const AtStart kRepresentations([] {
