@@ -283,7 +283,14 @@ def inner_fits() -> list[Fit]:
     """A power magnifies the logarithm's error by up to 2^7."""
     return [
         Fit("inner_exp", "2^x = 1 + x P(x)", lambda x: (2**x - 1) / x, -0.5, 0.5, lambda x: (abs(x) + 0.02) / 2),
-        Fit("inner_log", "2 atanh(x) = 2 x + x^3 P(x^2)", lambda z: 2 * odd_tail(mp.atanh)(z), 0, 0.0295, lambda z: 64 * z),
+        Fit(
+            "inner_log",
+            "2 atanh(x) = 2 x + x^3 P(x^2)",
+            lambda z: 2 * odd_tail(mp.atanh)(z),
+            0,
+            0.0295,
+            lambda z: 64 * z,
+        ),
     ]
 
 

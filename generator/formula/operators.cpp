@@ -61,8 +61,6 @@ constexpr auto kOperators = std::to_array<Operator>({
     // Special functions. Most are primitives.
     {"entr", "(a) a < 0 ? -inf : a == 0 ? 0 : -a * log(a)"},
     {"spherical_bessel_j0", "(a) isinf(a) ? 0 : abs(a) < 1e-9 ? 1 : sin(a) / a"},
-    {"log_ndtr",
-     "(a) t = abs(a) * 0.7071067811865476; a > 0 ? log1p(-0.5 * erfc(t)) : log(0.5 * erfcx(t)) - 0.5 * a * a"},
 
     // Activations
     {"relu", "(a) a < 0 ? 0 : a"},

@@ -70,6 +70,12 @@ Long scaled_erfc(Arguments x) {
   return sum_by_ratios([&](Long k) { return (0.5L - k) / (a * a); }) * std::numbers::inv_sqrtpi_v<Long> / a;
 }
 
+Long log_normal_distribution(Arguments x) {
+  const Long t = std::abs(x.a) / std::numbers::sqrt2_v<Long>;
+  if (x.a > 0) return std::log1p(-std::erfc(t) / 2);
+  return std::log(scaled_erfc({.a = static_cast<double>(t)}) / 2) - (t * t);
+}
+
 /// By bisection.
 Long normal_quantile(Arguments x) {
   const Long tail = x.a > 0.5 ? 1 - x.a : x.a;
@@ -197,6 +203,7 @@ std::vector<Primitive> special_primitives() {
   // clang-format off
   return {
       special<scaled_erfc>("erfcx", 1, 70),
+      special<log_normal_distribution>("log_ndtr", 1, 110),
       special<normal_quantile>("ndtri", 1, 250),
       special<[](Arguments x) { return x.a == -kLongInfinity ? kLongNan : zeta(2, x.a); }>("trigamma", 1, 200),
       special<polygamma>("polygamma", 2, 500, "Real(math_polygamma({}, {}))"),

@@ -210,14 +210,16 @@ struct Described<RejectionSample> final : OperationOn<RejectionSample> {
         fail<InputError>("{} must have a floating dtype, not {}", each.slot.label(), to_string(each.view.dtype));
     }
     const View& target = lay_alike(placement);
-    const DType real = op().law == RejectionLaw::gamma ? arithmetic_type(target.dtype) : DType::f64;
-    if (real == DType::f64 && !placement.device().features.float64)
+    const bool is_gamma = op().law == RejectionLaw::gamma;
+    const DType real =
+        op().law >= RejectionLaw::poisson ? DType::f64 : arithmetic_type(is_gamma ? target.dtype : op().first.dtype);
+    if ((real == DType::f64 || !is_gamma) && !placement.device().features.float64)
       fail<InputError>("this law needs a device with float64");
     Call call = placement.untuned_call("random/rejection");
     call.watchdog_flops = (real == DType::f64 ? 64 : 1) * 1000 * static_cast<double>(target.elements());
-    call.variables.insert(call.variables.end(), {{"count", target.elements()},
-                                                 {"WIDE", needs_wide_offsets(call)},
-                                                 {"USES_SPECIAL_FUNCTIONS", op().law >= RejectionLaw::poisson}});
+    call.variables.insert(
+        call.variables.end(),
+        {{"count", target.elements()}, {"WIDE", needs_wide_offsets(call)}, {"USES_SPECIAL_FUNCTIONS", !is_gamma}});
     declare_choice(call, "LAW", op().law, kRejectionLawNames);
     declare_types(call, real);
     return call;

@@ -38,9 +38,8 @@ precise Float math_radicand(Float x, out int exponent) {
   return significand * MATH_TWO_TO(twos & 1);
 }
 
-precise Float math_sqrt(Float x) {
-  int exponent;
-  const Float m = math_radicand(x, exponent);
+// For an m between 2^-64 and 2^64.
+precise Float math_moderate_sqrt(Float m) {
   const Float reciprocal = math_quick_rsqrt(m);
   // The root's two halves, whose products are exact.
   const Float high = math_high_half(m * reciprocal), rest = fma(-high, high, m);
@@ -49,7 +48,12 @@ precise Float math_sqrt(Float x) {
   // Tuckerman's test: the rounded root r has r previous(r) < m <= r next(r).
   const bool is_low = residual > 0;
   const Float rival = math_neighbour(near, is_low);
-  const Float root = (residual > near * (rival - near) == is_low ? rival : near) * MATH_TWO_TO(exponent);
+  return residual > near * (rival - near) == is_low ? rival : near;
+}
+
+precise Float math_sqrt(Float x) {
+  int exponent;
+  const Float m = math_radicand(x, exponent), root = math_moderate_sqrt(m) * MATH_TWO_TO(exponent);
   const Float limit = math_is_below_zero(x) ? MATH_NAN : x;
   return math_is_positive_and_finite(x) ? root : limit;
 }
@@ -67,7 +71,7 @@ precise Float math_hypot(Float a, Float b) {
   int exponent;
   const Float large = math_significand(is_ordered ? a : b, Float(1), exponent);
   const Float small = math_scale(is_ordered ? b : a, -exponent);
-  Float result = math_scale(math_sqrt(fma(large, large, small * small)), exponent);
-  if (a == 0 || b == 0 || isnan(b)) result = abs(a) + abs(b);
+  Float result = math_scale(math_moderate_sqrt(fma(large, large, small * small)), exponent);
+  if (a == 0 || b == 0 || isnan(a) || isnan(b)) result = abs(a) + abs(b);
   return isinf(a) || isinf(b) ? MATH_INFINITY : result;
 }

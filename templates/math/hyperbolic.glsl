@@ -32,14 +32,14 @@ precise Float math_tanh(Float x) {
 
 precise Float math_asinh(Float x) {
   const bool is_large = abs(x) > MATH_HYPERBOLIC_LIMIT;
-  const Float excess = math_quick_div(x * x, 1 + math_sqrt(fma(x, x, 1)));
+  const Float excess = math_quick_div(x * x, 1 + math_moderate_sqrt(fma(x, x, 1)));
   return math_copysign(math_log1p(abs(x) + (is_large ? -1 : excess)) + (is_large ? MATH_LN2 : 0), x);
 }
 
 precise Float math_acosh(Float x) {
   const bool is_large = x > MATH_HYPERBOLIC_LIMIT;
-  const Float root = math_sqrt((x - 1) * (x + 1));
-  const Float result = math_log1p((x - 1) + (is_large ? 0 : root)) + (is_large ? MATH_LN2 : 0);
+  const Float root = math_moderate_sqrt((x - 1) * (x + 1));
+  const Float result = math_log1p((x - 1) + (is_large || x == 1 ? 0 : root)) + (is_large ? MATH_LN2 : 0);
   return x < 1 ? MATH_NAN : result;
 }
 

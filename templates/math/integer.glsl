@@ -18,9 +18,17 @@ Real math_signbit(Real x) { return Real(x < 0); }
 Real math_minimum(Real a, Real b) { return min(a, b); }
 Real math_maximum(Real a, Real b) { return max(a, b); }
 
+// GPUs take several times as long over a division of 64 bits, which few values need.
+MathUnsigned math_unsigned_div(MathUnsigned a, MathUnsigned b) {
+#if REAL == I64
+  [[dont_flatten]] if ((a | b) >> 32 != 0) return a / b;
+#endif
+  return uint(a) / uint(b);
+}
+
 // On magnitudes, where the most negative value over -1 cannot overflow. A division by zero gives 0.
 Real math_div_trunc(Real a, Real b) {
-  const Real quotient = Real(MathUnsigned(math_abs(a)) / max(MathUnsigned(math_abs(b)), MathUnsigned(1)));
+  const Real quotient = Real(math_unsigned_div(MathUnsigned(math_abs(a)), max(MathUnsigned(math_abs(b)), MathUnsigned(1))));
   return b == 0 ? Real(0) : (a ^ b) < 0 ? -quotient : quotient;
 }
 
@@ -34,14 +42,19 @@ Real math_remainder(Real a, Real b) {
   return rest != 0 && (a ^ b) < 0 ? rest + b : rest;
 }
 
-// Euclid takes under 1.5 steps for each bit.
+// Euclid takes under 1.5 steps for each bit. The last of them need only 32.
 Real math_gcd(Real a, Real b) {
-  while (b != 0) {
-    const Real rest = math_fmod(a, b);
-    a = b;
-    b = rest;
+  MathUnsigned large = MathUnsigned(math_abs(a)), small = MathUnsigned(math_abs(b));
+#if REAL == I64
+  while (small != 0 && (large | small) >> 32 != 0) {
+    const MathUnsigned rest = large % small;
+    large = small;
+    small = rest;
   }
-  return math_abs(a);
+#endif
+  uvec2 pair = uvec2(large, small);
+  while (pair.y != 0) pair = uvec2(pair.y, pair.x % pair.y);
+  return Real(small == 0 ? large : pair.x);
 }
 
 // A negative power is 0, except of 1 and -1.

@@ -106,8 +106,8 @@ precise Float math_right_angles_minus(int n, Float angle) {
 precise Float math_small_arc(Float x) {
   const bool is_small = abs(x) <= 0.5;
   const Float square = is_small ? x * x : fma(abs(x), -0.5, 0.5);
-  const Float root = math_sqrt(square);
-  const Float sine = is_small ? abs(x) : root;
+  const Float root = math_moderate_sqrt(square), limit = square == 0 ? 0 : MATH_NAN;
+  const Float sine = is_small ? abs(x) : square > 0 ? root : limit;
   return fma(sine * square, math_asin_polynomial(square), sine) * (is_small ? 1 : 2);
 }
 

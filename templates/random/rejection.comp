@@ -4,9 +4,16 @@
 #include "common/untuned.glsl"
 #include "fill/philox.glsl"
 
+// The logarithm of a float's sample needs more digits than it, and more range.
+#if LAW == LOG_GAMMA
+#define Sample double
+#else
+#define Sample Real
+#endif
+
 BEGIN_ARGUMENTS {
   Address first, second, target;
-  Real least;
+  Sample least;
   Index count;
   DRAW;
   uint first_group;
@@ -23,7 +30,7 @@ Real4 units_of_round(int number) { return draw_units(words_of(OWN_ITEM) + uvec2(
 const Real kThird = MATH_BY_TYPE(1.0 / 3, 1.0lf / 3);
 
 // By Marsaglia and Tsang's method. A shape under 1 is raised by 1, and its sample scaled down by a power of a unit.
-precise Real draw_sample() {
+precise Sample draw_sample() {
   const Real shape = READ(FIRST, args.first, OWN_ITEM);
   const Real centre = (shape < 1 ? shape + 1 : shape) - kThird, width = math_rsqrt(centre) * kThird;
   Real step = 0;
@@ -39,11 +46,14 @@ precise Real draw_sample() {
     const Real rest = abs(u) < 0.34 ? u * u * math_exp_polynomial(u) : step * fma(step, step + 3, 3) - u;
     if (!(wait_of(units.z) < centre * rest - 0.5 * square)) break;
   }
-  const Real log_scale = math_is_zero(shape) ? -MATH_INFINITY : shape < 1 ? -math_div(wait_of(units.w), shape) : 0;
+  const Sample log_scale = math_is_zero(shape) ? -MATH_INFINITY : shape < 1 ? -math_div(Sample(wait_of(units.w)), Sample(shape)) : 0;
+  const Sample root = 1 + Sample(step), cube = root * root * root;
 #if LAW == GAMMA
-  const Real value = centre * ((1 + step) * (1 + step) * (1 + step)) * math_exp(log_scale);
+  const Sample value = centre * cube * math_exp(log_scale);
+#elif REAL == F32
+  const Sample value = math_inner_log(centre * cube) + log_scale;
 #else
-  const Real value = math_log(centre) + 3 * math_log1p(step) + log_scale;
+  const Sample value = math_log(centre) + 3 * math_log1p(step) + log_scale;
 #endif
   return shape >= 0 ? (value < args.least ? args.least : value) : MATH_NAN;
 }
@@ -119,6 +129,6 @@ Real draw_sample() {
 
 void main() {
   if (OWN_ITEM >= args.count) return;
-  const Real value = draw_sample();
+  const Sample value = draw_sample();
   WRITE(TARGET, args.target, OWN_ITEM, value)
 }

@@ -121,3 +121,32 @@ def test_operands_are_promoted_and_broadcast():
     assert special.i0(torch.empty(0, 3, dtype=torch.bool, device="vk")).dtype == torch.float32
     with pytest.raises(NotImplementedError, match="not implemented for 'Long'"):
         torch.igamma(degrees.to("vk"), degrees.to("vk"))
+
+
+def line(low, high):
+    return torch.linspace(low, high, 601, dtype=torch.float64)
+
+
+def assert_f32_is_rounded_once(function, *inputs):
+    """An f32 has methods of its own, so the device's f64 is an independent reference."""
+    given = [each.float().to("vk") for each in inputs]
+    expected = function(*(each.double() for each in given)).cpu()
+    is_held = expected.abs() < torch.finfo(torch.float32).max
+    found = function(*given).cpu().double()
+    torch.testing.assert_close(found[is_held], expected[is_held], rtol=1.05 * 2**-24, atol=2e-38)
+
+
+@pytest.mark.parametrize("function", [torch.igamma, torch.igammac, torch._standard_gamma_grad])
+def test_the_gamma_law_in_f32_where_its_methods_change(function):
+    a, share = grid([1e-6, 0.0079, 0.1, 0.26, 1, 7.5, 28, 99.9, 100.1, 3000], [1e-20, *line(0.002, 1.2)])
+    assert_f32_is_rounded_once(function, a, share * torch.minimum(1.5 * a + 6, a + 20))
+
+
+def test_the_beta_gradient_in_f32():
+    shapes = [1e-3, 0.5, 1, 2, 37.5, 900]
+    x, a, b = grid([1e-20, *line(0.001, 0.999)[::12]], shapes, shapes)
+    assert_f32_is_rounded_once(torch._dirichlet_grad, x, a, a + b)
+
+
+def test_zeta_in_f32():
+    assert_f32_is_rounded_once(special.zeta, *grid([1.0001, 1.5, 2, 4, 8, 14, 30, 1e20], SIZES))

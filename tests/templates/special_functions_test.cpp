@@ -34,6 +34,7 @@ struct Domain {
 const std::vector<Domain>& domains() {
   static const std::vector<Domain> kDomains = {
       {"erfcx", {{-9, 60}}, 10, 10},
+      {"log_ndtr", {{-40, 12}}, 12, 12},
       {"ndtri", {{0, 1}}, 12, 12},
       {"trigamma", {{-20, 40}}, 14, 14},
       {"i0 i1 i0e i1e", {{-60, 60}}, 1, 16},

@@ -214,9 +214,9 @@ Tensor scale_by_power_of_two(const Tensor& self, const Tensor& exponent) {
   const at::DimVector shape = at::infer_size_dimvector(self.sizes(), exponent.sizes());
   Tensor output = self.sizes() == IntArrayRef(shape) ? fresh_like(self) : fresh(shape, self.scalar_type());
   compute(
-      "(a, exponent, most) n = clamp(exponent, -most, most); third = trunc(n / 3); "
+      "(a, exponent, most) n = clamp(exponent, -most, most); third = trunc(n * 0.3333); "
       "a * exp2(third) * exp2(third) * exp2(n - 2 * third)",
-      {self, exponent.to(working_type(self)), most}, output);
+      {self, exponent, most}, output);
   return output;
 }
 

@@ -12,13 +12,13 @@ precise Float math_beyond_linear(Float u, Float growth) { return abs(u) < 0.34 ?
 precise Float math_log_poisson_mass(Float count, Float rate) {
   Float result;
   if (count < 16) {
-    result = (count == 0 ? 0 : count * math_log(rate)) - rate - math_lgamma(count + 1);
+    result = (count == 0 ? 0 : count * math_inner_log(rate)) - rate - math_lgamma(count + 1);
   } else {
     // Stirling's series, whose large terms are joined with the rate's.
-    const Float gap = math_div(rate - count, count), reciprocal = math_far_reciprocal(count);
-    const Float u = gap < -0.5 ? math_log(math_div(rate, count)) : math_log1p(gap);
+    const Float gap = math_inner_div(rate - count, count), reciprocal = math_far_reciprocal(count);
+    const Float u = gap < -0.5 ? math_inner_log(math_inner_div(rate, count)) : math_log1p(gap);
     const Float rest = fma(reciprocal, math_stirling_polynomial(reciprocal * reciprocal), MATH_HALF_LOG_TURN);
-    result = -0.5 * math_log(count) - rest - count * math_beyond_linear(u, gap);
+    result = -0.5 * math_inner_log(count) - rest - count * math_beyond_linear(u, gap);
   }
   return result;
 }

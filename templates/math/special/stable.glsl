@@ -18,6 +18,13 @@ precise Float math_erfcx(Float x) {
   return x < 0 ? 2 * math_long_exp(math_exact_product(bounded, bounded)) - scaled : scaled;
 }
 
+// Both sides share one logarithm. Above 0 it is that of 1 less the tail, and what that difference loses is added back.
+precise Float math_log_ndtr(Float x) {
+  const Float scaled = 0.5 * math_positive_erfcx(abs(x) * (MATH_SQRT2 / 2)), bounded = math_at_most(abs(x), Float(40));
+  const Float tail = scaled * math_long_exp(-0.5 * math_exact_product(bounded, bounded)), rest = 1 - tail;
+  return -((x > 0 ? (tail - (1 - rest)) * (1 + tail) : 0.5 * x * x) - math_log(x > 0 ? rest : scaled));
+}
+
 precise Float math_ndtri(Float p) {
   const Float tail = p > 0.5 ? 1 - p : p;
   Float x;
