@@ -73,11 +73,9 @@ void split_exponent_into(const Tensor& self, const Tensor& fraction, const Tenso
 }
 
 void hash_elements(Outputs outputs, const Tensor& self, IntArrayRef axes) {
-  if (self.is_complex()) throw Unsupported(self.scalar_type());
   if (self.is_floating_point()) require_dtype(at::kDouble);
-  const Tensor elements = self.is_floating_point() || find_dtype(self.scalar_type()) ? self : self.to(at::kLong);
   gpu().device.reduce(
-      {.kind = "xor", .input = view(elements), .axes = axes.vec(), .output = view(outputs[0].view(at::kLong))});
+      {.kind = "xor", .input = view(self), .axes = axes.vec(), .output = view(outputs[0].view(at::kLong))});
 }
 
 const AtStart kRepresentations([] {
