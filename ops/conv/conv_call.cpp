@@ -63,6 +63,33 @@ void declare_axes(Call& call, const ConvShape& shape, const Roles& roles) {
        {"HAS_PADDING", roles.is_reversed ? !roles.is_pointwise : std::ranges::max(shape.padding) > 0}});
 }
 
+/// The bands along x, y and z that make the images fill fragments of 16 lines with the least waste. Lines may be
+/// empty, a last band may be short, and each band has its own copy of what the kernel reaches beyond it.
+void declare_bands(Call& call, const ConvShape& shape, const Roles& roles) {
+  constexpr std::int64_t kLines = 16;
+  constexpr double kCopyingShare = 0.1;  // of the time, about
+  using Bands = std::array<std::int64_t, 3>;
+  const auto cost_of = [&](const Bands& bands) {
+    auto pixels = static_cast<double>(round_up(shape.batch * bands[0] * bands[1] * bands[2], kLines));
+    double copied = pixels;
+    for (std::size_t back = 0; back < shape.input.size(); ++back) {
+      const std::size_t axis = shape.input.size() - 1 - back;
+      const std::int64_t phases = roles.is_reversed ? shape.stride[axis] : 1;
+      const std::int64_t size = ceil_div(roles.target.shape[axis + 2], phases * bands.at(back));
+      pixels *= static_cast<double>(size);
+      copied *= static_cast<double>(size + ((shape.reach(axis) - 1) / shape.stride[axis]));
+    }
+    return pixels + (kCopyingShare * copied);
+  };
+  Bands best = {1, 1, 1};
+  for (std::int64_t x = 1; x <= kLines; ++x) {
+    for (std::int64_t y = 1; x * y <= kLines; ++y) {
+      for (std::int64_t z = 1; x * y * z <= kLines; ++z) best = std::ranges::min(best, Bands{x, y, z}, {}, cost_of);
+    }
+  }
+  call.variables.insert(call.variables.end(), {{"bands_x", best[0]}, {"bands_y", best[1]}, {"bands_z", best[2]}});
+}
+
 void declare_operands(Call& call, const ConvLayout& layout, const Roles& roles) {
   const ConvShape& shape = layout.shape;
   const bool writes_weights = shape.pass == ConvPass::backward_weight;
@@ -135,6 +162,7 @@ Call conv_call(const ConvLayout& layout, ProblemPtr problem) {
             .operands = {},
             .scalars = {{"alpha", 1.0}, {"beta", 0.0}}};
   declare_axes(call, shape, roles);
+  declare_bands(call, shape, roles);
   declare_operands(call, layout, roles);
   if (!is_plain) declare_epilogue(call, layout.activation, 0);
   declare_choice(call, "PASS", shape.pass, kPassNames);

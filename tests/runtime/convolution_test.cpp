@@ -154,5 +154,18 @@ TEST(ConvolutionPlan, TheGradientOfAStridedInputSkipsTheTapsThatMissIt) {
   EXPECT_EQ(2 * products, space.call().problem->flops());
 }
 
+TEST(ConvolutionPlan, BandsFillTheFragmentsOfAnyBatch) {
+  const TemplateLibrary library;
+  const DeviceInfo device = hopper_device();
+  for (const int images : {1, 3, 6, 16, 31}) {
+    const std::string key = fmt::format("conv:batch={},in_channels=256,out_channels=256,input=60x72,kernel=5", images);
+    const SearchSpace space(library, device, parse_problem(key)->dense_call());
+    const Config config = space.default_config();
+    ASSERT_EQ(config.kernel->name, "conv/sliced") << key;
+    const std::int64_t pixels = space.plan(config).dispatches.back().scope.find(Symbol("pixels")).value();
+    EXPECT_LE(pixels, images * 56 * 68 * 107 / 100) << key;
+  }
+}
+
 }  // namespace
 }  // namespace vktune::test

@@ -15,6 +15,10 @@
 namespace vktune::test {
 namespace {
 
+bool has_terms(const std::string& kernel) {
+  return kernel.ends_with("split") || kernel.ends_with("sliced");
+}
+
 void add_axes(Dice& dice, ConvShape& shape, std::int64_t rank, bool is_winograd, bool is_plain, std::int64_t scale) {
   for (std::size_t i = 0; std::cmp_less(i, rank); ++i) {
     const bool is_free = !is_winograd && !is_plain;
@@ -50,12 +54,13 @@ ConvShape random_geometry(Dice& dice, const std::string& kernel, ConvPass pass, 
   ConvShape shape{
       .pass = pass, .batch = dice.between(1, 3), .channels_last = kernel != "matrix_relayout" && dice.one_in(2)};
   shape.groups = is_depthwise ? unit * dice.between(1, 3) : dice.pick({1, 1, 2, 3});
-  if (is_winograd || kernel.starts_with("plain")) shape.groups = 1;
+  if (is_winograd || kernel.starts_with("plain") || kernel == "sliced") shape.groups = 1;
+  if (kernel == "sliced" && dice.one_in(3)) shape.batch = dice.between(4, 18);
   shape.in_channels = shape.groups * channels();
   shape.out_channels = shape.groups * channels();
   shape.dtype = kernel.find("matrix") == std::string::npos ? dice.pick({DType::f32, DType::f16, DType::bf16})
                                                            : dice.pick({DType::f16, DType::bf16});
-  if (kernel == "split" || kernel == "winograd4") shape.dtype = DType::f32;
+  if (has_terms(kernel) || kernel == "winograd4") shape.dtype = DType::f32;
   const std::int64_t rank = is_winograd ? 2 : dice.pick({1, 2, 2, 3});
   add_axes(dice, shape, rank, is_winograd, is_plain, scale);
   if (kernel.starts_with("strips") && dice.one_in(2)) lengthen_kernel(dice, shape);
@@ -96,7 +101,7 @@ void for_each_product(const ConvShape& shape, const Visit& visit) {
 /// must reach just its own results.
 void plant_infinity(Dice& dice, const Template& kernel, TestTensor& source, Values& values) {
   const std::string& name = kernel.name;
-  if (name != "conv/split" && !name.starts_with("conv/winograd") && !name.starts_with("conv/strips")) return;
+  if (!has_terms(name) && !name.starts_with("conv/winograd") && !name.starts_with("conv/strips")) return;
   values[static_cast<std::size_t>(dice.between(0, std::ssize(values) - 1))] = INFINITY;
   source.fill([&](std::size_t i) { return values[i]; });
 }
@@ -180,8 +185,7 @@ class RandomConv : public TensorTest, public testing::WithParamInterface<std::tu
       scope = std::ranges::find_if(passes, [](const Dispatch& pass) {
                 return !pass.shader.source->path().starts_with("pointwise");
               })->scope;
-      if (kernel.name == "conv/split" &&
-          value("FRAGMENTS_M") * value("FRAGMENTS_N") * value("SUBSTEPS") > 2 * scale * scale)
+      if (has_terms(kernel.name) && value("FRAGMENTS_M") * value("FRAGMENTS_N") * value("SUBSTEPS") > 2 * scale * scale)
         return false;
       const std::int64_t pieces = kernel.name.starts_with("conv/matrix") || kernel.name == "conv/split"
                                       ? 8 / std::min(value("PIECE_A"), value("PIECE_B"))
@@ -198,12 +202,12 @@ TEST_P(RandomConv, MatchesFloat64) {
   const DeviceInfo& device = engine()->info();
   if (name.find("matrix") != std::string::npos && device.matrices.empty())
     GTEST_SKIP() << device.identity.name << " has no matrices";
-  if (name == "split" && !device.features.bfloat16_matrix &&
+  if (has_terms(name) && !device.features.bfloat16_matrix &&
       (device.kind != DeviceKind::cpu || device.matrices.empty()))
     GTEST_SKIP() << device.identity.name << " has no bf16 matrices";
   Dice dice((10 * name.size()) + static_cast<std::uint64_t>(pass) + static_cast<std::uint64_t>(name.back()));
-  const bool is_common =
-      name == "tiled" || name == "matrix" || name.starts_with("direct") || name.starts_with("strips");
+  const bool is_common = name == "tiled" || name == "matrix" || name == "sliced" || name.starts_with("direct") ||
+                         name.starts_with("strips");
   std::uint64_t left = (is_common ? 3 : 1) * rounds();
   for (int attempt = 0; left > 0; ++attempt) {
     ASSERT_LT(attempt, 10000) << "no problem suits the template";

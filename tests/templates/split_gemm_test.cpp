@@ -193,18 +193,21 @@ TEST(SplitConv, HasTheSpecialValuesOfPlainArithmetic) {
     engine->run(*executable, std::vector<Span>(buffers.begin(), buffers.end()), executable->default_scalars());
     Matrix results(call.operands[output].elements());
     engine->download(results.data(), buffers[output], call.operands[output].bytes);
-    std::ranges::replace_if(results, [](float each) { return std::isnan(each); }, 0.5F);  // the others are whole
+    std::ranges::replace_if(
+        results, [](float each) { return std::isnan(each); }, 0.5F);  // the others are whole
     return results;
   };
   const MatrixShape unit = engine->info().matrices.front();
-  const Matrix found = results_of(
-      library.parse_config(fmt::format("conv/split:SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1",
-                                       engine->info().subgroup_size, unit.m, unit.n, unit.k)));
   const std::vector<Config> presets = space.presets();
   const auto plain = std::ranges::find(presets, &library.find("conv/tiled"), &Config::kernel);
   ASSERT_NE(plain, presets.end());
-  EXPECT_EQ(found, results_of(*plain));
-  EXPECT_GT(std::ranges::count(found, -INFINITY), 0);
+  const Matrix expected = results_of(*plain);
+  EXPECT_GT(std::ranges::count(expected, -INFINITY), 0);
+  for (const char* kernel : {"conv/split:", "conv/sliced:CHAINS=1,"}) {
+    const std::string config = fmt::format("{}SUBGROUP={},FM={},FN={},FK={},FRAGMENTS_M=1,FRAGMENTS_N=1", kernel,
+                                           engine->info().subgroup_size, unit.m, unit.n, unit.k);
+    EXPECT_EQ(results_of(library.parse_config(config)), expected) << config;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, SplitGemm,
