@@ -22,6 +22,19 @@ CASES = {
         A,
         INTEGERS,
     ),
+    "addr": (
+        lambda a, b, i: (
+            a.addr(b[:, 0], b[0], beta=2, alpha=-3),
+            a[0].addr(i[:, 0], b[1].detach()),
+            (a + nan).addr(b[:, 0], b[0], beta=0),
+            i.addr(i[:, 0], i[0]),
+        ),
+        A,
+        B,
+        INTEGERS,
+    ),
+    "weight norm": (lambda v, g: (torch._weight_norm(v, g[:, :1]), torch._weight_norm(v, g[:1], 1)), A, B),
+    "nansum": (lambda t: (t.nansum(), t[:1, ::2].nansum(1, keepdim=True), t.nansum(0), t[:0].nansum()), TIES),
     "half comparison": (lambda a: (a == 0.1, a > 0.1), tensor([0.1, 0.2]).half()),
     "rounded operands": (
         lambda h, s, i: (h == s, h > s, h.clone().lt_(0.1), h.float() == h[0].double() + 1e-12, h * 900 % 0.1, h == i),

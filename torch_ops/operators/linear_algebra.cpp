@@ -1,5 +1,7 @@
 // Matrix operators that need no factorisation.
 
+#include <ATen/ExpandUtils.h>
+#include <ATen/ops/addr_native.h>
 #include <ATen/ops/eye.h>
 #include <ATen/ops/linalg_vector_norm.h>
 
@@ -22,6 +24,23 @@ void cross_product(Outputs outputs, const Tensor& self, const Tensor& other, std
   add_coordinates(operation.inputs, other, axis);
   add_coordinates(operation.outputs, outputs[0], axis);
   gpu().device.pointwise(operation);
+}
+
+/// PyTorch's composition takes the errors, and any result that is not of the matrix's floating dtype.
+Tensor add_outer_product(const Tensor& self, const Tensor& column, const Tensor& row, const Scalar& beta,
+                         const Scalar& alpha) {
+  const auto fits = [&](const Tensor& vector) {
+    return vector.dim() == 1 && c10::promoteTypes(vector.scalar_type(), self.scalar_type()) == self.scalar_type();
+  };
+  const auto is_real = [](const Scalar& each) { return !each.isComplex() && !each.isBoolean(); };
+  const std::array shape = {column.numel(), row.numel()};
+  if (!self.is_floating_point() || !fits(column) || !fits(row) || !is_real(beta) || !is_real(alpha) ||
+      !at::is_expandable_to(self.sizes(), shape))
+    return at::native::math_addr(self, column, row, beta, alpha);
+  Tensor output = self.sizes() == IntArrayRef(shape) ? fresh_like(self) : fresh(shape, self.scalar_type());
+  compute("(column, row, added, beta, alpha) beta * added + alpha * column * row",
+          {column.unsqueeze(1), row, beta.equal(0) ? IValue(0) : IValue(self), beta, alpha}, output);
+  return output;
 }
 
 Tensor sum_diagonal(const Tensor& self) {
@@ -58,11 +77,10 @@ std::tuple<Tensor, Tensor> normalize_weight_backward(const Tensor& grad, const T
   at::DimVector shape(direction.sizes().size(), 1);
   shape[static_cast<std::size_t>(c10::maybe_wrap_dim(axis, direction.dim()))] = length.numel();
   const Tensor norms = saved_norms.reshape(shape);
-  const Tensor along =
-      computed("(grad, v) grad * v", {grad, direction}, working_type(grad)).sum_to_size(shape).div(norms);
-  return {computed("(v, grad, g, norm, along) g / norm * (grad - v * along / norm)",
-                   {direction, grad, length.reshape(shape), norms, along}),
-          along.to(length.scalar_type()).reshape(length.sizes())};
+  const Tensor dots = computed("(grad, v) grad * v", {grad, direction}, working_type(grad)).sum_to_size(shape);
+  return {computed("(v, grad, g, norm, dots) g / norm * (grad - v * (dots / norm / norm))",
+                   {direction, grad, length.reshape(shape), norms, dots}),
+          computed("(dots, norm) dots / norm", {dots, norms}, length.scalar_type()).reshape(length.sizes())};
 }
 
 /// Halves each matrix until its norm is at most 1, sums Taylor's series in f64, and squares it back.
@@ -89,6 +107,7 @@ const AtStart kLinearAlgebra([] {
   using namespace at::meta;
   add_structured<structured_linalg_cross>("linalg_cross", cross_product);
   add_structured<structured_renorm>("renorm", limit_norms);
+  add_body("addr", boxed(add_outer_product), Otherwise::composite);
   add("trace", sum_diagonal);
   add("_weight_norm_interface", normalize_weight);
   add("_weight_norm_interface_backward", normalize_weight_backward);

@@ -2,6 +2,8 @@
 
 #include "torch_ops/operators/padding.hpp"
 
+#include <ATen/ops/constant_pad_nd_native.h>
+
 #include <algorithm>
 
 #include "torch_ops/operators/planes.hpp"
@@ -53,6 +55,8 @@ void add_padding() {
 
 /// PyTorch's own composition takes the rest: plain crops, empty tensors, many padded axes, and the errors.
 Tensor pad_with_constant(const Tensor& self, IntArrayRef amounts, const Scalar& value) {
+  // Every gradient is a crop, and an exception would take longer than its copy.
+  if (amounts.empty() || std::ranges::max(amounts) <= 0) return at::native::constant_pad_nd(self, amounts, value);
   if (amounts.size() % 2 != 0 || amounts.size() > 2 * self.sizes().size() || value.isComplex()) throw Unsupported();
   at::DimVector shape(self.sizes());
   int changed = 0;
@@ -64,7 +68,7 @@ Tensor pad_with_constant(const Tensor& self, IntArrayRef amounts, const Scalar& 
     if (!keeps_some || ++changed > 3 || (i >= 4 && shape.size() > 5)) throw Unsupported();
     size += least + most;
   }
-  if (self.numel() == 0 || changed == 0 || std::ranges::max(amounts) <= 0) throw Unsupported();
+  if (self.numel() == 0) throw Unsupported();
   require_room_for(value, self.scalar_type());
   Tensor output = fresh(shape, self.scalar_type(), self.suggest_memory_format());
   run_pad({.value = value.isFloatingPoint() ? vktune::Scalar(value.toDouble()) : vktune::Scalar(value.toLong())}, self,

@@ -1,5 +1,7 @@
 #include <ATen/native/ReduceOpsUtils.h>
 
+#include <vktune/loss.hpp>
+
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/structured.hpp"
 
@@ -134,7 +136,15 @@ Tensor log_of_exponentials(const Tensor& self, IntArrayRef axes, bool keeps_axes
 }
 
 Tensor sum_numbers(const Tensor& self, IntArrayRef axes, bool keeps_axes, std::optional<at::ScalarType> type) {
-  return (self.is_floating_point() ? computed("(a) isnan(a) ? 0 : a", {self}) : self).sum(axes, keeps_axes, type);
+  constexpr const char* kNumbers = "(a) isnan(a) ? 0 : a";
+  if (!self.is_floating_point()) return self.sum(axes, keeps_axes, type);
+  const at::DimVector shape = at::meta::get_reduction_shape(self, axes, keeps_axes);
+  if (c10::multiply_integers(shape) != 1 || self.numel() == 0 ||
+      type.value_or(self.scalar_type()) != self.scalar_type())
+    return computed(kNumbers, {self}).sum(axes, keeps_axes, type);
+  Tensor total = fresh(shape, self.scalar_type());
+  gpu().device.run(vktune::FormulaSum{.formula = kNumbers, .inputs = {view(self)}, .output = view(total)});
+  return total;
 }
 
 void assert_nonzero(const Tensor& self, std::string_view message) {

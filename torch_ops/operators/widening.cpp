@@ -77,7 +77,6 @@ const AtStart kWidening([] {
     add_widened<takes_f16>(key, {"cov", "corrcoef", "cosine_embedding_loss", "cdist", "trapezoid.x", "trapezoid.dx"});
     add_widened<takes_half>(key, {"ctc_loss.IntList", "ctc_loss.Tensor"});
   }
-  add_widened<takes_f16, DispatchKey::CompositeExplicitAutograd>(DispatchKey::PrivateUse1, {"addr"});
   add_widened<counts_in_f16_gradient, DispatchKey::Autograd>(
       DispatchKey::AutogradPrivateUse1, {"scatter_reduce.two", "scatter_reduce_.two", "index_reduce", "index_reduce_"});
 });
