@@ -1,6 +1,9 @@
 #include "generator/shader_source.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <optional>
 #include <ranges>
 #include <sstream>
 
@@ -9,6 +12,20 @@
 #include "support/text.hpp"
 
 namespace vktune {
+
+struct FileScan {
+  /// Text, and then an #include unless the file ends there.
+  struct Piece {
+    std::string text;
+    std::optional<std::string> include{};
+    std::string place{};  // of that directive
+  };
+
+  std::string hash;
+  std::map<std::string, Symbol> macro_names;
+  std::vector<Piece> pieces;
+};
+
 namespace {
 
 /// Whether the space before `next` changes the meaning. `directive` is as much as there is of the current one.
@@ -87,13 +104,38 @@ std::string declare_sizes() {
                      chain(kDTypeTable | std::views::filter([](auto& row) { return computes_in_f32(row.dtype); })));
 }
 
-FileScan scan_file(std::string text) {
+std::vector<FileScan::Piece> cut_at_includes(const std::string& path, const std::string& file) {
+  const auto piece_from = [&](int line) { return FileScan::Piece{fmt::format("#line {} \"{}\"\n", line, path)}; };
+  std::vector pieces = {piece_from(1)};
+  std::istringstream lines(file);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (line.ends_with('\r')) line.pop_back();
+    FileScan::Piece& piece = pieces.back();
+    if (!trim(line).starts_with("#include")) {
+      piece.text.append(line).push_back('\n');
+      continue;
+    }
+    piece.place = fmt::format("{}:{}", path, number);
+    const std::vector<std::string> parts = split(line, '"');
+    if (parts.size() < 3) fail<InputError>("{}: expected #include \"FILE\"", piece.place);
+    piece.include = parts[1];
+    pieces.push_back(piece_from(number + 1));
+  }
+  return pieces;
+}
+
+FileScan scan_file(const std::string& path, const FileReader& read) {
+  const auto generate = path == "vktune/real.glsl" ? declare_real : declare_sizes;
+  std::string text = path == "vktune/real.glsl" || path == "vktune/sizes.glsl" ? generate() : read(path);
+  FileScan scan{.hash = {}, .macro_names = {}, .pieces = cut_at_includes(path, text)};
   std::erase(text, '\r');
   const std::string code = bare_code(text + '\n');
-  FileScan scan{.hash = digest(code), .macro_names = {}};
+  scan.hash = digest(code);
   for (auto start = code.begin(); start != code.end();) {
     const std::string_view word(start, std::find_if_not(start, code.end(), is_in_word));
-    if (!word.empty() && word[0] >= 'A' && std::ranges::max(word) < 'a') scan.macro_names.emplace(word, Symbol(word));
+    if (!word.empty() && word[0] >= 'A' && std::ranges::max(word) < 'a')
+      scan.macro_names.try_emplace(std::string(word), word);
     start += std::max<std::ptrdiff_t>(std::ssize(word), 1);
   }
   return scan;
@@ -109,32 +151,22 @@ ShaderSource::ShaderSource(std::string path, const FileReader& read, FileScans* 
 
 void ShaderSource::expand(const std::string& path, const FileReader& read, FileScans& scans, int depth) {
   if (depth > kMaxIncludeDepth) fail<InputError>("the includes form a cycle");
-  const auto generate = path == "vktune/real.glsl" ? declare_real : declare_sizes;
-  const std::string file = path == "vktune/real.glsl" || path == "vktune/sizes.glsl" ? generate() : read(path);
-  FileScan& scan = scans[path];
-  if (scan.hash.empty()) scan = scan_file(file);
-  hash_ += scan.hash;
-  macro_names_.insert(scan.macro_names.begin(), scan.macro_names.end());
-  std::istringstream lines(file);
-  text_ += fmt::format("#line 1 \"{}\"\n", path);
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
-    if (line.ends_with('\r')) line.pop_back();
-    if (!trim(line).starts_with("#include")) {
-      text_.append(line).push_back('\n');
-      continue;
-    }
-    with_context(fmt::format("{}:{}", path, number), [&] {
-      const std::vector<std::string> pieces = split(line, '"');
-      if (pieces.size() < 3) fail<InputError>("expected #include \"FILE\"");
-      expand(pieces[1], read, scans, depth + 1);
-    });
-    text_ += fmt::format("#line {} \"{}\"\n", number + 1, path);
+  std::shared_ptr<const FileScan>& scan = scans[path];
+  if (!scan) scan = std::make_shared<const FileScan>(scan_file(path, read));
+  hash_ += scan->hash;
+  if (files_.emplace(path, scan).second) macro_names_.insert(scan->macro_names.begin(), scan->macro_names.end());
+  for (const FileScan::Piece& piece : scan->pieces) {
+    pieces_.emplace_back(piece.text);
+    if (piece.include) with_context(piece.place, [&] { expand(*piece.include, read, scans, depth + 1); });
   }
 }
 
+std::string ShaderSource::text() const {
+  return fmt::to_string(fmt::join(pieces_, ""));
+}
+
 bool ShaderSource::has_word(const std::string& word) const {
-  const std::string code = bare_code(text_) + '\n';
+  const std::string code = bare_code(text()) + '\n';
   std::size_t at = code.find(word);
   while (at != std::string::npos && (is_in_word(code[at - 1]) || is_in_word(code[at + word.size()])))
     at = code.find(word, at + 1);

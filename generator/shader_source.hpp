@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "generator/expression.hpp"
@@ -19,14 +20,11 @@ using Macros = std::vector<std::pair<std::string, std::string>>;
 
 constexpr int kMaxIncludeDepth = 16;
 
-/// What a file of GLSL adds to a shader, besides its text.
-struct FileScan {
-  std::string hash;
-  std::map<std::string, Symbol> macro_names;
-};
+/// A file of GLSL, with its hash and macros, and cut at its includes.
+struct FileScan;
 
 /// By path. Shaders share most of their files, and every start-up reads them all.
-using FileScans = std::map<std::string, FileScan>;
+using FileScans = std::map<std::string, std::shared_ptr<const FileScan>>;
 
 /// A shader with its includes expanded. #line directives keep each file's name and lines for error messages.
 class ShaderSource {
@@ -34,7 +32,8 @@ class ShaderSource {
   ShaderSource(std::string path, const FileReader& read, FileScans* scans = nullptr);
 
   const std::string& path() const { return path_; }
-  const std::string& text() const { return text_; }
+  std::string text() const;
+  bool includes(const std::string& path) const { return files_.contains(path); }  // or is that file
 
   /// Of the code, so not of comments or white space.
   const std::string& hash() const { return hash_; }
@@ -49,9 +48,11 @@ class ShaderSource {
   void expand(const std::string& path, const FileReader& read, FileScans& scans, int depth);
 
   std::string path_;
-  std::string text_;
   std::string hash_;
-  std::map<std::string, Symbol> macro_names_;
+  FileScans files_;
+  // These point into the files. Few shaders are ever compiled, so none keeps a copy of its text.
+  std::vector<std::string_view> pieces_;
+  std::map<std::string_view, Symbol> macro_names_;
 };
 
 /// A shader with a value for each macro: the unit of compilation.

@@ -54,30 +54,60 @@ Variables variables_of(const std::string& sample) {
   return with_fusion(call, fusion).variables;
 }
 
+/// Whether the manifest, one of its parts or one of their shaders is or includes the file.
+bool depends_on(const Manifest& manifest, const std::string& path) {
+  const auto includes = [&](const std::shared_ptr<const ShaderSource>& shader) {
+    return shader && shader->includes(path);
+  };
+  return std::ranges::any_of(manifest.files, [&](const Manifest* file) {
+    return file->path == path || includes(file->shader) || std::ranges::any_of(file->passes, includes, &Pass::shader);
+  });
+}
+
+struct Shelf {
+  std::map<std::string, Template, std::less<>> templates;
+  std::vector<std::string> overlaid;
+};
+
+Shelf read_templates(const std::optional<fs::path>& overlay) {
+  const std::map<std::string, std::string> files = gather_files(overlay);
+  std::vector<std::string> changed;
+  for (const auto& [path, text] : files) {
+    if (!is_embedded(path, text)) changed.push_back(path);
+  }
+  ManifestReader reader([&](const std::string& path) {
+    const auto file = files.find(path);
+    if (file == files.end()) fail<InputError>("there is no template file {}", quote(path));
+    return file->second;
+  });
+  Shelf shelf;
+  for (const auto& [path, text] : files) {
+    if (!path.ends_with(".json") || path.ends_with(".part.json")) continue;
+    const std::string name = path.substr(0, path.rfind('.'));
+    const Manifest& manifest = reader.read(path);
+    shelf.templates.emplace(name, with_context(path, [&] { return link_template(name, manifest); }));
+    if (std::string& family = shelf.templates.at(name).family; !family.empty())
+      family = with_context(path, [&] { return find_family(family, {}).name; });
+    if (std::ranges::any_of(changed, [&](const std::string& each) { return depends_on(manifest, each); }))
+      shelf.overlaid.push_back(name);
+  }
+  return shelf;
+}
+
+/// A process reads them once, however many devices it opens.
+const Shelf& built_in_templates() {
+  static const auto* const kShelf = new Shelf(read_templates(std::nullopt));  // never freed: threads may outlive main
+  return *kShelf;
+}
+
 }  // namespace
 
 TemplateLibrary::TemplateLibrary() : TemplateLibrary(environment("VKTUNE_TEMPLATES")) {}
 
 TemplateLibrary::TemplateLibrary(const std::optional<fs::path>& overlay) {
-  const std::map<std::string, std::string> files = gather_files(overlay);
-  bool is_overlaid = false;
-  const FileReader read = [&](const std::string& path) {
-    const auto file = files.find(path);
-    if (file == files.end()) fail<InputError>("there is no template file {}", quote(path));
-    is_overlaid = is_overlaid || (overlay && !is_embedded(path, file->second));
-    return file->second;
-  };
-  ManifestReader reader(read);
-  for (const auto& [path, text] : files) {
-    if (!path.ends_with(".json") || path.ends_with(".part.json")) continue;
-    const std::string name = path.substr(0, path.rfind('.'));
-    if (overlay) reader = ManifestReader(read);  // so that it reads all that the overlay may change
-    const Manifest& manifest = reader.read(path);
-    templates_.emplace(name, with_context(path, [&] { return link_template(name, manifest); }));
-    if (std::string& family = templates_.at(name).family; !family.empty())
-      family = with_context(path, [&] { return find_family(family, {}).name; });
-    if (std::exchange(is_overlaid, false)) overlaid_.push_back(name);
-  }
+  Shelf shelf = overlay ? read_templates(overlay) : Shelf(built_in_templates());
+  templates_ = std::move(shelf.templates);
+  overlaid_ = std::move(shelf.overlaid);
   for (const std::string& name : overlaid_) check_variables(find(name));
 }
 

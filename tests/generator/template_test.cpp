@@ -6,6 +6,7 @@
 #include "generator/search_space.hpp"
 #include "generator/shader_compiler.hpp"
 #include "generator/workload.hpp"
+#include "support/embedded.hpp"
 #include "support/number.hpp"
 #include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
@@ -118,6 +119,34 @@ TEST(Template, LoadingFindsAnUnknownNameEvenInABranchThatIsNotTaken) {
     EXPECT_TRUE(
         throws<InputError>([&] { const TemplateLibrary library(scratch.path()); }, {path, "unknown name 'q_len'"}));
   }
+}
+
+TEST(Template, AnOverlayMarksEveryTemplateThatSharesAChangedFileAndNoOther) {
+  const auto overlaid_by = [](const std::string& path, const std::string& addition) {
+    const Scratch scratch;
+    scratch.write(path, std::string(embedded_files().at("templates/" + path)) + addition);
+    return TemplateLibrary(scratch.path()).overlaid();
+  };
+  EXPECT_EQ(overlaid_by("gemm/dense_result.glsl", ""), std::vector<std::string>());
+  EXPECT_EQ(overlaid_by("gemm/dot.json", " "), std::vector<std::string>{"gemm/dot"});
+  for (const char* path : {"gemm/dense_result.glsl", "gemm/passes.part.json"}) {
+    const std::vector<std::string> names = overlaid_by(path, " ");
+    for (const char* name : {"gemm/dot", "gemm/tiled"}) EXPECT_EQ(std::ranges::count(names, name), 1) << path;
+    EXPECT_EQ(std::ranges::count(names, "fill/sequence"), 0) << path;
+  }
+}
+
+TEST(Template, IncludesAreExpandedEachTimeAndTheirErrorsGiveThePlace) {
+  std::map<std::string, std::string> files = {{"a", "one\n#include \"b\"\n #include \"b\"\r\nfour"}, {"b", "two\n"}};
+  const auto expanded = [&] {
+    return ShaderSource("a", [&](const std::string& path) { return files.at(path); }).text();
+  };
+  const std::string included = "#line 1 \"b\"\ntwo\n";
+  EXPECT_EQ(expanded(), "#line 1 \"a\"\none\n" + included + "#line 3 \"a\"\n" + included + "#line 4 \"a\"\nfour\n");
+  files["b"] = "#include <c>";
+  EXPECT_TRUE(throws<InputError>(expanded, {"a:2: b:1: expected #include"}));
+  files["b"] = "#include \"a\"";
+  EXPECT_TRUE(throws<InputError>(expanded, {"a:2: b:1: a:2", "cycle"}));
 }
 
 TEST(Template, NoBuiltInManifestHasAnUnknownName) {
