@@ -54,7 +54,7 @@ Scope::Scope(const DeviceInfo& device) : device_(&device) {
 
 void Scope::set(Symbol symbol, std::int64_t value) {
   if (symbol.index() >= values_.size()) values_.resize(symbol.index() + 1);
-  values_[symbol.index()] = value;
+  values_[symbol.index()] = {.value = value, .is_set = true};
 }
 
 void Scope::set(const Variables& variables) {
@@ -62,7 +62,8 @@ void Scope::set(const Variables& variables) {
 }
 
 std::optional<std::int64_t> Scope::find(Symbol symbol) const {
-  return symbol.index() < values_.size() ? values_[symbol.index()] : std::nullopt;
+  if (symbol.index() >= values_.size() || !values_[symbol.index()].is_set) return std::nullopt;
+  return values_[symbol.index()].value;
 }
 
 /// Turns text into nodes. Each method appends some, and returns the index of its result.

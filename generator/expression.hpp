@@ -56,8 +56,14 @@ class Scope {
   const DeviceInfo& device() const { return *device_; }
 
  private:
+  /// A vector of std::optional would be copied one by one, and a search copies a scope for every config.
+  struct Slot {
+    std::int64_t value;
+    bool is_set;
+  };
+
   const DeviceInfo* device_;
-  std::vector<std::optional<std::int64_t>> values_;
+  std::vector<Slot> values_;
 };
 
 /// A function that a manifest defines. One with no parameters is a constant.
