@@ -47,28 +47,39 @@ class Replaying : public testing::Test {
   Json document;
 };
 
+constexpr double kShare = 0.95;
+
+/// The mean over some seeds.
+double guided_measurements(const RecordedSpace& recording, ReplayOptions options) {
+  constexpr std::uint64_t kSeeds = 3;
+  std::size_t total = 0;
+  for (std::uint64_t seed = 1; seed <= kSeeds; ++seed)
+    total += recording.measurements_to_reach(kShare, Strategy::guided, seed, options);
+  return static_cast<double>(total) / kSeeds;
+}
+
+/// The mean over all random orders of the configs.
+double random_measurements(const RecordedSpace& recording) {
+  return static_cast<double>(recording.count_within(0) + 1) / static_cast<double>(recording.count_within(kShare) + 1);
+}
+
 TEST_F(Replaying, GuidedSearchNeedsAThirdOfTheMeasurementsOfRandom) {
   const RecordedSpace recording = load();
-  ASSERT_EQ(recording.count_within(0.95), 1);
-  std::map<Strategy, std::size_t> totals;
-  for (const Strategy strategy : {Strategy::guided, Strategy::random}) {
-    for (const std::uint64_t seed : {1U, 2U, 3U})
-      totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, {.batch = 4, .is_cold = true});
-  }
-  EXPECT_LT(3 * totals[Strategy::guided], totals[Strategy::random]);
+  ASSERT_EQ(recording.count_within(kShare), 1);
+  EXPECT_LT(3 * guided_measurements(recording, {.batch = 4, .is_cold = true}), random_measurements(recording));
 }
 
 TEST_F(Replaying, OnSpacesFromAGpuGuidedSearchNeedsFewerMeasurementsThanRandom) {
-  std::map<Strategy, std::size_t> totals;
+  double guided = 0;
+  double random = 0;
   for (const char* name : {"attention_decode", "conv_depthwise", "layer_norm", "matvec_4_rows"}) {
     const RecordedSpace recording(source_folder() / "benchmarks/spaces/held_out" / (std::string(name) + ".json"),
                                   library);
-    for (const std::uint64_t seed : {1U, 2U, 3U}) {
-      for (const Strategy strategy : {Strategy::guided, Strategy::random})
-        totals[strategy] += recording.measurements_to_reach(0.95, strategy, seed, {});
-    }
+    guided += guided_measurements(recording, {});
+    // Both searches start with the default.
+    random += recording.default_share() >= kShare ? 1 : random_measurements(recording);
   }
-  EXPECT_LT(3 * totals[Strategy::guided], totals[Strategy::random]);
+  EXPECT_LT(3 * guided, random);
 }
 
 TEST_F(Replaying, ARecordingWithNoTimeIsRefusedByName) {
