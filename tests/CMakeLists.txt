@@ -69,6 +69,7 @@ if(NOT VKTUNE_SANITIZE)
 endif()
 if(VKTUNE_PRIVATE_PREFIXES AND NOT VKTUNE_SANITIZE)
   add_test(NAME Install.ABundleNeedsNothingFromTheTree COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh ${PROJECT_SOURCE_DIR})
+  set_tests_properties(Install.ABundleNeedsNothingFromTheTree PROPERTIES COST 20)
 endif()
 
 set(python_environment VKTUNE_VALIDATION=1)
