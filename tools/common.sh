@@ -82,8 +82,9 @@ create_environment() {
 }
 
 # The virtual environment of tools/python.
-set_up_python() {
+set_up_python() (
   local folder=$environments/python list=$root/tools/python-requirements.txt base=$environments/python-base
+  hold_lock python.lock
   is_current "$folder" "$list" "$root/tools/python-environment.txt" && return
   rm -rf "$folder"
   say "installing the packages of ${list#"$root"/} into ${folder#"$root"/}; they take 5 GB"
@@ -97,14 +98,17 @@ set_up_python() {
     "$folder/bin/pip" install --quiet --requirement "$list" >&2
   fi
   mark_current "$folder" "$list" "$root/tools/python-environment.txt"
-}
+)
 
-# Waits for other scripts that set up or build, and holds them off until this one ends.
-lock_checkout() {
+# hold_lock NAME: waits for other scripts that hold this lock, and holds them off until this shell ends.
+hold_lock() {
   mkdir -p "$environments"
-  exec 9>"$environments/lock"
+  exec 9>"$environments/$1"
   flock 9
 }
+
+# For the build and its packages. Other downloads have locks of their own, so that builds and tests need not wait.
+lock_checkout() { hold_lock lock; }
 
 # Puts the environment's cmake, ctest and ninja first.
 use_build_tools() {
