@@ -9,6 +9,21 @@
 #include "support/number.hpp"
 
 namespace vktune::test {
+namespace {
+
+/// Of a product or a convolution. A CPU driver's time to compile one grows with the square of what a thread unrolls.
+bool has_large_tile(const SearchSpace& space, const Config& config) {
+  if (config.kernel->family != "gemm" && config.kernel->family != "conv") return false;
+  Scope parameters(space.device());
+  parameters.set(config.parameters());
+  const auto value = [&](const char* name) { return parameters.find(Symbol(name)).value_or(1); };
+  const auto loads_much = [](const Dispatch& pass) { return pass.scope.find(Symbol("chunks_per_thread")) > 8; };
+  return value("TM") * value("TN") > 32 || value("FRAGMENTS_M") * value("FRAGMENTS_N") > 4 ||
+         value("TILE") * value("CHANNELS") * value("INPUTS") > 16 ||
+         std::ranges::any_of(space.plan(config).dispatches, loads_much);
+}
+
+}  // namespace
 
 TestTensor::TestTensor(std::shared_ptr<Engine> engine, View view, std::int64_t lead) : engine_(std::move(engine)) {
   constexpr std::uint64_t kMargin = 1024;
@@ -124,7 +139,7 @@ Config TensorTest::random_config(Dice& dice, const Call& call, std::string_view 
   const bool is_cpu = engine_->info().kind == DeviceKind::cpu;
   // Most values of SPLIT leave a workgroup one tile, so half the time it stays small.
   const std::int64_t most_splits = dice.pick({1, 1, 4, 8192});
-  const auto config = space.find_random(kernel, Admit::legal, dice.random(), [&](const Config& each) {
+  const auto is_quick = [&](const Config& each) {
     std::map<std::string, std::int64_t> values;
     for (const auto& [name, value] : each.parameters()) values[name] = value;
     if (values["SPLIT"] > most_splits || (is_cpu && std::max(values["ITEMS"], std::int64_t{1}) * values["VECTOR"] > 16))
@@ -132,8 +147,13 @@ Config TensorTest::random_config(Dice& dice, const Call& call, std::string_view 
     const Plan plan = space.plan(each);
     return !is_cpu || plan.dispatches.empty() ||
            plan.dispatches.back().scope.find(Symbol("LOADS")).value_or(1) * values["VECTOR"] <= 16;
-  });
-  return config.value();
+  };
+  // A depth-first search that began with a large tile would refuse millions of configs, so it starts afresh.
+  const auto draw = [&] { return space.find_random(kernel, Admit::legal, dice.random(), is_quick).value(); };
+  constexpr int kMostDraws = 100;
+  Config config = draw();
+  for (int draws = 1; is_cpu && draws < kMostDraws && has_large_tile(space, config); ++draws) config = draw();
+  return config;
 }
 
 }  // namespace vktune::test
