@@ -146,7 +146,7 @@ void test_tally(TestBench& bench) {
 
 void register_compact(Registry& registry) {
   registry.families.push_back(compact_family());
-  registry.nodes.insert(registry.nodes.end(), {node_of<Compaction>(), node_of<Expansion>()});
+  registry.nodes.insert(registry.nodes.end(), {node_of<MaskTally>(), node_of<Compaction>(), node_of<Expansion>()});
   registry.tests.push_back({"compact/tally", test_tally, {DType::i64}});
 }
 

@@ -15,10 +15,11 @@ enum class Fold : std::uint8_t { norm2, norm1, norm0, norm_inf, norm_minus_inf, 
 constexpr auto kFoldNames = std::to_array<std::string_view>(
     {"norm2", "norm1", "norm0", "norm_inf", "norm_minus_inf", "norm", "squares", "powers", "max"});
 
+constexpr auto kSummaryNames = std::to_array<std::string_view>({"norm", "power_sum", "max"});
+
 constexpr double kSampleOrder = 3;
 
 Fold fold_of(Summary kind, double p) {
-  if (kind > Summary::max) fail<InputError>("kind is not one of its enum's values");
   if (kind == Summary::max) return Fold::max;
   if (p == 1) return Fold::norm1;
   if (kind == Summary::power_sum) return p == 2 ? Fold::squares : Fold::powers;
@@ -144,9 +145,11 @@ struct Described<ListReduction> final : OperationOn<ListReduction> {
   using OperationOn::OperationOn;
 
   void describe(Description& description) const override {
+    description.option("kind", op().kind, kSummaryNames);
+    description.argument("p", op().p);
     description.depends_on(fold_of(op().kind, op().p), op().inputs.size());
     for (const Tensor& input : op().inputs) {
-      const Role role{.name = "an input", .operand = "inputs"};
+      const Role role{.name = "an input", .operand = "inputs", .key = nullptr};
       op().factor ? description.updates(role, input) : description.reads(role, input);
     }
     description.writes({"output", "target"}, op().output);
@@ -199,6 +202,23 @@ struct Described<ListReduction> final : OperationOn<ListReduction> {
 };
 
 template struct detail::Entry<ListReduction>;
+
+graph::NodeKind list_reduction_node() {
+  struct Owner {
+    explicit Owner(std::size_t count) : inputs(count), fields{.inputs = inputs}, operation(fields) {}
+
+    std::vector<Tensor> inputs;
+    ListReduction fields;
+    Described<ListReduction> operation;
+  };
+  const auto read = [](graph::NodeReader& reader) {
+    const Sizes inputs = reader.integers("inputs", 0);
+    const auto owner = std::make_shared<Owner>(inputs.size());
+    return reader.fill({owner, &owner->operation}, Described<ListReduction>::kName, inputs);
+  };
+  // A graph changes no input, and so has no `factor`.
+  return {Described<ListReduction>::kName, {"kind", "p", "inputs", "output"}, read};
+}
 
 Family list_reduce_family() {
   return {.name = "list_reduce", .keys = {"kind", "tensors", "length"}, .parse = parse_list_reduce};

@@ -27,6 +27,7 @@ std::int64_t read_members(const FieldReader& fields) {
 
 void register_lists(Registry& registry) {
   registry.families.insert(registry.families.end(), {concat_family(), list_reduce_family()});
+  registry.nodes.push_back(list_reduction_node());
 }
 
 }  // namespace vktune

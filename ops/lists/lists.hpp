@@ -20,5 +20,6 @@ std::int64_t read_members(const FieldReader& fields);
 
 Family concat_family();
 Family list_reduce_family();
+graph::NodeKind list_reduction_node();
 
 }  // namespace vktune

@@ -13,6 +13,18 @@
 namespace vktune {
 namespace {
 
+void describe_hinges(Description& description, const Hinges& hinges) {
+  description.depends_on(hinges.longest);
+  description.option("margin", hinges.margin);
+  description.option("is_squared", hinges.is_squared);
+  description.option("is_gradient", hinges.is_gradient);
+  description.reads({"scores"}, hinges.scores);
+  description.reads({"classes"}, hinges.classes);
+  description.reads({"weights"}, hinges.weights);
+  description.writes({"is_own", "marks"}, hinges.is_own);
+  description.writes({"output", "target"}, hinges.output);
+}
+
 class HingeKernel final : public Operation {
  public:
   HingeKernel(const Hinges& op, Engine& engine)
@@ -21,12 +33,7 @@ class HingeKernel final : public Operation {
         faults_{.data = engine.fault_span(), .dtype = DType::i32} {}
 
   void describe(Description& description) const override {
-    description.depends_on(op_->longest, op_->margin, op_->is_squared, op_->is_gradient);
-    description.reads({"scores"}, op_->scores);
-    description.reads({"classes"}, op_->classes);
-    description.reads({"weights"}, op_->weights);
-    description.writes({"is_own", "marks"}, op_->is_own);
-    description.writes({"output", "target"}, op_->output);
+    describe_hinges(description, *op_);
     description.reads({"faults"}, faults_);
   }
 
@@ -90,7 +97,7 @@ struct Described<Hinges> final : OperationOn<Hinges> {
   static constexpr const char* kName = "hinges";
   using OperationOn::OperationOn;
 
-  void describe(Description& /*description*/) const override {}
+  void describe(Description& description) const override { describe_hinges(description, op()); }
 
   void add_to(Submission& submission) const override {
     HingeKernel(op(), submission.dispatcher().engine()).add_to(submission);
@@ -98,5 +105,16 @@ struct Described<Hinges> final : OperationOn<Hinges> {
 };
 
 template struct detail::Entry<Hinges>;
+
+graph::NodeKind hinges_node() {
+  std::vector<std::string> keys = graph::keys_of(*make_operation<Described<Hinges>>());
+  keys.emplace_back("longest");
+  const auto read = [](graph::NodeReader& reader) {
+    Hinges fields;
+    if (reader.find("longest") != nullptr) fields.longest = reader.integer("longest", 0);
+    return reader.fill(make_operation<Described<Hinges>>(fields), Described<Hinges>::kName);
+  };
+  return {Described<Hinges>::kName, keys, read};
+}
 
 }  // namespace vktune

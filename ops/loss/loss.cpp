@@ -74,6 +74,7 @@ void require_single(const Placed& placed) {
 
 void register_loss(Registry& registry) {
   register_likelihood(registry);
+  registry.nodes.push_back(hinges_node());
   registry.tests.insert(registry.tests.end(), {{"loss/likelihood_each", test_likelihood_each},
                                                {"loss/likelihood_sum", test_likelihood_sum},
                                                {"loss/formula_sum", test_formula_sum},

@@ -8,6 +8,7 @@ namespace vktune {
 /// Throws InputError unless it has one element.
 void require_single(const Placed& placed);
 
+graph::NodeKind hinges_node();
 void register_likelihood(Registry& registry);
 
 }  // namespace vktune
