@@ -41,7 +41,7 @@ class WindowProblem final : public Problem {
   DType dtype() const override { return dtype_; }
 
   std::vector<Field> fields() const override {
-    const auto list = [&](std::int64_t WindowAxis::* part) {
+    const auto list = [&](std::int64_t WindowAxis::*part) {
       Sizes values;
       for (const WindowAxis& axis : windows_.axes) values.push_back(axis.*part);
       return values;
@@ -55,9 +55,9 @@ class WindowProblem final : public Problem {
     for (const auto& [name, part] : kWindowLists)
       all.push_back({name, list(part), list(part) == Sizes(windows_.axes.size(), WindowAxis().*part)});
     all.insert(all.end(), {choice_field("layout", channels_last_, kWindowLayouts),
-                           {"antialias", std::int64_t{1}, !windows_.is_widened()},
-                           {"counts_padding", std::int64_t{0}, windows_.counts_padding},
-                           {"indices", std::int64_t{0}, has_indices_ || !windows_.takes_maxima()}});
+                           {"antialias", std::int64_t{windows_.is_widened()}, !windows_.is_widened()},
+                           {"counts_padding", std::int64_t{windows_.counts_padding}, windows_.counts_padding},
+                           {"indices", std::int64_t{has_indices_}, has_indices_ || !windows_.takes_maxima()}});
     return all;
   }
 
@@ -171,7 +171,7 @@ class WindowProblem final : public Problem {
 };
 
 /// From a number for each axis, or one for all.
-void read_window_list(const FieldReader& fields, const char* key, std::int64_t least, std::int64_t WindowAxis::* part,
+void read_window_list(const FieldReader& fields, const char* key, std::int64_t least, std::int64_t WindowAxis::*part,
                       std::vector<WindowAxis>& axes) {
   const Sizes values = fields.integers(key, least);
   if (values.size() != 1 && values.size() != axes.size())
