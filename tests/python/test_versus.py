@@ -6,8 +6,9 @@ import subprocess
 import pytest
 import torch
 from helpers import run_python
+from torch.utils._pytree import tree_leaves
 
-from vktune.versus._calls import make_call
+from vktune.versus._calls import FAMILIES, make_call
 from vktune.versus._steps import prepare
 
 # Smaller ones take longer, because the baseline makes copies until they outgrow the cache.
@@ -16,8 +17,48 @@ PROBLEMS = [
     "conv:pass=backward_weight,batch=16,in_channels=4,out_channels=6,input=9x9,kernel=3,stride=2,layout=nhwc",
     "attention:pass=backward,heads=16,q_len=8,head_dim=16,causal=1",
     "reduce:kind=layer_norm,shape=256x32",
+    "compact:kind=select,n=40000",
     "pointwise:kind=add,shape=4096",
 ]
+IMAGE = "channels=3,input=8x6"
+# With the shape of the first result.
+RESULTS = {
+    "product:m=20,n=8,k=16,dtype=i8,dtype_c=i32": (20, 8),
+    "product:batch=2,m=3,n=4,k=5,dtype=f64": (2, 3, 4),
+    "sort:rows=5,length=37,bits=4,dtype=i32": (5, 37),
+    "select:rows=5,length=37,k=3": (5, 3),
+    "select:kind=kth,rows=5,length=37,k=3": (5,),
+    "select:kind=nanmedian,rows=5,length=37": (5,),
+    "compact:kind=expand,n=90": (90,),
+    "search:kind=right,rows=2,length=70,n=30": (2, 30),
+    "search:kind=absent,length=70,n=30,dtype=i64": (1, 30),
+    "histogram:n=900,bins=50": (50,),
+    "histogram:n=900,bins=50,dtype=u8": (50,),
+    "scatter:entries=30,places=9,columns=3": (1, 9, 3),
+    "scatter:kind=maximum,slabs=2,entries=30,places=9,per_element=1": (2, 9, 1),
+    "segment:kind=minimum,entries=30,segments=7,columns=2": (7, 2),
+    "segment:entries=30,segments=7,columns=2,rows=19,weighted=1": (7, 2),
+    "concat:tensors=3,rows=19,length=5": (19, 15),
+    "list_reduce:kind=norm_inf,tensors=3,length=25": (),
+    "list_reduce:kind=squares,tensors=3,length=25": (),
+    "random:law=integers,elements=50,dtype=i64": (50,),
+    "random:law=geometric,elements=50": (50,),
+    "random:law=dropout,elements=50": (50,),
+    "recurrence:steps=3,batch=5,hidden=4,directions=2": (3, 5, 8),
+    "recurrence:cell=relu,pass=backward,steps=3,batch=5,hidden=4": (3, 5, 1),
+    f"window:kind=max,{IMAGE},output=4x3,kernel=3,stride=2,layout=channels_last": (1, 3, 4, 3),
+    f"window:kind=average,pass=backward,{IMAGE},output=4x3,kernel=2,stride=2": (1, 3, 8, 6),
+    f"window:kind=fractional_max,pass=backward,{IMAGE},output=4x3,kernel=2": (1, 3, 8, 6),
+    f"window:kind=cubic_aligned,{IMAGE},output=4x9,antialias=1": (1, 3, 4, 9),
+    f"window:kind=circular,pass=backward,{IMAGE},output=11x7,padding=1": (1, 3, 8, 6),
+    f"window:kind=unfold,{IMAGE},output=7x5,kernel=2": (1, 12, 35),
+    "window:kind=reflect,channels=3,input=8,output=13,padding=2": (1, 3, 1, 13),
+    "window:kind=linear,channels=3,input=2x3x4,output=5x6x7": (1, 3, 5, 6, 7),
+    f"sample:{IMAGE},output=5x9,interpolation=cubic": (1, 3, 5, 9),
+    f"sample:pass=backward_points,{IMAGE},output=5x9": (1, 5, 9, 2),
+    f"region:{IMAGE},regions=7,bins=2x3,sensitive=1": (7, 3, 2, 3),
+    f"region:pass=backward,pooling=maximum,{IMAGE},regions=7,bins=2x3": (1, 3, 8, 6),
+}
 MODELS = """
 import itertools, json, os, time
 from pathlib import Path
@@ -80,7 +121,7 @@ def test_one_run_gives_the_tables_the_json_and_the_reports_baseline(tmp_path):
     assert results["models"][0]["from_baseline"]["output"] < 1e-6
     assert not results["models"][0]["is_cold"] and "| as found |" in finished.stdout
     assert versus("--show", out).stdout == finished.stdout
-    assert "6 same" in vktune("compare", out, out)
+    assert "7 same" in vktune("compare", out, out)
 
     (device,) = json.loads(vktune("report", database, "--format=json"))["devices"]
     assert device["baseline"] == results["baseline"]
@@ -162,10 +203,25 @@ def test_bad_input_is_named(flag, word):
 
 def test_pytorchs_calls_have_the_problems_results():
     explained = json.loads(vktune("explain", "--json", *(f"--problem={each}" for each in PROBLEMS)))["problems"]
-    gemm, conv, attention, norm, add = (make_call(each)() for each in explained)
+    gemm, conv, attention, norm, selected, add = (make_call(each)() for each in explained)
     assert gemm.shape == (32, 8, 12) and add.shape == (4096,) and norm[0].shape == (256, 32)
+    assert 19000 < len(selected) < 21000
     assert conv[0] is None and conv[1].shape == (6, 4, 3, 3)
     assert [each.shape for each in attention] == [(1, 16, 8, 16)] * 3
+
+
+def test_so_have_those_of_the_other_families():
+    explained = json.loads(vktune("explain", "--json", *(f"--problem={each}" for each in RESULTS)))["problems"]
+    for problem, shape in zip(explained, RESULTS.values(), strict=True):
+        first = next(each for each in tree_leaves(make_call(problem)()) if each is not None)
+        assert first.shape == shape, problem["problem"]
+    assert {each["op"] for each in explained} | {each.partition(":")[0] for each in PROBLEMS} == set(FAMILIES)
+
+
+def test_a_window_tells_the_flags_that_its_key_leaves_out():
+    spec = f"--problem=window:kind=max,{IMAGE},output=4x3,kernel=2,stride=2"
+    (problem,) = json.loads(vktune("explain", "--json", spec))["problems"]
+    assert (problem["antialias"], problem["counts_padding"], problem["indices"]) == (0, 1, 1)
 
 
 def test_a_built_in_step_repeats_the_same_work():

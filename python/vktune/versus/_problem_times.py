@@ -14,7 +14,8 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from vktune.versus._calls import Problem, make_call
+from vktune.versus._calls import make_call
+from vktune.versus._calls.parts import Problem, Uncaptured
 from vktune.versus._steps import keep_f32_accuracy
 
 ROTATION_BYTES = {"cuda": 256 << 20, "cpu": 32 << 20}
@@ -45,19 +46,20 @@ def graph_timer(run: Run, calls: int) -> Timer:
     return replay
 
 
-def wall_timer(run: Run, calls: int) -> Timer:
+def wall_timer(run: Run, calls: int, kind: str) -> Timer:
     def once() -> float:
         start = time.perf_counter()
         for index in range(calls):
             run(index)
+        getattr(torch, kind).synchronize()
         return time.perf_counter() - start
 
     return lambda rounds: [once() for _ in range(rounds)]
 
 
-def time_us(run: Run, calls: int, kind: str) -> float:
+def time_us(run: Run, calls: int, kind: str, in_graph: bool) -> float:
     run(0)
-    timer = graph_timer(run, calls) if kind == "cuda" else wall_timer(run, calls)
+    timer = graph_timer(run, calls) if in_graph else wall_timer(run, calls, kind)
     rounds = min(max(int(TIMING_SECONDS / min(timer(2))), 5), 200)
     timer(rounds // 3)
     return 1e6 * statistics.median(timer(rounds)) / calls
@@ -69,7 +71,7 @@ class StorageCounter(TorchFunctionMode):
     bytes = 0
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.Tensor.uniform_:
+        if func in (torch.Tensor.uniform_, torch.Tensor.random_):
             self.bytes += args[0].nbytes
         return func(*args, **(kwargs or {}))
 
@@ -81,9 +83,9 @@ def time_problem(problem: Problem, kind: str) -> float:
         calls = [make_call(problem)]
     copies = min(math.ceil(ROTATION_BYTES[kind] / (inputs.bytes + 1024)), MOST_COPIES)
     calls += [make_call(problem) for _ in range(copies - 1)]
-    return time_us(
-        lambda index: calls[index % copies](), copies * math.ceil((8 if kind == "cuda" else 1) / copies), kind
-    )
+    in_graph = kind == "cuda" and not isinstance(calls[0], Uncaptured)
+    count = copies * math.ceil((8 if in_graph else 1) / copies)
+    return time_us(lambda index: calls[index % copies](), count, kind, in_graph)
 
 
 def choose_device(vulkan_name: str) -> torch.device:
@@ -105,7 +107,7 @@ def main() -> None:
     for key, problem in problems.items():
         try:
             results[key] = {"baseline_us": round(time_problem(problem, device.type), 4)}
-        except (RuntimeError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except (RuntimeError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
             results[key] = {"baseline_us": None, "baseline_error": f"{type(error).__name__}: {error}".splitlines()[0]}
     name = f"PyTorch {torch.__version__.partition('+')[0]} on {'CUDA' if device.type == 'cuda' else 'the CPU'}"
     json.dump({"baseline": name, "device": str(device), "problems": results}, sys.stdout)

@@ -1,5 +1,6 @@
-"""vktune's problems as calls on PyTorch's default device. Each has the inputs and the outputs of vktune's."""
+"""Products, convolutions, attention, formulas, reductions and recurrences."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-Problem = dict[str, Any]
-Call = Callable[[], object]
+from vktune.versus._calls.parts import DTYPES, Call, Problem, aten, gradient, uniform
 
-DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "f64": torch.float64}
 EPSILON = 1e-5
-aten = torch.ops.aten
 
 REDUCTIONS: dict[str, Callable[[Tensor, list[int]], object]] = {
     "sum": torch.sum,
@@ -37,11 +35,9 @@ REDUCTIONS: dict[str, Callable[[Tensor, list[int]], object]] = {
 }
 
 
-def uniform(shape: list[int], dtype: torch.dtype) -> Tensor:
-    return torch.empty(shape, dtype=dtype).uniform_(-1, 1)
-
-
 def gemm(problem: Problem, dtype: torch.dtype) -> Call:
+    if any(problem.get(key, problem["dtype"]) != problem["dtype"] for key in ("dtype_b", "dtype_c")):
+        raise ValueError("only products of one dtype are compared")
     batch, m, n, k = (problem[key] for key in ("batch", "m", "n", "k"))
 
     def operand(rows: int, columns: int, transposed: bool) -> Tensor:
@@ -50,6 +46,15 @@ def gemm(problem: Problem, dtype: torch.dtype) -> Call:
 
     a, b = operand(m, k, problem["trans_a"]), operand(k, n, problem["trans_b"])
     return lambda: a @ b
+
+
+def product(problem: Problem, dtype: torch.dtype) -> Call:
+    batch, m, n, k = problem["batch"], problem["m"], problem["n"], problem["k"]
+    dtypes = [DTYPES[problem.get(key, problem["dtype"])] for key in ("dtype_b", "dtype_c")]
+    if batch > 1 or [dtype, *dtypes] != [torch.int8, torch.int8, torch.int32]:
+        return gemm(problem | {"trans_a": False, "trans_b": False}, dtype)
+    a, b = uniform([m, k], dtype), uniform([k, n], dtype)
+    return lambda: aten._int_mm(a, b)
 
 
 def conv(problem: Problem, dtype: torch.dtype) -> Call:
@@ -88,17 +93,9 @@ def attention(problem: Problem, dtype: torch.dtype) -> Call:
     if not is_backward:
         return forward
     output = forward()
-    grad_output = torch.empty_like(output).uniform_(-1, 1)
-    node: Any = output.grad_fn
-    if "ScaledDotProduct" not in node.name():
+    if output.grad_fn is None or "ScaledDotProduct" not in output.grad_fn.name():
         raise ValueError(f"PyTorch has no fused kernel for {problem['problem']}")
-
-    # The autograd engine would run the node on the forward pass's stream, which a graph does not capture.
-    def backward() -> object:
-        with torch.no_grad():
-            return node(grad_output)
-
-    return backward
+    return gradient(output, query)
 
 
 def pointwise(problem: Problem, dtype: torch.dtype) -> Call:
@@ -210,11 +207,12 @@ def reduce(problem: Problem, dtype: torch.dtype) -> Call:
     return lambda: REDUCTIONS[problem["kind"]](x, problem["axes"])
 
 
-def make_call(problem: Problem) -> Call:
-    """On new inputs. The call allocates its outputs, which in a graph take the same memory every time."""
-    if "expression" in problem:
-        raise ValueError("PyTorch has no single kernel for a fused formula")
-    if any(problem.get(key, problem["dtype"]) != problem["dtype"] for key in ("dtype_b", "dtype_c")):
-        raise ValueError("only products of one dtype are compared")
-    families = {"gemm": gemm, "conv": conv, "attention": attention, "pointwise": pointwise, "reduce": reduce}
-    return families[problem["op"]](problem, DTYPES[problem["dtype"]])
+def recurrence(problem: Problem, dtype: torch.dtype) -> Call:
+    """PyTorch also multiplies the inputs by their weights, so there is only one input, and no weight has a gradient."""
+    cell, directions, is_backward = problem["cell"], problem["directions"], problem["pass"] == "backward"
+    is_training = is_backward or bool(problem["saves"])
+    kind = {"lstm": torch.nn.LSTM, "gru": torch.nn.GRU}.get(cell, functools.partial(torch.nn.RNN, nonlinearity=cell))
+    layer = kind(1, problem["hidden"], bidirectional=directions == 2, dtype=dtype)
+    layer.requires_grad_(False).train(is_training)
+    x = uniform([problem["steps"], problem["batch"], 1], dtype).requires_grad_(is_training)
+    return gradient(layer(x)[0], x) if is_backward else lambda: layer(x)
