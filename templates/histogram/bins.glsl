@@ -22,8 +22,11 @@ const uint kNoBin = ~0u;
 
 uint bin_of(Real value) {
 #if IS_EVEN
-  // With PyTorch's roundings, which decide the bin of a value on an edge.
-  precise const Real scaled = (value - args.low) * Real(args.bins), width = args.high - args.low;
+  // With PyTorch's roundings, which decide the bin of a value on an edge. A power of two changes none of them, and
+  // keeps the widest ranges from overflowing.
+  const Real shrink = max(-args.low, args.high) > Real(1e27) ? Real(1.0 / 262144 / 262144) : Real(1);
+  precise const Real low = args.low * shrink, width = args.high * shrink - low;
+  precise const Real scaled = (value * shrink - low) * Real(args.bins);
   const uint bin = min(uint(math_div(scaled, width)), args.bins - 1);
   const bool is_above = value >= args.low, is_below = value <= args.high;
 #else

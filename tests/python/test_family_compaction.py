@@ -104,6 +104,13 @@ def test_equal_values_far_from_zero_fill_the_middle_bin():
     assert torch.full((5,), 1e30, device="vk").histc(3).tolist() == [0, 5, 0]
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_widest_ranges_have_even_bins(dtype):
+    most = torch.finfo(dtype).max
+    x = (torch.tensor([-1, -0.7, -0.3, 0.1, 0.2, 0.3, 0.6, 1], dtype=dtype) * most).to("vk")
+    assert x.histc(4).tolist() == [2, 1, 3, 2] and x.histc(4, 0, most).tolist() == [2, 1, 1, 1]
+
+
 def test_the_gradient_of_a_selection_is_differentiable():
     def slope(x, m):
         x = x.requires_grad_()
