@@ -424,6 +424,8 @@ REFUSED = {
     "a negative power": lambda x: x.long() ** -1,
     "mixed dtypes": lambda x: x[None].half().mv(x),
     "a mixed addend": lambda x: torch.addmm(x.half(), x[:, None], x[None], alpha=2),
+    "a reduction's name": lambda x: x.index_reduce(0, x.argsort(), x, "sum"),
+    "the top of booleans": lambda x: (x > 0).topk(2).values,
 }
 
 

@@ -13,7 +13,17 @@ from torch._ops import OpOverload
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.utils._pytree import tree_leaves
 
-from vktune.torch._compile import compaction, images, layers, moves, pointwise, reductions, sampling  # noqa: F401
+from vktune.torch._compile import (  # noqa: F401
+    bags,
+    compaction,
+    images,
+    laws,
+    layers,
+    moves,
+    pointwise,
+    reductions,
+    sampling,
+)
 from vktune.torch._compile.checks import eager_accepts
 from vktune.torch._compile.expansion import LIMITS
 from vktune.torch._compile.likeness import conformed

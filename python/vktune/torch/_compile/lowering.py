@@ -133,6 +133,10 @@ class Lowering(Builder):
         assert isinstance(self._node.target, OpOverload)
         return self._node.target
 
+    @property
+    def node(self) -> Node:
+        return self._node
+
     def lower(self, node: Node) -> None:
         """Raises UnlowerableError, and is then of no further use."""
         self._node = node

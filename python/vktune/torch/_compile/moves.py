@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 
 from vktune._graph import Number, Value, dense_strides
-from vktune.torch._compile.lowering import FLOATS, Lowering, aten, require, rule
+from vktune.torch._compile.lowering import Lowering, aten, require, rule
 from vktune.torch._compile.pointwise import fitting, name_of, operand_in
 
 
@@ -177,6 +177,7 @@ def _scatter_reduce(
 def _index_reduce(
     graph: Lowering, base: Value, axis: int, positions: Value, values: Value, kind: str, includes_base: bool
 ) -> Value:
+    require((kind == "sum") == (name_of(graph) == "index_add"))
     coordinates = _slices(graph, base, axis, positions)
     shape = list(base.shape)
     shape[axis] = positions.shape[0]
@@ -203,26 +204,3 @@ def _embedding_backward(graph: Lowering, grad: Value, positions: Value, _: int, 
     require(grad.shape[:-1] == positions.shape and positions.dtype in ("i32", "i64"))
     options = {"kind": "mean" if divides else "sum", "padding": padding, "label": "embedding"}
     return graph.make("scatter_reduce", graph.result(), values=grad, coordinates=_rows(graph, positions), **options)
-
-
-@rule("_embedding_bag _embedding_bag_forward_only")
-def _embedding_bag(
-    graph: Lowering,
-    table: Value,
-    rows: Value,
-    offsets: Value,
-    _divides: bool,
-    mode: int,
-    _is_sparse: bool,
-    weights: Value | None,
-    _has_last_offset: bool,
-    padding: int,
-) -> list[Value]:
-    """Only without the results that serve a backward pass."""
-    require(not any(map(graph.is_used, (1, 2, 3))) and mode in (0, 1, 2) and table.dtype in FLOATS)
-    require(len(table.shape) == 2 and len(rows.shape) == len(offsets.shape) == 1)
-    require({rows.dtype, offsets.dtype} <= {"i32", "i64"})
-    require(weights is None or (mode == 0 and weights.dtype == table.dtype and weights.shape == rows.shape))
-    tensors = {"input": table, "rows": rows, "offsets": offsets} | ({} if weights is None else {"weights": weights})
-    kind = ("sum", "mean", "first_maximum")[mode]
-    return [graph.make("segment_reduce", graph.result(0), **tensors, kind=kind, padding=padding, label="embedding_bag")]

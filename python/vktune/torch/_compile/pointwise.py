@@ -130,17 +130,3 @@ def _arange(graph: Lowering, *arguments: Any) -> Value:
     output = graph.result()
     require(output.dtype in FLOATS or isinstance(start + step, int))
     return graph.make("sequence", output, start=start, step=step)
-
-
-@rule("rand rand_like randn randn_like", raw="self size")
-def _random(graph: Lowering, *_: Any) -> Value:
-    require(graph.op._overloadname == "default")
-    law = "normal" if name_of(graph).startswith("randn") else "uniform"
-    return graph.make("random", graph.result(), law=law, draw=graph.new_draw())
-
-
-@rule("native_dropout")
-def _dropout(graph: Lowering, a: Value, probability: float, is_training: bool | None) -> tuple[Value, Value]:
-    require(is_training is not False and a.dtype in FLOATS and 0 <= probability < 1)
-    kept = graph.make("keep", graph.result(1), probability=probability, draw=graph.new_draw())
-    return graph.compute(graph.result(0), "{0} * {1} * {2}", a, kept, 1 / (1 - probability)), kept

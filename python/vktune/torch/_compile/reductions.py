@@ -61,6 +61,7 @@ def _any_or_all(graph: Lowering, value: Value, *arguments: Any) -> Value:
 
 @rule("topk")
 def _top(graph: Lowering, value: Value, _: int, axis: int, largest: bool, __: bool) -> tuple[Value, Value]:
+    require(value.dtype != "bool")
     output, indices = graph.result(0, row_major=True), graph.result(1, row_major=True)
     graph.add("top", input=value, axis=axes_of(value, axis)[0], largest=largest, output=output, indices=indices)
     return output, indices

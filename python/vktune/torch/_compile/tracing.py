@@ -49,11 +49,26 @@ def _ctc_gradient(mode: Any, _: torch.Tensor, log_probs: torch.Tensor, *__: Any)
         return log_probs.new_empty(log_probs.shape)
 
 
-# Where PyTorch has no rule, it runs the kernel on zeros, and takes the sizes of those results.
+def _gamma(mode: Any, shapes: torch.Tensor, *_: Any) -> Any:
+    with mode:
+        return torch.empty_like(shapes)
+
+
+def _broadcast_draw(mode: Any, *arguments: Any) -> Any:
+    with mode:
+        first, *_ = torch.broadcast_tensors(*(each for each in arguments if isinstance(each, torch.Tensor)))
+        return first.new_empty(first.shape)
+
+
+# Where PyTorch has no rule, it runs the kernel on zeros, and takes the sizes of those results. A random one would
+# also advance the generator.
 WHOLE_RULES: dict[Any, Callable[..., Any]] = {
     aten.unique_consecutive.default: _unique_runs,
     aten._unique.default: _unique,
     aten._ctc_loss_backward.Tensor: _ctc_gradient,
+    aten._standard_gamma.default: _gamma,
+    aten._sample_dirichlet.default: _broadcast_draw,
+    aten.binomial.default: _broadcast_draw,
 }
 
 
