@@ -96,10 +96,12 @@ void main() {
   finish_row();
 
   const int begin = args.turn * args.span, limit = begin + min(args.span, args.steps - begin), end = clamp(duration, begin, limit);
-  fetch(begin);
+  const bool kFetchesEarly = OWNED * (1 + BACKWARD) <= 8;  // more would not fit in registers twice
+  if (kFetchesEarly) fetch(begin);
   [[dont_unroll]] for (int first = begin; first < end; first += AHEAD) {
+    if (!kFetchesEarly) fetch(first);
     const Real2 given[AHEAD][OWNED] = ahead;
-    fetch(first + AHEAD);
+    if (kFetchesEarly) fetch(first + AHEAD);
     [[unroll]] for (int j = 0; j < AHEAD; ++j) {
       const Index row = time_of(first + j) * states;
       FOR_EACH_STATE(i) {
