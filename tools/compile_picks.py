@@ -121,6 +121,12 @@ def list_problems(every: int, count: int, seed: int) -> list[Problem]:
     return (distinct[::every] if every > 0 else []) + drawn + OTHER_FAMILIES
 
 
+def long_tail_flags(every: int) -> list[str]:
+    lines = (ROOT / "tools/long_tail_problems.txt").read_text().splitlines()
+    specs = [each for each in lines if not each.startswith("#")]
+    return [f"--problem={each}" for each in specs[::every]] if every > 0 else []
+
+
 def store_ceilings(driver: str, gain: float, folder: Path) -> Path:
     """As if a probe had found its matrix units so many times as fast as f32."""
     device = json.loads(on_driver(driver, "devices", "--json"))["devices"][0]
@@ -162,7 +168,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("drivers", nargs="*", help="of tools/on-driver --list (default: all that have a shim)")
     parser.add_argument(
-        "--every", type=int, default=1, help="take every Nth problem of the built-in workloads, or 0 for none"
+        "--every", type=int, default=1, help="take every Nth problem of the workloads and the long tail, or 0 for none"
     )
     parser.add_argument("--random", type=int, default=20, help="random problems of each family (default 20)")
     parser.add_argument("--seed", type=int, default=0)
@@ -191,6 +197,7 @@ def main() -> int:
                 workload,
                 "--db",
                 database,
+                *long_tail_flags(options.every),
             ]
             are_lean.append(
                 report(driver, json.loads(on_driver(driver, "explain", *flags))["problems"], options.verbose)
