@@ -20,7 +20,10 @@ float sum_lanes(float value) {
   terms[THREAD] = value;
   barrier();
   float sum = 0;
-  [[unroll]] for (uint i = 0; i < LANES; ++i) sum += terms[THREAD / LANES * LANES + i];
+  // Eight at a time, as a compiler may load all the terms of an unrolled loop into registers first.
+  [[dont_unroll]] for (uint first = 0; first < LANES; first += 8) {
+    [[unroll]] for (uint i = 0; i < (LANES < 8 ? LANES : 8); ++i) sum += terms[THREAD / LANES * LANES + first + i];
+  }
   barrier();
   return sum;
 }
