@@ -3,58 +3,59 @@
 namespace vktune {
 
 void Arenas::close(const Claim& claim) {
-  for (const std::uint64_t address : claim.outside) {
-    const auto block = blocks_.find(address);
-    --block->second.keepers;
-    settle(block);
-  }
+  for (const std::uint64_t address : claim.outside) kept_.erase(kept_.find(address));
   Arena& arena = arenas_.at(claim.arena);
-  if (--arena.claims > 0) return;
+  const bool is_last = --arena.claims == 0;
   for (auto next = blocks_.begin(); next != blocks_.end();) {
     const auto block = next++;
-    if (block->second.arena != &arena) continue;
-    block->second.arena = nullptr;
+    if (is_last && block->second.arena == &arena) block->second.arena = nullptr;
     settle(block);
   }
+  if (!is_last) return;
+  pool_->heap().take_back(arena.idle);
   arenas_.erase(claim.arena);
 }
 
 std::uint64_t Arenas::acquire(const Claim& claim, std::uint64_t bytes) {
   Arena& arena = arenas_.at(claim.arena);
-  const std::uint64_t size = MemoryPool::block_size(bytes);
-  const auto idle = arena.idle.lower_bound(size);
-  const bool is_reused = idle != arena.idle.end() && idle->first <= 2 * size;
-  const std::uint64_t address = is_reused ? arena.idle.extract(idle).mapped() : pool_->acquire(bytes);
-  blocks_[address] = {.arena = &arena};
+  const std::optional<std::uint64_t> reused = pool_->heap().acquire(bytes, arena.idle);
+  const std::uint64_t address = reused ? *reused : pool_->acquire(bytes);
+  blocks_[address] = {.bytes = bytes, .arena = &arena};
   return address;
 }
 
 void Arenas::keep(Claim& claim, std::uint64_t address) {
-  const Allocation* const memory = pool_->block_at(address);
-  if (memory == nullptr) return;
-  Block& block = blocks_[memory->address()];
-  if (block.arena != &arenas_.at(claim.arena) && claim.outside.insert(memory->address()).second) ++block.keepers;
+  if (const auto next = blocks_.upper_bound(address); next != blocks_.begin()) {
+    const auto& [start, block] = *std::prev(next);
+    if (address - start < block.bytes && block.arena == &arenas_.at(claim.arena)) return;
+  }
+  if (claim.outside.insert(address).second) kept_.insert(address);
 }
 
-void Arenas::release(std::uint64_t address) {
-  const auto block = blocks_.find(address);
-  if (block == blocks_.end()) {
-    pool_->release(address);
+bool Arenas::is_kept(std::uint64_t address, std::uint64_t bytes) const {
+  const auto kept = kept_.lower_bound(address);
+  return kept != kept_.end() && *kept - address < bytes;
+}
+
+void Arenas::release(std::uint64_t address, std::uint64_t bytes) {
+  if (!blocks_.contains(address) && !is_kept(address, bytes)) {
+    pool_->release(address, bytes);
     return;
   }
+  const auto block = blocks_.try_emplace(address, Block{.bytes = bytes}).first;
   block->second.is_released = true;
   settle(block);
 }
 
-/// Passes a block on, once nothing keeps it.
+/// Passes a block on, once nothing keeps it. A live one that no arena has is only forgotten.
 void Arenas::settle(Blocks::iterator block) {
   const auto& [address, state] = *block;
-  if (state.keepers > 0) return;
+  if (state.is_released ? is_kept(address, state.bytes) : state.arena != nullptr) return;
   if (state.arena != nullptr) {
-    if (state.is_released) state.arena->idle.emplace(pool_->block_at(address)->size(), address);
-    return;
+    pool_->heap().release(address, state.bytes, state.arena->idle);
+  } else if (state.is_released) {
+    pool_->release(address, state.bytes);
   }
-  if (state.is_released) pool_->release(address);
   blocks_.erase(block);
 }
 

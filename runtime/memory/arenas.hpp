@@ -15,7 +15,7 @@ class Arenas {
   /// What one capture holds.
   struct Claim {
     std::uint64_t arena = 0;
-    std::set<std::uint64_t> outside{};  // the blocks that it uses, and that are not its arena's
+    std::set<std::uint64_t> outside{};  // the addresses that it uses in blocks that are not its arena's
   };
 
   explicit Arenas(MemoryPool& pool) : pool_(&pool) {}
@@ -26,31 +26,33 @@ class Arenas {
   /// A block of the claim's arena.
   std::uint64_t acquire(const Claim& claim, std::uint64_t bytes);
 
-  /// Holds the block that has this address, if the pool has one.
+  /// Holds the block that has this address.
   void keep(Claim& claim, std::uint64_t address);
 
   /// For any block of the pool.
-  void release(std::uint64_t address);
+  void release(std::uint64_t address, std::uint64_t bytes);
 
  private:
   struct Arena {
     int claims = 0;
-    std::multimap<std::uint64_t, std::uint64_t> idle{};  // addresses, by size
+    Heap::Reserve idle{};
   };
 
   struct Block {
+    std::uint64_t bytes = 0;
     Arena* arena = nullptr;
-    int keepers = 0;
     bool is_released = false;
   };
 
   using Blocks = std::map<std::uint64_t, Block>;
 
+  bool is_kept(std::uint64_t address, std::uint64_t bytes) const;
   void settle(Blocks::iterator block);
 
   MemoryPool* pool_;
   std::map<std::uint64_t, Arena> arenas_;
-  Blocks blocks_;  // by address
+  Blocks blocks_;                      // by address: the arenas' live ones, and the released ones that are kept
+  std::multiset<std::uint64_t> kept_;  // what all claims use outside
 };
 
 }  // namespace vktune

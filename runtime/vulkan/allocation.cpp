@@ -12,9 +12,6 @@
 namespace vktune {
 namespace {
 
-// Many GPUs show the host only 256 MiB of their memory.
-constexpr std::uint64_t kMostMappedBytes = 128 * kKiB;
-
 constexpr VkExternalMemoryHandleTypeFlagBits kSharing = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
 
 VkBufferCreateInfo buffer_of(std::uint64_t bytes) {
@@ -46,14 +43,16 @@ void require_sharing(const PhysicalDevice& device) {
 Allocation::Allocation(const Context& context, std::uint64_t bytes, MemoryUse use) : Allocation(context, bytes) {
   const VkBufferCreateInfo buffer = buffer_of(bytes);
   VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST};
+  // The pool divides device memory itself, and what it gives back must reach the driver. Spilling to host memory would
+  // be a silent slowdown of a hundred times.
   if (use == MemoryUse::device) {
-    // Spilling to host memory would be a silent slowdown of a hundred times.
-    memory = {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE, .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
-    if (bytes <= kMostMappedBytes) {
-      memory = {.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT,
-                .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
-                .preferredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
-    }
+    memory = {.flags = VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT,
+              .usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE,
+              .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+  } else if (use == MemoryUse::visible_device) {
+    memory = {.flags = VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT | VMA_ALLOCATION_CREATE_MAPPED_BIT,
+              .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
+              .preferredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
   } else if (use == MemoryUse::arguments) {
     memory.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE;
     memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;

@@ -12,8 +12,9 @@ struct VmaAllocation_T;
 
 namespace vktune {
 
-/// `staging` is cached host memory. `arguments` are written by the host and read by shaders.
-enum class MemoryUse : std::uint8_t { device, staging, arguments };
+/// `visible_device` memory is mapped if the host can see it. `staging` is cached host memory. `arguments` are written
+/// by the host and read by shaders.
+enum class MemoryUse : std::uint8_t { device, visible_device, staging, arguments };
 
 /// Owns a VkBuffer and its memory. Destroy it only when the device has finished with it.
 class Allocation {
@@ -38,7 +39,7 @@ class Allocation {
   /// For memory that is mapped.
   void read(void* target, std::uint64_t bytes, std::uint64_t offset) const;
 
-  /// `download` memory is mapped and coherent. A small block of device memory is mapped where the host can see it.
+  /// `staging` memory is mapped and coherent.
   void* mapped() const { return mapped_; }
 
   bool is_shared() const { return shared_.get() != VK_NULL_HANDLE; }

@@ -2,7 +2,6 @@
 
 #include <vk_mem_alloc.h>
 
-#include <array>
 #include <mutex>
 
 #include "generator/shader_compiler.hpp"
@@ -50,14 +49,6 @@ Context::Context(int index)
                                         .pushConstantRangeCount = 1,
                                         .pPushConstantRanges = &arguments};
   check(vkCreatePipelineLayout(device(), &info, nullptr, pipeline_layout_.put()), "vkCreatePipelineLayout");
-}
-
-bool Context::is_within_budget(std::uint64_t bytes) const {
-  std::array<VmaBudget, VK_MAX_MEMORY_HEAPS> heaps{};
-  vmaGetHeapBudgets(allocator(), heaps.data());
-  std::uint64_t unused = 0;
-  for (const VmaBudget& heap : heaps) unused += heap.statistics.blockBytes - heap.statistics.allocationBytes;
-  return bytes <= unused || bytes - unused <= physical_->free_memory_bytes().value_or(bytes);
 }
 
 }  // namespace vktune

@@ -28,9 +28,6 @@ class Context {
   /// Streams share the one queue, and take turns with it.
   std::unique_lock<std::mutex> lock_queue() const { return std::unique_lock(queue_mutex_); }
 
-  /// Whether so much more fits in what the driver says is free, and in what the allocator holds unused.
-  bool is_within_budget(std::uint64_t bytes) const;
-
  private:
   Instance instance_;
   const PhysicalDevice* physical_;
