@@ -57,7 +57,7 @@ Engine::Engine(std::shared_ptr<Shared> shared, const EngineOptions& options)
       info_(context().info()),
       mailbox_(context(), 8 * kMailWords, MemoryUse::staging),
       faults_(context()),
-      pool_(context(), [this] { drain(); }),
+      pool_(context(), [this] { drain(); }, [this] { return !backlog_.empty(); }),
       backlog_(context(), stream_),
       stream_(context(), options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;
@@ -148,7 +148,7 @@ std::optional<int> Engine::share(Span span) {
 void Engine::release(Span span) {
   if (fork_guard_.forked()) return;
   const std::scoped_lock held(mutex_);
-  arenas_.release(span.address() ^ address_tag_);
+  arenas_.release(span.address() ^ address_tag_, span.size());
   faults_.note_release(access(span, span.size()));
 }
 
@@ -178,6 +178,11 @@ void Engine::empty_cache() {
 
 void Engine::queue_copy(Region target, Region source, std::uint64_t bytes) {
   backlog_.in_turn([=, this] { stream_.copy(target, source, bytes); });
+}
+
+void Engine::set_memory_limit(std::optional<std::uint64_t> bytes) {
+  const auto held = lock();
+  pool_.set_limit(bytes);
 }
 
 void Engine::copy(Span target, Span source) {
@@ -217,7 +222,7 @@ void Engine::gather_addresses(const Executable& executable, std::span<const Span
   if (workspace.size() == 0 && executable.workspace_bytes() > 0) {
     workspace_address = pool_.acquire(executable.workspace_bytes());
     // Nothing else is recorded before this work, so the block can go back to the pool at once.
-    pool_.release(workspace_address);
+    pool_.release(workspace_address, executable.workspace_bytes());
   }
   addresses_.clear();
   for (const Span& operand : operands) addresses_.push_back(operand.address() ^ address_tag_);

@@ -81,6 +81,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   MemoryUsage memory();
   void reset_peak_memory();
   void empty_cache();
+  void set_memory_limit(std::optional<std::uint64_t> bytes);
 
   void transfer(Span span, const HostBuffer& host, std::uint64_t offset, bool is_upload);
   void upload(Span target, const void* source, std::uint64_t bytes);
