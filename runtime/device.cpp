@@ -97,6 +97,10 @@ void Device::empty_cache() const {
   state_->engine().empty_cache();
 }
 
+void Device::set_memory_limit(std::optional<std::uint64_t> bytes) const {
+  state_->engine().set_memory_limit(bytes);
+}
+
 void Device::upload(Span target, const HostBuffer& source, std::uint64_t offset) const {
   with_context("upload", [&] { state_->engine().transfer(target, source, offset, /*is_upload=*/true); });
 }

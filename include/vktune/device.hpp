@@ -44,7 +44,7 @@ class Capture;
 
 template <typename Range>
 concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
-                    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
+    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
 
 /// The library has one for each operation.
 template <typename Operation>
@@ -104,8 +104,11 @@ class Device {
   MemoryUsage memory() const;
   void reset_peak_memory() const;
 
-  /// Waits, and gives the blocks of destroyed buffers back to the driver.
+  /// Waits, and gives the segments of memory that hold no buffer back to the driver.
   void empty_cache() const;
+
+  /// The most that buffers and workspaces may reserve from now on. `std::nullopt` lifts the limit.
+  void set_memory_limit(std::optional<std::uint64_t> bytes) const;
 
   /// These queue a copy of the whole span, from or to `offset` in the host buffer, and do not wait for it.
   void upload(Span target, const HostBuffer& source, std::uint64_t offset) const;
@@ -127,8 +130,8 @@ class Device {
   void download(void* target, Span source, std::size_t bytes) const;
 
   template <typename Element>
-    requires std::is_trivially_copyable_v<Element>
-  std::vector<Element> download(Span source) const {
+  requires std::is_trivially_copyable_v<Element> std::vector<Element> download(Span source)
+  const {
     std::vector<Element> values(source.size() / sizeof(Element));
     download(values.data(), source, values.size() * sizeof(Element));
     return values;

@@ -146,13 +146,17 @@ def test_a_stream_keeps_its_priority():
 
 
 def test_a_fraction_of_memory_limits_tensors_and_the_summary_shows_them():
-    torch.vk.set_per_process_memory_fraction((torch.vk.memory_allocated() + 2**23) / torch.vk.mem_get_info()[1])
+    torch.vk.empty_cache()
+    fraction = (torch.vk.memory_reserved() + 2**23) / torch.vk.mem_get_info()[1]
+    torch.vk.set_per_process_memory_fraction(fraction)
     try:
+        assert torch.vk.get_per_process_memory_fraction() == fraction
         kept = torch.empty(2**22, dtype=torch.uint8, device="vk")
         with pytest.raises(torch.vk.OutOfMemoryError, match="set_per_process_memory_fraction"):
             kept.repeat(2)
     finally:
         torch.vk.set_per_process_memory_fraction(1)
+    assert torch.vk.get_per_process_memory_fraction() == 1
     assert len(kept.repeat(2)) == 2**23
     row = next(line for line in torch.vk.memory_summary().splitlines() if line.startswith("Allocated"))
     assert row.split()[2::2] == [

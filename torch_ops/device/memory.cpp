@@ -10,7 +10,6 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
-#include <limits>
 #include <map>
 #include <mutex>
 
@@ -34,7 +33,6 @@ class DeviceAllocator final : public c10::DeviceAllocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
     if (bytes == 0) return {nullptr, c10::Device(kVk, checked_index(-1))};
-    require_room(bytes);
     return own(translated([&] { return gpu().device.allocate(bytes); }));
   }
 
@@ -86,12 +84,14 @@ class DeviceAllocator final : public c10::DeviceAllocator {
 
   void set_fraction(c10::DeviceIndex index, double fraction) {
     const auto total = static_cast<double>(gpu(index).properties.memory_bytes);
-    ledger(index).limit = fraction < 1 ? static_cast<std::size_t>(fraction * total) : kNoLimit;
+    const auto limit = fraction < 1 ? std::optional(static_cast<std::uint64_t>(fraction * total)) : std::nullopt;
+    translated([&] { gpu(index).device.set_memory_limit(limit); });
+    ledger(index).fraction = fraction;
   }
 
- private:
-  static constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+  double fraction(c10::DeviceIndex index) { return ledger(index).fraction; }
 
+ private:
   struct Block {
     vktune::Buffer buffer;
     c10::DeviceIndex index;
@@ -100,7 +100,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   struct Ledger {
     c10::CachingAllocator::Stat blocks;
     c10::CachingAllocator::Stat bytes;
-    std::atomic<std::size_t> limit = kNoLimit;
+    std::atomic<double> fraction = 1;
   };
 
   static void release(void* context) {
@@ -110,18 +110,9 @@ class DeviceAllocator final : public c10::DeviceAllocator {
 
   Ledger& ledger(c10::DeviceIndex index) { return ledgers_.at(static_cast<std::size_t>(checked_index(index))); }
 
-  void require_room(std::size_t bytes) {
-    const Ledger& own = ledger(-1);
-    if (own.limit == kNoLimit) return;
-    const std::scoped_lock held(mutex_);
-    TORCH_CHECK_WITH(OutOfMemoryError, static_cast<std::size_t>(own.bytes.current) + bytes <= own.limit,
-                     "vk out of memory: cannot allocate ", bytes, " bytes beside ", own.bytes.current,
-                     ", as set_per_process_memory_fraction allows ", own.limit.load());
-  }
-
   void account(const Block& block, int sign) {
     std::unique_lock held(mutex_);
-    auto& [blocks, bytes, limit] = ledger(block.index);
+    auto& [blocks, bytes, share] = ledger(block.index);
     sign > 0 ? blocks.increase(1) : blocks.decrease(1);
     sign > 0 ? bytes.increase(block.buffer.size()) : bytes.decrease(block.buffer.size());
     const auto allocated = static_cast<std::size_t>(bytes.current);
@@ -192,6 +183,10 @@ std::optional<PinnedPlace> find_pinned(const void* data) {
 
 void set_memory_fraction(c10::DeviceIndex index, double fraction) {
   static_cast<DeviceAllocator*>(device_allocator())->set_fraction(index, fraction);
+}
+
+double memory_fraction(c10::DeviceIndex index) {
+  return static_cast<DeviceAllocator*>(device_allocator())->fraction(index);
 }
 
 c10::DataPtr own_on_device(vktune::Buffer buffer) {

@@ -20,8 +20,9 @@ struct PinnedPlace {
 
 std::optional<PinnedPlace> find_pinned(const void* data);
 
-/// The share of the device's memory that tensors may take.
+/// The share of the device's memory that tensors and workspaces may reserve.
 void set_memory_fraction(c10::DeviceIndex index, double fraction);
+double memory_fraction(c10::DeviceIndex index);
 
 /// For a buffer of the current device. It counts as allocated.
 c10::DataPtr own_on_device(vktune::Buffer buffer);

@@ -53,10 +53,14 @@ def memory_summary(device: Device = None, abbreviated: bool = False) -> str:
 
 
 def set_per_process_memory_fraction(fraction: float, device: Device = None) -> None:
-    """Tensors that would take more than this share of the device's memory raise `OutOfMemoryError`."""
+    """Limits the reserved memory. Kernels then do with less workspace, and what still does not fit raises an error."""
     if not 0 <= fraction <= 1:
         raise ValueError(f"the fraction of memory must be from 0 to 1, not {fraction}")
     torch.ops.vktune.set_memory_fraction(index_of(device), float(fraction))
+
+
+def get_per_process_memory_fraction(device: Device = None) -> float:
+    return float(torch.ops.vktune.memory_fraction(index_of(device)))
 
 
 def mem_get_info(device: Device = None) -> tuple[int, int]:
