@@ -78,9 +78,10 @@ struct Call {
   std::map<std::string, std::shared_ptr<const Call>> parts{};  // lesser calls that a template may hand work to
   std::optional<std::size_t> joint{};                          // the operand that a fused formula may take the place of
   bool is_formula = false;                                     // whether a fused formula is the whole kernel
-  std::string kernel{};                       // the template of a call that has no problem, and so is not tuned
-  double watchdog_flops = 0;                  // its cost in f32 operations, where that is more than its problem's
-  std::vector<const Primitive*> functions{};  // of the maths library, which its formula calls
+  std::string kernel{};                             // the template of a call that has no problem, and so is not tuned
+  double watchdog_flops = 0;                        // its cost in f32 operations, where that is more than its problem's
+  std::vector<const Primitive*> functions{};        // of the maths library, which its formula calls
+  std::uint64_t most_workspace_bytes = UINT64_MAX;  // less when memory is short
 };
 
 /// A result passes if |result - expected| <= absolute + relative * |expected|.

@@ -1,11 +1,14 @@
 #include "generator/search_space.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <unordered_map>
 
 #include "generator/lookahead.hpp"
+#include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 namespace {
@@ -28,6 +31,14 @@ const Expression* enter(const Stage& stage, Admit admit, Scope& scope) {
   return failed == nullptr && admit == Admit::worthwhile ? first_false(stage.worthwhile, scope) : failed;
 }
 
+/// For a scope that has all of the template's values. `make_plan` reports a size that is negative or overflows.
+double workspace_of(const Template& kernel, const Scope& scope) {
+  double bytes = 0;
+  for (const Definition& region : kernel.workspaces)
+    bytes += std::ceil(static_cast<double>(region.expression.try_evaluate(scope).value_or(0)) / kBufferAlignment);
+  return bytes * kBufferAlignment;
+}
+
 /// The feature that the call's dtypes or its offsets need, and that the device lacks.
 std::optional<std::string> missing_feature(const Call& call, const Scope& scope) {
   std::vector<DType> dtypes;
@@ -44,7 +55,11 @@ std::optional<std::string> missing_feature(const Call& call, const Scope& scope)
 }  // namespace
 
 SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& device, Call call)
-    : library_(&library), device_(&device), call_(std::move(call)), scope_(device) {
+    : library_(&library),
+      device_(&device),
+      call_(std::move(call)),
+      scope_(device),
+      most_workspace_bytes_(std::min(call_.most_workspace_bytes, device.max_buffer_bytes - 1)) {
   scope_.set(runtime_variables(device));
   scope_.set(call_.variables);
   missing_feature_ = missing_feature(call_, scope_);
@@ -64,7 +79,9 @@ const std::string* SearchSpace::bind(const Config& config, Admit admit, Scope& s
       if (i > 0) scope.set(kernel.parameters[i - 1].symbol, config.values[i - 1]);
       failed = enter(kernel.stages[i], admit, scope);
     }
-    return failed == nullptr ? nullptr : &failed->text();
+    if (failed != nullptr) return &failed->text();
+    static const std::string kLessWorkspace = "a smaller workspace, as one allocation cannot hold this one";
+    return workspace_of(kernel, scope) <= static_cast<double>(most_workspace_bytes_) ? nullptr : &kLessWorkspace;
   });
 }
 
@@ -129,6 +146,22 @@ std::optional<std::int64_t> SearchSpace::register_percent(const Config& config) 
   return scope.find(kRegisterPercent);
 }
 
+/// What is small beside any model is free. The rest counts against the call's own tensors, which stand for the size of
+/// the model, and against the device's memory.
+double SearchSpace::toll(const Config& config) const {
+  constexpr double kFreeBytes = 32 * kMiB;
+  constexpr double kTollForOperands = 0.1;  // for a workspace as large as they are
+  constexpr double kTollForMemory = 4;      // for one as large as the device's memory
+  if (config.kernel->workspaces.empty()) return 1;
+  Scope scope = scope_;
+  bind(config, Admit::legal, scope);
+  const double excess = workspace_of(*config.kernel, scope) - kFreeBytes;
+  if (excess <= 0) return 1;
+  double operands = kFreeBytes;
+  for (const Operand& operand : call_.operands) operands += static_cast<double>(operand.bytes);
+  return 1 + (excess * ((kTollForOperands / operands) + (kTollForMemory / static_cast<double>(device_->memory_bytes))));
+}
+
 void SearchSpace::refuse(const Config& config, const std::string& need) const {
   fail<InputError>("{} cannot run {} on {}: it needs {}", config.text(),
                    call_.problem ? call_.problem->key() : "this call", device_->identity.name, need);
@@ -183,13 +216,42 @@ Config SearchSpace::users_default(const Template& kernel) const {
                                                  "the parameters legal defaults"));
 }
 
+/// For a call that has no legal preset. If that is for their workspaces, the config nearest to one of them that fits.
+std::optional<Config> SearchSpace::default_within_workspace() const {
+  SearchSpace unlimited = *this;
+  unlimited.most_workspace_bytes_ = UINT64_MAX;
+  const std::vector<Config> presets = unlimited.presets();
+  if (presets.empty()) return std::nullopt;
+  for (const Config& preset : presets) {
+    int thousands_left = 10;
+    SearchSpace limited = *this;
+    limited.give_up_when([&] { return --thousands_left == 0; });
+    const Arrange nearest_first = [&](std::size_t depth, const Config&, std::vector<std::int64_t>& values) {
+      std::ranges::stable_sort(values, {}, [&](std::int64_t value) { return std::abs(value - preset.values[depth]); });
+    };
+    if (auto config = limited.find(*preset.kernel, Admit::legal, nearest_first, [](const Config&) { return true; }))
+      return config;
+  }
+  fail<OutOfMemoryError>("cannot allocate the {} of workspace that {} needs on {}: at most {} fits in one buffer",
+                         format_bytes(static_cast<double>(unlimited.plan(presets.front()).workspace_bytes)),
+                         call_.problem->key(), device_->identity.name,
+                         format_bytes(static_cast<double>(most_workspace_bytes_)));
+}
+
 Config SearchSpace::default_config() const {
   if (missing_feature_) {
     fail<InputError>("{} can run no kernel for {}: it lacks {}", device_->identity.name, call_.problem->key(),
                      *missing_feature_);
   }
-  const std::vector<Config> configs = best_presets(1);
-  if (!configs.empty()) return configs.front();
+  if (const std::vector<Config> best = best_presets(1); !best.empty()) {
+    const double bar = toll(best.front()) / kPresumedLead;
+    if (bar <= 1) return best.front();
+    const std::vector<Config> all = presets();
+    const auto leaner =
+        std::ranges::find_if(all, [&](const Config& each) { return toll(each) < bar && suits_as_default(each); });
+    return leaner != all.end() ? *leaner : best.front();
+  }
+  if (const std::optional<Config> config = default_within_workspace()) return *config;
   for (const Template* kernel : library_->candidates(call_.problem->family())) {
     if (kernel->is_users) return users_default(*kernel);
   }
@@ -228,6 +290,11 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     if (is_new) known->second = kernel.sources_of(*condition);
     return known->second;
   };
+  const auto sources_of_workspace = [&] {
+    ParameterSet all = 0;
+    for (const Definition& region : kernel.workspaces) all |= sources_of(&region.expression);
+    return all;
+  };
   // The built-in manifests order their parameters so that conditions fail early. A user's need not.
   std::optional<Lookahead> lookahead;
   if (kernel.is_users) lookahead.emplace(*this, kernel, admit);
@@ -240,7 +307,10 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     const Expression* failed = enter(kernel.stages[depth], admit, scope);
     if (failed == nullptr && lookahead) failed = lookahead->find_doomed(depth, scope);
     if (failed != nullptr) return sources_of(failed) & (own - 1);
-    if (depth == kernel.parameters.size()) return accept(config) ? std::nullopt : std::optional(own - 1);
+    if (depth == kernel.parameters.size()) {
+      if (workspace_of(kernel, scope) > static_cast<double>(most_workspace_bytes_)) return sources_of_workspace();
+      return accept(config) ? std::nullopt : std::optional(own - 1);
+    }
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
     std::vector<std::int64_t> values(allowed.begin(), allowed.end());
     arrange(depth, config, values);

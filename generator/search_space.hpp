@@ -26,6 +26,9 @@ struct Load {
   double fill = 1;
 };
 
+/// How many times faster than a later preset an earlier one is taken to be, as their ranks do not say.
+constexpr double kPresumedLead = 1.5;
+
 /// The configs for one call on one device. It decides from the manifests alone, and compiles nothing.
 /// The library and the device must outlive it.
 class SearchSpace {
@@ -65,14 +68,17 @@ class SearchSpace {
   /// The share of a thread's registers that its manifest expects a legal config to take, if it says.
   std::optional<std::int64_t> register_percent(const Config& config) const;
 
+  /// How many times faster than a config with little workspace a legal one must be, to be worth its own. At least 1.
+  double toll(const Config& config) const;
+
   /// Throws InputError with the objection.
   void require_legal(const Config& config) const;
 
   /// The legal presets, best first.
   std::vector<Config> presets() const { return best_presets(SIZE_MAX); }
 
-  /// The default rule: the best preset. For a user's kernel with none, its defaults or else its first legal config.
-  /// Throws InputError if the device can run none.
+  /// The default rule: the best preset that is worth its toll. For a user's kernel with none, its defaults or else its
+  /// first legal config. Throws InputError if the device can run none, or OutOfMemoryError if all need too much memory.
   Config default_config() const;
 
   /// The first config, in a random order of each parameter's values, that `accept` takes.
@@ -94,6 +100,7 @@ class SearchSpace {
   std::optional<Config> find(const Template& kernel, Admit admit, const Arrange& arrange,
                              const std::function<bool(const Config&)>& accept) const;
   Config users_default(const Template& kernel) const;
+  std::optional<Config> default_within_workspace() const;
   std::vector<Config> best_presets(std::size_t most) const;
   const std::string* bind(const Config& config, Admit admit, Scope& scope) const;
   [[noreturn]] void refuse(const Config& config, const std::string& need) const;
@@ -106,6 +113,7 @@ class SearchSpace {
   std::vector<const Template*> templates_;
   Variables fixed_;
   std::function<bool()> is_late_;
+  std::uint64_t most_workspace_bytes_;
 };
 
 }  // namespace vktune

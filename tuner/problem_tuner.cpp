@@ -30,6 +30,13 @@ bool clearly_faster(const Trial& challenger, const Trial& holder) {
              std::min(kLeadFactor * holder.time_ns, holder.time_ns - uncertainty(holder) - uncertainty(challenger));
 }
 
+Trial with_toll(Trial trial, double toll) {
+  trial.time_ns *= toll;
+  trial.min_ns *= toll;
+  trial.max_ns *= toll;
+  return trial;
+}
+
 /// The factor that undoes a change of the GPU's clock, judged by a config whose score is known. A small change is
 /// taken for noise: corrections for that would pile up, always in favour of later candidates.
 double drift_correction(double score_ns, const Trial& now) {
@@ -126,14 +133,15 @@ void ProblemTuner::remember(const Config& config, const Measurement& measurement
   const std::string text = config.text();
   // A config that was wrong once has a race, however often it passes later.
   if (latest_.contains(text) && latest_.at(text).measurement.trial.outcome == Outcome::wrong) return;
-  search_.observe(config, measurement.trial.is_timed() ? std::optional(measurement.score_ns) : std::nullopt);
+  const double cost_ns = measurement.score_ns * space_.toll(config);
+  search_.observe(config, measurement.trial.is_timed() ? std::optional(cost_ns) : std::nullopt);
   if (measurement.trial.outcome != Outcome::ok) last_failure_ = describe_failure(measurement);
   if (!latest_.insert_or_assign(text, Latest{.config = config, .measurement = measurement}).second) {
     std::erase_if(ranking_, [&](const Ranked& entry) { return entry.config == config; });
   }
   if (!measurement.trial.is_timed()) return;
-  const auto place = std::ranges::upper_bound(ranking_, measurement.score_ns, {}, &Ranked::score_ns);
-  ranking_.insert(place, {.config = config, .score_ns = measurement.score_ns});
+  const auto place = std::ranges::upper_bound(ranking_, cost_ns, {}, &Ranked::cost_ns);
+  ranking_.insert(place, {.config = config, .score_ns = measurement.score_ns, .cost_ns = cost_ns});
 }
 
 std::vector<Config> ProblemTuner::first_candidates() const {
@@ -229,7 +237,7 @@ std::vector<Config> ProblemTuner::finalists() const {
   add(default_.text());
   if (winner_) add(winner_->config);
   for (std::size_t i = 0; i < std::min(kFinalists, ranking_.size()); ++i) {
-    if (kLeadFactor * ranking_[i].score_ns < 1.1 * ranking_.front().score_ns) add(ranking_[i].config.text());
+    if (kLeadFactor * ranking_[i].cost_ns < 1.1 * ranking_.front().cost_ns) add(ranking_[i].config.text());
   }
   if (const Ranked* entry = challenger()) add(entry->config.text());
   return configs;
@@ -238,9 +246,10 @@ std::vector<Config> ProblemTuner::finalists() const {
 /// The best config that is ahead of the winner. One that has lost a final is none, or it would win by luck in the end.
 const Ranked* ProblemTuner::challenger() const {
   if (!winner_) return nullptr;
-  const double bar = kLeadFactor * latest_.at(winner_->config).measurement.score_ns;
+  const Latest& holder = latest_.at(winner_->config);
+  const double bar = kLeadFactor * holder.measurement.score_ns * space_.toll(holder.config);
   for (const Ranked& entry : ranking_) {
-    if (entry.score_ns >= bar) break;
+    if (entry.cost_ns >= bar) break;
     if (!latest_.at(entry.config.text()).measurement.is_final) return &entry;
   }
   return nullptr;
@@ -303,12 +312,12 @@ void ProblemTuner::hold_final(const std::vector<Config>& configs) {
 
 std::optional<std::size_t> ProblemTuner::judge(const std::vector<Config>& configs,
                                                const std::vector<Trial>& trials) const {
+  const auto cost = [&](std::size_t i) { return with_toll(trials[i], space_.toll(configs[i])); };
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < configs.size(); ++i) {
     if (!trials[i].is_timed()) continue;
     const bool holds_title = best && (configs[*best] == default_ || is_winner(configs[*best]));
-    if (!best || (holds_title ? clearly_faster(trials[i], trials[*best]) : trials[i].time_ns < trials[*best].time_ns))
-      best = i;
+    if (!best || (holds_title ? clearly_faster(cost(i), cost(*best)) : cost(i).time_ns < cost(*best).time_ns)) best = i;
   }
   return best;
 }

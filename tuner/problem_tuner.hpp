@@ -16,6 +16,7 @@ namespace vktune {
 struct Ranked {
   Config config;
   double score_ns = 0;
+  double cost_ns = 0;  // the score times the toll for its workspace, which is what competes
 };
 
 /// What the problems of a run share.
@@ -110,7 +111,7 @@ class ProblemTuner {
   Config default_;
   Search search_;
   std::map<std::string, Latest> latest_;  // by config
-  std::vector<Ranked> ranking_;           // the timed ones, fastest first
+  std::vector<Ranked> ranking_;           // the timed ones, cheapest first
   std::optional<Winner> winner_;
   std::vector<Config> inherited_;
   std::map<std::string, std::string> originals_;      // the first config of each fingerprint

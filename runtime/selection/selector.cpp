@@ -37,6 +37,22 @@ std::string refusal(const Winner& winner, const std::optional<Config>& config, c
   return fmt::format("{} promises no more here than the default.", subject_of(winner));
 }
 
+/// Whether a winner leads this call's default by enough for its workspace. One with no measured rival passes.
+bool is_worth_its_workspace(const Config& config, const Winner& winner, const std::optional<Config>& beaten,
+                            const SearchSpace& space) {
+  const double toll = space.toll(config);
+  if (toll == 1 || !beaten) return true;
+  const double usual_toll = space.toll(space.default_config());
+  // Its rival may need as much, and then it has not shown how it does against a default that needs less.
+  const bool is_rival_lean = space.objection(*beaten) || space.toll(*beaten) <= usual_toll;
+  const double lead = std::max(winner.default_time_ns / winner.time_ns, 1.0) * (is_rival_lean ? 1 : kPresumedLead);
+  return lead * usual_toll >= toll;
+}
+
+std::string too_costly(const Winner& winner) {
+  return fmt::format("{} is not enough faster than the default for the workspace that it needs.", subject_of(winner));
+}
+
 }  // namespace
 
 std::string_view to_string(Source source) {
@@ -107,7 +123,9 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Screen& screen, 
   if (&problem.unfused() != &problem) {
     for (auto [own, end] = fused_.equal_range(problem.key()); own != end; ++own) {
       const Entry& entry = own->second;
-      if (!entry.config || space.objection(*entry.config) || !screen.admits(*entry.config)) continue;
+      if (!entry.config || space.objection(*entry.config)) continue;
+      if (!is_worth_its_workspace(*entry.config, entry.winner, entry.beaten, space) || !screen.admits(*entry.config))
+        continue;
       accept(entry, selection);
       return entry.config;
     }
@@ -123,6 +141,8 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Screen& screen, 
     const Entry& entry = own_.entries[place];
     if (!entry.config || space.objection(*entry.config)) {
       selection.reasons.push_back(refusal(entry.winner, entry.config, space, Admit::legal));
+    } else if (!is_worth_its_workspace(*entry.config, entry.winner, entry.beaten, space)) {
+      selection.reasons.push_back(too_costly(entry.winner));
     } else if (screen.admits(*entry.config)) {
       accept(entry, selection);
       return entry.config;
@@ -143,7 +163,8 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
           ? kMostLoss
           : std::log2(entry.winner.default_time_ns / entry.winner.time_ns) - (kLossPerDoubling * distance);
   std::optional<Loan> loan = lead > 0 ? lend(*entry.config, entry.load, space) : std::nullopt;
-  return loan && loan->loss <= std::min(lead, kMostLoss) ? loan : std::nullopt;
+  if (!loan || loan->loss > std::min(lead, kMostLoss)) return std::nullopt;
+  return is_worth_its_workspace(loan->config, entry.winner, entry.beaten, space) ? loan : std::nullopt;
 }
 
 std::optional<Config> Selector::borrow(const SearchSpace& space, const Config& usual, const Circle& circle,
@@ -188,7 +209,8 @@ Config Selector::choose_untuned(const SearchSpace& space, Screen& screen, Select
   }
   selection.source = Source::default_rule;
   if (screen.admits(usual)) {
-    selection.reasons.emplace_back("The default rule takes the highest-ranked legal preset of the manifests.");
+    selection.reasons.emplace_back(
+        "The default rule takes the highest-ranked legal preset of the manifests that is worth its workspace.");
     return usual;
   }
   selection.reasons.emplace_back("The default has failed, so the next legal config takes its place.");

@@ -8,6 +8,7 @@ namespace vktune::test {
 
 /// What the template gemm/toy does for a value of its parameter MODE. Other values give the right result.
 enum ToyMode : std::uint8_t {
+  kHoards = 9,  // right, but with a workspace whose toll is about 2
   kFastAndWrong = 10,
   kOneElementOff = 11,
   kWritesPastTheEnd = 12,
@@ -29,6 +30,7 @@ inline void write_toy_template(const Scratch& folder, const std::string& modes, 
     "requires": ["DTYPE == F32 && !TRANS_A && !TRANS_B && batch == 1"],
     "constraints": ["MODE != 2 || ALIGN_A == 16", "MODE < 12 || MODE == 17 || is_cpu"],
     "presets": [{"rank": 1000}],
+    "workspace": {"hoard": "MODE == 9 ? 352 * 1048576 : 0"},
     "passes": [{"shader": "gemm/toy.comp", "groups": "MODE == 16 ? 60000 : MODE == 18 || MODE == 19 ? 100 + MODE : ceil_div(m * n, 64)",
                 "reads": {"a": "a", "b": "b"}, "writes": {"c": "c"}}]})json");
   folder.write("templates/gemm/toy.comp", R"(#include "common/prelude.glsl"

@@ -89,6 +89,16 @@ TEST_F(Tuning, FindsTheFastestAndStopsWhenNothingIsLeft) {
   EXPECT_EQ(simulated.screened.front().second, 0) << "the default goes first";
 }
 
+TEST_F(Tuning, AConfigThatNeedsMuchWorkspaceMustWinByMuch) {
+  set_times({{0, 4000}, {1, 3000}, {kHoards, 2000}});
+  run("0, 1, 9");
+  EXPECT_EQ(best(), "gemm/toy:MODE=1|3.0|4.0");
+  shader_revision = "faster";
+  set_times({{0, 4000}, {1, 3000}, {kHoards, 1000}});
+  run("0, 1, 9");
+  EXPECT_EQ(best(), "gemm/toy:MODE=9|1.0|4.0");
+}
+
 TEST_F(Tuning, ALuckySampleDoesNotWin) {
   simulated.trial = [](const Contest& contest, int mode) {
     const std::array times = {4000.0, contest.is_screening ? 100.0 : 4500.0, 3990.0};
