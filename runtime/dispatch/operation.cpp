@@ -67,7 +67,7 @@ std::vector<Span> copy_integers(Submission& copies, Slots slots, const CachedCal
 
 /// `clobbered` are the slots whose kernels must read a copy.
 CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const Description& description,
-                     std::span<const std::size_t> clobbered) {
+                     std::span<const std::size_t> clobbered, std::uint64_t most_workspace_bytes) {
   Placement placement(description, dispatcher.engine().info());
   CachedCall cached;
   for (const Placed& each : placement.tensors()) cached.slots.push_back({.extent = each.view.operand({}, false)});
@@ -76,6 +76,7 @@ CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const D
     placed.copy_as(placed.view.is_dense() ? placed.view.strides : dense_strides(placed.view.shape));
   }
   Call call = operation.call(placement);
+  call.most_workspace_bytes = most_workspace_bytes;
   cached.sources = match_operands(call, description.slots());
   for (std::size_t i = 0; i < call.operands.size(); ++i) {
     if (!cached.sources[i]) continue;
@@ -127,7 +128,8 @@ void Operation::add_call_to(Submission& submission) const {
   Description description(*this, submission.memory());
   const Slots slots = description.slots();
   std::vector<std::size_t> clobbered;
-  const auto plan = [&] { return plan_call(dispatcher, *this, description, clobbered); };
+  std::uint64_t most_workspace_bytes = UINT64_MAX;
+  const auto plan = [&] { return plan_call(dispatcher, *this, description, clobbered, most_workspace_bytes); };
   std::shared_ptr<const CachedCall> cached = dispatcher.find_or_plan(description.key(), plan);
 
   std::pmr::vector<Span> given(slots.size(), submission.memory());
@@ -138,6 +140,11 @@ void Operation::add_call_to(Submission& submission) const {
   if (!description.trusts_overlaps()) clobbered = find_clobbered(*this, slots, given);
   if (!clobbered.empty()) {
     description.depends_on(clobbered);
+    cached = dispatcher.find_or_plan(description.key(), plan);
+  }
+  if (cached->executable->workspace_bytes() > submission.most_workspace_bytes()) {
+    most_workspace_bytes = submission.most_workspace_bytes();
+    description.depends_on(most_workspace_bytes);
     cached = dispatcher.find_or_plan(description.key(), plan);
   }
   Scalars scalars{.defaults = cached->executable->default_scalars(),
@@ -166,9 +173,8 @@ void Operation::add_call_to(Submission& submission) const {
 
 void run_operation(Dispatcher& dispatcher, std::string_view name, const Operation& operation) {
   dispatcher.engine().make_room();
-  Submission submission(dispatcher);
-  with_context(name, [&] { operation.add_to(submission); });
-  submission.queue();
+  const auto add = [&](Submission& submission) { with_context(name, [&] { operation.add_to(submission); }); };
+  Submission::add_and_queue(dispatcher, std::cref(add));
 }
 
 Call call_of(const Operation& operation, const DeviceInfo& device) {

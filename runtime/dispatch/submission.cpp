@@ -41,14 +41,55 @@ Submission::Launch& Submission::add(std::shared_ptr<const Executable> executable
   return launches_.back();
 }
 
-void Submission::queue(Span workspace) const {
+/// Empty if the workspace is large enough.
+Buffer Submission::allocate_beyond(Span workspace) const {
+  const std::uint64_t bytes = workspace_bytes();
+  return bytes > workspace.size() ? dispatcher_->engine().allocate(bytes) : Buffer();
+}
+
+void Submission::queue_on(Span workspace) const {
   Engine& engine = dispatcher_->engine();
   Tape* const tape = engine.tape();
   for (const Launch& launch : launches_) {
-    const Span own = launch.executable->workspace_bytes() <= workspace.size() ? workspace : Span();
-    if (tape != nullptr) tape->add(launch, own);
-    if (tape == nullptr) engine.run(*launch.executable, launch.spans, launch.scalars, own);
+    if (tape != nullptr) tape->add(launch, workspace);
+    if (tape == nullptr) engine.run(*launch.executable, launch.spans, launch.scalars, workspace);
   }
+}
+
+void Submission::queue(Span workspace) const {
+  const Buffer own = allocate_beyond(workspace);
+  queue_on(own.size() > 0 ? own : workspace);
+}
+
+void Submission::add_and_queue(Dispatcher& dispatcher, const std::function<void(Submission&)>& add, Span workspace) {
+  Submission submission(dispatcher);
+  add(submission);
+  Buffer own;
+  while (true) {
+    try {
+      own = submission.allocate_beyond(workspace);
+      break;
+    } catch (const OutOfMemoryError&) {
+      if (!submission.add_with_less_workspace(add)) throw;
+    }
+  }
+  submission.queue_on(own.size() > 0 ? own : workspace);
+}
+
+/// The limits follow from the plans alone, so a call that is short of memory again finds its plans cached.
+bool Submission::add_with_less_workspace(const std::function<void(Submission&)>& add) {
+  const std::uint64_t needed = workspace_bytes();
+  most_workspace_bytes_ = needed / 4 * 3;
+  launches_.clear();
+  temporaries_.clear();
+  try {
+    add(*this);
+  } catch (const OutOfMemoryError&) {
+    return false;
+  } catch (const InputError&) {
+    return false;  // from a kernel that has no other config, as all else was checked the first time
+  }
+  return workspace_bytes() < needed;
 }
 
 std::uint64_t Submission::workspace_bytes() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <memory_resource>
 #include <vector>
@@ -43,6 +44,9 @@ class Submission {
 
   Dispatcher& dispatcher() const { return *dispatcher_; }
 
+  /// What the plans of the operations that are added must keep to.
+  std::uint64_t most_workspace_bytes() const { return most_workspace_bytes_; }
+
   /// For what lives no longer than this. A usual call then takes nothing from the heap.
   std::pmr::memory_resource* memory() { return &memory_; }
 
@@ -55,8 +59,12 @@ class Submission {
   /// A launch with empty spans and the default scalars, for the caller to fill.
   Launch& add(std::shared_ptr<const Executable> executable);
 
-  /// A launch that needs more than this workspace takes one from the pool. A capture records the launches instead.
+  /// If this workspace is too small, it takes one from the pool. A capture records the launches instead.
   void queue(Span workspace = {}) const;
+
+  /// Calls `add` on a new submission, and queues that. If the pool has no room for the workspace, it calls `add` again,
+  /// for plans that need less. Throws OutOfMemoryError if none fits, and then has queued nothing.
+  static void add_and_queue(Dispatcher& dispatcher, const std::function<void(Submission&)>& add, Span workspace = {});
 
   /// The most that a launch needs.
   std::uint64_t workspace_bytes() const;
@@ -66,7 +74,12 @@ class Submission {
   bool add_to(Replay& replay, Span workspace) const;
 
  private:
+  bool add_with_less_workspace(const std::function<void(Submission&)>& add);
+  Buffer allocate_beyond(Span workspace) const;
+  void queue_on(Span workspace) const;
+
   Dispatcher* dispatcher_;
+  std::uint64_t most_workspace_bytes_ = UINT64_MAX;
   std::array<std::byte, 4096> storage_;
   std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
   std::pmr::vector<Launch> launches_{&memory_};
