@@ -1,10 +1,8 @@
 #include "graph/kernels.hpp"
 
 #include <algorithm>
-#include <map>
 #include <queue>
 
-#include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
 namespace vktune::graph {
@@ -35,22 +33,6 @@ std::vector<bool> find_needed(const KernelList& list, const Links& links) {
     }
   }
   return is_needed;
-}
-
-/// A small buffer that lives long must not take a slot that a large one could have had.
-std::size_t take_slot(std::multimap<std::uint64_t, std::size_t>& idle, std::vector<std::uint64_t>& slots,
-                      std::uint64_t bytes) {
-  auto best = idle.lower_bound(bytes);
-  if (best == idle.end() || best->first > std::max(2 * bytes, 64 * kKiB)) {
-    if (best == idle.begin() || 2 * std::prev(best)->first < bytes) {
-      slots.push_back(bytes);
-      return slots.size() - 1;
-    }
-    --best;
-  }
-  const std::size_t slot = idle.extract(best).mapped();
-  slots[slot] = std::max(slots[slot], bytes);
-  return slot;
 }
 
 }  // namespace
@@ -117,27 +99,6 @@ void put_in_order(KernelList& list) {
   if (std::ssize(sorted) != std::count(is_needed.begin(), is_needed.end(), true))
     fail("the graph's kernels form a cycle");
   list.kernels = std::move(sorted);
-}
-
-std::vector<std::uint64_t> assign_slots(KernelList& list) {
-  const Links links(list);
-  std::vector<std::vector<BufferId>> born(list.kernels.size());
-  std::vector<std::vector<BufferId>> dying(list.kernels.size());
-  for (BufferId buffer = 0; buffer < list.buffers.size(); ++buffer) {
-    if (list.buffers[buffer].home != Storage::Home::scratch) continue;
-    list.buffers[buffer].index = kNone;
-    if (links.writers[buffer].empty()) continue;
-    born[links.writers[buffer].front()].push_back(buffer);
-    dying[(links.readers[buffer].empty() ? links.writers : links.readers)[buffer].back()].push_back(buffer);
-  }
-  std::vector<std::uint64_t> slots;
-  std::multimap<std::uint64_t, std::size_t> idle;
-  for (std::size_t i = 0; i < list.kernels.size(); ++i) {
-    for (const BufferId buffer : born[i])
-      list.buffers[buffer].index = take_slot(idle, slots, list.buffers[buffer].bytes);
-    for (const BufferId buffer : dying[i]) idle.emplace(slots[list.buffers[buffer].index], list.buffers[buffer].index);
-  }
-  return slots;
 }
 
 }  // namespace vktune::graph

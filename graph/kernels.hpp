@@ -22,7 +22,8 @@ struct Storage {
   Home home = Home::scratch;
   std::size_t index = 0;  // among those of its home
   std::uint64_t bytes = 0;
-  bool is_layered = false;  // its writers overlap, and so run in the order of the list
+  bool is_layered = false;   // its writers overlap, and so run in the order of the list
+  std::uint64_t offset = 0;  // of a scratch buffer in its slot
 };
 
 /// The buffer of one of an operation's tensors.
@@ -76,8 +77,8 @@ void write_in_place(KernelList& list);
 /// Joins formulas with each other, and then with the kernels before and after them.
 void merge(KernelList& list, const Dispatcher& dispatcher);
 
-/// Gives each scratch buffer the index of a slot, which it shares with others that live at other times. Returns the
-/// bytes of the slots.
+/// Gives each scratch buffer a slot and an offset there. Buffers that live at different times share bytes. Returns the
+/// sizes of the slots, each of which is one allocation.
 std::vector<std::uint64_t> assign_slots(KernelList& list);
 
 /// Turns each formula into an operation, or into a part of its kernel's. Kernels can then only be run.

@@ -131,6 +131,18 @@ TEST_F(Graphs, BuffersThatLiveAtOtherTimesShareMemory) {
   EXPECT_LT(graph.report().scratch_bytes, 3 * 4 * 64 * 512);
 }
 
+TEST_F(Graphs, SmallBuffersShareTheBytesOfALargeOne) {
+  Json json = chain({4, 16, 512}, 4, {{"op", "scan"}, {"kind", "cumsum"}, {"axis", 0}});
+  json["nodes"][1] = {{"op", "reduce"}, {"kind", "sum"}, {"input", 1}, {"axes", {0}}, {"output", 2}};
+  for (const int small : {2, 3, 4}) json["values"][small]["shape"] = {16, 512};
+  const Graph graph(device(), json.dump());
+  EXPECT_EQ(graph.report().scratch_bytes, 4 * (4 + 1) * 16 * 512);
+  const Tensor x = floats({4, 16, 512}, std::vector(std::size_t{4} * 16 * 512, 1.0F));
+  const Tensor y = floats({16, 512});
+  graph.run(std::array{x}, std::array{y.data});
+  EXPECT_EQ(read(y).back(), (1 + 2 + 3 + 4) * (16 * 17 / 2));
+}
+
 TEST_F(Graphs, AVeryDeepChainIsSplit) {
   const Graph graph(device(), chain({3}, 20000, {{"op", "pointwise"}, {"formula", "(a) a + 1"}}).dump());
   const Tensor result = floats({3});
