@@ -23,6 +23,15 @@ void require_apart(std::span<const Span> inputs, std::span<const Span> outputs) 
   }
 }
 
+/// Without a workspace for them all, each kernel finds its own, with a plan that needs less if it must.
+Buffer allocate_if_room(Engine& engine, std::uint64_t bytes) {
+  try {
+    return engine.allocate(bytes);
+  } catch (const OutOfMemoryError&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 Player::Player(Dispatcher& dispatcher, KernelList list, std::size_t draws)
@@ -79,9 +88,8 @@ void Player::gather(Submission& submission, std::size_t kernel, Draws draws) {
 }
 
 void Player::queue(std::size_t kernel, Span workspace, Draws draws) {
-  Submission submission(*dispatcher_);
-  gather(submission, kernel, draws);
-  submission.queue(workspace);
+  const auto add = [&](Submission& submission) { gather(submission, kernel, draws); };
+  Submission::add_and_queue(*dispatcher_, std::cref(add), workspace);
 }
 
 std::vector<Player::Piece> Player::record(Span workspace, Draws draws) {
@@ -109,11 +117,11 @@ std::vector<std::uint64_t> Player::place_buffers(std::span<const Span> inputs, s
                                                  const std::vector<Buffer>& slots) {
   std::vector<std::uint64_t> addresses;
   for (std::size_t i = 0; i < spans_.size(); ++i) {
-    const auto& [home, index, bytes, is_layered] = list_.buffers[i];
+    const auto& [home, index, bytes, is_layered, offset] = list_.buffers[i];
     if (index == kNone) continue;
     if (home == Storage::Home::input) spans_[i] = inputs[index];
     if (home == Storage::Home::output) spans_[i] = outputs[index];
-    if (home == Storage::Home::scratch) spans_[i] = slots[index];
+    if (home == Storage::Home::scratch) spans_[i] = slots[index].subspan(offset, bytes);
     if (home == Storage::Home::constant) spans_[i] = constants_[index];
     addresses.push_back(spans_[i].address());
   }
@@ -123,9 +131,9 @@ std::vector<std::uint64_t> Player::place_buffers(std::span<const Span> inputs, s
 void Player::run(std::span<const Span> inputs, std::span<const Span> outputs, Draws draws) {
   Engine& engine = dispatcher_->engine();
   if (generation_ != dispatcher_->generation()) rehearse(draws);
-  const Buffer workspace = engine.allocate(workspace_bytes_);
   std::vector<Buffer> slots;
   for (const std::uint64_t bytes : slots_) slots.push_back(engine.allocate(bytes));
+  const Buffer workspace = allocate_if_room(engine, workspace_bytes_);
   std::vector<std::uint64_t> addresses = place_buffers(inputs, outputs, slots);
   addresses.insert(addresses.end(), {workspace.address(), workspace.size()});
 
