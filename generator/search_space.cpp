@@ -247,8 +247,9 @@ Config SearchSpace::default_config() const {
     const double bar = toll(best.front()) / kPresumedLead;
     if (bar <= 1) return best.front();
     const std::vector<Config> all = presets();
-    const auto leaner =
-        std::ranges::find_if(all, [&](const Config& each) { return toll(each) < bar && suits_as_default(each); });
+    // A template with no cost model may be a fallback that is a hundred times slower.
+    const auto leaner = std::ranges::find_if(
+        all, [&](const Config& each) { return each.kernel->load && toll(each) < bar && suits_as_default(each); });
     return leaner != all.end() ? *leaner : best.front();
   }
   if (const std::optional<Config> config = default_within_workspace()) return *config;

@@ -40,15 +40,15 @@ std::optional<std::uint64_t> Heap::acquire_in_any_tier(std::uint64_t bytes) {
 }
 
 std::optional<std::uint64_t> Heap::take(std::uint64_t bytes, Reserve& reserve, Tier tier) {
-  const std::optional<Extent> extent = reserve[index_of(tier)].take(block_size(bytes));
-  if (!extent) return std::nullopt;
-  if (&reserve == &free_) used_bytes_ += extent->bytes;
-  return extent->address;
+  const std::optional<Stretch> stretch = reserve[index_of(tier)].take(block_size(bytes));
+  if (!stretch) return std::nullopt;
+  if (&reserve == &free_) used_bytes_ += stretch->bytes;
+  return stretch->address;
 }
 
 void Heap::release(std::uint64_t address, std::uint64_t bytes, Reserve& reserve) {
   const Segment& segment = *segment_at(address);
-  reserve[index_of(segment.tier)].add({.rank = segment.extent.rank, .address = address, .bytes = block_size(bytes)});
+  reserve[index_of(segment.tier)].add({.rank = segment.stretch.rank, .address = address, .bytes = block_size(bytes)});
   if (&reserve == &free_) used_bytes_ -= block_size(bytes);
 }
 
@@ -58,13 +58,13 @@ void Heap::take_back(Reserve& reserve) {
 
 const Heap::Segment* Heap::segment_at(std::uint64_t address) const {
   const auto next = std::ranges::upper_bound(segments_, address, {}, &Segment::address);
-  return next != segments_.begin() && address < std::prev(next)->extent.end() ? &*std::prev(next) : nullptr;
+  return next != segments_.begin() && address < std::prev(next)->stretch.end() ? &*std::prev(next) : nullptr;
 }
 
 bool Heap::is_free(std::uint64_t address) const {
   const Segment* const segment = segment_at(address);
   return segment != nullptr &&
-         free_[index_of(segment->tier)].contains({.rank = segment->extent.rank, .address = address, .bytes = 1});
+         free_[index_of(segment->tier)].contains({.rank = segment->stretch.rank, .address = address, .bytes = 1});
 }
 
 Heap::Growth Heap::growth_for(std::uint64_t bytes, bool is_wait_long) const {
@@ -85,21 +85,21 @@ Heap::Growth Heap::growth_for(std::uint64_t bytes, bool is_wait_long) const {
 }
 
 void Heap::add_segment(Tier tier, std::uint64_t address, std::uint64_t bytes) {
-  const Extent extent{.rank = segments_made_++, .address = address, .bytes = bytes};
+  const Stretch stretch{.rank = segments_made_++, .address = address, .bytes = bytes};
   segments_.insert(std::ranges::upper_bound(segments_, address, {}, &Segment::address),
-                   {.extent = extent, .tier = tier});
-  free_[index_of(tier)].add(extent);
+                   {.stretch = stretch, .tier = tier});
+  free_[index_of(tier)].add(stretch);
   tier_bytes_[index_of(tier)] += bytes;
   total_bytes_ += bytes;
 }
 
 bool Heap::is_idle(const Segment& segment, std::optional<Tier> tier) const {
-  return tier.value_or(segment.tier) == segment.tier && free_[index_of(segment.tier)].contains(segment.extent);
+  return tier.value_or(segment.tier) == segment.tier && free_[index_of(segment.tier)].contains(segment.stretch);
 }
 
 std::uint64_t Heap::idle_bytes(std::optional<Tier> tier) const {
   std::uint64_t bytes = 0;
-  for (const Segment& segment : segments_) bytes += is_idle(segment, tier) ? segment.extent.bytes : 0;
+  for (const Segment& segment : segments_) bytes += is_idle(segment, tier) ? segment.stretch.bytes : 0;
   return bytes;
 }
 
@@ -107,9 +107,9 @@ std::vector<std::uint64_t> Heap::remove_idle_segments(std::optional<Tier> tier) 
   std::vector<std::uint64_t> addresses;
   for (const Segment& segment : segments_) {
     if (!is_idle(segment, tier)) continue;
-    free_[index_of(segment.tier)].remove(segment.extent);
-    tier_bytes_[index_of(segment.tier)] -= segment.extent.bytes;
-    total_bytes_ -= segment.extent.bytes;
+    free_[index_of(segment.tier)].remove(segment.stretch);
+    tier_bytes_[index_of(segment.tier)] -= segment.stretch.bytes;
+    total_bytes_ -= segment.stretch.bytes;
     addresses.push_back(segment.address());
   }
   std::erase_if(segments_, [&](const Segment& each) { return std::ranges::binary_search(addresses, each.address()); });

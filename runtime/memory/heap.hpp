@@ -58,10 +58,10 @@ class Heap {
 
  private:
   struct Segment {
-    Extent extent;
+    Stretch stretch;
     Tier tier;
 
-    std::uint64_t address() const { return extent.address; }
+    std::uint64_t address() const { return stretch.address; }
   };
 
   const Segment* segment_at(std::uint64_t address) const;

@@ -6,7 +6,7 @@
 namespace vktune {
 namespace {
 
-bool starts_after(const Extent& one, const Extent& other) {
+bool starts_after(const Stretch& one, const Stretch& other) {
   return one.rank + (one.address > other.address ? 1 : 0) > other.rank;  // with no branch to mispredict
 }
 
@@ -22,7 +22,7 @@ std::uint64_t scramble(std::uint64_t address) {
 struct Holes::Node {
   using Tree = std::unique_ptr<Node>;
 
-  Extent hole;
+  Stretch hole;
   std::uint64_t priority = scramble(hole.address);  // no less than its children's
   std::uint64_t widest = hole.bytes;                // of it and all below
   Tree before{};
@@ -30,13 +30,13 @@ struct Holes::Node {
 
   static std::uint64_t widest_of(const Tree& tree) { return tree ? tree->widest : 0; }
   void refresh() { widest = std::max(hole.bytes, std::max(widest_of(before), widest_of(after))); }
-  Tree& child_toward(const Extent& extent) { return starts_after(hole, extent) ? before : after; }
+  Tree& child_toward(const Stretch& stretch) { return starts_after(hole, stretch) ? before : after; }
 
-  /// The last hole that does not start after the extent, and the first that does. Either may be null.
-  static std::pair<const Extent*, const Extent*> around(Node* node, const Extent& extent) {
-    std::pair<const Extent*, const Extent*> found;
-    for (; node != nullptr; node = node->child_toward(extent).get())
-      (starts_after(node->hole, extent) ? found.second : found.first) = &node->hole;
+  /// The last hole that does not start after the stretch, and the first that does. Either may be null.
+  static std::pair<const Stretch*, const Stretch*> around(Node* node, const Stretch& stretch) {
+    std::pair<const Stretch*, const Stretch*> found;
+    for (; node != nullptr; node = node->child_toward(stretch).get())
+      (starts_after(node->hole, stretch) ? found.second : found.first) = &node->hole;
     return found;
   }
 
@@ -52,15 +52,15 @@ struct Holes::Node {
     return second;
   }
 
-  static void split(Tree tree, const Extent& extent, Tree& first, Tree& second) {
+  static void split(Tree tree, const Stretch& stretch, Tree& first, Tree& second) {
     if (!tree) return;
     Node& node = *tree;
-    if (starts_after(node.hole, extent)) {
+    if (starts_after(node.hole, stretch)) {
       second = std::move(tree);
-      split(std::move(node.before), extent, first, node.before);
+      split(std::move(node.before), stretch, first, node.before);
     } else {
       first = std::move(tree);
-      split(std::move(node.after), extent, node.after, second);
+      split(std::move(node.after), stretch, node.after, second);
     }
     node.refresh();
   }
@@ -76,21 +76,21 @@ struct Holes::Node {
     tree->refresh();
   }
 
-  /// The new extent must keep the hole's place in the order. An empty one removes it.
-  static void replace(Tree& tree, const Extent& hole, const Extent& extent) {
+  /// The new stretch must keep the hole's place in the order. An empty one removes it.
+  static void replace(Tree& tree, const Stretch& hole, const Stretch& stretch) {
     if (tree->hole.address != hole.address) {
-      replace(tree->child_toward(hole), hole, extent);
-    } else if (extent.bytes > 0) {
-      tree->hole = extent;
+      replace(tree->child_toward(hole), hole, stretch);
+    } else if (stretch.bytes > 0) {
+      tree->hole = stretch;
     } else {
       tree = join(std::move(tree->before), std::move(tree->after));
     }
     if (tree) tree->refresh();
   }
 
-  static Extent cut(Tree& tree, std::uint64_t bytes) {
-    Extent& hole = tree->hole;
-    Extent taken{.rank = hole.rank, .address = hole.address, .bytes = bytes};
+  static Stretch cut(Tree& tree, std::uint64_t bytes) {
+    Stretch& hole = tree->hole;
+    Stretch taken{.rank = hole.rank, .address = hole.address, .bytes = bytes};
     if (widest_of(tree->before) >= bytes) {
       taken = cut(tree->before, bytes);
     } else if (hole.bytes < bytes) {
@@ -108,38 +108,38 @@ struct Holes::Node {
 Holes::Holes() = default;
 Holes::~Holes() = default;
 
-void Holes::add(Extent extent) {
-  const auto [before, after] = Node::around(root_.get(), extent);
-  const bool joins_before = before != nullptr && before->rank == extent.rank && before->end() == extent.address;
-  const bool joins_after = after != nullptr && after->rank == extent.rank && after->address == extent.end();
+void Holes::add(Stretch stretch) {
+  const auto [before, after] = Node::around(root_.get(), stretch);
+  const bool joins_before = before != nullptr && before->rank == stretch.rank && before->end() == stretch.address;
+  const bool joins_after = after != nullptr && after->rank == stretch.rank && after->address == stretch.end();
   if (!joins_before && !joins_after) {
-    Node::insert(root_, std::make_unique<Node>(Node{.hole = extent}));
+    Node::insert(root_, std::make_unique<Node>(Node{.hole = stretch}));
     return;
   }
-  const Extent grown = joins_before ? *before : *after;
-  extent.address = std::min(extent.address, grown.address);
-  extent.bytes += (joins_before ? before->bytes : 0) + (joins_after ? after->bytes : 0);
-  if (joins_before && joins_after) remove(Extent(*after));
-  Node::replace(root_, grown, extent);
+  const Stretch grown = joins_before ? *before : *after;
+  stretch.address = std::min(stretch.address, grown.address);
+  stretch.bytes += (joins_before ? before->bytes : 0) + (joins_after ? after->bytes : 0);
+  if (joins_before && joins_after) remove(Stretch(*after));
+  Node::replace(root_, grown, stretch);
 }
 
-std::optional<Extent> Holes::take(std::uint64_t bytes) {
+std::optional<Stretch> Holes::take(std::uint64_t bytes) {
   return root_ && root_->widest >= bytes ? std::optional(Node::cut(root_, bytes)) : std::nullopt;
 }
 
-bool Holes::contains(const Extent& extent) const {
-  const Extent* const hole = Node::around(root_.get(), extent).first;
-  return hole != nullptr && hole->rank == extent.rank && hole->end() >= extent.end();
+bool Holes::contains(const Stretch& stretch) const {
+  const Stretch* const hole = Node::around(root_.get(), stretch).first;
+  return hole != nullptr && hole->rank == stretch.rank && hole->end() >= stretch.end();
 }
 
-void Holes::remove(const Extent& hole) {
+void Holes::remove(const Stretch& hole) {
   Node::replace(root_, hole, {});
 }
 
 std::uint64_t Holes::move_to(Holes& other) {
   std::uint64_t bytes = 0;
   while (root_) {
-    const Extent hole = root_->hole;
+    const Stretch hole = root_->hole;
     other.add(hole);
     remove(hole);
     bytes += hole.bytes;

@@ -7,7 +7,7 @@
 namespace vktune {
 
 /// Bytes of one segment of memory.
-struct Extent {
+struct Stretch {
   std::uint64_t rank = 0;  // of its segment, by age
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
@@ -15,8 +15,8 @@ struct Extent {
   std::uint64_t end() const { return address + bytes; }
 };
 
-/// Free extents, in the order of rank and address. Neighbours in one segment merge. It is a treap whose nodes know the
-/// widest hole below them, so that every member takes logarithmic time.
+/// Free stretches, in the order of rank and address. Neighbours in one segment merge. It is a treap whose nodes know
+/// the widest hole below them, so that every member takes logarithmic time.
 class Holes {
  public:
   Holes();
@@ -24,16 +24,16 @@ class Holes {
   Holes& operator=(const Holes&) = delete;
   ~Holes();
 
-  void add(Extent extent);
+  void add(Stretch stretch);
 
   /// Cuts them from the start of the first hole that is wide enough.
-  std::optional<Extent> take(std::uint64_t bytes);
+  std::optional<Stretch> take(std::uint64_t bytes);
 
   /// Whether one hole has all of it.
-  bool contains(const Extent& extent) const;
+  bool contains(const Stretch& stretch) const;
 
   /// It must be a whole hole.
-  void remove(const Extent& hole);
+  void remove(const Stretch& hole);
 
   /// Returns the bytes.
   std::uint64_t move_to(Holes& other);

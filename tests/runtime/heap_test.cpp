@@ -15,9 +15,9 @@ namespace {
 /// It grows as the pool does. Its segments touch, as a driver's may.
 class Heaps : public testing::Test {
  protected:
-  using Blocks = std::vector<Extent>;
+  using Blocks = std::vector<Stretch>;
 
-  Extent acquire(std::uint64_t bytes) {
+  Stretch acquire(std::uint64_t bytes) {
     std::optional<std::uint64_t> address = heap.acquire(bytes);
     if (!address) {
       const Heap::Growth growth = heap.growth_for(bytes, is_wait_long);
@@ -37,11 +37,11 @@ class Heaps : public testing::Test {
   }
 
   void release(const Blocks& blocks) {
-    for (const Extent& block : blocks) heap.release(block.address, block.bytes);
+    for (const Stretch& block : blocks) heap.release(block.address, block.bytes);
   }
 
   void grow_a_tensor_to(std::uint64_t most) {
-    Extent tensor = acquire(1);
+    Stretch tensor = acquire(1);
     for (std::uint64_t bytes = 100000; bytes <= most; bytes += 100000) release({std::exchange(tensor, acquire(bytes))});
   }
 
@@ -56,10 +56,10 @@ class Heaps : public testing::Test {
 
 TEST_F(Heaps, RandomBlocksLieApartInOneSegmentEachAndLeaveAllIdle) {
   std::mt19937_64 random(1);
-  std::map<std::uint64_t, Extent> live;
+  std::map<std::uint64_t, Stretch> live;
   Blocks order;
   for (int turn = 0; turn < 20000; ++turn) {
-    const Extent block = order.emplace_back(acquire(1 + (random() % (std::uint64_t{64} << (random() % 18)))));
+    const Stretch block = order.emplace_back(acquire(1 + (random() % (std::uint64_t{64} << (random() % 18)))));
     const auto next = live.lower_bound(block.address);
     ASSERT_TRUE(next == live.end() || block.end() <= next->first);
     ASSERT_TRUE(next == live.begin() || std::prev(next)->second.end() <= block.address);
@@ -81,7 +81,7 @@ TEST_F(Heaps, RandomBlocksLieApartInOneSegmentEachAndLeaveAllIdle) {
 }
 
 TEST_F(Heaps, ALargeBlocksBytesServeSmallerOnesAndThenItAgain) {
-  const Extent large = acquire(64 * kMiB);
+  const Stretch large = acquire(64 * kMiB);
   release({large});
   const Blocks parts = {acquire(30 * kMiB), acquire(2 * kMiB), acquire(32 * kMiB)};
   release({parts[0], parts[2], parts[1]});
@@ -117,13 +117,13 @@ TEST_F(Heaps, ALoopStopsGrowingAndMeetsItsAddressesAgain) {
   for (std::vector<std::uint64_t>& seen : addresses) {
     std::mt19937_64 random(2);
     const auto any = [&] {
-      const Extent block = acquire((1 + (random() % 9)) << (8 + (random() % 14)));
+      const Stretch block = acquire((1 + (random() % 9)) << (8 + (random() % 14)));
       seen.push_back(block.address);
       return block;
     };
     Blocks activations;
     for (int layer = 0; layer < 100; ++layer) {
-      const Extent temporary = any();
+      const Stretch temporary = any();
       activations.push_back(any());
       release({temporary});
     }
@@ -140,7 +140,7 @@ TEST_F(Heaps, ALoopStopsGrowingAndMeetsItsAddressesAgain) {
 
 TEST_F(Heaps, WhatIsSetAsideServesOnlyItsReserve) {
   Heap::Reserve reserve;
-  const Extent block = acquire(8 * kMiB);
+  const Stretch block = acquire(8 * kMiB);
   heap.release(block.address, block.bytes, reserve);
   EXPECT_EQ(heap.acquire(4 * kMiB), std::nullopt);
   EXPECT_EQ(heap.acquire(2 * kMiB, reserve), block.address);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "support/arithmetic.hpp"
 #include "support/json.hpp"
 #include "tests/helpers/api_test.hpp"
@@ -63,6 +65,7 @@ class ShortOfMemory : public GreedyTemplate, public ApiTest {
   }
 
   void expect_it_adapts(const std::function<void()>& multiply) {
+    multiply();  // with the proofs, which take memory too
     EXPECT_EQ(reserved_by(multiply, 100), 16U);
     EXPECT_EQ(reserved_by(multiply, 12), 8U);
     EXPECT_LT(reserved_by(multiply, 4), 4U);
@@ -86,8 +89,11 @@ TEST_F(ShortOfMemory, SoDoesAGraph) {
 TEST_F(Limits, ACallThatNoPlanFitsSaysSoAndChangesNothing) {
   const Tensor keys = random({1 << 17});
   const Tensor sorted = floats({1 << 17});
-  const Sort sort{.input = keys, .output = sorted};
+  Tensor indices = floats({1 << 17});
+  indices.dtype = DType::i32;
+  const Sort sort{.input = keys, .output = sorted, .indices = indices};
   ASSERT_GT(device().explain(sort).workspace_bytes, 400 * kKiB);
+  device().sort({.input = keys, .output = keys, .indices = indices});
   device().empty_cache();
   device().set_memory_limit(device().memory().reserved_bytes);
   EXPECT_TRUE(throws<OutOfMemoryError>([&] { device().sort(sort); }, {"cannot allocate", "set_memory_limit"}));

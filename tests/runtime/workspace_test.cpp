@@ -11,10 +11,10 @@
 namespace vktune::test {
 namespace {
 
-const char* const kProblem = "gemm:m=64,n=64,k=64,dtype=f32";
+const char* const kToyProblem = "gemm:m=64,n=64,k=64,dtype=f32";
 
-Selection choose(const TemplateLibrary& library, const DeviceInfo& device, const std::string& problem,
-                 const TuningData& data = {}) {
+Selection selection_for(const TemplateLibrary& library, const DeviceInfo& device, const std::string& problem,
+                        const TuningData& data = {}) {
   return Selector(library, device, data)
       .choose(SearchSpace(library, device, parse_problem(problem)->dense_call()))
       .selection;
@@ -27,31 +27,31 @@ TEST(Workspace, AWinnerThatNeedsMuchMustHaveWonByMuch) {
   DeviceInfo device = hopper_device();
   const auto pick = [&](const char* problem, double lead) {
     const Winner winner{.device = device.identity,
-                        .problem = kProblem,
+                        .problem = kToyProblem,
                         .config = "gemm/toy:MODE=9",
                         .time_ns = 1000,
                         .default_config = "gemm/toy:MODE=0",
                         .default_time_ns = 1000 * lead};
-    return choose(library, device, problem, {.winners = {winner}});
+    return selection_for(library, device, problem, {.winners = {winner}});
   };
-  for (const char* problem : {kProblem, "gemm:m=64,n=64,k=80,dtype=f32"}) {
+  for (const char* problem : {kToyProblem, "gemm:m=64,n=64,k=80,dtype=f32"}) {
     EXPECT_EQ(pick(problem, 2.1).config, "gemm/toy:MODE=9");
     EXPECT_EQ(pick(problem, 1.9).config, "gemm/toy:MODE=0");
   }
-  EXPECT_TRUE(has(pick(kProblem, 1.9).reasons.front(), {"for the workspace"}));
+  EXPECT_TRUE(has(pick(kToyProblem, 1.9).reasons.front(), {"for the workspace"}));
   device.memory_bytes = 8 * kGiB;
-  EXPECT_EQ(pick(kProblem, 2.1).config, "gemm/toy:MODE=0") << "on a smaller device";
+  EXPECT_EQ(pick(kToyProblem, 2.1).config, "gemm/toy:MODE=0") << "on a smaller device";
   device.max_buffer_bytes = 256 * kMiB;
-  EXPECT_TRUE(has(pick(kProblem, 100).reasons.front(), {"a smaller workspace"}));
+  EXPECT_TRUE(has(pick(kToyProblem, 100).reasons.front(), {"a smaller workspace"}));
 }
 
 TEST(Workspace, ADefaultThatNeedsMuchOfTheMemoryGivesWay) {
   const TemplateLibrary library;
   const char* const layer = "conv:batch=156,in_channels=128,out_channels=128,input=28x28,kernel=3,padding=1";
   DeviceInfo device = hopper_device();
-  EXPECT_TRUE(choose(library, device, layer).config.starts_with("conv/winograd2"));
+  EXPECT_TRUE(selection_for(library, device, layer).config.starts_with("conv/winograd2"));
   device.memory_bytes = 8 * kGiB;
-  EXPECT_FALSE(choose(library, device, layer).config.starts_with("conv/winograd2"));
+  EXPECT_FALSE(selection_for(library, device, layer).config.starts_with("conv/winograd2"));
 }
 
 TEST(Workspace, NoPresetNeedsMoreThanOneAllocation) {
