@@ -11,6 +11,7 @@
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/generator.hpp"
+#include "torch_ops/device/memory.hpp"
 #include "torch_ops/registry.hpp"
 
 namespace vk_torch {
@@ -52,12 +53,12 @@ bool can_fuse(const Tensor& query, const Tensor& key, const Tensor& value, bool 
 bool prefers_products(const Tensor& query, const Tensor& value) {
   constexpr std::int64_t kMostFastHeadSize = 256;
   constexpr std::int64_t kFewQueries = 64;
-  constexpr std::uint64_t kMemoryForEachScore = 32 * sizeof(float);
+  constexpr double kMemoryForEachScore = 32 * sizeof(float);
   if (query.scalar_type() != at::kFloat || query.sym_size(-1).max(value.sym_size(-1)) <= kMostFastHeadSize)
     return false;
   const c10::SymInt scores = query.sym_numel() / query.sym_size(-1) * value.sym_size(-2);
-  return query.sym_size(-2) > kFewQueries &&
-         scores <= static_cast<std::int64_t>(gpu().properties.memory_bytes / kMemoryForEachScore);
+  const double memory = static_cast<double>(gpu().properties.memory_bytes) * memory_fraction(current_device());
+  return query.sym_size(-2) > kFewQueries && scores <= static_cast<std::int64_t>(memory / kMemoryForEachScore);
 }
 
 /// The kernel has no forward derivative, and no dropout that the items of a vmap share.
