@@ -14,7 +14,7 @@ target_compile_definitions(vktune-tests PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE
 target_precompile_headers(vktune-tests PRIVATE <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h> <algorithm> <filesystem> <random>)
 compile_in_units(vktune-tests)
 add_dependencies(vktune-tests vktune-cli vktune-faults vktune-bench-kernels vktune-bench-host)
-set_target_properties(vktune-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
+set_target_properties(vktune-tests vktune-faults PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../lib/vktune")
 install(TARGETS vktune-tests vktune-faults DESTINATION bin COMPONENT checks EXCLUDE_FROM_ALL)
 
 # It links only with VKTUNE_FUZZ, but the linter needs its compile command.

@@ -2,6 +2,7 @@
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 environments=${VKTUNE_ENVIRONMENTS:-$root/.env}
+portable=$environments/portable
 
 say() { echo "vktune: $*" >&2; }
 die() {
@@ -14,6 +15,9 @@ conda_tool() {
   [ "${VKTUNE_SETUP:-}" != distribution ] || return 1
   type -P micromamba || type -P mamba || type -P conda
 }
+
+# Whether build/release is compiled for old systems, by the compiler of tools/setup-portable.
+is_portable() { [ "${VKTUNE_PORTABLE:-1}" != 0 ] && [ "$HOSTTYPE" = x86_64 ] && conda_tool >/dev/null; }
 
 apt_install() {
   local missing=() package as_root=()

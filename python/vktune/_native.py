@@ -21,6 +21,11 @@ class Installation:
         """Under the name that programs ask for it by."""
         return min((self.binaries / "lib").glob("libvktune.so.*"), key=lambda path: len(path.name))
 
+    @property
+    def layers(self) -> Path:
+        """The folder of the PyTorch layers that are ready built."""
+        return self.binaries / "lib" / "vktune" / "torch"
+
 
 def find_installation() -> Installation:
     """That inside a wheel, or else the build of the checkout that this file is in."""

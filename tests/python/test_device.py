@@ -1,5 +1,4 @@
 import copy
-import ctypes
 import io
 import json
 import pickle
@@ -9,9 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from torch.profiler import ProfilerActivity, profile
-
-from vktune._native import Installation, find_installation
-from vktune.torch import _layer
 
 
 def test_it_is_the_accelerator():
@@ -235,37 +231,6 @@ def test_the_legacy_profiler_times_operators():
     with torch.autograd.profiler.profile(use_device="vk") as profiler:
         x @ x
     assert {each.key: each.device_time_total for each in profiler.key_averages()}["aten::mm"] > 0
-
-
-@pytest.mark.parametrize(
-    "damage", [lambda content: content[:4096], lambda content: b"", lambda content: b"!" + content[1:]]
-)
-def test_a_damaged_layer_is_compiled_again_and_never_loaded(damage, tmp_path, monkeypatch):
-    sound = _layer._find_or_build(find_installation())
-    (tmp_path / "torch").mkdir()
-    (tmp_path / "torch" / sound.name).write_bytes(damage(sound.read_bytes()))
-    monkeypatch.setenv("VKTUNE_CACHE", str(tmp_path))
-    monkeypatch.setattr(_layer, "_build", lambda installation, target: target.write_bytes(sound.read_bytes()))
-    assert _layer._find_or_build(find_installation()).read_bytes() == sound.read_bytes()
-
-
-def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("VKTUNE_CACHE", str(tmp_path / "file"))
-    with pytest.raises(ImportError, match=f"VKTUNE_CACHE.*{tmp_path}"):
-        _layer.load_layer()
-
-
-def test_the_layer_is_compiled_from_the_installation_whatever_the_current_folder_holds(tmp_path, monkeypatch):
-    for folder, source in (
-        ("installed", 'extern "C" [[gnu::visibility("default")]] int origin() { return 7; }'),
-        ("current", "#error"),
-    ):
-        (tmp_path / folder / "torch_ops").mkdir(parents=True)
-        (tmp_path / folder / "torch_ops/origin.cpp").write_text(source + "\n")
-    monkeypatch.chdir(tmp_path / "current")
-    _layer._build(Installation(find_installation().binaries, tmp_path / "installed"), tmp_path / "layer.so")
-    assert ctypes.CDLL(tmp_path / "layer.so").origin() == 7
 
 
 def test_a_recording_that_does_not_fit_leaves_the_old_one(tmp_path):

@@ -118,8 +118,3 @@ def test_with_no_driver_it_imports_and_says_why_it_has_no_device():
     )
     assert finished.stdout == "False 0\n"
     assert "no device vk:0" in finished.stderr
-
-
-def test_with_no_compiler_the_import_says_what_it_needs(tmp_path):
-    finished = run("", VKTUNE_CACHE=str(tmp_path), CXX="absent-compiler")
-    assert "ImportError: vktune needs a C++20 compiler" in finished.stderr
