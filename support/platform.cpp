@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -86,7 +87,7 @@ bool has_address_space(std::size_t bytes) {
 }
 
 bool is_main_thread() {
-  return gettid() == getpid();
+  return syscall(SYS_gettid) == getpid();  // glibc 2.28 has no gettid()
 }
 
 namespace {
