@@ -19,8 +19,8 @@ on_old_glibc() {
 }
 oldest=$portable/runtime/lib
 
-# With the oldest C++ runtime, the command compiles a shader, and errors pass from the library to PyTorch.
-on_old_glibc "$oldest" "$native/bin/vktune" emit --problem gemm:m=64,n=64,k=64 --config gemm/tiled --format msl | grep -F "kernel void"
+# With the oldest C++ runtime, the command reads and writes files, and errors pass from the library to PyTorch.
+on_old_glibc "$oldest" "$native/bin/vktune" db merge "$root/db/shipped/nvidia-h100.json" --db "$scratch/new/merged.db"
 VK_DRIVER_FILES=/nonexistent on_old_glibc "$oldest" "$python" - <<'EOF'
 import pytest, torch, vktune.torch
 

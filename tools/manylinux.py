@@ -1,4 +1,4 @@
-"""Usage: manylinux.py FOLDER. Fits the native files of a wheel to old systems, and prints the tag that auditwheel grants."""
+"""Usage: manylinux.py FOLDER. Fits a wheel's native files to old systems, and prints the tag that auditwheel grants."""
 
 import json
 import struct
@@ -30,7 +30,7 @@ def exports_of(library: Path) -> set[str]:
 
 
 def accept_backports(library: Path, backports: set[str]) -> None:
-    """Stops a library that others built from asking for a newer system, where the backports have all that it takes from one.
+    """Stops a ready-made library from asking for a newer system, if the backports have all that it takes from one.
 
     patchelf can clear the version of a symbol, but leaves the library's own demand for it, which the loader enforces.
     """
@@ -38,7 +38,7 @@ def accept_backports(library: Path, backports: set[str]) -> None:
     elf = ELFFile(BytesIO(content))
     symbols, versions, demands = map(elf.get_section_by_name, (".dynsym", ".gnu.version", ".gnu.version_r"))
     indices = memoryview(versions.data()).cast("H")
-    # The demands are a linked list of providers, each with a linked list of versions. Those that go need only be skipped.
+    # The demands are linked lists of versions, one for each provider. Those that go need only be skipped.
     head = demands["sh_offset"]
     for provider, entries in demands.iter_versions():
         kept, place = [], head + provider["vn_aux"]

@@ -21,7 +21,7 @@ tools/build product && cmake --install build/release --strip --prefix "$1"
 
 
 def is_set_up(root: Path) -> bool:
-    """Tells a checkout that someone works in from a fresh clone, whose user waits to install it on this machine alone."""
+    """Otherwise it is a fresh clone, whose user waits to install it on this machine alone."""
     return (root / ".env").is_dir() or ("VKTUNE_ENVIRONMENTS" in os.environ and (root / "build").is_dir())
 
 

@@ -1,6 +1,7 @@
 """How the layer is found, built and loaded. A function stands in for torch_ops/, which takes minutes to compile."""
 
 import ctypes
+import re
 
 import pytest
 import torch
@@ -44,9 +45,9 @@ def pretend(monkeypatch, version=None, commit=None, settings=None, old_abi=False
     if commit:
         monkeypatch.setattr(torch.version, "git_version", commit)
     if settings:
-        shown = torch.__config__.show()
-        assert settings[0] in shown
-        monkeypatch.setattr(torch.__config__, "show", lambda: shown.replace(*settings))
+        others = re.sub(rf"\b({'|'.join(settings)})=\w+, ", "", torch.__config__.show())
+        shown = others + ", ".join(f"{name}={value}" for name, value in settings.items())
+        monkeypatch.setattr(torch.__config__, "show", lambda: shown)
     if old_abi:
         monkeypatch.setattr(torch, "compiled_with_cxx11_abi", lambda: False)
 
@@ -60,9 +61,9 @@ def test_a_ready_layer_needs_neither_a_compiler_nor_a_cache(ready, monkeypatch):
 @pytest.mark.parametrize(
     "build",
     [
-        {"version": "{}+cpu", "settings": ("USE_CUDA=", "USE_CUDA=OFF, WAS=")},
-        {"version": "{}+rocm7.2", "settings": ("USE_ROCM=OFF", "USE_ROCM=ON")},
-        {"settings": ("USE_OPENMP=ON", "USE_OPENMP=1")},
+        {"version": "{}+cpu", "settings": {"USE_CUDA": "0", "USE_NCCL": "OFF"}},
+        {"version": "{}+rocm7.2", "settings": {"USE_CUDA": "OFF", "USE_ROCM": "ON"}},
+        {"settings": {"USE_OPENMP": "1"}},
     ],
 )
 def test_a_ready_layer_serves_the_builds_of_its_release_for_other_devices(build, ready, monkeypatch):
@@ -75,8 +76,8 @@ def test_a_ready_layer_serves_the_builds_of_its_release_for_other_devices(build,
     [
         {"version": "9.0.0"},
         {"commit": "of a fork"},
-        {"settings": ("USE_GLOG=OFF", "USE_GLOG=ON")},
-        {"settings": ("USE_OPENMP=ON", "USE_OPENMP=OFF")},
+        {"settings": {"USE_GLOG": "ON"}},
+        {"settings": {"USE_OPENMP": "OFF"}},
         {"old_abi": True},
     ],
 )
