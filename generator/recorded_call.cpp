@@ -19,7 +19,7 @@ std::string checksum_of(std::string_view body) {
 Json encode_call(const Call& call) {
   // By position, so that a new member of Call does not compile until it has been thought of here.
   [[maybe_unused]] const auto& [problem, variables, operands, scalars, arrays, macros, parts, joint, is_formula, kernel,
-                                watchdog_flops, functions] = call;
+                                watchdog_flops, functions, most_workspace_bytes] = call;
   Json object = Json::object();
   if (problem) object["problem"] = Json::parse(workload_entry(*problem));
   if (!kernel.empty()) object["kernel"] = kernel;

@@ -57,7 +57,8 @@ Engine::Engine(std::shared_ptr<Shared> shared, const EngineOptions& options)
       info_(context().info()),
       mailbox_(context(), 8 * kMailWords, MemoryUse::staging),
       faults_(context()),
-      pool_(context(), [this] { drain(); }, [this] { return !backlog_.empty(); }),
+      pool_(
+          context(), [this] { drain(); }, [this] { return !backlog_.empty(); }),
       backlog_(context(), stream_),
       stream_(context(), options.stream) {
   constexpr std::uint64_t kBytes = (4 * kCounters) + kZeroBytes;

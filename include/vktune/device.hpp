@@ -44,7 +44,7 @@ class Capture;
 
 template <typename Range>
 concept HostArray = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
-    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
+                    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>;
 
 /// The library has one for each operation.
 template <typename Operation>
@@ -130,8 +130,8 @@ class Device {
   void download(void* target, Span source, std::size_t bytes) const;
 
   template <typename Element>
-  requires std::is_trivially_copyable_v<Element> std::vector<Element> download(Span source)
-  const {
+    requires std::is_trivially_copyable_v<Element>
+  std::vector<Element> download(Span source) const {
     std::vector<Element> values(source.size() / sizeof(Element));
     download(values.data(), source, values.size() * sizeof(Element));
     return values;

@@ -41,7 +41,7 @@ class WindowProblem final : public Problem {
   DType dtype() const override { return dtype_; }
 
   std::vector<Field> fields() const override {
-    const auto list = [&](std::int64_t WindowAxis::*part) {
+    const auto list = [&](std::int64_t WindowAxis::* part) {
       Sizes values;
       for (const WindowAxis& axis : windows_.axes) values.push_back(axis.*part);
       return values;
@@ -171,7 +171,7 @@ class WindowProblem final : public Problem {
 };
 
 /// From a number for each axis, or one for all.
-void read_window_list(const FieldReader& fields, const char* key, std::int64_t least, std::int64_t WindowAxis::*part,
+void read_window_list(const FieldReader& fields, const char* key, std::int64_t least, std::int64_t WindowAxis::* part,
                       std::vector<WindowAxis>& axes) {
   const Sizes values = fields.integers(key, least);
   if (values.size() != 1 && values.size() != axes.size())

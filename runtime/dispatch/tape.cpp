@@ -24,9 +24,8 @@ void Tape::detach() {
 }
 
 void Tape::add(const Submission::Launch& launch, Span workspace) {
-  const Buffer own = engine_->allocate(workspace.size() == 0 ? launch.executable->workspace_bytes() : 0);
   const std::scoped_lock turn(adding_);
-  entries_.emplace_back(Launch{launch, workspace.size() == 0 ? Span(own) : workspace});
+  entries_.emplace_back(Launch{launch, workspace});
   const auto held = engine_->lock();
   for (const Span& span : launch.spans) {
     if (span.size() > 0) engine_->arenas_.keep(claim_, span.address() ^ engine_->address_tag_);

@@ -24,7 +24,6 @@ class Tape {
 
   const Arenas::Claim& claim() const { return claim_; }
 
-  /// An empty `workspace` means one from the arena.
   void add(const Submission::Launch& launch, Span workspace);
   void add(Step step);
 

@@ -24,6 +24,9 @@ constexpr double kLossPerDoubling = 0.15;
 constexpr double kNextDoor = 1;
 constexpr double kSameStreet = 4;
 
+// A smaller lead does not outlast a change of shape, and each config that is lent is one more shader to compile.
+constexpr double kLeastLeadToLend = 1.03;
+
 constexpr std::size_t kNeighbours = 6;
 
 std::string subject_of(const Winner& winner) {
@@ -157,7 +160,9 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
                                       const Config& usual) {
   if (!entry.config) return std::nullopt;
   const bool has_same_rival = !entry.beaten || differ_only_in_split(usual, *entry.beaten);
-  if (has_same_rival && entry.config == entry.beaten) return Loan{.config = usual};
+  const bool is_tie = entry.beaten && (entry.config == entry.beaten ||
+                                       entry.winner.default_time_ns < kLeastLeadToLend * entry.winner.time_ns);
+  if (has_same_rival && is_tie) return Loan{.config = usual};
   const double lead =
       !entry.beaten || distance <= (has_same_rival ? kSameStreet : kNextDoor)
           ? kMostLoss

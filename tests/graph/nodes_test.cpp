@@ -193,9 +193,7 @@ std::vector<Case> orders_and_masks() {
                              t.out("output", {7, 9}, i32)};
        }},
       {R"({"op": "histogram", "low": -1, "high": 1.5})",
-       [](Trial& t) {
-         return Histogram{t.in("input", {7, 9}), -1, 1.5, t.out("output", {6}, i64)};
-       }},
+       [](Trial& t) { return Histogram{t.in("input", {7, 9}), -1, 1.5, t.out("output", {6}, i64)}; }},
   };
 }
 
@@ -229,9 +227,7 @@ std::vector<Case> lookups_and_segments() {
                                  .winners = t.out("winners", {3, 3}, i64)};
        }},
       {R"({"op": "segment_owners"})",
-       [](Trial& t) {
-         return SegmentOwners{t.given("offsets", i64, {3}, {0, 4, 4}), t.out("output", {9}, i64)};
-       }},
+       [](Trial& t) { return SegmentOwners{t.given("offsets", i64, {3}, {0, 4, 4}), t.out("output", {9}, i64)}; }},
       {R"({"op": "bag_gradient", "padding": 1, "divides_by_count": true})",
        [](Trial& t) {
          return BagGradient{.grad_output = t.in("grad_output", {4, 3}),
@@ -262,35 +258,25 @@ std::vector<Case> lists_and_fills() {
        }},
       {R"([{"op": "view", "input": 0, "steps": [7, 1], "output": 1},
            {"op": "view", "input": 0, "steps": [7, 1], "offset": 2, "output": 2}])",
-       [](Trial& t) {
-         return Split{t.in("", {3, 7}), 1, t.list({t.out("", {3, 2}), t.out("", {3, 5})})};
-       }},
+       [](Trial& t) { return Split{t.in("", {3, 7}), 1, t.list({t.out("", {3, 2}), t.out("", {3, 5})})}; }},
       {R"({"op": "list_reduction", "kind": "power_sum", "p": 3})",
        [](Trial& t) {
          return ListReduction{Summary::power_sum, t.list({t.in("inputs", {3, 2}), t.in("inputs", {700})}),
                               t.out("output", {2}), 3};
        }},
       {R"({"op": "pointwise", "formula": "mul"})",
-       [](Trial& t) {
-         return Pointwise{"mul", {t.in("inputs", {9}), t.in("inputs", {9})}, {t.out("output", {9})}};
-       }},
+       [](Trial& t) { return Pointwise{"mul", {t.in("inputs", {9}), t.in("inputs", {9})}, {t.out("output", {9})}}; }},
       {R"({"op": "sequence", "start": 3, "step": -2})",
-       [](Trial& t) {
-         return Sequence{t.out("output", {9}, i32), 3, -2};
-       }},
+       [](Trial& t) { return Sequence{t.out("output", {9}, i32), 3, -2}; }},
       {R"({"op": "triangle", "is_lower": false, "diagonal": 1})",
-       [](Trial& t) {
-         return Triangle{t.in("input", {4, 5}), false, 1, t.out("output", {4, 5})};
-       }},
+       [](Trial& t) { return Triangle{t.in("input", {4, 5}), false, 1, t.out("output", {4, 5})}; }},
   };
 }
 
 std::vector<Case> draws() {
   return {
       {R"({"op": "random", "law": "integers", "first": -5, "second": 70, "draw": 0})",
-       [](Trial& t) {
-         return RandomFill{Law::integers, -5, 70, kDraw, t.out("output", {37}, i32)};
-       }},
+       [](Trial& t) { return RandomFill{Law::integers, -5, 70, kDraw, t.out("output", {37}, i32)}; }},
       {R"({"op": "random_sample", "law": "cauchy", "first": 2, "second": 3, "draw": 0})",
        [](Trial& t) {
          return RandomSample{
@@ -311,9 +297,7 @@ std::vector<Case> draws() {
                             t.out("valid", {}, i32)};
        }},
       {R"({"op": "permutation", "draw": 0})",
-       [](Trial& t) {
-         return RandomPermutation{kDraw, t.out("output", {37}, i64)};
-       }},
+       [](Trial& t) { return RandomPermutation{kDraw, t.out("output", {37}, i64)}; }},
   };
 }
 
@@ -423,9 +407,7 @@ std::vector<Case> samples_and_regions() {
                                    t.out("grad_grid", {2, 3, 3, 2})};
        }},
       {R"({"op": "affine_grid", "aligns_corners": true})",
-       [](Trial& t) {
-         return AffineGrid{t.in("matrices", {2, 2, 3}), true, t.out("output", {2, 3, 5, 2})};
-       }},
+       [](Trial& t) { return AffineGrid{t.in("matrices", {2, 2, 3}), true, t.out("output", {2, 3, 5, 2})}; }},
       {R"({"op": "deformed_patches", "stride": [1, 2]})",
        [](Trial& t) {
          DeformedPatches patches = deformed_patches(t);

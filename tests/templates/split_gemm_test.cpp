@@ -193,8 +193,7 @@ TEST(SplitConv, HasTheSpecialValuesOfPlainArithmetic) {
     engine->run(*executable, std::vector<Span>(buffers.begin(), buffers.end()), executable->default_scalars());
     Matrix results(call.operands[output].elements());
     engine->download(results.data(), buffers[output], call.operands[output].bytes);
-    std::ranges::replace_if(
-        results, [](float each) { return std::isnan(each); }, 0.5F);  // the others are whole
+    std::ranges::replace_if(results, [](float each) { return std::isnan(each); }, 0.5F);  // the others are whole
     return results;
   };
   const MatrixShape unit = engine->info().matrices.front();

@@ -53,8 +53,7 @@ std::vector<std::int64_t> opened_indices() {
 
 TORCH_LIBRARY(vktune, library) {
   library.def("start", &start);
-  library.def(
-      "device_count", +[] { return std::int64_t{device_count()}; });
+  library.def("device_count", +[] { return std::int64_t{device_count()}; });
   library.def("device_names", &device_names);
   library.def("opened_indices", &opened_indices);
   library.def("is_in_bad_fork", &is_in_bad_fork);
@@ -64,8 +63,7 @@ TORCH_LIBRARY(vktune, library) {
   library.def(
       "set_memory_fraction",
       +[](std::int64_t index, double fraction) { set_memory_fraction(index_of(index), fraction); });
-  library.def(
-      "memory_fraction", +[](std::int64_t index) { return memory_fraction(index_of(index)); });
+  library.def("memory_fraction", +[](std::int64_t index) { return memory_fraction(index_of(index)); });
   library.def("seed_all", &seed_all);
   library.def("device_address", &device_address);
   library.def("fallback_counts", &fallback_counts);
