@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <vulkan/vulkan.h>
@@ -70,7 +71,7 @@ VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32
   if (const char* const name = std::getenv("VKTUNE_TEST_COMPILER")) {
     const std::filesystem::path orders(name);
     for (; std::filesystem::exists(orders / "hold"); usleep(10000))
-      std::ofstream(orders / ("held-" + std::to_string(gettid()))).close();
+      std::ofstream(orders / ("held-" + std::to_string(syscall(SYS_gettid)))).close();
     if (std::filesystem::exists(orders / "refuse")) return VK_ERROR_UNKNOWN;
   }
   return original<PFN_vkCreateComputePipelines>("vkCreateComputePipelines")(device, cache, count, infos, callbacks,
