@@ -31,8 +31,8 @@ std::size_t PipelineStore::size() {
 void PipelineStore::trim(std::size_t limit) {
   const std::scoped_lock lock(mutex_);
   if (entries_.size() <= limit) return;
-  static constexpr int kEntryAndCopy = 2;
   std::erase_if(entries_, [](const auto& each) {
+    constexpr int kEntryAndCopy = 2;
     return is_done(each.second) && result_if_any(each.second).use_count() <= kEntryAndCopy;
   });
 }
