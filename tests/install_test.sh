@@ -14,7 +14,7 @@ prefix="$scratch/moved here"
 if ldd "$prefix/bin/vktune" "$prefix/lib/vktune/vktune-worker" | grep -F -e "not found" -e "$source"; then exit 1; fi
 
 # Each name that the library exports is one that its headers declare.
-for name in $(nm --dynamic --defined-only --demangle --just-symbols "$prefix/lib/libvktune.so" | grep -v '^vktune_' | sed -E 's/[<([].*//; s/.*::~?//' | sort -u); do
+for name in $(nm --dynamic --defined-only --extern-only --demangle --just-symbols "$prefix/lib/libvktune.so" | grep -v '^vktune_' | sed -E 's/[<([].*//; s/.*::~?//' | sort -u); do
   grep -qrwF -e "$name" "$prefix/include" || { echo "libvktune.so exports $name" && exit 1; }
 done
 
