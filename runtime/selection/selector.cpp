@@ -160,8 +160,9 @@ std::optional<Loan> Selector::loan_of(const Entry& entry, double distance, const
                                       const Config& usual) {
   if (!entry.config) return std::nullopt;
   const bool has_same_rival = !entry.beaten || differ_only_in_split(usual, *entry.beaten);
-  const bool is_tie = entry.beaten && (entry.config == entry.beaten ||
-                                       entry.winner.default_time_ns < kLeastLeadToLend * entry.winner.time_ns);
+  // The times are equal if the default could not be measured.
+  const double home_lead = entry.winner.default_time_ns / entry.winner.time_ns;
+  const bool is_tie = entry.beaten && (entry.config == entry.beaten || (home_lead > 1 && home_lead < kLeastLeadToLend));
   if (has_same_rival && is_tie) return Loan{.config = usual};
   const double lead =
       !entry.beaten || distance <= (has_same_rival ? kSameStreet : kNextDoor)
