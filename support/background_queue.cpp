@@ -3,6 +3,7 @@
 #include <atomic>
 #include <set>
 
+#include "support/arithmetic.hpp"
 #include "support/platform.hpp"
 
 namespace vktune {
@@ -18,6 +19,12 @@ struct LiveQueues {
 LiveQueues& live_queues() {
   static auto* const kQueues = new LiveQueues;  // never freed: devices close during exit
   return *kQueues;
+}
+
+/// A thread takes a stack and an arena of malloc's. Under `ulimit -v`, those must leave the compiler room, or it
+/// aborts.
+bool has_room_for_thread(std::size_t others) {
+  return has_address_space(kGiB + (others * 256 * kMiB));
 }
 
 }  // namespace
@@ -72,7 +79,8 @@ bool BackgroundQueue::wait_for(std::chrono::nanoseconds limit) {
 void BackgroundQueue::enqueue(std::function<void()> task, Place place) {
   std::unique_lock held(mutex_);
   retired_.clear();
-  if (!live_queues().is_exiting && working_.size() < std::size_t{threads_per_core_} * core_count()) {
+  if (!live_queues().is_exiting && working_.size() < std::size_t{threads_per_core_} * core_count() &&
+      has_room_for_thread(working_.size())) {
     const auto slot = working_.emplace(working_.end());
     try {
       *slot = std::jthread(&BackgroundQueue::work, this, slot);

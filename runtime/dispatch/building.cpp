@@ -3,9 +3,23 @@
 #include "runtime/dispatch/dispatcher.hpp"
 #include "runtime/selection/spills.hpp"
 #include "runtime/verification/prover.hpp"
+#include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
 namespace vktune {
+namespace {
+
+/// A builder cannot free the pool's idle memory, as the launches that wait for it may use that. Only a caller can.
+bool has_room_for_proofs(const Context& context) {
+  try {
+    const Allocation trial(context, 16 * kMiB, MemoryUse::staging);  // cut from a block that is there, as a rule
+    return has_address_space(kGiB);
+  } catch (const OutOfMemoryError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 struct Dispatcher::Order {
   std::shared_ptr<const Catalogue> catalogue;
@@ -36,7 +50,7 @@ std::shared_ptr<const Executable> Dispatcher::begin(Call call, const CheckInputs
   const std::shared_ptr<const Catalogue> current = catalogue();
   const auto order =
       std::make_shared<const Order>(Order{current, SearchSpace(current->library, engine_->info(), std::move(call))});
-  Choice choice = order->choose();
+  const Choice choice = order->choose();
   const Plan plan = order->space.plan(choice.config);
   // Whoever is writing a shader needs its errors at the call.
   const bool is_shipped_code = !choice.config.kernel->is_users && current->library.overlaid().empty();
@@ -50,7 +64,10 @@ std::shared_ptr<const Executable> Dispatcher::begin(Call call, const CheckInputs
       may_promise = false;
     }
   }
-  if (!may_promise) return finish(*order, std::move(choice), [this] { return engine_; }, inputs);
+  if (!may_promise || !has_room_for_proofs(engine_->context())) {
+    const auto finish_here = [&] { return finish(*order, choice, [this] { return engine_; }, inputs); };
+    return with_room(finish_here, [this] { engine_->empty_cache(); });
+  }
   Executable::Future future = builders_.submit([this, order, choice] {
     try {
       return finish(*order, choice, [this] { return engine_->open_aside(); }, {});
@@ -81,6 +98,7 @@ bool Dispatcher::request(const Order& order, const Choice& choice, const Plan& p
 
 std::shared_future<Verdict> Dispatcher::request_proof(const Order& order, const Proof& proof, const Config& config) {
   return provers_.request(order.proofs(), proof, [this, shared = order.catalogue, proof, config] {
+    const Backstage backstage;
     Dispatcher aside(shared, engine_->open_aside());
     return prove(aside, proof, config);
   });
@@ -157,8 +175,8 @@ void Dispatcher::await_promises() {
 /// Null if it has failed. Planning the call again then throws, from the call itself.
 std::shared_ptr<const CachedCall> Dispatcher::redeem(CallKey key, std::shared_ptr<const CachedCall> call) {
   const Executable::Future& future = call->executable->future();
-  // Both keep more of a launch than its place in the queue.
-  if (engine_->tape() != nullptr || engine_->is_tracing())
+  // A tape and a trace keep more of a launch than its place in the queue.
+  if (has_broken_promise_ || engine_->tape() != nullptr || engine_->is_tracing())
     engine_->compile_notice().wait([&](auto limit) { return is_done(future, limit); });
   if (!is_done(future)) return call;
   auto built = std::make_shared<CachedCall>(*call);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "generator/plan.hpp"
+#include "runtime/engine.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -94,9 +95,12 @@ std::uint64_t MemoryPool::grow_and_acquire(std::uint64_t bytes) {
       size = std::max(Heap::block_size(size / 2), least);
     }
   }
-  const std::optional<std::uint64_t> address = heap_.acquire_in_any_tier(bytes);
-  if (!address) refuse(bytes, cause);
-  return *address;
+  if (const auto address = heap_.acquire_in_any_tier(bytes)) return *address;
+  if (!Backstage::is_entered()) refuse(bytes, cause);
+  // The program may have filled the device since it asked for this proof, which is as good in the host's memory.
+  heap_.add_segment(tier, adopt(std::make_unique<Allocation>(*context_, least + kOverreadBytes, MemoryUse::staging)),
+                    least);
+  return heap_.acquire(bytes).value();
 }
 
 void MemoryPool::add_segment(Heap::Tier tier, std::uint64_t bytes) {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "support/arithmetic.hpp"
+#include "support/platform.hpp"
 #include "tests/helpers/command.hpp"
 #include "vktune/vktune.hpp"
 
@@ -80,15 +81,54 @@ TEST(Pressure, TheBudgetIsKeptAndIdleBlocksGiveWayToOtherPrograms) {
     const ScopedEnvironment gpu("VKTUNE_TEST_GPU", "Radeon");
     const ScopedEnvironment no_probe("VKTUNE_PROBE", "0");
     const Device device;
-    EXPECT_EQ(device.allocate(400 * kMiB).size(), 400 * kMiB);
-    Buffer live = device.allocate(300 * kMiB);
-    EXPECT_LT(device.memory().reserved_bytes, 400 * kMiB) << "the idle block went first";
+    EXPECT_EQ(device.allocate(300 * kMiB).size(), 300 * kMiB);
+    Buffer live = device.allocate(400 * kMiB);
+    EXPECT_LT(device.memory().reserved_bytes, 500 * kMiB) << "the idle block went first";
     EXPECT_TRUE(throws<OutOfMemoryError>([&] { live = device.allocate(400 * kMiB); }, {"the driver has", "free"}));
 
     live = {};
     scratch.write("budget", "100");
     for (int i = 0; i < 200; ++i) live = device.allocate(4);
     EXPECT_LT(device.memory().reserved_bytes, kMiB) << "with no new block, and so with no failure";
+  });
+}
+
+/// The device is full, or seems so, when a kernel is first used.
+void prove_beside_idle_memory() {
+  const Scratch scratch;
+  const ScopedEnvironment cache("VKTUNE_CACHE", scratch / "cache");
+  const ScopedEnvironment shipped("VKTUNE_SHIPPED", scratch / "none");
+  const Device device;
+  const Buffer counted = device.allocate(4 * 100);
+  const auto take_all = [](const auto& allocate) {
+    std::vector<decltype(allocate(1))> hoard;
+    for (std::uint64_t bytes = 8 * kMiB; bytes >= 64 * kKiB; bytes /= 2)
+      EXPECT_THROW(while (hoard.size() < 10000) hoard.push_back(allocate(bytes)), OutOfMemoryError);
+    return hoard;
+  };
+  std::vector<HostBuffer> pinned;
+  {
+    const auto idle = take_all([&](std::uint64_t bytes) { return device.allocate(bytes); });
+    if (!environment("VKTUNE_TEST_BUDGET"))
+      pinned = take_all([&](std::uint64_t bytes) { return device.allocate_host(bytes); });
+  }
+  device.sequence({.output = {.data = counted, .shape = {100}}});
+  EXPECT_NO_THROW(device.synchronize());
+  EXPECT_EQ(device.download<float>(counted).back(), 99);
+}
+
+TEST(Pressure, IdleMemoryMakesRoomForAProof) {
+  expect_within(128, prove_beside_idle_memory);
+}
+
+TEST(Pressure, AProofRunsThoughTheProgramHasTheWholeBudget) {
+  if (cpu_device() != 0) GTEST_SKIP() << "lavapipe must be the only device, to pass for a GPU";
+  expect_within(4096, [] {
+    const Scratch scratch;
+    const ScopedEnvironment budget("VKTUNE_TEST_BUDGET", scratch.write("budget", "100"));
+    const ScopedEnvironment gpu("VKTUNE_TEST_GPU", "Radeon");
+    const ScopedEnvironment no_probe("VKTUNE_PROBE", "0");
+    prove_beside_idle_memory();
   });
 }
 
