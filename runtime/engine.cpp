@@ -96,7 +96,9 @@ void Engine::wait_for_room() {
   stream_.retire_finished_batches();
 }
 
+/// A deputy leaves that to the thread that it works for, which would else hear of it twice.
 void Engine::report_failure() {
+  if (is_deputy()) return;
   auto held = lock();
   clear_backlog();
   if (!backlog_.take_failure()) return;
@@ -314,9 +316,9 @@ void Engine::add_to_replay(Replay& replay, std::shared_ptr<const Executable> exe
 void Engine::run(const std::shared_ptr<const Replay>& replay) {
   auto held = lock();
   clear_backlog();
-  if (backlog_.has_failed()) {
+  while (backlog_.take_failure()) {
     held.unlock();
-    report_failure();
+    synchronize(Report::all);
     held.lock();
     clear_backlog();
   }

@@ -62,6 +62,31 @@ torch.testing.assert_close(x.sinh().cpu(), x.cpu().sinh())
     assert finished.stderr.count("vktune: compiling kernels, with") == 1
 
 
+def test_a_failure_that_shows_during_a_backward_pass_is_raised_once(tmp_path):
+    script = """
+def refuse(_):
+    (orders / "refuse").touch()
+    (orders / "hold").unlink()
+    torch.vk.Event(enable_timing=True).record()  # which waits for the compiler
+
+def step(*hooks):
+    total = (x.detach().requires_grad_() * 2).sum()
+    for hook in hooks:
+        total.register_hook(hook)
+    total.backward()
+    torch.vk.synchronize()
+
+step()
+(orders / "hold").touch()
+x.cosh()
+with pytest.raises(RuntimeError, match="an earlier operation did not run"):
+    step(refuse)
+step()
+"""
+    finished = run_with_compiler(tmp_path, script)
+    assert finished.returncode == 0, finished.stderr
+
+
 def test_ctrl_c_ends_a_program_that_waits_for_the_compiler(tmp_path):
     script = """
 (orders / "hold").touch()
