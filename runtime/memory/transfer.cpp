@@ -92,7 +92,7 @@ void Engine::transfer(Span span, const HostBuffer& host, std::uint64_t offset, b
   const Region own{.allocation = host.state_->memory.get(), .offset = offset};
   make_room();
   const auto held = lock();
-  backlog_.in_turn([this, memory = host.state_->memory] { stream_.retain(memory, 0); });
+  backlog_.in_turn([this, memory = host.state_->memory] { stream_.retain(memory, 0); }, is_upload ? span.size() : 0);
   queue_copy(is_upload ? region(span) : own, is_upload ? own : region(span), span.size());
   if (is_upload) note_command(std::array{access(span, span.size(), /*is_write=*/true)});
   if (!is_upload) faults_.note_unawaited_download(access(span, span.size()));

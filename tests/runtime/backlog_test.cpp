@@ -147,6 +147,19 @@ TEST_F(Promises, HoldOnlySoMuchStagingMemory) {
   uploads.get();
 }
 
+TEST_F(Promises, HoldOnlySoMuchPinnedMemory) {
+  const Buffer two = put(2);
+  multiply(*promise(0), two, two);
+  const Buffer large = engine->allocate(32 * kMiB);
+  const HostBuffer pinned = engine->allocate_host(large.size());
+  auto uploads = std::async(std::launch::async, [&] {
+    for (int turn = 0; turn < 10; ++turn) engine->transfer(large, pinned, 0, /*is_upload=*/true);
+  });
+  EXPECT_EQ(uploads.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  builds[0].set_value(product);
+  uploads.get();
+}
+
 TEST(FirstCalls, MayBeLeftCompilingAtExit) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const Scratch scratch;
