@@ -24,9 +24,11 @@ with pytest.raises(torch.OutOfMemoryError, match="ulimit -v"):
     torch.empty(1 << 30, dtype=torch.uint8, device="vk").fill_(1).max().item()
 fill(host.pin_memory)
 hoard = [fill(lambda: torch.empty(size, device="vk")) for size in (4 << 20, 1 << 18)]
+pinned = fill(host[: 1 << 20].pin_memory)  # staging has blocks of its own
 for needs_more in (lambda: kept.copy_(host), lambda: host.copy_(kept), kept.sort):
     with pytest.raises(torch.OutOfMemoryError):
         needs_more()
+del pinned
 assert kept.atan_().max().item() == pytest.approx(torch.pi / 4), "there is room to compile a kernel"
 del hoard
 assert kept.copy_(host).cpu().equal(host)

@@ -65,7 +65,7 @@ class ShortOfMemory : public GreedyTemplate, public ApiTest {
   }
 
   void expect_it_adapts(const std::function<void()>& multiply) {
-    multiply();  // with the proofs, which take memory too
+    for (const std::uint64_t spare : {100U, 12U, 4U}) reserved_by(multiply, spare);  // first checks take memory too
     EXPECT_EQ(reserved_by(multiply, 100), 16U);
     EXPECT_EQ(reserved_by(multiply, 12), 8U);
     EXPECT_LT(reserved_by(multiply, 4), 4U);
