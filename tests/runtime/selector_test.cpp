@@ -97,6 +97,8 @@ TEST_F(Selecting, AWinnerOverAnotherDefaultIsLentOnlyIfItsLeadCoversTheDistance)
   lender.default_time_ns = 1.05;
   lender.default_config = usual;
   EXPECT_EQ(choose({lender}, call).config, lender.config);
+  lender.default_time_ns = 1.02;
+  EXPECT_EQ(choose({lender}, call).config, usual) << "so small a lead is not worth another shader";
 }
 
 TEST(NeighbourIndex, FindsWhatLookingAtEveryProblemFinds) {
