@@ -11,6 +11,8 @@
 namespace vktune {
 namespace {
 
+constexpr std::string_view kApart = "workspace ";  // no other operand's name has a space
+
 std::uint64_t evaluate_count(const Expression& expression, const Scope& scope) {
   const std::int64_t value = expression.evaluate(scope);
   if (value < 0) fail<InputError>("{} is negative", quote(expression.text()));
@@ -31,9 +33,10 @@ class Planner {
     add_region({.argument = "zeros", .slot = workspace_slot() + 1, .offset = 4 * kCounters, .bytes = kZeroBytes});
     for (const Definition& workspace : kernel.workspaces) {
       const std::uint64_t bytes = evaluate_count(workspace.expression, scope_);
+      const std::optional<std::size_t> apart = find_region_apart(call, workspace, bytes);
       add_region({.argument = workspace.symbol.name(),
-                  .slot = workspace_slot(),
-                  .offset = reserve(bytes),
+                  .slot = apart.value_or(workspace_slot()),
+                  .offset = apart ? 0 : reserve(bytes),
                   .bytes = bytes,
                   .is_written = true});
     }
@@ -146,6 +149,25 @@ Variables runtime_variables(const DeviceInfo& device) {
           {"max_counters", kCounters},
           {"max_dispatch_groups", kMostDispatchGroups},
           {"max_group_flops", std::llround(kMaxSubmitSeconds / seconds_per_flop)}};
+}
+
+Operand region_apart(const Definition& region, std::uint64_t bytes) {
+  return {.name = std::string(kApart) + region.symbol.name(),
+          .bytes = round_up(bytes, kBufferAlignment),
+          .is_output = true};
+}
+
+std::optional<std::size_t> find_region_apart(const Call& call, const Definition& region, std::uint64_t bytes) {
+  for (std::size_t i = 0; i < call.operands.size() && call.operands[i].name.starts_with(kApart); ++i) {
+    if (call.operands[i].name == region_apart(region, bytes).name && call.operands[i].bytes >= bytes) return i;
+  }
+  return std::nullopt;
+}
+
+std::uint64_t bytes_apart(const Call& call) {
+  std::uint64_t bytes = 0;
+  for (const Operand& operand : call.operands) bytes += operand.name.starts_with(kApart) ? operand.bytes : 0;
+  return bytes;
 }
 
 Plan make_plan(const Template& kernel, const Call& call, Scope scope, const PartPlanner& plan_part) {

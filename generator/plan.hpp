@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,16 @@ struct Plan {
   std::vector<Dispatch> dispatches;
   std::uint64_t workspace_bytes = 0;
 };
+
+/// A region of a workspace that has an allocation of its own. It is an operand, before the call's others, and a plan's
+/// workspace leaves it out.
+Operand region_apart(const Definition& region, std::uint64_t bytes);
+
+/// The call's operand that holds so many bytes of the region, if it has one.
+std::optional<std::size_t> find_region_apart(const Call& call, const Definition& region, std::uint64_t bytes);
+
+/// Those of all such operands.
+std::uint64_t bytes_apart(const Call& call);
 
 /// Plans a part of a call with the named template, or by the default rule if the name is empty.
 using PartPlanner = std::function<Plan(const Call& part, const std::string& kernel)>;

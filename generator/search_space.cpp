@@ -1,7 +1,6 @@
 #include "generator/search_space.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <unordered_map>
 
@@ -32,11 +31,17 @@ const Expression* enter(const Stage& stage, Admit admit, Scope& scope) {
 }
 
 /// For a scope that has all of the template's values. `make_plan` reports a size that is negative or overflows.
-double workspace_of(const Template& kernel, const Scope& scope) {
-  double bytes = 0;
-  for (const Definition& region : kernel.workspaces)
-    bytes += std::ceil(static_cast<double>(region.expression.try_evaluate(scope).value_or(0)) / kBufferAlignment);
-  return bytes * kBufferAlignment;
+std::uint64_t bytes_of(const Definition& region, const Scope& scope) {
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(region.expression.try_evaluate(scope).value_or(0), 0));
+}
+
+double workspace_of(const Template& kernel, const Call& call, const Scope& scope) {
+  double total = 0;
+  for (const Definition& region : kernel.workspaces) {
+    const std::uint64_t bytes = bytes_of(region, scope);
+    if (!find_region_apart(call, region, bytes)) total += static_cast<double>(round_up(bytes, kBufferAlignment));
+  }
+  return total;
 }
 
 /// The feature that the call's dtypes or its offsets need, and that the device lacks.
@@ -81,7 +86,7 @@ const std::string* SearchSpace::bind(const Config& config, Admit admit, Scope& s
     }
     if (failed != nullptr) return &failed->text();
     static const std::string kLessWorkspace = "a smaller workspace, as one allocation cannot hold this one";
-    return workspace_of(kernel, scope) <= static_cast<double>(most_workspace_bytes_) ? nullptr : &kLessWorkspace;
+    return workspace_of(kernel, call_, scope) <= static_cast<double>(most_workspace_bytes_) ? nullptr : &kLessWorkspace;
   });
 }
 
@@ -155,7 +160,7 @@ double SearchSpace::toll(const Config& config) const {
   if (config.kernel->workspaces.empty()) return 1;
   Scope scope = scope_;
   bind(config, Admit::legal, scope);
-  const double excess = workspace_of(*config.kernel, scope) - kFreeBytes;
+  const double excess = workspace_of(*config.kernel, call_, scope) - kFreeBytes;
   if (excess <= 0) return 1;
   double operands = kFreeBytes;
   for (const Operand& operand : call_.operands) operands += static_cast<double>(operand.bytes);
@@ -216,12 +221,14 @@ Config SearchSpace::users_default(const Template& kernel) const {
                                                  "the parameters legal defaults"));
 }
 
-/// For a call that has no legal preset. If that is for their workspaces, the config nearest to one of them that fits.
-std::optional<Config> SearchSpace::default_within_workspace() const {
+SearchSpace SearchSpace::with_any_workspace() const {
   SearchSpace unlimited = *this;
   unlimited.most_workspace_bytes_ = UINT64_MAX;
-  const std::vector<Config> presets = unlimited.presets();
-  if (presets.empty()) return std::nullopt;
+  return unlimited;
+}
+
+/// For presets whose workspaces are too large: the config nearest to one of them that fits.
+std::optional<Config> SearchSpace::nearest_within_workspace(std::span<const Config> presets) const {
   for (const Config& preset : presets) {
     int thousands_left = 10;
     SearchSpace limited = *this;
@@ -232,10 +239,7 @@ std::optional<Config> SearchSpace::default_within_workspace() const {
     if (auto config = limited.find(*preset.kernel, Admit::legal, nearest_first, [](const Config&) { return true; }))
       return config;
   }
-  fail<OutOfMemoryError>("cannot allocate the {} of workspace that {} needs on {}: at most {} fits in one buffer",
-                         format_bytes(static_cast<double>(unlimited.plan(presets.front()).workspace_bytes)),
-                         call_.problem->key(), device_->identity.name,
-                         format_bytes(static_cast<double>(most_workspace_bytes_)));
+  return std::nullopt;
 }
 
 Config SearchSpace::default_config() const {
@@ -252,11 +256,44 @@ Config SearchSpace::default_config() const {
         all, [&](const Config& each) { return each.kernel->load && toll(each) < bar && suits_as_default(each); });
     return leaner != all.end() ? *leaner : best.front();
   }
-  if (const std::optional<Config> config = default_within_workspace()) return *config;
+  const SearchSpace unlimited = with_any_workspace();
+  if (const std::vector<Config> greedy = unlimited.presets(); !greedy.empty()) {
+    if (const std::optional<Config> config = nearest_within_workspace(greedy)) return *config;
+    fail<OutOfMemoryError>("cannot allocate the {} of workspace that {} needs on {}: at most {} fits in one buffer",
+                           format_bytes(static_cast<double>(unlimited.plan(greedy.front()).workspace_bytes)),
+                           call_.problem->key(), device_->identity.name,
+                           format_bytes(static_cast<double>(most_workspace_bytes_)));
+  }
   for (const Template* kernel : library_->candidates(call_.problem->family())) {
     if (kernel->is_users) return users_default(*kernel);
   }
   fail<InputError>("{} can run no kernel for {}", device_->identity.name, call_.problem->key());
+}
+
+Call SearchSpace::divided_call() const {
+  const SearchSpace unlimited = with_any_workspace();
+  const bool is_tuned = call_.kernel.empty();
+  if (is_tuned && !best_presets(1).empty()) return call_;
+  const std::vector<Config> configs =
+      is_tuned ? unlimited.presets() : std::vector{Config::with_defaults(library_->find(call_.kernel))};
+  if (is_tuned && nearest_within_workspace(configs)) return call_;
+  for (const Config& config : configs) {
+    Scope scope = scope_;
+    if (config.kernel->is_users || unlimited.bind(config, Admit::legal, scope) != nullptr) continue;
+    std::vector<Operand> regions;
+    for (const Definition& region : config.kernel->workspaces)
+      regions.push_back(region_apart(region, bytes_of(region, scope)));
+    std::ranges::stable_sort(regions, std::greater<>(), &Operand::bytes);
+    if (regions.empty() || regions.front().bytes > most_workspace_bytes_) continue;
+    Call divided = call_;
+    for (const Operand& region : regions) {
+      if (workspace_of(*config.kernel, divided, scope) <= static_cast<double>(most_workspace_bytes_)) break;
+      divided.operands.insert(divided.operands.begin(), region);
+      if (divided.joint) ++*divided.joint;
+    }
+    return divided;
+  }
+  return call_;
 }
 
 std::optional<Config> SearchSpace::find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
@@ -309,7 +346,8 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     if (failed == nullptr && lookahead) failed = lookahead->find_doomed(depth, scope);
     if (failed != nullptr) return sources_of(failed) & (own - 1);
     if (depth == kernel.parameters.size()) {
-      if (workspace_of(kernel, scope) > static_cast<double>(most_workspace_bytes_)) return sources_of_workspace();
+      if (workspace_of(kernel, call_, scope) > static_cast<double>(most_workspace_bytes_))
+        return sources_of_workspace();
       return accept(config) ? std::nullopt : std::optional(own - 1);
     }
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);

@@ -81,6 +81,10 @@ class SearchSpace {
   /// first legal config. Throws InputError if the device can run none, or OutOfMemoryError if all need too much memory.
   Config default_config() const;
 
+  /// If every config needs more workspace than one allocation may hold, this is the call with the largest regions of
+  /// the best preset apart. Otherwise, or if that does not help, it is the call as it is.
+  Call divided_call() const;
+
   /// The first config, in a random order of each parameter's values, that `accept` takes.
   /// Nothing means that it has seen and refused them all, or that it has taken `most_steps` steps.
   std::optional<Config> find_random(const Template& kernel, Admit admit, std::mt19937_64& random,
@@ -100,7 +104,8 @@ class SearchSpace {
   std::optional<Config> find(const Template& kernel, Admit admit, const Arrange& arrange,
                              const std::function<bool(const Config&)>& accept) const;
   Config users_default(const Template& kernel) const;
-  std::optional<Config> default_within_workspace() const;
+  SearchSpace with_any_workspace() const;
+  std::optional<Config> nearest_within_workspace(std::span<const Config> presets) const;
   std::vector<Config> best_presets(std::size_t most) const;
   const std::string* bind(const Config& config, Admit admit, Scope& scope) const;
   [[noreturn]] void refuse(const Config& config, const std::string& need) const;

@@ -99,7 +99,15 @@ CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const D
       return copy_integers(copies, description.slots(), cached);
     };
   }
-  cached.executable = dispatcher.promise(call, inputs);
+  try {
+    cached.executable = dispatcher.promise(call, inputs);
+  } catch (const Error&) {
+    // Only now, so that other calls pay nothing for it.
+    call = SearchSpace(*dispatcher.library(), dispatcher.engine().info(), call).divided_call();
+    if (bytes_apart(call) == 0) throw;
+    cached.sources.insert(cached.sources.begin(), call.operands.size() - cached.sources.size(), std::nullopt);
+    cached.executable = dispatcher.promise(call);
+  }
   if (!Backstage::is_entered()) log_call(call);
   return cached;
 }
@@ -164,7 +172,12 @@ void Operation::add_call_to(Submission& submission) const {
   const CachedCall& call = *cached;
   Submission::Launch& launch = submission.add({std::move(cached), call.executable.get()});
   for (std::size_t i = 0; i < launch.spans.size(); ++i) {
-    if (call.sources[i]) launch.spans[i] = given[*call.sources[i]];
+    if (call.sources[i]) {
+      launch.spans[i] = given[*call.sources[i]];
+    } else if (const Operand& apart = call.executable->operands()[i]; apart.bytes > 0) {
+      launch.spans[i] =
+          submission.temporary(View::dense(apart.dtype, {static_cast<std::int64_t>(apart.elements())})).data;
+    }
   }
   for (std::size_t i = 0; i < scalars.named.size(); ++i) launch.scalars.at(i) = scalars.named[i].second;
   launch.drawn = std::move(scalars.drawn);

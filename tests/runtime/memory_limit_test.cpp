@@ -100,5 +100,26 @@ TEST_F(Limits, ACallThatNoPlanFitsSaysSoAndChangesNothing) {
   EXPECT_EQ(dot(sorted, sorted), 0);
 }
 
+TEST_F(Limits, AWorkspaceThatNoHoleHoldsIsDivided) {
+  constexpr std::int64_t kLength = 400000;
+  const Tensor keys = random({kLength});
+  const Tensor sorted = floats({kLength});
+  Tensor indices = floats({kLength});
+  indices.dtype = DType::i32;
+  const Sort sort{.input = keys, .output = sorted, .indices = indices};
+  Values expected = read(keys);
+  std::ranges::sort(expected);
+  const std::uint64_t hole = device().explain(sort).workspace_bytes / 3 * 2;
+  device().empty_cache();
+  device().allocate((2 * hole) + (2 * kMiB));
+  Buffer first = device().allocate(hole);
+  const Buffer between = device().allocate(2 * kMiB);
+  first = {};
+  device().set_memory_limit(device().memory().reserved_bytes);
+  EXPECT_THROW(device().allocate(hole / 2 * 3), OutOfMemoryError);
+  device().sort(sort);
+  EXPECT_EQ(read(sorted), expected);
+}
+
 }  // namespace
 }  // namespace vktune::test

@@ -68,5 +68,23 @@ TEST(Workspace, NoPresetNeedsMoreThanOneAllocation) {
   }
 }
 
+TEST(Workspace, ALongSortTakesSeveralAllocations) {
+  const TemplateLibrary library;
+  for (const auto& [name, spec] : {std::pair{"windows-amd-rx-5700", "sort:length=200000000"},
+                                   {"nvk-ampere", "sort:length=120000000,dtype=i64"},
+                                   {"amd-navi31", "sort:length=400000000"},
+                                   {"amd-navi31", "select:length=500000000,k=100000000"}}) {
+    const DeviceInfo device = recorded_device(name);
+    const SearchSpace whole(library, device, parse_problem(spec)->dense_call());
+    EXPECT_THROW(whole.default_config(), OutOfMemoryError) << spec;
+    const SearchSpace divided(library, device, whole.divided_call());
+    EXPECT_LT(divided.plan(divided.default_config()).workspace_bytes, device.max_buffer_bytes) << spec;
+    for (const Operand& operand : divided.call().operands) EXPECT_LT(operand.bytes, device.max_buffer_bytes) << spec;
+  }
+  const DeviceInfo device = recorded_device("amd-navi31");
+  const SearchSpace fitting(library, device, parse_problem("sort:length=200000000")->dense_call());
+  EXPECT_EQ(bytes_apart(fitting.divided_call()), 0U);
+}
+
 }  // namespace
 }  // namespace vktune::test
