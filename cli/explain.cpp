@@ -20,6 +20,7 @@ Explanation explain(const SearchSpace& space, const Picker& picker, bool compile
   const Choice first = picker.choose(space);
   Explanation result{.pick = compiles ? picker.settle(space, first) : Picker::Pick{.choice = first}};
   result.plan = space.plan(result.pick.choice.config);
+  result.plan.workspace_bytes += bytes_apart(space.call());
   if (compiles) result.pipelines = picker.compile(result.plan);
   if (!compiles && may_give_way(first, space.device())) {
     result.pick.choice.selection.reasons.emplace_back(
@@ -77,7 +78,8 @@ int run_explain(const Options& options) {
   std::vector<std::shared_future<Explanation>> explanations;
   for (const WorkloadEntry& entry : entries) {
     explanations.push_back(compilers.submit([&] {
-      const SearchSpace space(library, target.device, entry.problem->dense_call());
+      const SearchSpace whole(library, target.device, entry.problem->dense_call());
+      const SearchSpace space(library, target.device, whole.divided_call());
       return with_context(entry.origin, [&] { return explain(space, picker, options.shows_statistics); });
     }));
   }

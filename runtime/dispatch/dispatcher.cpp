@@ -59,9 +59,10 @@ Selection Dispatcher::explain(Call call) const {
   if (!call.problem)
     return {.config = call.kernel, .reasons = {"the operation has fixed kernels, which are not tuned"}};
   const std::shared_ptr<const Catalogue> current = catalogue();
-  const SearchSpace choices(current->library, engine_->info(), std::move(call));
+  const SearchSpace whole(current->library, engine_->info(), std::move(call));
+  const SearchSpace choices(current->library, engine_->info(), whole.divided_call());
   Choice choice = avoid_spills(current->selector.choose(choices), choices, current->selector.record(), *engine_);
-  choice.selection.workspace_bytes = choices.plan(choice.config).workspace_bytes;
+  choice.selection.workspace_bytes = choices.plan(choice.config).workspace_bytes + bytes_apart(choices.call());
   return choice.selection;
 }
 
