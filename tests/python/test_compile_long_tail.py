@@ -47,6 +47,13 @@ def test_draws_stay_in_one_graph(function):
     assert_fused_like_eager(function, leaf(6, 7).detach(), tolerance=1e-6)
 
 
+def test_a_law_may_have_an_infinite_parameter():
+    def limits(x):
+        return x.sin().exponential_(torch.inf), x.sin().normal_(torch.inf, 1), x.sin().cauchy_(torch.nan, 1)
+
+    assert_like_eager(limits, leaf(5).detach())
+
+
 def test_tracing_takes_no_draw():
     def rejections(x):
         return torch._sample_dirichlet(x.t()), torch.binomial(9 * x.t().ceil(), x[:, 0]), torch.poisson(x)

@@ -16,7 +16,7 @@ from vktune.torch._compile.sizes import UnlowerableError
 
 # Whether a law has these parameters.
 LAWS: dict[str, Callable[..., bool]] = {
-    "uniform": lambda low, high: -math.inf < low <= high < math.inf,
+    "uniform": lambda low, high: low <= high,
     "normal": lambda _, deviation: deviation >= 0,
     "bernoulli": lambda probability: 0 <= probability <= 1,
     "exponential": lambda rate: rate > 0,
@@ -27,7 +27,8 @@ LAWS: dict[str, Callable[..., bool]] = {
 
 
 def _draw(graph: Lowering, output: Value, law: str, *parameters: float) -> Value:
-    require(LAWS[law](*parameters) and (output.dtype in FLOATS or law in ("bernoulli", "geometric")))
+    require(all(map(math.isfinite, parameters)) and LAWS[law](*parameters))
+    require(output.dtype in FLOATS or law in ("bernoulli", "geometric"))
     named = dict(zip(("first", "second"), map(float, parameters), strict=False))
     op = "random" if law in ("uniform", "normal") else "random_sample"
     return graph.make(op, output, law=law, draw=graph.new_draw(), **named)
