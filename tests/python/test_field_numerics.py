@@ -150,3 +150,12 @@ def test_bf16_is_rounded_to_the_nearest_even():
     found = x.to("vk").bfloat16().cpu()
     assert torch.equal(found.isnan(), x.isnan())
     assert torch.equal(found.view(torch.int16)[~x.isnan()], x.bfloat16().view(torch.int16)[~x.isnan()])
+
+
+def test_an_outer_product_keeps_its_signs_of_zero_and_its_two_dimensions():
+    matrix, column, row = torch.full((2, 2), torch.nan), torch.tensor([0.0, 3]), torch.tensor([-1.0, 2])
+    given = [each.to("vk") for each in (matrix, column, row)]
+    found, wanted = torch.addr(*given, beta=0).cpu(), torch.addr(matrix, column, row, beta=0)
+    assert found.view(torch.int32).tolist() == wanted.view(torch.int32).tolist()
+    with pytest.raises(RuntimeError, match="at most 2 dimensions"):
+        torch.addr(given[0][None], *given[1:])

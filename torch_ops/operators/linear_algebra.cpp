@@ -26,9 +26,10 @@ void cross_product(Outputs outputs, const Tensor& self, const Tensor& other, std
   gpu().device.pointwise(operation);
 }
 
-/// PyTorch's composition takes the errors, and any result that is not of the matrix's floating dtype.
+/// PyTorch's composition takes the other errors, and any result that is not of the matrix's floating dtype.
 Tensor add_outer_product(const Tensor& self, const Tensor& column, const Tensor& row, const Scalar& beta,
                          const Scalar& alpha) {
+  TORCH_CHECK(self.dim() <= 2, "addr: expected a tensor of at most 2 dimensions to add to, but got ", self.dim());
   const auto fits = [&](const Tensor& vector) {
     return vector.dim() == 1 && c10::promoteTypes(vector.scalar_type(), self.scalar_type()) == self.scalar_type();
   };
@@ -38,8 +39,12 @@ Tensor add_outer_product(const Tensor& self, const Tensor& column, const Tensor&
       !at::is_expandable_to(self.sizes(), shape))
     return at::native::math_addr(self, column, row, beta, alpha);
   Tensor output = self.sizes() == IntArrayRef(shape) ? fresh_like(self) : fresh(shape, self.scalar_type());
-  compute("(column, row, added, beta, alpha) beta * added + alpha * column * row",
-          {column.unsqueeze(1), row, beta.equal(0) ? IValue(0) : IValue(self), beta, alpha}, output);
+  if (beta.equal(0)) {
+    compute("(column, row, alpha) alpha * column * row", {column.unsqueeze(1), row, alpha}, output);
+  } else {
+    compute("(column, row, added, beta, alpha) beta * added + alpha * column * row",
+            {column.unsqueeze(1), row, self, beta, alpha}, output);
+  }
   return output;
 }
 
