@@ -51,7 +51,7 @@ void MemoryPool::refuse(std::uint64_t bytes, const std::string& cause) const {
 }
 
 std::uint64_t MemoryPool::acquire(std::uint64_t bytes) {
-  if (bytes > largest_segment(context_->info()) || used_bytes() + bytes > most_bytes()) refuse(bytes);
+  if (bytes > largest_segment(context_->info())) refuse(bytes);
   yield_to_other_programs();
   const std::optional<std::uint64_t> address = heap_.acquire(bytes);
   return address ? *address : grow_and_acquire(bytes);

@@ -32,6 +32,13 @@ TEST_F(Limits, ItBoundsTheReservedBytesAndIdleSegmentsMakeRoom) {
   EXPECT_EQ(device().allocate(30 * kMiB).address() % 256, 0U);
 }
 
+TEST_F(Limits, BelowWhatIsInUseItStillLetsHolesBeFilled) {
+  const Buffer held = device().allocate(8 * kMiB);
+  device().set_memory_limit(kMiB);
+  EXPECT_EQ(read(floats({2}, {3, 4})), Values({3, 4}));
+  EXPECT_THROW(device().allocate(2 * kMiB), OutOfMemoryError);
+}
+
 TEST_F(Limits, ASpanOfADestroyedBufferIsRefusedThoughItsSegmentStays) {
   const Span stale = device().allocate(1024);
   EXPECT_TRUE(throws<InputError>([&] { device().download<float>(stale); }, {"has been destroyed"}));
