@@ -77,7 +77,7 @@ Heap::Growth Heap::growth_for(std::uint64_t bytes, bool is_wait_long) const {
 
   const std::uint64_t idle = idle_bytes(tier);
   const bool replaces =
-      idle > (is_wait_long ? std::max(total_bytes_ / 4, 128 * kMiB) : std::max(total_bytes_ / 16, 32 * kMiB));
+      idle > (is_wait_long ? std::max(total_bytes_ / 2, 128 * kMiB) : std::max(total_bytes_ / 16, 32 * kMiB));
   // What lay in the idle segments will come again, and a tensor that has just outgrown them will grow on.
   if (replaces) size = std::max(size, std::min(idle + (idle / 8), kGiB));
   return {.segment_bytes = round_up(size, std::clamp(std::bit_floor(size) / 8, 64 * kKiB, 2 * kMiB)),
