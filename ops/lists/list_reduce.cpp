@@ -195,7 +195,7 @@ struct Described<ListReduction> final : OperationOn<ListReduction> {
   ListReduction part_from(std::size_t first) const {
     ListReduction part = op();
     part.inputs = part.inputs.subspan(first, std::min(kMostMembers, part.inputs.size() - first));
-    part.output.shape = {std::ssize(part.inputs)};
+    part.output.shape = Sizes(1, std::ssize(part.inputs));
     part.output.offset += static_cast<std::int64_t>(first) * (part.output.strides.empty() ? 1 : part.output.strides[0]);
     return part;
   }

@@ -61,7 +61,9 @@ class FormulaList final : public Operation {
 void make_list(KernelList& list, const std::vector<std::size_t>& members) {
   const Kernel& first = list.kernels[members[0]];
   Formula formula = first.formula->formula();
-  Kernel kernel{.position = first.position, .origin = first.origin};
+  Kernel kernel;
+  kernel.position = first.position;
+  kernel.origin = first.origin;
   std::vector<Pointwise> items;
   for (const std::size_t member : members) {
     const Terms terms = *std::exchange(list.kernels[member], {}).formula;

@@ -68,7 +68,7 @@ ReduceLayout find_axes(const RowOptions& options, const Kind& kind, const View& 
     if (kind.affine == Affine::channels) split_channels(layout, options.groups);
     layout.reduced = ~AxisSet(kind.affine == Affine::kept ? 0b10 : 0b11);
   } else {
-    if (view.shape.empty()) layout.shape = layout.strides = {1};
+    if (view.shape.empty()) layout.shape = layout.strides = Sizes(1, 1);
     const AxisSet otherwise = kind.form == Form::reduce ? ~AxisSet() : AxisSet().set(layout.shape.size() - 1);
     layout.reduced = options.axes.empty() ? otherwise : axis_set(options.axes, layout.shape.size());
   }
