@@ -57,7 +57,9 @@ if(NOT VKTUNE_SANITIZE)
   endforeach()
   # Lavapipe's subgroups have a lane for each 32 bits of its vectors. At 512 bits, Mesa 26 crashes as it compiles.
   add_test(NAME Subgroups.Of4 COMMAND vktune-tests --gtest_filter=${subgroup_suites})
-  add_test(NAME Subgroups.Of16 COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver lavapipe-debian --tests --gtest_filter=${subgroup_suites})
+  # With vectors that are wider than the CPU's, lavapipe's roundEven rounds ties away from zero.
+  add_test(NAME Subgroups.Of16 COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver lavapipe-debian --tests
+                                       --gtest_filter=${subgroup_suites}-Numerics.StoresRoundToNearestEven)
   foreach(lanes 4 16)
     math(EXPR bits "32 * ${lanes}")
     set_tests_properties(Subgroups.Of${lanes} PROPERTIES TIMEOUT 1200 COST 100 SKIP_RETURN_CODE 77 LABELS slow
