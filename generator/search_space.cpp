@@ -44,6 +44,12 @@ double workspace_of(const Template& kernel, const Call& call, const Scope& scope
   return total;
 }
 
+ParameterSet sources_of_workspace(const Template& kernel, const auto& sources_of) {
+  ParameterSet all = 0;
+  for (const Definition& region : kernel.workspaces) all |= sources_of(&region.expression);
+  return all;
+}
+
 /// The feature that the call's dtypes or its offsets need, and that the device lacks.
 std::optional<std::string> missing_feature(const Call& call, const Scope& scope) {
   std::vector<DType> dtypes;
@@ -328,10 +334,10 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     if (is_new) known->second = kernel.sources_of(*condition);
     return known->second;
   };
-  const auto sources_of_workspace = [&] {
-    ParameterSet all = 0;
-    for (const Definition& region : kernel.workspaces) all |= sources_of(&region.expression);
-    return all;
+  const auto judge_whole = [&](ParameterSet all) -> std::optional<ParameterSet> {
+    if (workspace_of(kernel, call_, scope) > static_cast<double>(most_workspace_bytes_))
+      return sources_of_workspace(kernel, sources_of);
+    return accept(config) ? std::nullopt : std::optional(all);
   };
   // The built-in manifests order their parameters so that conditions fail early. A user's need not.
   std::optional<Lookahead> lookahead;
@@ -345,11 +351,7 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     const Expression* failed = enter(kernel.stages[depth], admit, scope);
     if (failed == nullptr && lookahead) failed = lookahead->find_doomed(depth, scope);
     if (failed != nullptr) return sources_of(failed) & (own - 1);
-    if (depth == kernel.parameters.size()) {
-      if (workspace_of(kernel, call_, scope) > static_cast<double>(most_workspace_bytes_))
-        return sources_of_workspace();
-      return accept(config) ? std::nullopt : std::optional(own - 1);
-    }
+    if (depth == kernel.parameters.size()) return judge_whole(own - 1);
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
     std::vector<std::int64_t> values(allowed.begin(), allowed.end());
     arrange(depth, config, values);

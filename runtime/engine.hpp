@@ -111,7 +111,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   }
 
   /// The pipeline of one pass, for its statistics.
-  std::shared_ptr<const Pipeline> compile(const ShaderVariant& variant) { return pipelines().get(variant); }
+  std::shared_ptr<const Pipeline> compile(const ShaderVariant& variant) const { return pipelines().get(variant); }
   PipelineStore& pipelines() const { return shared_->pipelines; }
   CompileNotice& compile_notice() { return compile_notice_; }
 
@@ -172,7 +172,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Waits, then destroys unused pipelines if there are more than `limit`.
   void trim_pipelines(std::size_t limit);
-  std::size_t pipeline_count() { return pipelines().size(); }
+  std::size_t pipeline_count() const { return pipelines().size(); }
 
   StreamCounters counters();
 

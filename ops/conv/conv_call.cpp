@@ -76,8 +76,9 @@ void declare_bands(Call& call, const ConvShape& shape, const Roles& roles) {
       const std::size_t axis = shape.input.size() - 1 - back;
       const std::int64_t phases = roles.is_reversed ? shape.stride[axis] : 1;
       const std::int64_t size = ceil_div(roles.target.shape[axis + 2], phases * bands.at(back));
+      const std::int64_t halo = (shape.reach(axis) - 1) / shape.stride[axis];
       pixels *= static_cast<double>(size);
-      copied *= static_cast<double>(size + ((shape.reach(axis) - 1) / shape.stride[axis]));
+      copied *= static_cast<double>(size + halo);
     }
     return pixels + (kCopyingShare * copied);
   };

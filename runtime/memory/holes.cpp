@@ -29,7 +29,7 @@ struct Holes::Node {
   Tree after{};
 
   static std::uint64_t widest_of(const Tree& tree) { return tree ? tree->widest : 0; }
-  void refresh() { widest = std::max(hole.bytes, std::max(widest_of(before), widest_of(after))); }
+  void refresh() { widest = std::max({hole.bytes, widest_of(before), widest_of(after)}); }
   Tree& child_toward(const Stretch& stretch) { return starts_after(hole, stretch) ? before : after; }
 
   /// The last hole that does not start after the stretch, and the first that does. Either may be null.

@@ -134,7 +134,7 @@ TEST_F(Graphs, BuffersThatLiveAtOtherTimesShareMemory) {
 TEST_F(Graphs, SmallBuffersShareTheBytesOfALargeOne) {
   Json json = chain({4, 16, 512}, 4, {{"op", "scan"}, {"kind", "cumsum"}, {"axis", 0}});
   json["nodes"][1] = {{"op", "reduce"}, {"kind", "sum"}, {"input", 1}, {"axes", {0}}, {"output", 2}};
-  for (const int small : {2, 3, 4}) json["values"][small]["shape"] = {16, 512};
+  for (const std::size_t small : {2U, 3U, 4U}) json["values"][small]["shape"] = {16, 512};
   const Graph graph(device(), json.dump());
   EXPECT_EQ(graph.report().scratch_bytes, 4 * (4 + 1) * 16 * 512);
   const Tensor x = floats({4, 16, 512}, std::vector(std::size_t{4} * 16 * 512, 1.0F));

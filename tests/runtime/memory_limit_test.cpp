@@ -58,8 +58,13 @@ struct GreedyTemplate {
   ScopedEnvironment templates{"VKTUNE_TEMPLATES", scratch / "templates"};
 };
 
-class ShortOfMemory : public GreedyTemplate, public ApiTest {
+class ShortOfMemory : public ApiTest {
  protected:
+  // Before the device opens, which reads the templates.
+  static void SetUpTestSuite() { greedy.emplace(); }
+  static void TearDownTestSuite() { greedy.reset(); }
+  static inline std::optional<GreedyTemplate> greedy;
+
   /// Returns the MiB that it has reserved, with so many to spare.
   std::uint64_t reserved_by(const std::function<void()>& multiply, std::uint64_t spare) {
     device().pointwise({.formula = "fill", .outputs = {c}, .scalars = {0.0}});

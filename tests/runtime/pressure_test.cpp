@@ -99,7 +99,7 @@ void prove_beside_idle_memory() {
   const ScopedEnvironment cache("VKTUNE_CACHE", scratch / "cache");
   const ScopedEnvironment shipped("VKTUNE_SHIPPED", scratch / "none");
   const Device device;
-  const Buffer counted = device.allocate(4 * 100);
+  const Buffer counted = device.allocate(100 * sizeof(float));
   const auto take_all = [](const auto& allocate) {
     std::vector<decltype(allocate(1))> hoard;
     for (std::uint64_t bytes = 8 * kMiB; bytes >= 64 * kKiB; bytes /= 2)

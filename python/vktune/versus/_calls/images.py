@@ -36,7 +36,7 @@ def _pass_of(problem: Problem, layer: Layer, x: Tensor) -> Call:
 
 def _sliding(problem: Problem, lists: dict[str, list[int]]) -> Layer:
     kind, rank = problem["kind"], len(lists["input"])
-    kernel, stride, padding, dilation = (lists[key] for key in ("kernel", "stride", "padding", "dilation"))
+    kernel, stride, padding, dilation = (tuple(lists[key]) for key in ("kernel", "stride", "padding", "dilation"))
     axes = zip(lists["input"], kernel, stride, padding, dilation, strict=True)
     whole = [(size + 2 * margin - gap * (taps - 1) - 1) // step + 1 for size, taps, step, margin, gap in axes]
     rounds_up = whole != lists["output"]

@@ -50,7 +50,7 @@ def gemm(problem: Problem, dtype: torch.dtype) -> Call:
 
 def product(problem: Problem, dtype: torch.dtype) -> Call:
     batch, m, n, k = problem["batch"], problem["m"], problem["n"], problem["k"]
-    dtypes = [DTYPES[problem.get(key, problem["dtype"])] for key in ("dtype_b", "dtype_c")]
+    dtypes = [DTYPES[problem.get(key) or problem["dtype"]] for key in ("dtype_b", "dtype_c")]
     if batch > 1 or [dtype, *dtypes] != [torch.int8, torch.int8, torch.int32]:
         return gemm(problem | {"trans_a": False, "trans_b": False}, dtype)
     a, b = uniform([m, k], dtype), uniform([k, n], dtype)

@@ -10,7 +10,7 @@ from vktune.versus._calls.parts import Call, Problem, Uncaptured, aten, below, u
 REDUCINGS = {"sum": "sum", "product": "prod", "minimum": "amin", "maximum": "amax", "mean": "mean"}
 BAG_MODES = {"sum": "sum", "mean": "mean", "first_maximum": "max"}
 NORMS = {"norm2": 2, "norm1": 1, "norm0": 0, "norm_inf": math.inf, "norm_minus_inf": -math.inf, "norm": 3}
-LAW_PARAMETERS = {"integers": [100], "bernoulli": [0.5], "geometric": [0.5]}
+LAW_PARAMETERS: dict[str, list[float]] = {"integers": [100], "bernoulli": [0.5], "geometric": [0.5]}
 
 
 def sort(problem: Problem, dtype: torch.dtype) -> Call:
