@@ -44,11 +44,27 @@ double workspace_of(const Template& kernel, const Call& call, const Scope& scope
   return total;
 }
 
-ParameterSet sources_of_workspace(const Template& kernel, const auto& sources_of) {
-  ParameterSet all = 0;
-  for (const Definition& region : kernel.workspaces) all |= sources_of(&region.expression);
-  return all;
-}
+/// Remembers which parameters each of a template's expressions depends on.
+class Sources {
+ public:
+  explicit Sources(const Template& kernel) : kernel_(&kernel) {}
+
+  ParameterSet of(const Expression& expression) {
+    const auto [known, is_new] = known_.try_emplace(&expression);
+    if (is_new) known->second = kernel_->sources_of(expression);
+    return known->second;
+  }
+
+  ParameterSet of_workspace() {
+    ParameterSet all = 0;
+    for (const Definition& region : kernel_->workspaces) all |= of(region.expression);
+    return all;
+  }
+
+ private:
+  const Template* kernel_;
+  std::unordered_map<const Expression*, ParameterSet> known_;
+};
 
 /// The feature that the call's dtypes or its offsets need, and that the device lacks.
 std::optional<std::string> missing_feature(const Call& call, const Scope& scope) {
@@ -328,15 +344,9 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
                                         const std::function<bool(const Config&)>& accept) const {
   Scope scope = scope_;
   Config config = Config::with_defaults(kernel);
-  std::unordered_map<const Expression*, ParameterSet> sources;
-  const auto sources_of = [&](const Expression* condition) {
-    const auto [known, is_new] = sources.try_emplace(condition);
-    if (is_new) known->second = kernel.sources_of(*condition);
-    return known->second;
-  };
+  Sources sources(kernel);
   const auto judge_whole = [&](ParameterSet all) -> std::optional<ParameterSet> {
-    if (workspace_of(kernel, call_, scope) > static_cast<double>(most_workspace_bytes_))
-      return sources_of_workspace(kernel, sources_of);
+    if (workspace_of(kernel, call_, scope) > static_cast<double>(most_workspace_bytes_)) return sources.of_workspace();
     return accept(config) ? std::nullopt : std::optional(all);
   };
   // The built-in manifests order their parameters so that conditions fail early. A user's need not.
@@ -350,7 +360,7 @@ std::optional<Config> SearchSpace::find(const Template& kernel, Admit admit, con
     const ParameterSet own = ParameterSet{1} << depth;
     const Expression* failed = enter(kernel.stages[depth], admit, scope);
     if (failed == nullptr && lookahead) failed = lookahead->find_doomed(depth, scope);
-    if (failed != nullptr) return sources_of(failed) & (own - 1);
+    if (failed != nullptr) return sources.of(*failed) & (own - 1);
     if (depth == kernel.parameters.size()) return judge_whole(own - 1);
     const std::span<const std::int64_t> allowed = values_of(kernel.parameters[depth]);
     std::vector<std::int64_t> values(allowed.begin(), allowed.end());
