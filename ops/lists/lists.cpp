@@ -9,7 +9,7 @@ void declare_members(Call& call, const Sizes& bytes) {
   constexpr std::int64_t kGranule = 512;  // the bytes that a start counts in
   // Few, as each is a shader of its own. The arguments of the least fit in the push constants.
   constexpr auto kCapacities = std::to_array<std::int64_t>({2, 16, 128, kMostMembers});
-  Sizes& starts = call.arrays["starts"] = {0};
+  Sizes& starts = call.arrays["starts"] = Sizes(1, 0);
   for (const std::int64_t each : bytes) starts.push_back(starts.back() + ceil_div(each, kGranule));
   call.variables.insert(call.variables.end(), {{"CAPACITY", *std::ranges::lower_bound(kCapacities, std::ssize(bytes))},
                                                {"GRANULE", kGranule},
