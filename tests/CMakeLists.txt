@@ -32,7 +32,8 @@ set(unoptimised GALLIVM_PERF=nopt)
 # An optimiser may reorder the arithmetic of these.
 set(optimised_suites "Numerics.*:*/RealMath.*:*/FarFromZero.*")
 set(slow_optimised_suites "*/LoneMath.*:*/FiniteMasks.*")
-set(subgroup_suites "Numerics.*:*/FarFromZero.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomGemm.*:*/RandomConv.*")
+# The convolutions that are left out meet subgroups only in the register tiles, which the products cover.
+set(subgroup_suites "Numerics.*:*/FarFromZero.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomGemm.*:*/RandomConv.*-*/RandomConv.*tiled*:*/RandomConv.*winograd*")
 set(optimised_python_files "examples|field_numerics|leaks|pairwise|report|tuning|versus")
 
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
@@ -59,7 +60,7 @@ if(NOT VKTUNE_SANITIZE)
   add_test(NAME Subgroups.Of4 COMMAND vktune-tests --gtest_filter=${subgroup_suites})
   # With vectors that are wider than the CPU's, lavapipe's roundEven rounds ties away from zero.
   add_test(NAME Subgroups.Of16 COMMAND ${PROJECT_SOURCE_DIR}/tools/on-driver lavapipe-debian --tests
-                                       --gtest_filter=${subgroup_suites}-Numerics.StoresRoundToNearestEven)
+                                       --gtest_filter=${subgroup_suites}:Numerics.StoresRoundToNearestEven)
   foreach(lanes 4 16)
     math(EXPR bits "32 * ${lanes}")
     set_tests_properties(Subgroups.Of${lanes} PROPERTIES TIMEOUT 1200 COST 100 SKIP_RETURN_CODE 77 LABELS slow

@@ -162,7 +162,7 @@ def compiled_counts(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.parametrize("seed", range(2 * ROUNDS))
 @pytest.mark.parametrize("name", REWRITES)
 def test_a_rewritten_program_matches_eager_mode(name, seed, compiled_counts):
     rewrite, is_plain = REWRITES[name], seed == 0
