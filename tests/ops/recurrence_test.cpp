@@ -78,12 +78,12 @@ TEST_F(Recurrences, RefuseTensorsThatDoNotFit) {
 TEST_F(Recurrences, HaveADefaultOnEveryDevice) {
   std::vector devices = recorded_devices();
   devices.insert(devices.end(), {minimal_device(), hopper_device()});
-  // The largest weights alone pass the real limits.
-  for (DeviceInfo& device : devices) device.max_buffer_bytes = std::uint64_t{1} << 40U;
   for (const char* sizes : {"batch=1,hidden=1,dtype=f32", "batch=20,hidden=650,dtype=f16",
                             "batch=4096,hidden=96,dtype=f32", "batch=3,hidden=16384,pass=backward,dtype=f32"}) {
     const Call call = parse_problem(fmt::format("recurrence:steps=9,{}", sizes))->dense_call();
-    for (const DeviceInfo& device : devices) {
+    const std::uint64_t largest = std::ranges::max(call.operands, {}, &Operand::bytes).bytes;
+    for (DeviceInfo device : devices) {
+      if (largest >= device.max_buffer_bytes) device.max_buffer_bytes = 2 * largest;  // or the weights would not fit
       const SearchSpace space(library(), device, call);
       EXPECT_EQ(space.plan(space.default_config()).dispatches.size(), 2U) << device.identity.name << " " << sizes;
     }

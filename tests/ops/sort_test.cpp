@@ -212,13 +212,16 @@ TEST_F(Orders, EveryProblemHasADefaultOnEveryDevice) {
                                      recorded_device("adreno-740")};
   for (DeviceInfo& device : devices) {
     device.features.int64 = true;
-    device.max_buffer_bytes = std::uint64_t{1} << 40U;  // these tensors alone pass the real limits
+    DeviceInfo roomy = device;  // for the sizes whose tensors alone can pass the real limit
+    roomy.max_buffer_bytes = 1024 * kGiB;
     for (const char* form : {"sort:", "select:k=1,", "select:k=5000,", "select:kind=median,"}) {
-      for (const char* sizes :
-           {"rows=99999,length=5003", "length=40000", "rows=64,length=150000", "length=2147483648"}) {
+      for (const auto& [sizes, target] : {std::pair{"rows=99999,length=5003", &roomy},
+                                          {"length=40000", &device},
+                                          {"rows=64,length=150000", &device},
+                                          {"length=2147483648", &roomy}}) {
         for (const char* dtype : {"f16", "f32", "i64"}) {
           const std::string spec = fmt::format("{}{},dtype={}", form, sizes, dtype);
-          const SearchSpace space(library(), device, parse_problem(spec)->dense_call());
+          const SearchSpace space(library(), *target, parse_problem(spec)->dense_call());
           EXPECT_FALSE(space.presets().empty()) << spec << " on " << device.identity.name;
         }
       }
