@@ -59,7 +59,16 @@ add_library(vktune_objects OBJECT ${library_sources} ${PROJECT_BINARY_DIR}/embed
 target_include_directories(vktune_objects SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${IMATH_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(vktune_objects PUBLIC vktune_options shaderc::shaderc SPIRV-Tools-opt spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
 set_source_files_properties(runtime/vulkan/vma.cpp PROPERTIES COMPILE_OPTIONS "-w;-fvisibility=hidden")
-set_source_files_properties(generator/shader_compiler.cpp PROPERTIES COMPILE_DEFINITIONS VKTUNE_COMPILER_ID="${PROJECT_VERSION}-${SHADERC_ID}")
+
+# Cached SPIR-V holds only for the specialiser that made it.
+file(GLOB specialiser_sources CONFIGURE_DEPENDS generator/specialiser/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${specialiser_sources})
+set(compiler_id ${PROJECT_VERSION}-${SHADERC_ID})
+foreach(source IN LISTS specialiser_sources)
+  file(SHA1 ${source} source_id)
+  string(SHA1 compiler_id ${compiler_id}${source_id})
+endforeach()
+set_source_files_properties(generator/shader_compiler.cpp PROPERTIES COMPILE_DEFINITIONS VKTUNE_COMPILER_ID="${compiler_id}")
 
 # Users' programs link this one, which exports only the public API.
 add_library(vktune SHARED)

@@ -2,9 +2,9 @@
 
 #include <cstring>
 #include <shaderc/shaderc.hpp>
-#include <spirv-tools/optimizer.hpp>
 
 #include "generator/precise_fma.hpp"
+#include "generator/specialiser/specialise.hpp"
 #include "generator/spirv_usage.hpp"
 #include "support/disk_cache.hpp"
 #include "support/fail.hpp"
@@ -14,7 +14,6 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kInterfaceOnly = "#define INTERFACE_ONLY\n#define main kernel_main\n";
-constexpr std::string_view kUnrollEarly = "#define UNROLL_EARLY 1\n";
 constexpr std::string_view kIndirect = "INDIRECT_ARGUMENTS";  // see common/arguments.glsl
 
 const shaderc::Compiler& compiler() {
@@ -31,7 +30,7 @@ bool enables_extension(const std::string& glsl, std::string_view extension) {
   return std::string(active.cbegin(), active.cend()).find(extension) != std::string::npos;
 }
 
-/// With no optimiser: drivers have their own, and shaderc's takes longer than theirs.
+/// With no optimiser: shaderc's takes longer than it saves the driver.
 shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::string& name, bool marks_fmas = false) {
   shaderc::CompileOptions options;
   if (marks_fmas) options.AddMacroDefinition(std::string(kFmaCall), std::string(kMarkedFma));
@@ -41,31 +40,6 @@ shaderc::SpvCompilationResult run_compiler(const std::string& glsl, const std::s
   options.SetTargetEnvironment(shaderc_target_env_vulkan,
                                needs_1_3 ? shaderc_env_version_vulkan_1_3 : shaderc_env_version_vulkan_1_2);
   return compiler().CompileGlslToSpv(glsl, shaderc_compute_shader, name.c_str(), options);
-}
-
-/// NVIDIA's compiler inlines large functions only after it has unrolled loops. A loop that calls one then stays rolled,
-/// its register arrays go to memory, and the kernel is ten times slower. So it is given no calls.
-/// It also gives up on deep nests of loops, so a shader may ask to have those unrolled here.
-Spirv flatten(Spirv spirv, bool unrolls) {
-  spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_3);
-  optimizer.SetMessageConsumer([](spv_message_level_t, const char*, const spv_position_t&, const char*) {});
-  optimizer.RegisterPassesFromFlags({"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive",
-                                     "--eliminate-dead-functions"});
-  const std::vector<std::string> fold = {"--ccp", "--simplify-instructions", "--eliminate-dead-branches"};
-  if (unrolls) {
-    optimizer.RegisterPassFromFlag("--ssa-rewrite");
-    optimizer.RegisterPassesFromFlags(fold);
-    optimizer.RegisterPassesFromFlags({"--eliminate-dead-code-aggressive", "--merge-blocks", "--loop-unroll"});
-    optimizer.RegisterPassesFromFlags(fold);
-  }
-  spvtools::OptimizerOptions options;
-  options.set_run_validator(false);
-  Spirv flat;
-  if (!optimizer.Run(spirv.data(), spirv.size(), &flat, options)) return spirv;
-  // The inliner of 2023 breaks a function that returns a pointer. Validation is slow, so tested versions skip it.
-  const std::string_view version = spvSoftwareVersionString();
-  const bool is_tested = version.substr(version.starts_with('v') ? 1 : 0) >= "2026";
-  return is_tested || spvtools::SpirvTools(SPV_ENV_VULKAN_1_3).Validate(flat) ? flat : spirv;
 }
 
 Spirv compile_cached(const std::string& glsl, const std::string& name) {
@@ -83,8 +57,7 @@ Spirv compile_cached(const std::string& glsl, const std::string& name) {
     fail<CompileError>("{}", trim(result.GetErrorMessage()));
   }
   Spirv spirv = unmark_fmas({result.cbegin(), result.cend()});
-  if (glsl.find(kInterfaceOnly) == std::string::npos)
-    spirv = flatten(std::move(spirv), glsl.find(kUnrollEarly) != std::string::npos);
+  if (glsl.find(kInterfaceOnly) == std::string::npos) spirv = specialise(spirv);
   cache.store(key, as_bytes(spirv));
   return spirv;
 }

@@ -32,7 +32,7 @@ void store_piece(Address at, uint index, uint bits, const uint size) {
 
 // The widest piece that the alignment allows. Bytes need no 16-bit storage.
 uint piece_size(const uint bytes, const uint alignment) {
-  const uint widest = bytes < alignment ? bytes : alignment;  // SPIRV-Tools would not fold min
+  const uint widest = min(bytes, alignment);
   return widest == 2 && HAS_STORAGE16 == 0 ? 1 : widest;
 }
 

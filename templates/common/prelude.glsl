@@ -29,9 +29,4 @@ spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [44
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 16);
 #endif
 
-// At 1, the loops that are marked [[unroll]] are unrolled before the driver sees them.
-#ifndef UNROLL_EARLY
-#define UNROLL_EARLY 0
-#endif
-
 #define CEIL_DIV(value, divisor) (((value) + (divisor) - 1) / (divisor))

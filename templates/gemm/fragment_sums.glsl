@@ -72,7 +72,7 @@ void store_laid_strip(Tile tile, uint i, uint j) {
 
 void store_sums(Tile tile) {
 #if FUSES
-  // A driver may refuse to unroll a long formula. A loop that indexed the sums would then keep them in memory throughout.
+  // A formula may be too long to unroll. A loop that indexed the sums would keep them in memory throughout.
   const uint kAcross = FRAGMENTS_N / STRIP, kStrips = FRAGMENTS_M * kAcross;
   [[dont_unroll]] for (uint strip = 0; strip < kStrips; ++strip) {
     [[unroll]] for (uint each = 0; each < kStrips; ++each) {

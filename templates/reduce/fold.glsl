@@ -1,9 +1,8 @@
 // From a thread's elements to its States. A SHORTCUT reaches the same State as map and combine, in a third of the instructions.
 
-// Compilers unroll a nest of loops only if each one's bounds are constant on their own.
-#define FOR_EACH_ELEMENT(first_load, loads)                                                          \
-  [[unroll]] for (int i = 0, load = first_load, e = row; i < (loads) * kRun; ++i, load = first_load + i / kRun, e = row + i % kRun) \
-    if (load < LOADS)
+#define FOR_EACH_ELEMENT(first_load, loads)                                               \
+  [[unroll]] for (int load = first_load; load < min(first_load + (loads), LOADS); ++load) \
+    [[unroll]] for (int e = row; e < row + kRun; ++e)
 #define ELEMENT element_of(unit, places[load], chunks[load], e)
 
 State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {

@@ -11,9 +11,6 @@ const int kStripes = STRIPED == 1 ? LOADS : 1, kStripeLoads = LOADS / kStripes;
 
 #define FIRST_LANE (lane & -SHUFFLE)
 
-// Unlike findMSB, it is a constant in time for UNROLL_EARLY.
-#define STEPS(lanes) (lanes > 64 ? 7 : lanes > 32 ? 6 : lanes > 16 ? 5 : lanes > 8 ? 4 : lanes > 4 ? 3 : lanes / 2)
-
 // Gives each of a share's first 2^steps lanes the total up to and with its own.
 States scan_lanes(States own, const int steps) {
   [[unroll]] for (int step = 0; step < steps; ++step) {
@@ -36,7 +33,7 @@ States scan_shares(States total, inout States carry) {
   if (lane == FIRST_LANE) put_share(lane / SHUFFLE, total);
   barrier();
 #if LANES <= SHUFFLE * SHUFFLE
-  const States scanned = scan_lanes(get_share(lane & kShares - 1), STEPS(kShares));
+  const States scanned = scan_lanes(get_share(lane & kShares - 1), findMSB(kShares));
   before = before_lane(scanned, FIRST_LANE + lane / SHUFFLE);
   total = fetch_lane(scanned, FIRST_LANE + kShares - 1);
 #else
@@ -100,7 +97,7 @@ void main() {
     // Each sum becomes the total of the share's stretch before it.
     States total = identities();
     [[unroll]] for (int stripe = 0; stripe < kStripes; ++stripe) {
-      const States scanned = scan_lanes(sums[stripe], STEPS(SHUFFLE));
+      const States scanned = scan_lanes(sums[stripe], findMSB(SHUFFLE));
       sums[stripe] = combine_each(total, before_lane(scanned, lane));
       total = combine_each(total, fetch_lane(scanned, FIRST_LANE + SHUFFLE - 1));
     }

@@ -25,8 +25,7 @@ void find_taps(Point point) {
   }
 }
 
-// It is one loop, as NVIDIA's compiler does not unroll deep nests. But the 64 taps of a cubic in a volume would take too
-// many registers at once.
+// The 64 taps of a cubic in a volume would take too many registers at once.
 #if RANK == 3 && INTERPOLATION == CUBIC
 #define FOR_EACH_TAP [[dont_unroll]] for (int slice = 0; slice < TAPS; ++slice) [[unroll]] for (int tap = 0; tap < TAPS * TAPS; ++tap)
 #define OF_Z(member) taps[2].member[slice]

@@ -210,7 +210,7 @@ TEST(SplitConv, HasTheSpecialValuesOfPlainArithmetic) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, SplitGemm,
-                         testing::Values("gemm/split:CHAINS=1", "gemm/split:CHAINS=1,SPLIT_K=2,UNROLL_EARLY=1",
+                         testing::Values("gemm/split:CHAINS=1", "gemm/split:CHAINS=1,SPLIT_K=2",
                                          "gemm/staged_split:SUBSTEPS=2", "gemm/staged_split:SUBGROUPS_K=2"));
 
 }  // namespace
