@@ -11,12 +11,24 @@ using Kind = Exits::Kind;
 
 constexpr std::size_t kMostTurns = 1024;
 constexpr std::size_t kMostSteps = 4'000'000;
+constexpr std::size_t kMostStepsOfAllWalks = 10'000'000;
+constexpr std::size_t kMostUnrolledSize = 250'000;
+constexpr std::size_t kMostSize = 500'000;
+constexpr std::size_t kMostDepth = 1000;  // SPIR-V allows 1023
+constexpr std::size_t kSlotsOfAStep = 64;
 
 }  // namespace
 
 /// Without it, no loop is unrolled or walked twice.
 bool Walker::has_fuel() const {
   return steps_ < kMostSteps;
+}
+
+void Walker::spend(std::size_t steps) {
+  steps_ += steps;
+  findings_.steps += steps;
+  if (findings_.steps > kMostStepsOfAllWalks || exits_.code_size() > kMostSize || exits_.depth() > kMostDepth)
+    throw TooLarge();
 }
 
 /// Until control leaves the innermost construct.
@@ -26,7 +38,8 @@ void Walker::walk(Id label) {
 }
 
 Id Walker::walk_block(Id label) {
-  for (std::size_t position = module_.position_of(label) + 1;; ++position, ++steps_) {
+  spend(variables_.slots().size() / kSlotsOfAStep);  // a branch may copy them
+  for (std::size_t position = module_.position_of(label) + 1;; ++position, spend(1)) {
     const Statement& statement = module_.at(position);
     switch (statement.opcode) {
       case SpvOpSelectionMerge: {
@@ -149,12 +162,12 @@ Id Walker::test_loop(const Statement& branch) {
   return branch[1];
 }
 
-/// Nothing, and no code, unless the loop asks for it and its test is known in every turn.
+/// Nothing, and no code, unless the loop asks for it, its test is known in every turn, and it is not too large.
 std::optional<Id> Walker::unroll(Id header, const Statement& merge, Id first) {
   if ((merge[2] & SpvLoopControlUnrollMask) == 0) return std::nullopt;
   const Exits::Mark start = exits_.mark();
   exits_.open(Kind::implied, merge[0]);
-  for (std::size_t turn = 0; turn <= kMostTurns && has_fuel(); ++turn) {
+  for (std::size_t turn = 0; turn <= kMostTurns && has_fuel() && exits_.code_size() < kMostUnrolledSize; ++turn) {
     exits_.open(Kind::implied, header);
     exits_.open(Kind::implied, merge[1]);
     walk(first);
@@ -172,9 +185,15 @@ Id Walker::keep_loop(Id header, const Statement& merge, Id first) {
   std::vector<bool> varies(start.slots.size());
   while (true) {
     if (!has_fuel()) varies.assign(varies.size(), true);
-    if (try_loop(header, merge, first, varies)) return exits_.close() ? merge[0] : 0;
+    if (try_loop(header, merge, first, varies)) break;
     exits_.return_to(start);
   }
+  if (exits_.close()) return merge[0];
+  if (frame_.chain == 0 || code_.at(code_.end() - 1).opcode != SpvOpUnreachable) return 0;
+  // It never ends. The call may be in another loop's increment, where all paths must seem to lead to the back edge.
+  code_.drop_from(code_.end() - 1);
+  variables_.slots() = start.slots;
+  return frame_.function;
 }
 
 /// Writes all but the loop's end. False if it has found more slots that vary.

@@ -30,6 +30,11 @@ bool Exits::is_innermost_end_reached() const {
                             &Edge::depth) > 0;
 }
 
+std::size_t Exits::code_size() const {
+  constexpr std::size_t kLeastForAnEdge = 16;  // keeps a phi within the 65535 words of an instruction
+  return code_.end() - Code::kLocal + (edges_.size() * (kLeastForAnEdge + variables_.slots().size()));
+}
+
 void Exits::leave_for(std::size_t depth, Slots slots) {
   edges_.push_back({depth, {code_.add(SpvOpBranch, {{}})}, std::move(slots)});
 }

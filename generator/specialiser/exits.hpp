@@ -57,6 +57,11 @@ class Exits {
   /// Begins the block that the reference is to name.
   Id begin_block(Reference reference);
 
+  std::size_t depth() const { return constructs_.size(); }
+
+  /// In statements, with the phis that the open branches may yet need.
+  std::size_t code_size() const;
+
   Mark mark() const { return {code_.end(), constructs_.size(), edges_.size(), variables_.slots()}; }
   void return_to(const Mark& mark);
 

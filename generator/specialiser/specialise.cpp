@@ -17,7 +17,11 @@ Spirv specialise(const Spirv& spirv) {
     do {
       in_memory = findings.in_memory.size();
       Code& code = bodies.insert_or_assign(root, Code(*module)).first->second;
-      Walker(code, findings).write_root(root, roots.size() == 1);
+      try {
+        Walker(code, findings).write_root(root, roots.size() == 1);
+      } catch (const TooLarge&) {
+        return spirv;
+      }
     } while (findings.in_memory.size() != in_memory);
   }
   return write_module(spirv, *module, bodies);

@@ -29,6 +29,7 @@ class Variables {
 
   Slots& slots() { return slots_; }
   Id type_of(std::size_t slot) const { return types_[slot]; }
+  std::size_t count_slots(Id type);
 
   /// One undefined slot, for a value of any type.
   std::size_t push_slot(Id type);
@@ -41,7 +42,6 @@ class Variables {
 
  private:
   bool is_leaf(Id type) const;
-  std::size_t count_slots(Id type);
   void push_leaves(Id type);
   Id load_whole(Id type, std::size_t& slot);
   void store_whole(Id type, std::size_t& slot, Id value);

@@ -59,6 +59,7 @@ void Walker::declare(const Statement& variable) {
   }
   const Place place = variables_.push(key, module_.definition(variable.type)[1]);
   values_[variable.result] = {.place = place};
+  spend(variables_.slots().size() - place.slot);
   if (is_initialised) variables_.store(place, variable[1]);
 }
 
@@ -68,6 +69,7 @@ bool Walker::access(const Statement& statement) {
   if (opcode != SpvOpLoad && opcode != SpvOpStore && opcode != SpvOpAccessChain) return false;
   std::optional<Place> place = values_[statement[0]].place;
   if (!place) return false;
+  if (opcode != SpvOpAccessChain && !place->is_outside) spend(variables_.count_slots(place->type) - 1);
   if (opcode == SpvOpLoad) {
     values_[statement.result] = {.id = variables_.load(*place)};
   } else if (opcode == SpvOpStore) {
@@ -80,6 +82,17 @@ bool Walker::access(const Statement& statement) {
   return true;
 }
 
+/// Only code that never runs may have them, but SPIR-V forbids them as constants even there.
+void Walker::zero_negative_indices(Statement& chain) {
+  if (module_.definition(chain.type)[0] == SpvStorageClassPhysicalStorageBuffer) return;
+  for (Operand& index : chain.operands) {
+    const std::optional<Integer> known = code_.integer(index.word);
+    if (!known || known->as_signed() >= 0) continue;
+    const Id type = module_.definition(index.word).type;
+    if (module_.definition(type)[1] != 0) index.word = code_.module().declare(SpvOpConstantNull, type);
+  }
+}
+
 void Walker::execute(const Statement& statement) {
   if (statement.opcode == SpvOpVariable) {
     declare(statement);
@@ -90,6 +103,7 @@ void Walker::execute(const Statement& statement) {
     for (Operand& operand : copy.operands) {
       if (operand.is_id) operand.word = value_of(operand.word);
     }
+    if (copy.opcode == SpvOpAccessChain) zero_negative_indices(copy);
     values_[statement.result] = {.id = code_.evaluate(std::move(copy))};
   }
 }

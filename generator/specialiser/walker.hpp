@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <map>
 
 #include "generator/specialiser/exits.hpp"
@@ -10,7 +11,11 @@ namespace vktune::specialiser {
 struct Findings {
   std::set<VariableKey> in_memory;
   std::map<std::pair<std::uint32_t, Id>, std::uint32_t> chains;  // of calls, by the caller's chain and the last call
+  std::size_t steps = 0;
 };
+
+/// A walk would take too long or write too much, even with loops left rolled.
+struct TooLarge : std::exception {};
 
 /// Runs a function as far as its values are known, and writes the code for the rest. It takes glslang's forms of
 /// control flow. If the walk adds to `in_memory`, it must be done again.
@@ -39,6 +44,7 @@ class Walker {
   Id value_of(Id id);
   void execute(const Statement& statement);
   void declare(const Statement& variable);
+  void zero_negative_indices(Statement& chain);
   bool access(const Statement& statement);
   bool call(const Statement& statement);
   void walk_function();
@@ -55,6 +61,7 @@ class Walker {
   Id keep_loop(Id header, const Statement& merge, Id first);
   bool try_loop(Id header, const Statement& merge, Id first, std::vector<bool>& varies);
   bool has_fuel() const;
+  void spend(std::size_t steps);
 
   Code& code_;
   const Module& module_;

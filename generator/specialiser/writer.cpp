@@ -140,6 +140,7 @@ class Writer {
     keep_globals_of(statement);
     for (auto [each, end] = decorations_.equal_range(statement.result); each != end; ++each) {
       Statement decoration = *each->second;
+      if (decoration[1] == SpvDecorationNonWritable) continue;  // a table's initialiser has become a store
       decoration.operands[0].word = name;
       append(new_decorations_, decoration);
     }
