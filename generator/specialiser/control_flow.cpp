@@ -67,14 +67,14 @@ Id Walker::walk_block(Id label) {
 }
 
 /// Gives the block's phis their values.
-Id Walker::take_branch(Id from, Id label) {
-  for (std::size_t position = module_.position_of(label) + 1; module_.at(position).opcode == SpvOpPhi; ++position) {
+Id Walker::take_branch(Id from, Id target) {
+  for (std::size_t position = module_.position_of(target) + 1; module_.at(position).opcode == SpvOpPhi; ++position) {
     const Statement& phi = module_.at(position);
     for (std::size_t i = 0; i < phi.operands.size(); i += 2) {
       if (phi[i + 1] == from) variables_.slots()[phi_slots_[phi.result]] = value_of(phi[i]);
     }
   }
-  return label;
+  return target;
 }
 
 Id Walker::finish(Id label, const Statement& terminator) {

@@ -61,10 +61,11 @@ void Exits::return_to(const Mark& mark) {
 std::vector<Exits::Edge> Exits::take_edges() {
   const auto inner = edges_.begin() + static_cast<std::ptrdiff_t>(constructs_.back().first_edge);
   constructs_.pop_back();
-  const auto own =
-      std::stable_partition(inner, edges_.end(), [&](const Edge& edge) { return edge.depth < constructs_.size(); });
-  std::vector<Edge> taken(std::make_move_iterator(own), std::make_move_iterator(edges_.end()));
-  edges_.erase(own, edges_.end());
+  const auto is_own = [&](const Edge& edge) { return edge.depth == constructs_.size(); };
+  std::vector<Edge> taken;
+  std::copy_if(std::make_move_iterator(inner), std::make_move_iterator(edges_.end()), std::back_inserter(taken),
+               is_own);
+  edges_.erase(std::remove_if(inner, edges_.end(), is_own), edges_.end());
   return taken;
 }
 

@@ -25,7 +25,7 @@ Statement from_parsed(const spv_parsed_instruction_t& parsed) {
 
 std::u32string key_of(SpvOp opcode, Id type, const std::vector<Operand>& operands) {
   std::u32string key{static_cast<char32_t>(opcode), type};
-  for (const Operand& operand : operands) key += operand.word;
+  for (const Operand& operand : operands) key += static_cast<char32_t>(operand.word);
   return key;
 }
 

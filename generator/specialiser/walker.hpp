@@ -52,7 +52,7 @@ class Walker {
   // control_flow.cpp. Those that return a label give the block to go on with, or 0 if control has left.
   void walk(Id label);
   Id walk_block(Id label);
-  Id take_branch(Id from, Id label);
+  Id take_branch(Id from, Id target);
   Id finish(Id label, const Statement& terminator);
   Id select(Id label, const Statement& merge, const Statement& branch);
   Id choose_case(Id label, const Statement& merge, const Statement& branch);

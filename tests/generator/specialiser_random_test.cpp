@@ -21,7 +21,7 @@ class RandomProgram {
 
   /// Its GLSL defines `uint program(uint x)`.
   explicit RandomProgram(std::uint64_t seed) : dice_(seed) {
-    for (const Word length : {1, 2, 5}) add_function(length);
+    for (const Word length : {1U, 2U, 5U}) add_function(length);
     glsl_ += "uint program(uint x) { uint q = x / 2, y = f2(x, q); return y + 3 * q + 5 * g + 7 * trace; }\n";
   }
 
@@ -84,7 +84,8 @@ class RandomProgram {
   Word small() { return static_cast<Word>(dice_.between(0, 3)); }
 
   Piece<Word*> place(Nest nest) {
-    const Value i = dice_.one_in(6) ? value(nest, 1) : nest.loops > 0 ? counter(nest.loops - 1) : number(small());
+    const Value plain = nest.loops > 0 ? counter(nest.loops - 1) : number(small());
+    const Value i = dice_.one_in(6) ? value(nest, 1) : plain;
     const auto at = [=](Frame& f) { return i.run(f) % 4; };
     return dice_.pick<Piece<Word*>>({
         {"a", [](Frame& f) { return &f.a; }},
@@ -106,25 +107,25 @@ class RandomProgram {
       return {source.text, [=](Frame& f) { return *source.run(f); }};
     }
     using Form = std::pair<const char*, Word (*)(Word, Word)>;
-    const auto [form, compute] = dice_.pick<Form>({
+    const Form form = dice_.pick<Form>({
         {"({} + {})", [](Word x, Word y) { return x + y; }},
         {"({} - {})", [](Word x, Word y) { return x - y; }},
         {"({} * {})", [](Word x, Word y) { return x * y; }},
         {"({} ^ ~{})", [](Word x, Word y) { return x ^ ~y; }},
         {"({} / ({} | 1))", [](Word x, Word y) { return x / (y | 1); }},
         {"({} << {} % 32)", [](Word x, Word y) { return x << y % 32; }},
-        {"uint(int({}) >> {} % 32)", [](Word x, Word y) -> Word { return static_cast<int>(x) >> y % 32; }},
+        {"uint(int({}) >> {} % 32)", [](Word x, Word y) { return static_cast<Word>(static_cast<int>(x) >> y % 32); }},
         {"uint(int({}) / int({} % 8 + 1))",
-         [](Word x, Word y) -> Word { return static_cast<int>(x) / static_cast<int>((y % 8) + 1); }},
+         [](Word x, Word y) { return static_cast<Word>(static_cast<int>(x) / static_cast<int>((y % 8) + 1)); }},
         {"uint(min(int({}), int({})))",
-         [](Word x, Word y) -> Word { return std::min(static_cast<int>(x), static_cast<int>(y)); }},
+         [](Word x, Word y) { return static_cast<int>(x) < static_cast<int>(y) ? x : y; }},
         {"({} % 2 == 0 ? {} : 5)", [](Word x, Word y) { return x % 2 == 0 ? y : 5; }},
         {"(kTable[{} % 4] + {})", [](Word x, Word y) { return 9 - (x % 4) + y; }},
     });
     const Value x = value(nest, depth - 1);
     const Value y = value(nest, depth - 1);
-    return {fmt::format(fmt::runtime(form), x.text, y.text),
-            [x, y, compute](Frame& f) { return compute(x.run(f), y.run(f)); }};
+    return {fmt::format(fmt::runtime(form.first), x.text, y.text),
+            [=](Frame& f) { return form.second(x.run(f), y.run(f)); }};
   }
 
   Value call_or_value(Nest nest) {
@@ -259,7 +260,7 @@ TEST(SpecialiserOnDevice, RandomProgramsGiveWhatTheHostComputes) {
     const RandomProgram program(seed);
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, program.glsl()));
     const auto alone = [&](const std::string&) {
-      return head + program.glsl() + "shared uint y;\n" + entry + "y = program(i); }\n";
+      return fmt::format("{}{}shared uint y;\n{}y = program(i); }}\n", head, program.glsl(), entry);
     };
     const Spirv spirv =
         compile_shader({.source = std::make_shared<ShaderSource>("a.comp", alone), .defines = {}}).spirv;
