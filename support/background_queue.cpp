@@ -1,5 +1,6 @@
 #include "support/background_queue.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <set>
 
@@ -37,7 +38,13 @@ BackgroundQueue::BackgroundQueue(unsigned threads_per_core) : threads_per_core_(
 }
 
 BackgroundQueue::~BackgroundQueue() {
-  finish();
+  {
+    std::unique_lock held(mutex_);
+    finished_.wait(held, [this] { return unfinished_ == 0; });
+    is_closing_ = true;
+  }
+  has_work_.notify_all();
+  threads_.clear();
   const std::scoped_lock held(live_queues().mutex);
   live_queues().all.erase(this);
 }
@@ -47,23 +54,11 @@ void BackgroundQueue::finish_all() {
   if (queues.fork_guard.forked()) return;
   queues.is_exiting = true;
   // Tasks may make queues of their own, and so the lock is never held while one runs.
-  for (bool is_busy = true; is_busy;) {
-    std::unique_lock held(queues.mutex);
-    is_busy = false;
-    for (BackgroundQueue* const queue : queues.all) {
-      const std::scoped_lock own(queue->mutex_);
-      queue->retired_.clear();
-      is_busy = is_busy || !queue->working_.empty();
-    }
-    held.unlock();
-    if (is_busy) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-}
-
-void BackgroundQueue::finish() {
-  std::unique_lock held(mutex_);
-  finished_.wait(held, [this] { return working_.empty(); });
-  retired_.clear();
+  const auto is_busy = [&] {
+    const std::scoped_lock held(queues.mutex);
+    return std::ranges::any_of(queues.all, [](BackgroundQueue* queue) { return queue->unfinished() > 0; });
+  };
+  while (is_busy()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 std::size_t BackgroundQueue::unfinished() {
@@ -78,37 +73,36 @@ bool BackgroundQueue::wait_for(std::chrono::nanoseconds limit) {
 
 void BackgroundQueue::enqueue(std::function<void()> task, Place place) {
   std::unique_lock held(mutex_);
-  retired_.clear();
-  if (!live_queues().is_exiting && working_.size() < std::size_t{threads_per_core_} * core_count() &&
-      has_room_for_thread(working_.size())) {
-    const auto slot = working_.emplace(working_.end());
+  const bool is_exiting = live_queues().is_exiting;
+  if (!is_exiting && threads_.size() <= unfinished_ &&
+      threads_.size() < std::size_t{threads_per_core_} * core_count() && has_room_for_thread(threads_.size())) {
     try {
-      *slot = std::jthread(&BackgroundQueue::work, this, slot);
-    } catch (const std::system_error&) {
-      working_.pop_back();  // containers limit their threads
+      threads_.emplace_back(&BackgroundQueue::work, this);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): containers limit their threads
     }
   }
-  if (working_.empty()) {
+  if (threads_.empty() || is_exiting) {
     held.unlock();
     task();
     return;
   }
   waiting_.insert(place == Place::last ? waiting_.end() : waiting_.begin(), std::move(task));
   ++unfinished_;
+  has_work_.notify_one();
 }
 
-void BackgroundQueue::work(std::list<std::jthread>::iterator self) {
+void BackgroundQueue::work() {
   std::unique_lock held(mutex_);
-  while (!waiting_.empty()) {
+  while (true) {
+    has_work_.wait(held, [this] { return is_closing_ || !waiting_.empty(); });
+    if (waiting_.empty()) return;
     std::function<void()> task = std::move(waiting_.front());
     waiting_.pop_front();
     held.unlock();
     std::exchange(task, nullptr)();
     held.lock();
-    --unfinished_;
+    if (--unfinished_ == 0) finished_.notify_all();
   }
-  retired_.splice(retired_.end(), working_, self);
-  finished_.notify_all();
 }
 
 }  // namespace vktune

@@ -5,15 +5,16 @@
 #include <deque>
 #include <functional>
 #include <future>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace vktune {
 
-/// Runs tasks on threads that live only while there is work. Its destruction waits for all tasks, and so does the
-/// process's exit, before it destroys what they may use.
+/// Runs tasks on threads that it starts as they are needed, and then keeps: a thread's end runs the driver's clean-up,
+/// which no caller should have to wait for. Its destruction waits for all tasks, and so does the process's exit, before
+/// it destroys what they may use.
 class BackgroundQueue {
  public:
   enum class Place : std::uint8_t { last, next };
@@ -50,16 +51,16 @@ class BackgroundQueue {
  private:
   static void finish_all();
   void enqueue(std::function<void()> task, Place place);
-  void work(std::list<std::jthread>::iterator self);
-  void finish();
+  void work();
 
   unsigned threads_per_core_;
   std::mutex mutex_;
+  std::condition_variable has_work_;
   std::condition_variable finished_;
   std::deque<std::function<void()>> waiting_;
   std::size_t unfinished_ = 0;
-  std::list<std::jthread> working_;
-  std::list<std::jthread> retired_;
+  bool is_closing_ = false;
+  std::vector<std::jthread> threads_;
 };
 
 template <typename Result>
