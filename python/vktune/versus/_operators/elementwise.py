@@ -32,7 +32,9 @@ def _rows_of(names: str, arguments: Callable[..., tuple[Any, ...]], *sizes: Any,
     """Operators that take the same arguments."""
 
     def row(name: str) -> Row:
-        function = getattr(torch, name, None) or getattr(aten, name)
+        # Through `aten`, each call would print its tensors in the refusal of every overload before the right one.
+        public = getattr(torch, name, None) or getattr(torch.special, name.removeprefix("special_"), None)
+        function = public or getattr(aten, name)
         return Row(name, lambda t, *size: call(function, *arguments(t, *size)), *sizes, **options)
 
     return map(row, names.split())
