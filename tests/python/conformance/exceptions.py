@@ -66,7 +66,7 @@ EXEMPTIONS = [
         "It may be 32 times the CPU's, not 4.",
     ),
     Exemption(
-        "nn.Transformer.*|nn.GRU|nn.LSTM",
+        "nn.Transformer.*|nn.RNN|nn.GRU|nn.LSTM",
         "b?float16",
         up_to_ratio(16),
         "Roundings pile up over the layers and steps, in other places than the CPU's. "
