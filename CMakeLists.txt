@@ -4,6 +4,7 @@ project(vktune VERSION 0.1.0 LANGUAGES CXX)
 option(VKTUNE_TESTS "Build the tests and the benchmarks" OFF)
 option(VKTUNE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VKTUNE_FUZZ "Instrument for libFuzzer, which needs Clang" OFF)
+option(VKTUNE_PRECOMPILE "Precompile the library's common headers: faster once, but ccache cannot keep the result" OFF)
 option(VKTUNE_WERROR "Make compiler warnings errors" OFF)
 set(VKTUNE_PRIVATE_PREFIXES "" CACHE STRING "Prefixes whose libraries are copied into the installation")
 
@@ -58,7 +59,11 @@ list(FILTER library_sources EXCLUDE REGEX "(_main|/cuda_as_vk)\\.cpp$")
 add_library(vktune_objects OBJECT ${library_sources} ${PROJECT_BINARY_DIR}/embedded.cpp)
 target_include_directories(vktune_objects SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${IMATH_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(vktune_objects PUBLIC vktune_options shaderc::shaderc SPIRV-Tools-opt spirv-cross-c-shared SQLite::SQLite3 ${CMAKE_DL_LIBS})
-set_source_files_properties(runtime/vulkan/vma.cpp PROPERTIES COMPILE_OPTIONS "-w;-fvisibility=hidden")
+if(VKTUNE_PRECOMPILE)
+  target_precompile_headers(vktune_objects PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional> <future> <map> <random> <ranges> <set>
+                            <unordered_map> <variant> <fmt/ranges.h> <nlohmann/json.hpp>)
+endif()
+set_source_files_properties(runtime/vulkan/vma.cpp PROPERTIES COMPILE_OPTIONS "-w;-fvisibility=hidden" SKIP_PRECOMPILE_HEADERS ON)
 
 # Cached SPIR-V holds only for the specialiser that made it.
 file(GLOB specialiser_sources CONFIGURE_DEPENDS generator/specialiser/*)

@@ -32,7 +32,7 @@ def install(root: Path, prefix: Path) -> None:
         cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
         cache = cache if cache.is_absolute() else Path.home() / ".cache"
         environment.setdefault("VKTUNE_ENVIRONMENTS", str(cache / "vktune-build"))
-        environment["VKTUNE_PORTABLE"] = "0"
+        environment |= {"VKTUNE_PORTABLE": "0", "VKTUNE_BUILDS_ONCE": "1"}
     subprocess.run(["bash", "-c", INSTALL, "install", prefix], check=True, env=environment, cwd=root)
 
     # A wheel holds no links, so the library goes in once, under the name that programs ask for.
