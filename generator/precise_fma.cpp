@@ -8,7 +8,6 @@
 namespace vktune {
 namespace {
 
-constexpr std::size_t kModuleHeaderWords = 5;
 constexpr std::size_t kResultWord = 2;
 
 std::uint32_t opcode_of(Instruction instruction) {
@@ -34,7 +33,7 @@ Spirv unmark_fmas(const Spirv& marked) {
       removed.insert({code[i][kResultWord], code[i + 1][kResultWord]});
   }
 
-  Spirv plain(marked.begin(), marked.begin() + kModuleHeaderWords);
+  Spirv plain(marked.begin(), marked.begin() + kHeaderWords);
   for (std::size_t i = 0; i < code.size(); ++i) {
     if (opcode_of(code[i]) == SpvOpDecorate && removed.contains(code[i][1])) continue;
     const std::size_t start = plain.size();

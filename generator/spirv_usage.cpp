@@ -45,7 +45,6 @@ std::string name_of(const Spirv& spirv, std::uint32_t id) {
 }  // namespace
 
 std::vector<Instruction> instructions(const Spirv& spirv, std::optional<std::uint32_t> opcode) {
-  constexpr std::size_t kHeaderWords = 5;
   std::vector<Instruction> found;
   for (std::size_t at = kHeaderWords; at < spirv.size(); at += spirv[at] >> 16U) {
     if (!opcode || (spirv[at] & 0xffffU) == *opcode) found.emplace_back(&spirv[at], spirv[at] >> 16U);

@@ -12,6 +12,10 @@
 
 namespace vktune {
 
+// A module's header, and the word in it that is above every id.
+constexpr std::size_t kHeaderWords = 5;
+constexpr std::size_t kBoundWord = 3;
+
 using Instruction = std::span<const std::uint32_t>;
 
 /// Those of a module that have this opcode, or all.

@@ -6,6 +6,8 @@
 #include <memory>
 #include <span>
 
+#include "generator/spirv_usage.hpp"
+
 namespace vktune::specialiser {
 namespace {
 
@@ -32,7 +34,6 @@ std::u32string key_of(SpvOp opcode, Id type, const std::vector<Operand>& operand
 }  // namespace
 
 std::optional<Module> Module::parse(const Spirv& spirv) {
-  constexpr std::size_t kBoundWord = 3;
   Module module;
   module.positions_.resize(spirv[kBoundWord]);
   const auto take = [](void* into, const spv_parsed_instruction_t* parsed) {

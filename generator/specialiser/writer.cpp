@@ -6,11 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "generator/spirv_usage.hpp"
+
 namespace vktune::specialiser {
 namespace {
-
-constexpr std::size_t kWordsOfHeader = 5;
-constexpr std::size_t kWordOfBound = 3;
 
 /// Whether it can go if nothing uses its result. Any opcode that is not named here stays.
 bool only_computes(const Statement& statement, const Code& code) {
@@ -94,8 +93,8 @@ class Writer {
   }
 
   Spirv finish(const Spirv& source) {
-    Spirv words(source.begin(), source.begin() + kWordsOfHeader);
-    words[kWordOfBound] = bound_;
+    Spirv words(source.begin(), source.begin() + kHeaderWords);
+    words[kBoundWord] = bound_;
     for (std::size_t position = 0; position < module_.globals_end(); ++position) {
       const Statement& global = module_.at(position);
       if (is_decoration(global)) std::ranges::copy(std::exchange(new_decorations_, {}), std::back_inserter(words));
