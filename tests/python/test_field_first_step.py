@@ -49,9 +49,11 @@ with pytest.raises(KeyboardInterrupt):
 (orders / "hold").unlink()
 torch.testing.assert_close(gradient.cpu(), step(x.cpu() / 10))
 
-(orders / "refuse").touch()
+(orders / "hold").touch()  # or the refusal might come in time for the call itself to raise it
+doomed = x.sinh()
+(orders / "hold").rename(orders / "refuse")
 with pytest.raises(RuntimeError, match="an earlier operation did not run.*the driver refused"):
-    x.sinh().cpu()
+    doomed.cpu()
 with pytest.raises(RuntimeError, match="^the driver refused"):
     x.sinh()
 (orders / "refuse").unlink()
