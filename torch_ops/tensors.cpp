@@ -4,6 +4,7 @@
 #include <ATen/Dispatch.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
+#include <ATen/ops/_local_scalar_dense_native.h>
 
 #include "torch_ops/device/capture.hpp"
 #include "torch_ops/device/memory.hpp"
@@ -20,6 +21,27 @@ vktune::Scalar number_of(const IValue& operand, bool is_floating) {
   return value.toLong();
 }
 
+/// Moves the names of the numbers behind a semicolon.
+std::string formula_for(std::string_view definition, Arguments operands) {
+  std::string formula = "(";
+  std::string numbers;
+  std::size_t end = 0;
+  for (const IValue& operand : operands) {
+    const std::size_t start = end + 1;
+    end = definition.find_first_of(",)", start);
+    const std::string_view name = definition.substr(start, end - start);
+    if (is_number(operand)) {
+      numbers += numbers.empty() ? ';' : ',';
+      numbers += name;
+    } else {
+      if (formula.size() > 1) formula += ',';
+      formula += name;
+    }
+  }
+  formula.append(numbers).append(definition.substr(end));
+  return formula;
+}
+
 std::string why_lacked(at::ScalarType type) {
   const std::string name(c10::getDtypeNames(type).first);
   const bool needs_feature = std::ranges::count(kDtypes, type, &decltype(kDtypes)::value_type::first) > 0;
@@ -31,10 +53,7 @@ std::string why_lacked(at::ScalarType type) {
 Unsupported::Unsupported(at::ScalarType lacked) : runtime_error(why_lacked(lacked)) {}
 
 std::optional<vktune::DType> find_dtype(at::ScalarType type) {
-  for (const auto& [theirs, ours] : kDtypes) {
-    if (theirs == type && gpu().takes(ours)) return ours;
-  }
-  return std::nullopt;
+  return gpu().dtype_for(type);
 }
 
 vktune::DType require_dtype(at::ScalarType type) {
@@ -114,33 +133,39 @@ Tensor fresh_like(const Tensor& model, std::optional<at::ScalarType> type) {
                                               : make(at::infer_dense_strides(model.sizes(), model.strides()));
 }
 
+Scalar scalar_of(const IValue& number) {
+  if (!number.isTensor()) return number.toScalar();
+  const Tensor& tensor = number.toTensor();
+  // PyTorch's own wrapper is plain memory, and needs no trip through the dispatcher.
+  return tensor.unsafeGetTensorImpl()->is_wrapped_number() && tensor.is_cpu()
+             ? at::native::_local_scalar_dense_cpu(tensor)
+             : tensor.item();
+}
+
 void require_room_for(const Scalar& value, at::ScalarType type) {
   require_dtype(type);
   AT_DISPATCH_ALL_TYPES_AND3(at::kBool, at::kHalf, at::kBFloat16, type, "fill", [&] { value.to<scalar_t>(); });
 }
 
-vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,
-                       std::optional<at::ScalarType> type) {
-  const bool is_floating = c10::isFloatingType(type.value_or(outputs.front().scalar_type()));
-  vktune::Pointwise operation{.formula = "("};
+vktune::Pointwise bind_formula(std::string formula, Arguments operands, Outputs outputs, at::ScalarType type) {
+  vktune::Pointwise operation{.formula = std::move(formula)};
   operation.inputs.reserve(operands.size());
-  std::string numbers;
-  std::size_t end = 0;
   for (const IValue& operand : operands) {
-    const std::size_t start = end + 1;
-    end = definition.find_first_of(",)", start);
     if (is_number(operand)) {
-      numbers += numbers.empty() ? ';' : ',';
-      operation.scalars.push_back(number_of(operand, is_floating));
+      operation.scalars.push_back(number_of(operand, c10::isFloatingType(type)));
     } else {
-      if (!operation.inputs.empty()) operation.formula += ',';
       operation.inputs.push_back(view(operand.toTensor()));
     }
-    (is_number(operand) ? numbers : operation.formula).append(definition.substr(start, end - start));
   }
-  operation.formula.append(numbers).append(definition.substr(end));
+  operation.outputs.reserve(outputs.size());
   for (const Tensor& output : outputs) operation.outputs.push_back(view(output));
   return operation;
+}
+
+vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,
+                       std::optional<at::ScalarType> type) {
+  return bind_formula(formula_for(definition, operands), operands, outputs,
+                      type.value_or(outputs.front().scalar_type()));
 }
 
 Tensor computed(std::string_view definition, Arguments operands, std::optional<at::ScalarType> type) {

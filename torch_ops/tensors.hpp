@@ -90,9 +90,7 @@ inline bool is_number(const IValue& operand) {
   return !operand.isTensor() || (operand.toTensor().is_cpu() && operand.toTensor().dim() == 0);
 }
 
-inline Scalar scalar_of(const IValue& number) {
-  return number.isTensor() ? number.toTensor().item() : number.toScalar();
-}
+Scalar scalar_of(const IValue& number);
 
 /// Throws PyTorch's usual error for a value that overflows the dtype.
 void require_room_for(const Scalar& value, at::ScalarType type);
@@ -101,6 +99,9 @@ void require_room_for(const Scalar& value, at::ScalarType type);
 /// number. `type` is what PyTorch computes in; by default, the first output's dtype.
 vktune::Pointwise bind(std::string_view definition, Arguments operands, Outputs outputs,
                        std::optional<at::ScalarType> type = std::nullopt);
+
+/// The same for a formula of the runtime's, whose inputs are the tensors among the operands, and its scalars the rest.
+vktune::Pointwise bind_formula(std::string formula, Arguments operands, Outputs outputs, at::ScalarType type);
 
 inline void compute(std::string_view definition, Arguments operands, Outputs outputs) {
   gpu().device.pointwise(bind(definition, operands, outputs));

@@ -45,6 +45,19 @@ void leave_the_driver_alone(int status, void* /*unused*/) {
   _exit(status);
 }
 
+const Gpu& open_gpu(c10::DeviceIndex index) {
+  TORCH_CHECK(!is_in_bad_fork(),
+              "vk was in use before this process forked, and cannot be used in the child; spawn it instead");
+  static std::mutex opening;
+  const std::scoped_lock held(opening);
+  if (opened_gpu(index) == nullptr) {
+    open_devices.at(static_cast<std::size_t>(index)) = new Gpu(translated([&] { return vktune::Device(index); }));
+    opening_process = getpid();
+    on_exit(leave_the_driver_alone, nullptr);  // after the driver's handlers, and so it runs before them
+  }
+  return *opened_gpu(index);
+}
+
 class Guard final : public c10::impl::DeviceGuardImplInterface {
  public:
   c10::DeviceType type() const override { return kVk; }
@@ -61,7 +74,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
     std::uint64_t bits = 0;
     for (const auto& [theirs, ours] : kDtypes) {
-      if (gpu(device.index()).takes(ours)) bits |= std::uint64_t{1} << static_cast<unsigned>(theirs);
+      if (gpu(device.index()).dtype_for(theirs)) bits |= std::uint64_t{1} << static_cast<unsigned>(theirs);
     }
     c10::DeviceCapability capability;
     capability.capability_data.capability_bits = bits;
@@ -157,6 +170,12 @@ const AtStart kGuard([] { c10::impl::device_guard_impl_registry[static_cast<std:
 
 }  // namespace
 
+Gpu::Gpu(vktune::Device opened) : device(std::move(opened)), properties(device.properties()) {
+  for (const auto& [theirs, ours] : kDtypes) {
+    if (std::ranges::count(properties.dtypes, ours) > 0) dtypes_.at(static_cast<std::size_t>(theirs)) = ours;
+  }
+}
+
 c10::DeviceIndex device_count() noexcept {
   return static_cast<c10::DeviceIndex>(std::min(census().names.size(), kMostDevices));
 }
@@ -185,19 +204,10 @@ bool is_in_bad_fork() {
 }
 
 const Gpu& gpu(c10::DeviceIndex index) {
-  index = checked_index(index);
-  if (const Gpu* opened = opened_gpu(index)) return *opened;
-  TORCH_CHECK(!is_in_bad_fork(),
-              "vk was in use before this process forked, and cannot be used in the child; spawn it instead");
-  static std::mutex opening;
-  const std::scoped_lock held(opening);
-  if (opened_gpu(index) == nullptr) {
-    const vktune::Device device = translated([&] { return vktune::Device(index); });
-    open_devices.at(static_cast<std::size_t>(index)) = new Gpu{.device = device, .properties = device.properties()};
-    opening_process = getpid();
-    on_exit(leave_the_driver_alone, nullptr);  // after the driver's handlers, and so it runs before them
-  }
-  return *opened_gpu(index);
+  // Every tensor of every call comes here, and an open device needs no check.
+  const std::size_t place = static_cast<std::uint8_t>(index < 0 ? this_device : index);
+  const Gpu* const opened = place < kMostDevices ? open_devices[place].load() : nullptr;
+  return opened != nullptr ? *opened : open_gpu(checked_index(index));
 }
 
 }  // namespace vk_torch

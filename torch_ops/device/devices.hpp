@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <optional>
 #include <string>
 #include <vector>
 #include <vktune/caller.hpp>
@@ -31,12 +32,16 @@ constexpr auto kDtypes =
 
 /// A device that has been opened. It is never closed, because tensors may outlive every destructor.
 struct Gpu {
+  explicit Gpu(vktune::Device opened);
+
+  /// Empty if it has no kernels for the type.
+  std::optional<vktune::DType> dtype_for(c10::ScalarType type) const { return dtypes_[static_cast<std::size_t>(type)]; }
+
   vktune::Device device;
   vktune::DeviceProperties properties;
 
-  bool takes(vktune::DType dtype) const {
-    return std::ranges::find(properties.dtypes, dtype) != properties.dtypes.end();
-  }
+ private:
+  std::array<std::optional<vktune::DType>, static_cast<std::size_t>(c10::ScalarType::NumOptions)> dtypes_{};
 };
 
 /// 0 where there is no driver.

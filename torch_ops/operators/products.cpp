@@ -22,13 +22,21 @@ vktune::Span bytes_from(const Tensor& tensor) {
 
 struct Factor {
   /// A single column may be read either way, and `prefers_transposed` then decides.
-  explicit Factor(const Tensor& given, bool prefers_transposed = false)
-      : tensor(leading_of(given, false) || leading_of(given, true) ? given : given.contiguous()),
-        is_transposed(!leading_of(tensor, false) || (prefers_transposed && leading_of(tensor, true))),
-        leading(leading_of(tensor, is_transposed)) {}
+  explicit Factor(Tensor given, bool prefers_transposed = false) : tensor(std::move(given)) {
+    if (read_as(prefers_transposed) || read_as(!prefers_transposed)) return;
+    tensor = tensor.contiguous();
+    if (!read_as(prefers_transposed)) read_as(!prefers_transposed);
+  }
+
+  /// False if its strides do not allow that.
+  bool read_as(bool transposed) {
+    is_transposed = transposed;
+    leading = leading_of(tensor, transposed);
+    return leading.has_value();
+  }
 
   Tensor tensor;
-  bool is_transposed;
+  bool is_transposed = false;
   std::optional<std::int64_t> leading;
 };
 

@@ -14,14 +14,15 @@ class Formula {
 
   vktune::Pointwise bind(Arguments operands, const Tensor& output, at::ScalarType type) const {
     if (!is_name()) return vk_torch::bind(text_, operands, output, type);
+    // Where the operands are as the operator has them, it runs under its name, and so is tuned on its own.
+    const auto* const first_number = std::ranges::find_if(operands, is_number);
+    if (std::cmp_equal(first_number - operands.begin(), inputs_) &&
+        std::all_of(first_number, operands.end(), is_number))
+      return bind_formula(text_, operands, output, type);
     const std::string_view names = std::string_view("(a,b,c,d,e,f,g,h").substr(0, 2 * operands.size());
     std::string definition;
     definition.append(names).append(")").append(text_).append(names).append(")");
-    vktune::Pointwise operation = vk_torch::bind(definition, operands, output, type);
-    // Where the operands are as the operator has them, it runs under its name, and so is tuned on its own.
-    if (operation.inputs.size() == inputs_ && std::ranges::none_of(operands.slice(0, inputs_), is_number))
-      operation.formula = text_;
-    return operation;
+    return vk_torch::bind(definition, operands, output, type);
   }
 
   const std::string& text() const { return text_; }
