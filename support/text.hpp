@@ -15,6 +15,11 @@ std::string lowercase(std::string_view text);
 std::string uppercase(std::string_view text);
 std::string_view trim(std::string_view text);
 
+/// Whether the text is this lowercase word, in any case and with any blanks around it.
+inline bool is_word(std::string_view text, std::string_view word) {
+  return text.size() >= word.size() && (text == word || lowercase(trim(text)) == word);
+}
+
 /// Whether it may be in an identifier.
 constexpr bool is_in_word(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||

@@ -18,7 +18,7 @@ bool takes_producer(std::string_view kind) {
 }
 
 bool has_p(const Reduction& reduction) {
-  return lowercase(trim(reduction.kind)) == "norm";
+  return is_word(reduction.kind, "norm");
 }
 
 /// The norms that need no pow are kinds of their own.
@@ -167,7 +167,7 @@ struct Described<NormalizationBackward> final : RowOperation<NormalizationBackwa
   }
 
   Call call(Placement& placement) const override {
-    if (op().fixed_statistics && lowercase(trim(op().kind)) != "batch_norm")
+    if (op().fixed_statistics && !is_word(op().kind, "batch_norm"))
       fail<InputError>("only batch_norm has fixed_statistics");
     return rows_call({.form = Form::normalize,
                       .is_backward = true,

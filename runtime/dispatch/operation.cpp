@@ -105,7 +105,8 @@ CachedCall plan_call(Dispatcher& dispatcher, const Operation& operation, const D
     // Only now, so that other calls pay nothing for it.
     call = SearchSpace(*dispatcher.library(), dispatcher.engine().info(), call).divided_call();
     if (bytes_apart(call) == 0) throw;
-    cached.sources.insert(cached.sources.begin(), call.operands.size() - cached.sources.size(), std::nullopt);
+    cached.operands_apart = call.operands.size() - cached.sources.size();
+    cached.sources.insert(cached.sources.begin(), cached.operands_apart, std::nullopt);
     cached.executable = dispatcher.promise(call);
   }
   if (!Backstage::is_entered()) log_call(call);
@@ -172,12 +173,12 @@ void Operation::add_call_to(Submission& submission) const {
   const CachedCall& call = *cached;
   Submission::Launch& launch = submission.add({std::move(cached), call.executable.get()});
   for (std::size_t i = 0; i < launch.spans.size(); ++i) {
-    if (call.sources[i]) {
-      launch.spans[i] = given[*call.sources[i]];
-    } else if (const Operand& apart = call.executable->operands()[i]; apart.bytes > 0) {
-      launch.spans[i] =
-          submission.temporary(View::dense(apart.dtype, {static_cast<std::int64_t>(apart.elements())})).data;
-    }
+    if (call.sources[i]) launch.spans[i] = given[*call.sources[i]];
+  }
+  for (std::size_t i = 0; i < call.operands_apart; ++i) {
+    const Operand& apart = call.executable->operands()[i];
+    const View flat = View::dense(apart.dtype, {static_cast<std::int64_t>(apart.elements())});
+    launch.spans[i] = submission.temporary(flat).data;
   }
   for (std::size_t i = 0; i < scalars.named.size(); ++i) launch.scalars.at(i) = scalars.named[i].second;
   launch.drawn = std::move(scalars.drawn);

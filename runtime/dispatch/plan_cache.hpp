@@ -23,6 +23,7 @@ struct CachedCall {
   std::shared_ptr<const Executable> executable;
   std::vector<Slot> slots{};
   std::vector<std::optional<std::size_t>> sources{};  // the slot of each of the executable's operands
+  std::size_t operands_apart = 0;  // the first so many are parts of a divided workspace, and have no slot
 };
 
 /// All that decides a call's plan.
