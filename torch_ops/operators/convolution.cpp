@@ -57,6 +57,7 @@ Tensor convolve(const Tensor& input, const Tensor& weight, const Tensor& bias, I
                     (is_transposed ? (last * stride[i]) + beyond + output_padding[i] : (last - beyond) / stride[i]));
   }
   Tensor output = fresh(shape, input.scalar_type(), format_of(input, weight));
+  if (output.numel() == 0) return output;
   if (!has_tuned_kernel(input, stride, output_padding)) {
     const PatchProducts products(is_transposed ? output : input, is_transposed ? input : output, weight,
                                  {stride, padding, dilation}, groups);
@@ -80,6 +81,12 @@ std::tuple<Tensor, Tensor, Tensor> convolve_backward(const Tensor& grad, const T
   const Tensor of_input = wanted[0] ? fresh(input.sizes(), input.scalar_type(), format) : Tensor();
   const Tensor of_weight = wanted[1] ? fresh(weight.sizes(), weight.scalar_type(), format) : Tensor();
   const Tensor of_bias = wanted[2] ? fresh({grad.size(1)}, weight.scalar_type()) : Tensor();
+  if (grad.numel() == 0) {
+    for (const Tensor& each : {of_input, of_weight, of_bias}) {
+      if (each.defined()) each.zero_();
+    }
+    return {of_input, of_weight, of_bias};
+  }
   if (!has_tuned_kernel(input, stride, output_padding)) {
     const auto [fine, coarse] = is_transposed ? std::pair(grad, input) : std::pair(input, grad);
     const PatchProducts products(fine, coarse, weight, {stride, padding, dilation}, groups);
