@@ -159,3 +159,33 @@ def test_an_outer_product_keeps_its_signs_of_zero_and_its_two_dimensions():
     assert found.view(torch.int32).tolist() == wanted.view(torch.int32).tolist()
     with pytest.raises(RuntimeError, match="at most 2 dimensions"):
         torch.addr(given[0][None], *given[1:])
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.int32])
+def test_integers_from_two_to_the_63_count_at_their_value(mode, dtype):
+    large = 0x9E3779B97F4A7C15
+
+    def results(x):
+        shared = [x * large, x + large, x < large]
+        if not x.is_floating_point():
+            return [*shared, x & large, large ** x.abs()]
+        return [*shared, torch.add(x, x, alpha=large), F.leaky_relu(x, large), x.clamp(0, large)]
+
+    x = torch.tensor([-1, 2, 3], dtype=dtype)
+    torch.testing.assert_close(on_cpu(MODES[mode](results)(x.to("vk"))), results(x))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_bound_that_overflows_its_integers_is_refused(mode):
+    with pytest.raises(RuntimeError, match="without overflow"):
+        MODES[mode](lambda x: x.clamp(0, 2**40 + 1))(torch.tensor([-1, 2, 3], dtype=torch.int32, device="vk"))
+
+
+def test_a_transposed_convolution_may_pad_away_its_whole_output():
+    x, weight = (torch.ones(shape, device="vk", requires_grad=True) for shape in ([2, 3, 3, 3, 3], [3, 1, 2, 3, 2]))
+    y = F.conv_transpose3d(x, weight, padding=(1, 0, 2), groups=3)
+    y.sum().backward()
+    assert y.shape == (2, 3, 2, 5, 0)
+    assert not x.grad.any()
+    assert not weight.grad.any()

@@ -56,7 +56,8 @@ IValue narrowed(const Scalar& number, at::ScalarType type) {
   if (type == at::kHalf) return static_cast<float>(at::Half(static_cast<float>(number.toDouble())));
   if (type == at::kBFloat16) return static_cast<float>(at::BFloat16(static_cast<float>(number.toDouble())));
   if (!c10::isIntegralType(type, /*includeBool=*/false) || !number.isIntegral(/*includeBool=*/false)) return number;
-  return AT_DISPATCH_INTEGRAL_TYPES(type, "narrowed", [&] { return Scalar(static_cast<scalar_t>(number.toLong())); });
+  const std::uint64_t bits = number.isUnsigned() ? number.toUInt64() : static_cast<std::uint64_t>(number.toLong());
+  return AT_DISPATCH_INTEGRAL_TYPES(type, "narrowed", [&] { return Scalar(static_cast<scalar_t>(bits)); });
 }
 
 /// Whether the runtime could give another result with the tensor as it is.
@@ -83,10 +84,17 @@ void launch(const Formula& formula, Arguments arguments, const Tensor& output, a
   const at::ScalarType operand_type = rounded == Rounded::none ? at::toOpMathType(type) : type;
   bool has_type = c10::elementSize(type) < 8;
   for (const IValue& each : arguments) {
-    if (!each.isTensor() && !each.isScalar()) continue;
+    // isScalar leaves out the integers from 2^63 on.
+    if (!each.isTensor() && !each.isScalar() && !each.isUnsigned()) continue;
     IValue& operand = operands.emplace_back(each);
     if (is_number(each)) {
-      if (is_stepped || (each.isTensor() && !c10::isFloatingType(type))) operand = narrowed(scalar_of(each), type);
+      // PyTorch casts a number that stands for a tensor, as a first argument does. Any other must fit.
+      const bool is_cast = each.isTensor() || &each == arguments.begin();
+      if (is_stepped || (is_cast && !c10::isFloatingType(type))) {
+        operand = narrowed(scalar_of(each), type);
+      } else if (each.isInt() && !std::in_range<std::int32_t>(each.toInt()) && c10::isIntegralType(type, false)) {
+        require_room_for(each.toScalar(), type);
+      }
       continue;
     }
     if (needs_cast(each.toTensor().scalar_type(), type, is_stepped)) operand = each.toTensor().to(operand_type);

@@ -154,6 +154,8 @@ class Lowering(Builder):
             is_number = found.takes_varying and not isinstance(parameter.type, torch.IntType | torch.ListType)
             resolve = functools.partial(self.argument, may_vary=is_number)
             arguments.append(given if parameter.name in found.raw else map_arg(given, resolve))
+        # PyTorch takes unsigned integers of 64 bits too, and a graph's are signed.
+        require(not any(isinstance(each, int) and each >= 2**63 for each in arguments))
         self.results[node] = found.lower(self, *arguments)
 
     def eager_accepts(self) -> bool:
