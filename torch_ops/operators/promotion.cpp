@@ -60,6 +60,16 @@ IValue narrowed(const Scalar& number, at::ScalarType type) {
   return AT_DISPATCH_INTEGRAL_TYPES(type, "narrowed", [&] { return Scalar(static_cast<scalar_t>(bits)); });
 }
 
+/// PyTorch casts a number that stands for a tensor, as a first argument does. Any other must fit.
+void prepare_number(IValue& number, at::ScalarType type, bool is_stepped, bool is_first) {
+  if (is_stepped || ((number.isTensor() || is_first) && !c10::isFloatingType(type))) {
+    number = narrowed(scalar_of(number), type);
+  } else if (number.isInt() && !std::in_range<std::int32_t>(number.toInt()) &&
+             c10::isIntegralType(type, /*includeBool=*/false)) {
+    require_room_for(number.toScalar(), type);
+  }
+}
+
 /// Whether the runtime could give another result with the tensor as it is.
 bool needs_cast(at::ScalarType own, at::ScalarType type, bool is_stepped) {
   if (own == type || own == at::kBool) return false;
@@ -88,13 +98,7 @@ void launch(const Formula& formula, Arguments arguments, const Tensor& output, a
     if (!each.isTensor() && !each.isScalar() && !each.isUnsigned()) continue;
     IValue& operand = operands.emplace_back(each);
     if (is_number(each)) {
-      // PyTorch casts a number that stands for a tensor, as a first argument does. Any other must fit.
-      const bool is_cast = each.isTensor() || &each == arguments.begin();
-      if (is_stepped || (is_cast && !c10::isFloatingType(type))) {
-        operand = narrowed(scalar_of(each), type);
-      } else if (each.isInt() && !std::in_range<std::int32_t>(each.toInt()) && c10::isIntegralType(type, false)) {
-        require_room_for(each.toScalar(), type);
-      }
+      prepare_number(operand, type, is_stepped, /*is_first=*/&each == arguments.begin());
       continue;
     }
     if (needs_cast(each.toTensor().scalar_type(), type, is_stepped)) operand = each.toTensor().to(operand_type);
