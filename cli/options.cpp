@@ -46,7 +46,7 @@ std::vector<Workload> read_workloads(const Options& options, const std::vector<D
 
 /// Nothing for all.
 std::optional<int> parse_device(const std::string& text) {
-  if (lowercase(trim(text)) == "all") return std::nullopt;
+  if (is_word(text, "all")) return std::nullopt;
   const std::optional<int> index = parse_integer<int>(text);
   if (!index) fail<InputError>("--device is {}, but must be a number of `vktune devices`, or all", quote(text));
   return index;
