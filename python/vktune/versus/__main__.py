@@ -41,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--compile", action="store_true", help="also time vktune's side under torch.compile, and count launches")
     add("--cold", action="store_true", help="time the models' first steps with empty caches, the drivers' too")
     add("--operators", nargs="*", metavar="NAME", help="time single operators: all, or those of these names or groups")
+    add("--resize", type=float, default=1, metavar="FACTOR", help="multiply the largest number of each operator's size")
     add("--calls", action="store_true", help="time small calls, which shows the host's overhead")
     add("--jobs", type=int, default=1, metavar="N", help="processes that set up at once, and share the GPU's memory")
     add("--out", type=Path, metavar="FILE", help="also write the results as JSON")
@@ -61,6 +62,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--operators: {error}")
     if arguments.cold and not arguments.model:
         parser.error("--cold is for the first step of a --model")
+    if not 0 < arguments.resize <= 16:
+        parser.error("--resize must be above 0, and at most 16")
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
     if arguments.out and (arguments.out.is_dir() or not arguments.out.absolute().parent.is_dir()):
@@ -138,7 +141,9 @@ def main() -> int:
     results["models"] = measure_models(cases, devices, method)
     results["calls"] = measure_models([(SMALL_CALLS, "f32")] * arguments.calls, devices, Method())
     dtypes = arguments.precisions if arguments.dtype else list(PRECISIONS)
-    results["operators"] = measure_operators(arguments.rows, dtypes, devices, arguments.jobs) if arguments.rows else []
+    results["operators"] = []
+    if arguments.rows:
+        results["operators"] = measure_operators(arguments.rows, dtypes, devices, arguments.jobs, arguments.resize)
 
     is_written = not arguments.out or write_results(results, arguments.out)
     is_stored = not results["problems"] or store_baselines(results, vktune)

@@ -4,6 +4,7 @@ Its argument is a Share as JSON. It runs each case once, prints a line, waits fo
 result is a line of the share's file, so a crash loses only the cases after it.
 """
 
+import faulthandler
 import json
 import math
 import os
@@ -12,13 +13,14 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from vktune.versus._operators.rows import DTYPES, Inputs, Row, Size
+from vktune.versus._operators.rows import DTYPES, Inputs, Row, Size, resized
 from vktune.versus._operators.sweep import Share
 from vktune.versus._operators.table import GROUPS
 from vktune.versus._turns import Turn
@@ -29,6 +31,7 @@ SAMPLES = 3
 SLOW_SECONDS = 0.02  # a call that takes longer is timed once
 WARM_UP_SECONDS = 0.2  # a GPU that has waited for its turn has lowered its clock
 KEPT_VALUES = 256
+STALLED_SECONDS = 300  # a case that takes longer ends its process, with the stack of each thread
 
 Action = Callable[[], Any]
 
@@ -71,7 +74,8 @@ def time_us(action: Action, device: torch.device) -> float:
 def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
     device = torch.device(share.device)
     for group, row in [(group, row) for group, rows in GROUPS.items() for row in rows if row.name in share.rows]:
-        for size, dtype in [(size, dtype) for size in row.sizes for dtype in row.dtypes or share.dtypes]:
+        for size, dtype in product((resized(each, share.resize) for each in row.sizes), row.dtypes or share.dtypes):
+            faulthandler.dump_traceback_later(STALLED_SECONDS, exit=True)
             case = {
                 "group": group,
                 "name": row.name,
@@ -85,8 +89,9 @@ def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
                     if not is_timed:
                         action()  # an optimiser's second step has other kernels
                     yield case | {"values": values, "time_us": time_us(action, device) if is_timed else None}
-            except (RuntimeError, ImportError, TypeError, ValueError, IndexError) as error:
+            except (RuntimeError, ImportError, TypeError, ValueError, IndexError, AssertionError) as error:
                 yield case | {"time_us": None, "error": f"{type(error).__name__}: {error}".splitlines()[0]}
+    faulthandler.cancel_dump_traceback_later()
 
 
 def main() -> None:
@@ -94,6 +99,7 @@ def main() -> None:
     if share.device.startswith("vk"):
         import vktune.torch  # noqa: F401
     warnings.simplefilter("ignore", UserWarning)
+    torch.autograd.set_multithreading_enabled(False)  # waking another thread takes longer than many a backward pass
     device = torch.device(share.device)
     for _ in run_cases(share, is_timed=False):  # kernels compile beside those of the other processes
         pass

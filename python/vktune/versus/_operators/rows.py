@@ -16,6 +16,12 @@ Size = tuple[Any, ...]
 call = functools.partial
 
 
+def resized(size: Size, factor: float) -> Size:
+    """Its largest number is multiplied, wherever that stands."""
+    largest = max((each for each in size if isinstance(each, int)), default=None)
+    return tuple(max(round(each * factor), 1) if each == largest else each for each in size)
+
+
 @functools.cache
 def _pool(device: torch.device) -> Tensor:
     """Uniform numbers that are the same on every device."""

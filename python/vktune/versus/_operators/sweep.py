@@ -24,6 +24,7 @@ class Share:
     rows: list[str]
     dtypes: list[str]
     file: str
+    resize: float = 1
 
 
 def choose_rows(patterns: list[str]) -> list[str]:
@@ -78,12 +79,14 @@ def pair_results(own: Share, other: Share) -> list[Result]:
     return paired + [dict.fromkeys(CASE_KEYS, "") | lost | {"name": name} for name in unreached]
 
 
-def measure_operators(rows: list[str], dtypes: list[str], devices: tuple[str, str], jobs: int) -> list[Result]:
+def measure_operators(
+    rows: list[str], dtypes: list[str], devices: tuple[str, str], jobs: int, resize: float
+) -> list[Result]:
     """The devices are vktune's and the baseline's. Each side gets `jobs` processes."""
     print(f"vktune: timing {len(rows)} operators", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         pairs = [
-            [Share(device, rows[job::jobs], dtypes, f"{folder}/{job}-{side}") for side, device in enumerate(devices)]
+            [Share(each, rows[job::jobs], dtypes, f"{folder}/{job}-{i}", resize) for i, each in enumerate(devices)]
             for job in range(min(jobs, len(rows)))
         ]
         run_in_turns("vktune.versus._operators.process", sum(pairs, []))
