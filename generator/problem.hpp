@@ -124,6 +124,9 @@ struct ReferenceStage {
 /// Gives an element of an operand.
 using InputReader = std::function<double(std::size_t operand, std::uint64_t element)>;
 
+/// All the elements of some inputs, by operand.
+using MadeInputs = std::map<std::size_t, std::vector<double>>;
+
 /// What to compute. The tuner, the database and the selector see a family only through this and `Family`.
 class Problem : public std::enable_shared_from_this<Problem> {
  public:
@@ -148,6 +151,10 @@ class Problem : public std::enable_shared_from_this<Problem> {
 
   /// The call that the tuner measures: dense, aligned operands.
   virtual Call dense_call() const = 0;
+
+  /// The inputs of the dense call that random numbers cannot stand for, such as sorted rows or an earlier pass's
+  /// results.
+  virtual MadeInputs make_inputs(const InputReader& /*random*/) const { return {}; }
 
   /// The dense call for the family's reference kernel: its outputs have their `expected_dtype`.
   virtual Call reference_call() const;

@@ -43,4 +43,14 @@ Scalar element_of(std::span<const std::byte> bytes, DType dtype, std::size_t ind
   return from_bits(dtype, bits);
 }
 
+std::vector<std::byte> to_bytes(DType dtype, std::span<const double> values) {
+  const std::size_t size = size_of(dtype);
+  std::vector<std::byte> bytes(values.size() * size);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint64_t bits = to_bits(dtype, values[i]);
+    std::memcpy(&bytes[i * size], &bits, size);
+  }
+  return bytes;
+}
+
 }  // namespace vktune

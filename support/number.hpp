@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "vktune/tensor.hpp"
 
@@ -27,6 +28,9 @@ Scalar from_bits(DType dtype, std::uint64_t bits);
 
 /// An element of an array in host memory.
 Scalar element_of(std::span<const std::byte> bytes, DType dtype, std::size_t index);
+
+/// An array for the device.
+std::vector<std::byte> to_bytes(DType dtype, std::span<const double> values);
 
 /// The value after a trip through the dtype.
 inline Scalar cast(DType dtype, Scalar value) {

@@ -46,7 +46,7 @@ struct SuppressBoxes {
   Tensor boxes{};        ///< [boxes, 4]: left, top, right and bottom
   Tensor scores{};       ///< [boxes]; of equal ones, the first goes first
   double threshold = 0;  ///< a box covers another if their intersection is more than this share of their union
-  Tensor kept{};         ///< i64 [boxes]: the positions of the kept boxes, best first. The rest of it is undefined.
+  Tensor kept{};         ///< i64 [boxes]: the positions of the kept boxes, best first, and then -1
   Tensor count{};        ///< i64 []: how many are kept
 };
 

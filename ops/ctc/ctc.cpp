@@ -1,8 +1,6 @@
 // The loss of connectionist temporal classification, and its gradient.
 
-#include "generator/shader_types.hpp"
-#include "generator/strides.hpp"
-#include "ops/ctc/self_tests.hpp"
+#include "ops/ctc/ctc_problem.hpp"
 #include "vktune/ctc_loss.hpp"
 
 namespace vktune {
@@ -24,7 +22,7 @@ void require_dense(Placement& placement, std::string_view name, const Sizes& sha
   placed->require_row_major();
 }
 
-const View& checked_targets(Placement& placement, std::int64_t batch) {
+void check_targets(Placement& placement, std::int64_t batch) {
   const View& targets = placement.at("targets").require_row_major();
   if (targets.dtype != DType::i32 && targets.dtype != DType::i64)
     fail<InputError>("the targets are {}, but must be i32 or i64", to_string(targets.dtype));
@@ -33,41 +31,32 @@ const View& checked_targets(Placement& placement, std::int64_t batch) {
     fail<InputError>("the targets have the shape {}, but must be {} rows, or with target_starts a vector",
                      describe(targets.shape), batch);
   }
-  return targets;
 }
 
-Call ctc_call(Placement& placement, std::int64_t blank, bool is_backward) {
+Call place_ctc(Placement& placement, std::int64_t blank, bool is_backward, bool zeroes_infinity = false) {
   const View& scores = placement.at("log_probs").view;
-  if (scores.shape.size() != 3 || scores.elements() == 0 || std::ranges::max(scores.shape) > INT32_MAX / 2 ||
-      (scores.dtype != DType::f32 && scores.dtype != DType::f64)) {
-    fail<InputError>("log_probs is {} {}, but must be f32 or f64, with three sizes from 1 to 2^30",
-                     to_string(scores.dtype), describe(scores.shape));
-  }
-  const auto [steps, batch, classes] = std::array{scores.shape[0], scores.shape[1], scores.shape[2]};
-  if (blank < 0 || blank >= classes) fail<InputError>("the blank is {}, but there are {} classes", blank, classes);
+  if (scores.shape.size() != 3)
+    fail<InputError>("log_probs has the shape {}, but must have three axes", describe(scores.shape));
   const Sizes& lattice = placement.at("log_alpha").view.shape;
-  const std::int64_t states = (lattice.empty() ? 0 : lattice.back() / 2 * 2) + 1;
-  const View& targets = checked_targets(placement, batch);
+  const CtcShape shape{.is_backward = is_backward,
+                       .steps = scores.shape[0],
+                       .batch = scores.shape[1],
+                       .classes = scores.shape[2],
+                       .labels = lattice.empty() ? 0 : lattice.back() / 2,
+                       .dtype = scores.dtype};
+  shape.check();
+  if (blank < 0 || blank >= shape.classes)
+    fail<InputError>("the blank is {}, but there are {} classes", blank, shape.classes);
+  check_targets(placement, shape.batch);
   for (const char* name : {"input_lengths", "target_lengths", "target_starts"})
-    require_dense(placement, name, {batch}, DType::i32);
-  for (const char* name : {"losses", "grad_losses"}) require_dense(placement, name, {batch}, scores.dtype);
-  require_dense(placement, "log_alpha", {batch, steps, states}, scores.dtype);
-  require_dense(placement, "gradient", scores.shape, scores.dtype);
-
-  Call call = placement.untuned_call(is_backward ? "ctc/backward" : "ctc/forward");
-  call.arrays["strides"] = scores.strides;
-  call.variables.insert(call.variables.end(), {{"BACKWARD", is_backward},
-                                               {"steps", steps},
-                                               {"batch", batch},
-                                               {"classes", classes},
-                                               {"states", states},
-                                               {"blank", blank},
-                                               {"target_count", targets.elements()},
-                                               {"target_pitch", targets.shape.back()},
-                                               {"FAULT_SLOTS", FaultLog::kSlots},
-                                               {"WIDE", needs_wide_offsets(call, batch * (states + classes + 1))}});
-  declare_types(call, scores.dtype);
-  return call;
+    require_dense(placement, name, {shape.batch}, DType::i32);
+  for (const char* name : {"losses", "grad_losses"}) require_dense(placement, name, {shape.batch}, shape.dtype);
+  require_dense(placement, "log_alpha", {shape.batch, shape.steps, shape.states()}, shape.dtype);
+  require_dense(placement, "gradient", scores.shape, shape.dtype);
+  CtcViews views;
+  std::ranges::transform(kCtcOperandNames, views.begin(),
+                         [&](const char* name) { return view_or_absent(placement, name); });
+  return ctc_call(shape, views, blank, zeroes_infinity);
 }
 
 }  // namespace
@@ -84,7 +73,7 @@ struct Described<CtcLoss> final : OperationOn<CtcLoss> {
     if (faults_) description.reads({"faults"}, *faults_);
   }
 
-  Call call(Placement& placement) const override { return ctc_call(placement, op().blank, /*is_backward=*/false); }
+  Call call(Placement& placement) const override { return place_ctc(placement, op().blank, /*is_backward=*/false); }
   void set_scalars(Scalars& scalars) const override { scalars.add("code", label_); }
 
   /// Only now is the device known, in whose memory the kernel reports a bad label.
@@ -116,9 +105,7 @@ struct Described<CtcLossBackward> final : OperationOn<CtcLossBackward> {
   }
 
   Call call(Placement& placement) const override {
-    Call call = ctc_call(placement, op().forward.blank, /*is_backward=*/true);
-    call.variables.emplace_back("ZEROES_INFINITY", op().zero_infinity);
-    return call;
+    return place_ctc(placement, op().forward.blank, /*is_backward=*/true, op().zero_infinity);
   }
 };
 
@@ -127,7 +114,7 @@ template struct detail::Entry<CtcLossBackward>;
 
 void register_ctc(Registry& registry) {
   registry.nodes.insert(registry.nodes.end(), {node_of<CtcLoss>(), node_of<CtcLossBackward>()});
-  register_ctc_tests(registry);
+  registry.families.push_back(ctc_family());
 }
 
 }  // namespace vktune

@@ -23,6 +23,12 @@ void add_draws(Scalars& scalars, std::span<const Draw> draws) {
   add("offset_high", word_of<&Draw::offset, 32>);
 }
 
+decltype(Call::scalars) sample_draw_scalars() {
+  Scalars scalars{.defaults = {}, .named = {}};
+  add_draws(scalars, {&kSampleDraw, 1});
+  return {scalars.named.begin(), scalars.named.end()};
+}
+
 Scalar drop_threshold(double probability) {
   if (std::isnan(probability) || probability < 0 || probability > 1)
     fail<InputError>("the probability is {}, but must be from 0 to 1", probability);

@@ -8,6 +8,12 @@
 
 namespace vktune {
 
+/// What a problem draws.
+inline constexpr Draw kSampleDraw{.seed = 0x1234567890abcdef, .offset = 0xfedcba0987654321};
+
+/// A call's scalars for that draw.
+decltype(Call::scalars) sample_draw_scalars();
+
 /// Each of the four words is an array.
 void add_draws(Scalars& scalars, std::span<const Draw> draws);
 

@@ -10,8 +10,7 @@
 namespace vktune {
 namespace {
 
-// What a problem draws.
-constexpr Draw kSampleDraw{.seed = 0x1234567890abcdef, .offset = 0xfedcba0987654321};
+// The arguments of a problem's law.
 constexpr double kFirst = 0.25;
 constexpr double kSecond = 1.5;
 constexpr std::int64_t kMost = 100;

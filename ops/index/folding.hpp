@@ -28,16 +28,6 @@ struct Folding {
   void declare(Call& call, std::int64_t rows) const;
 };
 
-/// Stands for a tensor that is absent.
-inline View no_view() {
-  return View::dense(DType::f32, {0});
-}
-
-inline View view_or_none(Placement& placement, std::string_view operand) {
-  const Placed* const placed = placement.find(operand);
-  return placed == nullptr ? no_view() : placed->view;
-}
-
 // For the two families' problems.
 
 Reducing read_reducing(const FieldReader& fields, Reducing last);

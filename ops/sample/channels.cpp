@@ -8,11 +8,6 @@
 
 namespace vktune {
 
-View view_or_absent(Placement& placement, std::string_view operand) {
-  const Placed* const placed = placement.find(operand);
-  return placed == nullptr ? absent_view() : placed->view;
-}
-
 std::int64_t step_of(const View& view, std::size_t axis) {
   return axis < view.shape.size() && view.shape[axis] > 1 && view.elements() > 0 ? view.strides[axis] : 0;
 }

@@ -12,13 +12,6 @@ namespace vktune {
 /// The most pixels on an axis, so that kernels can count them in 32 bits.
 constexpr std::int64_t kLongestImageAxis = std::int64_t{1} << 29;
 
-inline View absent_view() {
-  return View::dense(DType::f32, {0});
-}
-
-/// The view of an operand, which has no elements if it is absent.
-View view_or_absent(Placement& placement, std::string_view operand);
-
 /// 0 for an axis that has one element, whose stride may be anything.
 std::int64_t step_of(const View& view, std::size_t axis);
 

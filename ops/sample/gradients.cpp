@@ -1,11 +1,9 @@
-// The points' gradient is one tuned call. For the image's, the points are sorted by their cells, and pixels gather.
+// The points' gradient is one call. For the image's, the points are sorted by their cells, and then pixels gather.
 
 #include "ops/sample/gradients.hpp"
 
 #include <algorithm>
 
-#include "generator/shader_types.hpp"
-#include "generator/strides.hpp"
 #include "ops/sort/grouping.hpp"
 
 namespace vktune {
@@ -18,13 +16,12 @@ struct GradientKernel final : Operation {
   SampleShape shape;
   SampleGradients tensors;
   Tensor cells;
-  Tensor ranges;
   Tensor order;
 
   void describe(Description& description) const override {
     description.depends_on(step, shape.batch, shape.channels, shape.input, shape.output, shape.interpolation,
                            shape.padding, shape.aligns_corners, shape.dtype, shape.kernel, shape.groups, shape.stride,
-                           shape.margin, shape.dilation, shape.has_mask, cells.dtype);
+                           shape.margin, shape.dilation, shape.has_mask);
     description.reads({"the points", "points"}, *tensors.points);
     if (shape.has_mask) description.reads({"mask"}, *tensors.mask);
     if (step != GradientStep::cells) description.reads({"grad_output", "values"}, *tensors.grad_values);
@@ -34,51 +31,34 @@ struct GradientKernel final : Operation {
       if (tensors.grad_mask != nullptr) description.writes({"grad_mask"}, *tensors.grad_mask);
     } else if (step == GradientStep::cells) {
       description.writes({"cells"}, cells);
-      description.writes({"ranges"}, ranges);
     } else {
       description.reads({"cells"}, cells);
       description.reads({"order"}, order);
-      description.updates({"ranges"}, ranges);
       description.writes({"grad_input", "image"}, *tensors.grad_image);
     }
   }
 
   Call call(Placement& placement) const override {
-    if (step == GradientStep::points) return tuned_sample_call(shape, place_samples(shape, placement));
     SampleViews views = place_samples(shape, placement);
-    // A pixel's points lie anywhere, so it pays to put the channels of each together, unless each is read only once.
-    constexpr std::int64_t kManyChannels = 8;
-    if (step == GradientStep::spread && shape.channels / shape.groups >= kManyChannels &&
-        shape.interpolation != Interpolation::nearest)
-      views.values = placement.at("values").require(channels_last_view(views.values.dtype, views.values.shape).strides);
-    Call call = sample_call(shape, views);
-    call.kernel = step == GradientStep::cells ? "sample/cells" : "sample/spread";
-    for (const char* name : {"cells", "order", "ranges"}) {
-      if (const Placed* const placed = placement.find(name))
-        add_tensor(call, placed->view.operand(name, placed->slot.is_written()));
+    if (step == GradientStep::cells) {
+      Call call = sample_call(shape, views);
+      call.kernel = "sample/cells";
+      std::ranges::find(call.operands, "cells", &Operand::name)->is_output = true;
+      return call;
     }
-    // Both steps must agree on the width of an index.
-    std::ranges::find(call.variables, "WIDE", &Variables::value_type::first)->second = ranges.dtype == DType::i64;
-    return call;
+    if (step == GradientStep::spread && shape.gathers_channels())
+      views.values = placement.at("values").require(channels_last_view(views.values.dtype, views.values.shape).strides);
+    return tuned_sample_call(shape, views);
   }
 };
 
 void add_image_gradient(Submission& submission, GradientKernel& kernel) {
   const SampleShape& shape = kernel.shape;
-  const auto is_wide = [](const Tensor* tensor) {
-    return tensor != nullptr && needs_wide_offsets({.operands = {View::of(*tensor).operand({}, false)}});
-  };
-  const auto& [image, points, mask, grad_values, grad_image, grad_points, grad_mask] = kernel.tensors;
-  const bool needs_long = shape.is_wide() || needs_wide_offsets({}, count_elements(shape.values_shape())) ||
-                          needs_wide_offsets({}, count_elements(shape.points_shape())) ||
-                          std::ranges::any_of(std::array{points, grad_values, grad_image}, is_wide);
-  const DType index = needs_long ? DType::i64 : DType::i32;
   const std::int64_t entries = shape.planes() * shape.points();
-  kernel.cells = kernel.order = submission.temporary(View::dense(index, {entries}));
-  kernel.ranges = submission.temporary(View::dense(index, {shape.cells(), 2}));
-  kernel.step = GradientStep::cells;
-  kernel.add_to(submission);
+  kernel.cells = kernel.order = submission.temporary(View::dense(shape.is_wide() ? DType::i64 : DType::i32, {entries}));
   if (entries > 0) {
+    kernel.step = GradientStep::cells;
+    kernel.add_to(submission);
     Grouping grouping = add_grouping(submission, kernel.cells, shape.cells());
     kernel.cells = std::move(grouping.places);
     kernel.order = std::move(grouping.order);

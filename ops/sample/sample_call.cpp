@@ -124,11 +124,13 @@ SampleViews place_samples(const SampleShape& shape, Placement& placement) {
           .values = place("values", shape.values_shape(),
                           [](const View& view) { return point_step(view, 2, view.shape.size()).has_value(); }),
           .grad_points = place("grad_points", shape.points_shape(), is_dense),
-          .grad_mask = place("grad_mask", shape.mask_shape(), is_dense)};
+          .grad_mask = place("grad_mask", shape.mask_shape(), is_dense),
+          .cells = view_or_absent(placement, "cells"),
+          .order = view_or_absent(placement, "order")};
 }
 
 Call sample_call(const SampleShape& shape, const SampleViews& views) {
-  const auto& [image, points, mask, values, grad_points, grad_mask] = views;
+  const auto& [image, points, mask, values, grad_points, grad_mask, cells, order] = views;
   const std::int64_t channels = shape.channels / shape.groups;
   const std::size_t rank = shape.input.size();
   Sizes image_steps = {step_of(image, 0), step_of(image, 1)};
@@ -146,6 +148,8 @@ Call sample_call(const SampleShape& shape, const SampleViews& views) {
   add_chunked_tensor(call, "values", values, value_steps, channels, shape.pass == SamplePass::forward);
   add_tensor(call, grad_points.operand("grad_points", true));
   add_tensor(call, grad_mask.operand("grad_mask", true));
+  add_tensor(call, cells.operand("cells", false));
+  add_tensor(call, order.operand("order", false));
   call.arrays.insert({{"sizes", sizes}, {"size_reciprocals", reciprocals_of(sizes)}});
   if (shape.is_deformed()) {
     declare_window(call, shape);

@@ -10,10 +10,10 @@
 
 namespace vktune {
 
-/// The last has fixed kernels.
 enum class SamplePass : std::uint8_t { forward, backward_points, backward_image };
 
-inline constexpr auto kSamplePassNames = std::to_array<std::string_view>({"forward", "backward_points"});
+inline constexpr auto kSamplePassNames =
+    std::to_array<std::string_view>({"forward", "backward_points", "backward_image"});
 inline constexpr auto kInterpolationNames = std::to_array<std::string_view>({"linear", "nearest", "cubic"});
 inline constexpr auto kSurroundNames = std::to_array<std::string_view>({"zeros", "border", "reflection"});
 
@@ -45,6 +45,10 @@ struct SampleShape {
   std::int64_t tap_count() const { return taps() * taps() * (rank() == 3 ? taps() : 1); }
   std::int64_t cells() const;  // of all planes; see templates/sample/cells.glsl
 
+  /// Whether the image's gradient wants the channels of each point side by side. A pixel's points lie anywhere, so
+  /// that pays unless each is read only once.
+  bool gathers_channels() const { return channels / groups >= 8 && interpolation != Interpolation::nearest; }
+
   /// Whether cells and entries need 64 bits.
   bool is_wide() const;
 
@@ -65,6 +69,8 @@ struct SampleViews {
   View values = absent_view();
   View grad_points = absent_view();
   View grad_mask = absent_view();
+  View cells = absent_view();  // of the points, in order; see templates/sample/cells.glsl
+  View order = absent_view();
 };
 
 /// Checks the tensors that a placement has against the shape, and asks for the layouts that the kernels need.

@@ -1,166 +1,14 @@
 #include <algorithm>
-#include <cmath>
 
-#include "ops/sample/sample_call.hpp"
+#include "ops/sample/host_samples.hpp"
 #include "support/number.hpp"
 
 namespace vktune {
 namespace {
 
-enum SampleOperand : std::uint8_t { kSampledImage, kPoints, kSampleMask, kSamples, kGradPoints };
-
-struct HostTap {
-  std::int64_t pixel = 0;  // it may be outside the image
-  double weight = 1;
-  double slope = 0;  // of the weight, by the number that the point was given as
-};
-
-/// Moves a coordinate into the image, and returns its derivative.
-double confine_on_host(const SampleShape& shape, double& x, std::int64_t size) {
-  if (shape.padding == Surround::zeros) return 1;
-  double gain = 1;
-  const double low = shape.aligns_corners ? 0 : -0.5;
-  const double high = static_cast<double>(size - 1) - low;
-  while (shape.padding == Surround::reflection && high > low && (x < low || x > high)) {
-    x = (2 * (x < low ? low : high)) - x;
-    gain = -gain;
-  }
-  if (x <= 0 || x >= static_cast<double>(size - 1)) gain = 0;
-  x = std::clamp(x, 0.0, static_cast<double>(size - 1));
-  return gain;
-}
-
-HostTap cubic_tap(double x, double pixel, double gain) {
-  constexpr double kA = -0.75;
-  const double d = std::abs(x - pixel);
-  const double sign = pixel > x ? -gain : gain;
-  if (d <= 1)
-    return {.weight = ((((kA + 2) * d) - (kA + 3)) * d * d) + 1,
-            .slope = sign * d * ((3 * (kA + 2) * d) - (2 * (kA + 3)))};
-  return {.weight = kA * (d - 1) * (d - 2) * (d - 2), .slope = sign * kA * ((3 * d) - 4) * (d - 2)};
-}
-
-std::vector<HostTap> taps_on_host(const SampleShape& shape, double x, double gain, std::int64_t size) {
-  if (shape.interpolation == Interpolation::cubic) {
-    std::vector<HostTap> taps;
-    for (const double step : {-1, 0, 1, 2}) {
-      double pixel = std::floor(x) + step;
-      taps.push_back(cubic_tap(x, pixel, gain));
-      confine_on_host(shape, pixel, size);
-      taps.back().pixel = std::llround(pixel);
-    }
-    return taps;
-  }
-  gain *= confine_on_host(shape, x, size);
-  if (shape.interpolation == Interpolation::nearest) return {{.pixel = std::llrint(x)}};
-  const std::int64_t first = std::llround(std::floor(x));
-  const double t = x - std::floor(x);
-  return {{.pixel = first, .weight = 1 - t, .slope = -gain}, {.pixel = first + 1, .weight = t, .slope = gain}};
-}
-
-/// The results of a dense call, in float64.
-class HostSampler {
- public:
-  HostSampler(const SampleShape& shape, const View& image, const InputReader& input)
-      : shape_(&shape), image_(&image), input_(&input) {}
-
-  double sample(std::int64_t element) const {
-    const std::int64_t channel = element / shape_->points();
-    const std::int64_t point = element % shape_->points();
-    const std::int64_t plane = channel / (shape_->channels / shape_->groups);
-    return factor(plane, point) * interpolate(locate(plane, point), channel, std::nullopt);
-  }
-
-  double grad_point(std::int64_t element) const {
-    const std::int64_t plane = element / (shape_->points() * shape_->rank());
-    const std::int64_t rest = element % (shape_->points() * shape_->rank());
-    if (!shape_->is_deformed())
-      return gradient(plane, rest / shape_->rank(), shape_->rank() - 1 - (rest % shape_->rank()));
-    const std::int64_t positions = count_elements(shape_->output);
-    const std::int64_t point = (rest / positions / 2 * positions) + (rest % positions);
-    return factor(plane, point) * gradient(plane, point, rest / positions % 2);
-  }
-
-  double grad_mask(std::int64_t element) const {
-    return gradient(element / shape_->points(), element % shape_->points(), std::nullopt);
-  }
-
- private:
-  using Taps = std::vector<std::vector<HostTap>>;  // by axis, with x last
-
-  double read(std::size_t operand, std::int64_t element) const {
-    return (*input_)(operand, static_cast<std::uint64_t>(element));
-  }
-
-  double factor(std::int64_t plane, std::int64_t point) const {
-    return shape_->has_mask ? read(kSampleMask, (plane * shape_->points()) + point) : 1;
-  }
-
-  double deformed_coordinate(std::int64_t plane, std::int64_t point, std::size_t axis) const {
-    const std::int64_t positions = count_elements(shape_->output);
-    const std::array tap = {point / positions / shape_->kernel[1], point / positions % shape_->kernel[1]};
-    const std::array position = {point % positions / shape_->output[1], point % shape_->output[1]};
-    const std::int64_t regular = (position.at(axis) * shape_->stride.at(axis)) - shape_->margin.at(axis) +
-                                 (tap.at(axis) * shape_->dilation.at(axis));
-    const std::int64_t row = (2 * (point / positions)) + static_cast<std::int64_t>(axis);
-    const double offset = read(kPoints, (2 * plane * shape_->points()) + (row * positions) + (point % positions));
-    return as_computed(shape_->dtype, static_cast<double>(regular) + offset);
-  }
-
-  Taps locate(std::int64_t plane, std::int64_t point) const {
-    Taps taps;
-    for (const std::int64_t size : shape_->input) {
-      if (shape_->is_deformed()) {
-        taps.push_back(taps_on_host(*shape_, deformed_coordinate(plane, point, taps.size()), 1, size));
-        continue;
-      }
-      const double given =
-          read(kPoints, (((plane * shape_->points()) + point + 1) * shape_->rank()) - 1 - std::ssize(taps));
-      const double gain = static_cast<double>(shape_->aligns_corners ? size - 1 : size) / 2;
-      const double x = as_computed(shape_->dtype, (given + 1) * gain) - (shape_->aligns_corners ? 0 : 0.5);
-      taps.push_back(taps_on_host(*shape_, x, gain, size));
-    }
-    return taps;
-  }
-
-  /// The channel counts through all images. With a sloped axis, it gives the derivative along that.
-  double interpolate(const Taps& taps, std::int64_t channel, std::optional<std::int64_t> sloped) const {
-    double sum = 0;
-    for (std::int64_t number = 0; number < shape_->tap_count(); ++number) {
-      std::int64_t offset =
-          (channel / shape_->channels * image_->strides[0]) + (channel % shape_->channels * image_->strides[1]);
-      double weight = 1;
-      std::int64_t rest = number;
-      for (std::size_t axis = 0; axis < taps.size(); ++axis, rest /= shape_->taps()) {
-        const HostTap& tap = taps[axis][static_cast<std::size_t>(rest % shape_->taps())];
-        weight *= sloped == static_cast<std::int64_t>(axis) ? tap.slope : tap.weight;
-        if (tap.pixel < 0 || tap.pixel >= shape_->input[axis]) weight = 0;
-        offset += tap.pixel * image_->strides[2 + axis];
-      }
-      if (weight != 0) sum += weight * read(kSampledImage, offset);
-    }
-    return sum;
-  }
-
-  double gradient(std::int64_t plane, std::int64_t point, std::optional<std::int64_t> sloped) const {
-    const Taps taps = locate(plane, point);
-    const std::int64_t channels = shape_->channels / shape_->groups;
-    double sum = 0;
-    for (std::int64_t channel = plane * channels; channel < (plane + 1) * channels; ++channel)
-      sum += read(kSamples, (channel * shape_->points()) + point) * interpolate(taps, channel, sloped);
-    return sum;
-  }
-
-  const SampleShape* shape_;
-  const View* image_;
-  const InputReader* input_;
-};
-
 class SampleProblem final : public Problem {
  public:
-  explicit SampleProblem(SampleShape shape)
-      : shape_(std::move(shape)),
-        image_((shape_.is_channels_last ? channels_last_view : View::dense)(shape_.dtype, shape_.image_shape())) {
+  explicit SampleProblem(SampleShape shape) : shape_(std::move(shape)) {
     // The key leaves these out, so the dense call has the usual ones.
     for (std::size_t i = 0; i < shape_.kernel.size(); ++i) {
       shape_.stride.at(i) = std::max<std::int64_t>(shape_.input[i] / std::max<std::int64_t>(shape_.output[i], 1), 1);
@@ -205,33 +53,65 @@ class SampleProblem final : public Problem {
   Call dense_call() const override { return dense_call_into(shape_.dtype); }
   Call reference_call() const override { return dense_call_into(expected_dtype(shape_.dtype)); }
 
+  MadeInputs make_inputs(const InputReader& random) const override {
+    return spreads() ? sort_points_on_host(shape_, dense_views(shape_.dtype), random) : MadeInputs();
+  }
+
   double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override {
-    const HostSampler sampler(shape_, image_, input);
-    const auto index = static_cast<std::int64_t>(element);
-    if (operand == kSamples) return sampler.sample(index);
-    return operand == kGradPoints ? sampler.grad_point(index) : sampler.grad_mask(index);
+    return host_sample(shape_, dense_views(shape_.dtype), operand, element, input);
   }
   double host_flops(std::size_t operand) const override {
-    return 500 + (50 * static_cast<double>(shape_.tap_count() * (operand == kSamples ? 1 : shape_.channels)));
+    if (spreads()) return 500 * static_cast<double>(shape_.points());
+    return 1000 + (50 * static_cast<double>(shape_.tap_count() * (operand == kSamples ? 1 : shape_.channels)));
+  }
+
+  /// On the host, a pixel's gradient visits every point.
+  ProblemPtr miniature() const override {
+    constexpr std::int64_t kSide = 5;
+    if (!spreads() || std::ranges::max(shape_.output) <= kSide) return nullptr;
+    SampleShape small = shape_;
+    for (Sizes* sizes : {&small.input, &small.output}) {
+      for (std::int64_t& size : *sizes) size = std::min(size, kSide);
+    }
+    return std::make_shared<SampleProblem>(std::move(small));
   }
 
   Tolerance tolerance(std::size_t operand, DType stored) const override {
-    double size =
-        static_cast<double>(shape_.taps()) * (operand == kSamples ? 1 : 2 * static_cast<double>(shape_.channels));
+    double size = operand == kSamples ? 1 : 2 * static_cast<double>(shape_.channels);
     if (operand != kSamples && !shape_.is_deformed()) size *= static_cast<double>(std::ranges::max(shape_.input));
-    return {.absolute = 8 * size * storage_roundoff(arithmetic_type(stored)), .relative = storage_roundoff(stored)};
+    if (spreads()) {
+      // The points that reach a pixel. A border gathers those that lie outside.
+      const std::int64_t pixels = count_elements(shape_.input);
+      const std::int64_t places = shape_.padding == Surround::border ? std::min<std::int64_t>(pixels, 256) : pixels;
+      size = static_cast<double>(shape_.tap_count() * (2 + (shape_.points() / places)));
+    }
+    return {.absolute = 8 * size * static_cast<double>(shape_.taps()) * storage_roundoff(arithmetic_type(stored)),
+            .relative = storage_roundoff(stored)};
   }
 
  private:
-  Call dense_call_into(DType result) const {
+  bool spreads() const { return shape_.pass == SamplePass::backward_image; }
+
+  SampleViews dense_views(DType result) const {
+    const auto layout = [](bool is_channels_last) { return is_channels_last ? channels_last_view : View::dense; };
     const bool is_forward = shape_.pass == SamplePass::forward;
-    SampleViews views{.image = image_,
+    SampleViews views{.image = layout(shape_.is_channels_last)(spreads() ? result : shape_.dtype, shape_.image_shape()),
                       .points = View::dense(shape_.dtype, shape_.points_shape()),
-                      .values = View::dense(is_forward ? result : shape_.dtype, shape_.values_shape())};
+                      .values = layout(spreads() && shape_.gathers_channels())(is_forward ? result : shape_.dtype,
+                                                                               shape_.values_shape())};
     if (shape_.has_mask) views.mask = View::dense(shape_.dtype, shape_.mask_shape());
-    if (!is_forward) views.grad_points = View::dense(result, shape_.points_shape());
-    if (!is_forward && shape_.has_mask) views.grad_mask = View::dense(result, shape_.mask_shape());
-    Call call = sample_call(shape_, views);
+    if (spreads()) {
+      views.cells = views.order =
+          View::dense(shape_.is_wide() ? DType::i64 : DType::i32, {shape_.planes() * shape_.points()});
+    } else if (!is_forward) {
+      views.grad_points = View::dense(result, shape_.points_shape());
+      if (shape_.has_mask) views.grad_mask = View::dense(result, shape_.mask_shape());
+    }
+    return views;
+  }
+
+  Call dense_call_into(DType result) const {
+    Call call = sample_call(shape_, dense_views(result));
     call.problem = shared_from_this();
     // With few bits, the coordinates in pixels are exact. A grid reaches a little past the image's far edges.
     call.operands[kPoints].distribution = {
@@ -240,7 +120,6 @@ class SampleProblem final : public Problem {
   }
 
   SampleShape shape_;
-  View image_;
 };
 
 ProblemPtr parse_sample(const FieldReader& fields, DType dtype) {

@@ -52,9 +52,8 @@ void test_affine_grid(TestBench& bench) {
 }  // namespace
 
 void register_sample_tests(Registry& registry) {
-  registry.tests.insert(registry.tests.end(), {{"sample/affine", test_affine_grid},
-                                               {"sample/cells", test_image_gradient, {DType::i64}},
-                                               {"sample/spread", test_image_gradient, {DType::i64}}});
+  registry.tests.insert(registry.tests.end(),
+                        {{"sample/affine", test_affine_grid}, {"sample/cells", test_image_gradient, {DType::i64}}});
 }
 
 }  // namespace vktune

@@ -106,8 +106,8 @@ class ScatterKernel final : public OperationOn<Lookup> {
     return scatter_call({.values = placement.at("values").view,
                          .indices = placement.at("indices").view,
                          .table = placement.at("table").view,
-                         .base = view_or_none(placement, "base"),
-                         .faults = view_or_none(placement, "faults"),
+                         .base = view_or_absent(placement, "base"),
+                         .faults = view_or_absent(placement, "faults"),
                          .followed = followed_axes(op()),
                          .folding = folding_,
                          .wraps = op().wraps});

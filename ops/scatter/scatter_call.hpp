@@ -10,8 +10,8 @@ struct ScatterLayout {
   View values;
   View indices;
   View table;
-  View base = no_view();
-  View faults = no_view();
+  View base = absent_view();
+  View faults = absent_view();
   Sizes followed;  // as `followed_axes` gives them
   Folding folding{};
   bool wraps = false;

@@ -76,6 +76,13 @@ class SearchProblem final : public Problem {
                        sizes_, kind_, shared_from_this());
   }
 
+  MadeInputs make_inputs(const InputReader& random) const override {
+    std::vector<double> rows(static_cast<std::size_t>(sizes_.rows * sizes_.length));
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = random(0, i);
+    for (auto row = rows.begin(); row != rows.end(); row += sizes_.length) std::sort(row, row + sizes_.length);
+    return {{0, std::move(rows)}};
+  }
+
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {
     const auto length = static_cast<std::uint64_t>(sizes_.length);
     const std::uint64_t row_start = element / static_cast<std::uint64_t>(sizes_.width) * length;

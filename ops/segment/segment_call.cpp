@@ -21,7 +21,7 @@ constexpr std::size_t kWeightsOperand = 2;
 
 View view_named(const SegmentLayout& layout, const std::string& name) {
   const auto found = layout.views.find(name);
-  return found == layout.views.end() ? no_view() : found->second;
+  return found == layout.views.end() ? absent_view() : found->second;
 }
 
 struct SegmentAxes {

@@ -1,7 +1,8 @@
-// Non-maximum suppression: a sort by score, and then two dispatches for each band of boxes.
+// Non-maximum suppression: a sort by score, and then a problem of the family `suppress`.
 
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
@@ -13,8 +14,101 @@
 namespace vktune {
 namespace {
 
-// One workgroup sweeps a band's matrix, while all share the comparisons with earlier bands. So bands are short.
-constexpr std::int64_t kBand = 2048;
+enum SuppressOperand : std::uint8_t { kBoxes, kOrder, kKept, kKeptCount };
+
+class SuppressProblem final : public Problem {
+ public:
+  SuppressProblem(std::int64_t count, DType dtype) : count_(count), dtype_(dtype) {
+    if (!is_floating(dtype)) fail<InputError>("boxes must be floats, not {}", to_string(dtype));
+    if (count > kLongestImageAxis) fail<InputError>("there are {} boxes, but at most {} fit", count, kLongestImageAxis);
+  }
+
+  std::string_view family() const override { return "suppress"; }
+  DType dtype() const override { return dtype_; }
+  std::vector<Field> fields() const override { return {{"boxes", count_}}; }
+
+  double flops() const override { return 6 * static_cast<double>(count_) * static_cast<double>(count_); }
+
+  std::optional<double> distance(const Problem& other) const override {
+    const auto* const theirs = dynamic_cast<const SuppressProblem*>(&other);
+    if (theirs == nullptr || arithmetic_type(dtype_) != arithmetic_type(theirs->dtype_)) return std::nullopt;
+    return doublings(count_, theirs->count_) + dtype_distance(other);
+  }
+
+  Call call(const View& boxes, const View& kept) const {
+    constexpr double kPairCost = 64;
+    constexpr double kLongestBand = 4096;
+    const auto count = static_cast<double>(count_);
+    Call call{.problem = shared_from_this(),
+              .scalars = {{"threshold", kThreshold}},
+              .arrays = {{"boxes_strides", {step_of(boxes, 0), step_of(boxes, 1)}}},
+              .watchdog_flops = kPairCost * count * (count + std::min(count, kLongestBand)) / 2};
+    add_tensor(call, boxes.operand("boxes", false));
+    call.operands.insert(call.operands.end(),
+                         {View::dense(DType::i64, kept.shape).operand("order", false), kept.operand("kept", true),
+                          View::dense(DType::i64, {}).operand("kept_count", true)});
+    call.variables.insert(call.variables.end(), {{"all_boxes", boxes.shape[0]}, {"WIDE", needs_wide_offsets(call)}});
+    declare_types(call, arithmetic_type(dtype_));
+    return call;
+  }
+
+  Call dense_call() const override { return call(View::dense(dtype_, {count_, 4}), View::dense(DType::i64, {count_})); }
+
+  /// Boxes with sides of 16 to 48, so crowded that about half are kept.
+  MadeInputs make_inputs(const InputReader& /*random*/) const override {
+    std::mt19937_64 random(static_cast<std::uint64_t>(count_));
+    const auto field = static_cast<std::uint64_t>(std::min(8 * std::sqrt(static_cast<double>(count_)), 32768.0));
+    std::vector<double> boxes(static_cast<std::size_t>(4 * count_));
+    for (std::size_t i = 0; i < boxes.size(); ++i)
+      boxes[i] =
+          i % 4 < 2 ? static_cast<double>(random() % field) : boxes[i - 2] + static_cast<double>(16 + (random() % 33));
+    std::vector<double> order(boxes.size() / 4);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    return {{kBoxes, std::move(boxes)}, {kOrder, std::move(order)}};
+  }
+
+  double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override {
+    std::vector<double> kept;
+    for (std::uint64_t rank = 0; std::cmp_less(rank, count_); ++rank) {
+      const double box = input(kOrder, rank);
+      if (std::ranges::none_of(kept, [&](double rival) { return covers(rival, box, input); })) kept.push_back(box);
+    }
+    if (operand == kKeptCount) return static_cast<double>(kept.size());
+    return element < kept.size() ? kept[element] : -1;
+  }
+  double host_flops(std::size_t /*operand*/) const override { return flops(); }
+
+  ProblemPtr miniature() const override {
+    constexpr std::int64_t kFewBoxes = 40;
+    return count_ > kFewBoxes ? std::make_shared<SuppressProblem>(kFewBoxes, dtype_) : nullptr;
+  }
+
+  Tolerance tolerance(std::size_t /*operand*/, DType /*stored*/) const override { return {}; }
+
+ private:
+  static constexpr double kThreshold = 0.5;
+
+  static bool covers(double rival, double box, const InputReader& input) {
+    const auto edge = [&](double position, std::uint64_t side) {
+      return input(kBoxes, (4 * static_cast<std::uint64_t>(position)) + side);
+    };
+    const auto area = [&](double each) { return (edge(each, 2) - edge(each, 0)) * (edge(each, 3) - edge(each, 1)); };
+    double intersection = 1;
+    for (const std::uint64_t axis : {0U, 1U}) {
+      const double end = std::min(edge(rival, axis + 2), edge(box, axis + 2));
+      intersection *= std::max(end - std::max(edge(rival, axis), edge(box, axis)), 0.0);
+    }
+    return intersection > kThreshold * (area(rival) + area(box) - intersection);
+  }
+
+  std::int64_t count_;
+  DType dtype_;
+};
+
+ProblemPtr parse_suppress(const FieldReader& fields, DType dtype) {
+  return std::make_shared<SuppressProblem>(fields.integer("boxes", 1), dtype);
+}
 
 /// The largest number of the kernels' dtype that is not above the threshold. The same ratios exceed both.
 double threshold_in(DType dtype, double threshold) {
@@ -24,123 +118,64 @@ double threshold_in(DType dtype, double threshold) {
   return nearest > threshold ? std::nextafter(nearest, -std::numeric_limits<float>::infinity()) : nearest;
 }
 
-struct SuppressBand final : OperationOn<SuppressBoxes> {
-  using OperationOn::OperationOn;
-
-  std::int64_t first = 0;
-  Tensor order;
-  Tensor survivors;
-  Tensor is_beaten;
-
-  void describe(Description& description) const override {
-    description.depends_on(first);
-    description.reads({"boxes"}, op().boxes);
-    description.reads({"order"}, order);
-    description.updates({"survivors"}, survivors);
-    description.updates({"is_beaten"}, is_beaten);
-    description.updates({"kept"}, op().kept);
-    description.updates({"count", "kept_count"}, op().count);
-  }
-
-  Call call(Placement& placement) const override {
-    constexpr double kPairCost = 64;
-    const View& boxes = placement.at("boxes").view;
-    const std::int64_t length = std::min(boxes.shape[0] - first, kBand);
-    placement.at("kept").expect({boxes.shape[0]}, DType::i64);
-    placement.at("kept").require_row_major();
-    placement.at("kept_count").expect({}, DType::i64);
-    Call call = placement.untuned_call("suppress/band");
-    call.watchdog_flops = kPairCost * static_cast<double>(length * (first + length));
-    call.scalars = {{"threshold", 0.0}};
-    call.arrays["boxes_strides"] = {step_of(boxes, 0), step_of(boxes, 1)};
-    call.variables.insert(
-        call.variables.end(),
-        {{"first", first}, {"box_count", length}, {"BAND", kBand}, {"WIDE", needs_wide_offsets(call)}});
-    declare_types(call, arithmetic_type(boxes.dtype));
-    return call;
-  }
-
-  void set_scalars(Scalars& scalars) const override {
-    scalars.add("threshold", threshold_in(op().boxes.dtype, op().threshold));
-  }
-};
-
-/// Boxes of one size in a row, so that each covers the two on either side.
-void test_suppression(TestBench& bench) {
-  constexpr std::int64_t kBoxes = kBand + 301;
-  const auto side = [](std::int64_t i) {
-    const std::int64_t left = i / 4;
-    return static_cast<double>((i % 2 == 0 ? left : 0) + (i % 4 < 2 ? 0 : 8));
-  };
-  const SuppressBoxes suppress{.boxes = bench.tensor(DType::f32, {kBoxes, 4}, side),
-                               .scores = bench.tensor(DType::f32, {kBoxes}),
-                               .threshold = 0.5,
-                               .kept = bench.tensor(DType::i64, {kBoxes}),
-                               .count = bench.tensor(DType::i64, {})};
-  detail::Entry<SuppressBoxes>::run(bench.dispatcher(), suppress);
-  Sizes order(kBoxes);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), TestBench::scrambled);
-  Sizes kept;
-  for (const std::int64_t box : order) {
-    if (std::ranges::none_of(kept, [&](std::int64_t other) { return std::abs(other - box) <= 2; })) kept.push_back(box);
-  }
-  bench.expect(suppress.count, [&](std::int64_t /*i*/) { return static_cast<double>(kept.size()); });
-  bench.expect({.data = suppress.kept.data.subspan(0, 8 * kept.size()), .dtype = DType::i64},
-               [&](std::int64_t i) { return static_cast<double>(kept[static_cast<std::size_t>(i)]); });
-}
-
 }  // namespace
 
 template <>
 struct Described<SuppressBoxes> final : OperationOn<SuppressBoxes> {
   static constexpr const char* kName = "suppress_boxes";
-  using OperationOn::OperationOn;
+
+  /// With `order`, the scores have been sorted, and it takes their place.
+  explicit Described(const SuppressBoxes& fields, const Tensor* order = nullptr) : OperationOn(fields), order_(order) {}
 
   void describe(Description& description) const override {
     description.argument("threshold", op().threshold);
     description.reads({"boxes"}, op().boxes);
-    description.reads({"scores"}, op().scores);
+    description.reads({.name = "scores", .operand = "order", .key = "scores"},
+                      order_ != nullptr ? *order_ : op().scores);
     description.writes({"kept"}, op().kept);
-    description.writes({"count"}, op().count);
+    description.writes({.name = "count", .operand = "kept_count", .key = "count"}, op().count);
   }
 
-  /// For `Device::explain`.
-  Call call(Placement& /*placement*/) const override { return {.kernel = "suppress/band"}; }
+  Call call(Placement& placement) const override {
+    check();
+    const View& boxes = placement.at("boxes").view;
+    placement.at("kept").expect({boxes.shape[0]}, DType::i64);
+    placement.at("kept_count").expect({}, DType::i64);
+    return std::make_shared<SuppressProblem>(std::max<std::int64_t>(boxes.shape[0], 1), boxes.dtype)
+        ->call(boxes, placement.at("kept").require_row_major());
+  }
+
+  void set_scalars(Scalars& scalars) const override {
+    scalars.add("threshold", threshold_in(op().boxes.dtype, op().threshold));
+  }
 
   void add_to(Submission& submission) const override {
-    const Sizes& shape = op().scores.shape;
-    if (shape.size() != 1 || op().boxes.shape != Sizes{shape[0], 4} || shape[0] > kLongestImageAxis) {
-      fail<InputError>("boxes is {} and scores {}, but they must be [n, 4] and [n], with n up to {}",
-                       vktune::describe(op().boxes.shape), vktune::describe(shape), kLongestImageAxis);
-    }
-    require_alike_floats({&op().boxes});
+    check();
     const Sort sort{.input = op().scores,
                     .descending = true,
-                    .output = submission.temporary(View::dense(op().scores.dtype, shape)),
-                    .indices = submission.temporary(View::dense(DType::i64, shape))};
+                    .output = submission.temporary(View::dense(op().scores.dtype, op().scores.shape)),
+                    .indices = submission.temporary(View::dense(DType::i64, op().scores.shape))};
     Described<Sort>(sort).add_to(submission);
-
-    // Later bands read the boxes after earlier ones have written.
-    SuppressBoxes fields = op();
-    if (overlap(fields.boxes.data, fields.kept.data) || overlap(fields.boxes.data, fields.count.data)) {
-      fields.boxes = submission.temporary(View::dense(op().boxes.dtype, op().boxes.shape));
-      add_copy(submission, fields.boxes, op().boxes);
-    }
-    SuppressBand band(fields);
-    band.order = sort.indices;
-    band.survivors =
-        submission.temporary(View::dense(arithmetic_type(op().boxes.dtype), {shape[0] > kBand ? shape[0] : 0, 4}));
-    band.is_beaten = submission.temporary(View::dense(DType::i32, {kBand}));
-    for (; band.first < std::max<std::int64_t>(shape[0], 1); band.first += kBand) band.add_to(submission);
+    Described(op(), &sort.indices).add_call_to(submission);
   }
+
+ private:
+  void check() const {
+    const Sizes& shape = op().scores.shape;
+    if (shape.size() != 1 || op().boxes.shape != Sizes{shape[0], 4}) {
+      fail<InputError>("boxes is {} and scores {}, but they must be [n, 4] and [n]", vktune::describe(op().boxes.shape),
+                       vktune::describe(shape));
+    }
+  }
+
+  const Tensor* order_;
 };
 
 template struct detail::Entry<SuppressBoxes>;
 
 void register_suppress(Registry& registry) {
+  registry.families.push_back({.name = "suppress", .keys = {"boxes"}, .parse = parse_suppress});
   registry.nodes.push_back(node_of<SuppressBoxes>());
-  registry.tests.push_back({"suppress/band", test_suppression, {DType::i64}});
 }
 
 }  // namespace vktune

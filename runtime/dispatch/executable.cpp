@@ -78,6 +78,10 @@ Executable::Executable(const Plan& plan, const Call& call, const DeviceInfo& dev
     }
     steps_.push_back(std::move(step));
   }
+  for (std::size_t i = steps_.size(); i-- > 1;) {
+    if (steps_[i].turns > 1 && steps_[i].turns == steps_[i - 1].turns)
+      steps_[i - 1].followers = steps_[i].followers + 1;
+  }
 }
 
 /// In a slice, the built-ins count from the slice's start. vktune/arguments.glsl reads two of them, once each, and
@@ -148,22 +152,30 @@ void Executable::bind_argument(Step& step, const ShaderArgument& argument, const
   }
 }
 
+inline void Executable::fill_in(const Step& step, std::span<const std::uint64_t> addresses,
+                                std::span<const Scalar> scalars, Scratch& scratch) {
+  auto& [arguments, accesses] = scratch;
+  arguments = step.arguments;
+  accesses.clear();
+  for (const auto& [offset, use] : step.buffers) {
+    const std::uint64_t address = addresses[use.slot] + use.offset;
+    put(arguments, offset, sizeof address, address + use.origin);
+    accesses.push_back({.begin = address, .end = address + use.bytes, .is_write = use.is_written});
+  }
+  for (const auto& [offset, index, dtype] : step.scalars)
+    put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
+}
+
 void Executable::record(DispatchSink& sink, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
                         Scratch& scratch) const {
-  auto& [arguments, accesses] = scratch;
-  for (const Step& step : steps_) {
-    arguments = step.arguments;
-    accesses.clear();
-    for (const auto& [offset, use] : step.buffers) {
-      const std::uint64_t address = addresses[use.slot] + use.offset;
-      put(arguments, offset, sizeof address, address + use.origin);
-      accesses.push_back({.begin = address, .end = address + use.bytes, .is_write = use.is_written});
-    }
-    for (const auto& [offset, index, dtype] : step.scalars)
-      put(arguments, offset, size_of(dtype), to_bits(dtype, scalars[index]));
-    for (std::uint64_t turn = 0; turn < step.turns; ++turn) {
-      if (step.turn) put(arguments, *step.turn, sizeof(std::uint32_t), turn);
-      record_grid(sink, step, scratch);
+  for (std::size_t first = 0; first < steps_.size(); first += steps_[first].followers + 1) {
+    const auto round = std::span(steps_).subspan(first, steps_[first].followers + 1);
+    for (std::uint64_t turn = 0; turn < round.front().turns; ++turn) {
+      for (const Step& step : round) {
+        if (turn == 0 || round.size() > 1) fill_in(step, addresses, scalars, scratch);
+        if (step.turn) put(scratch.arguments, *step.turn, sizeof(std::uint32_t), turn);
+        record_grid(sink, step, scratch);
+      }
     }
   }
 }

@@ -79,12 +79,15 @@ class Executable : public std::enable_shared_from_this<Executable> {
     std::optional<std::uint32_t> first_thread{};
     std::optional<std::uint32_t> turn{};  // that of the argument that counts the runs of a repeated pass
     std::uint64_t turns = 1;
+    std::size_t followers = 0;  // the next steps, which take their turns with this one
     std::uint64_t groups = 0;
     std::uint64_t slice_groups = 0;
     double slice_seconds = 0;
   };
 
   static std::optional<std::string> why_unsliceable(const Step& step);
+  static void fill_in(const Step& step, std::span<const std::uint64_t> addresses, std::span<const Scalar> scalars,
+                      Scratch& scratch);
   static void record_grid(DispatchSink& sink, const Step& step, Scratch& scratch);
   static void bind_argument(Step& step, const ShaderArgument& argument, const Dispatch& dispatch, const Call& call);
 

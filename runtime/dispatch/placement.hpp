@@ -52,4 +52,14 @@ class Placement {
   std::vector<Placed> tensors_;
 };
 
+inline View absent_view() {
+  return View::dense(DType::f32, {0});
+}
+
+/// The view of an operand, which has no elements if it is absent.
+inline View view_or_absent(Placement& placement, std::string_view operand) {
+  const Placed* const placed = placement.find(operand);
+  return placed == nullptr ? absent_view() : placed->view;
+}
+
 }  // namespace vktune

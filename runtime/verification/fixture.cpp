@@ -84,9 +84,11 @@ Fixture::Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library,
     storage_.push_back({.buffer = engine_->allocate(buffer_bytes(operand, copies_)),
                         .pitch = operand.is_output ? 0 : pitch_of(operand)});
   }
+  const MadeInputs made = problem.make_inputs(inputs_on_host(call_, MadeInputs()));
+  upload(made);
   write_inputs();
   expected_ = compute_expected(operands(0));
-  problem.has_host_result() ? check_built_in_reference() : check_users_reference(!options.is_timed);
+  problem.has_host_result() ? check_built_in_reference(made) : check_users_reference(!options.is_timed);
   std::erase_if(outliers_.operands, [&](std::size_t i) { return call_.operands[i].bytes == 0; });
   if (outliers_.operands.empty()) return;
   write_outliers();
@@ -121,10 +123,19 @@ Span Fixture::workspace(const Executable& executable) {
   return workspace_.subspan(0, bytes);
 }
 
+void Fixture::upload(const MadeInputs& made) {
+  for (const auto& [i, values] : made) {
+    if (values.empty()) continue;
+    const std::vector<std::byte> bytes = to_bytes(call_.operands[i].dtype, values);
+    given_[i] = storage_[i].made = engine_->allocate(bytes.size());
+    engine_->upload(given_[i], bytes.data(), bytes.size());
+  }
+}
+
 void Fixture::write_inputs() {
   const std::vector<Span> first = operands(0);
   for (std::size_t i = 0; i < storage_.size(); ++i) {
-    const auto& [buffer, pitch, with_outliers] = storage_[i];
+    const auto& [buffer, pitch, with_outliers, original] = storage_[i];
     if (call_.operands[i].is_output || call_.operands[i].bytes == 0) continue;
     engine_->fill(buffer, kPoison);
     if (given_[i].size() > 0) {
@@ -176,13 +187,13 @@ std::vector<Buffer> Fixture::compute_expected(std::vector<Span> spans) {
   return expected;
 }
 
-void Fixture::check_built_in_reference() {
+void Fixture::check_built_in_reference(const MadeInputs& made) {
   if (const ProblemPtr miniature = problem().miniature()) {
     const Fixture checked(engine_, *library_, *miniature, {.is_timed = false, .has_outliers = false});
     return;
   }
   for (std::size_t i = 0; i < expected_.size(); ++i) {
-    if (expected_[i].size() > 0) check_on_host(*engine_, call_, i, expected_[i]);
+    if (expected_[i].size() > 0) check_on_host(*engine_, call_, inputs_on_host(call_, made), i, expected_[i]);
   }
 }
 

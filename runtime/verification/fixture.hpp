@@ -45,16 +45,18 @@ class Fixture {
     Buffer buffer;
     std::uint64_t pitch = 0;  // from one copy to the next; inputs only
     Buffer with_outliers{};
+    Buffer made{};  // the original of an input that the problem has made
   };
 
   std::vector<Span> operands(std::uint64_t copy) const;
   std::vector<Span> operands_with_outliers() const;
   float scale() const;
   Span workspace(const Executable& executable);
+  void upload(const MadeInputs& made);
   void write_inputs();
   void write_outliers();
   std::vector<Buffer> compute_expected(std::vector<Span> spans);
-  void check_built_in_reference();
+  void check_built_in_reference(const MadeInputs& made);
   void check_users_reference(bool may_leave_elements);
   void check_margins(Span whole, std::uint64_t used_bytes, DType dtype);
   Expectation expectation(std::size_t output, Inputs inputs) const;

@@ -40,7 +40,7 @@ class Inspector {
 
   void check_results(Span data, DType dtype, const Expectation& expected);
   void check_inputs(Span data, const Operand& input, std::uint32_t seed);
-  void check_copy(Span data, DType integers, Span original);
+  void check_copy(Span data, DType dtype, Span original);
   void check_margin(Span data, DType dtype, std::uint32_t word = kPoison);
 
   /// Waits for the checks since the last call, and returns their reports by Finding.

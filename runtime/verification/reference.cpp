@@ -43,7 +43,16 @@ void run_reference(Engine& engine, const TemplateLibrary& library, const Problem
   }
 }
 
-void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span expected) {
+InputReader inputs_on_host(const Call& call, const MadeInputs& made) {
+  return [&](std::size_t index, std::uint64_t element) {
+    const Operand& input = call.operands[index];
+    const auto own = made.find(index);
+    return own == made.end() ? random_input(input, seed_of(index), element)
+                             : to_double(cast(input.dtype, own->second[element]));
+  };
+}
+
+void check_on_host(Engine& engine, const Call& call, const InputReader& input, std::size_t operand, Span expected) {
   // Stretches of results, the first and the last among them, as many as the host can do in a few milliseconds.
   constexpr std::uint64_t kStretches = 8;
   constexpr double kHostFlops = 1e6;
@@ -51,9 +60,6 @@ void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span e
   const auto outputs = static_cast<double>(std::ranges::count(call.operands, true, &Operand::is_output));
   const double affordable = kHostFlops / kStretches / outputs / std::max(call.problem->host_flops(operand), 1.0);
   const std::uint64_t length = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(affordable), 1, elements);
-  const InputReader input = [&](std::size_t index, std::uint64_t element) {
-    return random_input(call.operands[index], seed_of(index), element);
-  };
   const DType dtype = expected_dtype(call.operands[operand].dtype);
   const Tolerance tolerance = call.problem->tolerance(operand, dtype);
   std::mt19937_64 random(elements);

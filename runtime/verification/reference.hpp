@@ -22,8 +22,11 @@ void prepare_references(Engine& engine, const TemplateLibrary& library, const Pr
 /// `spans` are the dense call's, but the outputs hold their `expected_dtype`.
 void run_reference(Engine& engine, const TemplateLibrary& library, const Problem& problem, std::span<const Span> spans);
 
+/// Reads the inputs of a fixture: the made ones, and else the random ones. Both arguments must outlive it.
+InputReader inputs_on_host(const Call& call, const MadeInputs& made);
+
 /// Throws Error unless stretches of an output's expected results match float64 on the host.
-void check_on_host(Engine& engine, const Call& call, std::size_t operand, Span expected);
+void check_on_host(Engine& engine, const Call& call, const InputReader& input, std::size_t operand, Span expected);
 
 /// How a reference's results follow what an output held before.
 struct Dependence {

@@ -1,7 +1,6 @@
 #include "runtime/verification/self_test.hpp"
 
 #include <cmath>
-#include <cstring>
 
 #include "runtime/dispatch/dispatcher.hpp"
 #include "support/fail.hpp"
@@ -10,12 +9,9 @@
 namespace vktune {
 
 Tensor TestBench::tensor(DType dtype, const Sizes& shape, const Values& values) {
-  const std::size_t size = size_of(dtype);
-  std::vector<std::byte> bytes(static_cast<std::size_t>(count_elements(shape)) * size);
-  for (std::size_t at = 0; at < bytes.size(); at += size) {
-    const std::uint64_t bits = to_bits(dtype, values(static_cast<std::int64_t>(at / size)));
-    std::memcpy(&bytes[at], &bits, size);
-  }
+  std::vector<double> elements(static_cast<std::size_t>(count_elements(shape)));
+  for (std::int64_t position = 0; double& element : elements) element = values(position++);
+  const std::vector<std::byte> bytes = to_bytes(dtype, elements);
   const Buffer& buffer = buffers_.emplace_back(dispatcher_->engine().allocate(bytes.size()));
   dispatcher_->engine().upload(buffer, bytes.data(), bytes.size());
   return {.data = buffer, .dtype = dtype, .shape = shape};

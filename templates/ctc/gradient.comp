@@ -3,7 +3,6 @@
 #define OWN_ADDRESSES bounds, occupancies, grad_losses, gradient
 #define OWN_NUMBERS Index count, batch_reciprocal, classes_reciprocal;
 #include "ctc/targets.glsl"
-#include "math/exponential.glsl"
 
 void main() {
   if (OWN_ITEM >= args.count) return;

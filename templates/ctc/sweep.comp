@@ -9,15 +9,13 @@
 #define OWN_ADDRESSES log_alpha, carried, ranks, occupancies
 #define OWN_NUMBERS int span, turn;
 #else
-#define REPORTS 1
+#define REPORTS HAS_FAULTS
 #define OWN_ADDRESSES log_alpha, carried, faults
 #define OWN_NUMBERS int span, turn; uint code;
 #endif
 #include "ctc/targets.glsl"
-#include "math/exponential.glsl"
 
 #define THREAD int(gl_LocalInvocationID.x)
-#define IMPOSSIBLE Real(uintBitsToFloat(0xff800000u))
 #if OWNED <= 8
 #define FOR_EACH_STATE(i) [[unroll]] for (int i = 0; i < OWNED; ++i)
 #else
@@ -39,11 +37,6 @@ void finish_row() {
   barrier();
 }
 #endif
-
-Real add_logarithms(Real one, Real two, Real three) {
-  const Real most = max(max(one, two), three), base = most == IMPOSSIBLE ? 0 : most;
-  return math_log(math_exp(one - base) + math_exp(two - base) + math_exp(three - base)) + base;
-}
 
 Address log_probs, log_alpha;  // of this sequence
 Index time_stride, emitted[OWNED];

@@ -2,6 +2,7 @@
 
 #define STRIDE_SETS 1
 #include "common/untuned.glsl"
+#include "math/exponential.glsl"
 
 BEGIN_ARGUMENTS {
   Address log_probs, input_lengths, losses, OWN_ADDRESSES;
@@ -18,6 +19,13 @@ BEGIN_ARGUMENTS {
 #if REPORTS
 #include "common/faults.glsl"
 #endif
+
+#define IMPOSSIBLE Real(uintBitsToFloat(0xff800000u))
+
+Real add_logarithms(Real one, Real two, Real three) {
+  const Real most = max(max(one, two), three), base = most == IMPOSSIBLE ? 0 : most;
+  return math_log(math_exp(one - base) + math_exp(two - base) + math_exp(three - base)) + base;
+}
 
 int read_int(Address first, Index offset) { return int(Load4(element_at(first, offset, 4)).at[0]); }
 void write_int(Address first, Index offset, int value) { Store4(element_at(first, offset, 4)).at[0] = uint(value); }

@@ -1,11 +1,10 @@
-// Finds each point's cell, and empties the cells' ranges.
+// Finds each point's cell.
 
-#define OWN_ARGUMENTS Address cells, ranges; Index cell_count, entries
+#define OWN_ARGUMENTS Address cells; Index cell_count
 #include "sample/cells.glsl"
 
 void main() {
-  if (OWN_ITEM < args.cell_count) RANGE_OF(OWN_ITEM) = Range(0);
-  if (OWN_ITEM >= args.entries) return;
+  if (OWN_ITEM >= args.count) return;
   Index plane = OWN_ITEM;
   const Index point = peel(plane, args.point_count, args.point_reciprocal);
   const Point found = locate(plane, point);
@@ -16,5 +15,7 @@ void main() {
     reaches = reaches && first > -TAPS && first < args.sizes[axis];
     last[axis] = first + TAPS - 1;
   }
-  INDEX_AT(args.cells, OWN_ITEM) = reaches ? cell_of(plane, last) : args.cell_count;
+  const uvec2 cell = words_of(reaches ? cell_of(plane, last) : args.cell_count);
+  if (SIZE_CELLS == 8) write_long(args.cells, OWN_ITEM, cell);
+  if (SIZE_CELLS == 4) Store4(element_at(args.cells, OWN_ITEM, 4)).at[0] = cell.x;
 }

@@ -1,28 +1,17 @@
 // A workgroup compares THREADS boxes of the band with THREADS rivals: better boxes of the band, or survivors.
 
 #include "suppress/band.glsl"
-#include "math/exponential.glsl"
 
 shared Real4 rivals[THREADS];
 
-precise Real area_of(Real4 box) { return (box.z - box.x) * (box.w - box.y); }
-
-// Each step rounds as torchvision's does on the CPU, so that a tie with the threshold goes the same way.
-bool covers(Real4 rival, Real4 box) {
-  precise Real2 sides = max(min(rival.zw, box.zw) - max(rival.xy, box.xy), 0);
-  precise Real intersection = sides.x * sides.y;
-  if (!(intersection > 0) && args.threshold >= 0) return false;
-  precise Real united = area_of(rival) + area_of(box) - intersection;
-  return math_div(intersection, united) > args.threshold;
-}
-
 void main() {
-  const int thread = int(gl_LocalInvocationID.x), tiles = CEIL_DIV(args.box_count, THREADS);
+  const int thread = int(gl_LocalInvocationID.x), tiles = args.tiles;
   const int tile = int(OWN_GROUP) % tiles, rival_tile = int(OWN_GROUP) / tiles, own = tile * THREADS + thread;
   const bool is_within = rival_tile < tiles;
   const int first_rival = (is_within ? rival_tile : rival_tile - tiles) * THREADS;
   const int rival_count = (is_within ? (tile + 1) * THREADS : kept_so_far()) - first_rival;
-  if (rival_count <= 0) return;
+  if (rival_count <= 0 || tile * THREADS >= BOX_COUNT) return;
+  if (rival_tile == 0 && own < BOX_COUNT) write_long(args.kept, FIRST_BOX + own, uvec2(-1));  // unless a sweep keeps so many
   rivals[thread] = is_within ? box_at(position_of(first_rival + thread)) : SURVIVOR(first_rival + min(thread, rival_count - 1));
   const Real4 box = box_at(position_of(own));
   barrier();

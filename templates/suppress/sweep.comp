@@ -12,15 +12,15 @@ shared int last_change;  // the round
 
 void main() {
   const int thread = int(gl_LocalInvocationID.x);
-  int count = kept_so_far(), turn = 0;
+  int count = kept_so_far(), rounds = 0;
   for (int i = thread; i < BAND / 32; i += THREADS) is_kept[i] = 0;
   if (thread == 0) last_change = 0;
   barrier();
 
-  for (int first_word = 0; 32 * first_word < args.box_count; first_word += kWords) {
+  for (int first_word = 0; 32 * first_word < BOX_COUNT; first_word += kWords) {
     const int own = 32 * first_word + thread;
     const uvec2 position = position_of(own);
-    uint near[kWords], beaten = own >= args.box_count ? 1 : args.first == 0 ? 0 : Words(args.is_beaten).at[own];
+    uint near[kWords], beaten = own >= BOX_COUNT ? 1 : args.turn == 0 ? 0 : Words(args.is_beaten).at[own];
     // The words after a box's own were not written.
     [[unroll]] for (int i = 0; i < kWords; ++i) near[i] = Load4(args.overlaps).at[(first_word + i) * BAND + own];
     [[unroll]] for (int i = 0; i < kWords; ++i) near[i] = i <= thread / 32 ? near[i] : 0;
@@ -33,15 +33,15 @@ void main() {
     do {
       uint covering = beaten;
       [[unroll]] for (int i = 0; i < kWords; ++i) covering |= near[i] & is_kept[first_word + i];
-      ++turn;
+      ++rounds;
       barrier();
       if (stays != (covering == 0)) {
         stays = !stays;
         atomicXor(is_kept[own / 32], 1u << own % 32);
-        last_change = turn;
+        last_change = rounds;
       }
       barrier();
-    } while (last_change == turn);
+    } while (last_change == rounds);
 
     int rank = count + bitCount(is_kept[own / 32] & (1u << own % 32) - 1);
     [[unroll]] for (int i = 0; i < kWords; ++i) {

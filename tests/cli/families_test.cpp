@@ -48,18 +48,19 @@ INSTANTIATE_TEST_SUITE_P(
 
 INSTANTIATE_TEST_SUITE_P(
     LongTail, Families,
-    testing::Values(Sample{"compact", "compact:kind=runs,n=900"}, Sample{"search", "search:length=70,n=300"},
-                    Sample{"histogram", "histogram:n=900,bins=50"}, Sample{"sort", "sort:rows=5,length=37"},
-                    Sample{"select", "select:rows=5,length=37,k=3"},
-                    Sample{"concat", "concat:tensors=3,rows=19,length=58"},
-                    Sample{"list_reduce", "list_reduce:tensors=3,length=2503"},
-                    Sample{"random", "random:law=normal,elements=5003"},
-                    Sample{"scatter", "scatter:entries=300,places=9,columns=3"},
-                    Sample{"segment", "segment:entries=300,segments=7,columns=12,rows=19"},
-                    Sample{"recurrence", "recurrence:cell=gru,steps=3,batch=5,hidden=19,directions=2"},
-                    Sample{"sample", "sample:channels=5,input=6x7,output=5x9"},
-                    Sample{"region", "region:channels=5,input=9x11,regions=7,bins=2x3"},
-                    Sample{"window", "window:kind=max,channels=8,input=9x9,output=4x4,kernel=3,stride=2"}),
+    testing::Values(
+        Sample{"compact", "compact:kind=runs,n=900"}, Sample{"search", "search:length=70,n=300"},
+        Sample{"histogram", "histogram:n=900,bins=50"}, Sample{"sort", "sort:rows=5,length=37"},
+        Sample{"select", "select:rows=5,length=37,k=3"}, Sample{"concat", "concat:tensors=3,rows=19,length=58"},
+        Sample{"list_reduce", "list_reduce:tensors=3,length=2503"}, Sample{"random", "random:law=normal,elements=5003"},
+        Sample{"scatter", "scatter:entries=300,places=9,columns=3"},
+        Sample{"segment", "segment:entries=300,segments=7,columns=12,rows=19"},
+        Sample{"recurrence", "recurrence:cell=gru,steps=3,batch=5,hidden=19,directions=2"},
+        Sample{"sample", "sample:channels=5,input=6x7,output=5x9"}, Sample{"suppress", "suppress:boxes=300"},
+        Sample{"permutation", "permutation:n=701"}, Sample{"categorical", "categorical:rows=3,categories=70,samples=5"},
+        Sample{"ctc", "ctc:steps=20,batch=2,classes=5,labels=6"},
+        Sample{"region", "region:channels=5,input=9x11,regions=7,bins=2x3"},
+        Sample{"window", "window:kind=max,channels=8,input=9x9,output=4x4,kernel=3,stride=2"}),
     [](const auto& each) { return each.param.family; });
 
 TEST(Commands, OpKeepsOneFamilyOfAWorkload) {

@@ -55,6 +55,10 @@ TEST(Docs, ListEveryVariable) {
            {"recurrences.md", "recurrence:cell=gru,steps=3,batch=5,hidden=19,directions=2"},
            {"sampling.md", "sample:channels=5,input=6x7,output=5x9"},
            {"sampling.md", "region:channels=5,input=9x11,regions=7,bins=2x3"},
+           {"sampling.md", "suppress:boxes=9"},
+           {"random.md", "categorical:categories=9"},
+           {"random.md", "permutation:n=9"},
+           {"recurrences.md", "ctc:steps=9,classes=5,labels=3"},
            {"windows.md", "window:kind=max,channels=8,input=9x9,output=4x4,kernel=3,stride=2"},
            {"reductions.md", "reduce:kind=layer_norm,pass=backward,shape=8x8"}}) {
     std::set<std::string> listed = listed_in(page);

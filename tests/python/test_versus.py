@@ -44,6 +44,12 @@ RESULTS = {
     "random:law=integers,elements=50,dtype=i64": (50,),
     "random:law=geometric,elements=50": (50,),
     "random:law=dropout,elements=50": (50,),
+    "categorical:rows=2,categories=9,samples=3": (2, 3),
+    "categorical:rows=2,categories=9,races=1": (2, 9),
+    "permutation:n=50": (50,),
+    "suppress:boxes=1": (1,),
+    "ctc:steps=9,batch=2,classes=5,labels=3": (2,),
+    "ctc:pass=backward,steps=9,batch=2,classes=5,labels=3": (9, 2, 5),
     "recurrence:steps=3,batch=5,hidden=4,directions=2": (3, 5, 8),
     "recurrence:cell=relu,pass=backward,steps=3,batch=5,hidden=4": (3, 5, 1),
     f"window:kind=max,{IMAGE},output=4x3,kernel=3,stride=2,layout=channels_last": (1, 3, 4, 3),
@@ -56,6 +62,7 @@ RESULTS = {
     "window:kind=linear,channels=3,input=2x3x4,output=5x6x7": (1, 3, 5, 6, 7),
     f"sample:{IMAGE},output=5x9,interpolation=cubic": (1, 3, 5, 9),
     f"sample:pass=backward_points,{IMAGE},output=5x9": (1, 5, 9, 2),
+    f"sample:pass=backward_image,{IMAGE},output=5x9": (1, 3, 8, 6),
     f"region:{IMAGE},regions=7,bins=2x3,sensitive=1": (7, 3, 2, 3),
     f"region:pass=backward,pooling=maximum,{IMAGE},regions=7,bins=2x3": (1, 3, 8, 6),
 }
@@ -159,11 +166,11 @@ def test_compile_adds_a_row_and_the_launches(tmp_path):
 
 
 def test_the_sweep_ranks_operators_by_their_ratio(tmp_path):
-    finished = versus("--operators", "trace", "--dtype=f32", f"--out={tmp_path / 'run.json'}")
+    finished = versus("--operators", "trace", "--resize=0.7", "--dtype=f32", f"--out={tmp_path / 'run.json'}")
     assert finished.returncode == 0, finished.stderr
     cases = json.loads((tmp_path / "run.json").read_text())["operators"]
     assert [(each["size"], each["pass"]) for each in cases] == [
-        (size, kind) for size in ("1000", "200") for kind in ("forward", "backward")
+        (size, kind) for size in ("700", "140") for kind in ("forward", "backward")
     ]
     assert all(each["distance"] < 1e-4 for each in cases)
     shown = [line.split(" | ")[6] for line in finished.stdout.splitlines() if line.startswith("| trace")]
@@ -192,6 +199,7 @@ def test_a_model_that_would_fall_back_fails_and_is_not_timed(tmp_path):
         ("--operators=sorts", "sorts"),
         ("--workload=nothing", "nothing"),
         ("--cold", "--model"),
+        ("--resize=nan", "--resize"),
         ("--show=/", "/"),
         ("--out=/no/file", "/no/file"),
     ],

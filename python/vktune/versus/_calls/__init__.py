@@ -11,9 +11,10 @@ FAMILIES: dict[str, Callable[[Problem, torch.dtype], Call]] = {
     each.__name__: each
     for each in (
         *(layers.gemm, layers.product, layers.conv, layers.attention, layers.pointwise, layers.reduce),
-        *(layers.recurrence, images.window, images.sample, images.region),
+        *(layers.recurrence, layers.ctc, images.window, images.sample, images.region, images.suppress),
         *(selecting.sort, selecting.select, selecting.compact, selecting.search, selecting.histogram),
         *(selecting.scatter, selecting.segment, selecting.concat, selecting.list_reduce, selecting.random),
+        *(selecting.categorical, selecting.permutation),
     )
 }
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from vktune.versus._calls.parts import Call, Problem, aten, below, gradient, uniform
+from vktune.versus._calls.parts import Call, Problem, Uncaptured, aten, below, gradient, uniform
 
 Layer = Callable[[Tensor], Tensor]
 
@@ -96,7 +96,8 @@ def sample(problem: Problem, dtype: torch.dtype) -> Call:
     if problem["pass"] == "forward":
         return lambda: getattr(aten, f"grid_sampler_{rank}d")(*arguments)
     grad_output = uniform([*x.shape[:2], *problem["output"]], dtype)
-    return lambda: getattr(aten, f"grid_sampler_{rank}d_backward")(grad_output, *arguments, [False, True])
+    backward, of_image = getattr(aten, f"grid_sampler_{rank}d_backward"), problem["pass"] == "backward_image"
+    return lambda: backward(grad_output, *arguments, [of_image, not of_image])[not of_image]
 
 
 def region(problem: Problem, dtype: torch.dtype) -> Call:
@@ -114,3 +115,13 @@ def region(problem: Problem, dtype: torch.dtype) -> Call:
     options |= {"aligned": bool(problem["aligned"])} if name == "roi_align" else {}
     pool = functools.partial(getattr(torchvision.ops, name), boxes=boxes, output_size=problem["bins"], **options)
     return _pass_of(problem, pool, x)
+
+
+def suppress(problem: Problem, dtype: torch.dtype) -> Call:
+    """The boxes are as crowded as the tuner's. torchvision also sorts them."""
+    import torchvision
+
+    count = problem["boxes"]
+    starts = below(min(int(8 * math.sqrt(count)), 32768), [count, 2])
+    boxes, scores = torch.cat([starts, starts + 16 + below(33, [count, 2])], 1).to(dtype), uniform([count], dtype)
+    return Uncaptured(lambda: torchvision.ops.nms(boxes, scores, 0.5))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from vktune.versus._calls.parts import DTYPES, Call, Problem, aten, gradient, uniform
+from vktune.versus._calls.parts import DTYPES, Call, Problem, Uncaptured, aten, below, gradient, uniform
 
 EPSILON = 1e-5
 
@@ -216,3 +216,17 @@ def recurrence(problem: Problem, dtype: torch.dtype) -> Call:
     layer.requires_grad_(False).train(is_training)
     x = uniform([problem["steps"], problem["batch"], 1], dtype).requires_grad_(is_training)
     return gradient(layer(x)[0], x) if is_backward else lambda: layer(x)
+
+
+def ctc(problem: Problem, dtype: torch.dtype) -> Call:
+    """With the tuner's lengths."""
+    steps, batch, classes, labels = (problem[key] for key in ("steps", "batch", "classes", "labels"))
+    log_probs = uniform([steps, batch, classes], dtype).log_softmax(-1)
+    durations = [steps - steps * (i % 5) // 16 for i in range(batch)]
+    lengths = [min(labels - labels * (i % 7) // 12, (each + 1) // 2) for i, each in enumerate(durations)]
+    arguments = (log_probs, below(max(classes - 1, 1), [batch, labels]) + (classes > 1), durations, lengths)
+    if problem["pass"] == "forward":
+        return Uncaptured(lambda: aten._ctc_loss(*arguments))
+    losses, log_alpha = aten._ctc_loss(*arguments)
+    grad_losses = uniform([batch], dtype)
+    return Uncaptured(lambda: aten._ctc_loss_backward(grad_losses, *arguments, losses, log_alpha, 0))

@@ -40,9 +40,8 @@ def compact(problem: Problem, dtype: torch.dtype) -> Call:
 
 
 def search(problem: Problem, dtype: torch.dtype) -> Call:
-    """The rows are not sorted, as the tuner's are not."""
     kind, count = problem["kind"], problem["rows"]
-    rows, values = uniform([count, problem["length"]], dtype), uniform([count, problem["n"]], dtype)
+    rows, values = uniform([count, problem["length"]], dtype).sort()[0], uniform([count, problem["n"]], dtype)
     if kind in ("left", "right"):
         return lambda: torch.searchsorted(rows, values, side=kind)
     compare = torch.eq if kind == "present" else torch.ne
@@ -106,3 +105,14 @@ def random(problem: Problem, dtype: torch.dtype) -> Call:
         return lambda: aten.native_dropout(x, 0.5, True)
     fill = getattr(x, "random_" if law == "integers" else f"{law}_")
     return lambda: fill(*LAW_PARAMETERS.get(law, []))
+
+
+def categorical(problem: Problem, dtype: torch.dtype) -> Call:
+    weights = uniform([problem["rows"], problem["categories"]], dtype).add_(1.0625)
+    if problem["races"]:
+        return lambda: weights / torch.empty_like(weights).exponential_()
+    return lambda: weights.multinomial(problem["samples"], replacement=True)
+
+
+def permutation(problem: Problem, dtype: torch.dtype) -> Call:
+    return lambda: torch.randperm(problem["n"], dtype=dtype)

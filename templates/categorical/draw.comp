@@ -1,7 +1,7 @@
 // A thread draws one category by its tickets. With RACES it gives four categories their scores instead: each has an
 // exponential clock that runs as fast as its weight, and the order in which they ring is a draw without replacement.
 
-#include "draw/weights.glsl"
+#include "categorical/weights.glsl"
 
 #if RACES
 // In logarithms, no weight overflows or sinks to the level of those that are 0.
@@ -30,12 +30,13 @@ Index pick(const int level, Index row, Index unit, Index first, uvec2 random) {
     passed = end <= ticket ? end : passed;
   }
   const uint scale = Load4(scale_at(level, unit)).at[0];
+  first += lane * share_of(level);
   int item = 0;
   [[unroll]] for (int i = 0; i < share_of(level) - 1; ++i) {
-    passed += tickets_of(weight_at(level, row, first + lane + i * lanes_of(level)), scale);
+    passed += tickets_of(weight_at(level, row, first + i), scale);
     item += int(passed <= ticket);
   }
-  return min(first + lane + item * lanes_of(level), (level == 0 ? args.categories : args.chunks) - 1);
+  return min(first + item, (level == 0 ? args.categories : args.chunks) - 1);
 }
 #endif
 
@@ -52,6 +53,6 @@ void main() {
   }
 #else
   const Index row = OWN_ITEM / args.samples, chunk = TOP_LEVEL == 1 ? pick(1, row, row, 0, random.zw) : 0;
-  WRITE(TARGET, args.target, OWN_ITEM, pick(0, row, row * args.chunks + chunk, chunk * (LANES * SHARE), random.xy))
+  WRITE(TARGET, args.target, OWN_ITEM, pick(0, row, row * args.chunks + chunk, chunk * CHUNK, random.xy))
 #endif
 }

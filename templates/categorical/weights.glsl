@@ -1,6 +1,6 @@
-// A draw picks a chunk of the row, at level 1, and then a category of the chunk, at level 0. At each level a unit hands
-// out whole tickets, in proportion to its weights. Their running count is exact, whereas a parallel sum of floats may rise
-// over a weight of 0. Each lane of a unit has a share of its weights, and only the count after each share is stored.
+// A draw picks a chunk of CHUNK categories, at level 1, and then a category of the chunk, at level 0. At each level a unit
+// hands out whole tickets, in proportion to its weights and in their order. Their running count is exact, whereas a parallel
+// sum of floats may rise over a weight of 0. So a draw does not depend on how the work is divided.
 
 #define STRIDE_SETS 1
 #include "common/untuned.glsl"
@@ -25,6 +25,7 @@ struct Weight {
 const int kFractionBits = DTYPE == F64 ? 52 : DTYPE == F32 ? 23 : DTYPE == F16 ? 10 : 7;
 const uint kSpecial = (1u << 8 * SIZE_WEIGHTS - 1 - kFractionBits) - 1;  // the exponent of infinities and NaNs
 
+// Each lane of a unit has a share of neighbouring weights, and only the count after each share is stored.
 int lanes_of(const int level) { return level == 0 ? LANES : TOP_LANES; }
 int share_of(const int level) { return level == 0 ? SHARE : TOP_SHARE; }
 Address end_at(const int level, Index unit, int lane) { return element_at(level == 0 ? args.ends : args.top_ends, unit * lanes_of(level) + lane, 8); }
@@ -46,7 +47,7 @@ Weight category_weight(Index row, Index category) {
 
 Weight chunk_weight(Index row, Index chunk) {
   const Index unit = row * args.chunks + min(chunk, args.chunks - 1);
-  const uint64_t mantissa = shortened(end_of(0, unit, LANES - 1), 12);
+  const uint64_t mantissa = shortened(end_of(0, unit, LANES - 1), findMSB(CHUNK));
   return Weight(chunk < args.chunks ? mantissa : 0ul, Load4(scale_at(0, unit)).at[0], false);
 }
 

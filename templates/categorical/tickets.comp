@@ -1,6 +1,6 @@
 // Counts the tickets of each unit of one LEVEL, and notes bad weights in the first of the runtime's counters.
 
-#include "draw/weights.glsl"
+#include "categorical/weights.glsl"
 
 const int kLanes = LEVEL == 0 ? LANES : TOP_LANES, kShare = LEVEL == 0 ? SHARE : TOP_SHARE;
 
@@ -11,11 +11,11 @@ void main() {
   const int thread = int(gl_LocalInvocationID.x), team = thread / kLanes, lane = thread % kLanes;
   const Index per_row = LEVEL == TOP_LEVEL ? 1 : args.chunks, units = args.rows * per_row;
   const Index own_unit = OWN_GROUP * (THREADS / kLanes) + team, unit = min(own_unit, units - 1);
-  const Index row = unit / per_row, first = unit % per_row * (kLanes * kShare) + lane;
+  const Index row = unit / per_row, first = unit % per_row * CHUNK + lane * kShare;
   if (lane == 0) largest[team] = 0;
   barrier();
   Weight weights[kShare];
-  [[unroll]] for (int i = 0; i < kShare; ++i) weights[i] = weight_at(LEVEL, row, first + i * kLanes);
+  [[unroll]] for (int i = 0; i < kShare; ++i) weights[i] = weight_at(LEVEL, row, first + i);
   uint scale = 0, faults = 0;
   [[unroll]] for (int i = 0; i < kShare; ++i) {
     scale = max(scale, weights[i].exponent);
