@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "runtime/dispatch/tape.hpp"
 #include "support/clock.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr std::uint64_t kGuardTag = std::uint64_t{1} << 55U;
 
 constexpr double kPollSeconds = 2e-3;
+constexpr std::uint64_t kSlicesToNudge = 64;  // about 3 s, and then whenever the wait has doubled
 
 /// Gives up a lock while it lives.
 class Unlocked {
@@ -76,14 +78,23 @@ std::unique_lock<std::mutex> Engine::lock() {
   return std::unique_lock(mutex_);
 }
 
-void Engine::wait(Stream::Ticket ticket) const {
+void Engine::wait(Stream::Ticket ticket) {
   // Waking from the driver's sleep can take longer than the work. A CPU driver needs the core, and a full queue hides
   // it.
   if (info().kind != DeviceKind::cpu && stream_.excess_ticket() == 0) {
     const Clock::time_point give_up = seconds_from_now(kPollSeconds);
     while (stream_.finished_ticket() < ticket && Clock::now() < give_up) continue;
   }
-  wait_interruptibly([&](std::chrono::nanoseconds limit) { return stream_.wait(ticket, limit); });
+  std::uint64_t slices = 0;
+  wait_interruptibly([&](std::chrono::nanoseconds limit) {
+    // A driver that has dropped the device's work may say so only after another submit, and else lets a wait go on.
+    if (++slices >= kSlicesToNudge && std::has_single_bit(slices)) {
+      const auto held = lock();
+      stream_.fence();
+      stream_.submit();
+    }
+    return stream_.wait(ticket, limit);
+  });
 }
 
 void Engine::wait_for_room() {

@@ -206,7 +206,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::shared_ptr<Allocation> allocate_staging(std::uint64_t bytes);
 
   // These must not hold the lock, and the caller may interrupt them.
-  void wait(Stream::Ticket ticket) const;
+  void wait(Stream::Ticket ticket);
   void wait_for_room();
   void report_failure();
   void receive_mail(void* target, Span source, std::uint64_t bytes);

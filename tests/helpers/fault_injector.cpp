@@ -4,6 +4,8 @@
 // - VKTUNE_TEST_BUDGET is a file with the budget that the driver reports, in MiB, and does not enforce.
 // - With VKTUNE_TEST_GPU, every device claims to be a discrete GPU of that name.
 // - The folder VKTUNE_TEST_DISK has no room while it holds a file named "full".
+// - While the file VKTUNE_TEST_DROPPED exists, no wait ends. After one that timed out, a submit shows the device as
+// lost.
 // - With VKTUNE_TEST_IDLE, no kernel runs.
 // - The driver's compiler obeys the files "hold" and "refuse" in the folder VKTUNE_TEST_COMPILER.
 // - VKTUNE_TEST_FILE_SYSTEM is the type that every file system claims to have, such as 0x6969 for NFS.
@@ -15,6 +17,7 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -27,7 +30,8 @@
 
 namespace {
 
-bool is_lost = false;
+std::atomic<bool> is_lost = false;
+std::atomic<bool> has_timed_out = false;
 int late_crash_runs = 0;
 
 std::mutex memory_mutex;
@@ -60,7 +64,7 @@ bool lacks_room(int file) {
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 void vkCmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   if (std::getenv("VKTUNE_TEST_IDLE") != nullptr) return;
-  is_lost = is_lost || x == 118;
+  if (x == 118) is_lost = true;
   if (x == 119 && ++late_crash_runs > 1) std::abort();
   original<PFN_vkCmdDispatch>("vkCmdDispatch")(commands, x, y, z);
 }
@@ -78,7 +82,18 @@ VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32
                                                                             pipelines);
 }
 
+VkResult vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits, VkFence fence) {
+  if (has_timed_out) is_lost = true;
+  return original<PFN_vkQueueSubmit>("vkQueueSubmit")(queue, count, submits, fence);
+}
+
 VkResult vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
+  const char* const dropped = std::getenv("VKTUNE_TEST_DROPPED");
+  if (dropped != nullptr && !is_lost && std::filesystem::exists(dropped)) {
+    has_timed_out = true;
+    usleep(1000);
+    return VK_TIMEOUT;
+  }
   const VkResult result = original<PFN_vkWaitSemaphores>("vkWaitSemaphores")(device, info, timeout);
   return is_lost ? VK_ERROR_DEVICE_LOST : result;
 }

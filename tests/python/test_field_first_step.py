@@ -17,10 +17,10 @@ x[0].item()
 """
 
 
-def run_with_compiler(folder, script):
+def run_with_compiler(folder, script, **variables):
     faults = Path(shutil.which("vktune")).with_name("libvktune-faults.so")
     preload = f"{os.environ.get('LD_PRELOAD', '')} {faults}"
-    return run_python("-c", PRELUDE + script, LD_PRELOAD=preload, VKTUNE_TEST_COMPILER=str(folder))
+    return run_python("-c", PRELUDE + script, LD_PRELOAD=preload, VKTUNE_TEST_COMPILER=str(folder), **variables)
 
 
 def test_a_step_is_queued_while_its_kernels_compile(tmp_path):
@@ -97,3 +97,14 @@ x.cosh().cpu()
 """
     finished = run_with_compiler(tmp_path, script)
     assert finished.returncode == -signal.SIGINT, finished.stderr
+
+
+def test_a_wait_ends_when_the_driver_has_dropped_the_work(tmp_path):
+    script = """
+x.neg().cpu()
+(orders / "dropped").touch()
+with pytest.raises(RuntimeError, match="the device was lost"):
+    x.neg().repeat(100).cpu()
+"""
+    finished = run_with_compiler(tmp_path, "x.repeat(100).cpu()" + script, VKTUNE_TEST_DROPPED=f"{tmp_path}/dropped")
+    assert finished.returncode == 0, finished.stderr
