@@ -50,10 +50,10 @@ def passes(row: Row, size: Size, inputs: Inputs) -> Iterator[tuple[str, Action]]
         yield "backward", lambda: torch.autograd.grad(outputs, inputs.leaves, gradients, True, allow_unused=True)
 
 
-def spread_values(result: Any, count: int) -> list[list[float]]:
+def spread_values(result: Any, count: int) -> list[Tensor]:
     """A few values of the first results, by which the two sides are compared."""
     flat = (each.detach().reshape(-1) for each in tensors_of(result)[:count])
-    return [each[:: len(each) // KEPT_VALUES | 1].cpu().double().tolist() for each in flat]
+    return [each[:: len(each) // KEPT_VALUES | 1].contiguous() for each in flat]
 
 
 def time_us(action: Action, device: torch.device) -> float:
@@ -85,10 +85,12 @@ def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
             }
             try:
                 for case["pass"], action in passes(row, size, Inputs(device, DTYPES[dtype])):
-                    values = spread_values(action(), 3 * row.is_repeatable)
-                    if not is_timed:
+                    samples = spread_values(action(), 3 * row.is_repeatable)
+                    if is_timed:
+                        values = [each.cpu().double().tolist() for each in samples]
+                        yield case | {"values": values, "time_us": time_us(action, device)}
+                    else:
                         action()  # an optimiser's second step has other kernels
-                    yield case | {"values": values, "time_us": time_us(action, device) if is_timed else None}
             except (RuntimeError, ImportError, TypeError, ValueError, IndexError, AssertionError) as error:
                 yield case | {"time_us": None, "error": f"{type(error).__name__}: {error}".splitlines()[0]}
     faulthandler.cancel_dump_traceback_later()
@@ -101,7 +103,7 @@ def main() -> None:
     warnings.simplefilter("ignore", UserWarning)
     torch.autograd.set_multithreading_enabled(False)  # waking another thread takes longer than many a backward pass
     device = torch.device(share.device)
-    for _ in run_cases(share, is_timed=False):  # kernels compile beside those of the other processes
+    for _ in run_cases(share, is_timed=False):  # it reads no result, so kernels compile side by side
         pass
     if device.type != "cpu":
         torch.get_device_module(device.type).empty_cache()
