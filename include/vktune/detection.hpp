@@ -36,7 +36,7 @@ struct RegionPool {
 };
 
 struct RegionPoolBackward {
-  RegionPool forward{};  ///< its input and output are not used, and its indices only for a maximum
+  RegionPool forward{};  ///< its input and output are not used, and its indices, as it wrote them, only for a maximum
   Tensor grad_output{};
   Tensor grad_input{};
 };

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <random>
 
 #include "ops/region/region_call.hpp"
 #include "support/number.hpp"
@@ -57,6 +58,27 @@ class HostPooler {
       }
     }
     return sum;
+  }
+
+  /// For each bin of each channel, one of its pixels, or -1 if it has none.
+  std::vector<double> any_winners() const {
+    std::vector<double> winners;
+    std::minstd_rand random(static_cast<std::uint32_t>(shape_->regions));
+    const auto any_of = [&](const BinShares& pixels) {
+      return pixels.begin()->first + static_cast<std::int64_t>(random() % pixels.size());
+    };
+    for (std::int64_t region = 0; region < shape_->regions; ++region) {
+      std::vector<std::pair<BinShares, BinShares>> bins;
+      for (std::int64_t bin = 0; bin < count_elements(shape_->bins); ++bin)
+        bins.emplace_back(shares(region, 0, bin / shape_->bins[1]), shares(region, 1, bin % shape_->bins[1]));
+      for (std::int64_t channel = 0; channel < shape_->channels; ++channel) {
+        for (const auto& [rows, columns] : bins) {
+          const bool is_empty = rows.empty() || columns.empty();
+          winners.push_back(is_empty ? -1 : static_cast<double>((any_of(rows) * shape_->input[1]) + any_of(columns)));
+        }
+      }
+    }
+    return winners;
   }
 
  private:
@@ -161,6 +183,11 @@ class RegionProblem final : public Problem {
     return call;
   }
 
+  MadeInputs make_inputs(const InputReader& random) const override {
+    if (is_forward() || shape_.pooling != BinPooling::maximum) return {};
+    return {{kWinners, HostPooler(shape_, image_, random).any_winners()}};
+  }
+
   double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override {
     const HostPooler pooler(shape_, image_, input);
     if (operand == kPooledImage) return pooler.gradient(static_cast<std::int64_t>(element));
@@ -204,7 +231,6 @@ class RegionProblem final : public Problem {
     call.operands[kStarts].distribution = {
         .centre = (static_cast<float>(side) - radius) / 2, .radius = half_in_bits(side + (side / 2)), .step = 0x1p-10};
     call.operands[kRegionSizes].distribution = {.centre = radius + 0.25F, .radius = radius, .step = 0x1p-6};
-    if (!is_forward()) call.operands[kWinners].distribution = from_zero(half_in_bits(count_elements(shape_.input)));
     return call;
   }
 

@@ -1,16 +1,9 @@
-// The gradient of maxima has a record for each bin of each chunk of each region. `pixels` has the pixel that each channel
-// adds to, or -1, and `sums` what it adds. Within a piece, no two records of a channel name the same pixel.
+// The gradient of maxima cuts each image into `tiles` of `span` consecutive pixels. A line is a row of a region's bins, and
+// each tile has a list of the lines that reach it, after their number. A list may have any order, as the sums are exact.
 
-#include "region/pieces.glsl"
+#define OWN_ARGUMENTS Address lists, OWN_ADDRESSES; Index list_length, width_reciprocal; int tiles, span; OWN_NUMBERS
+#include "region/bins.glsl"
 
-layout(buffer_reference, buffer_reference_align = 16, std430) buffer StoredPixels { ivec4 value; };
-#define PIXELS_AT(record) StoredPixels(element_at(args.pixels, record, 16)).value
-
-// A negative index gives the row -1.
-void split_pixels(ivec4 pixels, out ivec4 xs, out ivec4 ys) {
-  [[unroll]] for (int j = 0; j < 4; ++j) {
-    Index row = max(pixels[j], 0);
-    xs[j] = int(peel(row, args.sizes[0], args.width_reciprocal));
-    ys[j] = pixels[j] < 0 ? -1 : int(row);
-  }
-}
+Address list_of(Index tile) { return element_at(args.lists, tile * args.list_length, 4); }
+int first_pixel_of(Index tile) { return int(tile % args.tiles) * args.span; }
+int pixel_count_of(Index tile) { return min(args.span, args.sizes[0] * args.sizes[1] - first_pixel_of(tile)); }

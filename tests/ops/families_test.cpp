@@ -69,7 +69,9 @@ INSTANTIATE_TEST_SUITE_P(
                "channels=5,input=13x17,regions=3,bins=2x1,samples=95",
                "pass=backward,batch=2,channels=6,input=13x17,regions=40,bins=9x2,samples=2,dtype=bf16",
                "pass=backward,channels=5,input=9x17,regions=40,bins=2x3,aligned=1,sensitive=1",
-               "pass=backward,pooling=maximum,channels=5,input=5x6,regions=1100,bins=2x2"}},
+               "pass=backward,pooling=maximum,channels=5,input=5x6,regions=1100,bins=2x2",
+               "pass=backward,pooling=maximum,batch=3,channels=2,input=90x701,regions=50,bins=7x5,channels_last=1,"
+               "dtype=f16"}},
         Specs{"suppress", {"boxes=1", "boxes=700,dtype=bf16", "boxes=4500", "boxes=1025,dtype=f64"}},
         Specs{"permutation", {"n=1", "n=1025,dtype=i64", "n=70001,dtype=f16"}},
         Specs{"categorical",
