@@ -14,13 +14,6 @@ namespace {
 
 constexpr c10::DispatchKeySet kVkKeys(c10::DispatchKey::PrivateUse1);
 
-vktune::Scalar number_of(const IValue& operand, bool is_floating) {
-  const Scalar value = scalar_of(operand);
-  if (value.isComplex()) throw Unsupported(value.type());
-  if (is_floating || value.isFloatingPoint()) return value.toDouble();
-  return value.toLong();
-}
-
 /// Moves the names of the numbers behind a semicolon.
 std::string formula_for(std::string_view definition, Arguments operands) {
   std::string formula = "(";
@@ -49,6 +42,13 @@ std::string why_lacked(at::ScalarType type) {
 }
 
 }  // namespace
+
+vktune::Scalar number_of(const IValue& operand, bool is_floating) {
+  const Scalar value = scalar_of(operand);
+  if (value.isComplex()) throw Unsupported(value.type());
+  if (is_floating || value.isFloatingPoint()) return value.toDouble();
+  return value.toLong();
+}
 
 Unsupported::Unsupported(at::ScalarType lacked) : runtime_error(why_lacked(lacked)) {}
 

@@ -92,6 +92,9 @@ inline bool is_number(const IValue& operand) {
 
 Scalar scalar_of(const IValue& number);
 
+/// As a scalar of a formula that computes in floats, or in integers.
+vktune::Scalar number_of(const IValue& operand, bool is_floating);
+
 /// Throws PyTorch's usual error for a value that overflows the dtype.
 void require_room_for(const Scalar& value, at::ScalarType type);
 

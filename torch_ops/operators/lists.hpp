@@ -85,24 +85,32 @@ class PointwiseList {
     vktune::Pointwise& operation = operations_.add();
     operation.formula = formula_;
     operation.scalars.clear();
-    operation.inputs.resize(operands.size() - static_cast<std::size_t>(std::popcount(numbers)));
+    resize(operation.inputs, operands.size() - static_cast<std::size_t>(std::popcount(numbers)));
     for (std::size_t next = 0; const IValue* operand : operands) {
-      if (!is_number(*operand)) {
+      if (is_number(*operand)) {
+        operation.scalars.push_back(number_of(*operand, is_floating));
+      } else {
         viewer_.set(operation.inputs[next++], operand->toTensor());
-        continue;
       }
-      const Scalar value = scalar_of(*operand);
-      if (value.isComplex()) throw Unsupported(value.type());
-      const bool is_whole = !is_floating && !value.isFloatingPoint();
-      operation.scalars.push_back(is_whole ? vktune::Scalar(value.toLong()) : vktune::Scalar(value.toDouble()));
     }
-    operation.outputs.resize(outputs.size());
+    resize(operation.outputs, outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) viewer_.set(operation.outputs[i], *outputs[i]);
   }
 
   void run() const { gpu().device.pointwise_list(operations_.all()); }
 
  private:
+  /// An optimiser's lists take turns with narrower ones, so the views that drop out keep their memory for later.
+  static void resize(std::vector<vktune::Tensor>& views, std::size_t count) {
+    if (views.size() == count) return;
+    thread_local std::vector<vktune::Tensor> spare;
+    const bool shrinks = views.size() > count;
+    std::vector<vktune::Tensor>& from = shrinks ? views : spare;
+    for (; views.size() != count && !from.empty(); from.pop_back())
+      (shrinks ? spare : views).push_back(std::move(from.back()));
+    views.resize(count);
+  }
+
   Recycled<vktune::Pointwise> operations_;
   Viewer viewer_;
   std::string formula_;
