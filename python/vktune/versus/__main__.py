@@ -64,6 +64,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--cold is for the first step of a --model")
     if not 0 < arguments.resize <= 16:
         parser.error("--resize must be above 0, and at most 16")
+    if arguments.resize != 1 and not arguments.rows:
+        parser.error("--resize is for the sizes of --operators")
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
     if arguments.out and (arguments.out.is_dir() or not arguments.out.absolute().parent.is_dir()):

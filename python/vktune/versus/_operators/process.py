@@ -29,7 +29,6 @@ SAMPLE_SECONDS = 0.002
 MOST_CALLS = 200
 SAMPLES = 3
 SLOW_SECONDS = 0.02  # a call that takes longer is timed once
-WARM_UP_SECONDS = 0.2  # a GPU that has waited for its turn has lowered its clock
 KEPT_VALUES = 256
 STALLED_SECONDS = 300  # a case that takes longer ends its process, with the stack of each thread
 
@@ -71,9 +70,30 @@ def time_us(action: Action, device: torch.device) -> float:
     return round(1e6 * statistics.median(times[-SAMPLES:]), 2)
 
 
+class ClockGauge:
+    """A GPU lowers its clock while it has little to do, as here between two cases. Work brings the clock back."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._work = torch.zeros(1 << 24, device=device)
+        self._best_us = self._work_until(0, seconds=0.5)
+
+    def await_full_speed(self) -> None:
+        self._best_us = min(self._best_us, self._work_until(1.2 * self._best_us, seconds=0.5))
+
+    def _work_until(self, goal_us: float, seconds: float) -> float:
+        end = time.perf_counter() + seconds
+        best_us = time_us(self._work.sin_, self._work.device)
+        while best_us > goal_us and time.perf_counter() < end:
+            best_us = min(best_us, time_us(self._work.sin_, self._work.device))
+        return best_us
+
+
 def run_cases(share: Share, is_timed: bool) -> Iterator[dict[str, Any]]:
     device = torch.device(share.device)
+    clock = ClockGauge(device) if is_timed else None
     for group, row in [(group, row) for group, rows in GROUPS.items() for row in rows if row.name in share.rows]:
+        if clock:
+            clock.await_full_speed()
         for size, dtype in product((resized(each, share.resize) for each in row.sizes), row.dtypes or share.dtypes):
             faulthandler.dump_traceback_later(STALLED_SECONDS, exit=True)
             case = {
@@ -109,9 +129,6 @@ def main() -> None:
         torch.get_device_module(device.type).empty_cache()
     if not turn.wait():
         return
-    warm, busy = time.perf_counter() + WARM_UP_SECONDS, torch.zeros(1 << 22, device=device)
-    while time.perf_counter() < warm:
-        time_us(busy.neg_, device)
     with open(share.file, "w", buffering=1) as file:
         for result in run_cases(share, is_timed=True):
             print(json.dumps(result), file=file)
