@@ -138,7 +138,8 @@ class CtcProblem final : public Problem {
       made[kTargetLengths].push_back(static_cast<double>(std::min(labels, (duration + 1) / 2)));
     }
     for (std::int64_t i = 0; i < shape_.batch * shape_.labels; ++i) {
-      const std::int64_t scrambled = std::llround(TestBench::scrambled(i % 101)) * (1 + (i / 101));
+      const std::int64_t own = i % 5 == 2 ? i - 1 : i;  // a label that repeats needs a blank in between
+      const std::int64_t scrambled = std::llround(TestBench::scrambled(own % 101)) * (1 + (own / 101));
       made[kTargets].push_back(static_cast<double>(shape_.classes == 1 ? 0 : 1 + (scrambled % (shape_.classes - 1))));
     }
     const InputReader input = [&](std::size_t operand, std::uint64_t element) {
@@ -179,7 +180,7 @@ class CtcProblem final : public Problem {
   Tolerance tolerance(std::size_t operand, DType stored) const override {
     const auto steps = static_cast<double>(shape_.steps);
     const double error = (16 + (2 * std::sqrt(steps))) * storage_roundoff(stored);
-    return {.absolute = std::min(4 * steps * error, 0.05), .relative = operand == kGradient ? 0 : error};
+    return {.absolute = std::min((4 + steps) * error, 0.05), .relative = operand == kGradient ? 0 : error};
   }
 
  private:

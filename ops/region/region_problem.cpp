@@ -185,7 +185,9 @@ class RegionProblem final : public Problem {
 
   MadeInputs make_inputs(const InputReader& random) const override {
     if (is_forward() || shape_.pooling != BinPooling::maximum) return {};
-    return {{kWinners, HostPooler(shape_, image_, random).any_winners()}};
+    MadeInputs made;
+    made[kWinners] = HostPooler(shape_, image_, random).any_winners();
+    return made;
   }
 
   double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override {

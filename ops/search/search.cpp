@@ -76,11 +76,18 @@ class SearchProblem final : public Problem {
                        sizes_, kind_, shared_from_this());
   }
 
-  MadeInputs make_inputs(const InputReader& random) const override {
-    std::vector<double> rows(static_cast<std::size_t>(sizes_.rows * sizes_.length));
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = random(0, i);
-    for (auto row = rows.begin(); row != rows.end(); row += sizes_.length) std::sort(row, row + sizes_.length);
-    return {{0, std::move(rows)}};
+  /// Each row rises in steps of a half, from a start of its own.
+  MadeInputs make_inputs(const InputReader& /*random*/) const override {
+    MadeInputs made;
+    std::vector<double>& rows = made[0];
+    rows.reserve(static_cast<std::size_t>(sizes_.rows * sizes_.length));
+    for (std::int64_t row = 0; row < sizes_.rows; ++row) {
+      for (std::int64_t i = 0; i < sizes_.length; ++i) {
+        const std::int64_t halves = (row % 13) + (240 * i / sizes_.length);
+        rows.push_back(static_cast<double>(halves) / 2);
+      }
+    }
+    return made;
   }
 
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& input) const override {

@@ -5,13 +5,17 @@
 #include "region/winners.glsl"
 #include "region/faults.glsl"
 
-shared int listed;
+shared int start, listed;
 
 void main() {
   const Index tile = OWN_GROUP;
   const int thread = int(gl_LocalInvocationID.x), first_pixel = first_pixel_of(tile);
   const int top = first_pixel / args.sizes[0], bottom = (first_pixel + pixel_count_of(tile) - 1) / args.sizes[0];
-  if (thread == 0) listed = 0;
+  if (thread == 0) start = listed = 0;
+  barrier();
+  int earlier = 0;
+  for (Index region = thread; region < args.regions; region += THREADS) earlier += int(image_of(region) < tile / args.tiles);
+  atomicAdd(start, earlier * args.bins[1]);
   barrier();
   for (Index region = thread; region < args.regions; region += THREADS) {
     const int image = image_of(region);
@@ -25,9 +29,9 @@ void main() {
       end += int(rows.x <= bottom);
     }
     if (first >= end) continue;
-    const int place = atomicAdd(listed, end - first) + 1 - first;
-    for (int line = first; line < end; ++line) Store4(list_of(tile)).at[place + line] = uint(region * args.bins[1] + line);
+    const int place = start + atomicAdd(listed, end - first) - first;
+    for (int line = first; line < end; ++line) Store4(lists_at(tile)).at[place + line] = uint(region * args.bins[1] + line);
   }
   barrier();
-  if (thread == 0) Store4(list_of(tile)).at[0] = uint(listed);
+  if (thread == 0) write_long(args.directory, tile, uvec2(start, listed));
 }

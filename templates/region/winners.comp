@@ -12,6 +12,7 @@ struct Total {
 #include "scatter/tile.glsl"
 
 Index tile, channel;
+Address list;
 int entries;
 
 void load_batch(int batch) {
@@ -22,7 +23,7 @@ void load_batch(int batch) {
     Index listed = min(entry, entries - 1);
     ivec2 bin;
     bin.x = int(peel(listed, args.bins[0], args.bin_reciprocals[0]));
-    Index region = Index(Load4(list_of(tile)).at[int(listed) + 1]);
+    Index region = Index(Load4(list).at[int(listed)]);
     bin.y = int(peel(region, args.bins[1], args.bin_reciprocals[1]));
     const uint cell = Load4(index_address(args.indices, region, channel, bin)).at[0] - first_pixel_of(tile);
     values[i] = READ(VALUES, args.values, VALUE_OFFSET(region, bin) + channel * args.values_strides[1]);
@@ -33,7 +34,9 @@ void load_batch(int batch) {
 void main() {
   tile = OWN_GROUP / args.channels;
   channel = OWN_GROUP % args.channels;
-  entries = int(Load4(list_of(tile)).at[0]) * args.bins[0];
+  const uvec2 listing = read_long(args.directory, tile);
+  list = advance(lists_at(tile), listing.x, 4);
+  entries = int(listing.y) * args.bins[0];
   accumulate_tile(pixel_count_of(tile), max(CEIL_DIV(entries, THREADS * ITEMS), 1));
   const Index plane = tile / args.tiles * args.image_strides[0] + channel * args.image_strides[1];
   for (int cell = int(gl_LocalInvocationID.x); cell < pixel_count_of(tile); cell += THREADS) {

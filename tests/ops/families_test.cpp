@@ -73,7 +73,7 @@ INSTANTIATE_TEST_SUITE_P(
                "pass=backward,pooling=maximum,batch=3,channels=2,input=90x701,regions=50,bins=7x5,channels_last=1,"
                "dtype=f16"}},
         Specs{"suppress", {"boxes=1", "boxes=700,dtype=bf16", "boxes=4500", "boxes=1025,dtype=f64"}},
-        Specs{"permutation", {"n=1", "n=1025,dtype=i64", "n=70001,dtype=f16"}},
+        Specs{"permutation", {"n=1", "n=5", "n=2049,dtype=i64", "n=70001,dtype=f16"}},
         Specs{"categorical",
               {"rows=300,categories=1", "rows=9,categories=2049,samples=70,dtype=f64",
                "categories=300001,samples=5,dtype=bf16", "rows=3,categories=77,races=1,dtype=f16"}},
