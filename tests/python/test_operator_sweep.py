@@ -64,5 +64,5 @@ def test_the_distance_of_two_sides():
 
 
 def test_rows_that_neither_side_reached_are_failures(tmp_path):
-    own, other = (Share(device, ["sort"], ["f32"], str(tmp_path / device)) for device in ("vk", "cpu"))
-    assert [(each["name"], each["error"]) for each in pair_results(own, [other])] == [("sort", "its process failed")]
+    sides = (Share(device, ["sort"], ["f32"], str(tmp_path / device)) for device in ("vk", "cpu"))
+    assert [(each["name"], each["error"]) for each in pair_results(*sides)] == [("sort", "its process failed")]

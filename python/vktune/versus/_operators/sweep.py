@@ -53,15 +53,15 @@ def distance(ours: list[list[float]], theirs: list[list[float]]) -> float:
     return max(map(of_one, ours, theirs), default=0)
 
 
-def read_results(shares: list[Share]) -> tuple[dict[tuple[str, ...], Result], bool]:
-    """Also whether the processes came to their ends, where each writes an empty line."""
-    files = [Path(each.file).read_text().split("\n")[:-1] if Path(each.file).exists() else [] for each in shares]
-    results = [json.loads(line) for lines in files for line in lines if line]
-    return {tuple(each[key] for key in CASE_KEYS): each for each in results}, all(each[-1:] == [""] for each in files)
+def read_results(share: Share) -> tuple[dict[tuple[str, ...], Result], bool]:
+    """Also whether the process came to its end, where it writes an empty line."""
+    lines = Path(share.file).read_text().split("\n")[:-1] if Path(share.file).exists() else []
+    results = map(json.loads, filter(None, lines))
+    return {tuple(each[key] for key in CASE_KEYS): each for each in results}, lines[-1:] == [""]
 
 
-def pair_results(own: Share, others: list[Share]) -> list[Result]:
-    (ours, is_whole), (theirs, _) = read_results([own]), read_results(others)
+def pair_results(own: Share, other: Share) -> list[Result]:
+    (ours, is_whole), (theirs, _) = read_results(own), read_results(other)
     lost = {"time_us": None, "error": "its process failed" if not is_whole else "its forward pass failed"}
     paired = []
     for key, first in (ours | theirs).items():
@@ -82,17 +82,15 @@ def pair_results(own: Share, others: list[Share]) -> list[Result]:
 def measure_operators(
     rows: list[str], dtypes: list[str], devices: tuple[str, str], jobs: int, resize: float
 ) -> list[Result]:
-    """The devices are vktune's and the baseline's, which gets `jobs` processes.
-
-    vktune needs only one to compile on all cores. That has the GPU to itself, because a driver that switches among many
-    busy processes may drop one.
-    """
+    """The devices are vktune's and the baseline's. Each side gets `jobs` processes, so a crash loses only a share."""
     print(f"vktune: timing {len(rows)} operators", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        own = Share(devices[0], rows, dtypes, f"{folder}/own", resize)
-        others = [
-            Share(devices[1], rows[i::jobs], dtypes, f"{folder}/{i}", resize) for i in range(min(jobs, len(rows)))
-        ]
-        for side in [own], others:
-            run_in_turns("vktune.versus._operators.process", side)
-        return pair_results(own, others)
+        shares = [rows[job::jobs] for job in range(min(jobs, len(rows)))]
+        ours, theirs = (
+            [Share(device, each, dtypes, f"{folder}/{job}-{side}", resize) for job, each in enumerate(shares)]
+            for side, device in enumerate(devices)
+        )
+        # One of vktune's processes compiles on all cores, so they gain nothing from sharing the GPU.
+        for together in [*([each] for each in ours), theirs]:
+            run_in_turns("vktune.versus._operators.process", together)
+        return [result for pair in zip(ours, theirs, strict=True) for result in pair_results(*pair)]
