@@ -73,7 +73,7 @@ constexpr auto kKnownFaults = std::to_array<KnownFault>({
      .source = "measured on an H100; see generator/shader_compiler.cpp",
      .applies = [](const DeviceInfo&,
                    const DriverFacts& driver) { return driver.id == VK_DRIVER_ID_NVIDIA_PROPRIETARY; }},
-    {.fault = "Among many busy processes it may drop one's work, and lets that one wait until it submits more",
+    {.fault = "After it has dropped a process's work, it lets that process wait until it submits more",
      .answer = "A long wait submits an empty batch, and so learns that the device is lost",
      .source = "Xid 109 in the kernel's log, with 16 processes on an H200 and driver 580",
      .applies = [](const DeviceInfo&,
