@@ -88,7 +88,8 @@ void Engine::wait(Stream::Ticket ticket) {
   std::uint64_t slices = 0;
   wait_interruptibly([&](std::chrono::nanoseconds limit) {
     // A driver that has dropped the device's work may say so only after another submit, and else lets a wait go on.
-    if (++slices >= kSlicesToNudge && std::has_single_bit(slices)) {
+    ++slices;
+    if (slices >= kSlicesToNudge && std::has_single_bit(slices)) {
       const auto held = lock();
       stream_.fence();
       stream_.submit();

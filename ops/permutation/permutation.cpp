@@ -36,7 +36,8 @@ class PermutationProblem final : public Problem {
 
   Call call(const View& target) const {
     constexpr double kElementCost = 1024;  // in f32 operations
-    Call call{.problem = shared_from_this(), .scalars = sample_draw_scalars(), .watchdog_flops = kElementCost * flops()};
+    Call call{
+        .problem = shared_from_this(), .scalars = sample_draw_scalars(), .watchdog_flops = kElementCost * flops()};
     add_tensor(call, target.operand("target", true));
     call.variables.insert(call.variables.end(), {{"count", target.elements()},
                                                  {"column_bits", column_bits_},
@@ -51,7 +52,8 @@ class PermutationProblem final : public Problem {
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& /*input*/) const override {
     constexpr std::int64_t kKeyWords = 48;
     std::uint64_t number = element;
-    for (std::int64_t word = 0; word == 0 || word % kKeyWords != 0 || std::cmp_greater_equal(number, count_); word += 4) {
+    for (std::int64_t word = 0; word == 0 || word % kKeyWords != 0 || std::cmp_greater_equal(number, count_);
+         word += 4) {
       const std::uint64_t row = ((number / columns()) + hashed(number % columns(), word % kKeyWords, rows_)) % rows_;
       number = (row * columns()) + ((number + hashed(row, (word % kKeyWords) + 2, columns())) % columns());
     }

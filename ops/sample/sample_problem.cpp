@@ -83,7 +83,8 @@ class SampleProblem final : public Problem {
       // The points that reach a pixel. A border gathers those that lie outside.
       const std::int64_t pixels = count_elements(shape_.input);
       const std::int64_t places = shape_.padding == Surround::border ? std::min<std::int64_t>(pixels, 256) : pixels;
-      size = static_cast<double>(shape_.tap_count() * (2 + (shape_.points() / places)));
+      const std::int64_t points = shape_.tap_count() * (2 + (shape_.points() / places));
+      size = static_cast<double>(points);
     }
     return {.absolute = 8 * size * static_cast<double>(shape_.taps()) * storage_roundoff(arithmetic_type(stored)),
             .relative = storage_roundoff(stored)};

@@ -39,8 +39,8 @@ void Inspector::check_inputs(Span data, const Operand& input, std::uint32_t seed
 }
 
 void Inspector::check_copy(Span data, DType dtype, Span original) {
-  const DType bits = !is_floating(dtype) ? dtype : size_of(dtype) == 2 ? DType::i16 : DType::i32;
-  run({.data = data, .dtype = bits, .finding = Finding::inputs, .expected = {.results = original}});
+  if (is_floating(dtype)) dtype = size_of(dtype) == 2 ? DType::i16 : DType::i32;  // so that bits are compared
+  run({.data = data, .dtype = dtype, .finding = Finding::inputs, .expected = {.results = original}});
 }
 
 void Inspector::check_margin(Span data, DType dtype, std::uint32_t word) {
