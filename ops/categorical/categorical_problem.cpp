@@ -15,6 +15,8 @@ namespace {
 // A seed's draws depend on it, so it is the same for all configs and devices.
 constexpr std::int64_t kChunk = 2048;
 
+enum CategoricalOperand : std::uint8_t { kWeights, kDrawn, kValid };
+
 struct CategoricalSizes {
   std::int64_t rows = 1;
   std::int64_t categories = 1;
@@ -62,26 +64,26 @@ class CategoricalProblem final : public Problem {
         View::dense(dtype_, {rows, categories}),
         races ? View::dense(DType::f32, {rows, categories}) : View::dense(DType::i64, {rows, samples}), races);
     // A quarter are 0, unless a whole row might then be.
-    call.operands[0].distribution = {.centre = 1.0625, .radius = 1, .share = categories >= 64 ? 0.25F : 0};
+    call.operands[kWeights].distribution = {.centre = 1.0625, .radius = 1, .share = categories >= 64 ? 0.25F : 0};
     return call;
   }
 
   double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override {
-    if (operand == 2) return 1;
+    if (operand == kValid) return 1;
     const auto at = static_cast<std::int64_t>(element);
-    if (sizes_.races) return score(at, input(0, element));
+    if (sizes_.races) return score(at, input(kWeights, element));
     std::vector<std::vector<double>> chunks(static_cast<std::size_t>(ceil_div(sizes_.categories, kChunk)));
     std::vector<double> sums(chunks.size());
     for (std::int64_t category = 0; category < sizes_.categories; ++category) {
       const auto chunk = static_cast<std::size_t>(category / kChunk);
       const auto own = static_cast<std::uint64_t>((at / sizes_.samples * sizes_.categories) + category);
-      sums[chunk] += chunks[chunk].emplace_back(input(0, own));
+      sums[chunk] += chunks[chunk].emplace_back(input(kWeights, own));
     }
     const std::size_t chunk = pick_on_host(sums, (4 * at) + 2);
     return static_cast<double>((chunk * kChunk) + pick_on_host(chunks[chunk], 4 * at));
   }
   double host_flops(std::size_t operand) const override {
-    return 500 + (sizes_.races || operand == 2 ? 0 : 10 * static_cast<double>(sizes_.categories));
+    return 500 + (sizes_.races || operand == kValid ? 0 : 10 * static_cast<double>(sizes_.categories));
   }
 
   Tolerance tolerance(std::size_t /*operand*/, DType /*stored*/) const override { return {.absolute = 1e-3}; }

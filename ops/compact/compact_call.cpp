@@ -4,6 +4,7 @@
 
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
+#include "runtime/dispatch/placement.hpp"
 #include "support/arithmetic.hpp"
 
 namespace vktune {
@@ -55,7 +56,7 @@ Call compact_call(const CompactLayout& layout, ProblemPtr problem) {
       layout.views[CompactLayout::kSpread] ? CompactLayout::kSpread : CompactLayout::kPicked;
   Call call{.problem = std::move(problem)};
   for (std::size_t i = 0; i < CompactLayout::kSlots; ++i) {
-    const View view = layout.views.at(i).value_or(View::dense(DType::f32, {0}));
+    const View view = layout.views.at(i).value_or(absent_view());
     add_tensor(call, view.operand(CompactLayout::kNames.at(i), i >= first_output));
   }
   declare_marks(call, mask, layout.marks);

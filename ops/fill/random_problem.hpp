@@ -40,8 +40,8 @@ struct LawArguments {
 /// Dense tensors of one layout.
 struct RandomViews {
   View target;
-  View source = View::dense(DType::f32, {0});
-  View kept = View::dense(DType::f32, {0});
+  View source = absent_view();
+  View kept = absent_view();
 };
 
 /// `is_fine` asks for f64, where the target's dtype does not. Throws InputError.

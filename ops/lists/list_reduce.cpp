@@ -78,7 +78,7 @@ class ListReduceProblem final : public Problem {
   /// The results are f32 at least, as a long sum overflows a half.
   Call dense_call() const override {
     return call(std::vector(static_cast<std::size_t>(tensors_), View::dense(dtype_, {length_})),
-                View::dense(expected_dtype(dtype_), {tensors_}), View::dense(DType::f32, {0}));
+                View::dense(expected_dtype(dtype_), {tensors_}), absent_view());
   }
 
   /// The factor has no elements if there is none.
@@ -177,7 +177,7 @@ struct Described<ListReduction> final : OperationOn<ListReduction> {
     return std::make_shared<ListReduceProblem>(fold, tensors, std::max<std::int64_t>(ceil_div(elements, tensors), 1),
                                                dtype)
         ->call(placement.views("inputs"), placement.at("target").require_row_major(),
-               factor != nullptr ? factor->view : View::dense(DType::f32, {0}));
+               factor != nullptr ? factor->view : absent_view());
   }
 
   void set_scalars(Scalars& scalars) const override { scalars.add("order", op().p); }

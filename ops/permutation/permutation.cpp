@@ -50,12 +50,13 @@ class PermutationProblem final : public Problem {
   Call dense_call() const override { return call(View::dense(dtype_, {count_})); }
 
   double host_result(std::size_t /*operand*/, std::uint64_t element, const InputReader& /*input*/) const override {
-    constexpr std::int64_t kKeyWords = 48;
+    constexpr std::int64_t kRounds = 12;  // each has a key of four words
     std::uint64_t number = element;
-    for (std::int64_t word = 0; word == 0 || word % kKeyWords != 0 || std::cmp_greater_equal(number, count_);
-         word += 4) {
-      const std::uint64_t row = ((number / columns()) + hashed(number % columns(), word % kKeyWords, rows_)) % rows_;
-      number = (row * columns()) + ((number + hashed(row, (word % kKeyWords) + 2, columns())) % columns());
+    for (bool is_spare = true; is_spare; is_spare = std::cmp_greater_equal(number, count_)) {
+      for (std::int64_t key = 0; key < 4 * kRounds; key += 4) {
+        const std::uint64_t row = ((number / columns()) + hashed(number % columns(), key, rows_)) % rows_;
+        number = (row * columns()) + ((number + hashed(row, key + 2, columns())) % columns());
+      }
     }
     return static_cast<double>(number);
   }

@@ -54,9 +54,8 @@ struct GradientKernel final : Operation {
 
 void add_image_gradient(Submission& submission, GradientKernel& kernel) {
   const SampleShape& shape = kernel.shape;
-  const std::int64_t entries = shape.planes() * shape.points();
-  kernel.cells = kernel.order = submission.temporary(View::dense(shape.is_wide() ? DType::i64 : DType::i32, {entries}));
-  if (entries > 0) {
+  kernel.cells = kernel.order = submission.temporary(shape.cells_view());
+  if (count_elements(kernel.cells.shape) > 0) {
     kernel.step = GradientStep::cells;
     kernel.add_to(submission);
     Grouping grouping = add_grouping(submission, kernel.cells, shape.cells());

@@ -52,6 +52,9 @@ struct SampleShape {
   /// Whether cells and entries need 64 bits.
   bool is_wide() const;
 
+  /// Of a vector with the cell of each point.
+  View cells_view() const { return View::dense(is_wide() ? DType::i64 : DType::i32, {planes() * points()}); }
+
   Sizes image_shape() const;
   Sizes points_shape() const;
   Sizes mask_shape() const;

@@ -15,6 +15,7 @@ class SampleProblem final : public Problem {
       shape_.margin.at(i) = shape_.kernel[i] / 2;
       shape_.dilation.at(i) = 1;
     }
+    views_ = dense_views(shape_.dtype);
   }
 
   std::string_view family() const override { return "sample"; }
@@ -54,11 +55,11 @@ class SampleProblem final : public Problem {
   Call reference_call() const override { return dense_call_into(expected_dtype(shape_.dtype)); }
 
   MadeInputs make_inputs(const InputReader& random) const override {
-    return spreads() ? sort_points_on_host(shape_, dense_views(shape_.dtype), random) : MadeInputs();
+    return spreads() ? sort_points_on_host(shape_, views_, random) : MadeInputs();
   }
 
   double host_result(std::size_t operand, std::uint64_t element, const InputReader& input) const override {
-    return host_sample(shape_, dense_views(shape_.dtype), operand, element, input);
+    return host_sample(shape_, views_, operand, element, input);
   }
   double host_flops(std::size_t operand) const override {
     if (spreads()) return 500 * static_cast<double>(shape_.points());
@@ -102,8 +103,7 @@ class SampleProblem final : public Problem {
                                                                                shape_.values_shape())};
     if (shape_.has_mask) views.mask = View::dense(shape_.dtype, shape_.mask_shape());
     if (spreads()) {
-      views.cells = views.order =
-          View::dense(shape_.is_wide() ? DType::i64 : DType::i32, {shape_.planes() * shape_.points()});
+      views.cells = views.order = shape_.cells_view();
     } else if (!is_forward) {
       views.grad_points = View::dense(result, shape_.points_shape());
       if (shape_.has_mask) views.grad_mask = View::dense(result, shape_.mask_shape());
@@ -121,6 +121,7 @@ class SampleProblem final : public Problem {
   }
 
   SampleShape shape_;
+  SampleViews views_;  // of the dense call
 };
 
 ProblemPtr parse_sample(const FieldReader& fields, DType dtype) {

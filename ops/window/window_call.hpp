@@ -10,7 +10,7 @@ struct WindowViews {
   View source{};
   View target{};
   View indices = View::dense(DType::i32, {0});  // if absent, of a dtype that every device has
-  View samples = View::dense(DType::f32, {0});
+  View samples = absent_view();
 };
 
 /// Lists the operands `source` and `target` of a struct that has an input, an output and a backward pass.

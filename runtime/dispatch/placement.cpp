@@ -28,7 +28,7 @@ void Placed::expect(const Sizes& shape, DType dtype) const {
 Placement::Placement(const Description& description, const DeviceInfo& device) : device_(&device) {
   for (const TensorSlot& slot : description.slots()) {
     const auto checked_view = [&] {
-      View view = slot.tensor == nullptr ? View::dense(DType::f32, {0}) : View::of(*slot.tensor);
+      View view = slot.tensor == nullptr ? absent_view() : View::of(*slot.tensor);
       if (slot.is_written()) view.require_distinct_elements();
       return view;
     };
