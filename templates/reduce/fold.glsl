@@ -10,6 +10,11 @@ State fold_row(Unit unit, Place places[LOADS], Tile chunks, int row) {
   // Deviations from one of the elements are small wherever the data lie, and exactly zero in a constant row.
   Real origin = 0, sum = 0, squares = 0, count = 0;
   FOR_EACH_ELEMENT(0, 1) origin = mix(origin, ELEMENT.x, (places[0].inside & 1u << e) != 0);
+  // That element may be an outlier, and the squares would then cancel. The mean of the first eight is near the rest.
+  const int kFirst = min(CEIL_DIV(8, kRun), LOADS);
+  Real lean = 0;
+  FOR_EACH_ELEMENT(0, kFirst) lean += mix(Real(0), difference(ELEMENT.x, origin), counts(places[load], e));
+  if (abs(lean) < -LOWEST) origin += lean / Real(kFirst * kRun);
   FOR_EACH_ELEMENT(0, LOADS) {
     const Real deviation = mix(Real(0), difference(ELEMENT.x, origin), counts(places[load], e));
     sum += deviation;
