@@ -33,11 +33,11 @@ class PipelineStore {
  private:
   using Entry = std::shared_future<std::shared_ptr<const Pipeline>>;
 
-  Entry entry_of(const ShaderVariant& variant, Place place);
+  std::shared_ptr<const Entry> entry_of(const ShaderVariant& variant, Place place);
 
   const Context* context_;
   std::mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_;
+  std::unordered_map<std::string, std::shared_ptr<const Entry>> entries_;
   BackgroundQueue compilers_{1};
 };
 
