@@ -190,6 +190,14 @@ Status vktune_reload_winners(const Device* device) {
   return guarded([&] { device->reload_winners(); });
 }
 
+Status vktune_set_autotune(int is_on) {
+  return guarded([&] { vktune::set_autotune(is_on != 0); });
+}
+
+Status vktune_is_autotuning() {
+  return answer([] { return Json(vktune::is_autotuning()); });
+}
+
 Status vktune_usage(const Device* device) {
   return answer([&] { return describe_usage(*device); });
 }

@@ -9,6 +9,7 @@
 #include "db/export_file.hpp"
 #include "db/locations.hpp"
 #include "db/merge.hpp"
+#include "generator/cost/cost_model.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -35,6 +36,7 @@ Json summarize(const fs::path& path, const Contents& contents, const TemplateLib
                                         {"driver", device.driver},
                                         {"winners", 0},
                                         {"outdated", 0},
+                                        {"models", 0},
                                         {"measurements", 0},
                                         {"last_tuned", ""}})
         .first->second;
@@ -45,6 +47,7 @@ Json summarize(const fs::path& path, const Contents& contents, const TemplateLib
     add(entry["winners"], 1);
     add(entry["outdated"], is_outdated(winner, library) ? 1 : 0);
   }
+  for (const StoredModel& model : contents.models) add(entry_of(model.device)["models"], 1);
   for (const StoredRun& run : contents.runs) {
     Json& entry = entry_of(run.device);
     add(entry["measurements"], run.measurements.size());
@@ -94,7 +97,8 @@ int run_db_list(const Options& options) {
   } else if (options.lists_winners) {
     print_objects("<<><", {"device", "problem", "time_ns", "config"}, winners);
   } else {
-    print_objects("<<>>><<", {"name", "driver", "winners", "outdated", "measurements", "last_tuned", "file"}, devices);
+    print_objects("<<>>>><<", {"name", "driver", "winners", "outdated", "models", "measurements", "last_tuned", "file"},
+                  devices);
   }
   return 0;
 }
@@ -104,9 +108,10 @@ int run_db_export(const Options& options) {
   check_out(options);
   Contents contents = read_contents(path, Detail::without_measurements);
   const auto is_other = [&](const auto& each) { return !each.device.mentions(options.gpu); };
-  const std::size_t dropped = std::erase_if(contents.winners, is_other) + std::erase_if(contents.ceilings, is_other);
+  const std::size_t dropped = std::erase_if(contents.winners, is_other) + std::erase_if(contents.ceilings, is_other) +
+                              std::erase_if(contents.models, is_other);
   std::erase_if(contents.failures, is_other);
-  if (contents.winners.empty() && contents.ceilings.empty() && dropped > 0)
+  if (contents.winners.empty() && contents.ceilings.empty() && contents.models.empty() && dropped > 0)
     fail<InputError>("--gpu: no device of the database has {} in its name or driver", quote(options.gpu));
   const std::string text = format_export(contents);
   options.out ? write_file(*options.out, text) : fmt::print("{}", text);
@@ -117,9 +122,10 @@ int run_db_merge(const Options& options) {
   const fs::path target = required_database_path(options);
   const MergeReport report = merge(target, files_or_database(options), load_library(options));
   for (const std::string& line : report.left_out) warn("left out: " + line);
-  fmt::print("{}: {} winners added, {} replaced, {} no better, {} removed as wrong; {} measurements added{}\n",
+  fmt::print("{}: {} winners added, {} replaced, {} no better, {} removed as wrong; {} measurements added{}{}\n",
              printable(target.string()), report.added, report.replaced, report.passed_over, report.refuted,
-             report.measurements, report.baselines > 0 ? fmt::format(", and {} baselines", report.baselines) : "");
+             report.measurements, report.models > 0 ? fmt::format(", and {} cost models", report.models) : "",
+             report.baselines > 0 ? fmt::format(", and {} baselines", report.baselines) : "");
   return 0;
 }
 
@@ -127,7 +133,8 @@ int run_db_check(const Options& options) {
   const TemplateLibrary library = load_library(options);
   int status = 0;
   for (const fs::path& path : files_or_database(options)) {
-    const std::vector<Winner> winners = read_contents(path, Detail::without_measurements).winners;
+    const Contents contents = read_contents(path, Detail::without_measurements);
+    const std::vector<Winner>& winners = contents.winners;
     const std::string name = printable(path.string());
     std::size_t refused = 0;
     for (const Winner& winner : winners) {
@@ -139,6 +146,10 @@ int run_db_check(const Options& options) {
     }
     fmt::print("{}: {} winners, {} of older templates, {} that the manifests refuse\n", name, winners.size(),
                std::ranges::count_if(winners, [&](const Winner& each) { return is_outdated(each, library); }), refused);
+    if (contents.models.empty()) continue;
+    fmt::print("{}: {} cost models, {} of older templates\n", name, contents.models.size(),
+               std::ranges::count_if(contents.models,
+                                     [&](const StoredModel& each) { return each.parse().is_outdated(library); }));
   }
   return status;
 }

@@ -10,8 +10,11 @@
 namespace vktune::cli {
 namespace {
 
+constexpr std::size_t kPredictionsShown = 5;
+
 struct Explanation {
   Picker::Pick pick;
+  std::vector<Prediction> predictions{};
   Plan plan{};
   std::vector<std::shared_ptr<const Pipeline>> pipelines{};  // with --statistics, one for each pass
 };
@@ -19,6 +22,8 @@ struct Explanation {
 Explanation explain(const SearchSpace& space, const Picker& picker, bool compiles) {
   const Choice first = picker.choose(space);
   Explanation result{.pick = compiles ? picker.settle(space, first) : Picker::Pick{.choice = first}};
+  result.predictions = picker.predict(space);
+  result.predictions.resize(std::min(result.predictions.size(), kPredictionsShown));
   result.plan = space.plan(result.pick.choice.config);
   result.plan.workspace_bytes += bytes_apart(space.call());
   if (compiles) result.pipelines = picker.compile(result.plan);
@@ -39,7 +44,7 @@ std::string text_of(const Statistics& statistics) {
 }
 
 void print_text(const Problem& problem, const Explanation& explanation) {
-  const auto& [pick, plan, pipelines] = explanation;
+  const auto& [pick, predictions, plan, pipelines] = explanation;
   const Selection& selection = pick.choice.selection;
   fmt::print("{}\n  config:  {}\n  source:  {}{}\n", problem.key(), selection.config, to_string(selection.source),
              selection.stale ? " (stale)" : "");
@@ -50,13 +55,18 @@ void print_text(const Problem& problem, const Explanation& explanation) {
   }
   if (plan.workspace_bytes > 0)
     fmt::print("  memory:  {} of workspace\n", format_bytes(static_cast<double>(plan.workspace_bytes)));
+  for (const char* label = "predicted:"; const Prediction& each : predictions)
+    fmt::print("  {:10} {:>8}  {}\n", std::exchange(label, ""), format_nanoseconds(each.time_ns), each.config.text());
 }
 
 Json json_of(const WorkloadEntry& entry, const Explanation& explanation) {
-  const auto& [pick, plan, pipelines] = explanation;
+  const auto& [pick, predictions, plan, pipelines] = explanation;
   Json object = describe(entry, pick.choice.selection);
   object["reasons"] = pick.choice.selection.reasons;
   object["workspace_bytes"] = plan.workspace_bytes;
+  object["predictions"] = Json::array();
+  for (const Prediction& each : predictions)
+    object["predictions"].push_back({{"config", each.config.text()}, {"time_us", each.time_ns / 1e3}});
   if (!pipelines.empty()) object["slowest_compile_seconds"] = pick.slowest_compile_seconds;
   for (std::size_t i = 0; i < plan.dispatches.size(); ++i) {
     const Dispatch& dispatch = plan.dispatches[i];

@@ -36,7 +36,7 @@ void add_selection_flags(CLI::App& command, Options& options) {
   add_list_flag(command, "--problem", "SPEC", options.problems, "One problem, such as gemm:m=64,n=64,k=64");
   add_list_flag(command, "--op", "LIST", options.ops, "Only the problems of these ops, such as gemm,reduce")
       ->delimiter(',');
-  command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, f32,f16)")
+  command.add_option("--dtype", options.dtypes, "Such as f32,f16,bf16 (default f32; with no workload, all)")
       ->type_name("LIST");
   add_source_flags(command, options);
 }

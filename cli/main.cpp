@@ -8,6 +8,24 @@
 namespace vktune::cli {
 namespace {
 
+constexpr const char* kExamples = R"(Examples:
+  vktune --device 0                         Learn what is fast on this GPU, in two minutes
+  vktune --budget 10m --dtype f16,bf16      Learn more, for half precision alone
+  vktune --workload resnet50 --budget 5m    Find the best config for each problem of a model
+  vktune --problem gemm:m=512,n=768,k=768   The same for one problem
+  vktune explain --problem gemm:m=500,n=768,k=768
+                                            See which config would run, and why
+  vktune report --out report.html           See all results
+  vktune db export --out my-gpu.json        Share them
+)";
+
+/// A footer would be reflowed.
+struct WithExamples : CLI::Formatter {
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return CLI::Formatter::make_help(app, std::move(name), mode) + '\n' + kExamples;
+  }
+};
+
 void add_time_flags(CLI::App& command, Options& options, const char* budget_help) {
   command.add_option("--budget", options.budget, budget_help)->type_name("TIME");
   command
@@ -30,6 +48,11 @@ void add_tune_flags(CLI::App& command, Options& options) {
           "How to choose the configs to measure (default guided)")
       ->transform(CLI::IsMember(strategies, CLI::ignore_case));
   command.add_option("--shard", options.shard, "Tune only this share of the problems, such as 3/8")->type_name("I/N");
+  command.add_option("--candidates", options.candidates, "Stop a problem's search once it has so many")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
+  command.add_flag("--verbose", options.is_verbose, "Print whole problems and configs");
+  command.add_flag("--json", options.json, "Print JSON");
 }
 
 using Command = int (*)(const Options&);
@@ -99,7 +122,8 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "vktune " VKTUNE_VERSION);
   app.require_subcommand(0, 1);
   add_tune_flags(app, options);
-  add_tune_flags(*app.add_subcommand("tune", "Find the fastest configs and store them"), options);
+  CLI::App& tune = *app.add_subcommand("tune", "Find the fastest configs and store them");
+  add_tune_flags(tune, options);
 
   CLI::App& bench = *app.add_subcommand("bench", "Verify and time what dispatch picks; stores nothing");
   add_selection_flags(bench, options);
@@ -137,6 +161,8 @@ int run(int argc, char** argv) {
                    {&devices, run_devices},
                    {&explain, run_explain},
                    {&emit, run_emit}});
+  // Last, or every command would inherit it.
+  for (CLI::App* command : {&app, &tune}) command->formatter(std::make_shared<WithExamples>());
   if (const std::optional<int> status = parse_flags(app, argc, argv)) return *status;
   for (const auto& [command, function] : commands) {
     if (command->parsed()) return function(options);

@@ -21,9 +21,7 @@ std::vector<DType> parse_dtypes(const std::string& list) {
   return dtypes;
 }
 
-void keep_ops(std::vector<Workload>& workloads, const std::vector<std::string>& ops, OwnFamilies own) {
-  std::vector<std::string> families;
-  for (const std::string& op : ops) families.push_back(find_family(op, own).name);
+void keep_ops(std::vector<Workload>& workloads, const std::vector<std::string>& families) {
   for (Workload& workload : workloads) {
     std::erase_if(workload.entries, [&](const WorkloadEntry& entry) {
       return std::ranges::count(families, entry.problem->family()) == 0;
@@ -105,8 +103,12 @@ std::vector<Team> resolve_teams(const Options& options, const TemplateLibrary& l
     team.device.traits =
         find_traits(team.device, database_path(options), [&] { return Engine::open(team.indices.front()); });
     team.workloads = workloads.empty() ? std::vector{default_workload(team.device, given)} : workloads;
-    if (!options.ops.empty())
-      with_context("--op", [&] { keep_ops(team.workloads, options.ops, library.own_families()); });
+    std::vector<std::string> families;
+    with_context("--op", [&] {
+      for (const std::string& op : options.ops) families.push_back(find_family(op, library.own_families()).name);
+      if (!families.empty()) keep_ops(team.workloads, families);
+    });
+    team.survey = SurveyPlan::of(team.device, families, given);
   }
   return teams;
 }

@@ -28,7 +28,9 @@ struct Options {
   Strategy strategy = Strategy::guided;
   std::optional<std::string> shard;
   std::optional<std::string> config;
+  std::optional<std::size_t> candidates;
   bool json = false;
+  bool is_verbose = false;
   bool shows_statistics = false;
   std::string format;
   std::string threshold = "5%";

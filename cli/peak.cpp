@@ -10,7 +10,7 @@ int run_peak(const Options& options) {
   const std::vector<Team> teams = resolve_devices(options);
   Store store(required_database_path(options), Store::Mode::write);
   Json devices = Json::array();
-  for (const auto& [device, indices, workloads] : teams) {
+  for (const auto& [device, indices, workloads, survey] : teams) {
     const Ceilings ceilings = WorkerClient(indices.front()).measure_ceilings();
     store.set_ceilings({.device = device.identity, .size = size_of(device), .ceilings = ceilings});
     devices.emplace_back(describe(device))["ceilings"] = to_object(ceilings);

@@ -23,6 +23,8 @@ class Picker {
   /// The first choice, which may still give way to one that spills less.
   Choice choose(const SearchSpace& space) const { return selector_.choose(space); }
 
+  std::vector<Prediction> predict(const SearchSpace& space) const { return selector_.predict(space); }
+
   /// The last word on a first choice. Threads may call it at once.
   Pick settle(const SearchSpace& space, const Choice& first) const;
 

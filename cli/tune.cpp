@@ -2,8 +2,9 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
+#include "cli/json_output.hpp"
 #include "cli/progress_bar.hpp"
-#include "cli/table.hpp"
+#include "cli/tuning_output.hpp"
 #include "db/locations.hpp"
 #include "support/arithmetic.hpp"
 #include "support/disk_cache.hpp"
@@ -16,7 +17,7 @@ namespace vktune::cli {
 namespace {
 
 SearchOptions read_search_options(const Options& options, const TemplateLibrary& library) {
-  SearchOptions search{.strategy = options.strategy};
+  SearchOptions search{.strategy = options.strategy, .most_candidates = options.candidates.value_or(SIZE_MAX)};
   for (const std::string& name : options.only)
     search.only.push_back(with_context("--only", [&] { return &library.find(name); }));
   for (const auto& [name, text] : with_context("--fix", [&] { return split_assignments(join(options.fixed, ",")); })) {
@@ -66,35 +67,14 @@ Ceilings find_ceilings(const Team& team, const std::filesystem::path& database, 
   return ceilings;
 }
 
-void print_winners(const std::vector<TunedProblem>& problems, const Ceilings& ceilings) {
-  std::vector<std::vector<std::string>> rows = {
-      {"problem", "count", "default", "best", "speed-up", "rate", "roofline", "config"}};
-  double default_total = 0;
-  double best_total = 0;
-  for (const auto& [problem, count, winner, error] : problems) {
-    const Winner shown = winner.value_or(Winner{.config = error.empty() ? "(not reached)" : "(failed)"});
-    std::vector<std::string>& row =
-        rows.emplace_back(speed_cells(*problem, shown.default_time_ns, shown.time_ns, ceilings));
-    row.insert(row.begin(), {problem->key(), fmt::format("{:.0f}", count)});
-    row.push_back(shown.config);
-    default_total += count * std::max(shown.default_time_ns, shown.time_ns);
-    best_total += count * shown.time_ns;
-  }
-  if (problems.size() > 1 && best_total > 0) {
-    rows.push_back({"total of those tuned (count x time)", "", format_nanoseconds(default_total),
-                    format_nanoseconds(best_total), fmt::format("{:.2f}x", default_total / best_total)});
-  }
-  print_table("<>>>>>><", rows);
+/// With no problem named, and no wish for a particular search, the whole device is meant.
+bool asks_for_survey(const Options& options) {
+  return options.workloads.empty() && options.problems.empty() && options.templates.empty() && options.only.empty() &&
+         options.fixed.empty() && options.strategy == Strategy::guided && !options.candidates;
 }
 
-void print_summary(TuningResult result, double seconds) {
-  const int verified = result.outcomes[Outcome::ok];
-  std::string failures;
-  for (const auto& [outcome, count] : result.outcomes) {
-    if (outcome != Outcome::ok) failures += fmt::format(", {} {}", count, to_string(outcome));
-  }
-  fmt::print("\n{} candidates verified in {:.1f} s ({:.1f} a second){}.{}\n", verified, seconds, verified / seconds,
-             failures, result.is_exhausted ? " There are no more to try." : "");
+/// Returns whether a problem has failed.
+bool tell_of_trouble(const TuningResult& result) {
   const auto unreached =
       std::ranges::count_if(result.problems, [](const auto& each) { return !each.winner && each.error.empty(); });
   if (unreached > 0 && !interrupted()) {
@@ -102,6 +82,12 @@ void print_summary(TuningResult result, double seconds) {
         "the budget was too short to verify {} of the problems, which dispatch serves untuned; give a longer --budget",
         unreached));
   }
+  bool has_failed = false;
+  for (const TunedProblem& each : result.problems) {
+    if (!each.error.empty()) tell("vktune: error: {}: {}\n", each.problem->key(), each.error);
+    has_failed = has_failed || !each.error.empty();
+  }
+  return has_failed;
 }
 
 }  // namespace
@@ -117,6 +103,7 @@ int run_tune(const Options& options) {
   std::vector<Team> teams = resolve_teams(options, library);
   for (Team& team : teams) {
     team.workloads = shard(team.workloads, index, shards);
+    team.survey = asks_for_survey(options) ? team.survey.share(index, shards) : SurveyPlan();
     for (const Workload& workload : team.workloads) check_device_can_run(workload, library, team.device);
   }
   const std::filesystem::path path = required_database_path(options);
@@ -126,19 +113,14 @@ int run_tune(const Options& options) {
   catch_interrupts();
   const std::vector<TuningResult> results = tune_with_progress(teams, library, path, tuning, time_limit);
   bool failed = false;
+  Json devices = Json::array();
   for (std::size_t i = 0; i < teams.size(); ++i) {
-    const auto& [device, indices, workloads] = teams[i];
-    fmt::print("{}Device:   {}{}, {}\nDatabase: {}\n\n", i == 0 ? "" : "\n",
-               indices.size() > 1 ? fmt::format("{} x ", indices.size()) : "", device.identity.name,
-               device.identity.driver, printable(path.string()));
-    print_winners(results[i].problems, ceilings[i]);
-    print_summary(results[i], seconds_since(options.start));
-    print_roofline_hint(ceilings[i]);
-    for (const TunedProblem& each : results[i].problems) {
-      if (!each.error.empty()) tell("vktune: error: {}: {}\n", each.problem->key(), each.error);
-      failed = failed || !each.error.empty();
-    }
+    const TuningOutput output{teams[i], results[i], library, ceilings[i], path, seconds_since(options.start)};
+    if (i > 0 && !options.json) fmt::print("\n");
+    options.json ? devices.push_back(output.to_json()) : output.print(options.is_verbose);
+    failed = tell_of_trouble(results[i]) || failed;
   }
+  if (options.json) print({{"devices", devices}});
   for (const char* cache : {"spirv", "pipelines", "checks"}) DiskCache(cache).trim(512 * kMiB);
   if (interrupted()) tell("vktune: interrupted. The measurements are stored, and the next run goes on from them.\n");
   return failed || interrupted() ? kFailed : 0;

@@ -6,6 +6,7 @@
 
 #include "db/export_file.hpp"
 #include "db/store.hpp"
+#include "generator/cost/cost_model.hpp"
 #include "generator/workload.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -65,6 +66,8 @@ Contents read_database(const fs::path& path, Detail detail) {
     contents.runs = read_runs(store, detail);
     contents.ceilings = store.ceilings();
     contents.failures = store.failures();
+    contents.models = store.models();
+    for (const StoredModel& model : contents.models) with_context(printable(path.string()), [&] { model.parse(); });
     contents.baselines = store.baselines();
     return contents;
   } catch (const InputError&) {

@@ -39,6 +39,7 @@ struct Contents {
   std::vector<Winner> winners;
   std::vector<DeviceCeilings> ceilings{};
   std::vector<Verification> failures{};
+  std::vector<StoredModel> models{};
   std::vector<Baseline> baselines{};  // an export has neither these nor runs
   std::vector<StoredRun> runs{};
 };

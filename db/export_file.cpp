@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "generator/cost/cost_model.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -15,14 +16,15 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kFormat = "vktune-export";
-constexpr std::int64_t kVersion = 3;
+constexpr std::int64_t kVersion = 4;
 constexpr std::array kColumns = {"problem", "config", "template_hash", "time_ns", "default_config", "default_time_ns"};
 
-/// So that older releases read what they can. Version 2 adds failures, and 3 the limits among the ceilings.
+/// So that older releases read what they can. Version 2 adds failures, 3 the limits among the ceilings, and 4 models.
 std::int64_t least_version(const Contents& contents) {
   const auto has_limits = [](const DeviceCeilings& each) {
     return each.ceilings.subgroup_threads + each.ceilings.shared_kib > 0;
   };
+  if (!contents.models.empty()) return 4;
   if (std::ranges::any_of(contents.ceilings, has_limits)) return 3;
   return contents.failures.empty() ? 1 : 2;
 }
@@ -71,6 +73,14 @@ Verification parse_failure(const Json& object, Verification failure) {
   return failure;
 }
 
+StoredModel parse_model(const Json& object, StoredModel model) {
+  const FieldReader fields(object);
+  fields.allow_only({"family", "dtype", "model"});
+  model.subject = Subject::of(fields.text("family"), parse_dtype(fields.text("dtype")));
+  model.body = to_line(to_object(parse_cost_model(fields.object("model"))));
+  return model;
+}
+
 /// From the keys that exports and results share. They differ in that of the name.
 std::pair<DeviceIdentity, DeviceSize> parse_device(const FieldReader& fields, const std::string& name_key) {
   return {{.name = fields.text(name_key),
@@ -84,8 +94,8 @@ std::pair<DeviceIdentity, DeviceSize> parse_device(const FieldReader& fields, co
 
 void add_device(const Json& object, Contents& contents) {
   const FieldReader fields(object);
-  fields.allow_only(
-      {"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners", "failures"});
+  fields.allow_only({"name", "vendor_id", "device_id", "driver", "kind", "cores", "memory_bytes", "ceilings", "winners",
+                     "failures", "models"});
   const auto [device, size] = parse_device(fields, "name");
   const Ceilings ceilings = with_context("ceilings", [&] { return parse_ceilings(fields.object("ceilings")); });
   if (ceilings != Ceilings()) contents.ceilings.push_back({.device = device, .size = size, .ceilings = ceilings});
@@ -93,6 +103,11 @@ void add_device(const Json& object, Contents& contents) {
   for (std::size_t number = 0; const Json& row : fields.list("winners"))
     contents.winners.push_back(
         with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
+  for (std::size_t number = 0;
+       const Json& each : fields.find("models") == nullptr ? Json::array() : fields.list("models")) {
+    contents.models.push_back(with_context(fmt::format("model {}", ++number),
+                                           [&] { return parse_model(each, {.device = device, .size = size}); }));
+  }
   if (fields.find("failures") == nullptr) return;
   const Verification unnamed{.device = device, .size = size};
   for (std::size_t number = 0; const Json& each : fields.list("failures")) {
@@ -127,12 +142,21 @@ std::string format_export(const Contents& contents) {
                                                        {"outcome", to_string(each.outcome)},
                                                        {"message", each.message}}));
   }
+  std::map<DeviceIdentity::Key, std::set<std::string>> models;
+  for (const StoredModel& each : contents.models) {
+    devices[each.device.key()].first = {.device = each.device, .size = each.size};
+    models[each.device.key()].insert('\n' + to_line({{"family", each.subject.family},
+                                                     {"dtype", to_string(each.subject.dtype)},
+                                                     {"model", to_object(each.parse())}}));
+  }
   for (const DeviceCeilings& described : contents.ceilings) devices[described.device.key()].first = described;
   std::vector<std::string> parts;
   for (const auto& [key, device] : devices) {
-    const std::string failed =
-        failures.contains(key) ? fmt::format(",\"failures\":[{}\n]", fmt::join(failures.at(key), ",")) : "";
-    parts.push_back(fmt::format("\n{}{}\n]{}}}", device_heading(device.first), join(device.second, ","), failed));
+    const auto list = [](const char* name, const std::set<std::string>& lines) {
+      return lines.empty() ? "" : fmt::format(",\"{}\":[{}\n]", name, fmt::join(lines, ","));
+    };
+    parts.push_back(fmt::format("\n{}{}\n]{}{}}}", device_heading(device.first), join(device.second, ","),
+                                list("failures", failures[key]), list("models", models[key])));
   }
   return fmt::format(R"({{"format":"{}","version":{},"columns":{},"devices":[{}]}})", kFormat, least_version(contents),
                      to_line(kColumns), join(parts, ",")) +

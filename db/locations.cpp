@@ -18,6 +18,7 @@ void append_data(TuningData& data, const fs::path& path, Store::Mode mode, const
     std::ranges::move(store.verifications(device), std::back_inserter(data.verifications));
     std::ranges::move(store.winners(), std::back_inserter(data.winners));
     std::ranges::move(store.ceilings(), std::back_inserter(data.ceilings));
+    std::ranges::move(store.models(), std::back_inserter(data.models));
   } catch (const Error& error) {
     warn(fmt::format("{}; going on without its tuned kernels", error.what()));
   }

@@ -7,6 +7,7 @@
 #include "db/export_file.hpp"
 #include "db/schema.hpp"
 #include "db/store.hpp"
+#include "generator/cost/cost_model.hpp"
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -22,6 +23,7 @@ class Merger {
   Merger(Store& target, const TemplateLibrary& library)
       : store_(&target), sql_(&target.connection()), library_(&library) {
     for (const Winner& winner : target.winners()) standing_.emplace(winner.place(), winner);
+    for (const StoredModel& model : target.models()) models_.emplace(model.place(), model);
   }
 
   void add_run(const StoredRun& run, const std::string& file) {
@@ -100,6 +102,15 @@ class Merger {
     store_->set_ceilings(measured);
   }
 
+  void add_model(const StoredModel& model) {
+    device_id(model.device, model.size);
+    const auto holder = models_.find(model.place());
+    if (holder != models_.end() && merit(holder->second) <= merit(model)) return;
+    store_->set_model(model);
+    models_.insert_or_assign(model.place(), model);
+    ++report.models;
+  }
+
   void add_baseline(const Baseline& baseline, const std::string& file) {
     const ProblemPtr problem = parse_stored_problem(baseline.problem, library_->own_families());
     if (!problem) {
@@ -124,6 +135,11 @@ class Merger {
             winner.template_hash,
             winner.default_config,
             exported_time(winner.default_time_ns)};
+  }
+
+  std::tuple<bool, std::int64_t, std::string> merit(const StoredModel& stored) const {
+    const CostModel model = stored.parse();
+    return {model.is_outdated(*library_), -model.measurements, stored.body};
   }
 
   bool has_measurement(std::int64_t device, std::int64_t problem, const std::string& config, const std::string& hash,
@@ -209,6 +225,7 @@ class Merger {
   Connection* sql_;
   const TemplateLibrary* library_;
   std::map<Winner::Place, Winner> standing_;
+  std::map<StoredModel::Place, StoredModel> models_;
   std::map<std::string, std::int64_t> problems_;
 };
 
@@ -231,6 +248,7 @@ MergeReport merge(const fs::path& target, const std::vector<fs::path>& files, co
     for (const auto& [name, contents] : sources) {
       for (const Winner& winner : contents.winners) merger.add_winner(winner, name);
       for (const DeviceCeilings& ceilings : contents.ceilings) merger.add_ceilings(ceilings);
+      for (const StoredModel& model : contents.models) merger.add_model(model);
       for (const Baseline& baseline : contents.baselines) merger.add_baseline(baseline, name);
     }
     merger.report.refuted = store.remove_refuted_winners();

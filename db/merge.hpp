@@ -16,6 +16,7 @@ struct MergeReport {
   std::int64_t refuted = 0;
   std::int64_t measurements = 0;
   std::int64_t baselines = 0;
+  std::int64_t models = 0;
   std::vector<std::string> left_out{};  // what the manifests refuse, and why
 };
 

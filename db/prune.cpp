@@ -9,14 +9,19 @@
 namespace vktune {
 namespace {
 
-/// Whether a later driver of the row's model of device has a winner for its problem. See `DeviceIdentity::same_setup`.
+/// Whether a later driver of the row's model of device has what `{}` joins. See `DeviceIdentity::same_setup`.
 constexpr std::string_view kIsSuperseded = R"(EXISTS (
   SELECT 1 FROM devices own JOIN devices other ON other.vendor_id = own.vendor_id AND other.device_id = own.device_id
   AND (own.device_id != 0 OR substr(other.name, 1, instr(other.name || '(', '(') - 1) = substr(own.name, 1, instr(own.name || '(', '(') - 1))
   AND substr(other.driver, instr(other.driver || ' without ', ' without ')) = substr(own.driver, instr(own.driver || ' without ', ' without '))
-  JOIN winners later ON later.device_id = other.id AND later.problem_id = old.problem_id
+  JOIN {}
   WHERE own.id = old.device_id
   AND (SELECT max(started_at) FROM runs WHERE device_id = other.id) > (SELECT max(started_at) FROM runs WHERE device_id = own.id)))";
+
+constexpr std::string_view kHasLaterModel =
+    "models later ON later.device_id = other.id AND later.family = old.family AND later.dtype = old.dtype";
+constexpr std::string_view kHasLaterWinner =
+    "winners later ON later.device_id = other.id AND later.problem_id = old.problem_id";
 
 /// Dispatch must go on knowing where a config failed, and where that config passed.
 constexpr std::string_view kRemoveTimings = R"(
@@ -72,8 +77,10 @@ PruneReport prune(const std::filesystem::path& path, const TemplateLibrary& libr
     remove_refused_winners(store, library);
     remove_expired_measurements(sql, library);
     if (options.measurements) sql.run_script(fmt::format(kRemoveTimings, kIsFailure));
-    for (const char* table : {"measurements", "winners"}) {
-      if (options.old_drivers) sql.run_script(fmt::format("DELETE FROM {} AS old WHERE {}", table, kIsSuperseded));
+    for (const auto& [table, later] :
+         {std::pair("measurements", kHasLaterWinner), {"winners", kHasLaterWinner}, {"models", kHasLaterModel}}) {
+      if (options.old_drivers)
+        sql.run_script(fmt::format("DELETE FROM {} AS old WHERE {}", table, fmt::format(kIsSuperseded, later)));
     }
     sql.run_script(std::string(kRemoveUnused));
     const PruneReport after = count();

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
+#include "generator/cost/cost_model.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -22,6 +24,11 @@ Outcome parse_outcome(std::string_view name) {
   const auto* const found = std::ranges::find(kOutcomes, name);
   if (found == kOutcomes.end()) fail<InputError>("unknown outcome {}", quote(name));
   return static_cast<Outcome>(found - kOutcomes.begin());
+}
+
+CostModel StoredModel::parse() const {
+  return with_context(fmt::format("the cost model for {} on {}", printable(subject.text()), printable(device.name)),
+                      [&] { return parse_cost_model(parse_json(body)); });
 }
 
 }  // namespace vktune

@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "db/ceilings.hpp"
+#include "generator/cost/subject.hpp"
 #include "generator/device_info.hpp"
 #include "generator/statistics.hpp"
 
 namespace vktune {
+
+struct CostModel;
 
 enum class Outcome : std::uint8_t { ok, wrong, compile_failed, crashed, timed_out, out_of_memory };
 
@@ -94,11 +97,27 @@ struct Verification {
   std::string message{};
 };
 
+/// A cost model as a database has it. Its numbers stay text until a program needs them.
+struct StoredModel {
+  DeviceIdentity device;
+  DeviceSize size{};
+  Subject subject{};
+  std::string body{};
+
+  /// Throws InputError, which names it.
+  CostModel parse() const;
+
+  /// A database has one model in each.
+  using Place = std::pair<DeviceIdentity::Key, Subject>;
+  Place place() const { return {device.key(), subject}; }
+};
+
 /// What selection goes by.
 struct TuningData {
   std::vector<Winner> winners{};              // of all devices
   std::vector<Verification> verifications{};  // of this model of device
   std::vector<DeviceCeilings> ceilings{};     // of all devices
+  std::vector<StoredModel> models{};          // of all devices
   bool is_driver_shipped = false;             // whether a shipped database is of this very model and driver
 };
 

@@ -130,10 +130,26 @@ ALTER TABLE measurements ADD COLUMN spills INTEGER;
 ALTER TABLE measurements ADD COLUMN shared_bytes INTEGER;
 )";
 
+// The index is for programs, which read the failures as they start, and would else go through every measurement.
+constexpr std::string_view kVersion4 = R"(
+CREATE TABLE models (
+  device_id INTEGER NOT NULL REFERENCES devices,
+  family TEXT NOT NULL,
+  dtype TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (device_id, family, dtype)
+);
+CREATE VIEW portfolios AS
+SELECT d.name AS device, d.driver, m.family, m.dtype, json_extract(h.value, '$[0]') AS config,
+       json_extract(h.value, '$[1]') AS home, json_extract(h.value, '$[2]') AS reach
+FROM models m JOIN devices d ON d.id = m.device_id, json_each(m.body, '$.portfolio') h;
+CREATE INDEX failures ON measurements (config_id) WHERE outcome IN ('wrong', 'crashed', 'timed_out');
+)";
+
 }  // namespace
 
 Migrations migrations() {
-  static constexpr std::array kMigrations = {kVersion1, kVersion2, kVersion3};
+  static constexpr std::array kMigrations = {kVersion1, kVersion2, kVersion3, kVersion4};
   return kMigrations;
 }
 

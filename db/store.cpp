@@ -9,6 +9,11 @@
 namespace vktune {
 namespace {
 
+constexpr std::string_view kTimingsOfSubject =
+    "FROM problems p CROSS JOIN measurements m ON m.device_id = ?1 AND m.problem_id = p.id JOIN configs c ON c.id = "
+    "m.config_id "
+    "WHERE p.family = ?2 AND replace(p.dtype, 'bf16', 'f16') = ?3 AND m.outcome = 'ok' AND m.score_ns > 0";
+
 SqlValue real_if(bool present, double value) {
   return present ? SqlValue(value) : SqlValue(nullptr);
 }
@@ -108,10 +113,12 @@ std::vector<Verification> Store::verifications_where(const std::string& conditio
 
 std::vector<Verification> Store::verifications(const DeviceIdentity& device) {
   std::vector<Verification> found = verifications_where(
+      // Only a file with failures is read whole.
       fmt::format(
-          "d.vendor_id = ? AND d.device_id = ? AND ({0} OR outcome = 'ok' AND ("
-          "m.config_id IN (SELECT config_id FROM measurements WHERE {0}) OR "
-          "(m.device_id, m.problem_id, m.config_id) IN (SELECT device_id, problem_id, config_id FROM winners)))",
+          "d.vendor_id = ? AND d.device_id = ? AND ({0} OR outcome = 'ok') AND m.id IN ("
+          "SELECT o.id FROM (SELECT DISTINCT config_id FROM measurements WHERE {0}) CROSS JOIN measurements o USING "
+          "(config_id) "
+          "UNION ALL SELECT o.id FROM winners CROSS JOIN measurements o USING (device_id, problem_id, config_id))",
           kIsFailure),
       {device.vendor_id, device.device_id});
   std::erase_if(found, [&](const Verification& each) { return !each.device.same_model(device); });
@@ -141,6 +148,27 @@ void Store::set_ceilings(const DeviceCeilings& measured) {
       if (const double value = measured.ceilings.*kind.value; value > 0)
         connection_.run("INSERT INTO ceilings VALUES (?, ?, ?)", {device, std::string(kind.name), value});
     }
+  });
+}
+
+std::vector<StoredModel> Store::models() {
+  std::vector<StoredModel> all;
+  if (version_ < 4) return all;
+  const std::string query =
+      "m.body, m.family, m.dtype FROM models m JOIN devices d ON d.id = m.device_id ORDER BY d.id DESC";
+  connection_.run(std::string(kSelectDevice) + query, {}, [&](const Row& row) {
+    all.push_back(read_record(row, &StoredModel::body));
+    all.back().subject =
+        Subject::of(row.text(8), with_context(connection_.name(), [&] { return parse_dtype(row.text(9)); }));
+  });
+  return all;
+}
+
+void Store::set_model(const StoredModel& model) {
+  atomically([&] {
+    connection_.run("INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?)",
+                    {intern_device(connection_, model.device, model.size), model.subject.family,
+                     std::string(to_string(model.subject.dtype)), model.body});
   });
 }
 
@@ -203,6 +231,27 @@ std::vector<Measurement> Store::measurements(const Run& run, const std::string& 
                   {run.device_id, find_problem(connection_, problem)},
                   [&](const Row& row) { measurements.push_back(read_measurement(row)); });
   return measurements;
+}
+
+std::map<std::string, std::vector<Measurement>> Store::timings(const Run& run, const Subject& subject) {
+  std::map<std::string, std::vector<Measurement>> found;
+  connection_.run(fmt::format("SELECT {}, p.key {} ORDER BY m.id", measurement_columns(), kTimingsOfSubject),
+                  {run.device_id, subject.family, std::string(to_string(subject.dtype))},
+                  [&](const Row& row) { found[row.text(14)].push_back(read_measurement(row)); });
+  return found;
+}
+
+std::int64_t Store::count_timings(const Run& run, const Subject& subject) {
+  return connection_.integer(
+      fmt::format("SELECT count(*) FROM (SELECT DISTINCT m.problem_id, m.config_id {})", kTimingsOfSubject),
+      {run.device_id, subject.family, std::string(to_string(subject.dtype))});
+}
+
+void Store::add_measurements(const Run& run, const Problem& problem, const std::vector<Measurement>& measurements) {
+  atomically([&] {
+    const std::int64_t id = intern_problem(connection_, problem);
+    for (const Measurement& measurement : measurements) add_measurement(run, id, measurement, nullptr);
+  });
 }
 
 void Store::add_measurement(const Run& run, const std::string& problem, const Measurement& measurement) {

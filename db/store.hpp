@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,10 @@ class Store {
   std::vector<DeviceCeilings> ceilings();
   void set_ceilings(const DeviceCeilings& measured);
 
+  /// Of all devices.
+  std::vector<StoredModel> models();
+  void set_model(const StoredModel& model);
+
   std::vector<Baseline> baselines();
 
   /// Unless a later one is there. Returns whether it was stored.
@@ -82,6 +87,13 @@ class Store {
 
   /// Of the run's device and driver, from any run, in the order in which they were made.
   std::vector<Measurement> measurements(const Run& run, const std::string& problem);
+
+  /// The times among those of a subject's problems, by problem.
+  std::map<std::string, std::vector<Measurement>> timings(const Run& run, const Subject& subject);
+  std::int64_t count_timings(const Run& run, const Subject& subject);
+
+  /// For a problem that no workload has.
+  void add_measurements(const Run& run, const Problem& problem, const std::vector<Measurement>& measurements);
 
   void add_measurement(const Run& run, const std::string& problem, const Measurement& measurement);
   void add_measurement(const Run& run, std::int64_t problem_id, const Measurement& measurement, const SqlValue& date);

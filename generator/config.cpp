@@ -10,6 +10,13 @@ Config Config::with_defaults(const Template& kernel) {
   return config;
 }
 
+Config Config::without_split() const {
+  Config whole = *this;
+  if (const std::optional<std::size_t> split = kernel->split())
+    whole.values[*split] = kernel->parameters[*split].values.front();
+  return whole;
+}
+
 Variables Config::parameters() const {
   Variables parameters;
   for (std::size_t i = 0; i < values.size(); ++i) parameters.emplace_back(kernel->parameters[i].name, values[i]);

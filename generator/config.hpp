@@ -20,7 +20,10 @@ struct Config {
   /// Such as "gemm/tiled:BM=64,BN=64". `TemplateLibrary::parse_config` reads it back.
   std::string text() const;
 
-  bool operator==(const Config&) const = default;
+  /// With the first value of the parameter that splits its work, if it has one.
+  Config without_split() const;
+
+  auto operator<=>(const Config&) const = default;
 };
 
 }  // namespace vktune

@@ -200,97 +200,122 @@ std::vector<Symbol> Expression::symbols() const {
   return symbols;
 }
 
-std::int64_t Expression::evaluate(std::size_t index, const Scope& scope) const {
-  const Node& node = nodes_[index];
-  if (node.symbol) {
-    if (const auto value = scope.find(*node.symbol)) return *value;
-    fail<InputError>("in the expression {}: unknown name {}", quote(text_), quote(node.symbol->name()));
+/// A first selection goes through tens of thousands of nodes, so all that is rare stays out of the recursion.
+class Expression::Evaluator {
+ public:
+  Evaluator(const Expression& expression, const Scope& scope)
+      : expression_(&expression), nodes_(expression.nodes_.data()), scope_(&scope) {}
+
+  [[gnu::always_inline]] std::int64_t value_of(std::size_t index) const {
+    const Node& node = nodes_[index];
+    if (node.operation > Operation::variable) return node.operation <= Operation::both ? decide(node) : compute(node);
+    if (!node.symbol) return node.number;
+    const std::optional<std::int64_t> value = scope_->find(*node.symbol);
+    if (!value) refuse_name(*node.symbol);
+    return *value;
   }
-  const auto operand = [&](std::size_t position) { return evaluate(node.operands[position], scope); };
-  const auto shape = [&](std::int64_t threads) {
-    return MatrixShape{
-        .dtype = static_cast<DType>(operand(0)), .m = operand(1), .n = operand(2), .k = operand(3), .threads = threads};
-  };
-  switch (node.operation) {
-    case Operation::number:
-      return node.number;
-    case Operation::choose:
-      return operand(operand(0) != 0 ? 1 : 2);
-    case Operation::either:
-      return operand(0) != 0 || operand(1) != 0;
-    case Operation::both:
-      return operand(0) != 0 && operand(1) != 0;
-    case Operation::floor_pow2:
-      return static_cast<std::int64_t>(
-          std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(operand(0), 1))));
-    case Operation::reciprocal:
-      return division_multiplier(operand(0));
-    case Operation::size_of:
-      return static_cast<std::int64_t>(size_of(static_cast<DType>(operand(0))));
-    case Operation::bf16_terms:
-      return bf16_terms(static_cast<Precision>(operand(0)));
-    case Operation::term_products:
-      return term_products(static_cast<std::int32_t>(operand(0)));
-    case Operation::has_matrix:
-      return scope.device().has_matrix(shape(0));
-    case Operation::has_tensor:
-      return scope.device().has_tensor(shape(operand(4)));
-    default:
-      return apply(node.operation, operand(0), operand(1));
+
+ private:
+  /// These skip an operand.
+  std::int64_t decide(const Node& node) const {
+    const bool first = value_of(node.operands[0]) != 0;
+    if (node.operation == Operation::choose) return value_of(node.operands[first ? 1 : 2]);
+    return first == (node.operation == Operation::either) ? first : value_of(node.operands[1]) != 0;
   }
+
+  std::int64_t compute(const Node& node) const {
+    if (node.operation > Operation::round_up) return call(node);
+    const std::int64_t left = value_of(node.operands[0]);
+    const std::int64_t right = value_of(node.operands[1]);
+    std::int64_t result = 0;
+    const auto checked = [&](bool overflowed) {
+      if (overflowed) refuse("overflows");
+      return result;
+    };
+    const auto divisor = [&] {
+      if (right == 0 || left == std::numeric_limits<std::int64_t>::min()) refuse("divides by zero");
+      return right;
+    };
+    switch (node.operation) {
+      case Operation::equal:
+        return left == right;
+      case Operation::unequal:
+        return left != right;
+      case Operation::at_most:
+        return left <= right;
+      case Operation::at_least:
+        return left >= right;
+      case Operation::less:
+        return left < right;
+      case Operation::greater:
+        return left > right;
+      case Operation::min:
+        return std::min(left, right);
+      case Operation::max:
+        return std::max(left, right);
+      case Operation::divide:
+        return left / divisor();
+      case Operation::remainder:
+        return left % divisor();
+      case Operation::ceil_div:
+        return ceil_div(left, divisor());
+      case Operation::round_up:
+        return checked(__builtin_mul_overflow(ceil_div(left, divisor()), right, &result));
+      case Operation::add:
+        return checked(__builtin_add_overflow(left, right, &result));
+      case Operation::subtract:
+        return checked(__builtin_sub_overflow(left, right, &result));
+      default:
+        return checked(__builtin_mul_overflow(left, right, &result));
+    }
+  }
+
+  [[gnu::noinline]] std::int64_t call(const Node& node) const {
+    const std::int64_t first = value_of(node.operands[0]);
+    const auto operand = [&](std::size_t position) { return value_of(node.operands.at(position)); };
+    const auto shape = [&](std::int64_t threads) {
+      return MatrixShape{
+          .dtype = static_cast<DType>(first), .m = operand(1), .n = operand(2), .k = operand(3), .threads = threads};
+    };
+    switch (node.operation) {
+      case Operation::floor_pow2:
+        return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(first, 1))));
+      case Operation::reciprocal:
+        return division_multiplier(first);
+      case Operation::size_of:
+        return static_cast<std::int64_t>(size_of(static_cast<DType>(first)));
+      case Operation::bf16_terms:
+        return bf16_terms(static_cast<Precision>(first));
+      case Operation::term_products:
+        return term_products(static_cast<std::int32_t>(first));
+      case Operation::has_matrix:
+        return scope_->device().has_matrix(shape(0));
+      default:
+        return scope_->device().has_tensor(shape(operand(4)));
+    }
+  }
+
+  [[noreturn, gnu::noinline]] void refuse(const char* fault) const {
+    fail<ArithmeticError>("{} {}", quote(expression_->text_), fault);
+  }
+
+  [[noreturn, gnu::noinline]] void refuse_name(Symbol symbol) const {
+    fail<InputError>("in the expression {}: unknown name {}", quote(expression_->text_), quote(symbol.name()));
+  }
+
+  const Expression* expression_;
+  const Node* nodes_;
+  const Scope* scope_;
+};
+
+std::int64_t Expression::evaluate(const Scope& scope) const {
+  return Evaluator(*this, scope).value_of(root_);
 }
 
 std::optional<std::int64_t> Expression::try_evaluate(const Scope& scope) const try {
   return evaluate(scope);
 } catch (const ArithmeticError&) {
   return std::nullopt;
-}
-
-std::int64_t Expression::apply(Operation operation, std::int64_t left, std::int64_t right) const {
-  const auto check = [&](bool overflowed) {
-    if (overflowed) fail<ArithmeticError>("{} overflows", quote(text_));
-  };
-  const auto divisor = [&] {
-    if (right == 0 || left == std::numeric_limits<std::int64_t>::min())
-      fail<ArithmeticError>("{} divides by zero", quote(text_));
-    return right;
-  };
-  std::int64_t result = 0;
-  switch (operation) {
-    case Operation::equal:
-      return left == right;
-    case Operation::unequal:
-      return left != right;
-    case Operation::at_most:
-      return left <= right;
-    case Operation::at_least:
-      return left >= right;
-    case Operation::less:
-      return left < right;
-    case Operation::greater:
-      return left > right;
-    case Operation::min:
-      return std::min(left, right);
-    case Operation::max:
-      return std::max(left, right);
-    case Operation::divide:
-      return left / divisor();
-    case Operation::remainder:
-      return left % divisor();
-    case Operation::ceil_div:
-      return ceil_div(left, divisor());
-    case Operation::round_up:
-      return apply(Operation::multiply, ceil_div(left, divisor()), right);
-    case Operation::add:
-      check(__builtin_add_overflow(left, right, &result));
-      return result;
-    case Operation::subtract:
-      check(__builtin_sub_overflow(left, right, &result));
-      return result;
-    default:
-      check(__builtin_mul_overflow(left, right, &result));
-      return result;
-  }
 }
 
 }  // namespace vktune

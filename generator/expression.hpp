@@ -101,7 +101,7 @@ class Expression {
 
   static bool is_built_in(std::string_view function);
 
-  std::int64_t evaluate(const Scope& scope) const { return evaluate(root_, scope); }
+  std::int64_t evaluate(const Scope& scope) const;
   bool holds(const Scope& scope) const { return evaluate(scope) != 0; }
   /// Nothing if it overflows or divides by zero.
   std::optional<std::int64_t> try_evaluate(const Scope& scope) const;
@@ -115,9 +115,7 @@ class Expression {
 
  private:
   class Builder;
-
-  std::int64_t evaluate(std::size_t index, const Scope& scope) const;
-  std::int64_t apply(Operation operation, std::int64_t left, std::int64_t right) const;
+  class Evaluator;
 
   std::string text_;
   std::vector<Node> nodes_;

@@ -216,7 +216,7 @@ const Manifest& ManifestReader::parse(const std::string& path, const Json& docum
   fields.allow_only({"description", "family",    "include",       "needs",        "gives",     "requires",
                      "constants",   "functions", "parameters",    "call",         "values",    "constraints",
                      "worthwhile",  "presets",   "preset_values", "preset_bases", "workspace", "buffers",
-                     "load",        "shader",    "passes",        "default_if",   "samples"});
+                     "load",        "shader",    "passes",        "default_if",   "samples",   "cost_inputs"});
   Manifest& file = manifests_[path];
   file.path = path;
   file.vocabulary = std::move(vocabulary);
@@ -241,6 +241,7 @@ const Manifest& ManifestReader::parse(const std::string& path, const Json& docum
   for (const Json& item : list(fields, "constraints")) file.constraints.push_back(expression(file, item));
   for (const Json& item : list(fields, "worthwhile")) file.worthwhile.push_back(expression(file, item));
   for (const Json& item : list(fields, "default_if")) file.default_if.push_back(expression(file, item));
+  for (const Json& item : list(fields, "cost_inputs")) file.cost_inputs.push_back(expression(file, item));
   for (const Json& item : list(fields, "samples")) {
     if (!item.is_string()) fail<InputError>("each of 'samples' must be a text, such as \"gemm:m=67,n=45,k=83\"");
     file.samples.push_back(item);

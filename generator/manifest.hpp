@@ -26,7 +26,7 @@ struct Manifest {
   std::vector<std::string> samples;
   std::shared_ptr<const ShaderSource> shader;
   std::vector<Parameter> parameters;
-  std::vector<Expression> requirements, constraints, worthwhile, default_if;
+  std::vector<Expression> requirements, constraints, worthwhile, default_if, cost_inputs;
   std::vector<Definition> constants, call, values, preset_values, workspaces, aliases, load;
   std::vector<Preset> presets;
   std::vector<Pass> passes;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace vktune {
 
@@ -68,6 +69,22 @@ std::string Problem::key() const {
     if (!field.is_default) key += fmt::format("{}={},", field.name, field.text());
   }
   return key + fmt::format("dtype={}", to_string(dtype()));
+}
+
+std::string Problem::brief() const {
+  std::vector<std::string> words;
+  for (const Field& field : fields()) {
+    const bool speaks =
+        std::holds_alternative<std::string>(field.value) ? !field.name.starts_with("dtype") : field.name == "shape";
+    const auto* const list = std::get_if<std::vector<std::int64_t>>(&field.value);
+    const std::string value = list == nullptr ? field.text() : fmt::format("{}", fmt::join(*list, "x"));
+    if (!field.is_default) words.push_back(speaks ? value : field.name + '=' + value);
+  }
+  return join(words, " ");
+}
+
+std::string Problem::title() const {
+  return fmt::format("{} {}{} {}", family(), unfused().brief(), &unfused() == this ? "" : " fused", to_string(dtype()));
 }
 
 }  // namespace vktune

@@ -95,7 +95,8 @@ struct Tolerance {
 struct Outliers {
   std::vector<std::size_t> operands{};  // the inputs that get them. With none, there are no second inputs.
   double size = 1;
-  bool is_linear = false;  // in the first of those inputs, which can then be made tiny too
+  bool is_linear = false;    // in the first of those inputs, which can then be made tiny too
+  double later_size = size;  // in the other inputs
 };
 
 /// Large enough to show in an f32 sum, and small enough that a few of them add up within the dtype.
@@ -145,8 +146,8 @@ class Problem : public std::enable_shared_from_this<Problem> {
   /// Each input and output counted once. By default, those of the dense call.
   virtual double bytes() const;
 
-  /// How unlike another problem of the family is, in doublings of a size. Nothing if its winner says nothing here.
-  /// Problems that have a distance form classes, within which it obeys the triangle inequality.
+  /// How unlike another problem of the family is, in doublings of a size. Nothing if its results say nothing here.
+  /// Problems that have a distance form classes.
   virtual std::optional<double> distance(const Problem& other) const = 0;
 
   /// The call that the tuner measures: dense, aligned operands.
@@ -188,11 +189,17 @@ class Problem : public std::enable_shared_from_this<Problem> {
   /// Such as "gemm:m=64,n=64,k=64,dtype=f32". `parse_problem` reads it back.
   std::string key() const;
 
+  /// For tables, such as "gemm 64x64x64 f32".
+  std::string title() const;
+
   /// Whether memory limits it on any GPU, so that GB/s says more than TFLOP/s.
   bool memory_bound() const { return flops() < 10 * bytes(); }
 
  protected:
-  /// For `distance`: f16 and bf16 lend each other their winners.
+  /// The middle of the title. By default the fields, with no names where the values say enough.
+  virtual std::string brief() const;
+
+  /// For `distance`: f16 and bf16 are of one class.
   bool is_as_wide_as(const Problem& other) const { return size_of(other.dtype()) == size_of(dtype()); }
   double dtype_distance(const Problem& other) const { return other.dtype() == dtype() ? 0 : 0.25; }
 };

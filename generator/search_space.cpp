@@ -97,12 +97,12 @@ SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& devic
   }
 }
 
-const std::string* SearchSpace::bind(const Config& config, Admit admit, Scope& scope) const {
+const std::string* SearchSpace::bind(const Config& config, Admit admit, Scope& scope, std::size_t first_stage) const {
   if (missing_feature_) return &*missing_feature_;
   const Template& kernel = *config.kernel;
   return with_context(kernel.name, [&] {
-    const Expression* failed = first_false(kernel.requirements, scope_);
-    for (std::size_t i = 0; failed == nullptr && i < kernel.stages.size(); ++i) {
+    const Expression* failed = first_stage == 0 ? first_false(kernel.requirements, scope_) : nullptr;
+    for (std::size_t i = first_stage; failed == nullptr && i < kernel.stages.size(); ++i) {
       if (i > 0) scope.set(kernel.parameters[i - 1].symbol, config.values[i - 1]);
       failed = enter(kernel.stages[i], admit, scope);
     }
@@ -138,19 +138,6 @@ Config SearchSpace::with_fixed(Config config) const {
   return config;
 }
 
-std::optional<Load> SearchSpace::load(const Config& config, Admit admit) const {
-  Scope scope = scope_;
-  if (config.kernel->family != call_.problem->family() || bind(config, admit, scope) != nullptr) return std::nullopt;
-  const std::optional<LoadModel>& model = config.kernel->load;
-  const auto value = [&](const Expression& each) { return std::max(static_cast<double>(each.evaluate(scope)), 1.0); };
-  try {
-    return model ? Load{.groups = value(model->groups), .work = value(model->work), .fill = value(model->fill)}
-                 : Load();
-  } catch (const ArithmeticError&) {
-    return Load();
-  }
-}
-
 std::vector<std::int64_t> SearchSpace::traits(const Config& config) const {
   Scope scope = scope_;
   bind(config, Admit::legal, scope);
@@ -173,16 +160,20 @@ std::optional<std::int64_t> SearchSpace::register_percent(const Config& config) 
   return scope.find(kRegisterPercent);
 }
 
-/// What is small beside any model is free. The rest counts against the call's own tensors, which stand for the size of
-/// the model, and against the device's memory.
 double SearchSpace::toll(const Config& config) const {
-  constexpr double kFreeBytes = 32 * kMiB;
-  constexpr double kTollForOperands = 0.1;  // for a workspace as large as they are
-  constexpr double kTollForMemory = 4;      // for one as large as the device's memory
   if (config.kernel->workspaces.empty()) return 1;
   Scope scope = scope_;
   bind(config, Admit::legal, scope);
-  const double excess = workspace_of(*config.kernel, call_, scope) - kFreeBytes;
+  return toll(workspace_of(*config.kernel, call_, scope));
+}
+
+/// What is small beside any model is free. The rest counts against the call's own tensors, which stand for the size of
+/// the model, and against the device's memory.
+double SearchSpace::toll(double workspace_bytes) const {
+  constexpr double kFreeBytes = 32 * kMiB;
+  constexpr double kTollForOperands = 0.1;  // for a workspace as large as they are
+  constexpr double kTollForMemory = 4;      // for one as large as the device's memory
+  const double excess = workspace_bytes - kFreeBytes;
   if (excess <= 0) return 1;
   double operands = kFreeBytes;
   for (const Operand& operand : call_.operands) operands += static_cast<double>(operand.bytes);
@@ -198,7 +189,15 @@ void SearchSpace::require_legal(const Config& config) const {
   if (const auto need = objection(config)) refuse(config, *need);
 }
 
-std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
+std::vector<Config> SearchSpace::presets(std::size_t most) const {
+  return ranked_presets(most, most);
+}
+
+std::vector<Config> SearchSpace::likely_presets(std::size_t most) const {
+  return ranked_presets(1, most);
+}
+
+std::vector<Config> SearchSpace::ranked_presets(std::size_t most_checked, std::size_t most) const {
   static const Symbol kRankOffset("rank_offset");
   std::vector<Scope> scopes(templates_.size(), scope_);
   std::multimap<std::int64_t, std::pair<std::size_t, const Preset*>, std::greater<>> ranked;
@@ -211,8 +210,12 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
   }
   std::vector<Config> configs;
   std::vector<Config> last_resorts;
-  for (auto next = ranked.begin(); next != ranked.end() && configs.size() < most; ++next) {
-    const auto& [index, preset] = next->second;
+  std::vector<bool> has_one(templates_.size());
+  for (const auto& [rank, place] : ranked) {
+    const auto& [index, preset] = place;
+    if (configs.size() >= most && most == most_checked) break;
+    if (configs.size() >= most && has_one[index]) continue;
+    has_one[index] = true;
     Config config = Config::with_defaults(*templates_[index]);
     bool listed = true;
     for (std::size_t i = 0; i < config.values.size(); ++i) {
@@ -221,8 +224,13 @@ std::vector<Config> SearchSpace::best_presets(std::size_t most) const {
       if (given != preset->parameters.end()) config.values[i] = given->second.evaluate(scopes[index]);
       listed = listed && std::ranges::count(parameter.values, config.values[i]) > 0;
     }
-    Scope scope = scope_;
-    if (!listed || bind(config, Admit::legal, scope) != nullptr) continue;
+    if (!listed) continue;
+    if (configs.size() >= most_checked) {
+      configs.push_back(std::move(config));
+      continue;
+    }
+    Scope scope = scopes[index];
+    if (bind(config, Admit::legal, scope, 1) != nullptr) continue;
     (first_false(config.kernel->default_if, scope) == nullptr ? configs : last_resorts).push_back(std::move(config));
   }
   configs.insert(configs.end(), last_resorts.begin(), last_resorts.end());
@@ -250,8 +258,8 @@ SearchSpace SearchSpace::with_any_workspace() const {
 }
 
 /// For presets whose workspaces are too large: the config nearest to one of them that fits.
-std::optional<Config> SearchSpace::nearest_within_workspace(std::span<const Config> presets) const {
-  for (const Config& preset : presets) {
+std::optional<Config> SearchSpace::nearest_within_workspace(std::span<const Config> greedy) const {
+  for (const Config& preset : greedy) {
     int thousands_left = 10;
     SearchSpace limited = *this;
     limited.give_up_when([&] { return --thousands_left == 0; });
@@ -269,11 +277,11 @@ Config SearchSpace::default_config() const {
     fail<InputError>("{} can run no kernel for {}: it lacks {}", device_->identity.name, call_.problem->key(),
                      *missing_feature_);
   }
-  if (const std::vector<Config> best = best_presets(1); !best.empty()) {
+  if (const std::vector<Config> best = presets(1); !best.empty()) {
     const double bar = toll(best.front()) / kPresumedLead;
     if (bar <= 1) return best.front();
     const std::vector<Config> all = presets();
-    // A template with no cost model may be a fallback that is a hundred times slower.
+    // A template with no `load` may be a fallback that is a hundred times slower.
     const auto leaner = std::ranges::find_if(
         all, [&](const Config& each) { return each.kernel->load && toll(each) < bar && suits_as_default(each); });
     return leaner != all.end() ? *leaner : best.front();
@@ -295,7 +303,7 @@ Config SearchSpace::default_config() const {
 Call SearchSpace::divided_call() const {
   const SearchSpace unlimited = with_any_workspace();
   const bool is_tuned = call_.kernel.empty();
-  if (is_tuned && !best_presets(1).empty()) return call_;
+  if (is_tuned && !presets(1).empty()) return call_;
   const std::vector<Config> configs =
       is_tuned ? unlimited.presets() : std::vector{Config::with_defaults(library_->find(call_.kernel))};
   if (is_tuned && nearest_within_workspace(configs)) return call_;

@@ -19,13 +19,6 @@ namespace vktune {
 /// Which of a manifest's conditions a config must meet.
 enum class Admit : std::uint8_t { legal, worthwhile };
 
-/// The values of a manifest's `load`.
-struct Load {
-  double groups = 0;
-  double work = 0;
-  double fill = 1;
-};
-
 /// How many times faster than a later preset an earlier one is taken to be, as their ranks do not say.
 constexpr double kPresumedLead = 1.5;
 
@@ -37,6 +30,10 @@ class SearchSpace {
 
   const Call& call() const { return call_; }
   const DeviceInfo& device() const { return *device_; }
+
+  /// The variables of the device and the call.
+  const Scope& scope() const { return scope_; }
+  std::uint64_t most_workspace_bytes() const { return most_workspace_bytes_; }
 
   /// From now on, a config is worthwhile only with these values, for those of them that are its parameters.
   void fix(Variables parameters) { fixed_ = std::move(parameters); }
@@ -56,9 +53,6 @@ class SearchSpace {
   /// The first condition that the config fails, if any.
   std::optional<std::string> objection(const Config& config, Admit admit = Admit::legal) const;
 
-  /// Nothing if the config is not admitted. It is all zeros if the manifest has no model.
-  std::optional<Load> load(const Config& config, Admit admit) const;
-
   /// A legal config's parameters, and the manifest's values that depend on them.
   std::vector<std::int64_t> traits(const Config& config) const;
 
@@ -70,12 +64,17 @@ class SearchSpace {
 
   /// How many times faster than a config with little workspace a legal one must be, to be worth its own. At least 1.
   double toll(const Config& config) const;
+  double toll(double workspace_bytes) const;
 
   /// Throws InputError with the objection.
   void require_legal(const Config& config) const;
 
   /// The legal presets, best first.
-  std::vector<Config> presets() const { return best_presets(SIZE_MAX); }
+  std::vector<Config> presets(std::size_t most = SIZE_MAX) const;
+
+  /// Quicker: the best legal preset, and then those that rank below it, which may not be legal. Past `most`, it still
+  /// gives each template's first.
+  std::vector<Config> likely_presets(std::size_t most) const;
 
   /// The default rule: the best preset that is worth its toll. For a user's kernel with none, its defaults or else its
   /// first legal config. Throws InputError if the device can run none, or OutOfMemoryError if all need too much memory.
@@ -103,11 +102,11 @@ class SearchSpace {
 
   std::optional<Config> find(const Template& kernel, Admit admit, const Arrange& arrange,
                              const std::function<bool(const Config&)>& accept) const;
+  std::vector<Config> ranked_presets(std::size_t most_checked, std::size_t most) const;
   Config users_default(const Template& kernel) const;
   SearchSpace with_any_workspace() const;
-  std::optional<Config> nearest_within_workspace(std::span<const Config> presets) const;
-  std::vector<Config> best_presets(std::size_t most) const;
-  const std::string* bind(const Config& config, Admit admit, Scope& scope) const;
+  std::optional<Config> nearest_within_workspace(std::span<const Config> greedy) const;
+  const std::string* bind(const Config& config, Admit admit, Scope& scope, std::size_t first_stage = 0) const;
   [[noreturn]] void refuse(const Config& config, const std::string& need) const;
 
   const TemplateLibrary* library_;

@@ -205,6 +205,7 @@ Template link_template(const std::string& name, const Manifest& manifest) {
     }
   }
   result.load = link_load(manifest, result.parameters);
+  result.cost_inputs = merged(manifest, &Manifest::cost_inputs);
 
   // Expressions have their constants expanded, so only those that a shader mentions must become variables.
   std::vector<Definition> values = manifest.constants;

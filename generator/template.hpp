@@ -66,7 +66,7 @@ struct Pass {
   std::vector<BufferArgument> buffers;
 };
 
-/// How a config occupies the device, by which a winner is judged for another problem.
+/// How a config occupies the device, which is where the cost model starts from.
 struct LoadModel {
   Expression groups;                   // of the main pass
   Expression work;                     // of one workgroup, with what it wastes beyond the edges
@@ -91,7 +91,10 @@ struct Template {
   std::vector<Pass> passes;
   std::map<std::size_t, ParameterSet> sources;  // of each parameter and value, by its symbol's index
   std::optional<LoadModel> load;
+  std::vector<Expression> cost_inputs;  // what else bears on its time, beside its parameters
   bool is_users = false;
+
+  std::optional<std::size_t> split() const { return load ? load->split : std::nullopt; }
 
   /// The parameters that it depends on, also through values.
   ParameterSet sources_of(const Expression& expression) const;

@@ -102,7 +102,7 @@ const std::vector<Tensor>& Graph::outputs() const {
 void Graph::run(std::span<const Tensor> inputs, std::span<const Span> outputs, std::span<const Draw> draws) const {
   State& state = *state_;
   state.dispatcher->engine().check_not_forked();
-  state.dispatcher->engine().make_room();
+  state.dispatcher->prepare_for_work();
   with_context("graph", [&] {
     if (inputs.size() != state.inputs.size() || outputs.size() != state.outputs.size() || draws.size() < state.draws) {
       fail<InputError>("it takes {} inputs, {} outputs and {} draws, but is given {}, {} and {}", state.inputs.size(),

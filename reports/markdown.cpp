@@ -93,6 +93,12 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
       weights.push_back(text(parameter["name"]) + ' ' + times(parameter["weight"]));
     effects.push_back({text(each["template"]), each["candidates"].dump(), join(weights, ", ")});
   }
+  Rows models;
+  for (const Json& each : device["models"]) {
+    models.push_back({text(each["op"]) + (each["stale"] == true ? " (stale)" : ""), text(each["dtype"]),
+                      each["measurements"].dump(), each["portfolio"].dump(), std::to_string(each["checks"].size()),
+                      times(each["speedup"]), percent(each["median_error"])});
+  }
   Rows failures;
   for (const Json& each : device["failures"])
     failures.push_back({text(each["outcome"]), text(each["template"]), each["count"].dump(), text(each["cause"])});
@@ -103,6 +109,10 @@ std::string describe_device(const Json& device, const Json& ceiling_kinds) {
          section("Ceilings", {"Ceiling", ">Measured"}, ceilings) +
          section("Workloads", {"Workload", "dtype", ">Problems", ">Step", ">× default", ">Roofline", ">× baseline"},
                  workloads) +
+         section("Cost models",
+                 {"Family", "dtype", ">Measurements", ">Portfolio", ">Held out", ">× default",
+                  ">Median error of predicted times"},
+                 models) +
          most_time_left(device) +
          section("Problems",
                  {"Problem", ">Time", ">× default", ">Roofline", ">× baseline", ">Candidates", "Search", ">Registers",

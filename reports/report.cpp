@@ -5,6 +5,7 @@
 
 #include "db/contents.hpp"
 #include "db/locations.hpp"
+#include "generator/cost/cost_model.hpp"
 #include "generator/workload.hpp"
 #include "reports/numbers.hpp"
 #include "reports/searches.hpp"
@@ -27,6 +28,8 @@ struct DeviceFacts {
   std::string last_tuned{};
   std::map<std::string, Facts> problems{};
   std::map<std::string, Counts> workloads{};
+  std::vector<ProblemSearch> surveyed{};  // the other problems that have measurements
+  std::map<Subject, CostModel> models{};
 };
 
 using Devices = std::map<DeviceIdentity::Key, DeviceFacts>;
@@ -41,6 +44,7 @@ Devices gather(const Contents& contents, const History& history) {
   for (const Baseline& baseline : contents.baselines)
     facts_of(baseline).problems[baseline.problem].baseline = &baseline;
   for (const DeviceCeilings& each : contents.ceilings) facts_of(each).described = each;
+  for (const StoredModel& each : contents.models) facts_of(each).models[each.subject] = each.parse();
   for (const StoredRun& run : contents.runs) {
     DeviceFacts& device = facts_of(run);
     device.last_tuned = std::max(device.last_tuned, run.started_at);
@@ -52,8 +56,12 @@ Devices gather(const Contents& contents, const History& history) {
     }
   }
   for (const auto& [place, attempts] : history.searches) {
-    if (const auto device = devices.find(place.first); device != devices.end())
-      device->second.problems[place.second].attempts = attempts;
+    const auto device = devices.find(place.first);
+    if (device == devices.end()) continue;
+    const auto problem = device->second.problems.find(place.second);
+    if (problem != device->second.problems.end()) problem->second.attempts = attempts;
+    if (problem == device->second.problems.end())
+      device->second.surveyed.push_back({.problem = place.second, .attempts = attempts});
   }
   return devices;
 }
@@ -161,11 +169,34 @@ void add_statistics(Json& problem, std::span<const Attempt> attempts, const Hist
   problem["spilling_candidates"] = spilling ? Json(*spilling) : Json();
 }
 
+Json describe_models(const std::map<Subject, CostModel>& models, const TemplateLibrary& library) {
+  Json described = Json::array();
+  for (const auto& [subject, model] : models) {
+    Json checks = Json::array();
+    for (const auto& [problem, predicted_ns, time_ns, default_time_ns] : model.checks) {
+      checks.push_back({{"problem", problem},
+                        {"predicted_us", figure(predicted_ns / 1e3)},
+                        {"time_us", figure(time_ns / 1e3)},
+                        {"default_time_us", figure(default_time_ns / 1e3)}});
+    }
+    const Grade graded = grade(model.checks);
+    described.push_back({{"op", subject.family},
+                         {"dtype", subject.text().substr(subject.family.size() + 1)},
+                         {"measurements", model.measurements},
+                         {"portfolio", model.portfolio.size()},
+                         {"stale", model.is_outdated(library)},
+                         {"speedup", checks.empty() ? Json() : figure(graded.gain)},
+                         {"median_error", checks.empty() ? Json() : Json(std::round(1e3 * graded.error) / 1e3)},
+                         {"checks", checks}});
+  }
+  return described;
+}
+
 Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const History& history,
                      const ConfigTable& configs, const TemplateLibrary& library) {
   const auto& [device, size, ceilings] = facts.described;
   Json problems = Json::array();
-  std::vector<ProblemSearch> searches;
+  std::vector<ProblemSearch> searches = facts.surveyed;
   std::set<std::string> baselines;
   for (const auto& [key, each] : facts.problems) {
     Json& problem = problems.emplace_back(describe_problem(key, each, ceilings, library));
@@ -185,6 +216,7 @@ Json describe_device(const DeviceFacts& facts, const DeviceFacts& latest, const 
           {"baseline", join({baselines.begin(), baselines.end()}, "; ")},
           {"workloads", describe_workloads(facts, problems)},
           {"problems", problems},
+          {"models", describe_models(facts.models, library)},
           {"effects", fit_effects(searches, configs)},
           {"failures", group_failures(searches, history, configs)}};
 }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/dispatch/dispatcher.hpp"
+#include "runtime/selection/autotuner.hpp"
 #include "runtime/timing/traits.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -21,12 +22,19 @@ void refuse_in_capture(const Engine& engine, std::string_view action) {
 }  // namespace
 
 struct Device::State : Dispatcher {
-  State(const std::shared_ptr<Engine>& opened, const std::optional<std::filesystem::path>& path)
-      : Dispatcher(opened, load_tuning_data(path, opened->info().identity)), database(path) {}
+  State(const std::shared_ptr<Engine>& opened, int index, const std::optional<std::filesystem::path>& path)
+      : Dispatcher(opened, load_tuning_data(path, opened->info().identity)),
+        database(path),
+        autotuner(*this, index, path) {
+    autotune_with([this] {
+      if (autotuner.take_turn()) set_data(read_data());
+    });
+  }
 
   TuningData read_data() const { return load_tuning_data(database, engine().info().identity); }
 
   std::optional<std::filesystem::path> database;
+  Autotuner autotuner;
 };
 
 std::vector<std::string> Device::names() {
@@ -40,7 +48,7 @@ Device::Device(int index, const DeviceOptions& options) {
   const std::optional<std::filesystem::path> database = options.database ? options.database : default_database_path();
   std::shared_ptr<Engine> engine = Engine::open(index);
   engine->set_traits(find_traits(engine->info(), database, [&] { return engine; }));
-  state_ = share_until_fork(new State(engine, database));
+  state_ = share_until_fork(new State(engine, index, database));
 }
 
 Dispatcher& Device::dispatcher() const {

@@ -146,6 +146,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
     return open != nullptr && is_captured() ? open : nullptr;
   }
 
+  /// On any thread.
+  bool is_capturing() const { return tape_.load(std::memory_order_acquire) != nullptr; }
+
   /// The words on which workgroups count their arrival. Every kernel leaves them zero.
   Span arrival_counters() const { return arrival_counters_; }
 

@@ -27,16 +27,18 @@ namespace {
 constexpr int kParentSocket = 3;
 
 /// Returns the parent's end of the socket.
-int spawn(std::string program, int& pid) {
+int spawn(std::string program, std::vector<std::string> words, bool takes_output, int& pid) {
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
     fail("cannot make a socket for {}: {}", program, std::strerror(errno));
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, sockets[1], kParentSocket);
+  posix_spawn_file_actions_adddup2(&actions, sockets[1], takes_output ? STDERR_FILENO : kParentSocket);
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  const std::array<char*, 2> arguments = {program.data(), nullptr};
+  std::vector<char*> arguments = {program.data()};
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
   const int error = posix_spawn(&pid, program.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(sockets[1]);
@@ -83,7 +85,11 @@ Channel::Status Channel::receive(std::string& line, Clock::time_point deadline) 
   return Status::line;
 }
 
-ChildProcess::ChildProcess(const std::filesystem::path& program) : channel_(spawn(program.string(), pid_)) {}
+ChildProcess::ChildProcess(const std::filesystem::path& program)
+    : channel_(spawn(program.string(), {}, /*takes_output=*/false, pid_)) {}
+
+ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std::string> arguments)
+    : channel_(spawn(program.string(), std::move(arguments), /*takes_output=*/true, pid_)) {}
 
 ChildProcess::~ChildProcess() {
   finish();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/clock.hpp"
 
@@ -37,6 +38,10 @@ class Channel {
 class ChildProcess {
  public:
   explicit ChildProcess(const std::filesystem::path& program);
+
+  /// For a command: the channel gets what it prints.
+  ChildProcess(const std::filesystem::path& program, std::vector<std::string> arguments);
+
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

@@ -23,7 +23,7 @@ target_link_libraries(vktune-fuzz PRIVATE vktune-internal GTest::gtest -fsanitiz
 target_compile_definitions(vktune-fuzz PRIVATE VKTUNE_SOURCES="${PROJECT_SOURCE_DIR}")
 
 # Everyday runs leave out the tests labelled "slow".
-set(slow_suites "LongTail/Families.*:*/RandomGemm.*:*/MixedGemm.*:*/SpecialFunctions.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomFlexAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/DefaultWithOutliers.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:Templates.FitTheRecorded*:*/OperatorsOnDevice.*/f64:UsersKernel.AWinnerIs*:UsersKernel.AMerged*:UsersKernel.AFailure*:UsersKernel.Meets*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*:WholeCheck.*")
+set(slow_suites "LongTail/Families.*:*/RandomGemm.*:*/MixedGemm.*:*/SpecialFunctions.*:*/RandomConv.*:*/RandomReduce.*:*/RandomAttention.*:*/RandomFlexAttention.*:*/RandomPairwise.*:*/RandomFusion.*:*/DefaultWithOutliers.*:*/SplitGemm.*:*/SplitAttention.*:Templates.CompileFor*:Templates.FitTheRecorded*:*/OperatorsOnDevice.*/f64:UsersKernel.AWinnerIs*:UsersKernel.AMerged*:UsersKernel.AFailure*:UsersKernel.Meets*:Robustness.EightTuners*:Robustness.TimeSpentSuspended*:Replaying.*:HostBenchmarks.*:WholeCheck.*:TuningOutput.ASurvey*")
 set(slow_python_files "(compile|family_|field_|launcher|library_|slow_|transforms).*|capture|conformance|distributed|examples|flex_attention|leaks|long_tail_layers|models|pairwise|processes|random|ray|report|sharing|special|tuning|versus")
 set(slow_jax_files "control_flow|elementwise|field_(interrupts|order)|load|operations|pairwise|training")
 

@@ -16,6 +16,7 @@ TuningResult joined(const Team& team, std::span<std::future<TuningResult>> parts
   for (std::future<TuningResult>& future : parts) {
     const TuningResult part = future.get();
     whole.is_exhausted = whole.is_exhausted && part.is_exhausted;
+    whole.survey.add(part.survey);
     for (const auto& [outcome, count] : part.outcomes) whole.outcomes[outcome] += count;
     for (const TunedProblem& each : part.problems) {
       TunedProblem& known = by_key.try_emplace(each.problem->key(), each).first->second;
@@ -47,6 +48,7 @@ std::vector<TuningResult> run_teams(const std::vector<Team>& teams, const Templa
     // Devices beyond the number of problems search the same ones as others.
     const std::size_t shards = std::clamp<std::size_t>(count_distinct_problems(team.workloads), 1, team.indices.size());
     for (std::size_t i = 0; i < team.indices.size(); ++i) {
+      shared.survey = team.survey.share(i, team.indices.size());
       parts.push_back(std::async(std::launch::async, [&, shards, i, own = shared] {
         Store store(database, Store::Mode::write);
         WorkerClient worker(team.indices[i], time_limit_seconds, library.own_manifests());

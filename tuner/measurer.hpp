@@ -20,7 +20,10 @@ struct Contest {
   /// The timing is short, and stops early if the candidate is clearly slower.
   bool is_screening = false;
 
-  double seconds = 0;      // of timing, when it is not a screening
+  /// For a survey: there are many configs, each is timed briefly, and one that fails does not stop the others.
+  bool is_survey = false;
+
+  double seconds = 0;      // of timing, when it is neither
   double expected_ns = 0;  // a generous guess at one run, which scales the time limit
 };
 
@@ -52,6 +55,12 @@ class Measurer {
 
   /// Waits until one of these prepared candidates has compiled, and returns the index of the first that has.
   virtual std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) = 0;
+
+  /// Of a prepared candidate. It does not wait.
+  virtual bool is_ready(const Candidate& /*candidate*/) { return true; }
+
+  /// How long a ready candidate took to compile.
+  virtual double compile_seconds(const Candidate& /*candidate*/) const { return 0; }
 
   /// The same for the candidates of a problem that have the same binaries and plan. Empty until it has compiled.
   virtual std::string fingerprint(const Candidate& /*candidate*/) const { return {}; }

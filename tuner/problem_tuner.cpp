@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "support/fail.hpp"
 
@@ -73,7 +74,11 @@ void ProblemTuner::inherit(const std::string& text) {
   measure_first(text);
 }
 
-void ProblemTuner::defend(const Selector& selector) {
+void ProblemTuner::consult(const Selector& selector) {
+  constexpr std::size_t kPredictionsToTry = 6;
+  const std::vector<Prediction> ranking = selector.predict(space_);
+  for (const Prediction& each : ranking | std::views::take(kPredictionsToTry) | std::views::reverse)
+    search_.suggest(each.config);
   if (!winner_) measure_first(selector.choose(space_).selection.config);
 }
 

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "db/store.hpp"
 #include "runtime/selection/selector.hpp"
-#include "tuner/measurer.hpp"
+#include "tuner/context.hpp"
 #include "tuner/search.hpp"
 
 namespace vktune {
@@ -17,19 +16,6 @@ struct Ranked {
   Config config;
   double score_ns = 0;
   double cost_ns = 0;  // the score times the toll for its workspace, which is what competes
-};
-
-/// What the problems of a run share.
-struct TuningContext {
-  const TemplateLibrary& library;
-  const DeviceInfo& device;
-  Store& store;
-  Store::Run run;
-  Measurer& measurer;
-  Clock::time_point deadline;
-  std::map<Outcome, int> outcomes{};  // of this run's candidates
-
-  bool must_stop() const { return interrupted() || Clock::now() >= deadline; }
 };
 
 /// The tuning of one problem: its measurements so far, its search and its winner. Every measurement is stored as it
@@ -50,8 +36,9 @@ class ProblemTuner {
   /// it, so it is measured with the default, and no winner is stored before it has had its chance.
   void inherit(const std::string& text);
 
-  /// The same for the config that dispatch borrows today, so that a short run cannot make the problem slower.
-  void defend(const Selector& selector);
+  /// The same for the config that dispatch picks today, so that a short run cannot make the problem slower. The cost
+  /// model's next best are the first that the search tries.
+  void consult(const Selector& selector);
 
   bool was_stale() const { return was_stale_; }
 

@@ -27,7 +27,11 @@ void thin_out(std::vector<Item>& ranking) {
 }  // namespace
 
 Search::Search(const SearchSpace& space, const SearchOptions& options, std::uint64_t seed)
-    : space_(space), sampler_(space_, seed), strategy_(options.strategy), templates_(space.templates()) {
+    : space_(space),
+      sampler_(space_, seed),
+      strategy_(options.strategy),
+      most_candidates_(options.most_candidates),
+      templates_(space.templates()) {
   space_.fix(options.fixed);
   space_.give_up_when([this] { return has_given_up_ = interrupted() || Clock::now() >= until_; });
   std::erase_if(templates_, [&](const Template* kernel) {
@@ -38,7 +42,8 @@ Search::Search(const SearchSpace& space, const SearchOptions& options, std::uint
   if (strategy_ != Strategy::guided || !options.starts_with_presets) return;
   for (const Config& preset : space.presets()) {
     const Config config = space_.with_fixed(preset);
-    if (std::ranges::count(templates_, config.kernel) > 0 && !space_.objection(config)) seeds_.push_back(config);
+    const Admit admit = config == preset ? Admit::legal : Admit::worthwhile;
+    if (std::ranges::count(templates_, config.kernel) > 0 && !space_.objection(config, admit)) seeds_.push_back(config);
   }
   for (const Template* kernel : templates_) {
     if (kernel->is_users) seed_with_each_parameter(*kernel);
@@ -73,6 +78,7 @@ void Search::suggest(const Config& config) {
 std::vector<Config> Search::propose(std::size_t count, Clock::time_point until) {
   until_ = until;
   has_given_up_ = false;
+  count = std::min(count, most_candidates_ - std::min(seen_.size(), most_candidates_));
   std::vector<Config> batch;
   for (; !seeds_.empty() && batch.size() < count; seeds_.pop_front()) take(seeds_.front(), batch);
   if (strategy_ == Strategy::exhaustive) take_in_order(count, batch);

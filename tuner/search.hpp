@@ -19,9 +19,10 @@ enum class Strategy : std::uint8_t {
 
 struct SearchOptions {
   Strategy strategy = Strategy::guided;
-  std::vector<const Template*> only{};  // empty means all
-  Variables fixed{};                    // parameters that are not searched
-  bool starts_with_presets = true;      // of a guided search
+  std::vector<const Template*> only{};     // empty means all
+  Variables fixed{};                       // parameters that are not searched
+  std::size_t most_candidates = SIZE_MAX;  // for a problem, with those of earlier runs
+  bool starts_with_presets = true;         // of a guided search
 };
 
 /// Proposes configs to measure, each once. Given time, every strategy visits every worthwhile config.
@@ -69,6 +70,7 @@ class Search {
   SearchSpace space_;
   ConfigSampler sampler_;
   Strategy strategy_;
+  std::size_t most_candidates_;
   std::vector<const Template*> templates_;  // those that may have configs left
   std::deque<Config> seeds_;
   std::map<std::pair<std::string_view, std::vector<std::int64_t>>, Seen> seen_;

@@ -6,6 +6,7 @@
 #include "generator/shader_compiler.hpp"
 #include "runtime/verification/fixture.hpp"
 #include "support/fail.hpp"
+#include "tuner/learner.hpp"
 #include "tuner/problem_tuner.hpp"
 
 namespace vktune {
@@ -52,11 +53,8 @@ class Scheduler {
         task->count += static_cast<double>(entry.count);
       }
     }
-    std::vector<Winner> winners = context.store.winners();
-    winners.insert(winners.end(), options.shipped.winners.begin(), options.shipped.winners.end());
-    std::vector<DeviceCeilings> ceilings = context.store.ceilings();
-    ceilings.insert(ceilings.end(), options.shipped.ceilings.begin(), options.shipped.ceilings.end());
-    for (const Winner& winner : winners) {
+    const TuningData known = context.known();
+    for (const Winner& winner : known.winners) {
       const bool is_of_this_model = context.device.identity.inherits_from(winner.device);
       if (const auto own = by_key.find(winner.problem); own != by_key.end() && is_of_this_model) {
         own->second->tuner->inherit(winner.config);
@@ -64,10 +62,10 @@ class Scheduler {
         outside_winners_.push_back({.problem = problem, .config = winner.config, .is_of_this_model = is_of_this_model});
       }
     }
-    const Selector selector(context.library, context.device, {.winners = winners, .ceilings = ceilings});
+    const Selector selector(context.library, context.device, known);
     for (Task& task : tasks_) {
       try {
-        task.tuner->defend(selector);
+        task.tuner->consult(selector);
       } catch (const NoRightConfigError&) {
         continue;  // dispatch has no pick to defend, but the search may yet find one
       }
@@ -196,7 +194,7 @@ class Scheduler {
       if (has_time_for_candidate(task)) best = &task;
     }
     if (best == nullptr) return false;
-    suggest_neighbours(*best);
+    if (best->proposed > 0) suggest_neighbours(*best);  // the cost model's come first
     const std::vector<Config> configs = best->tuner->propose(batch_size() / 2);
     for (const Config& config : configs) {
       pending_.push_back(
@@ -244,7 +242,7 @@ class Scheduler {
   /// A problem that cannot be measured is set aside, and the others go on.
   void attempt(Task& task, const std::function<void()>& action) const {
     if (context_->must_stop() || !task.error.empty()) return;
-    report_progress(task);
+    context_->report_progress(task.tuner->key());
     try {
       action();
     } catch (const MeasurementError& error) {
@@ -259,14 +257,6 @@ class Scheduler {
   void settle(Task& task) const {
     attempt(task, [&] { task.tuner->settle(); });
     task.unsettled = 0;
-  }
-
-  void report_progress(const Task& task) const {
-    if (!options_->on_progress) return;
-    int candidates = 0;
-    for (const auto& [outcome, count] : context_->outcomes) candidates += count;
-    options_->on_progress(
-        {.seconds_left = seconds_until(context_->deadline), .candidates = candidates, .problem = task.tuner->key()});
   }
 
   TuningContext* context_;
@@ -298,18 +288,33 @@ TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary&
       .store = store,
       .run = store.begin_run(device, workloads, options.budget_seconds),
       .measurer = measurer,
-      .deadline = seconds_from_now(options.budget_seconds - closing_seconds - seconds_since(options.start))};
+      .deadline = seconds_from_now(options.budget_seconds - closing_seconds - seconds_since(options.start)),
+      .shipped = options.shipped};
+  const Clock::time_point end = context.deadline;
+  if (options.on_progress) {
+    context.on_progress = [&](int candidates, const std::string& problem) {
+      options.on_progress({.seconds_left = seconds_until(end), .candidates = candidates, .problem = problem});
+    };
+  }
+  SurveyResult surveyed = survey(context, options.survey, count_distinct_problems(workloads));
+  Learners learners(context, workloads, surveyed);
+  const double learning_seconds = learners.empty() ? 0 : std::min(2.0, options.budget_seconds / 20);
+  context.deadline = seconds_from_now(seconds_until(end) - learning_seconds);
   Scheduler scheduler(context, options, workloads);
+  TuningResult result;
   try {
     scheduler.give_first_winners();
     if (!context.must_stop()) scheduler.search();
+    result = scheduler.result();
+    if (!interrupted()) learners.learn(learning_seconds);
     store.end_run(context.run, interrupted() ? "interrupted" : "finished");
   } catch (...) {
     scheduler.report_winners();
     throw;
   }
   scheduler.report_winners();
-  return scheduler.result();
+  result.survey = std::move(surveyed);
+  return result;
 }
 
 Workload default_workload(const DeviceInfo& device, std::vector<DType> dtypes) {

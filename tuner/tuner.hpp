@@ -12,6 +12,7 @@
 #include "generator/workload.hpp"
 #include "tuner/measurer.hpp"
 #include "tuner/search.hpp"
+#include "tuner/survey.hpp"
 
 namespace vktune {
 
@@ -28,6 +29,7 @@ struct TuningOptions {
   Clock::time_point start = Clock::now();  // of the budget
   SearchOptions search{};
   TuningData shipped{};  // to start from, beside the store
+  SurveyPlan survey{};   // which comes first
   std::function<void(const TuningProgress&)> on_progress{};
   std::function<void(const Winner&)> on_last_winner{};  // for each problem, when the run ends or throws
 };
@@ -42,10 +44,12 @@ struct TunedProblem {
 struct TuningResult {
   std::vector<TunedProblem> problems;  // each once, in the workloads' order
   std::map<Outcome, int> outcomes;     // of the candidates of this run
-  bool is_exhausted = false;           // every worthwhile config has been measured
+  SurveyResult survey{};
+  bool is_exhausted = false;  // every worthwhile config has been measured
 };
 
-/// Gives every problem a winner, then spends the rest of the budget where count x time is largest.
+/// Surveys the device, if the options ask for that. Then it gives every problem a winner, spends the rest of the budget
+/// where count x time is largest, and teaches the cost models what it has measured.
 TuningResult tune(const std::vector<Workload>& workloads, const TemplateLibrary& library, const DeviceInfo& device,
                   Store& store, Measurer& measurer, const TuningOptions& options);
 
@@ -54,6 +58,7 @@ struct Team {
   DeviceInfo device;
   std::vector<int> indices;
   std::vector<Workload> workloads;
+  SurveyPlan survey{};
 };
 
 /// All devices work at once, each with a worker of its own, and a team's share its problems. Gives a result for each

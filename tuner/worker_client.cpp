@@ -40,8 +40,13 @@ void WorkerClient::prepare(const Candidate& candidate) {
 
 void WorkerClient::note_compiled(const Message& reply) {
   const Candidate candidate = reply["compiled"];
-  compiled_.insert(candidate);
+  compiled_[candidate] = reply["seconds"];
   if (const std::string print = reply["fingerprint"]; !print.empty()) fingerprints_[candidate] = print;
+}
+
+double WorkerClient::compile_seconds(const Candidate& candidate) const {
+  const auto known = compiled_.find(candidate);
+  return known == compiled_.end() ? 0 : known->second;
 }
 
 std::string WorkerClient::fingerprint(const Candidate& candidate) const {
@@ -79,6 +84,11 @@ std::size_t WorkerClient::first_ready(const std::vector<Candidate>& candidates, 
     if (reply.contains("error")) worker_.reset();
     return ready == candidates.end() ? 0 : static_cast<std::size_t>(ready - candidates.begin());
   }
+}
+
+bool WorkerClient::is_ready(const Candidate& candidate) {
+  if (!compiled_.contains(candidate)) first_ready({candidate}, Clock::now());
+  return compiled_.contains(candidate);
 }
 
 /// After a failure, the next request gets a new worker.
@@ -163,9 +173,11 @@ std::optional<std::vector<Trial>> WorkerClient::measure(const Contest& contest, 
     return trials;
   }
   // All contestants run during the timing. The newcomer is to blame, unless one of the others fails alone.
+  // A survey has no newcomer.
+  const bool has_newcomer = !contest.is_survey || trials.size() == 1;
   const std::size_t newcomer = contest.is_screening ? 0 : trials.size() - 1;
   for (std::size_t i = 0; i < trials.size(); ++i) {
-    if (i == newcomer) continue;
+    if (has_newcomer && i == newcomer) continue;
     Contest alone = contest;
     alone.configs = {contest.configs[i]};
     const std::optional<std::vector<Trial>> answer = measure(alone, deadline);
@@ -174,7 +186,7 @@ std::optional<std::vector<Trial>> WorkerClient::measure(const Contest& contest, 
     trials[i] = answer->front();
     return trials;
   }
-  trials[newcomer] = *result.failure;
+  if (has_newcomer) trials[newcomer] = *result.failure;
   return trials;
 }
 

@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 
 #include "support/json.hpp"
@@ -24,6 +23,8 @@ class WorkerClient final : public Measurer {
 
   void prepare(const Candidate& candidate) override;
   std::size_t first_ready(const std::vector<Candidate>& candidates, Clock::time_point deadline) override;
+  bool is_ready(const Candidate& candidate) override;
+  double compile_seconds(const Candidate& candidate) const override;
   std::string fingerprint(const Candidate& candidate) const override;
   void discard(const Candidate& candidate) override;
   std::optional<std::vector<Trial>> measure(const Contest& contest, Clock::time_point deadline) override;
@@ -52,9 +53,9 @@ class WorkerClient final : public Measurer {
   double time_limit_seconds_;
   std::vector<std::filesystem::path> own_manifests_;
   std::unique_ptr<ChildProcess> worker_;
-  std::deque<Candidate> prepared_;  // and not yet measured
-  std::size_t sent_ = 0;            // how many of those the worker has
-  std::set<Candidate> compiled_;    // those that it has finished
+  std::deque<Candidate> prepared_;        // and not yet measured
+  std::size_t sent_ = 0;                  // how many of those the worker has
+  std::map<Candidate, double> compiled_;  // those that it has finished, and in how many seconds
   std::map<Candidate, std::string> fingerprints_;
   bool has_crashed_ = false;
 };

@@ -24,7 +24,9 @@ namespace {
 using ExecutablePtr = std::shared_ptr<const Executable>;
 
 constexpr std::size_t kMostPipelines = 1024;
+constexpr std::size_t kMostSurveyPipelines = 16384;  // it comes back to them
 constexpr double kClearLoss = 1.25;
+constexpr double kSurveySampleNs = 80e3;
 
 class Worker {
  public:
@@ -38,22 +40,32 @@ class Worker {
   }
 
   void prepare(const Candidate& candidate) {
-    // Only to fill the pipeline cache: the fixture asks again, and reports any failure.
-    if (known_problems_.insert(candidate.problem).second)
-      compilers_.submit([this, candidate] { prepare_references(*engine_, library_, *problem_of(candidate.problem)); });
-    ahead_.insert_or_assign(candidate, compilers_.submit([this, candidate] {
+    Order& order = ahead_[candidate];
+    const std::weak_ptr wanted = order.is_wanted;
+    // Only to fill the pipeline cache: the fixture asks again, and reports any failure. A problem's first candidate is
+    // not ready before that, or the device would wait for it.
+    std::shared_future<void> references;
+    if (known_problems_.insert(candidate.problem).second) {
+      references = compilers_.submit([this, candidate, wanted] {
+        if (!wanted.expired()) prepare_references(*engine_, library_, *problem_of(candidate.problem));
+      });
+    }
+    order.executable = compilers_.submit([this, candidate, references, wanted]() -> ExecutablePtr {
+      if (wanted.expired()) return nullptr;
+      const Clock::time_point start = Clock::now();
       const auto report = [&](const std::string& fingerprint) {
-        send({{"compiled", Message(candidate)}, {"fingerprint", fingerprint}});
+        send({{"compiled", Message(candidate)}, {"fingerprint", fingerprint}, {"seconds", seconds_since(start)}});
       };
       try {
         ExecutablePtr executable = compile(candidate);
+        if (references.valid()) references.wait();
         report(executable->fingerprint());
         return executable;
       } catch (const Error&) {
         report("");
         throw;
       }
-    }));
+    });
   }
 
   void discard(const Candidate& candidate) { ahead_.erase(candidate); }
@@ -61,11 +73,15 @@ class Worker {
   std::vector<Trial> measure(const Contest& contest) {
     announce(Activity::setting_up, 0);
     filler_ = {};
-    engine_->trim_pipelines(kMostPipelines);
+    engine_->trim_pipelines(contest.is_survey ? kMostSurveyPipelines : kMostPipelines);
+    if (contest.is_survey) plan_ahead(contest);
     if (!fixture_ || fixture_->problem().key() != contest.problem) {
       fixture_.reset();
       warm_control_.clear();
-      fixture_ = std::make_unique<Fixture>(engine_, library_, *problem_of(contest.problem));
+      // A survey runs each reference kernel on many problems, and so the host checks less of each.
+      FixtureOptions options;
+      if (contest.is_survey) options.host_flops /= 16;
+      fixture_ = std::make_unique<Fixture>(engine_, library_, *problem_of(contest.problem), options);
     }
     std::vector<Trial> trials(contest.configs.size());
     std::vector<ExecutablePtr> executables(trials.size());
@@ -73,8 +89,12 @@ class Worker {
       trials[i] = qualify(contest, i, executables[i]);
       if (executables[i]) trials[i].statistics = executables[i]->statistics();
       if (trials[i].outcome == Outcome::ok) continue;
+      executables[i] = nullptr;
+      if (contest.is_survey && trials[i].outcome != Outcome::wrong) continue;
       // A wrong kernel may have damaged the inputs or the expected results.
       if (trials[i].outcome == Outcome::wrong) fixture_.reset();
+      for (const std::string& config : contest.is_survey ? contest.configs : std::vector<std::string>())
+        ahead_.erase({.problem = contest.problem, .config = config});
       return trials;
     }
     // On a CPU driver, compilers would take the cores that are being timed.
@@ -111,6 +131,11 @@ class Worker {
   }
 
  private:
+  struct Order {
+    std::shared_ptr<bool> is_wanted = std::make_shared<bool>();  // while it lives; a discarded one need not compile
+    std::shared_future<ExecutablePtr> executable;
+  };
+
   void send(const Json& message) const { parent_->send(to_line(message)); }
   ProblemPtr problem_of(const std::string& key) const { return parse_problem(key, library_.own_families()); }
   void announce(Activity activity, std::size_t config) const { send({{"doing", activity}, {"config", config}}); }
@@ -120,13 +145,22 @@ class Worker {
     return engine_->prepare(space, library_.parse_config(candidate.config));
   }
 
+  /// Configs that were not prepared have their pipelines already, and so must not queue behind the compilers.
+  void plan_ahead(const Contest& contest) {
+    for (const std::string& config : contest.configs) {
+      const Candidate candidate{.problem = contest.problem, .config = config};
+      if (!ahead_.contains(candidate))
+        ahead_[candidate].executable = planners_.submit([this, candidate] { return compile(candidate); });
+    }
+  }
+
   Trial qualify(const Contest& contest, std::size_t index, ExecutablePtr& executable) {
     const std::string& config = contest.configs[index];
     try {
       announce(Activity::compiling, index);
       const Candidate candidate{.problem = contest.problem, .config = config};
       const auto prepared = ahead_.extract(candidate);
-      executable = prepared ? prepared.mapped().get() : compile(candidate);
+      executable = prepared ? prepared.mapped().executable.get() : compile(candidate);
     } catch (const OutOfMemoryError& error) {
       return {.outcome = Outcome::out_of_memory, .message = error.what()};
     } catch (const DeviceLostError&) {
@@ -152,13 +186,23 @@ class Worker {
     std::vector<const Executable*> contestants;
     std::map<std::string, std::size_t> places;
     for (const ExecutablePtr& each : executables) {
-      if (places.try_emplace(each->fingerprint(), contestants.size()).second) contestants.push_back(each.get());
+      if (each && places.try_emplace(each->fingerprint(), contestants.size()).second) contestants.push_back(each.get());
     }
-    Race race(timestamp_sampler(*engine_, [&](std::size_t i) { fixture_->run(*contestants[i]); }), contestants.size());
+    if (contestants.empty()) return;
+    const Sampler sampler = timestamp_sampler(*engine_, [&](std::size_t i) { fixture_->run(*contestants[i]); });
+    Race race =
+        contest.is_survey ? Race(sampler, contestants.size(), kSurveySampleNs) : Race(sampler, contestants.size());
     const auto report = [&] {
-      for (std::size_t i = 0; i < trials.size(); ++i) race.report(places.at(executables[i]->fingerprint()), trials[i]);
+      for (std::size_t i = 0; i < trials.size(); ++i) {
+        if (executables[i]) race.report(places.at(executables[i]->fingerprint()), trials[i]);
+      }
     };
-    if (contest.is_screening) {
+    if (contest.is_survey) {
+      race.drop_behind(2 * kClearLoss);
+      race.run(0, 1, 1);
+      race.drop_behind(kClearLoss);
+      race.run(0, 2, 2);
+    } else if (contest.is_screening) {
       race.run(0.005, 0, 2);
       report();
       if (trials.front().min_ns < kClearLoss * trials.back().time_ns) race.run(0.02, 1, 5);
@@ -176,12 +220,13 @@ class Worker {
   std::unique_ptr<Fixture> fixture_;
   std::string warm_control_;
   std::pair<ExecutablePtr, int> filler_;  // and its repeats
-  std::map<Candidate, std::shared_future<ExecutablePtr>> ahead_;
+  std::map<Candidate, Order> ahead_;
   std::set<std::string> known_problems_;
   std::unique_ptr<Dispatcher> dispatcher_;  // these three are for `vktune check`
   std::optional<ProofBook> book_;
   std::vector<Proof> proofs_;
-  ThreadPool compilers_{core_count()};
+  ThreadPool planners_{std::max(core_count() / 4, 1U)};
+  ThreadPool compilers_{core_count() + (core_count() / 4)};  // some of which only wait
 };
 
 bool next_request(Channel& parent, Worker* worker, std::string& line) {

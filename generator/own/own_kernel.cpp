@@ -25,7 +25,7 @@ constexpr std::array kSignatureKeys = {"name",    "description", "sizes", "input
 constexpr std::array kPassKeys = {"shader", "groups", "subgroup_size"};
 constexpr std::array kTemplateKeys = {"requires",  "parameters",    "values",       "constraints", "worthwhile",
                                       "presets",   "preset_values", "workspace",    "load",        "passes",
-                                      "constants", "functions",     "preset_bases", "default_if"};
+                                      "constants", "functions",     "preset_bases", "default_if",  "cost_inputs"};
 
 /// vktune states the version. The line stays, so that the numbers of the others do.
 std::string without_version(std::string_view glsl) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vktune/autotune.hpp"
 #include "vktune/compaction.hpp"
 #include "vktune/ctc_loss.hpp"
 #include "vktune/detection.hpp"

@@ -1,4 +1,5 @@
 #include "ops/attention/attention_call.hpp"
+#include "ops/attention/attention_shapes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -142,7 +143,10 @@ class AttentionProblem final : public Problem {
   /// Backward, the logsumexp is an input, and suits only scores of the usual size. In f16 a score's gradient would
   /// overflow.
   Outliers outliers() const override {
-    if (!shape_.is_backward) return {.operands = {value, query}, .size = outlier_size(dtype())};
+    // Keys in a half often tie in the element that a query's outlier meets. Their weights then hang on the rest of the
+    // score, which must not be lost in rounding.
+    const double of_query = dtype() == DType::f32 ? outlier_size(DType::f32) : outlier_size(DType::f16);
+    if (!shape_.is_backward) return {.operands = {value, query}, .size = outlier_size(dtype()), .later_size = of_query};
     return {.operands = {grad_output}, .size = dtype() == DType::f16 ? 0x1p8 : outlier_size(dtype())};
   }
 
@@ -152,6 +156,11 @@ class AttentionProblem final : public Problem {
     if (!shape_.is_backward) call.operands[query].distribution = {.radius = 8};
     call.operands[logsumexp].distribution = {.centre = std::round(4 * std::log(static_cast<float>(keys_seen()))) / 4,
                                              .radius = 0.25};
+    if (!shape_.is_backward) return call;
+    // A value that equalled the output would cancel an outlier of the gradient exactly, and so hide it from the check.
+    const float step = dtype() == DType::f32 ? 0x1p-22F : 0x1p-6F;
+    call.operands[value].distribution = {.step = step};
+    call.operands[output].distribution = {.centre = step / 2, .step = step};
     return call;
   }
 
@@ -193,6 +202,15 @@ class AttentionProblem final : public Problem {
     const double typical = gain * std::sqrt(count) / real(keys_seen());
     const double underflow = stored == DType::f16 ? 2 * kRoundoff * std::sqrt(count) : 0;
     return {.absolute = (typical * ((256 * kRoundoff) + (6 * relative))) + underflow, .relative = relative};
+  }
+
+ protected:
+  /// The batch, the heads, the queries and the keys, and the head's size.
+  std::string brief() const override {
+    return fmt::format("{}{}x{}{}x{}{}x{}{}", shape_.is_backward ? "grad " : "", shape_.batch, shape_.heads,
+                       shape_.kv_heads == shape_.heads ? "" : fmt::format("/{}", shape_.kv_heads), shape_.q_len,
+                       shape_.kv_len == shape_.q_len ? "" : fmt::format("/{}", shape_.kv_len), shape_.head_dim,
+                       shape_.causal ? " causal" : "");
   }
 
  private:
@@ -250,7 +268,8 @@ ProblemPtr attention_problem(const AttentionShape& shape) {
 Family attention_family() {
   return {.name = "attention",
           .keys = {"pass", "batch", "heads", "kv_heads", "q_len", "kv_len", "head_dim", "value_dim", "causal"},
-          .parse = parse_attention};
+          .parse = parse_attention,
+          .shapes = attention_shapes()};
 }
 
 }  // namespace vktune

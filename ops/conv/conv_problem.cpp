@@ -1,7 +1,10 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
 #include "ops/conv/conv_call.hpp"
+#include "ops/conv/conv_shapes.hpp"
 #include "ops/gemm/gemm_problem.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -126,6 +129,21 @@ class ConvProblem final : public Problem {
     return outliers;
   }
 
+ protected:
+  /// Such as "dx 16x64x56x56>128 k3 s2 nhwc".
+  std::string brief() const override {
+    constexpr std::array kPasses = {"", "dx ", "dw "};
+    const auto unless = [](const char* letter, const Sizes& values, std::int64_t usual) -> std::string {
+      if (std::ranges::count(values, usual) == std::ssize(values)) return "";
+      const std::size_t shown = std::ranges::min(values) == std::ranges::max(values) ? 1 : values.size();
+      return fmt::format(" {}{}", letter, fmt::join(std::span(values).first(shown), "x"));
+    };
+    return fmt::format("{}{}x{}x{}>{}{}{}{}{}{}", kPasses.at(static_cast<std::size_t>(shape_.pass)), shape_.batch,
+                       shape_.in_channels, fmt::join(shape_.input, "x"), shape_.out_channels,
+                       unless("k", shape_.kernel, 0), unless("s", shape_.stride, 1), unless("d", shape_.dilation, 1),
+                       unless("g", {shape_.groups}, 1), shape_.channels_last ? " nhwc" : "");
+  }
+
  private:
   /// One product of the sum. The pixel is y's, or for x's gradient x's. Both lists start with two other coordinates.
   struct Term {
@@ -232,7 +250,8 @@ Family conv_family() {
           .keys = {"pass", "batch", "in_channels", "out_channels", "input", "kernel", "stride", "padding", "dilation",
                    "groups", "transposed", "output_padding", "layout", "precision"},
           .parse = parse_conv,
-          .fuses = true};
+          .fuses = true,
+          .shapes = conv_shapes()};
 }
 
 }  // namespace vktune

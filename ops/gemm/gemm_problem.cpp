@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/gemm/gemm_shapes.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -90,6 +91,18 @@ class GemmProblem final : public Problem {
     return {.operands = {0, 1}, .size = outlier_size(is_narrow ? DType::f16 : DType::f32), .is_linear = !is_narrow};
   }
 
+ protected:
+  std::string brief() const override {
+    std::string text =
+        fmt::format("{}{}x{}x{} {}{}", shape_.batch > 1 ? fmt::format("{} of ", shape_.batch) : "", shape_.m, shape_.n,
+                    shape_.k, shape_.trans_a ? 'T' : 'N', shape_.trans_b ? 'T' : 'N');
+    for (const Field& field : fields()) {
+      if (!field.is_default && std::holds_alternative<std::string>(field.value))
+        text += fmt::format(" {}={}", field.name, field.text());
+    }
+    return text;
+  }
+
  private:
   GemmShape shape_;
 };
@@ -146,7 +159,8 @@ Family gemm_family() {
   return {.name = "gemm",
           .keys = {"m", "n", "k", "batch", "trans_a", "trans_b", "precision", "dtype_b", "dtype_c"},
           .parse = parse_gemm,
-          .fuses = true};
+          .fuses = true,
+          .shapes = gemm_shapes()};
 }
 
 }  // namespace vktune

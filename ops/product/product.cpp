@@ -1,5 +1,6 @@
 // Matrix products of any dtypes and strides. It is the smallest family, and docs/operations.md walks through it.
 
+#include "generator/dice.hpp"
 #include "generator/shader_types.hpp"
 #include "generator/strides.hpp"
 #include "ops/gemm/gemm_problem.hpp"
@@ -106,6 +107,13 @@ ProblemPtr parse_product(const FieldReader& fields, DType dtype) {
   return std::make_shared<ProductProblem>(sizes[0], sizes[1], sizes[2], sizes[3], ProductTypes(fields, dtype));
 }
 
+std::string draw_product(Dice& form, Dice& sizes, DType dtype) {
+  const std::int64_t step = form.step(0.7);
+  return fmt::format("batch={},m={},n={},k={},dtype_c={}", sizes.chance(0.25) ? sizes.size(2, 64) : 1,
+                     sizes.size(8, 4096), sizes.size(16, 4096, step), sizes.size(16, 8192, step),
+                     dtype == DType::i8 ? "i32" : "f64");
+}
+
 }  // namespace
 
 template <>
@@ -136,8 +144,10 @@ struct Described<Product> final : OperationOn<Product> {
 template struct detail::Entry<Product>;
 
 void register_product(Registry& registry) {
-  registry.families.push_back(
-      {.name = "product", .keys = {"batch", "m", "n", "k", "dtype_b", "dtype_c"}, .parse = parse_product});
+  registry.families.push_back({.name = "product",
+                               .keys = {"batch", "m", "n", "k", "dtype_b", "dtype_c"},
+                               .parse = parse_product,
+                               .shapes = {.draw = draw_product, .dtypes = {DType::f64, DType::i8}, .weight = 0.15}});
   registry.nodes.push_back(node_of<Product>());
 }
 

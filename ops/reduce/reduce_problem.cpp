@@ -1,4 +1,5 @@
 #include "ops/reduce/reduce_call.hpp"
+#include "ops/reduce/reduce_shapes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -296,7 +297,11 @@ ProblemPtr reduce_problem(const ReduceLayout& layout) {
 }
 
 Family reduce_family() {
-  return {.name = "reduce", .keys = {"kind", "shape", "axes", "pass"}, .parse = parse_reduce, .fuses = true};
+  return {.name = "reduce",
+          .keys = {"kind", "shape", "axes", "pass"},
+          .parse = parse_reduce,
+          .fuses = true,
+          .shapes = reduce_shapes()};
 }
 
 }  // namespace vktune

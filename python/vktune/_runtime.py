@@ -21,6 +21,8 @@ _OF_ONE_OBJECT = ("synchronize", "flush", "reload_winners", "usage", "memory", "
 _PARAMETERS: dict[str, list[Any]] = {
     "device_names": [],
     "logged_calls": [],
+    "is_autotuning": [],
+    "set_autotune": [c_int],
     "expansion_limits": [],
     "grow": [c_char_p, *[ctypes.c_double] * 3, ctypes.c_int64],
     "describe_kernel": [c_char_p],
@@ -145,6 +147,16 @@ _opening = threading.Lock()
 
 def device_names() -> list[str]:
     return list(_ask("device_names"))
+
+
+def set_autotune(enabled: bool) -> None:
+    """Like `cudnn.benchmark`: a problem that keeps taking time is tuned where it runs, and its winner is stored."""
+    _call("set_autotune", bool(enabled))
+
+
+def is_autotuning() -> bool:
+    """It starts as `VKTUNE_AUTOTUNE` says."""
+    return bool(_ask("is_autotuning"))
 
 
 def logged_calls() -> list[str]:

@@ -23,7 +23,7 @@ function switchTheme() {
 function render(deviceIndex, workloadIndex) {
   const device = REPORT.devices[deviceIndex];
   const rows = rowsOf(device, workloadIndex === ALL_WORKLOADS ? device.workloads : [device.workloads[workloadIndex]]);
-  const links = [["speed", "Speed"], ["problems", "Problems"], ["search", "Search"], ["faults", "Failures"], ["devices", "Two GPUs"]];
+  const links = [["speed", "Speed"], ["problems", "Problems"], ["search", "Search"], ["models", "Cost models"], ["faults", "Failures"], ["devices", "Two GPUs"]];
   const focused = document.activeElement.getAttribute("aria-label");
   const choosers = [
     chooser("Device", REPORT.devices.map(deviceTitle), deviceIndex, index => render(index, ALL_WORKLOADS)),
@@ -33,7 +33,7 @@ function render(deviceIndex, workloadIndex) {
   choosers.find(each => each.getAttribute("aria-label") === focused)?.focus();
   document.getElementById("content").replaceChildren(
     speedSection(device, rows, index => { render(deviceIndex, index); scrollTo(0, 0); }),
-    problemSection(rows), searchSection(device, rows), faultSection(device, rows), deviceSection(device, rows),
+    problemSection(rows), searchSection(device, rows), modelSection(device), faultSection(device, rows), deviceSection(device, rows),
     note(`From ${REPORT.source}, by vktune ${REPORT.vktune}.`, device.last_tuned && ` Last tuned on ${device.last_tuned.slice(0, 10)}.`));
 }
 

@@ -55,6 +55,14 @@ std::vector<ProblemUsage> Dispatcher::usage() const {
   return tunable;
 }
 
+double Dispatcher::expected_seconds(const Problem& problem) const {
+  constexpr double kPessimism = 10;
+  const std::shared_ptr<const Catalogue> current = catalogue();
+  const auto ranking = current->selector.predict(SearchSpace(current->library, engine_->info(), problem.dense_call()));
+  return ranking.empty() ? engine_->info().estimate_seconds(problem.flops(), problem.bytes()) / kPessimism
+                         : ranking.front().time_ns / 1e9;
+}
+
 Selection Dispatcher::explain(Call call) const {
   if (!call.problem)
     return {.config = call.kernel, .reasons = {"the operation has fixed kernels, which are not tuned"}};

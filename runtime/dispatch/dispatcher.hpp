@@ -15,6 +15,7 @@
 #include "runtime/selection/selector.hpp"
 #include "runtime/verification/checker.hpp"
 #include "runtime/verification/proof_queue.hpp"
+#include "vktune/autotune.hpp"
 
 namespace vktune {
 
@@ -40,6 +41,22 @@ class Dispatcher {
 
   /// Of the problems that can be tuned.
   std::vector<ProblemUsage> usage() const;
+
+  /// Of all problems, as the log has them. It does not wait for promises.
+  std::vector<ProblemUsage> usage_so_far() const { return usage_.read(); }
+
+  /// Of one call, by a cost model, or else roughly.
+  double expected_seconds(const Problem& problem) const;
+
+  /// What runs before each operation and graph while autotuning is on. Set it before any of those.
+  void autotune_with(std::function<void()> turn) { autotune_ = std::move(turn); }
+
+  /// Before an operation or a graph.
+  void prepare_for_work() const {
+    engine_->make_room();
+    if (is_autotuning() && autotune_) [[unlikely]]
+      autotune_();
+  }
 
   /// It changes with the winners and the templates.
   std::uint64_t generation() const { return generation_; }
@@ -112,6 +129,7 @@ class Dispatcher {
   std::shared_ptr<const Catalogue> catalogue_;
   std::atomic<std::uint64_t> generation_ = 0;
   UsageLog usage_;
+  std::function<void()> autotune_;
   std::mutex warned_mutex_;
   std::set<std::string> warned_;  // subjects
   std::size_t spare_pipelines_;

@@ -186,7 +186,7 @@ void Operation::add_call_to(Submission& submission) const {
 }
 
 void run_operation(Dispatcher& dispatcher, std::string_view name, const Operation& operation) {
-  dispatcher.engine().make_room();
+  dispatcher.prepare_for_work();
   const auto add = [&](Submission& submission) { with_context(name, [&] { operation.add_to(submission); }); };
   Submission::add_and_queue(dispatcher, std::cref(add));
 }

@@ -8,12 +8,11 @@
 namespace vktune {
 namespace {
 
-constexpr double kSampleNs = 300e3;
 constexpr int kMostRepeats = 1024;
 
 }  // namespace
 
-Race::Race(Sampler sampler, std::size_t contestants)
+Race::Race(Sampler sampler, std::size_t contestants, double sample_ns)
     : sampler_(std::move(sampler)), first_ns_(contestants), times_ns_(contestants) {
   for (std::size_t i = 0; i < contestants; ++i) round_.push_back({.contestant = i});
   for (bool settled = false; !settled;) {
@@ -24,7 +23,7 @@ Race::Race(Sampler sampler, std::size_t contestants)
       // A coarse timestamp reads 0 until the sample is longer than its tick.
       settled = settled && (time > 0 || sample.repeats == kMostRepeats);
       sample.repeats =
-          static_cast<int>(std::min<double>(time > 0 ? std::ceil(kSampleNs / time) : 8 * sample.repeats, kMostRepeats));
+          static_cast<int>(std::min<double>(time > 0 ? std::ceil(sample_ns / time) : 8 * sample.repeats, kMostRepeats));
     }
   }
 }
@@ -43,6 +42,16 @@ std::vector<Sample> Race::schedule(int rounds) const {
     if (round % 2 == 1) samples.insert(samples.end(), round_.rbegin(), round_.rend());
   }
   return samples;
+}
+
+void Race::drop_behind(double factor) {
+  const auto time_of = [&](const Sample& sample) {
+    Trial trial;
+    report(sample.contestant, trial);
+    return trial.min_ns;
+  };
+  const double best = time_of(std::ranges::min(round_, {}, time_of));
+  if (best > 0) std::erase_if(round_, [&](const Sample& sample) { return time_of(sample) > factor * best; });
 }
 
 void Race::warm_up(double seconds) {

@@ -21,10 +21,13 @@ using Sampler = std::function<std::vector<double>(const std::vector<Sample>&)>;
 class Race {
  public:
   /// Warms each contestant up, and finds how many repeats make a sample long enough for the timestamps.
-  Race(Sampler sampler, std::size_t contestants);
+  Race(Sampler sampler, std::size_t contestants, double sample_ns = 300e3);
 
   /// As many rounds as take about `seconds`, within the bounds.
   void run(double seconds, int least_rounds, int most_rounds);
+
+  /// Later rounds leave out those that have taken this many times as long as the best.
+  void drop_behind(double factor);
 
   /// Keeps the GPU busy for about `seconds`, so that its clock is up.
   void warm_up(double seconds);

@@ -88,7 +88,8 @@ Fixture::Fixture(std::shared_ptr<Engine> engine, const TemplateLibrary& library,
   upload(made);
   write_inputs();
   expected_ = compute_expected(operands(0));
-  problem.has_host_result() ? check_built_in_reference(made) : check_users_reference(!options.is_timed);
+  problem.has_host_result() ? check_built_in_reference(made, options.host_flops)
+                            : check_users_reference(!options.is_timed);
   std::erase_if(outliers_.operands, [&](std::size_t i) { return call_.operands[i].bytes == 0; });
   if (outliers_.operands.empty()) return;
   write_outliers();
@@ -166,7 +167,8 @@ void Fixture::write_outliers() {
     const std::uint64_t count = is_first ? std::min(ceil_div<std::uint64_t>(input.elements(), 64), kMostOutliers) : 1;
     for (std::uint64_t made = 0; made < count; ++made) {
       const double share = 0.5 + (static_cast<double>(random() >> 40U) / 0x1p25);
-      const std::uint64_t bits = to_bits(input.dtype, (made % 2 == 0 ? share : -share) * factor * outliers_.size);
+      const std::uint64_t bits = to_bits(
+          input.dtype, (made % 2 == 0 ? share : -share) * factor * (is_first ? outliers_.size : outliers_.later_size));
       const std::uint64_t size = size_of(input.dtype);
       engine_->upload(buffer.subspan(kMargin + (random() % input.elements() * size), size), &bits, size);
     }
@@ -187,13 +189,15 @@ std::vector<Buffer> Fixture::compute_expected(std::vector<Span> spans) {
   return expected;
 }
 
-void Fixture::check_built_in_reference(const MadeInputs& made) {
+void Fixture::check_built_in_reference(const MadeInputs& made, double host_flops) {
   if (const ProblemPtr miniature = problem().miniature()) {
-    const Fixture checked(engine_, *library_, *miniature, {.is_timed = false, .has_outliers = false});
+    const Fixture checked(engine_, *library_, *miniature,
+                          {.is_timed = false, .has_outliers = false, .host_flops = host_flops});
     return;
   }
   for (std::size_t i = 0; i < expected_.size(); ++i) {
-    if (expected_[i].size() > 0) check_on_host(*engine_, call_, inputs_on_host(call_, made), i, expected_[i]);
+    if (expected_[i].size() > 0)
+      check_on_host(*engine_, call_, inputs_on_host(call_, made), i, expected_[i], host_flops);
   }
 }
 

@@ -15,6 +15,7 @@ void check_fixture_fits(const Problem& problem, const DeviceInfo& device);
 struct FixtureOptions {
   bool is_timed = true;  // as in the tuner. It then needs copies of its inputs.
   bool has_outliers = true;
+  double host_flops = 1e6;     // to spend on checking the reference: a few milliseconds
   std::vector<Span> inputs{};  // by operand: dense integers to take in place of random ones, or an empty span
 };
 
@@ -56,7 +57,7 @@ class Fixture {
   void write_inputs();
   void write_outliers();
   std::vector<Buffer> compute_expected(std::vector<Span> spans);
-  void check_built_in_reference(const MadeInputs& made);
+  void check_built_in_reference(const MadeInputs& made, double host_flops);
   void check_users_reference(bool may_leave_elements);
   void check_margins(Span whole, std::uint64_t used_bytes, DType dtype);
   Expectation expectation(std::size_t output, Inputs inputs) const;

@@ -8,6 +8,21 @@
 #include "support/number.hpp"
 
 namespace vktune {
+namespace {
+
+std::vector<std::pair<std::string, Scalar>> scalars_of(const Expectation& expected, const Distribution& distribution) {
+  return {{"absolute", expected.tolerance.absolute},
+          {"relative", expected.tolerance.relative},
+          {"scale", expected.scale},
+          {"growth", expected.growth},
+          {"centre", distribution.centre},
+          {"radius", distribution.radius},
+          {"share", distribution.share},
+          {"level", distribution.level},
+          {"step", distribution.step}};
+}
+
+}  // namespace
 
 double random_input(const Operand& input, std::uint32_t seed, std::uint64_t index) {
   std::uint32_t hash = (seed + static_cast<std::uint32_t>(index)) * 0x9e3779b1U;
@@ -66,31 +81,31 @@ void Inspector::run(const Job& job) {
     const std::array spans = {job.data.subspan(first * element, count * element), part_of(job.expected.results),
                               part_of(job.expected.plain), reports_.subspan(finding * sizeof(Report), sizeof(Report))};
     const std::uint32_t seed = job.seed + (job.finding == Finding::margins ? 0 : static_cast<std::uint32_t>(first));
-    Call call{.problem = nullptr,
-              .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
-                            {"POISON", kPoison},
-                            {"count", count},
-                            {"seed", seed}},
-              .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
-                           {.name = "expected", .bytes = spans[1].size()},
-                           {.name = "plain", .bytes = spans[2].size()},
-                           {.name = "report", .bytes = spans[3].size()}},
-              .scalars = {{"absolute", job.expected.tolerance.absolute},
-                          {"relative", job.expected.tolerance.relative},
-                          {"scale", job.expected.scale},
-                          {"growth", job.expected.growth},
-                          {"centre", job.distribution.centre},
-                          {"radius", job.distribution.radius},
-                          {"share", job.distribution.share},
-                          {"level", job.distribution.level},
-                          {"step", job.distribution.step}}};
-    declare_choice(call, "AGAINST", job.expected.results.size() > 0 ? Finding::results : job.finding,
-                   {"expected", "random_inputs", "seed_words"});
-    declare_types(call, arithmetic_type(job.dtype));
-    declare_operand(call, call.operands[0]);
-    const auto executable = engine_->prepare_fixed(*library_, job.kernel, call);
-    engine_->run(*executable, spans, executable->default_scalars());
+    auto& plan = plans_[{job.kernel, job.dtype, job.finding, seed, spans[0].size(), spans[1].size(), spans[2].size()}];
+    if (!plan) plan = prepare(job, spans, seed);
+    std::vector<Scalar> scalars;
+    for (const auto& [name, value] : scalars_of(job.expected, job.distribution)) scalars.push_back(value);
+    engine_->run(*plan, spans, scalars);
   }
+}
+
+std::shared_ptr<const Executable> Inspector::prepare(const Job& job, std::span<const Span> spans,
+                                                     std::uint32_t seed) const {
+  Call call{.problem = nullptr,
+            .variables = {{"DTYPE", static_cast<std::int64_t>(job.dtype)},
+                          {"POISON", kPoison},
+                          {"count", spans[0].size() / size_of(job.dtype)},
+                          {"seed", seed}},
+            .operands = {{.name = "data", .dtype = job.dtype, .bytes = spans[0].size()},
+                         {.name = "expected", .bytes = spans[1].size()},
+                         {.name = "plain", .bytes = spans[2].size()},
+                         {.name = "report", .bytes = spans[3].size()}},
+            .scalars = scalars_of(job.expected, job.distribution)};
+  declare_choice(call, "AGAINST", job.expected.results.size() > 0 ? Finding::results : job.finding,
+                 {"expected", "random_inputs", "seed_words"});
+  declare_types(call, arithmetic_type(job.dtype));
+  declare_operand(call, call.operands[0]);
+  return engine_->prepare_fixed(*library_, job.kernel, call);
 }
 
 }  // namespace vktune

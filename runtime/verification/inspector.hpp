@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 
 #include "generator/problem.hpp"
@@ -57,11 +58,17 @@ class Inspector {
     Distribution distribution{};
   };
 
+  /// All that decides a job's plan: its kernel, dtype, finding and seed, and the bytes of its first three spans.
+  using PlanKey =
+      std::tuple<std::string_view, DType, Finding, std::uint32_t, std::uint64_t, std::uint64_t, std::uint64_t>;
+
   void run(const Job& job);
+  std::shared_ptr<const Executable> prepare(const Job& job, std::span<const Span> spans, std::uint32_t seed) const;
 
   std::shared_ptr<Engine> engine_;
   const TemplateLibrary* library_;
   Buffer reports_;
+  std::map<PlanKey, std::shared_ptr<const Executable>> plans_;  // every candidate needs the same dozen
 };
 
 }  // namespace vktune

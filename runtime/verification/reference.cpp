@@ -52,13 +52,13 @@ InputReader inputs_on_host(const Call& call, const MadeInputs& made) {
   };
 }
 
-void check_on_host(Engine& engine, const Call& call, const InputReader& input, std::size_t operand, Span expected) {
-  // Stretches of results, the first and the last among them, as many as the host can do in a few milliseconds.
+void check_on_host(Engine& engine, const Call& call, const InputReader& input, std::size_t operand, Span expected,
+                   double flops) {
+  // The first and the last result are among them.
   constexpr std::uint64_t kStretches = 8;
-  constexpr double kHostFlops = 1e6;
   const std::uint64_t elements = call.operands[operand].elements();
   const auto outputs = static_cast<double>(std::ranges::count(call.operands, true, &Operand::is_output));
-  const double affordable = kHostFlops / kStretches / outputs / std::max(call.problem->host_flops(operand), 1.0);
+  const double affordable = flops / kStretches / outputs / std::max(call.problem->host_flops(operand), 1.0);
   const std::uint64_t length = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(affordable), 1, elements);
   const DType dtype = expected_dtype(call.operands[operand].dtype);
   const Tolerance tolerance = call.problem->tolerance(operand, dtype);

@@ -25,8 +25,10 @@ void run_reference(Engine& engine, const TemplateLibrary& library, const Problem
 /// Reads the inputs of a fixture: the made ones, and else the random ones. Both arguments must outlive it.
 InputReader inputs_on_host(const Call& call, const MadeInputs& made);
 
-/// Throws Error unless stretches of an output's expected results match float64 on the host.
-void check_on_host(Engine& engine, const Call& call, const InputReader& input, std::size_t operand, Span expected);
+/// Throws Error unless stretches of an output's expected results match float64 on the host. They are as long as `flops`
+/// allow for all outputs.
+void check_on_host(Engine& engine, const Call& call, const InputReader& input, std::size_t operand, Span expected,
+                   double flops);
 
 /// How a reference's results follow what an output held before.
 struct Dependence {

@@ -1,5 +1,5 @@
 // What candidates are compared with: the defining sum, with Kahan's compensation, stored as f32. A thread has one
-// pixel of one channel, and for the gradient of weights a workgroup has one weight.
+// pixel of one channel, and for the gradient of weights a workgroup has SIDE neighbouring weights of one tap.
 
 #include "conv/geometry.glsl"
 
@@ -29,8 +29,9 @@ void main() {
   const uint id = args.first_group + gl_WorkGroupID.x;
 #if PASS == BACKWARD_WEIGHT
   const ivec3 tap = unflatten(int(id % kTaps), kKernel);
-  const int source_channel = int(id / kTaps % args.depth), channel = int(id / kTaps / args.depth);
-  for (int pixel = int(gl_LocalInvocationID.x); pixel < args.positions; pixel += THREADS) {
+  const uint filters = args.groups * args.width * args.depth, wanted = id / kTaps * SIDE + gl_LocalInvocationID.x % SIDE;
+  const int source_channel = int(min(wanted, filters - 1) % args.depth), channel = int(min(wanted, filters - 1) / args.depth);
+  for (int pixel = int(gl_LocalInvocationID.x / SIDE); pixel < args.positions; pixel += THREADS / SIDE) {
     int image = pixel;
     const ivec3 position = take_position(image), from = position * kStride + tap * kDilation - kPadding;
     if (!is_inside(from, SIZE_OF(source))) continue;
@@ -38,8 +39,8 @@ void main() {
   }
   lane_sums[gl_LocalInvocationID.x] = sum;
   barrier();
-  if (gl_LocalInvocationID.x > 0) return;
-  for (int lane = 1; lane < THREADS; ++lane) sum += lane_sums[lane];
+  if (gl_LocalInvocationID.x >= SIDE || wanted >= filters) return;
+  for (int lane = SIDE; lane < THREADS; lane += SIDE) sum += lane_sums[lane + gl_LocalInvocationID.x];
   store_piece(element_at(args.weights, weight_offset(0, channel, source_channel, tap, CHANNELS_LAST == 1), 4), 0, floatBitsToUint(sum), 4);
 #else
   const uint channels = args.groups * args.width;

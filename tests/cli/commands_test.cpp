@@ -18,7 +18,8 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
   write_toy_template(scratch, "0, 2");
   EXPECT_TRUE(exits(0, {"tune", "--problem", "gemm:m=32,n=32,k=32", "--only", "gemm/toy"},
                     {"default", "best", "speed-up", "GB/s", "gemm/toy"}));
-  // The one that needs 16-byte alignment, whichever was faster.
+  // The one that needs 16-byte alignment, whichever was faster. With no stored model, the winners make one.
+  sql(scratch / "tuned.db", "DELETE FROM models; UPDATE winners SET time_ns = default_time_ns / 2");
   sql(scratch / "tuned.db", "UPDATE winners SET config_id = (SELECT id FROM configs WHERE text = 'gemm/toy:MODE=2')");
 
   const std::string before = scratch.read("tuned.db");
@@ -33,9 +34,8 @@ TEST(Commands, WhatIsTunedIsWhatBenchExplainAndAProgramGet) {
     EXPECT_GT(problem["time_us"], 0);
     EXPECT_GT(problem["default_time_us"], 0);
   }
-  EXPECT_EQ(picks, "nearest gemm/toy:MODE=2; exact gemm/toy:MODE=2; default gemm/toy:MODE=0; ");
-  EXPECT_TRUE(exits(0, {"explain", "--workload", workload},
-                    {"source:  nearest", "source:  exact", "it needs MODE != 2 || ALIGN_A == 16"}));
+  EXPECT_EQ(picks, "nearest gemm/toy:MODE=2; exact gemm/toy:MODE=2; nearest gemm/toy:MODE=0; ");
+  EXPECT_TRUE(exits(0, {"explain", "--workload", workload}, {"source:  nearest", "source:  exact", "predicted:"}));
   EXPECT_EQ(Device().explain({.m = 32, .n = 32, .k = 32}).config, "gemm/toy:MODE=2");
   EXPECT_TRUE(scratch.read("tuned.db") == before);
 

@@ -6,6 +6,7 @@
 
 #include "db/contents.hpp"
 #include "db/export_file.hpp"
+#include "generator/cost/cost_model.hpp"
 #include "tests/helpers/command.hpp"
 #include "tests/helpers/made_up_runs.hpp"
 #include "tests/helpers/sql.hpp"
@@ -152,6 +153,17 @@ TEST(ShippedDatabases, AreExportsWhoseWinnersAreLegalAndOfAGpu) {
     EXPECT_FALSE(winners.empty());
     EXPECT_TRUE(format_export(read_contents(file)) == read_file(file, kGiB))
         << file << " is not as `db export` writes it";
+    for (const StoredModel& stored : read_contents(file).models) {
+      const CostModel model = stored.parse();
+      for (const Holding& holding : model.portfolio)
+        EXPECT_TRUE(library.adapt_config(holding.config)) << holding.config;
+      for (const Network& network : model.networks) {
+        const std::vector names = OutlineRecipe(library.find(network.kernel)).input_names();
+        for (const Network::Input& input : network.inputs)
+          EXPECT_GT(std::ranges::count(names, input.name), 0)
+              << network.kernel << " has lost the input " << input.name << ", and so its network";
+      }
+    }
     for (const Winner& winner : winners) {
       EXPECT_EQ(find_fault(winner, library), std::nullopt) << winner.problem;
       EXPECT_NE(winner.size.kind, DeviceKind::cpu);

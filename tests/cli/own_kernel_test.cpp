@@ -40,7 +40,7 @@ class OwnKernel : public ApiTest {
 TEST_F(OwnKernel, IsVerifiedTunedAndLaunchedWithItsWinner) {
   const std::string manifest = write();
   EXPECT_TRUE(exits(0, {"tune", "--template", manifest, "--dtype", "f32,f16"},
-                    {"flip:rows=20,columns=30,dtype=f16", "2 wrong", "no more"}));
+                    {"flip rows=20 columns=30 f16", "2 wrong", "no more"}));
   EXPECT_EQ(sql(scratch / "a.db",
                 "SELECT DISTINCT text FROM measurements JOIN configs c ON c.id = config_id WHERE outcome = 'wrong'"),
             "flip/kernel:STEP=3");

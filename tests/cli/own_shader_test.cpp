@@ -171,9 +171,9 @@ TEST_F(KeyOrder, SortingThatMayChangeAPasssValuesIsRefused) {
 
 TEST_F(KeyOrder, SortingKeepsTheWinners) {
   const char* patch = R"({"parameters": {"B": [1], "A": [2]}, "scalars": {"gain": 1, "bias": 2}})";
-  EXPECT_TRUE(exits(0, {"tune", "--template", write(patch)}, {"B=1,A=2"}));
+  EXPECT_TRUE(exits(0, {"tune", "--verbose", "--template", write(patch)}, {"B=1,A=2"}));
   EXPECT_TRUE(exits(0, {"explain", "--template", sorted(patch)}, {"source:  exact\n"}));
-  EXPECT_TRUE(exits(0, {"tune", "--template", sorted(patch)}, {"A=2,B=1", "\n0 candidates"}));
+  EXPECT_TRUE(exits(0, {"tune", "--verbose", "--template", sorted(patch)}, {"A=2,B=1", "\n0 candidates"}));
 }
 
 class OutputFile : public TwiceKernel<> {};

@@ -28,7 +28,7 @@ TEST_F(Peak, IsStoredAndEveryResultIsAShareOfIt) {
   EXPECT_EQ(bench["ceilings"], ceilings);
   EXPECT_NEAR(bench["problems"][0]["roofline_share"].get<double>() * bench["problems"][0]["time_us"].get<double>(),
               least_us, 1e-6);
-  EXPECT_TRUE(exits(0, {"tune", "--budget=4s", problem, database}, {"roofline", "%  gemm/"}));
+  EXPECT_TRUE(exits(0, {"tune", "--budget=4s", problem, database}, {"roofline", "%\n    gemm/"}));
 
   const Finished finished =
       Command({problem, database, "--benchmark_format=json", "--benchmark_min_time=0.01"}, "vktune-bench-kernels")

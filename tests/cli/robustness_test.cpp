@@ -103,7 +103,7 @@ TEST_F(Robustness, ARunGoesOnWhereAnInterruptedOrKilledOneStopped) {
   kill(-interrupted.pid(), SIGINT);
   const Finished finished = interrupted.wait();
   EXPECT_EQ(finished.status, 1);
-  EXPECT_TRUE(has(finished.out, {"gemm/toy:MODE="}));
+  EXPECT_TRUE(has(finished.out, {"\n    gemm/toy"}));
   EXPECT_TRUE(has(finished.err, {"interrupted"}));
 
   prctl(PR_SET_CHILD_SUBREAPER, 1);

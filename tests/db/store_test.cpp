@@ -53,7 +53,7 @@ TEST(Store, HasColumnsThatAUserCanQuery) {
   const Scratch scratch;
   const fs::path path = scratch / "new/folder/what?100%#.db";
   write_sample(path);
-  EXPECT_EQ(sql(path, "PRAGMA application_id; PRAGMA user_version"), "1447777358;3");
+  EXPECT_EQ(sql(path, "PRAGMA application_id; PRAGMA user_version"), "1447777358;4");
   EXPECT_EQ(
       sql(path, "SELECT m, n, k, trans_b, dtype, speedup, time_us FROM best JOIN gemm_problems USING (problem_id)"),
       "8|16|32|1|f16|2.0|4.0");

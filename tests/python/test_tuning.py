@@ -122,3 +122,41 @@ def test_max_autotune_tunes_both_passes_once(monkeypatch):
     assert sources["gemm:m=20,n=12"] == sources["gemm:m=28,n=12"] == "exact"
     monkeypatch.setattr("vktune.torch._tuning.tune_calls", lambda *_: pytest.fail("they have winners"))
     step()
+
+
+AUTOTUNED = """
+import sys, time, torch, vktune.torch
+
+if sys.argv[1:]:
+    assert not torch.vk.is_autotuning()
+    torch.vk.set_autotune(True)
+x, rare = torch.rand(192, 208), torch.rand(5, 7, device="vk")
+on_vk = x.to("vk")
+rare @ rare.T
+for turn in range(40):
+    torch.testing.assert_close((on_vk @ on_vk.T).cpu(), x @ x.T)
+    time.sleep(0.02)
+print({each.problem.split(",")[0]: each.source for each in torch.vk.explain() if each.problem.startswith("gemm")})
+"""
+
+
+@pytest.mark.parametrize(("variable", "arguments"), [("1", []), ("0", ["by the switch"])])
+def test_autotuning_stores_a_winner_for_the_problem_that_keeps_taking_time(tmp_path, variable, arguments):
+    database = tmp_path / "tuned.db"
+    finished = run_python("-c", AUTOTUNED, *arguments, VKTUNE_DB=database, VKTUNE_AUTOTUNE=variable)
+    assert finished.returncode == 0, finished.stderr
+    assert "'gemm:m=192': 'exact'" in finished.stdout
+    assert "'gemm:m=5': 'exact'" not in finished.stdout
+    winners = json.loads(vktune("db", "list", "--winners", "--json", database))["winners"]
+    assert "gemm:m=192,n=192,k=208,trans_b=1,dtype=f32" in [each["problem"] for each in winners]
+
+
+def test_autotuning_is_off_by_default_and_its_failure_is_only_a_warning(tmp_path):
+    finished = run_python("-c", AUTOTUNED, VKTUNE_DB=tmp_path / "tuned.db")
+    assert finished.returncode == 0, finished.stderr
+    assert not (tmp_path / "tuned.db").exists()
+    (tmp_path / "notes.db").write_text("not a database, and not to be touched")
+    finished = run_python("-c", AUTOTUNED, VKTUNE_DB=tmp_path / "notes.db", VKTUNE_AUTOTUNE="1")
+    assert finished.returncode == 0, finished.stderr
+    assert "autotuning" in finished.stderr
+    assert (tmp_path / "notes.db").read_text() == "not a database, and not to be touched"

@@ -164,7 +164,10 @@ TEST_F(Reporting, ADatabaseOfSchemaOneIsReadAsItIsAndMigratedByAWriter) {
   runs.write(database, {{1, "BM=16", 100}});
   for (const std::string column : {"registers", "spills", "shared_bytes"})
     ASSERT_EQ(sql(database, "ALTER TABLE measurements DROP COLUMN " + column), "");
-  ASSERT_EQ(sql(database, "DROP TABLE ceilings; DROP TABLE baselines; PRAGMA user_version = 1"), "");
+  ASSERT_EQ(sql(database,
+                "DROP VIEW portfolios; DROP TABLE models; DROP INDEX failures; DROP TABLE ceilings; DROP TABLE "
+                "baselines; PRAGMA user_version = 1"),
+            "");
   EXPECT_EQ(device()["problems"][0]["speedup"], 10);
   EXPECT_EQ(sql(database, "PRAGMA user_version"), "1");
   runs.write(database, Ceilings{.copy_gb_per_s = 1000, .f32_tflops = 2});

@@ -160,6 +160,22 @@ TEST_F(Promises, HoldOnlySoMuchPinnedMemory) {
   uploads.get();
 }
 
+TEST_F(Promises, APipelineThatAThreadWaitsForIsNotTrimmed) {
+  const SearchSpace space(*dispatcher.library(), engine->info(), call);
+  const ShaderVariant variant = space.plan(space.default_config()).dispatches.at(0).shader;
+  PipelineStore store(engine->context());
+  std::atomic<bool> is_over = false;
+  const auto trimmer = std::async(std::launch::async, [&] {
+    while (!is_over) store.trim(0);
+  });
+  for (int round = 0; round < 8; ++round) {
+    while (store.size() > 0) std::this_thread::yield();
+    const std::shared_ptr<const Pipeline> pipeline = store.get(variant);
+    EXPECT_EQ(store.request(variant), pipeline) << "or it would be destroyed with its plan, perhaps while it runs";
+  }
+  is_over = true;
+}
+
 TEST(FirstCalls, MayBeLeftCompilingAtExit) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const Scratch scratch;

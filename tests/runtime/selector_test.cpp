@@ -6,7 +6,6 @@
 #include "ops/gemm/gemm_problem.hpp"
 #include "support/text.hpp"
 #include "tests/helpers/devices.hpp"
-#include "tests/helpers/dice.hpp"
 #include "tests/helpers/scratch.hpp"
 
 namespace vktune::test {
@@ -40,12 +39,11 @@ class Selecting : public testing::Test {
 
 TEST_F(Selecting, GoesFromExactToNearestToSimilarDeviceToDefault) {
   std::vector winners = {winner(kProblem, "gemm/tiled:BM=16"), winner(kProblem, "gemm/tiled:BM=32"),
-                         winner("gemm:m=2048,n=512,k=512,dtype=f16", "gemm/tiled:BK=8"),
                          winner("gemm:m=600,n=512,k=512,dtype=f16", "gemm/tiled:BN=32"),
                          winner(kProblem, "gemm/tensor")};
   winners[0].device.vendor_id = 0x1002;
   winners[1].device.device_id += 1;
-  for (const Source source : {Source::exact, Source::nearest, Source::nearest, Source::similar_device}) {
+  for (const Source source : {Source::exact, Source::nearest, Source::similar_device}) {
     const Selection selection = choose(winners);
     EXPECT_EQ(selection.source, source);
     const auto up_to_split = [](const std::string& config) { return config.substr(0, config.find("SPLIT_K")); };
@@ -64,64 +62,20 @@ TEST_F(Selecting, IgnoresWinnersOfOtherDtypesLayoutsAndFarSizes) {
             Source::default_rule);
 }
 
-TEST_F(Selecting, Bf16BorrowsFromF16) {
+TEST_F(Selecting, Bf16LearnsFromF16) {
   const Call call = parse_problem("gemm:m=512,n=512,k=512,dtype=bf16")->dense_call();
   EXPECT_EQ(choose({winner(kProblem, "gemm/tensor")}, call).source, Source::nearest);
 }
 
-TEST_F(Selecting, PassesOverTheNearestWinnerIfItsTilesWouldBeHalfEmpty) {
-  const std::vector winners = {winner("gemm:m=128,n=65536,k=512,dtype=f32", "gemm/tiled:BM=128,BN=128,TM=8,TN=8"),
-                               winner("gemm:m=192,n=65536,k=512,dtype=f32", "gemm/tiled:BM=64,BN=128,TM=8,TN=8")};
-  const auto pick = [&](const char* spec) { return choose(winners, parse_problem(spec)->dense_call()).config; };
-  EXPECT_EQ(pick("gemm:m=127,n=65536,k=512"), winners[0].config);
-  EXPECT_EQ(pick("gemm:m=130,n=65536,k=512"), winners[1].config);
-}
-
-TEST_F(Selecting, ChangesABorrowedSplitToFillTheCores) {
-  const std::vector winners = {winner("gemm:m=256,n=256,k=16384,dtype=f32", "gemm/tiled:BM=64,BN=64,SPLIT_K=16")};
-  const auto pick = [&](const char* spec) { return choose(winners, parse_problem(spec)->dense_call()).config; };
-  EXPECT_TRUE(has(pick("gemm:m=512,n=512,k=16384"), {"BM=64", "SPLIT_K=4"}));
-  EXPECT_TRUE(has(pick("gemm:m=128,n=256,k=16384"), {"BM=64", "SPLIT_K=32"}));
-}
-
-TEST_F(Selecting, AWinnerOverAnotherDefaultIsLentOnlyIfItsLeadCoversTheDistance) {
-  const Call call = parse_problem("gemm:m=1024,n=1024,k=512")->dense_call();
-  const std::string usual = choose({}, call).config;
-  Winner lender = winner("gemm:m=512,n=512,k=512,dtype=f32", "gemm/tiled:BK=8");
-  lender.default_config = winner(kProblem, "gemm/tiled:BM=16").config;
-  lender.default_time_ns = 1.05;
-  EXPECT_EQ(choose({lender}, call).config, usual);
-  EXPECT_TRUE(has(join(choose({lender}, call).reasons, " "), {"no more here than the default"}));
-  lender.default_time_ns = 2;
-  EXPECT_EQ(choose({lender}, call).config, lender.config);
-  lender.default_time_ns = 1.05;
-  lender.default_config = usual;
-  EXPECT_EQ(choose({lender}, call).config, lender.config);
-  lender.default_time_ns = 1.02;
-  EXPECT_EQ(choose({lender}, call).config, usual) << "so small a lead is not worth another shader";
-}
-
-TEST(NeighbourIndex, FindsWhatLookingAtEveryProblemFinds) {
-  Dice dice(3);
-  std::vector<ProblemPtr> owned;
-  std::vector<const Problem*> problems;
-  const auto any_problem = [&] {
-    const auto size = [&] { return std::lround(std::exp2(dice.uniform(0, 12))); };
-    return gemm_problem({.m = size(), .n = size(), .k = size(), .trans_b = size() > 64});
-  };
-  while (problems.size() < 500) problems.push_back(owned.emplace_back(any_problem()).get());
-  const NeighbourIndex index(problems);
-  for (int round = 0; round < 50; ++round) {
-    const ProblemPtr wanted = any_problem();
-    std::vector<NeighbourIndex::Neighbour> all;
-    for (std::size_t i = 0; i < problems.size(); ++i) {
-      if (const double distance = wanted->distance(*problems[i]).value_or(99); distance <= 3)
-        all.push_back({distance, i});
-    }
-    std::ranges::sort(all);
-    all.resize(std::min<std::size_t>(all.size(), 6));
-    EXPECT_EQ(index.nearest(*wanted, 6, 3), all);
-  }
+TEST_F(Selecting, WinnersAloneMakeAModelThatTakesTheDefaultWhereTheirTilesWouldBeMostlyEmpty) {
+  Winner wide = winner("gemm:m=256,n=65536,k=512,dtype=f32", "gemm/tiled:BM=256,BN=64,TM=8,TN=8");
+  const Call narrower = parse_problem("gemm:m=136,n=65536,k=512")->dense_call();
+  device.disable("cooperative_matrix");
+  wide.default_config = choose({}, narrower).config;
+  std::tie(wide.time_ns, wide.default_time_ns) = std::pair(400e3, 480e3);
+  EXPECT_EQ(choose({wide}, parse_problem("gemm:m=256,n=32768,k=512")->dense_call()).config.substr(0, 23),
+            wide.config.substr(0, 23));
+  EXPECT_EQ(choose({wide}, narrower).config, wide.default_config);
 }
 
 TEST_F(Selecting, PassesOverAWinnerThatNeedsAlignmentTheCallLacks) {
@@ -133,8 +87,9 @@ TEST_F(Selecting, PassesOverAWinnerThatNeedsAlignmentTheCallLacks) {
   odd_stride.a.leading = 513;
   GemmLayout odd_offset = aligned;
   odd_offset.b.address = 2;
-  for (const Call& call : {gemm_call(odd_stride), gemm_call(odd_offset),
-                           parse_problem("gemm:m=512,n=512,k=511,dtype=f16")->dense_call()}) {
+  EXPECT_EQ(choose(winners, parse_problem("gemm:m=512,n=512,k=511,dtype=f16")->dense_call()).source,
+            Source::default_rule);
+  for (const Call& call : {gemm_call(odd_stride), gemm_call(odd_offset)}) {
     const Selection selection = choose(winners, call);
     EXPECT_EQ(selection.source, Source::default_rule);
     EXPECT_TRUE(has(join(selection.reasons, " "), {"ALIGN_A == 16"}));

@@ -9,7 +9,9 @@
 #include "db/merge.hpp"
 #include "db/schema.hpp"
 #include "db/store.hpp"
+#include "generator/cost/predictor.hpp"
 #include "tests/helpers/command.hpp"
+#include "tests/helpers/devices.hpp"
 #include "tests/helpers/sql.hpp"
 #include "vktune/device.hpp"
 
@@ -75,6 +77,19 @@ TEST_F(StoredData, ADatabaseLosesNoStatisticsAndAnExportNoLimits) {
   const Contents contents = read_contents(scratch / "b.db");
   EXPECT_EQ(contents.ceilings.at(0).ceilings.shared_kib, 32);
   EXPECT_EQ(format_export(contents), read_file(folder / "v3/export.json", kMiB));
+}
+
+TEST_F(StoredData, ACostModelLosesNoNumberAndPredictsWhatItDid) {
+  merge(scratch / "a.db", {folder / "v4/export.json"}, library);
+  EXPECT_EQ(format_export(read_contents(scratch / "a.db")), read_file(folder / "v4/export.json", kMiB));
+  const std::vector<StoredModel> models = read_contents(copy_of_database(4)).models;
+  ASSERT_EQ(models.size(), 1);
+  EXPECT_EQ(models[0].body, read_contents(scratch / "a.db").models.at(0).body);
+  DeviceInfo device = hopper_device();
+  device.cores = models[0].size.cores;
+  const SearchSpace space(library, device,
+                          parse_problem("stored_lookup:entries=60,places=400", library.own_families())->dense_call());
+  EXPECT_NEAR(Predictor(library, models[0].parse()).rank(space).at(0).time_ns, 34225, 20);
 }
 
 TEST_F(StoredData, AnExportLosesNoFailure) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include <cmath>
 
 #include "generator/workload.hpp"
@@ -76,6 +78,35 @@ void main() {{
   }
 }
 
+/// Each once failed a right kernel: by keys that tie at a query's outlier, and by a value that equals the output.
+TEST_F(WithOutliers, AnAttentionsInputsLeaveNoResultToChance) {
+  const ProblemPtr forward = parse_problem("attention:batch=2,heads=2,q_len=1,kv_len=256,head_dim=64,dtype=bf16");
+  EXPECT_LT(forward->outliers().later_size * 0x1p-24, forward->tolerance(0, DType::bf16).absolute)
+      << "the rounding of a score";
+  for (const std::string dtype : {"f32", "bf16"}) {
+    const Call call =
+        parse_problem("attention:pass=backward,heads=1,q_len=24,kv_len=58,head_dim=128,dtype=" + dtype)->dense_call();
+    const auto values_of = [&](const char* name) {
+      std::set<double> values;
+      const Operand& input = *std::ranges::find(call.operands, name, &Operand::name);
+      for (std::uint64_t i = 0; i < input.elements(); ++i) values.insert(random_input(input, 1, i));
+      return values;
+    };
+    const std::set<double> outputs = values_of("o");
+    EXPECT_GT(outputs.size(), 100);
+    for (const double value : values_of("v")) ASSERT_FALSE(outputs.contains(value)) << value;
+  }
+}
+
+TEST_F(WithOutliers, AVarianceKeepsItsDigitsWhereAThreadBeginsOnTheOutlier) {
+  const ProblemPtr problem = parse_problem("reduce:kind=var_mean,shape=3143x1024,axes=1");
+  const SearchSpace space(library(), engine()->info(), problem->dense_call());
+  const Config config = library().parse_config("reduce/rows:VECTOR=2,THREADS=128,LANES=32,ITEMS=0");
+  EXPECT_EQ(
+      Fixture(engine(), library(), *problem, {.is_timed = false}).verify(*engine()->prepare(space, config)).message,
+      "");
+}
+
 TEST_F(WithOutliers, AStoredWinnerWithLargeTilesRunsOnlyAtALowerPrecision) {
   TestTensor x = make(DType::f32, {1, 16, 12, 12});
   TestTensor weight = make(DType::f32, {16, 16, 3, 3});
@@ -86,9 +117,10 @@ TEST_F(WithOutliers, AStoredWinnerWithLargeTilesRunsOnlyAtALowerPrecision) {
   EXPECT_TRUE(has(call_of(convolution).problem->key(), {"precision=high"}));
   const Call lower = call_of(convolution);
   convolution.precision = Precision::highest;
-  Dispatcher dispatcher(engine(), {.winners = {{.device = engine()->info().identity,
-                                                .problem = call_of(convolution).problem->key(),
-                                                .config = config}}});
+  const auto winner_of = [&](const Call& call) {
+    return Winner{.device = engine()->info().identity, .problem = call.problem->key(), .config = config, .time_ns = 1};
+  };
+  Dispatcher dispatcher(engine(), {.winners = {winner_of(lower), winner_of(call_of(convolution))}});
   EXPECT_EQ(dispatcher.explain(lower).config, config);
 
   const auto results_with = [&](double outlier) {

@@ -69,8 +69,11 @@ class Tuning : public testing::Test {
   std::vector<Winner> shipped;
 };
 
-TEST_F(Tuning, WhatDispatchBorrowsIsMeasuredBeforeAWinnerIsStored) {
-  shipped = {{.device = device.identity, .problem = "gemm:m=64,n=64,k=80,dtype=f32", .config = "gemm/toy:MODE=2"}};
+TEST_F(Tuning, WhatDispatchPicksIsMeasuredBeforeAWinnerIsStored) {
+  shipped = {{.device = device.identity,
+              .problem = "gemm:m=64,n=64,k=80,dtype=f32",
+              .config = "gemm/toy:MODE=2",
+              .time_ns = 1000}};
   std::string first_winner;
   simulated.trial = [&](const Contest&, int mode) {
     if (first_winner.empty()) first_winner = best();

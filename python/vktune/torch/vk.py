@@ -5,7 +5,7 @@
 import torch
 
 from vktune._graph import FusedGraph
-from vktune._runtime import Choice
+from vktune._runtime import Choice, is_autotuning, set_autotune
 from vktune._tuning import Explanation
 from vktune.torch import amp
 from vktune.torch._capture import Graph, graph, graph_pool_handle, is_current_stream_capturing
@@ -51,6 +51,7 @@ __all__ = [
     "init",
     "initial_seed",
     "ipc_collect",
+    "is_autotuning",
     "is_available",
     "is_bf16_supported",
     "is_current_stream_capturing",
@@ -73,6 +74,7 @@ __all__ = [
     "reset_peak_memory_stats",
     "seed",
     "seed_all",
+    "set_autotune",
     "set_device",
     "set_per_process_memory_fraction",
     "set_rng_state",

@@ -1,0 +1,151 @@
+#include "generator/cost/cost_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "generator/field_reader.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace vktune {
+namespace {
+
+/// Short in print, and the same after it has been read back as a float.
+double to_places(double value, double scale = 1e3) {
+  return (std::round(value * scale) / scale) + 0.0;  // no -0
+}
+
+double bounded(const Json& value, double least, double most) {
+  if (!value.is_number() || value < least || value > most)
+    fail<InputError>("it needs a number from {} to {} where it has {}", least, most, quote(to_line(value)));
+  return value;
+}
+
+float as_weight(const Json& value) {
+  return static_cast<float>(bounded(value, -1e3, 1e3));
+}
+
+double as_time(const Json& value) {
+  return bounded(value, 0.1, 1e18);
+}
+
+/// A list of rows, each of some texts and then some numbers.
+template <typename Read>
+auto read_rows(const FieldReader& fields, const std::string& key, std::size_t texts, std::size_t numbers, Read read) {
+  std::vector<decltype(read(Json()))> rows;
+  for (const Json& row : fields.list(key)) {
+    with_context(fmt::format("row {} of '{}'", rows.size() + 1, key), [&] {
+      if (!row.is_array() || row.size() != texts + numbers || !row[0].is_string() || !row[texts - 1].is_string())
+        fail<InputError>("it must be a list of {} texts and {} numbers", texts, numbers);
+      rows.push_back(read(row));
+    });
+  }
+  return rows;
+}
+
+Network::Input parse_input(const Json& row) {
+  return {.name = row[0],
+          .least = as_weight(row[1]),
+          .most = static_cast<float>(bounded(row[2], bounded(row[1], -1e3, 1e3), 1e3)),
+          .mean = as_weight(row[3]),
+          .spread = static_cast<float>(bounded(row[4], 1e-3, 1e3))};
+}
+
+Network parse_network(const Json& object) {
+  const FieldReader fields(object);
+  fields.allow_only({"template", "template_hash", "inputs", "members"});
+  Network network{.kernel = fields.text("template"),
+                  .template_hash = fields.text("template_hash"),
+                  .inputs = read_rows(fields, "inputs", 1, 4, parse_input),
+                  .members = {}};
+  const std::size_t wanted = Network::weight_count(network.inputs.size());
+  for (const Json& member : fields.list("members")) {
+    if (!member.is_array() || member.size() != wanted)
+      fail<InputError>("each of its members must be a list of {} weights", wanted);
+    std::ranges::transform(member, std::back_inserter(network.members.emplace_back()), as_weight);
+  }
+  if (network.members.empty()) fail<InputError>("it has no members");
+  return network;
+}
+
+Json network_object(const Network& network) {
+  Json inputs = Json::array();
+  for (const auto& [name, least, most, mean, spread] : network.inputs)
+    inputs.push_back({name, to_places(least), to_places(most), to_places(mean), to_places(spread)});
+  Json members = Json::array();
+  for (const std::vector<float>& member : network.members) {
+    Json& weights = members.emplace_back();
+    for (const float weight : member) weights.push_back(to_places(weight));
+  }
+  return {
+      {"template", network.kernel}, {"template_hash", network.template_hash}, {"inputs", inputs}, {"members", members}};
+}
+
+/// Of Student's distribution, for 95% on both sides. The series is good to 3% from two degrees of freedom on.
+double confidence_factor(double freedom) {
+  return freedom < 2 ? 12.71 : 1.96 + (2.37 / freedom) + (2.82 / (freedom * freedom)) + (2.56 / std::pow(freedom, 3));
+}
+
+}  // namespace
+
+bool CostModel::is_outdated(const TemplateLibrary& library) const {
+  return std::ranges::any_of(networks, [&](const Network& network) {
+    const auto kernel = library.all().find(network.kernel);
+    return kernel != library.all().end() && kernel->second.hash != network.template_hash;
+  });
+}
+
+Json to_object(const CostModel& model) {
+  Json object = {{"measurements", model.measurements},
+                 {"flops_per_byte", to_places(model.flops_per_byte)},
+                 {"portfolio", Json::array()},
+                 {"checks", Json::array()},
+                 {"networks", Json::array()}};
+  for (const auto& [config, home, reach] : model.portfolio)
+    object["portfolio"].push_back({config, home, to_places(reach, 10)});
+  const auto time = [](double nanoseconds) { return std::clamp(to_places(nanoseconds, 1), 1.0, 1e18); };
+  for (const auto& [problem, predicted, measured, usual] : model.checks)
+    object["checks"].push_back({problem, time(predicted), time(measured), time(usual)});
+  for (const Network& network : model.networks) object["networks"].push_back(network_object(network));
+  return object;
+}
+
+CostModel parse_cost_model(const Json& object) {
+  const FieldReader fields(object);
+  fields.allow_only({"measurements", "flops_per_byte", "portfolio", "checks", "networks"});
+  const auto holding = [](const Json& row) { return Holding{row[0], row[1], bounded(row[2], 0, 1e6)}; };
+  const auto check = [](const Json& row) { return Check{row[0], as_time(row[1]), as_time(row[2]), as_time(row[3])}; };
+  CostModel model{.measurements = fields.integer("measurements", 0),
+                  .flops_per_byte = bounded(fields.number("flops_per_byte"), 0, 1e9),
+                  .portfolio = read_rows(fields, "portfolio", 2, 1, holding),
+                  .checks = read_rows(fields, "checks", 1, 3, check)};
+  for (const Json& network : fields.list("networks")) {
+    model.networks.push_back(
+        with_context(fmt::format("network {}", model.networks.size() + 1), [&] { return parse_network(network); }));
+  }
+  return model;
+}
+
+Grade grade(std::span<const Check> checks) {
+  if (checks.empty()) return {};
+  const auto count = static_cast<double>(checks.size());
+  const auto gain_of = [](const Check& check) { return std::log(check.default_time_ns / check.time_ns); };
+  double mean = 0;
+  std::vector<double> errors;
+  for (const Check& check : checks) {
+    mean += gain_of(check) / count;
+    errors.push_back(std::abs((check.predicted_ns / check.time_ns) - 1));
+  }
+  double squares = 0;
+  for (const Check& check : checks) squares += std::pow(gain_of(check) - mean, 2);
+  const double margin =
+      checks.size() < 2 ? HUGE_VAL : confidence_factor(count - 1) * std::sqrt(squares / (count - 1) / count);
+  return {.problems = checks.size(),
+          .gain = std::exp(mean),
+          .least_gain = std::exp(mean - margin),
+          .most_gain = std::exp(mean + margin),
+          .error = median(errors)};
+}
+
+}  // namespace vktune

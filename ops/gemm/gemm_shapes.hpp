@@ -1,0 +1,9 @@
+#pragma once
+
+#include "generator/family.hpp"
+
+namespace vktune {
+
+ShapeSpace gemm_shapes();
+
+}  // namespace vktune
