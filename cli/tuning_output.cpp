@@ -62,8 +62,9 @@ void print_winners(const TuningOutput& output, bool is_verbose) {
     const Winner shown = winner.value_or(Winner());
     print_row(name, fmt::format("{:.0f}", count),
               speed_cells(*problem, shown.default_time_ns, shown.time_ns, output.ceilings));
-    const std::string absence = error.empty() ? "(not reached)" : "(failed)";
-    print_wrapped(!winner ? absence : is_verbose ? winner->config : brief_config(*winner, output.library), 4);
+    std::string remark = error.empty() ? "(not reached)" : "(failed)";
+    if (winner) remark = is_verbose ? winner->config : brief_config(*winner, output.library);
+    print_wrapped(remark, 4);
   }
 }
 

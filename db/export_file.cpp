@@ -103,10 +103,11 @@ void add_device(const Json& object, Contents& contents) {
   for (std::size_t number = 0; const Json& row : fields.list("winners"))
     contents.winners.push_back(
         with_context(fmt::format("winner {}", ++number), [&] { return parse_winner(row, blank); }));
-  for (std::size_t number = 0;
-       const Json& each : fields.find("models") == nullptr ? Json::array() : fields.list("models")) {
-    contents.models.push_back(with_context(fmt::format("model {}", ++number),
-                                           [&] { return parse_model(each, {.device = device, .size = size}); }));
+  if (fields.find("models") != nullptr) {
+    const StoredModel blank_model{.device = device, .size = size};
+    for (std::size_t number = 0; const Json& each : fields.list("models"))
+      contents.models.push_back(
+          with_context(fmt::format("model {}", ++number), [&] { return parse_model(each, blank_model); }));
   }
   if (fields.find("failures") == nullptr) return;
   const Verification unnamed{.device = device, .size = size};

@@ -79,6 +79,18 @@ std::optional<std::string> missing_feature(const Call& call, const Scope& scope)
   return std::nullopt;
 }
 
+/// Nothing if it gives a parameter a value that the manifest does not list.
+std::optional<Config> config_of(const Preset& preset, const Template& kernel, const Scope& scope) {
+  Config config = Config::with_defaults(kernel);
+  for (std::size_t i = 0; i < config.values.size(); ++i) {
+    const Parameter& parameter = kernel.parameters[i];
+    const auto given = preset.parameters.find(parameter.name);
+    if (given != preset.parameters.end()) config.values[i] = given->second.evaluate(scope);
+    if (std::ranges::count(parameter.values, config.values[i]) == 0) return std::nullopt;
+  }
+  return config;
+}
+
 }  // namespace
 
 SearchSpace::SearchSpace(const TemplateLibrary& library, const DeviceInfo& device, Call call)
@@ -216,22 +228,15 @@ std::vector<Config> SearchSpace::ranked_presets(std::size_t most_checked, std::s
     if (configs.size() >= most && most == most_checked) break;
     if (configs.size() >= most && has_one[index]) continue;
     has_one[index] = true;
-    Config config = Config::with_defaults(*templates_[index]);
-    bool listed = true;
-    for (std::size_t i = 0; i < config.values.size(); ++i) {
-      const Parameter& parameter = config.kernel->parameters[i];
-      const auto given = preset->parameters.find(parameter.name);
-      if (given != preset->parameters.end()) config.values[i] = given->second.evaluate(scopes[index]);
-      listed = listed && std::ranges::count(parameter.values, config.values[i]) > 0;
-    }
-    if (!listed) continue;
+    std::optional<Config> config = config_of(*preset, *templates_[index], scopes[index]);
+    if (!config) continue;
     if (configs.size() >= most_checked) {
-      configs.push_back(std::move(config));
+      configs.push_back(std::move(*config));
       continue;
     }
     Scope scope = scopes[index];
-    if (bind(config, Admit::legal, scope, 1) != nullptr) continue;
-    (first_false(config.kernel->default_if, scope) == nullptr ? configs : last_resorts).push_back(std::move(config));
+    if (bind(*config, Admit::legal, scope, 1) != nullptr) continue;
+    (first_false(config->kernel->default_if, scope) == nullptr ? configs : last_resorts).push_back(std::move(*config));
   }
   configs.insert(configs.end(), last_resorts.begin(), last_resorts.end());
   return configs;

@@ -124,7 +124,7 @@ Learners::Learners(TuningContext& context, const std::vector<Workload>& workload
 void Learners::learn(double seconds) {
   std::erase_if(learners_, [&](Learner& learner) { return !learner.load_news(problems_); });
   if (learners_.empty()) return;
-  const std::size_t rounds = ceil_div<std::size_t>(learners_.size(), core_count());
+  const auto rounds = ceil_div<std::size_t>(learners_.size(), core_count());
   // Too little would spoil a model, and that is worse than ending late.
   const std::size_t effort = effort_of(std::max(seconds / 2 / static_cast<double>(rounds), 0.25));
   ThreadPool pool(core_count());

@@ -52,7 +52,7 @@ class Scout::Planner {
       // The default is what every pick must beat, and any preset may be better than the model thinks.
       if (!presets.empty()) compilations -= order(chance(0.4) ? presets.front() : any_preset(presets));
       const std::size_t left = order_best(known_, compilations - (predictor_ == nullptr ? 0 : compilations / 2));
-      std::vector<Lead> novel = invent();
+      const std::vector<Lead> novel = invent();
       order_best(novel, left + (predictor_ == nullptr ? 0 : compilations / 2));
     }
     visit_.compilations = visit_.awaited.size();
@@ -108,7 +108,7 @@ class Scout::Planner {
       lead.score = (lead.cost_ns ? std::log(*lead.cost_ns / best_ns_) : 0) -
                    (kHeadStart / std::sqrt(1 + (trials / 4.0))) + std::normal_distribution(0.0, kBlur)(random());
     }
-    std::ranges::stable_sort(leads, {}, &Lead::score);
+    std::ranges::sort(leads, {}, &Lead::score);
   }
 
   /// Configs that are new to the problem's form: near the best, and anywhere.

@@ -70,6 +70,10 @@ class Worker {
 
   void discard(const Candidate& candidate) { ahead_.erase(candidate); }
 
+  void discard_all(const Contest& contest) {
+    for (const std::string& config : contest.configs) discard({.problem = contest.problem, .config = config});
+  }
+
   std::vector<Trial> measure(const Contest& contest) {
     announce(Activity::setting_up, 0);
     filler_ = {};
@@ -93,8 +97,7 @@ class Worker {
       if (contest.is_survey && trials[i].outcome != Outcome::wrong) continue;
       // A wrong kernel may have damaged the inputs or the expected results.
       if (trials[i].outcome == Outcome::wrong) fixture_.reset();
-      for (const std::string& config : contest.is_survey ? contest.configs : std::vector<std::string>())
-        ahead_.erase({.problem = contest.problem, .config = config});
+      if (contest.is_survey) discard_all(contest);
       return trials;
     }
     // On a CPU driver, compilers would take the cores that are being timed.

@@ -27,6 +27,14 @@ float quick_log2(double value) {
 
 constexpr auto kMagnitude = [](std::int64_t value) { return quick_log2(1 + std::abs(static_cast<double>(value))); };
 
+/// Those that the manifest names, or else all that it is given.
+std::vector<Expression> inputs_of(const Template& kernel) {
+  if (!kernel.cost_inputs.empty()) return kernel.cost_inputs;
+  std::set<std::string> names;
+  for (const NameUse& use : kernel.inputs) names.insert(use.symbol.name());
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 OutlineRecipe::OutlineRecipe(const Template& kernel) : kernel_(&kernel) {
@@ -42,16 +50,13 @@ OutlineRecipe::OutlineRecipe(const Template& kernel) : kernel_(&kernel) {
     for (const Expression& each : {kernel.load->groups, kernel.load->work, kernel.load->fill})
       steps_.push_back({Role::load, each});
   }
-  for (const Expression& each : kernel.cost_inputs) steps_.push_back({Role::input, each});
-  std::set<std::string> given;
-  for (const NameUse& use : kernel.cost_inputs.empty() ? kernel.inputs : std::vector<NameUse>())
-    given.insert(use.symbol.name());
-  for (const std::string& name : given) steps_.push_back({Role::input, Expression(name)});
+  for (const Expression& each : inputs_of(kernel)) steps_.push_back({Role::input, each});
 
   // Without a `load` the passes tell the workgroups, and those may need any value.
   std::set<std::size_t> needed;
   for (auto step = steps_.end(); kernel.load && step != steps_.begin();) {
-    if ((--step)->role == Role::value && !needed.contains(step->symbol.value().index())) {
+    --step;
+    if (step->role == Role::value && !needed.contains(step->symbol.value().index())) {
       step = steps_.erase(step);
       continue;
     }

@@ -40,7 +40,7 @@ std::string draw_conv(Dice& form, Dice& sizes, DType /*dtype*/) {
   const auto [wiring, kernel, stride, rank] = draw_layer(
       form, form.pick<LayerKind>({{LayerKind::spatial, 4}, {LayerKind::pointwise, 2}, {LayerKind::thin, 2}}));
   const std::int64_t channel_step = form.step(0.75);
-  const std::int64_t side_step = form.pick<std::int64_t>({{Dice::kAligned, 3}, {2, 1}, {1, 2}});
+  const auto side_step = form.pick<std::int64_t>({{Dice::kAligned, 3}, {2, 1}, {1, 2}});
 
   std::int64_t in = wiring == stem ? 3 : sizes.size(12, 1536, channel_step);
   std::int64_t out = wiring == stem ? sizes.size(16, 256, channel_step)

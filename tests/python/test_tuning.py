@@ -140,7 +140,7 @@ print({each.problem.split(",")[0]: each.source for each in torch.vk.explain() if
 """
 
 
-@pytest.mark.parametrize(("variable", "arguments"), [("1", []), ("0", ["by the switch"])])
+@pytest.mark.parametrize(("variable", "arguments"), [("1", []), ("0", ["on"])], ids=["variable", "switch"])
 def test_autotuning_stores_a_winner_for_the_problem_that_keeps_taking_time(tmp_path, variable, arguments):
     database = tmp_path / "tuned.db"
     finished = run_python("-c", AUTOTUNED, *arguments, VKTUNE_DB=database, VKTUNE_AUTOTUNE=variable)

@@ -165,7 +165,7 @@ TEST_F(Promises, APipelineThatAThreadWaitsForIsNotTrimmed) {
   const ShaderVariant variant = space.plan(space.default_config()).dispatches.at(0).shader;
   PipelineStore store(engine->context());
   std::atomic<bool> is_over = false;
-  const auto trimmer = std::async(std::launch::async, [&] {
+  auto trimmer = std::async(std::launch::async, [&] {
     while (!is_over) store.trim(0);
   });
   for (int round = 0; round < 8; ++round) {
@@ -174,6 +174,7 @@ TEST_F(Promises, APipelineThatAThreadWaitsForIsNotTrimmed) {
     EXPECT_EQ(store.request(variant), pipeline) << "or it would be destroyed with its plan, perhaps while it runs";
   }
   is_over = true;
+  trimmer.get();
 }
 
 TEST(FirstCalls, MayBeLeftCompilingAtExit) {

@@ -62,7 +62,7 @@ TEST_F(OtherDevices, AGeForceTakesNoTermsAndNoWinnerOfAnH100) {
 TEST_F(OtherDevices, TermsPayByTheMeasuredRatesWhoeverMadeTheGpu) {
   DeviceInfo device = hopper_device();
   device.identity = {.name = "Unknown", .vendor_id = 1, .device_id = 1, .driver = "1"};
-  device.traits.flops_per_byte = 100;  // so that it borrows nothing
+  device.traits.flops_per_byte = 100;  // so that no other device is like it
   const auto kernel_at = [&](double gain, const std::string& more) {
     device.traits.f16_matrix_gain = device.traits.bf16_matrix_gain = gain;
     const std::string config = pick(device, large + more).config;

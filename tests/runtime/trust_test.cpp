@@ -244,7 +244,7 @@ TEST_F(BuiltInKernel, AFailedConfigRunsOnlyWhereItHasPassed) {
     data.verifications.push_back(verification(usual, home, Outcome::ok));
     EXPECT_EQ(choose(data, home).config, usual);
     EXPECT_EQ(choose(data, home).standing, Standing::trusted);
-    EXPECT_NE(choose(data, next_door).config, usual) << "as a loan";
+    EXPECT_NE(choose(data, next_door).config, usual) << "as a prediction";
   }
 }
 
