@@ -11,7 +11,7 @@ namespace {
 
 enum class Rows : std::uint8_t { last_axis, first_axis, middle_axis, whole, channels };
 
-struct Reduction {
+struct DrawnKind {
   const char* kind = "";
   Rows rows = Rows::last_axis;
   bool has_gradient = false;
@@ -20,7 +20,7 @@ struct Reduction {
 std::string draw_reduce(Dice& form, Dice& sizes, DType /*dtype*/) {
   using enum Rows;
   // clang-format off
-  const auto [kind, rows, has_gradient] = form.pick<Reduction>({
+  const auto [kind, rows, has_gradient] = form.pick<DrawnKind>({
       {{"sum"}, 2}, {{"sum", first_axis}, 3}, {{"sum", middle_axis}, 1}, {{"sum", whole}, 1},
       {{"max"}, 0.7}, {{"max", first_axis}, 0.4}, {{"argmax"}, 0.7}, {{"var_mean"}, 0.5}, {{"logsumexp"}, 0.3}, {{"cumsum"}, 0.7},
       {{"softmax", last_axis, true}, 3}, {{"log_softmax", last_axis, true}, 1},
