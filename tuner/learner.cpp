@@ -8,6 +8,12 @@
 
 namespace vktune {
 
+std::size_t effort_of_each(std::size_t fits, double seconds) {
+  const auto rounds = ceil_div<std::size_t>(fits, core_count());
+  // Too little would spoil a model, and that is worse than ending late.
+  return effort_of(std::max(seconds / static_cast<double>(rounds), 0.25));
+}
+
 Learner::Learner(TuningContext& context, Subject subject, const Advisers& advisers)
     : context_(&context),
       subject_(std::move(subject)),
@@ -124,9 +130,7 @@ Learners::Learners(TuningContext& context, const std::vector<Workload>& workload
 void Learners::learn(double seconds) {
   std::erase_if(learners_, [&](Learner& learner) { return !learner.load_news(problems_); });
   if (learners_.empty()) return;
-  const auto rounds = ceil_div<std::size_t>(learners_.size(), core_count());
-  // Too little would spoil a model, and that is worse than ending late.
-  const std::size_t effort = effort_of(std::max(seconds / 2 / static_cast<double>(rounds), 0.25));
+  const std::size_t effort = effort_of_each(learners_.size(), seconds / 2);
   ThreadPool pool(core_count());
   std::vector<std::shared_future<CostModel>> models;
   for (const Learner& learner : learners_) models.push_back(pool.submit(learner.fitting(effort)));

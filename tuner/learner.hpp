@@ -12,6 +12,9 @@
 
 namespace vktune {
 
+/// For so many fits, which share the cores and the seconds.
+std::size_t effort_of_each(std::size_t fits, double seconds);
+
 /// The predictions that one core trains on in so long, on a slow machine.
 constexpr std::size_t effort_of(double seconds) {
   return static_cast<std::size_t>(seconds * 400'000);

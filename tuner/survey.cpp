@@ -88,8 +88,7 @@ class Surveyor {
 
   /// First it measures what has compiled.
   void fit_and_store(double seconds) {
-    const auto rounds = ceil_div<std::size_t>(studies_.size(), core_count());
-    const std::size_t effort = effort_of(std::max(seconds / static_cast<double>(rounds), 0.25));
+    const std::size_t effort = effort_of_each(studies_.size(), seconds);
     for (std::optional<Stop> next; !context_->must_stop() && (next = take_ready());) learn(*next, measure(*next));
     for (const Stop& stop : std::exchange(queue_, {})) discard(stop);
     ThreadPool pool(core_count());
