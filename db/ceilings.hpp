@@ -30,7 +30,7 @@ struct Ceilings {
   double bf16_matrix_tflops = 0;
   double dispatch_us = 0;
   double round_trip_us = 0;
-  double subgroup_threads = 0;  // these two are limits, kept so that a borrower of the winners can compare them
+  double subgroup_threads = 0;  // these two are limits, by which a device tells whether this one is like it
   double shared_kib = 0;
 
   bool is_known() const { return copy_gb_per_s > 0 && f32_tflops > 0; }

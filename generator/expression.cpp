@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <deque>
 #include <limits>
@@ -23,6 +24,7 @@ struct SymbolTable {
   std::mutex mutex;
   std::deque<std::string> names;  // it never moves them, so the keys below stay valid
   std::unordered_map<std::string_view, std::size_t> indices;
+  std::atomic<std::size_t> count = 0;  // for those who do not hold the lock
 };
 
 SymbolTable& symbol_table() {
@@ -36,7 +38,7 @@ Symbol::Symbol(std::string_view name) {
   SymbolTable& table = symbol_table();
   const std::scoped_lock lock(table.mutex);
   const auto known = table.indices.find(name);
-  index_ = known == table.indices.end() ? table.names.size() : known->second;
+  index_ = known == table.indices.end() ? table.count++ : known->second;
   if (known == table.indices.end()) table.indices.emplace(table.names.emplace_back(name), index_);
 }
 
@@ -47,23 +49,26 @@ std::string Symbol::name() const {
 }
 
 Scope::Scope(const DeviceInfo& device) : device_(&device) {
-  for (const DTypeRow& row : kDTypeTable)
-    set(Symbol(uppercase(to_string(row.dtype))), static_cast<std::int64_t>(row.dtype));
+  static const auto* const kDTypes = [] {  // never freed, as the table of symbols
+    auto* const symbols = new std::vector<Symbol>;
+    for (const DTypeRow& row : kDTypeTable) symbols->emplace_back(uppercase(to_string(row.dtype)));
+    return symbols;
+  }();
+  constexpr std::size_t kUsualValues = 192;
+  values_.reserve(kUsualValues);
+  for (std::size_t i = 0; i < kDTypeTable.size(); ++i)
+    set((*kDTypes)[i], static_cast<std::int64_t>(kDTypeTable[i].dtype));
   set(device.variables());
 }
 
-void Scope::set(Symbol symbol, std::int64_t value) {
-  if (symbol.index() >= values_.size()) values_.resize(symbol.index() + 1);
-  values_[symbol.index()] = {.value = value, .is_set = true};
+std::uint32_t Scope::add(Symbol symbol) {
+  if (symbol.index() >= places_.size()) places_.resize(symbol_table().count);
+  values_.push_back(0);
+  return places_[symbol.index()] = static_cast<std::uint32_t>(values_.size());
 }
 
 void Scope::set(const Variables& variables) {
   for (const auto& [name, value] : variables) set(Symbol(name), value);
-}
-
-std::optional<std::int64_t> Scope::find(Symbol symbol) const {
-  if (symbol.index() >= values_.size() || !values_[symbol.index()].is_set) return std::nullopt;
-  return values_[symbol.index()].value;
 }
 
 /// Turns text into nodes. Each method appends some, and returns the index of its result.

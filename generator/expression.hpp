@@ -50,20 +50,21 @@ class Scope {
   /// Starts with the device's variables and the dtype constants. The device must outlive the scope.
   explicit Scope(const DeviceInfo& device);
 
-  void set(Symbol symbol, std::int64_t value);
+  void set(Symbol symbol, std::int64_t value) { values_[(has(symbol) ? places_[symbol.index()] : add(symbol)) - 1] = value; }
   void set(const Variables& variables);
-  std::optional<std::int64_t> find(Symbol symbol) const;
+  std::optional<std::int64_t> find(Symbol symbol) const {
+    return has(symbol) ? std::optional(values_[places_[symbol.index()] - 1]) : std::nullopt;
+  }
   const DeviceInfo& device() const { return *device_; }
 
  private:
-  /// A vector of std::optional would be copied one by one, and a search copies a scope for every config.
-  struct Slot {
-    std::int64_t value;
-    bool is_set;
-  };
+  bool has(Symbol symbol) const { return symbol.index() < places_.size() && places_[symbol.index()] != 0; }
+  std::uint32_t add(Symbol symbol);
 
+  // A search copies a scope for every config, and few of all symbols have a value in it.
   const DeviceInfo* device_;
-  std::vector<Slot> values_;
+  std::vector<std::uint32_t> places_;  // of each symbol's value, from 1; 0 if it has none
+  std::vector<std::int64_t> values_;
 };
 
 /// A function that a manifest defines. One with no parameters is a constant.

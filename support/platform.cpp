@@ -165,6 +165,18 @@ Descriptor Descriptor::copy_of(int number) {
   return copy;
 }
 
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = fs::path(environment("TMPDIR").value_or("/tmp")) / "vktune-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr)
+    fail("cannot make a folder like {}: {}", pattern, std::generic_category().message(errno));
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
 ForkGuard::ForkGuard() : generation_(fork_generation) {
   [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
 }

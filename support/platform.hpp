@@ -73,6 +73,22 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// A new folder that only this user can enter. It goes with all that it holds.
+class TemporaryFolder {
+ public:
+  /// Throws Error.
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 /// Remembers the process that made it, cheaply enough to ask on every call.
 class ForkGuard {
  public:

@@ -18,9 +18,9 @@ Learner::Learner(TuningContext& context, Subject subject, const Advisers& advise
     : context_(&context),
       subject_(std::move(subject)),
       stored_before_(context.store.count_timings(context.run, subject_)) {
-  if (const std::span<const Adviser> known = advisers.of(subject_); !known.empty()) {
-    guide_ = std::make_shared<Predictor>(known.front().predictor);
-    if (known.front().is_own) prior_ = guide_;
+  if (const Adviser* best = advisers.find(subject_, [](const Adviser&) { return true; })) {
+    guide_ = std::make_shared<Predictor>(best->predictor);
+    if (best->is_own) prior_ = guide_;
   }
   for (const DeviceCeilings& each : context.store.ceilings()) {
     if (each.device.key() != context.device.identity.key() || !each.ceilings.is_known()) continue;
@@ -61,29 +61,22 @@ void Learner::read(const std::function<bool(const std::string& problem)>& is_wan
   }
 }
 
-void Learner::load() {
-  read([](const std::string&) { return true; });
-  if (prior_ && std::cmp_less_equal(prior_->model().measurements, timings_)) prior_ = nullptr;
-}
-
 void Learner::load_for_survey() {
   prior_ = guide_;
-  load();
+  read([](const std::string&) { return true; });
+}
+
+bool Learner::is_much(std::int64_t news) const {
+  return !prior_ || 4 * news > prior_->model().measurements;
 }
 
 bool Learner::load_news(const std::set<std::string>& problems) {
-  // Learning everything again takes longer than a short run should. It is worth that while the data are few, or once a
-  // merge has brought many.
-  constexpr std::int64_t kFewTimings = 4000;
-  added_ = context_->store.count_timings(context_->run, subject_) - stored_before_;
-  const std::int64_t learnt = prior_ ? prior_->model().measurements : 0;
-  const bool is_behind = 4 * learnt < 3 * stored_before_;
-  if (added_ == 0 && !is_behind) return false;
-  if (is_behind || learnt < kFewTimings) {
-    load();
-  } else {
-    read([&](const std::string& key) { return problems.contains(key); });
-  }
+  const std::int64_t stored = context_->store.count_timings(context_->run, subject_);
+  added_ = stored - stored_before_;
+  // Learning everything again takes longer than a short run should. It is worth that once runs or merges have brought
+  // much.
+  const bool is_behind = is_much(stored - (prior_ ? prior_->model().measurements : 0));
+  if (added_ > 0 || is_behind) read([&](const std::string& key) { return is_behind || problems.contains(key); });
   return timings_ > 0;
 }
 
@@ -93,14 +86,24 @@ void Learner::add(Lesson lesson) {
   lessons_.push_back(std::move(lesson));
 }
 
-std::function<CostModel()> Learner::fitting(std::size_t effort, std::size_t members) const {
+std::function<CostModel()> Learner::fitting(Occasion occasion, std::size_t effort,
+                                            std::span<const Learner* const> peers) const {
   FitOptions options = options_;
   options.effort = effort;
-  options.members = members;
-  options.prior = prior_.get();
-  return [context = context_, options, lessons = lessons_, prior = prior_, added = added_] {
+  options.members = occasion == Occasion::rough ? 1 : kMostMembers;
+  // A model that knows most of the lessons, or more than them, is better improved than replaced.
+  const auto timings = static_cast<std::int64_t>(timings_);
+  const auto prior = prior_ && !is_much(timings - prior_->model().measurements) ? prior_ : nullptr;
+  options.prior = prior.get();
+  options.routes = occasion == Occasion::survey || (occasion == Occasion::workload && (!prior || is_much(added_)));
+  for (const Learner* peer : peers) {
+    if (!prior && peer != this && peer->subject_.family == subject_.family)
+      options.kin.insert(options.kin.end(), peer->lessons_.begin(), peer->lessons_.end());
+  }
+  return [context = context_, options = std::move(options), lessons = lessons_, prior, timings, added = added_] {
     CostModel model = fit_cost_model(context->library, context->device, lessons, options);
-    if (prior) model.measurements = prior->model().measurements + added;  // it may have had some of the lessons
+    // The prior may have had some of the lessons.
+    if (prior) model.measurements = std::max(prior->model().measurements + added, timings);
     return model;
   };
 }
@@ -133,7 +136,10 @@ void Learners::learn(double seconds) {
   const std::size_t effort = effort_of_each(learners_.size(), seconds / 2);
   ThreadPool pool(core_count());
   std::vector<std::shared_future<CostModel>> models;
-  for (const Learner& learner : learners_) models.push_back(pool.submit(learner.fitting(effort)));
+  std::vector<const Learner*> peers;
+  for (const Learner& learner : learners_) peers.push_back(&learner);
+  for (const Learner& learner : learners_)
+    models.push_back(pool.submit(learner.fitting(Learner::Occasion::workload, effort, peers)));
   for (std::size_t i = 0; i < learners_.size(); ++i) learners_[i].store(models[i].get());
 }
 

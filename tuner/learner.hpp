@@ -21,7 +21,7 @@ constexpr std::size_t effort_of(double seconds) {
 }
 
 /// Makes the cost model of one subject: anew from all that the database has measured, or by improving a model that
-/// knows more than that, as a shipped one does.
+/// knows about as much or more, as a shipped one does.
 class Learner {
  public:
   Learner(TuningContext& context, Subject subject, const Advisers& advisers);
@@ -42,13 +42,17 @@ class Learner {
   void add(Lesson lesson);
   std::size_t timings() const { return timings_; }
 
-  /// A task that fits a model to the lessons so far. Any thread may run it.
-  std::function<CostModel()> fitting(std::size_t effort, std::size_t members = kMostMembers) const;
+  /// A rough fit only guides a survey. After a workload, a model keeps its router unless it has learnt much.
+  enum class Occasion : std::uint8_t { rough, survey, workload };
+
+  /// A task that fits a model to the lessons so far. Any thread may run it. It learns from those of the `peers` too that
+  /// have the same family.
+  std::function<CostModel()> fitting(Occasion occasion, std::size_t effort, std::span<const Learner* const> peers) const;
 
   void store(const CostModel& model) const;
 
  private:
-  void load();
+  bool is_much(std::int64_t news) const;
   void read(const std::function<bool(const std::string& problem)>& is_wanted);
 
   TuningContext* context_;

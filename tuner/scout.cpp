@@ -36,15 +36,14 @@ class Scout::Planner {
         predictor_(predictor),
         space_(*scout.library_, *scout.device_, problem->dense_call()),
         visit_{.problem = problem} {
-    if (predictor != nullptr) forecast_.emplace(*predictor, space_);
+    if (predictor != nullptr) forecast_.emplace(predictor->experts(), space_);
   }
 
   Visit plan(std::size_t compilations) {
     const std::vector<Config> presets = space_.presets();
     for (const Config& preset : presets) consider(preset, known_, /*keeps_split=*/true);
-    for (const Config* offer :
-         predictor_ == nullptr ? std::vector<const Config*>() : predictor_->offers(*visit_.problem))
-      consider(*offer, known_);
+    for (const Config* held : predictor_ == nullptr ? std::vector<const Config*>() : predictor_->portfolio())
+      consider(*held, known_);
     for (const Config& config : cohort_->configs) consider(config, known_);
     if (known_.empty()) return visit_;
     score(known_);

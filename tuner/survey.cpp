@@ -16,8 +16,8 @@ constexpr std::size_t kCompilationsForVisit = 6;
 constexpr std::size_t kMostChecks = 24;
 
 // Of the budget.
-constexpr double kShareForFitting = 0.025;
-constexpr double kShareForChecks = 0.05;
+constexpr double kShareForFitting = 0.05;
+constexpr double kShareForChecks = 0.04;
 
 /// One subject's part in a survey.
 struct Study {
@@ -58,6 +58,7 @@ class Surveyor {
                           .scout = Scout(context.library, context.device, shapes, seeds()),
                           .weight = find_family(subject.family).shapes.weight});
       studies_.back().learner.load_for_survey();
+      learners_.push_back(&studies_.back().learner);
       if (studies_.back().predictor) studies_.back().fitted_timings = studies_.back().learner.timings();
     }
   }
@@ -92,8 +93,10 @@ class Surveyor {
     for (std::optional<Stop> next; !context_->must_stop() && (next = take_ready());) learn(*next, measure(*next));
     for (const Stop& stop : std::exchange(queue_, {})) discard(stop);
     ThreadPool pool(core_count());
-    for (Study& study : studies_)
-      study.fit = study.result.problems > 0 ? pool.submit(study.learner.fitting(effort)) : decltype(study.fit)();
+    for (Study& study : studies_) {
+      study.fit = {};
+      if (study.result.problems > 0) study.fit = pool.submit(study.learner.fitting(Learner::Occasion::survey, effort, learners_));
+    }
     for (Study& study : studies_) {
       study.predictor = study.fit.valid() ? std::make_shared<Predictor>(context_->library, study.fit.get()) : nullptr;
       if (study.predictor) study.learner.store(study.predictor->model());
@@ -254,7 +257,7 @@ class Surveyor {
   /// Rough fits in the background, as the data grow, tell the scouts what is worth compiling.
   void refit() {
     constexpr std::size_t kLeastNews = 24;
-    constexpr std::size_t kEpochs = 40;
+    constexpr std::size_t kEpochs = 80;  // of its own lessons, which are about half of those in its pool
     for (Study& study : studies_) {
       const std::size_t timings = study.learner.timings();
       if (study.fit.valid()) {
@@ -263,8 +266,8 @@ class Surveyor {
       } else if (timings >= study.fitted_timings +
                                 std::clamp<std::size_t>(study.fitted_timings / 4, kLeastNews, 100 * kLeastNews)) {
         study.fitted_timings = timings;
-        study.fit =
-            fitters_.submit(study.learner.fitting(std::clamp(kEpochs * timings, effort_of(0.05), effort_of(0.5)), 1));
+        const std::size_t effort = std::clamp(kEpochs * timings, effort_of(0.05), effort_of(0.5));
+        study.fit = fitters_.submit(study.learner.fitting(Learner::Occasion::rough, effort, learners_));
       }
     }
   }
@@ -273,6 +276,7 @@ class Surveyor {
   Clock::time_point start_ = Clock::now();
   std::size_t compiled_ = 0;  // configs
   std::deque<Study> studies_;
+  std::vector<const Learner*> learners_;  // of those
   std::vector<Stop> queue_;  // being compiled
   bool has_waited_in_vain_ = false;
   int failures_in_a_row_ = 0;

@@ -44,12 +44,20 @@ auto read_rows(const FieldReader& fields, const std::string& key, std::size_t te
   return rows;
 }
 
-Network::Input parse_input(const Json& row) {
+InputScale parse_input(const Json& row) {
   return {.name = row[0],
           .least = as_weight(row[1]),
           .most = static_cast<float>(bounded(row[2], bounded(row[1], -1e3, 1e3), 1e3)),
           .mean = as_weight(row[3]),
           .spread = static_cast<float>(bounded(row[4], 1e-3, 1e3))};
+}
+
+std::vector<float> parse_weights(const Json& list, const Perceptron& shape) {
+  if (!list.is_array() || list.size() != shape.weight_count())
+    fail<InputError>("each set of its weights must be a list of {} numbers", shape.weight_count());
+  std::vector<float> weights;
+  std::ranges::transform(list, std::back_inserter(weights), as_weight);
+  return weights;
 }
 
 Network parse_network(const Json& object) {
@@ -59,27 +67,52 @@ Network parse_network(const Json& object) {
                   .template_hash = fields.text("template_hash"),
                   .inputs = read_rows(fields, "inputs", 1, 4, parse_input),
                   .members = {}};
-  const std::size_t wanted = Network::weight_count(network.inputs.size());
-  for (const Json& member : fields.list("members")) {
-    if (!member.is_array() || member.size() != wanted)
-      fail<InputError>("each of its members must be a list of {} weights", wanted);
-    std::ranges::transform(member, std::back_inserter(network.members.emplace_back()), as_weight);
-  }
+  for (const Json& member : fields.list("members")) network.members.push_back(parse_weights(member, network.shape()));
   if (network.members.empty()) fail<InputError>("it has no members");
   return network;
 }
 
-Json network_object(const Network& network) {
-  Json inputs = Json::array();
-  for (const auto& [name, least, most, mean, spread] : network.inputs)
-    inputs.push_back({name, to_places(least), to_places(most), to_places(mean), to_places(spread)});
-  Json members = Json::array();
-  for (const std::vector<float>& member : network.members) {
-    Json& weights = members.emplace_back();
-    for (const float weight : member) weights.push_back(to_places(weight));
+Router parse_router(const Json& object) {
+  const FieldReader fields(object);
+  fields.allow_only({"holdings", "configs", "inputs", "weights"});
+  Router router{.holdings = static_cast<std::size_t>(fields.integer("holdings", 0)),
+                .configs = {},
+                .inputs = read_rows(fields, "inputs", 1, 4, parse_input)};
+  for (const Json& config : fields.list("configs")) {
+    if (!config.is_string()) fail<InputError>("it needs a text where 'configs' has {}", quote(to_line(config)));
+    router.configs.push_back(config);
   }
-  return {
-      {"template", network.kernel}, {"template_hash", network.template_hash}, {"inputs", inputs}, {"members", members}};
+  router.weights = parse_weights(fields.list("weights"), router.shape());
+  return router;
+}
+
+Json input_rows(std::span<const InputScale> inputs) {
+  Json rows = Json::array();
+  for (const auto& [name, least, most, mean, spread] : inputs)
+    rows.push_back({name, to_places(least), to_places(most), to_places(mean), to_places(spread)});
+  return rows;
+}
+
+Json weight_list(std::span<const float> weights) {
+  Json list = Json::array();
+  for (const float weight : weights) list.push_back(to_places(weight));
+  return list;
+}
+
+Json network_object(const Network& network) {
+  Json members = Json::array();
+  for (const std::vector<float>& member : network.members) members.push_back(weight_list(member));
+  return {{"template", network.kernel},
+          {"template_hash", network.template_hash},
+          {"inputs", input_rows(network.inputs)},
+          {"members", members}};
+}
+
+Json router_object(const Router& router) {
+  return {{"holdings", router.holdings},
+          {"configs", router.configs},
+          {"inputs", input_rows(router.inputs)},
+          {"weights", weight_list(router.weights)}};
 }
 
 /// Of Student's distribution, for 95% on both sides. The series is good to 3% from two degrees of freedom on.
@@ -108,12 +141,13 @@ Json to_object(const CostModel& model) {
   for (const auto& [problem, predicted, measured, usual] : model.checks)
     object["checks"].push_back({problem, time(predicted), time(measured), time(usual)});
   for (const Network& network : model.networks) object["networks"].push_back(network_object(network));
+  if (model.router) object["router"] = router_object(*model.router);
   return object;
 }
 
 CostModel parse_cost_model(const Json& object) {
   const FieldReader fields(object);
-  fields.allow_only({"measurements", "flops_per_byte", "portfolio", "checks", "networks"});
+  fields.allow_only({"measurements", "flops_per_byte", "portfolio", "checks", "networks", "router"});
   const auto holding = [](const Json& row) { return Holding{row[0], row[1], bounded(row[2], 0, 1e6)}; };
   const auto check = [](const Json& row) { return Check{row[0], as_time(row[1]), as_time(row[2]), as_time(row[3])}; };
   CostModel model{.measurements = fields.integer("measurements", 0),
@@ -124,6 +158,7 @@ CostModel parse_cost_model(const Json& object) {
     model.networks.push_back(
         with_context(fmt::format("network {}", model.networks.size() + 1), [&] { return parse_network(network); }));
   }
+  if (object.contains("router")) model.router = with_context("the router", [&] { return parse_router(fields.object("router")); });
   return model;
 }
 

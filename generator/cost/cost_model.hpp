@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generator/cost/network.hpp"
+#include "generator/cost/router.hpp"
 #include "support/json.hpp"
 
 namespace vktune {
@@ -30,6 +31,7 @@ struct CostModel {
   double flops_per_byte = 0;  // of the device; 0 if it was unknown
   std::vector<Holding> portfolio{};
   std::vector<Network> networks{};
+  std::optional<Router> router{};  // a small model has none
   std::vector<Check> checks{};
 
   /// Whether one of its templates has changed since.

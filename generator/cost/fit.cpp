@@ -2,15 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
+#include <map>
 
+#include "generator/cost/pool.hpp"
 #include "generator/cost/portfolio.hpp"
+#include "generator/cost/routing.hpp"
 #include "generator/cost/shapes.hpp"
 #include "generator/cost/training.hpp"
 #include "generator/workload.hpp"
+#include "support/arithmetic.hpp"
 
 namespace vktune {
 namespace {
+
+// With fewer, the portfolio is small, and its nearest configs serve as well.
+constexpr std::int64_t kMeasurementsForRouter = 400;
 
 /// Turns lessons into examples, and makes a network for each template that they have.
 class Classroom {
@@ -20,24 +26,23 @@ class Classroom {
     for (const Network& network : prior == nullptr ? std::vector<Network>() : prior->model().networks) {
       const auto kernel = library.all().find(network.kernel);
       if (kernel == library.all().end()) continue;
-      OutlineRecipe recipe(kernel->second);
-      if (!std::ranges::equal(recipe.input_names(), network.inputs, {}, {}, &Network::Input::name)) continue;
-      recipes_.push_back(std::move(recipe));
-      networks_.push_back(network);
+      if (std::ranges::equal(OutlineRecipe(kernel->second).input_names(), network.inputs, {}, {}, &InputScale::name))
+        networks_.push_back(network);
     }
   }
 
   /// Drops the timings that it cannot use.
   void add(Lesson& lesson) {
     const SearchSpace space(*library_, *device_, lesson.problem->dense_call());
-    std::map<std::size_t, Outliner> outliners;
+    std::map<const Template*, Outliner> outliners;
     Examples examples;
     std::erase_if(lesson.timings, [&](const TimedConfig& timing) {
-      Example example{.network = network_of(*timing.config.kernel),
-                      .log_ns = static_cast<float>(std::log(timing.time_ns))};
-      Outliner& outliner = outliners.try_emplace(example.network, recipes_[example.network], space).first->second;
-      if (!outliner.draw(timing.config, Admit::legal, example.outline)) return true;
-      examples.push_back(std::move(example));
+      const Template* kernel = timing.config.kernel;
+      const OutlineRecipe& recipe = recipes_.try_emplace(kernel, *kernel).first->second;
+      Outline outline;
+      if (!outliners.try_emplace(kernel, recipe, space).first->second.draw(timing.config, Admit::legal, outline))
+        return true;
+      examples.push_back({network_of(*kernel), std::move(outline), static_cast<float>(std::log(timing.time_ns))});
       return false;
     });
     if (!examples.empty()) problems_.push_back(std::move(examples));
@@ -60,59 +65,68 @@ class Classroom {
     }
   }
 
-  std::vector<Network> finish(const FitOptions& options) {
-    std::vector<std::vector<const Example*>> own(networks_.size());
-    for (const Examples& examples : problems_) {
-      for (const Example& example : examples) own[example.network].push_back(&example);
-    }
+  /// For a new model. The kin's lessons get networks of their own, which serve only the pool.
+  void start_in_pool(const FitOptions& options, std::size_t effort) {
+    const std::size_t own_networks = first_open_ = networks_.size();
+    const std::size_t own_problems = problems_.size();
+    for (Lesson lesson : options.kin) add(lesson);
+    train_in_pool(networks_, measure(options), problems_, options.members, effort);
+    networks_.resize(own_networks);
+    problems_.resize(own_problems);
+  }
+
+  std::vector<Network> finish(const FitOptions& options, std::size_t effort) {
+    const std::vector<Terms> prices = measure(options);
+    const std::vector<std::size_t> counts = count_examples();
     for (std::size_t i = 0; i < networks_.size(); ++i) {
-      if (own[i].empty()) continue;
-      const bool is_new = networks_[i].members.empty();
-      measure_inputs(networks_[i].inputs, own[i], is_new);
-      const Terms prices = first_prices(own[i], options);
-      while (networks_[i].members.size() < options.members)
-        networks_[i].add_member(prices, (i * kMostMembers) + networks_[i].members.size());
+      Network& network = networks_[i];
+      while (counts[i] > 0 && network.members.size() < options.members)
+        network.add_member(network.shape().first_weights((i * kMostMembers) + network.members.size()), prices[i]);
     }
     for (Examples& examples : problems_) {
-      for (Example& example : examples) networks_[example.network].standardize(example.outline.inputs);
+      for (Example& example : examples) standardize(networks_[example.network].inputs, example.outline.inputs);
     }
     for (std::size_t member = 0; member < options.members; ++member)
-      train(networks_, member, problems_, options.effort / options.members, options.prior != nullptr);
-    std::erase_if(networks_, [](const Network& each) { return each.members.empty(); });
+      train(networks_, member, problems_, effort / options.members, /*is_warm=*/true);
     for (Network& network : networks_) network.members.resize(std::min(network.members.size(), options.members));
     return std::move(networks_);
   }
 
  private:
-  std::size_t network_of(const Template& kernel) {
-    const auto index =
-        static_cast<std::size_t>(std::ranges::find(networks_, kernel.name, &Network::kernel) - networks_.begin());
-    if (index < networks_.size()) return index;
-    networks_.push_back({.kernel = kernel.name, .template_hash = kernel.hash, .inputs = {}, .members = {}});
-    for (const std::string& name : recipes_.emplace_back(kernel).input_names())
-      networks_.back().inputs.push_back({.name = name});
-    return index;
+  /// Notes the ranges of each network's inputs, and returns its first prices.
+  std::vector<Terms> measure(const FitOptions& options) {
+    std::vector<std::vector<const Example*>> own(networks_.size());
+    for (const Examples& examples : problems_) {
+      for (const Example& example : examples) own[example.network].push_back(&example);
+    }
+    std::vector<Terms> prices(networks_.size());
+    for (std::size_t i = 0; i < networks_.size(); ++i) {
+      if (own[i].empty()) continue;
+      take_in_ranges(networks_[i], own[i]);
+      prices[i] = first_prices(own[i], options);
+    }
+    return prices;
   }
 
-  /// A trained network keeps the scales that its weights are for.
-  static void measure_inputs(std::vector<Network::Input>& inputs, std::span<const Example* const> examples,
-                             bool is_new) {
-    constexpr double kLeastSpread = 0.3;  // or a flag that is seldom set would be huge when it is
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      Network::Input& input = inputs[i];
-      if (is_new) input.least = input.most = examples.front()->outline.inputs[i];
-      double mean = 0;
-      double square = 0;
-      for (const Example* example : examples) {
-        const float value = example->outline.inputs[i];
-        input.least = std::min(input.least, value);
-        input.most = std::max(input.most, value);
-        mean += value / static_cast<double>(examples.size());
-        square += value * (value / static_cast<double>(examples.size()));
-      }
-      if (!is_new) continue;
-      input.mean = static_cast<float>(mean);
-      input.spread = static_cast<float>(std::sqrt(std::max(square - (mean * mean), kLeastSpread * kLeastSpread)));
+  std::size_t network_of(const Template& kernel) {
+    for (std::size_t i = first_open_; i < networks_.size(); ++i) {
+      if (networks_[i].kernel == kernel.name) return i;
+    }
+    networks_.push_back({.kernel = kernel.name, .template_hash = kernel.hash, .inputs = {}, .members = {}});
+    for (const std::string& name : recipes_.at(&kernel).input_names()) networks_.back().inputs.push_back({.name = name});
+    return networks_.size() - 1;
+  }
+
+  /// A trained network keeps the scales that its weights are for, and only widens their ranges.
+  static void take_in_ranges(Network& network, std::span<const Example* const> examples) {
+    std::vector<std::span<const float>> rows;
+    for (const Example* example : examples) rows.emplace_back(example->outline.inputs);
+    std::vector<InputScale> seen = network.inputs;
+    measure_inputs(seen, rows);
+    if (network.members.empty()) network.inputs = seen;
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      network.inputs[i].least = std::min(network.inputs[i].least, seen[i].least);
+      network.inputs[i].most = std::max(network.inputs[i].most, seen[i].most);
     }
   }
 
@@ -135,8 +149,9 @@ class Classroom {
 
   const TemplateLibrary* library_;
   const DeviceInfo* device_;
-  std::deque<OutlineRecipe> recipes_;
+  std::map<const Template*, OutlineRecipe> recipes_;
   std::vector<Network> networks_;
+  std::size_t first_open_ = 0;  // further examples go to the networks from here on
   std::vector<Examples> problems_;
 };
 
@@ -161,6 +176,20 @@ std::vector<Lesson> rehearsal(const TemplateLibrary& library, const DeviceInfo& 
   return lessons;
 }
 
+/// Measured problems, and as many drawn ones as the effort allows.
+std::vector<ProblemPtr> problems_to_route(std::span<const Lesson> lessons, const DeviceInfo& device, std::size_t effort) {
+  constexpr std::size_t kEffortForProblem = 1000;
+  const std::size_t count = std::clamp<std::size_t>(effort / kEffortForProblem, 600, 20'000);
+  std::vector<ProblemPtr> problems;
+  const std::size_t stride = ceil_div(lessons.size(), count / 2);
+  for (std::size_t i = 0; i < lessons.size(); i += stride) problems.push_back(lessons[i].problem);
+  Shapes shapes(Subject::of(*problems.front()), device, 1);
+  for (std::size_t i = problems.size(); i < count; ++i) {
+    if (ProblemPtr problem = shapes.any()) problems.push_back(std::move(problem));
+  }
+  return problems;
+}
+
 }  // namespace
 
 CostModel fit_cost_model(const TemplateLibrary& library, const DeviceInfo& device, std::vector<Lesson> lessons,
@@ -179,8 +208,15 @@ CostModel fit_cost_model(const TemplateLibrary& library, const DeviceInfo& devic
   }
   for (const Lesson& lesson : lessons) model.measurements += std::ssize(lesson.timings);
   model.flops_per_byte = device.traits.flops_per_byte;
-  model.networks = classroom.finish(options);
+  const Subject subject = Subject::of(*lessons.front().problem);
+  const bool routes = options.routes && model.measurements >= kMeasurementsForRouter && !Shapes(subject, device, 0).empty();
+  const std::size_t training = routes ? options.effort / 2 : options.effort;
+  const std::size_t pooled = options.prior == nullptr ? training * 5 / 6 : 0;
+  if (pooled > 0) classroom.start_in_pool(options, pooled);
+  model.networks = classroom.finish(options, training - pooled);
   extend_portfolio(model.portfolio, lessons, library, device);
+  if (routes)
+    model.router = fit_router(library, device, Predictor(library, model), problems_to_route(lessons, device, options.effort - training));
   return model;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "generator/cost/lesson.hpp"
 #include "generator/cost/predictor.hpp"
@@ -15,6 +15,8 @@ struct FitOptions {
   double launch_ns = 0;  // from the device's ceilings, to start from; 0 if they are unknown
   double byte_ns = 0;
   const Predictor* prior = nullptr;  // a model whose measurements are not among the lessons, and that is to be improved
+  std::vector<Lesson> kin{};     // of the family in another dtype. A new model learns from them too.
+  bool routes = true;                // whether it may get a new router. Otherwise it keeps the prior's.
 };
 
 /// From lessons of one subject. It passes over problems with a fused formula, and configs that are not legal.

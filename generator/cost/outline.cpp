@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
-#include <set>
+#include <ranges>
 
 #include "support/arithmetic.hpp"
 
@@ -25,8 +25,6 @@ float quick_log2(double value) {
   return static_cast<float>(static_cast<int>(bits >> 23U) - 127) + (fraction * (1.3466F - (0.3466F * fraction)));
 }
 
-constexpr auto kMagnitude = [](std::int64_t value) { return quick_log2(1 + std::abs(static_cast<double>(value))); };
-
 /// Those that the manifest names, or else all that it is given.
 std::vector<Expression> inputs_of(const Template& kernel) {
   if (!kernel.cost_inputs.empty()) return kernel.cost_inputs;
@@ -36,6 +34,14 @@ std::vector<Expression> inputs_of(const Template& kernel) {
 }
 
 }  // namespace
+
+float magnitude(std::int64_t value) {
+  return quick_log2(1 + std::abs(static_cast<double>(value)));
+}
+
+std::string_view kind_of_input(std::string_view name) {
+  return name.substr(0, name.find(" of "));
+}
 
 OutlineRecipe::OutlineRecipe(const Template& kernel) : kernel_(&kernel) {
   for (const Stage& stage : kernel.stages) {
@@ -86,6 +92,17 @@ std::vector<std::string> OutlineRecipe::input_names() const {
                {"waves" + (load ? " of " + load->groups.text() : ""), "work" + (load ? " of " + load->work.text() : ""),
                 "waste of work", "flops a core", "flops a byte", "workspace a byte", "all passes", "is bf16"});
   for (const int occupancy : kOccupancies) names.push_back(fmt::format("idle at {} a core", occupancy));
+  return names;
+}
+
+std::set<std::string> OutlineRecipe::variables() const {
+  std::set<std::string> names;
+  for (const Step& step : steps_ | std::views::reverse) {
+    const bool is_needed = step.role == Role::value ? names.erase(step.symbol.value().name()) > 0 : step.role >= Role::load;
+    if (!is_needed) continue;
+    for (const Symbol symbol : step.expression.symbols()) names.insert(symbol.name());
+  }
+  for (const Parameter& parameter : kernel_->parameters) names.erase(parameter.name);
   return names;
 }
 
@@ -164,8 +181,9 @@ Outliner::Load Outliner::gather(std::vector<float>& inputs) const {
   found.work = has_load ? at_least(1, i++) : flops_ / found.groups;
   found.fill = has_load ? at_least(1, i++) : 1;
   inputs.resize(parameters_.size() + steps.size() - i);
-  const auto further = std::ranges::transform(parameters_, inputs.begin(), kMagnitude).out;
-  std::ranges::transform(std::span(results_).subspan(i), further, kMagnitude);
+  auto next = inputs.begin();
+  for (const std::int64_t value : parameters_) *next++ = magnitude(value);
+  for (const std::int64_t value : std::span(results_).subspan(i)) *next++ = magnitude(value);
   return found;
 }
 

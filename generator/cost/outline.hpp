@@ -3,6 +3,7 @@
 // What the cost model is told of a config on a call. All of it comes from the manifest, so nothing is compiled.
 
 #include <array>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,18 @@ namespace vktune {
 enum CostTerm : std::uint8_t { kLaunches, kArithmetic, kMemory, kTermCount };
 using Terms = std::array<float, kTermCount>;
 
+/// About the logarithm of 1 + |value|, to base 2. Whole numbers reach the networks in this form.
+float magnitude(std::int64_t value);
+
 struct Outline {
   Terms amounts{};            // logarithms: of the passes, and of the busiest core's work and bytes
   std::vector<float> inputs;  // what the prices depend on
   double waves = 0;           // workgroups for each core
   double workspace_bytes = 0;
 };
+
+/// An input's name, without what is particular to its template.
+std::string_view kind_of_input(std::string_view name);
 
 /// Those of a template's expressions that an outline needs, and that decide whether a config is admitted.
 /// The template must outlive it.
@@ -29,6 +36,9 @@ class OutlineRecipe {
 
   /// One for each input. They change if an edit of the manifest changes what an input means.
   std::vector<std::string> input_names() const;
+
+  /// Those of the call and the device that its load and its inputs depend on.
+  std::set<std::string> variables() const;
 
  private:
   friend class Outliner;

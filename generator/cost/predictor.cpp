@@ -1,67 +1,85 @@
 #include "generator/cost/predictor.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "generator/workload.hpp"
 
 namespace vktune {
 namespace {
 
-// These three bound the time of a first selection.
+// These bound the time of a first selection. A router's guesses are better than the nearest offers and the presets.
+constexpr std::size_t kMostRouted = 6;
 constexpr std::size_t kMostOffers = 10;
 constexpr std::size_t kMostPresets = 7;
 constexpr std::size_t kMostRefined = 2;
+constexpr std::size_t kFinalists = 4;
 
 constexpr std::int64_t kMeasurementsForPreset = 40;
 constexpr std::int64_t kManyMeasurements = 1000;
 
 constexpr double kNextDoor = 2;  // in doublings
 
-constexpr std::int64_t kRoughStep = 3;  // from one split to the next
-constexpr double kPlentyOfWaves = 8;    // no further split can fill the cores better
-constexpr double kFullCore = 1.5;
-
-// A smaller lead is within the model's error, and the default shares its shaders with most other problems.
+// That a rare config needs over a common one, such as the default. A smaller lead is within the model's error.
 constexpr double kLeastLead = 1.02;
 
-// In standard deviations of the members' predictions.
-constexpr double kCaution = 1.0;
-constexpr std::size_t kFinalists = 4;
+/// Predictions, each with a factor on its cost that favours the configs which many problems share.
+class Ranking {
+ public:
+  std::size_t size() const { return entries_.size(); }
+  double best_ns() const { return best_ns_; }
 
-/// Nothing if the manifest no longer has one of them.
-std::optional<std::vector<std::size_t>> find_inputs(const Network& network, const OutlineRecipe& recipe) {
-  const std::vector<std::string> names = recipe.input_names();
-  std::vector<std::size_t> places;
-  for (const Network::Input& input : network.inputs) {
-    places.push_back(static_cast<std::size_t>(std::ranges::find(names, input.name) - names.begin()));
-    if (places.back() == names.size()) return std::nullopt;
+  void add(Prediction prediction, double handicap) {
+    best_ns_ = std::min(best_ns_, prediction.cost_ns);
+    entries_.push_back({std::move(prediction), handicap});
   }
-  return places;
-}
+
+  /// The leaders get a closer look.
+  std::vector<Prediction> finish(Forecast& forecast) {
+    std::ranges::stable_sort(entries_, {}, [](const Entry& each) { return each.prediction.cost_ns * each.handicap; });
+    std::vector<Prediction> finalists;
+    for (auto& [prediction, handicap] : std::span(entries_).first(std::min(size(), kFinalists))) {
+      if (finalists.size() < kMostRefined) prediction = forecast.with_fine_split(std::move(prediction));
+      if (std::ranges::count(finalists, prediction.config, &Prediction::config) > 0) continue;
+      finalists.push_back(forecast.with_doubt(prediction.config));
+      finalists.back().cost_ns *= handicap;
+    }
+    std::ranges::stable_sort(finalists, {}, &Prediction::cost_ns);
+    return finalists;
+  }
+
+ private:
+  struct Entry {
+    Prediction prediction;
+    double handicap;
+  };
+
+  std::vector<Entry> entries_;
+  double best_ns_ = HUGE_VAL;
+};
 
 }  // namespace
 
 Predictor::Predictor(const TemplateLibrary& library, CostModel model, double memory_slowness)
-    : model_(std::move(model)), memory_shift_(static_cast<float>(std::log(memory_slowness))) {
-  for (std::size_t i = 0; i < model_.networks.size(); ++i) {
-    const auto kernel = library.all().find(model_.networks[i].kernel);
-    if (kernel == library.all().end()) continue;
-    OutlineRecipe recipe(kernel->second);
-    if (auto inputs = find_inputs(model_.networks[i], recipe))
-      experts_.emplace(&kernel->second,
-                       Expert{.recipe = std::move(recipe), .network = i, .inputs = std::move(*inputs)});
-  }
-  for (const auto& [text, key, reach] : model_.portfolio) {
+    : model_(std::move(model)), experts_(library, model_.networks, memory_slowness) {
+  if (model_.router) guide_.emplace(library, *model_.router);
+  for (std::size_t i = 0; i < model_.portfolio.size(); ++i) {
+    const auto& [text, key, reach] = model_.portfolio[i];
     const std::optional<Config> config = library.adapt_config(text);
     const ProblemPtr home = parse_stored_problem(key, library.own_families());
     if (config && home) offers_.push_back({.config = *config, .home = home, .reach = reach});
+    if (model_.router && i < model_.router->holdings) routed_offers_ = offers_.size();
   }
 }
 
-std::vector<const Config*> Predictor::offers(const Problem& problem, double farthest) const {
+std::vector<const Config*> Predictor::portfolio() const {
+  std::vector<const Config*> configs;
+  for (const Offer& offer : offers_) configs.push_back(&offer.config);
+  return configs;
+}
+
+std::vector<const Config*> Predictor::offers(const Problem& problem, std::span<const Offer> some, double farthest) {
   std::vector<std::pair<double, const Config*>> near;
-  for (const Offer& offer : offers_) {
+  for (const Offer& offer : some) {
     const std::optional<double> distance = problem.unfused().distance(*offer.home);
     if (distance && *distance <= std::min(offer.reach, farthest)) near.emplace_back(*distance, &offer.config);
   }
@@ -71,141 +89,63 @@ std::vector<const Config*> Predictor::offers(const Problem& problem, double fart
   return configs;
 }
 
-std::vector<Prediction> Predictor::rank(const SearchSpace& space) const {
-  std::vector<const Config*> offered = offers(*space.call().problem);
-  if (offered.empty()) return {};
+bool Predictor::reaches(const Problem& problem) const {
+  return std::ranges::any_of(offers_, [&](const Offer& offer) {
+    return problem.unfused().distance(*offer.home).value_or(HUGE_VAL) <= offer.reach;
+  });
+}
+
+bool Predictor::can_judge(const Forecast& forecast) const {
+  return model_.measurements >= kManyMeasurements || forecast.is_familiar();
+}
+
+/// The default comes first. A router has weighed the presets, so it needs none unless a template is new to the model.
+std::vector<Config> Predictor::presets_to_weigh(const SearchSpace& space) const {
+  const auto is_known = [&](const Template* each) { return !each->load || experts_.by_template.contains(each); };
+  if (guide_ && model_.measurements >= kManyMeasurements && std::ranges::all_of(space.templates(), is_known)) return {};
   // A model with few measurements has seen few of the presets.
   const auto trusted = static_cast<std::size_t>(1 + (model_.measurements / kMeasurementsForPreset));
-  std::vector<Config> presets = space.likely_presets(std::min(kMostPresets, trusted));
+  std::vector<Config> presets = guide_ ? space.presets(1) : space.likely_presets(std::min(kMostPresets, trusted));
   if (presets.empty()) presets.push_back(space.default_config());
-  Forecast forecast(*this, space);
+  return presets;
+}
+
+/// The likeliest first.
+std::vector<Predictor::Candidate> Predictor::candidates(const SearchSpace& space, bool can_generalize) const {
+  std::vector<Candidate> found;
+  const std::span<const Offer> unrouted = std::span(offers_).subspan(can_generalize ? routed_offers_ : 0);
+  for (const Config* offer : offers(*space.call().problem, unrouted, can_generalize ? HUGE_VAL : kNextDoor))
+    found.push_back({.config = offer, .handicap = kLeastLead});
+  if (!guide_ || !can_generalize) return found;
+  // What tuning has found since the router was made gets a few places.
+  found.resize(std::min(found.size(), kMostRouted / 3));
+  // Not all of them will be legal.
+  for (const auto& [config, rarity] : guide_->guess(space.scope(), 3 * kMostRouted))
+    found.push_back({.config = config, .handicap = 1 + ((kLeastLead - 1) * rarity)});
+  return found;
+}
+
+std::vector<Prediction> Predictor::rank(const SearchSpace& space) const {
+  if (!reaches(*space.call().problem)) return {};
+  Forecast forecast(experts_, space);
+  Ranking ranking;
+  const std::vector<Config> presets = presets_to_weigh(space);
   // A model that has seen nothing like the default cannot tell what beats it, except right beside a measured problem.
-  const std::optional<Prediction> usual = forecast.of(presets.front(), Admit::legal);
-  const bool knows_usual = usual && forecast.is_familiar();
-  if (!knows_usual) {
-    offered = offers(*space.call().problem, kNextDoor);
-    presets.resize(1);
+  bool can_generalize = true;
+  for (std::size_t i = 0; i < presets.size() && can_generalize; ++i) {
+    std::optional<Prediction> prediction = forecast.of(presets[i], i == 0 ? Admit::legal : Admit::worthwhile);
+    if (prediction && can_judge(forecast)) {
+      ranking.add(std::move(*prediction), i == 0 ? 1 : kLeastLead);
+    } else if (i == 0) {
+      can_generalize = false;
+    }
   }
-
-  std::vector<Prediction> ranking;
-  ranking.reserve(kMostOffers + kMostPresets + 1);
-  double best_ns = HUGE_VAL;
-  const auto add = [&](std::optional<Prediction> prediction) {
-    if (!prediction) return;
-    best_ns = std::min(best_ns, prediction->cost_ns);
-    ranking.push_back(std::move(*prediction));
-  };
-  if (knows_usual) add(usual);
-  for (const Config& preset : std::span(presets).subspan(1)) {
-    if (auto prediction = forecast.of(preset, Admit::worthwhile); prediction && forecast.is_familiar())
-      add(std::move(prediction));
+  const std::size_t most = ranking.size() + (guide_ ? kMostRouted : kMostOffers);
+  for (const auto& [config, handicap] : candidates(space, can_generalize)) {
+    if (ranking.size() == most) break;
+    if (auto prediction = forecast.with_rough_split(*config, ranking.best_ns())) ranking.add(std::move(*prediction), handicap);
   }
-  const std::size_t most = ranking.size() + kMostOffers;
-  for (auto next = offered.begin(); next != offered.end() && ranking.size() < most; ++next)
-    add(forecast.with_rough_split(**next, best_ns));
-  const auto keep_leaders = [&](std::size_t count) {
-    std::ranges::sort(ranking, {}, [](const Prediction& each) {
-      return std::tie(each.cost_ns, each.config.kernel->name, each.config.values);
-    });
-    ranking.erase(std::ranges::unique(ranking, {}, &Prediction::config).begin(), ranking.end());
-    ranking.resize(std::min(ranking.size(), count));
-  };
-  keep_leaders(kFinalists);
-  for (Prediction& leader : std::span(ranking).first(std::min(ranking.size(), kMostRefined)))
-    leader = forecast.with_fine_split(std::move(leader));
-  if (knows_usual && std::ranges::count(ranking, presets.front(), &Prediction::config) == 0) add(usual);
-  for (Prediction& each : ranking) {
-    each = forecast.with_doubt(each.config);
-    if (each.config == presets.front()) each.cost_ns /= kLeastLead;
-  }
-  keep_leaders(ranking.size());
-  return ranking;
-}
-
-std::optional<Prediction> Forecast::of(const Config& config, Admit admit) {
-  const auto known = predictor_->experts_.find(config.kernel);
-  if (known == predictor_->experts_.end()) return std::nullopt;
-  const auto& [recipe, network, inputs] = known->second;
-  if (!outliners_.try_emplace(config.kernel, recipe, *space_).first->second.draw(config, admit, whole_))
-    return std::nullopt;
-  outline_.amounts = whole_.amounts;
-  outline_.amounts[kMemory] += predictor_->memory_shift_;
-  outline_.inputs.resize(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) outline_.inputs[i] = whole_.inputs[inputs[i]];
-  expert_ = &*known;
-  network_ = &predictor_->model_.networks[network];
-  network_->standardize(outline_.inputs);
-  const double time_ns = std::exp(double{network_->predict(0, outline_, trace_)});
-  if (!std::isnormal(time_ns)) return std::nullopt;
-  return Prediction{.config = config, .time_ns = time_ns, .cost_ns = time_ns * space_->toll(whole_.workspace_bytes)};
-}
-
-bool Forecast::is_familiar() const {
-  constexpr float kRounding = 0.01F;
-  const Template& kernel = *expert_->first;
-  const std::vector<std::size_t>& places = expert_->second.inputs;
-  // An outline starts with the parameters. A large model has seen enough to judge values that are new to it.
-  for (std::size_t i = 0; i < places.size() && predictor_->model_.measurements < kManyMeasurements; ++i) {
-    if (places[i] >= kernel.parameters.size() || places[i] == kernel.split()) continue;
-    const float value = whole_.inputs[places[i]];
-    if (value < network_->inputs[i].least - kRounding || value > network_->inputs[i].most + kRounding) return false;
-  }
-  return true;
-}
-
-Prediction Forecast::with_doubt(const Config& config) {
-  Prediction prediction = of(config, Admit::legal).value();
-  const double first = std::log(prediction.time_ns);
-  const auto members = static_cast<double>(network_->members.size());
-  double mean = 0;
-  double square = 0;
-  for (std::size_t member = 1; member < network_->members.size(); ++member) {
-    const double gap = network_->predict(member, outline_, trace_) - first;
-    mean += gap / members;
-    square += gap * gap / members;
-  }
-  prediction.time_ns *= std::exp(mean);
-  prediction.cost_ns *= std::exp(mean + (kCaution * std::sqrt(std::max(square - (mean * mean), 0.0))));
-  return prediction;
-}
-
-std::optional<Prediction> Forecast::with_rough_split(Config config, double rival_ns) {
-  const std::optional<std::size_t> split = config.kernel->split();
-  if (!split || !knows(*config.kernel)) return of(config, Admit::worthwhile);
-  std::optional<Prediction> best;
-  std::int64_t next = 0;
-  bool has_missed = false;
-  for (const std::int64_t value : config.kernel->parameters[*split].values) {
-    if (value < next) continue;
-    config.values[*split] = value;
-    std::optional<Prediction> prediction = of(config, Admit::worthwhile);
-    if (!prediction && !outliners_.at(config.kernel).may_blame(*split)) break;
-    // Nor need every split be tried: those that are not worthwhile are mostly all from some value on.
-    if (!prediction && best && std::exchange(has_missed, true)) break;
-    if (!prediction && !best) next = (3 * value) / 2;
-    if (!prediction) continue;
-    if (best && prediction->cost_ns >= best->cost_ns) break;
-    best = std::move(prediction);
-    // A split gains no more than the cores' idle time.
-    if (whole_.waves >= kPlentyOfWaves || best->cost_ns * whole_.waves / (whole_.waves + kFullCore) > rival_ns) break;
-    next = std::max(kRoughStep * value, value + 1);
-  }
-  return best;
-}
-
-Prediction Forecast::with_fine_split(Prediction rough) {
-  const std::optional<std::size_t> split = rough.config.kernel->split();
-  if (!split) return rough;
-  Config config = rough.config;
-  const std::int64_t own = config.values[*split];
-  for (const std::int64_t value : config.kernel->parameters[*split].values) {
-    if (value == own || value > kRoughStep * std::max<std::int64_t>(own, 1) ||
-        own > kRoughStep * std::max<std::int64_t>(value, 1))
-      continue;
-    config.values[*split] = value;
-    if (auto other = of(config, Admit::worthwhile); other && other->cost_ns < rough.cost_ns) rough = std::move(*other);
-  }
-  return rough;
+  return ranking.finish(forecast);
 }
 
 }  // namespace vktune

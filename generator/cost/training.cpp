@@ -24,50 +24,12 @@ constexpr float kSharedErrorWeight = 0.25F;
 constexpr float kLeastWeight = 0.1F;
 constexpr float kPower = 2.0F;
 
-/// Adam, with weight decay.
-class Optimizer {
- public:
-  explicit Optimizer(const Network& network)
-      : gradient_(Network::weight_count(network.inputs.size())), mean_(gradient_.size()), square_(gradient_.size()) {}
-
-  std::span<float> gradient() {
-    has_gradient_ = true;
-    return gradient_;
-  }
-
-  bool has_gradient() const { return has_gradient_; }
-
-  void step(std::span<float> weights, float rate) {
-    constexpr float kMeanMemory = 0.9F;
-    constexpr float kSquareMemory = 0.99F;
-    has_gradient_ = false;
-    ++steps_;
-    const float size = rate * std::sqrt(1 - std::pow(kSquareMemory, steps_)) / (1 - std::pow(kMeanMemory, steps_));
-    for (float& weight : weights.first(weights.size() - kTermCount)) weight *= 1 - (rate * kShrinking);
-    for (std::size_t i = 0; i < gradient_.size(); ++i) {
-      constexpr float kTiny = 1e-12F;  // it also keeps the averages of an idle weight from becoming subnormal, and slow
-      const float slope = std::exchange(gradient_[i], 0) + kTiny;
-      mean_[i] += (1 - kMeanMemory) * (slope - mean_[i]);
-      square_[i] += (1 - kSquareMemory) * ((slope * slope) - square_[i]);
-      weights[i] -= size * mean_[i] / (std::sqrt(square_[i]) + 1e-4F);
-    }
-  }
-
- private:
-  std::vector<float> gradient_;
-  std::vector<float> mean_;
-  std::vector<float> square_;
-  float steps_ = 0;
-  bool has_gradient_ = false;
-};
-
 class Trainer {
  public:
-  Trainer(std::vector<Network>& networks, std::size_t member)
-      : networks_(&networks),
-        member_(member),
-        optimizers_(networks.begin(), networks.end()),
-        traces_(kMostOfOneProblem) {}
+  Trainer(std::span<Network> networks, std::size_t member)
+      : networks_(networks), member_(member), traces_(kMostOfOneProblem) {
+    for (const Network& network : networks) optimizers_.emplace_back(network.shape(), kShrinking);
+  }
 
   /// Returns the number of examples that it took.
   std::size_t study(const Examples& all, std::mt19937_64& random) {
@@ -77,7 +39,7 @@ class Trainer {
     taken_.resize(std::min(taken_.size(), kMostOfOneProblem));
     predicted_.clear();
     for (const Example* each : taken_)
-      predicted_.push_back((*networks_)[each->network].predict(member_, each->outline, traces_[predicted_.size()]));
+      predicted_.push_back(networks_[each->network].predict(member_, each->outline, traces_[predicted_.size()]));
 
     // A config matters if it is fast, or is thought to be.
     const float best = std::ranges::min(taken_, {}, &Example::log_ns)->log_ns;
@@ -98,20 +60,21 @@ class Trainer {
     for (std::size_t i = 0; i < taken_.size(); ++i) common -= weights_[i] * own_slope(i) / total;
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       const std::size_t network = taken_[i]->network;
-      (*networks_)[network].add_gradient(member_, taken_[i]->outline, traces_[i], weights_[i] * (own_slope(i) + common),
+      networks_[network].add_gradient(member_, taken_[i]->outline, traces_[i], weights_[i] * (own_slope(i) + common),
                                          optimizers_[network].gradient());
     }
     return taken_.size();
   }
 
-  void step(float rate) {
+  void step(float rate, float progress) {
     for (std::size_t i = 0; i < optimizers_.size(); ++i) {
-      if (optimizers_[i].has_gradient()) optimizers_[i].step((*networks_)[i].members[member_], rate);
+      std::vector<std::vector<float>>& members = networks_[i].members;
+      if (member_ < members.size()) optimizers_[i].step(members[member_], rate, progress);
     }
   }
 
  private:
-  std::vector<Network>* networks_;
+  std::span<Network> networks_;
   std::size_t member_;
   std::vector<Optimizer> optimizers_;
   std::vector<Network::Trace> traces_;
@@ -122,7 +85,7 @@ class Trainer {
 
 }  // namespace
 
-void train(std::vector<Network>& networks, std::size_t member, std::span<const Examples> problems,
+void train(std::span<Network> networks, std::size_t member, std::span<const Examples> problems,
            std::size_t most_predictions, bool is_warm) {
   // A problem with many examples gets more turns, but not in proportion.
   std::vector<const Examples*> turns;
@@ -141,8 +104,7 @@ void train(std::vector<Network>& networks, std::size_t member, std::span<const E
       if (turn % turns.size() == 0) std::ranges::shuffle(turns, random);
       done += trainer.study(*turns[turn % turns.size()], random);
     }
-    const float progress = std::min(static_cast<float>(done) / static_cast<float>(predictions), 1.0F);
-    trainer.step((is_warm ? kWarmRate : kRate) * std::min(20 * progress, 1 - progress));
+    trainer.step(is_warm ? kWarmRate : kRate, static_cast<float>(done) / static_cast<float>(predictions));
   }
 }
 

@@ -19,7 +19,7 @@ using Examples = std::vector<Example>;
 
 /// Trains one member of all a subject's networks together, since what counts is how their predictions for one problem
 /// compare. The time grows with `most_predictions`. The same arguments give the same weights.
-void train(std::vector<Network>& networks, std::size_t member, std::span<const Examples> problems,
+void train(std::span<Network> networks, std::size_t member, std::span<const Examples> problems,
            std::size_t most_predictions, bool is_warm);
 
 }  // namespace vktune

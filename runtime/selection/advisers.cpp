@@ -1,6 +1,7 @@
 #include "runtime/selection/advisers.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "db/lessons.hpp"
 #include "generator/cost/fit.hpp"
@@ -29,37 +30,41 @@ void Advisers::add_winner(const Problem& problem, const Winner& winner) {
   shelves_[Subject::of(problem)].winners.push_back(winner);
 }
 
-std::span<const Adviser> Advisers::of(const Subject& subject) const {
+const Adviser* Advisers::find(const Subject& subject, const std::function<bool(const Adviser&)>& accept) const {
   const auto shelf = shelves_.find(subject);
-  if (shelf == shelves_.end()) return {};
-  std::call_once(shelf->second.reading, [&] { read(shelf->second); });
-  return shelf->second.advisers;
+  if (shelf == shelves_.end()) return nullptr;
+  for (const bool is_own : {true, false}) {
+    Rack& rack = is_own ? shelf->second.own : shelf->second.similar;
+    std::call_once(rack.reading, [&] { rack.advisers = read(shelf->second, is_own); });
+    if (const auto found = std::ranges::find_if(rack.advisers, accept); found != rack.advisers.end()) return &*found;
+  }
+  return nullptr;
 }
 
-void Advisers::read(Shelf& shelf) const {
-  const bool has_own = std::ranges::any_of(
-      shelf.models, [&](const StoredModel& each) { return device_.identity.same_setup(each.device); });
-  for (const StoredModel& stored : shelf.models) {
-    const bool is_own = device_.identity.same_setup(stored.device);
+std::vector<Adviser> Advisers::read(const Shelf& shelf, bool is_own) const {
+  const auto is_wanted = [&](const StoredModel& each) { return device_.identity.same_setup(each.device) == is_own; };
+  std::vector<Adviser> advisers;
+  for (const StoredModel& stored : shelf.models | std::views::filter(is_wanted)) {
     try {
       CostModel model = stored.parse();
       const bool is_outdated = model.is_outdated(*library_);
       const bool knows_both = !is_own && model.flops_per_byte > 0 && device_.traits.flops_per_byte > 0;
       const double memory_slowness = knows_both ? device_.traits.flops_per_byte / model.flops_per_byte : 1;
-      shelf.advisers.push_back(
-          {stored.device, is_own, is_outdated, Predictor(*library_, std::move(model), memory_slowness)});
+      advisers.push_back({stored.device, is_own, is_outdated, Predictor(*library_, std::move(model), memory_slowness)});
     } catch (const InputError& error) {
       warn(fmt::format("{}; going on without it", error.what()));
     }
   }
-  if (!has_own) learn_from_winners(shelf, /*is_own=*/true);
-  if (shelf.models.empty()) learn_from_winners(shelf, /*is_own=*/false);
-  std::ranges::stable_sort(shelf.advisers, {}, [](const Adviser& each) {
-    return std::tuple(!each.is_own, each.is_outdated, -each.predictor.model().measurements);
+  if (is_own ? std::ranges::none_of(shelf.models, is_wanted) : shelf.models.empty()) {
+    if (std::optional<Adviser> small = learn_from_winners(shelf, is_own)) advisers.push_back(std::move(*small));
+  }
+  std::ranges::stable_sort(advisers, {}, [](const Adviser& each) {
+    return std::tuple(each.is_outdated, -each.predictor.model().measurements);
   });
+  return advisers;
 }
 
-void Advisers::learn_from_winners(Shelf& shelf, bool is_own) const {
+std::optional<Adviser> Advisers::learn_from_winners(const Shelf& shelf, bool is_own) const {
   // A program waits for this.
   constexpr std::size_t kEffort = 30'000;
   constexpr std::size_t kMostWinners = 512;
@@ -76,9 +81,9 @@ void Advisers::learn_from_winners(Shelf& shelf, bool is_own) const {
     lessons.push_back(std::move(*lesson));
     if (lessons.size() == kMostWinners) break;
   }
-  if (first == nullptr) return;
-  CostModel model = fit_cost_model(*library_, device_, std::move(lessons), {.effort = kEffort});
-  shelf.advisers.push_back({first->device, is_own, is_outdated, Predictor(*library_, std::move(model))});
+  if (first == nullptr) return std::nullopt;
+  CostModel model = fit_cost_model(*library_, device_, std::move(lessons), {.effort = kEffort, .routes = false});
+  return Adviser{first->device, is_own, is_outdated, Predictor(*library_, std::move(model))};
 }
 
 }  // namespace vktune

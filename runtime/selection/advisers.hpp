@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,19 +31,24 @@ class Advisers {
   /// Whether that is this model of device, or one whose limits and ceilings agree with its own.
   bool may_learn_from(const DeviceIdentity& other) const;
 
-  /// The best first.
-  std::span<const Adviser> of(const Subject& subject) const;
+  /// Asks the subject's, the best first, until one is accepted. Null if none is.
+  const Adviser* find(const Subject& subject, const std::function<bool(const Adviser&)>& accept) const;
 
  private:
-  struct Shelf {
-    std::vector<StoredModel> models;
-    std::vector<Winner> winners;
+  struct Rack {
     std::once_flag reading;
     std::vector<Adviser> advisers;
   };
 
-  void read(Shelf& shelf) const;
-  void learn_from_winners(Shelf& shelf, bool is_own) const;
+  struct Shelf {
+    std::vector<StoredModel> models;
+    std::vector<Winner> winners;
+    Rack own;
+    Rack similar;  // it takes milliseconds to read, and mostly an own model answers
+  };
+
+  std::vector<Adviser> read(const Shelf& shelf, bool is_own) const;
+  std::optional<Adviser> learn_from_winners(const Shelf& shelf, bool is_own) const;
 
   const TemplateLibrary* library_;
   DeviceInfo device_;

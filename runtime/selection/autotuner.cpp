@@ -1,11 +1,11 @@
 #include "runtime/selection/autotuner.hpp"
 
 #include <algorithm>
-#include <random>
 
 #include "generator/workload.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/platform.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 #include "vktune/autotune.hpp"
@@ -24,23 +24,6 @@ std::atomic<bool>& autotune_switch() {
   static std::atomic<bool> is_on = environment_flag("VKTUNE_AUTOTUNE");
   return is_on;
 }
-
-class TemporaryFile {
- public:
-  explicit TemporaryFile(std::string_view text) { write_file(path_, text); }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile() {
-    std::error_code ignored;
-    std::filesystem::remove(path_, ignored);
-  }
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_ = std::filesystem::temp_directory_path() /
-                                fmt::format("vktune-{:x}{:x}.json", std::random_device()(), std::random_device()());
-};
 
 }  // namespace
 
@@ -97,11 +80,13 @@ void Autotuner::tune(const std::vector<std::string>& entries) const {
   dispatcher_->engine().synchronize(Report::none);
   try {
     if (!database_) fail("there is no place for the database; set VKTUNE_DB");
-    const TemporaryFile workload(fmt::format(R"({{"name": "autotune", "problems": [{}]}})", join(entries, ",")));
+    const TemporaryFolder folder;
+    const std::filesystem::path workload = folder / "autotune.json";
+    write_file(workload, fmt::format(R"({{"name": "autotune", "problems": [{}]}})", join(entries, ",")));
     std::vector<std::string> arguments = {"tune",
                                           fmt::format("--device={}", device_),
                                           "--db=" + database_->string(),
-                                          "--workload=" + workload.path().string(),
+                                          "--workload=" + workload.string(),
                                           fmt::format("--candidates={}", kCandidates),
                                           fmt::format("--budget={}s", kMostSecondsForProblem * entries.size())};
     for (const std::filesystem::path& manifest : dispatcher_->library()->own_manifests())

@@ -121,31 +121,34 @@ std::optional<Config> Selector::exact(const SearchSpace& space, Screen& screen, 
 }
 
 std::vector<Prediction> Selector::predict(const SearchSpace& space) const {
-  for (const Adviser& adviser : advisers_.of(Subject::of(space.call().problem->unfused()))) {
-    if (std::vector<Prediction> ranking = advice_of(adviser, space); !ranking.empty()) return ranking;
-  }
-  return {};
+  std::vector<Prediction> ranking;
+  advisers_.find(Subject::of(space.call().problem->unfused()), [&](const Adviser& each) {
+    ranking = advice_of(each, space);
+    return !ranking.empty();
+  });
+  return ranking;
 }
 
 std::optional<Config> Selector::predicted(const SearchSpace& space, Screen& screen, Choice& choice) const {
   Selection& selection = choice.selection;
-  for (const Adviser& adviser : advisers_.of(Subject::of(space.call().problem->unfused()))) {
-    std::vector<Prediction> ranking = advice_of(adviser, space);
-    ranking.erase(ranking.begin(), std::ranges::find_if(ranking, [&](const Prediction& each) {
-                    return !space.objection(each.config) && screen.admits(each.config);
-                  }));
-    if (ranking.empty()) continue;
-    selection.source = adviser.is_own ? Source::nearest : Source::similar_device;
-    selection.reasons.push_back(
-        fmt::format("The cost model of {}, from {} measurements, predicts {} for it: the best of {}.",
-                    printable(adviser.device.name), adviser.predictor.model().measurements,
-                    format_nanoseconds(ranking.front().time_ns), ranking.size()));
-    note_staleness(adviser.is_outdated, adviser.device, selection);
-    choice.predictions = std::move(ranking);
-    return choice.predictions.front().config;
+  std::vector<Prediction>& ranking = choice.predictions;
+  const auto will_do = [&](const Prediction& each) { return !space.objection(each.config) && screen.admits(each.config); };
+  const Adviser* adviser = advisers_.find(Subject::of(space.call().problem->unfused()), [&](const Adviser& each) {
+    ranking = advice_of(each, space);
+    ranking.erase(ranking.begin(), std::ranges::find_if(ranking, will_do));
+    return !ranking.empty();
+  });
+  if (adviser == nullptr) {
+    selection.reasons.emplace_back("No cost model reaches it, of this device or of one with like limits and ceilings.");
+    return std::nullopt;
   }
-  selection.reasons.emplace_back("No cost model reaches it, of this device or of one with like limits and ceilings.");
-  return std::nullopt;
+  selection.source = adviser->is_own ? Source::nearest : Source::similar_device;
+  selection.reasons.push_back(
+      fmt::format("The cost model of {}, from {} measurements, predicts {} for it: the best of {}.",
+                  printable(adviser->device.name), adviser->predictor.model().measurements,
+                  format_nanoseconds(ranking.front().time_ns), ranking.size()));
+  note_staleness(adviser->is_outdated, adviser->device, selection);
+  return ranking.front().config;
 }
 
 Config Selector::by_rule(const SearchSpace& space, Screen& screen, Selection& selection) const {

@@ -17,33 +17,15 @@ inline std::filesystem::path source_folder() {
   return environment("VKTUNE_SOURCES").value_or(VKTUNE_SOURCES);
 }
 
-/// A temporary folder.
-class Scratch {
+class Scratch : public TemporaryFolder {
  public:
-  Scratch() {
-    std::string pattern = (std::filesystem::temp_directory_path() / "vktune-test-XXXXXX").string();
-    path_ = mkdtemp(pattern.data());
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
-
   std::filesystem::path write(const std::string& name, std::string_view bytes) const {
-    std::filesystem::create_directories((path_ / name).parent_path());
-    write_file(path_ / name, bytes);
-    return path_ / name;
+    std::filesystem::create_directories((path() / name).parent_path());
+    write_file(path() / name, bytes);
+    return path() / name;
   }
 
-  std::string read(const std::string& name) const { return read_file(path_ / name, kGiB); }
-
- private:
-  std::filesystem::path path_;
+  std::string read(const std::string& name) const { return read_file(path() / name, kGiB); }
 };
 
 /// Sets a variable for a while, for this process and those that it starts.
