@@ -10,7 +10,7 @@ namespace vktune {
 namespace {
 
 // For each class of problems, in one fit; and in all, after any number of them.
-constexpr std::size_t kMostNew = 64;
+constexpr std::size_t kMostNew = 128;
 constexpr std::size_t kMostHoldings = 1024;
 
 // In shares of the best speed, summed over the problems. Each config is one more shader for programs to compile.

@@ -20,7 +20,7 @@ constexpr std::int64_t kManyMeasurements = 1000;
 constexpr double kNextDoor = 2;  // in doublings
 
 // That a rare config needs over a common one, such as the default. A smaller lead is within the model's error.
-constexpr double kLeastLead = 1.02;
+constexpr double kLeastLead = 1.03;
 
 /// Predictions, each with a factor on its cost that favours the configs which many problems share.
 class Ranking {
@@ -69,6 +69,9 @@ Predictor::Predictor(const TemplateLibrary& library, CostModel model, double mem
     if (config && home) offers_.push_back({.config = *config, .home = home, .reach = reach});
     if (model_.router && i < model_.router->holdings) routed_offers_ = offers_.size();
   }
+  for (std::size_t i = offers_.size(); i > 1; --i) {
+    if (offers_[i - 2].home->distance(*offers_[i - 1].home)) offers_[i - 2].run += offers_[i - 1].run;
+  }
 }
 
 std::vector<const Config*> Predictor::portfolio() const {
@@ -90,9 +93,12 @@ std::vector<const Config*> Predictor::offers(const Problem& problem, std::span<c
 }
 
 bool Predictor::reaches(const Problem& problem) const {
-  return std::ranges::any_of(offers_, [&](const Offer& offer) {
-    return problem.unfused().distance(*offer.home).value_or(HUGE_VAL) <= offer.reach;
-  });
+  for (std::size_t i = 0; i < offers_.size();) {
+    const std::optional<double> distance = problem.unfused().distance(*offers_[i].home);
+    if (distance && *distance <= offers_[i].reach) return true;
+    i += distance ? 1 : offers_[i].run;
+  }
+  return false;
 }
 
 bool Predictor::can_judge(const Forecast& forecast) const {

@@ -33,6 +33,7 @@ class Predictor {
     Config config;
     ProblemPtr home;
     double reach;
+    std::size_t run = 1;  // of offers from here on whose homes are of one class
   };
 
   struct Candidate {
