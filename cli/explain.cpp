@@ -27,7 +27,7 @@ Explanation explain(const SearchSpace& space, const Picker& picker, bool compile
   result.plan = space.plan(result.pick.choice.config);
   result.plan.workspace_bytes += bytes_apart(space.call());
   if (compiles) result.pipelines = picker.compile(result.plan);
-  if (!compiles && may_give_way(first, space.device())) {
+  if (!compiles && tolerated_spills(first, space.device())) {
     result.pick.choice.selection.reasons.emplace_back(
         "If the driver spills its registers, a leaner preset takes its place; --statistics compiles it and tells.");
   }

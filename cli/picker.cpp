@@ -15,7 +15,7 @@ Engine& Picker::engine() const {
 }
 
 Picker::Pick Picker::settle(const SearchSpace& space, const Choice& first) const {
-  if (!may_give_way(first, space.device())) return {.choice = first};
+  if (!tolerated_spills(first, space.device())) return {.choice = first};
   double slowest = 0;
   const auto note = [&](const Pipeline& pipeline) { slowest = std::max(slowest, pipeline.compile_seconds()); };
   Choice choice = avoid_spills(first, space, selector_.record(), engine(), note);

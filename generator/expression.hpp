@@ -50,7 +50,9 @@ class Scope {
   /// Starts with the device's variables and the dtype constants. The device must outlive the scope.
   explicit Scope(const DeviceInfo& device);
 
-  void set(Symbol symbol, std::int64_t value) { values_[(has(symbol) ? places_[symbol.index()] : add(symbol)) - 1] = value; }
+  void set(Symbol symbol, std::int64_t value) {
+    values_[(has(symbol) ? places_[symbol.index()] : add(symbol)) - 1] = value;
+  }
   void set(const Variables& variables);
   std::optional<std::int64_t> find(Symbol symbol) const {
     return has(symbol) ? std::optional(values_[places_[symbol.index()] - 1]) : std::nullopt;

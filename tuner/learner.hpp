@@ -45,9 +45,10 @@ class Learner {
   /// A rough fit only guides a survey. After a workload, a model keeps its router unless it has learnt much.
   enum class Occasion : std::uint8_t { rough, survey, workload };
 
-  /// A task that fits a model to the lessons so far. Any thread may run it. It learns from those of the `peers` too that
-  /// have the same family.
-  std::function<CostModel()> fitting(Occasion occasion, std::size_t effort, std::span<const Learner* const> peers) const;
+  /// A task that fits a model to the lessons so far. Any thread may run it. It learns from those of the `peers` too
+  /// that have the same family.
+  std::function<CostModel()> fitting(Occasion occasion, std::size_t effort,
+                                     std::span<const Learner* const> peers) const;
 
   void store(const CostModel& model) const;
 

@@ -95,7 +95,8 @@ class Surveyor {
     ThreadPool pool(core_count());
     for (Study& study : studies_) {
       study.fit = {};
-      if (study.result.problems > 0) study.fit = pool.submit(study.learner.fitting(Learner::Occasion::survey, effort, learners_));
+      if (study.result.problems > 0)
+        study.fit = pool.submit(study.learner.fitting(Learner::Occasion::survey, effort, learners_));
     }
     for (Study& study : studies_) {
       study.predictor = study.fit.valid() ? std::make_shared<Predictor>(context_->library, study.fit.get()) : nullptr;
@@ -277,7 +278,7 @@ class Surveyor {
   std::size_t compiled_ = 0;  // configs
   std::deque<Study> studies_;
   std::vector<const Learner*> learners_;  // of those
-  std::vector<Stop> queue_;  // being compiled
+  std::vector<Stop> queue_;               // being compiled
   bool has_waited_in_vain_ = false;
   int failures_in_a_row_ = 0;
   ThreadPool fitters_{ceil_div(core_count(), 8U)};

@@ -158,7 +158,8 @@ CostModel parse_cost_model(const Json& object) {
     model.networks.push_back(
         with_context(fmt::format("network {}", model.networks.size() + 1), [&] { return parse_network(network); }));
   }
-  if (object.contains("router")) model.router = with_context("the router", [&] { return parse_router(fields.object("router")); });
+  if (object.contains("router"))
+    model.router = with_context("the router", [&] { return parse_router(fields.object("router")); });
   return model;
 }
 

@@ -113,7 +113,8 @@ class Classroom {
       if (networks_[i].kernel == kernel.name) return i;
     }
     networks_.push_back({.kernel = kernel.name, .template_hash = kernel.hash, .inputs = {}, .members = {}});
-    for (const std::string& name : recipes_.at(&kernel).input_names()) networks_.back().inputs.push_back({.name = name});
+    for (const std::string& name : recipes_.at(&kernel).input_names())
+      networks_.back().inputs.push_back({.name = name});
     return networks_.size() - 1;
   }
 
@@ -177,7 +178,8 @@ std::vector<Lesson> rehearsal(const TemplateLibrary& library, const DeviceInfo& 
 }
 
 /// Measured problems, and as many drawn ones as the effort allows.
-std::vector<ProblemPtr> problems_to_route(std::span<const Lesson> lessons, const DeviceInfo& device, std::size_t effort) {
+std::vector<ProblemPtr> problems_to_route(std::span<const Lesson> lessons, const DeviceInfo& device,
+                                          std::size_t effort) {
   constexpr std::size_t kEffortForProblem = 1000;
   const std::size_t count = std::clamp<std::size_t>(effort / kEffortForProblem, 600, 20'000);
   std::vector<ProblemPtr> problems;
@@ -209,14 +211,16 @@ CostModel fit_cost_model(const TemplateLibrary& library, const DeviceInfo& devic
   for (const Lesson& lesson : lessons) model.measurements += std::ssize(lesson.timings);
   model.flops_per_byte = device.traits.flops_per_byte;
   const Subject subject = Subject::of(*lessons.front().problem);
-  const bool routes = options.routes && model.measurements >= kMeasurementsForRouter && !Shapes(subject, device, 0).empty();
+  const bool routes =
+      options.routes && model.measurements >= kMeasurementsForRouter && !Shapes(subject, device, 0).empty();
   const std::size_t training = routes ? options.effort / 2 : options.effort;
   const std::size_t pooled = options.prior == nullptr ? training * 5 / 6 : 0;
   if (pooled > 0) classroom.start_in_pool(options, pooled);
   model.networks = classroom.finish(options, training - pooled);
   extend_portfolio(model.portfolio, lessons, library, device);
   if (routes)
-    model.router = fit_router(library, device, Predictor(library, model), problems_to_route(lessons, device, options.effort - training));
+    model.router = fit_router(library, device, Predictor(library, model),
+                              problems_to_route(lessons, device, options.effort - training));
   return model;
 }
 

@@ -15,7 +15,7 @@ struct FitOptions {
   double launch_ns = 0;  // from the device's ceilings, to start from; 0 if they are unknown
   double byte_ns = 0;
   const Predictor* prior = nullptr;  // a model whose measurements are not among the lessons, and that is to be improved
-  std::vector<Lesson> kin{};     // of the family in another dtype. A new model learns from them too.
+  std::vector<Lesson> kin{};         // of the family in another dtype. A new model learns from them too.
   bool routes = true;                // whether it may get a new router. Otherwise it keeps the prior's.
 };
 

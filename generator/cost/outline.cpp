@@ -98,7 +98,8 @@ std::vector<std::string> OutlineRecipe::input_names() const {
 std::set<std::string> OutlineRecipe::variables() const {
   std::set<std::string> names;
   for (const Step& step : steps_ | std::views::reverse) {
-    const bool is_needed = step.role == Role::value ? names.erase(step.symbol.value().name()) > 0 : step.role >= Role::load;
+    const bool is_needed =
+        step.role == Role::value ? names.erase(step.symbol.value().name()) > 0 : step.role >= Role::load;
     if (!is_needed) continue;
     for (const Symbol symbol : step.expression.symbols()) names.insert(symbol.name());
   }

@@ -90,7 +90,8 @@ void Moments::set_scale(InputScale& input) const {
   constexpr double kLeastSpread = 0.3;  // or a flag that is seldom set would be huge when it is
   const double mean = sum_ / count_;
   input.mean = static_cast<float>(mean);
-  input.spread = static_cast<float>(std::sqrt(std::max((squares_ / count_) - (mean * mean), kLeastSpread * kLeastSpread)));
+  input.spread =
+      static_cast<float>(std::sqrt(std::max((squares_ / count_) - (mean * mean), kLeastSpread * kLeastSpread)));
 }
 
 void measure_inputs(std::span<InputScale> inputs, std::span<const std::span<const float>> rows) {

@@ -78,7 +78,8 @@ class Optimizer {
     return gradient_;
   }
 
-  /// `progress` goes from 0 to 1: the rate rises quickly to its peak, and then falls. With no gradient, it does nothing.
+  /// `progress` goes from 0 to 1: the rate rises quickly to its peak, and then falls. With no gradient, it does
+  /// nothing.
   void step(std::span<float> weights, float peak_rate, float progress);
 
  private:

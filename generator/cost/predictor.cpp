@@ -8,7 +8,7 @@ namespace vktune {
 namespace {
 
 // These bound the time of a first selection. A router's guesses are better than the nearest offers and the presets.
-constexpr std::size_t kMostRouted = 6;
+constexpr std::size_t kMostRouted = 8;
 constexpr std::size_t kMostOffers = 10;
 constexpr std::size_t kMostPresets = 7;
 constexpr std::size_t kMostRefined = 2;
@@ -101,14 +101,18 @@ bool Predictor::reaches(const Problem& problem) const {
   return false;
 }
 
+bool Predictor::is_experienced() const {
+  return model_.measurements >= kManyMeasurements;
+}
+
 bool Predictor::can_judge(const Forecast& forecast) const {
-  return model_.measurements >= kManyMeasurements || forecast.is_familiar();
+  return is_experienced() || forecast.is_familiar();
 }
 
 /// The default comes first. A router has weighed the presets, so it needs none unless a template is new to the model.
 std::vector<Config> Predictor::presets_to_weigh(const SearchSpace& space) const {
   const auto is_known = [&](const Template* each) { return !each->load || experts_.by_template.contains(each); };
-  if (guide_ && model_.measurements >= kManyMeasurements && std::ranges::all_of(space.templates(), is_known)) return {};
+  if (guide_ && is_experienced() && std::ranges::all_of(space.templates(), is_known)) return {};
   // A model with few measurements has seen few of the presets.
   const auto trusted = static_cast<std::size_t>(1 + (model_.measurements / kMeasurementsForPreset));
   std::vector<Config> presets = guide_ ? space.presets(1) : space.likely_presets(std::min(kMostPresets, trusted));
@@ -124,7 +128,7 @@ std::vector<Predictor::Candidate> Predictor::candidates(const SearchSpace& space
     found.push_back({.config = offer, .handicap = kLeastLead});
   if (!guide_ || !can_generalize) return found;
   // What tuning has found since the router was made gets a few places.
-  found.resize(std::min(found.size(), kMostRouted / 3));
+  found.resize(std::min(found.size(), kMostRouted / 4));
   // Not all of them will be legal.
   for (const auto& [config, rarity] : guide_->guess(space.scope(), 3 * kMostRouted))
     found.push_back({.config = config, .handicap = 1 + ((kLeastLead - 1) * rarity)});
@@ -149,7 +153,8 @@ std::vector<Prediction> Predictor::rank(const SearchSpace& space) const {
   const std::size_t most = ranking.size() + (guide_ ? kMostRouted : kMostOffers);
   for (const auto& [config, handicap] : candidates(space, can_generalize)) {
     if (ranking.size() == most) break;
-    if (auto prediction = forecast.with_rough_split(*config, ranking.best_ns())) ranking.add(std::move(*prediction), handicap);
+    if (auto prediction = forecast.with_rough_split(*config, ranking.best_ns()))
+      ranking.add(std::move(*prediction), handicap);
   }
   return ranking.finish(forecast);
 }

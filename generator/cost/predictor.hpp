@@ -21,6 +21,9 @@ class Predictor {
   /// Whether a config of the portfolio does.
   bool reaches(const Problem& problem) const;
 
+  /// Whether it has learnt from many measurements.
+  bool is_experienced() const;
+
   /// Whether it has measured enough to judge the config of the forecast's last prediction, which may be new to it.
   bool can_judge(const Forecast& forecast) const;
 

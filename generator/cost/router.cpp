@@ -54,7 +54,8 @@ std::vector<Guide::Guess> Guide::guess(const Scope& scope, std::size_t most) con
   guesses.reserve(best.size());
   for (const auto& [score, i] : best) {
     const std::optional<Config>& config = configs_[i];
-    if (config) guesses.push_back({&*config, magnitude(static_cast<std::int64_t>(i)) / magnitude(std::ssize(configs_))});
+    if (config)
+      guesses.push_back({&*config, magnitude(static_cast<std::int64_t>(i)) / magnitude(std::ssize(configs_))});
   }
   return guesses;
 }

@@ -12,7 +12,7 @@ namespace vktune {
 
 /// Guesses from a call's sizes which configs the networks would find best, so that a selection asks about only a few.
 struct Router {
-  std::size_t holdings = 0;  // it has weighed the first so many of the portfolio
+  std::size_t holdings = 0;            // it has weighed the first so many of the portfolio
   std::vector<std::string> configs{};  // each adds less than those before it
   std::vector<InputScale> inputs{};
   std::vector<float> weights{};

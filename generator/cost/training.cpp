@@ -61,7 +61,7 @@ class Trainer {
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       const std::size_t network = taken_[i]->network;
       networks_[network].add_gradient(member_, taken_[i]->outline, traces_[i], weights_[i] * (own_slope(i) + common),
-                                         optimizers_[network].gradient());
+                                      optimizers_[network].gradient());
     }
     return taken_.size();
   }

@@ -81,11 +81,11 @@ std::shared_ptr<const Executable> Dispatcher::begin(Call call, const CheckInputs
 
 /// Sets the compilers and the provers to work on a choice. Returns whether it has nothing to wait for.
 bool Dispatcher::request(const Order& order, const Choice& choice, const Plan& plan, PipelineStore::Place place) {
-  const bool minds_spills = order.is_tuned() && may_give_way(choice, engine_->info());
+  const auto tolerated = order.is_tuned() ? tolerated_spills(choice, engine_->info()) : std::nullopt;
   bool is_ready = true;
   for (const Dispatch& pass : plan.dispatches) {
     const std::shared_ptr<const Pipeline> pipeline = engine_->pipelines().request(pass.shader, place);
-    is_ready = is_ready && pipeline && (!minds_spills || pipeline->statistics().spills.value_or(0) <= kHarmlessSpills);
+    is_ready = is_ready && pipeline && (!tolerated || pipeline->statistics().spills.value_or(0) <= *tolerated);
   }
   if (Backstage::is_entered()) return is_ready;
   for (const Proof& proof : order.proofs().proofs_of(*choice.config.kernel, order.space.call())) {

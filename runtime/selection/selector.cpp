@@ -132,7 +132,9 @@ std::vector<Prediction> Selector::predict(const SearchSpace& space) const {
 std::optional<Config> Selector::predicted(const SearchSpace& space, Screen& screen, Choice& choice) const {
   Selection& selection = choice.selection;
   std::vector<Prediction>& ranking = choice.predictions;
-  const auto will_do = [&](const Prediction& each) { return !space.objection(each.config) && screen.admits(each.config); };
+  const auto will_do = [&](const Prediction& each) {
+    return !space.objection(each.config) && screen.admits(each.config);
+  };
   const Adviser* adviser = advisers_.find(Subject::of(space.call().problem->unfused()), [&](const Adviser& each) {
     ranking = advice_of(each, space);
     ranking.erase(ranking.begin(), std::ranges::find_if(ranking, will_do));
@@ -147,6 +149,7 @@ std::optional<Config> Selector::predicted(const SearchSpace& space, Screen& scre
       fmt::format("The cost model of {}, from {} measurements, predicts {} for it: the best of {}.",
                   printable(adviser->device.name), adviser->predictor.model().measurements,
                   format_nanoseconds(ranking.front().time_ns), ranking.size()));
+  choice.is_well_founded = adviser->is_own && adviser->predictor.is_experienced();
   note_staleness(adviser->is_outdated, adviser->device, selection);
   return ranking.front().config;
 }

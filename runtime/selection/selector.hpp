@@ -18,6 +18,7 @@ struct Choice {
   Standing standing = Standing::trusted;  // otherwise it must pass verification on this problem before it runs
   std::vector<Refusal> refusals{};
   std::vector<Prediction> predictions{};  // the best few, if a cost model has made the choice
+  bool is_well_founded = false;           // on many measurements of this device, in which spills took their toll
 };
 
 /// Picks a config for a call: the problem's own winner, the best by this device's cost model or by a similar

@@ -12,13 +12,17 @@ constexpr int kMostRivals = 4;  // each costs a compilation
 
 }  // namespace
 
-bool may_give_way(const Choice& choice, const DeviceInfo& device) {
-  return device.has_statistics && (choice.selection.source != Source::exact || choice.selection.stale);
+std::optional<std::int64_t> tolerated_spills(const Choice& choice, const DeviceInfo& device) {
+  if (!device.has_statistics || (choice.selection.source == Source::exact && !choice.selection.stale))
+    return std::nullopt;
+  // A cost model has timed such configs with their spills, and the preset that has none may be half as fast.
+  return choice.is_well_founded ? kSpillsToLeaveTemplate : kHarmlessSpills;
 }
 
 Choice avoid_spills(Choice choice, const SearchSpace& space, const TrackRecord& record, Engine& engine,
                     const std::function<void(const Pipeline&)>& on_compiled) {
-  if (!may_give_way(choice, space.device())) return choice;
+  const std::optional<std::int64_t> tolerated = tolerated_spills(choice, space.device());
+  if (!tolerated) return choice;
   const auto spills_of = [&](const Config& config) {
     std::int64_t most = 0;
     for (const Dispatch& pass : space.plan(config).dispatches) {
@@ -30,7 +34,7 @@ Choice avoid_spills(Choice choice, const SearchSpace& space, const TrackRecord& 
   };
   const Config first = choice.config;
   const std::int64_t first_spills = spills_of(first);
-  if (first_spills <= kHarmlessSpills) return choice;
+  if (first_spills <= *tolerated) return choice;
 
   Screen screen(record, space, choice.refusals);
   std::int64_t least = first_spills;
@@ -53,7 +57,7 @@ Choice avoid_spills(Choice choice, const SearchSpace& space, const TrackRecord& 
   if (choice.config == first) return choice;
   choice.standing = record.judge(space, choice.config).standing;
   choice.selection.source = Source::default_rule;
-  choice.selection.stale = false;
+  choice.selection.stale = choice.is_well_founded = false;
   choice.selection.config = choice.config.text();
   choice.selection.reasons.push_back(
       fmt::format("{} spills {} registers on this driver, so a preset that spills {} takes its place.", first.text(),

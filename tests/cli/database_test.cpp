@@ -157,9 +157,11 @@ TEST(ShippedDatabases, AreExportsWhoseWinnersAreLegalAndOfAGpu) {
       const CostModel model = stored.parse();
       for (const Holding& holding : model.portfolio)
         EXPECT_TRUE(library.adapt_config(holding.config)) << holding.config;
+      for (const std::string& config : model.router.value_or(Router()).configs)
+        EXPECT_TRUE(library.adapt_config(config)) << config;
       for (const Network& network : model.networks) {
         const std::vector names = OutlineRecipe(library.find(network.kernel)).input_names();
-        for (const Network::Input& input : network.inputs)
+        for (const InputScale& input : network.inputs)
           EXPECT_GT(std::ranges::count(names, input.name), 0)
               << network.kernel << " has lost the input " << input.name << ", and so its network";
       }

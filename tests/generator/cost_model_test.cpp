@@ -16,18 +16,19 @@ class CostModels : public testing::Test {
  protected:
   CostModels() { device.disable("cooperative_matrix"); }
 
-  std::vector<Lesson> lessons(unsigned seed, int count) const {
+  std::vector<Lesson> lessons(unsigned seed, int count, const char* dtype = "f32") const {
     Dice dice(seed);
     const auto size = [&] { return 8 * std::lround(std::exp2(dice.uniform(4, 8.5))); };
     std::vector<Lesson> made;
     while (std::ssize(made) < count) {
       const std::array sizes = {size(), size(), size()};
-      made.push_back(made_up_lesson(library, device, fmt::format("gemm:m={},n={},k={}", sizes[0], sizes[1], sizes[2])));
+      made.push_back(made_up_lesson(library, device,
+                                    fmt::format("gemm:m={},n={},k={},dtype={}", sizes[0], sizes[1], sizes[2], dtype)));
     }
     return made;
   }
 
-  CostModel fitted() const { return fit_cost_model(library, device, lessons(1, 60), {.effort = 150'000}); }
+  CostModel fitted() const { return fit_cost_model(library, device, lessons(1, 60), {.effort = 300'000}); }
 
   SearchSpace space_of(const Lesson& lesson) const { return {library, device, lesson.problem->dense_call()}; }
 
@@ -93,6 +94,54 @@ TEST_F(CostModels, ANewProblemIsLearntAndTheOthersAreNotForgotten) {
   }
 }
 
+TEST_F(CostModels, TheRoutersFirstGuessIsNearlyTheBest) {
+  const CostModel model = fitted();
+  const Predictor predictor(library, model);
+  const Guide guide(library, model.router.value());
+  EXPECT_GT(share_of_best([&](const SearchSpace& space) {
+              Forecast forecast(predictor.experts(), space);
+              return forecast
+                  .with_fine_split(forecast.with_rough_split(*guide.guess(space.scope(), 1).at(0).config).value())
+                  .config;
+            }),
+            0.88);
+}
+
+TEST_F(CostModels, OneWithNoRouterGoesByTheNearestConfigs) {
+  const CostModel model = fit_cost_model(library, device, lessons(1, 60), {.effort = 150'000, .routes = false});
+  EXPECT_FALSE(model.router);
+  EXPECT_GT(share_of_best(Predictor(library, model)), 0.93);
+}
+
+TEST_F(CostModels, AConfigThatIsNewerThanTheRouterIsOffered) {
+  const Predictor prior(library, fitted());
+  Lesson lesson = made_up_lesson(library, device, "gemm:m=1000,n=1000,k=1000");
+  const Config marvel = library.parse_config("gemm/tiled:BM=64,BN=128,TM=8,TN=8,BK=32,STAGES=1");
+  lesson.timings.push_back({marvel, std::ranges::min(lesson.timings, {}, &TimedConfig::time_ns).time_ns / 1.5});
+  const CostModel model =
+      fit_cost_model(library, device, {lesson}, {.effort = 100'000, .prior = &prior, .routes = false});
+  EXPECT_EQ(model.router.value().weights, prior.model().router.value().weights);
+  EXPECT_EQ(Predictor(library, model).rank(space_of(lesson)).at(0).config.without_split(), marvel);
+}
+
+TEST_F(CostModels, AnotherDTypesLessonsMakeUpForFewOfItsOwn) {
+  const auto error_with = [&](std::vector<Lesson> kin) {
+    const Predictor predictor(
+        library, fit_cost_model(library, device, lessons(1, 4), {.effort = 150'000, .kin = std::move(kin)}));
+    std::vector<double> errors;
+    for (const Lesson& lesson : lessons(2, 20)) {
+      const SearchSpace space = space_of(lesson);
+      Forecast forecast(predictor.experts(), space);
+      for (const auto& [config, time_ns] : lesson.timings) {
+        if (const auto found = forecast.of(config, Admit::legal))
+          errors.push_back(std::abs(std::log(found->time_ns / time_ns)));
+      }
+    }
+    return median(errors);
+  };
+  EXPECT_LT(error_with(lessons(4, 60, "f16")), 0.8 * error_with({}));
+}
+
 TEST_F(CostModels, SurvivesItsTextAndIsTheSameFromTheSameLessons) {
   const std::string text = to_line(to_object(fitted()));
   EXPECT_EQ(to_line(to_object(fitted())), text);
@@ -102,7 +151,7 @@ TEST_F(CostModels, SurvivesItsTextAndIsTheSameFromTheSameLessons) {
 }
 
 TEST_F(CostModels, DamageIsRefusedByName) {
-  const Json sound = to_object(fit_cost_model(library, device, lessons(1, 2), {.effort = 100}));
+  const Json sound = to_object(fit_cost_model(library, device, lessons(1, 40), {.effort = 100}));
   const auto refuses = [&](const char* place, const Json& value, const std::vector<std::string>& words) {
     Json damaged = sound;
     damaged[Json::json_pointer(place)] = value;
@@ -114,6 +163,10 @@ TEST_F(CostModels, DamageIsRefusedByName) {
   EXPECT_TRUE(refuses("/networks/0/members", Json::array(), {"no members"}));
   EXPECT_TRUE(refuses("/networks/0/inputs/2/4", 0, {"row 3 of 'inputs'"}));
   EXPECT_TRUE(refuses("/portfolio/0", {"gemm/tiled"}, {"row 1 of 'portfolio'"}));
+  EXPECT_TRUE(refuses("/router/configs/0", 7, {"the router", "a text"}));
+  EXPECT_TRUE(refuses("/router/configs/-", "gemm/tiled", {"the router", "weights"}));
+  EXPECT_TRUE(refuses("/router/inputs/0", {"m"}, {"the router", "row 1 of 'inputs'"}));
+  EXPECT_TRUE(refuses("/router", 3, {"router"}));
   EXPECT_TRUE(refuses("/checks/0", {"gemm:m=1,n=1,k=1", 1, 0, 1}, {"row 1 of 'checks'"}));
 }
 
@@ -123,6 +176,20 @@ TEST_F(CostModels, ANetworkWhoseInputsHaveChangedTheirMeaningIsNotUsed) {
   EXPECT_FALSE(Predictor(library, model).rank(space).empty());
   model.networks.at(0).inputs.back().name = "of another manifest";
   EXPECT_TRUE(Predictor(library, model).rank(space).empty());
+}
+
+TEST(Perceptrons, ANarrowedOneGivesWhatTheWideOneGave) {
+  Dice dice(1);
+  const Perceptron wide{.inputs = 5, .outputs = 2};
+  std::vector<float> weights(wide.weight_count());
+  for (float& weight : weights) weight = static_cast<float>(dice.uniform(-0.5, 0.5));
+  Perceptron::Trace trace;
+  std::array<float, 2> wanted{};
+  std::array<float, 2> got{};
+  wide.run(weights, std::array{0.0F, 1.0F, 0.7F, 0.0F, -2.0F}, trace, wanted);
+  Perceptron{.inputs = 2, .outputs = 2}.run(wide.narrowed(weights, std::array<std::size_t, 2>{4, 2}, 1),
+                                            std::array{-2.0F, 0.7F}, trace, got);
+  for (std::size_t i = 0; i < got.size(); ++i) EXPECT_NEAR(got.at(i), wanted.at(i), 1e-5);
 }
 
 TEST(Grades, HaveStudentsInterval) {
@@ -181,6 +248,7 @@ TEST(ShapeSpaces, GiveEveryDeviceProblemsThatItCanRun) {
           const ProblemPtr problem = shapes.any();
           if (!problem) continue;
           EXPECT_EQ(problem->dtype(), dtype);
+          EXPECT_TRUE(family.name != "reduce" || problem->bytes() == problem->Problem::bytes()) << problem->key();
           // A few need a feature of their own, as argmax needs int64. The survey passes over those.
           found += SearchSpace(library, device, problem->dense_call()).presets(1).empty() ? 0 : 1;
         }

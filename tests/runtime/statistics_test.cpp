@@ -8,7 +8,9 @@
 #include "generator/workload.hpp"
 #include "runtime/selection/spills.hpp"
 #include "tests/helpers/command.hpp"
+#include "tests/helpers/devices.hpp"
 #include "tests/helpers/made_up_runs.hpp"
+#include "tests/helpers/made_up_speeds.hpp"
 
 namespace vktune::test {
 namespace {
@@ -48,6 +50,27 @@ TEST_F(Spills, MakeAPickGiveWayUnlessItWasMeasured) {
     EXPECT_EQ(settle(lean, source).config, lean);
   }
   EXPECT_EQ(settle(greedy, Source::exact).config, greedy);
+}
+
+TEST(CompilerStatistics, AModelThatHasMeasuredMuchMayPickWhatSpillsALittle) {
+  const TemplateLibrary library;
+  DeviceInfo device = hopper_device();
+  device.has_statistics = true;
+  const Lesson lesson = made_up_lesson(library, device, "gemm:m=1000,n=1000,k=1000");
+  const auto tolerated_after = [&](std::int64_t measurements) {
+    CostModel model = fit_cost_model(library, device, {lesson}, {.effort = 10'000});
+    model.measurements = measurements;
+    const StoredModel stored{.device = device.identity,
+                             .size = {},
+                             .subject = Subject::of(*lesson.problem),
+                             .body = to_line(to_object(model))};
+    const Choice choice =
+        Selector(library, device, {.models = {stored}}).choose({library, device, lesson.problem->dense_call()});
+    EXPECT_EQ(choice.selection.source, Source::nearest);
+    return tolerated_spills(choice, device);
+  };
+  EXPECT_EQ(tolerated_after(20), kHarmlessSpills);
+  EXPECT_EQ(tolerated_after(5000), 256);
 }
 
 TEST(CompilerStatistics, ExplainHasThemForEachPassOrElseNull) {
