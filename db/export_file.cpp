@@ -16,15 +16,17 @@ namespace vktune {
 namespace {
 
 constexpr std::string_view kFormat = "vktune-export";
-constexpr std::int64_t kVersion = 4;
+constexpr std::int64_t kVersion = 5;
 constexpr std::array kColumns = {"problem", "config", "template_hash", "time_ns", "default_config", "default_time_ns"};
 
-/// So that older releases read what they can. Version 2 adds failures, 3 the limits among the ceilings, and 4 models.
+/// So that older releases read what they can. Version 2 adds failures, 3 the limits among the ceilings, 4 models, and 5
+/// their routers.
 std::int64_t least_version(const Contents& contents) {
   const auto has_limits = [](const DeviceCeilings& each) {
     return each.ceilings.subgroup_threads + each.ceilings.shared_kib > 0;
   };
-  if (!contents.models.empty()) return 4;
+  const auto has_router = [](const StoredModel& each) { return each.body.find(R"("router":)") != std::string::npos; };
+  if (!contents.models.empty()) return std::ranges::any_of(contents.models, has_router) ? 5 : 4;
   if (std::ranges::any_of(contents.ceilings, has_limits)) return 3;
   return contents.failures.empty() ? 1 : 2;
 }

@@ -92,6 +92,21 @@ TEST_F(StoredData, ACostModelLosesNoNumberAndPredictsWhatItDid) {
   EXPECT_NEAR(Predictor(library, models[0].parse()).rank(space).at(0).time_ns, 34225, 20);
 }
 
+TEST_F(StoredData, ARouterLosesNoNumberAndGuessesWhatItDid) {
+  merge(scratch / "a.db", {folder / "v5/export.json"}, library);
+  const Contents contents = read_contents(scratch / "a.db");
+  EXPECT_EQ(format_export(contents), read_file(folder / "v5/export.json", kMiB));
+  const Guide guide(library, contents.models.at(0).parse().router.value());
+  const DeviceInfo device = hopper_device();
+  const auto first_guess = [&](const char* key) {
+    return guide.guess(SearchSpace(library, device, parse_problem(key)->dense_call()).scope(), 1)
+        .at(0)
+        .config->kernel->name;
+  };
+  EXPECT_EQ(first_guess("gemm:m=1,n=4096,k=4096,trans_b=1"), "gemm/dot");
+  EXPECT_EQ(first_guess("gemm:m=4096,n=4096,k=4096"), "gemm/split");
+}
+
 TEST_F(StoredData, AnExportLosesNoFailure) {
   const std::filesystem::path failures = folder / "v2/export.json";
   for (int round = 0; round < 2; ++round)
