@@ -21,6 +21,7 @@ Learner::Learner(TuningContext& context, Subject subject, const Advisers& advise
   if (const Adviser* best = advisers.find(subject_, [](const Adviser&) { return true; })) {
     guide_ = std::make_shared<Predictor>(best->predictor);
     if (best->is_own) prior_ = guide_;
+    options_.is_prior_own = best->is_own;
   }
   for (const DeviceCeilings& each : context.store.ceilings()) {
     if (each.device.key() != context.device.identity.key() || !each.ceilings.is_known()) continue;
@@ -86,16 +87,16 @@ void Learner::add(Lesson lesson) {
   lessons_.push_back(std::move(lesson));
 }
 
-std::function<CostModel()> Learner::fitting(Occasion occasion, std::size_t effort,
+std::function<CostModel()> Learner::fitting(Finish finish, std::size_t effort,
                                             std::span<const Learner* const> peers) const {
   FitOptions options = options_;
   options.effort = effort;
-  options.members = occasion == Occasion::rough ? 1 : kMostMembers;
+  options.members = finish == Finish::rough ? 1 : kMostMembers;
   // A model that knows most of the lessons, or more than them, is better improved than replaced.
   const auto timings = static_cast<std::int64_t>(timings_);
   const auto prior = prior_ && !is_much(timings - prior_->model().measurements) ? prior_ : nullptr;
   options.prior = prior.get();
-  options.routes = occasion == Occasion::survey || (occasion == Occasion::workload && (!prior || is_much(added_)));
+  options.routes = finish == Finish::full;
   for (const Learner* peer : peers) {
     if (!prior && peer != this && peer->subject_.family == subject_.family)
       options.kin.insert(options.kin.end(), peer->lessons_.begin(), peer->lessons_.end());
@@ -139,7 +140,7 @@ void Learners::learn(double seconds) {
   std::vector<const Learner*> peers;
   for (const Learner& learner : learners_) peers.push_back(&learner);
   for (const Learner& learner : learners_)
-    models.push_back(pool.submit(learner.fitting(Learner::Occasion::workload, effort, peers)));
+    models.push_back(pool.submit(learner.fitting(Learner::Finish::full, effort, peers)));
   for (std::size_t i = 0; i < learners_.size(); ++i) learners_[i].store(models[i].get());
 }
 

@@ -42,13 +42,12 @@ class Learner {
   void add(Lesson lesson);
   std::size_t timings() const { return timings_; }
 
-  /// A rough fit only guides a survey. After a workload, a model keeps its router unless it has learnt much.
-  enum class Occasion : std::uint8_t { rough, survey, workload };
+  /// A rough fit only guides a survey.
+  enum class Finish : std::uint8_t { rough, full };
 
   /// A task that fits a model to the lessons so far. Any thread may run it. It learns from those of the `peers` too
   /// that have the same family.
-  std::function<CostModel()> fitting(Occasion occasion, std::size_t effort,
-                                     std::span<const Learner* const> peers) const;
+  std::function<CostModel()> fitting(Finish finish, std::size_t effort, std::span<const Learner* const> peers) const;
 
   void store(const CostModel& model) const;
 

@@ -96,7 +96,7 @@ class Surveyor {
     for (Study& study : studies_) {
       study.fit = {};
       if (study.result.problems > 0)
-        study.fit = pool.submit(study.learner.fitting(Learner::Occasion::survey, effort, learners_));
+        study.fit = pool.submit(study.learner.fitting(Learner::Finish::full, effort, learners_));
     }
     for (Study& study : studies_) {
       study.predictor = study.fit.valid() ? std::make_shared<Predictor>(context_->library, study.fit.get()) : nullptr;
@@ -134,7 +134,7 @@ class Surveyor {
     for (Study& study : studies_) {
       if (!study.predictor) continue;
       CostModel model = study.predictor->model();
-      model.checks = study.result.checks;
+      if (!study.result.checks.empty()) model.checks = study.result.checks;
       study.learner.store(model);
       study.result.portfolio = model.portfolio.size();
       result.subjects.emplace(study.learner.subject(), study.result);
@@ -268,7 +268,7 @@ class Surveyor {
                                 std::clamp<std::size_t>(study.fitted_timings / 4, kLeastNews, 100 * kLeastNews)) {
         study.fitted_timings = timings;
         const std::size_t effort = std::clamp(kEpochs * timings, effort_of(0.05), effort_of(0.5));
-        study.fit = fitters_.submit(study.learner.fitting(Learner::Occasion::rough, effort, learners_));
+        study.fit = fitters_.submit(study.learner.fitting(Learner::Finish::rough, effort, learners_));
       }
     }
   }

@@ -11,6 +11,8 @@
 namespace vktune {
 namespace {
 
+constexpr double kMostWeight = 1e3;
+
 /// Short in print, and the same after it has been read back as a float.
 double to_places(double value, double scale = 1e3) {
   return (std::round(value * scale) / scale) + 0.0;  // no -0
@@ -23,7 +25,7 @@ double bounded(const Json& value, double least, double most) {
 }
 
 float as_weight(const Json& value) {
-  return static_cast<float>(bounded(value, -1e3, 1e3));
+  return static_cast<float>(bounded(value, -kMostWeight, kMostWeight));
 }
 
 double as_time(const Json& value) {
@@ -93,9 +95,10 @@ Json input_rows(std::span<const InputScale> inputs) {
   return rows;
 }
 
+/// Within the bounds, whatever a damaged prior has led to, or the database could not be read.
 Json weight_list(std::span<const float> weights) {
   Json list = Json::array();
-  for (const float weight : weights) list.push_back(to_places(weight));
+  for (const float weight : weights) list.push_back(to_places(std::fmax(std::fmin(weight, kMostWeight), -kMostWeight)));
   return list;
 }
 
@@ -160,6 +163,8 @@ CostModel parse_cost_model(const Json& object) {
   }
   if (object.contains("router"))
     model.router = with_context("the router", [&] { return parse_router(fields.object("router")); });
+  if (model.router && model.router->holdings > model.portfolio.size())
+    fail<InputError>("the router's 'holdings' are more than the {} rows of the portfolio", model.portfolio.size());
   return model;
 }
 

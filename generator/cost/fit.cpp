@@ -48,6 +48,10 @@ class Classroom {
     if (!examples.empty()) problems_.push_back(std::move(examples));
   }
 
+  bool has_network(const Template& kernel) const {
+    return std::ranges::count(networks_, kernel.name, &Network::kernel) > 0;
+  }
+
   /// For each network.
   std::vector<std::size_t> count_examples() const {
     std::vector<std::size_t> counts(networks_.size());
@@ -177,6 +181,26 @@ std::vector<Lesson> rehearsal(const TemplateLibrary& library, const DeviceInfo& 
   return lessons;
 }
 
+/// A short run could only make a worse one, so a router stays until the portfolio has outgrown it.
+bool needs_router(const CostModel& model, const FitOptions& options) {
+  if (model.measurements < kMeasurementsForRouter) return false;
+  return !model.router || !options.is_prior_own || 4 * model.portfolio.size() > 5 * model.router->holdings;
+}
+
+/// All of an experienced model is trusted, so a template joins it only with enough measurements of its own.
+void drop_scarce_templates(std::vector<Lesson>& lessons, const Classroom& classroom) {
+  constexpr std::size_t kLeastTimings = 60;
+  std::map<const Template*, std::size_t> counts;
+  for (const Lesson& lesson : lessons) {
+    for (const TimedConfig& timing : lesson.timings) ++counts[timing.config.kernel];
+  }
+  for (Lesson& lesson : lessons) {
+    std::erase_if(lesson.timings, [&](const TimedConfig& each) {
+      return counts[each.config.kernel] < kLeastTimings && !classroom.has_network(*each.config.kernel);
+    });
+  }
+}
+
 /// Measured problems, and as many drawn ones as the effort allows.
 std::vector<ProblemPtr> problems_to_route(std::span<const Lesson> lessons, const DeviceInfo& device,
                                           std::size_t effort) {
@@ -198,6 +222,7 @@ CostModel fit_cost_model(const TemplateLibrary& library, const DeviceInfo& devic
                          const FitOptions& options) {
   std::erase_if(lessons, [](const Lesson& each) { return &each.problem->unfused() != each.problem.get(); });
   Classroom classroom(library, device, options.prior);
+  if (options.prior != nullptr && options.prior->is_experienced()) drop_scarce_templates(lessons, classroom);
   for (Lesson& lesson : lessons) classroom.add(lesson);
   std::erase_if(lessons, [](const Lesson& each) { return each.timings.empty(); });
   CostModel model = options.prior == nullptr ? CostModel() : options.prior->model();
@@ -210,14 +235,13 @@ CostModel fit_cost_model(const TemplateLibrary& library, const DeviceInfo& devic
   }
   for (const Lesson& lesson : lessons) model.measurements += std::ssize(lesson.timings);
   model.flops_per_byte = device.traits.flops_per_byte;
-  const Subject subject = Subject::of(*lessons.front().problem);
-  const bool routes =
-      options.routes && model.measurements >= kMeasurementsForRouter && !Shapes(subject, device, 0).empty();
+  extend_portfolio(model.portfolio, lessons, library, device);
+  const bool routes = options.routes && needs_router(model, options) &&
+                      !Shapes(Subject::of(*lessons.front().problem), device, 0).empty();
   const std::size_t training = routes ? options.effort / 2 : options.effort;
   const std::size_t pooled = options.prior == nullptr ? training * 5 / 6 : 0;
   if (pooled > 0) classroom.start_in_pool(options, pooled);
   model.networks = classroom.finish(options, training - pooled);
-  extend_portfolio(model.portfolio, lessons, library, device);
   if (routes)
     model.router = fit_router(library, device, Predictor(library, model),
                               problems_to_route(lessons, device, options.effort - training));

@@ -16,6 +16,7 @@ struct FitOptions {
   double byte_ns = 0;
   const Predictor* prior = nullptr;  // a model whose measurements are not among the lessons, and that is to be improved
   std::vector<Lesson> kin{};         // of the family in another dtype. A new model learns from them too.
+  bool is_prior_own = true;          // and not a similar device's, whose router will not do
   bool routes = true;                // whether it may get a new router. Otherwise it keeps the prior's.
 };
 

@@ -12,6 +12,8 @@ constexpr double kFullCore = 1.5;
 // In standard deviations of the members' predictions.
 constexpr double kCaution = 1.0;
 
+constexpr double kMostGap = 5;  // between two members' logarithms, as a damaged one may give anything
+
 /// Nothing if the manifest no longer has one of them.
 std::optional<std::vector<std::size_t>> find_inputs(const Network& network, const OutlineRecipe& recipe) {
   const std::vector<std::string> names = recipe.input_names();
@@ -81,7 +83,7 @@ Prediction Forecast::with_doubt(const Config& config) {
   double mean = 0;
   double square = 0;
   for (std::size_t member = 1; member < network.members.size(); ++member) {
-    const double gap = network.predict(member, outline_, trace_) - first;
+    const double gap = std::fmax(std::fmin(network.predict(member, outline_, trace_) - first, kMostGap), -kMostGap);
     mean += gap / members;
     square += gap * gap / members;
   }

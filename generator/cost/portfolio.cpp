@@ -11,7 +11,7 @@ namespace {
 
 // For each class of problems, in one fit; and in all, after any number of them.
 constexpr std::size_t kMostNew = 128;
-constexpr std::size_t kMostHoldings = 1024;
+constexpr std::size_t kMostHoldings = 4096;
 
 // In shares of the best speed, summed over the problems. Each config is one more shader for programs to compile.
 constexpr double kLeastGain = 0.03;

@@ -110,36 +110,48 @@ bool Predictor::can_judge(const Forecast& forecast) const {
 }
 
 /// The default comes first. A router has weighed the presets, so it needs none unless a template is new to the model.
-std::vector<Config> Predictor::presets_to_weigh(const SearchSpace& space) const {
+std::vector<Config> Predictor::presets_to_weigh(const SearchSpace& space, bool is_routed) const {
   const auto is_known = [&](const Template* each) { return !each->load || experts_.by_template.contains(each); };
-  if (guide_ && is_experienced() && std::ranges::all_of(space.templates(), is_known)) return {};
+  if (is_routed && is_experienced() && std::ranges::all_of(space.templates(), is_known)) return {};
   // A model with few measurements has seen few of the presets.
   const auto trusted = static_cast<std::size_t>(1 + (model_.measurements / kMeasurementsForPreset));
-  std::vector<Config> presets = guide_ ? space.presets(1) : space.likely_presets(std::min(kMostPresets, trusted));
+  std::vector<Config> presets = is_routed ? space.presets(1) : space.likely_presets(std::min(kMostPresets, trusted));
   if (presets.empty()) presets.push_back(space.default_config());
   return presets;
 }
 
 /// The likeliest first.
-std::vector<Predictor::Candidate> Predictor::candidates(const SearchSpace& space, bool can_generalize) const {
+std::vector<Predictor::Candidate> Predictor::candidates(const SearchSpace& space, bool is_routed,
+                                                        bool can_generalize) const {
+  const Problem& problem = *space.call().problem;
   std::vector<Candidate> found;
-  const std::span<const Offer> unrouted = std::span(offers_).subspan(can_generalize ? routed_offers_ : 0);
-  for (const Config* offer : offers(*space.call().problem, unrouted, can_generalize ? HUGE_VAL : kNextDoor))
-    found.push_back({.config = offer, .handicap = kLeastLead});
-  if (!guide_ || !can_generalize) return found;
+  if (!is_routed || !can_generalize) {
+    for (const Config* offer : offers(problem, offers_, can_generalize ? HUGE_VAL : kNextDoor))
+      found.push_back({.config = offer, .handicap = kLeastLead});
+    return found;
+  }
   // What tuning has found since the router was made gets a few places.
-  found.resize(std::min(found.size(), kMostRouted / 4));
+  for (const Config* offer : offers(problem, std::span(offers_).subspan(routed_offers_), HUGE_VAL)) {
+    if (found.size() < kMostRouted / 4 && !space.objection(*offer))
+      found.push_back({.config = offer, .handicap = kLeastLead});
+  }
   // Not all of them will be legal.
-  for (const auto& [config, rarity] : guide_->guess(space.scope(), 3 * kMostRouted))
+  for (const auto& [config, rarity] : guide_.value().guess(space.scope(), 3 * kMostRouted))
     found.push_back({.config = config, .handicap = 1 + ((kLeastLead - 1) * rarity)});
   return found;
 }
 
 std::vector<Prediction> Predictor::rank(const SearchSpace& space) const {
   if (!reaches(*space.call().problem)) return {};
+  // All of a router's guesses may be illegal, as on a device with other limits.
+  std::vector<Prediction> ranking = guide_ ? rank(space, /*is_routed=*/true) : std::vector<Prediction>();
+  return ranking.empty() ? rank(space, /*is_routed=*/false) : ranking;
+}
+
+std::vector<Prediction> Predictor::rank(const SearchSpace& space, bool is_routed) const {
   Forecast forecast(experts_, space);
   Ranking ranking;
-  const std::vector<Config> presets = presets_to_weigh(space);
+  const std::vector<Config> presets = presets_to_weigh(space, is_routed);
   // A model that has seen nothing like the default cannot tell what beats it, except right beside a measured problem.
   bool can_generalize = true;
   for (std::size_t i = 0; i < presets.size() && can_generalize; ++i) {
@@ -150,8 +162,8 @@ std::vector<Prediction> Predictor::rank(const SearchSpace& space) const {
       can_generalize = false;
     }
   }
-  const std::size_t most = ranking.size() + (guide_ ? kMostRouted : kMostOffers);
-  for (const auto& [config, handicap] : candidates(space, can_generalize)) {
+  const std::size_t most = ranking.size() + (is_routed ? kMostRouted : kMostOffers);
+  for (const auto& [config, handicap] : candidates(space, is_routed, can_generalize)) {
     if (ranking.size() == most) break;
     if (auto prediction = forecast.with_rough_split(*config, ranking.best_ns()))
       ranking.add(std::move(*prediction), handicap);

@@ -46,8 +46,9 @@ class Predictor {
 
   /// Those that reach the problem, the nearest first.
   static std::vector<const Config*> offers(const Problem& problem, std::span<const Offer> some, double farthest);
-  std::vector<Config> presets_to_weigh(const SearchSpace& space) const;
-  std::vector<Candidate> candidates(const SearchSpace& space, bool can_generalize) const;
+  std::vector<Config> presets_to_weigh(const SearchSpace& space, bool is_routed) const;
+  std::vector<Candidate> candidates(const SearchSpace& space, bool is_routed, bool can_generalize) const;
+  std::vector<Prediction> rank(const SearchSpace& space, bool is_routed) const;
 
   CostModel model_;
   Experts experts_;

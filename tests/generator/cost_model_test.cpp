@@ -124,6 +124,40 @@ TEST_F(CostModels, AConfigThatIsNewerThanTheRouterIsOffered) {
   EXPECT_EQ(Predictor(library, model).rank(space_of(lesson)).at(0).config.without_split(), marvel);
 }
 
+TEST_F(CostModels, WhereNoGuessIsLegalTheNearestConfigsAre) {
+  CostModel model = fitted();
+  model.measurements = 5000;
+  for (const char* name : {"gemm/split", "gemm/staged_split", "gemm/dot", "gemm/axpy"}) {
+    Network other{.kernel = name, .template_hash = "", .inputs = {}, .members = {}};
+    other.add_member(other.shape().first_weights(0), {20, 20, 20});
+    model.networks.push_back(other);
+  }
+  std::ranges::fill(model.router.value().configs, "conv/tiled");
+  EXPECT_GT(share_of_best(Predictor(library, model)), 0.93);
+}
+
+TEST_F(CostModels, AFewMeasurementsReplaceNoRouterAndAddNoTrustedNetwork) {
+  CostModel old = fitted();
+  old.measurements = 5000;
+  const Predictor prior(library, old);
+  const auto improved = [&](const char* key, bool is_own) {
+    return fit_cost_model(library, device, {made_up_lesson(library, device, key)},
+                          {.effort = 1000, .prior = &prior, .is_prior_own = is_own});
+  };
+  EXPECT_EQ(improved("gemm:m=1000,n=1000,k=1000", true).router.value().weights, old.router.value().weights);
+  EXPECT_NE(improved("gemm:m=1000,n=1000,k=1000", false).router.value().weights, old.router.value().weights);
+  EXPECT_EQ(improved("gemm:m=1,n=4000,k=4000,trans_b=1", true).networks.size(), old.networks.size());
+}
+
+TEST_F(CostModels, OneThatWasLedAstrayByAbsurdWeightsCanStillBeRead) {
+  CostModel old = fit_cost_model(library, device, lessons(1, 2), {.effort = 100});
+  std::ranges::fill(old.networks.at(0).members.at(1), 1000);
+  const Predictor prior(library, old);
+  EXPECT_TRUE(std::isnormal(prior.rank(space_of(lessons(1, 1)[0])).at(0).time_ns));
+  const Json stored = to_object(fit_cost_model(library, device, lessons(2, 1), {.effort = 3000, .prior = &prior}));
+  EXPECT_EQ(parse_cost_model(Json::parse(to_line(stored))).networks.size(), old.networks.size());
+}
+
 TEST_F(CostModels, AnotherDTypesLessonsMakeUpForFewOfItsOwn) {
   const auto error_with = [&](std::vector<Lesson> kin) {
     const Predictor predictor(
@@ -166,6 +200,7 @@ TEST_F(CostModels, DamageIsRefusedByName) {
   EXPECT_TRUE(refuses("/router/configs/0", 7, {"the router", "a text"}));
   EXPECT_TRUE(refuses("/router/configs/-", "gemm/tiled", {"the router", "weights"}));
   EXPECT_TRUE(refuses("/router/inputs/0", {"m"}, {"the router", "row 1 of 'inputs'"}));
+  EXPECT_TRUE(refuses("/router/holdings", 1000, {"holdings", "portfolio"}));
   EXPECT_TRUE(refuses("/router", 3, {"router"}));
   EXPECT_TRUE(refuses("/checks/0", {"gemm:m=1,n=1,k=1", 1, 0, 1}, {"row 1 of 'checks'"}));
 }
