@@ -132,8 +132,9 @@ void extend_portfolio(std::vector<Holding>& portfolio, std::span<const Lesson> l
       if (config && home) cover.count_on(*config, *home, reach);
     }
   }
+  const std::size_t most = std::max(portfolio.size(), kMostHoldings);  // a router counts on the rows that there are
   for (Cover& cover : covers) cover.extend(portfolio, extra_reach(lessons));
-  portfolio.resize(std::min(portfolio.size(), kMostHoldings));
+  portfolio.resize(std::min(portfolio.size(), most));
 }
 
 }  // namespace vktune

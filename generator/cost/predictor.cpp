@@ -144,8 +144,10 @@ std::vector<Predictor::Candidate> Predictor::candidates(const SearchSpace& space
 std::vector<Prediction> Predictor::rank(const SearchSpace& space) const {
   if (!reaches(*space.call().problem)) return {};
   // All of a router's guesses may be illegal, as on a device with other limits.
-  std::vector<Prediction> ranking = guide_ ? rank(space, /*is_routed=*/true) : std::vector<Prediction>();
-  return ranking.empty() ? rank(space, /*is_routed=*/false) : ranking;
+  std::vector<Prediction> ranking;
+  if (guide_) ranking = rank(space, /*is_routed=*/true);
+  if (ranking.empty()) ranking = rank(space, /*is_routed=*/false);
+  return ranking;
 }
 
 std::vector<Prediction> Predictor::rank(const SearchSpace& space, bool is_routed) const {

@@ -91,7 +91,7 @@ class ReduceProblem final : public Problem {
   double bytes() const override {
     double total = 0;
     for (std::size_t i = 0; i < kSlots; ++i) {
-      const double elements = static_cast<double>(layout_.count(extent_of(kind(), static_cast<Slot>(i))));
+      const auto elements = static_cast<double>(layout_.count(extent_of(kind(), static_cast<Slot>(i))));
       if (const auto& operand = layout_.operands.at(i))
         total += elements * static_cast<double>(size_of(operand->dtype));
     }
