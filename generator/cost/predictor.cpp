@@ -35,7 +35,7 @@ class Ranking {
 
   /// The leaders get a closer look.
   std::vector<Prediction> finish(Forecast& forecast) {
-    std::ranges::stable_sort(entries_, {}, [](const Entry& each) { return each.prediction.cost_ns * each.handicap; });
+    std::ranges::sort(entries_, {}, [](const Entry& each) { return each.prediction.cost_ns * each.handicap; });
     std::vector<Prediction> finalists;
     for (auto& [prediction, handicap] : std::span(entries_).first(std::min(size(), kFinalists))) {
       if (finalists.size() < kMostRefined) prediction = forecast.with_fine_split(std::move(prediction));
@@ -43,7 +43,7 @@ class Ranking {
       finalists.push_back(forecast.with_doubt(prediction.config));
       finalists.back().cost_ns *= handicap;
     }
-    std::ranges::stable_sort(finalists, {}, &Prediction::cost_ns);
+    std::ranges::sort(finalists, {}, &Prediction::cost_ns);
     return finalists;
   }
 
